@@ -1,0 +1,21 @@
+/* Compiler hints, and the way our libraries share symbols that are not part of the API. */
+#ifndef RANKWEAVE_BASE_COMPILER_H
+#define RANKWEAVE_BASE_COMPILER_H
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#define EXPORTED __attribute__((visibility("default")))
+
+/* The general TLS model calls into the dynamic linker, which may allocate. */
+#define FAST_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+/* Follows a declaration. The symbol gets a prefix that cannot clash with the program's. */
+#define PRIVATE_EXPORT(name) __asm__("rankweave_private_" #name) EXPORTED
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+#endif

@@ -1,0 +1,140 @@
+#include "base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool path_format(char path[PATH_MAX], const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    int length = vsnprintf(path, PATH_MAX, format, arguments);
+    va_end(arguments);
+    if (length >= 0 && length < PATH_MAX)
+        return true;
+    errno = ENAMETOOLONG;
+    return false;
+}
+
+void path_to_parent(char *path)
+{
+    char *slash = strrchr(path, '/');
+
+    if (slash)
+        slash[slash == path] = '\0';
+    else if (*path)
+        memcpy(path, ".", 2);
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+    size_t length = strlen(text), suffix_length = strlen(suffix);
+
+    return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+static bool make_parent_folders(const char *path)
+{
+    char folder[PATH_MAX];
+
+    if (!path_format(folder, "%s", path))
+        return false;
+    for (char *slash = strchr(folder + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (access(folder, F_OK) != 0 && mkdir(folder, 0777) != 0 && errno != EEXIST)
+            return false;
+        *slash = '/';
+    }
+    return true;
+}
+
+int file_create(const char *path)
+{
+    /* Another process may remove a folder, still empty, right after we made it. */
+    for (int attempt = 0; attempt < 4; attempt++) {
+        int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (fd > STDERR_FILENO)
+            return fd;
+        if (fd >= 0) {
+            /* The program closed a standard stream; what it prints must not land in our file. */
+            int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+            close(fd);
+            return moved;
+        }
+        if (errno != ENOENT || (!make_parent_folders(path) && errno != ENOENT))
+            break;
+    }
+    return -1;
+}
+
+bool file_write_parts(int fd, struct iovec *parts, int count, uint64_t offset)
+{
+    struct rlimit limit;
+    uint64_t end = offset;
+
+    for (int i = 0; i < count; i++)
+        end += parts[i].iov_len;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && end > limit.rlim_cur) {
+        errno = EFBIG;
+        return false;
+    }
+    while (offset < end) {
+        ssize_t written = pwritev(fd, parts, count, (off_t)offset);
+        if (written < 0 && errno == EINTR)
+            continue;
+        if (written <= 0)
+            return false;
+        offset += (uint64_t)written;
+        size_t done = (size_t)written;
+        for (; count > 1 && done >= parts->iov_len; parts++, count--)
+            done -= parts->iov_len;
+        parts->iov_base = (char *)parts->iov_base + done;
+        parts->iov_len -= done;
+    }
+    return true;
+}
+
+bool file_write(int fd, const void *data, size_t size, uint64_t offset)
+{
+    struct iovec part = {(void *)data, size};
+
+    return file_write_parts(fd, &part, 1, offset);
+}
+
+size_t file_read(int fd, void *data, size_t size, uint64_t offset)
+{
+    size_t done = 0;
+
+    while (done < size) {
+        ssize_t got = pread(fd, (char *)data + done, size - done, (off_t)(offset + done));
+        if (got < 0 && errno == EINTR)
+            continue;
+        if (got <= 0)
+            break;
+        done += (size_t)got;
+    }
+    return done;
+}
+
+void file_read_text(const char *path, char *text, size_t size)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+    text[fd < 0 ? 0 : file_read(fd, text, size - 1, 0)] = '\0';
+    if (fd >= 0)
+        close(fd);
+}
+
+const char *temporary_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+
+    return folder && folder[0] == '/' ? folder : "/tmp";
+}

@@ -1,0 +1,37 @@
+/* File operations that are safe inside someone else's process. Failures set errno. */
+#ifndef RANKWEAVE_BASE_FILES_H
+#define RANKWEAVE_BASE_FILES_H
+
+#include "base/compiler.h"
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/uio.h>
+
+/* False, with ENAMETOOLONG, if the result does not fit. */
+bool path_format(char path[PATH_MAX], const char *format, ...) PRINTF_LIKE(2);
+
+/* Cuts the last component off, in place. */
+void path_to_parent(char *path);
+
+bool text_ends_with(const char *text, const char *suffix);
+
+/* Creates the folders that lead to `path`, then the file, which must not exist. */
+int file_create(const char *path);
+
+/* Writes all of it or fails. Reports EFBIG rather than let the kernel raise SIGXFSZ. */
+bool file_write_parts(int fd, struct iovec *parts, int count, uint64_t offset);
+bool file_write(int fd, const void *data, size_t size, uint64_t offset);
+
+/* Returns how much was read: less than `size` at the end of the file or on an error. */
+size_t file_read(int fd, void *data, size_t size, uint64_t offset);
+
+/* Reads the start of a small file as a string, which is empty on failure. */
+void file_read_text(const char *path, char *text, size_t size);
+
+/* $TMPDIR, or /tmp. */
+const char *temporary_folder(void);
+
+#endif

@@ -1,0 +1,23 @@
+/* What mpirun, srun or torchrun tells a process through its environment. */
+#ifndef RANKWEAVE_BASE_LAUNCHER_H
+#define RANKWEAVE_BASE_LAUNCHER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    RUN_NAME_SIZE = 128
+};
+
+struct launcher {
+    int32_t rank;       /* -1 without a launcher */
+    int32_t world_size; /* 0 if unknown */
+    bool several_programs;
+    /* Fit for a file name. It is the same on all ranks if the launcher has a job id; otherwise it
+     * is made of the time and the pid. */
+    char run[RUN_NAME_SIZE];
+};
+
+void launcher_detect(struct launcher *launcher);
+
+#endif

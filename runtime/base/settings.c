@@ -1,0 +1,186 @@
+#include "base/settings.h"
+
+#include "base/files.h"
+#include "base/notice.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static const char *parse_text(const char *value, void *field, size_t size)
+{
+    if (!*value)
+        return "it is empty";
+    if (strlen(value) >= size)
+        return "it is too long";
+    memcpy(field, value, strlen(value) + 1);
+    return NULL;
+}
+
+const char *output_name_problem(const char *path)
+{
+    if (text_ends_with(path, ".json") || text_ends_with(path, ".json.gz"))
+        return NULL;
+    return "the name must end in .json.gz or .json, which picks the format";
+}
+
+static const char *parse_output(const char *value, void *field, size_t size)
+{
+    const char *problem = output_name_problem(value);
+
+    return problem ? problem : parse_text(value, field, size);
+}
+
+static const char *parse_id(const char *value, void *field, size_t size)
+{
+    return strchr(value, '/') ? "it becomes part of a file name, so it cannot hold '/'"
+                              : parse_text(value, field, size);
+}
+
+static const char *parse_clock(const char *value, void *field, size_t size)
+{
+    (void)size;
+    if (strcasecmp(value, "auto") != 0 && strcasecmp(value, "monotonic") != 0)
+        return "use auto or monotonic";
+    *(bool *)field = strcasecmp(value, "monotonic") == 0;
+    return NULL;
+}
+
+static const char *parse_switch(const char *value, void *field, size_t size)
+{
+    static const char *const words[] = {"0", "1", "no", "yes", "off", "on", "false", "true"};
+
+    (void)size;
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (strcasecmp(value, words[i]) == 0) {
+            *(bool *)field = i % 2;
+            return NULL;
+        }
+    }
+    return "use 1 or 0";
+}
+
+/* strtod would follow the program's locale. Returns the rest of the text, or NULL. */
+static const char *read_decimal(const char *text, double *number)
+{
+    double scale = 1;
+    bool any_digit = false;
+
+    for (*number = 0; isdigit((unsigned char)*text); text++, any_digit = true)
+        *number = *number * 10 + (*text - '0');
+    if (*text == '.')
+        for (text++; isdigit((unsigned char)*text); text++, any_digit = true)
+            *number += (*text - '0') * (scale /= 10);
+    return any_digit ? text : NULL;
+}
+
+static const char *parse_percent(const char *value, void *field, size_t size)
+{
+    double percent = 0;
+    const char *rest = strcasecmp(value, "off") == 0 ? "" : read_decimal(value, &percent);
+
+    (void)size;
+    if (!rest || (*rest && strcmp(rest, "%") != 0) || percent > 50)
+        return "use a percentage from 0 to 50, or off";
+    *(double *)field = percent;
+    return NULL;
+}
+
+static const char *parse_size(const char *value, void *field, size_t size)
+{
+    static const char units[] = "KMGT";
+    double bytes;
+    const char *rest = read_decimal(value, &bytes);
+    const char *unit = rest && *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
+
+    (void)size;
+    if (!unit || (rest[1] && strcasecmp(rest + 1, "B") != 0 && strcasecmp(rest + 1, "iB") != 0))
+        return "use a size with a unit, such as 500M or 2G";
+    bytes *= (double)(UINT64_C(1024) << (10 * (unit - units)));
+    if (bytes < 256 * 1024 || bytes > 0x1p60)
+        return "use a size from 256K to 1048576T";
+    *(uint64_t *)field = (uint64_t)bytes;
+    return NULL;
+}
+
+#define FIELD(name) offsetof(struct settings, name), sizeof(((struct settings *)0)->name)
+
+const struct setting setting_table[] = {
+    {"output", "RANKWEAVE_OUTPUT", "FILE", "the trace to write (merged-ID.trace.json.gz)",
+     parse_output, FIELD(output)},
+    {"id", "RANKWEAVE_ID", "ID", "names this run (the launcher's job id)", parse_id, FIELD(id)},
+    {"layout", "RANKWEAVE_LAYOUT", "SPEC", "labels ranks: tp=2,dp=2 or megatron:tp=2,pp=2,ep=4",
+     parse_text, FIELD(layout)},
+    {"clock", "RANKWEAVE_CLOCK", "auto|monotonic", "auto prefers the CPU's cycle counter",
+     parse_clock, FIELD(monotonic_clock)},
+    {"resync", "RANKWEAVE_RESYNC", "PERCENT", "run time to spend on clock sync (0.5), or off",
+     parse_percent, FIELD(resync_percent)},
+    {"include", "RANKWEAVE_INCLUDE", "LIST", "show only these MPI functions or classes", parse_text,
+     FIELD(include)},
+    {"exclude", "RANKWEAVE_EXCLUDE", "LIST", "hide these MPI functions or classes", parse_text,
+     FIELD(exclude)},
+    {"spool", "RANKWEAVE_SPOOL", "DIR", "where ranks keep their events (FILE.spool)", parse_text,
+     FIELD(spool)},
+    {"spool-limit", "RANKWEAVE_SPOOL_LIMIT", "SIZE", "disk space per rank (8G)", parse_size,
+     FIELD(spool_limit_bytes)},
+    {"keep-spool", "RANKWEAVE_KEEP_SPOOL", NULL, "keep the spools after the trace is written",
+     parse_switch, FIELD(keep_spool)},
+    {"no-gather", "RANKWEAVE_NO_GATHER", NULL, "send no message; merge the spools afterwards",
+     parse_switch, FIELD(no_gather)},
+    {"all-traced", "RANKWEAVE_ALL_TRACED", NULL,
+     "promise that every program of an MPMD job is traced", parse_switch, FIELD(all_traced)},
+};
+
+const size_t setting_count = COUNT_OF(setting_table);
+
+const char *setting_apply(const struct setting *setting, const char *value,
+                          struct settings *settings)
+{
+    return setting->parse(value, (char *)settings + setting->field_offset, setting->field_size);
+}
+
+void settings_set_defaults(struct settings *settings)
+{
+    memset(settings, 0, sizeof *settings);
+    settings->resync_percent = 0.5;
+    settings->spool_limit_bytes = UINT64_C(8) << 30;
+}
+
+void settings_from_environment(struct settings *settings, bool complain)
+{
+    settings_set_defaults(settings);
+    for (size_t i = 0; i < setting_count; i++) {
+        const char *value = getenv(setting_table[i].variable);
+        const char *problem =
+            value && *value ? setting_apply(&setting_table[i], value, settings) : NULL;
+        if (problem && complain)
+            notice("ignoring %s=%.200s: %s", setting_table[i].variable, value, problem);
+    }
+}
+
+static bool path_within(const char *folder, const char *name, char path[PATH_MAX])
+{
+    return name[0] == '/' ? path_format(path, "%s", name)
+                          : path_format(path, "%s/%s", folder, name);
+}
+
+bool settings_output_path(const struct settings *settings, const char *folder, const char *run,
+                          char path[PATH_MAX])
+{
+    if (*settings->output)
+        return path_within(folder, settings->output, path);
+    return path_format(path, "%s/merged-%s.trace.json.gz", folder,
+                       *settings->id ? settings->id : run);
+}
+
+bool settings_spool_folder(const struct settings *settings, const char *folder, const char *run,
+                           char path[PATH_MAX])
+{
+    char base[PATH_MAX];
+
+    if (*settings->spool)
+        return path_within(folder, settings->spool, base) && path_format(path, "%s/%s", base, run);
+    return settings_output_path(settings, folder, run, base) &&
+           path_format(path, "%s.spool/%s", base, run);
+}

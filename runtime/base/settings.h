@@ -1,0 +1,68 @@
+/* The one table of settings. Each is an option of `rankweave run` and an environment variable. */
+#ifndef RANKWEAVE_BASE_SETTINGS_H
+#define RANKWEAVE_BASE_SETTINGS_H
+
+#include "base/launcher.h"
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    SETTING_TEXT_SIZE = 1024
+};
+
+/* `rankweave run` sets these to its pid and start time, and to its working folder. */
+#define RUN_STARTED_VARIABLE "RANKWEAVE_PRIVATE_STARTED"
+#define RUN_FOLDER_VARIABLE "RANKWEAVE_PRIVATE_FOLDER"
+
+/* Texts are empty when not set. */
+struct settings {
+    char output[PATH_MAX];
+    char spool[PATH_MAX];
+    char id[RUN_NAME_SIZE];
+    char layout[SETTING_TEXT_SIZE];
+    char include[SETTING_TEXT_SIZE];
+    char exclude[SETTING_TEXT_SIZE];
+    double resync_percent;
+    uint64_t spool_limit_bytes;
+    bool monotonic_clock;
+    bool no_gather;
+    bool all_traced;
+    bool keep_spool;
+};
+
+struct setting {
+    const char *option;
+    const char *variable;
+    const char *value_name; /* NULL for a switch */
+    const char *help;
+    /* Returns NULL, or what is wrong with the value. */
+    const char *(*parse)(const char *value, void *field, size_t field_size);
+    size_t field_offset;
+    size_t field_size;
+};
+
+extern const struct setting setting_table[];
+extern const size_t setting_count;
+
+/* Returns NULL, or what is wrong with the value; then the setting is unchanged. */
+const char *setting_apply(const struct setting *setting, const char *value,
+                          struct settings *settings);
+
+void settings_set_defaults(struct settings *settings);
+
+/* Reads the variables. A bad one keeps its default and, if `complain` is set, gets a warning. */
+void settings_from_environment(struct settings *settings, bool complain);
+
+/* Where a run's trace and spools go, as absolute paths if `folder` is one. */
+bool settings_output_path(const struct settings *settings, const char *folder, const char *run,
+                          char path[PATH_MAX]);
+bool settings_spool_folder(const struct settings *settings, const char *folder, const char *run,
+                           char path[PATH_MAX]);
+
+/* Returns NULL, or why a trace cannot have this name. */
+const char *output_name_problem(const char *path);
+
+#endif

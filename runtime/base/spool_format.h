@@ -1,0 +1,154 @@
+/* The blocks of a spool file. docs/spool-format.md explains them; record_format.h has the
+ * records inside. All numbers are little-endian. */
+#ifndef RANKWEAVE_BASE_SPOOL_FORMAT_H
+#define RANKWEAVE_BASE_SPOOL_FORMAT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define SPOOL_MAGIC "RWSPOOL\n"
+#define SPOOL_EXTENSION ".rwspool"
+
+enum {
+    SPOOL_VERSION = 1,
+    BLOCK_MAGIC = 0x4b4c42f7,
+    BLOCK_ALIGNMENT = 8,
+    BLOCK_PAYLOAD_LIMIT = 64 << 20,
+    RING_WORDS = 16384,
+    SITE_TEXT_LIMIT = 1024,
+    SITE_LIMIT = 1 << 24
+};
+
+struct spool_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t reserved;
+};
+
+enum block_type {
+    BLOCK_PROPERTIES = 1, /* key, NUL, value, NUL, ...; the last value of a key holds */
+    BLOCK_RING,           /* struct ring; changes in place, so it has no checksum */
+    BLOCK_EVENTS,         /* struct chunk_header, then the words of a drained ring */
+    BLOCK_THREAD,
+    BLOCK_SITE,
+    BLOCK_CALIBRATION,
+    BLOCK_MARKER,
+    BLOCK_GROUP,
+    BLOCK_COMM,
+    BLOCK_COMM_NAME
+};
+
+struct block_header {
+    uint32_t magic;
+    uint32_t type;
+    uint32_t size; /* of the payload, without the padding that aligns the next block */
+    uint32_t header_check;
+    uint64_t payload_check;
+};
+
+struct chunk_header {
+    uint32_t thread;
+    uint32_t used;       /* words */
+    uint64_t sequence;   /* counts a thread's chunks from 0 */
+    uint64_t base_ticks; /* what the first record's delta is added to */
+};
+
+struct ring {
+    struct chunk_header chunk;
+    uint64_t last_ticks;
+    uint64_t dropped;    /* events lost by all threads that have used this ring */
+    uint64_t stop_ticks; /* when the ring could no longer be drained, or 0 */
+    /* Where the newest run of failed polls ends; a new poll joins it while `used` equals this. */
+    uint32_t polls_end;
+    uint32_t reserved;
+    uint32_t words[RING_WORDS];
+};
+
+struct thread_block {
+    uint32_t thread;
+    int32_t system_id;
+    char name[16];
+};
+
+/* Followed by name, category, function and file, each ending in NUL. */
+struct site_block {
+    uint32_t site; /* from 1 */
+    uint32_t line;
+};
+
+/* Two readings of the tick counter against the monotonic clock, which give its rate. */
+struct calibration {
+    uint64_t first_ticks;
+    int64_t first_ns;
+    uint64_t last_ticks;
+    int64_t last_ns;
+    int64_t wall_ns; /* Unix time at last_ns */
+    /* Nonzero once all ranks on this clock have adopted it; markers are stated in its terms. */
+    uint64_t shared;
+};
+
+/* At local_ns, the reference clock was ahead of this one by between low_ns and high_ns. */
+struct marker {
+    int64_t local_ns;
+    int64_t low_ns;
+    int64_t high_ns;
+};
+
+/* World ranks first, first + stride, ...; first is -1 for processes of another world. */
+struct rank_run {
+    int32_t first;
+    int32_t stride;
+    int32_t count;
+};
+
+/* Followed by rank runs. */
+struct group_block {
+    uint32_t group; /* from 1 */
+    uint32_t reserved;
+};
+
+struct comm_block {
+    uint64_t id;   /* the same on every member */
+    uint32_t comm; /* from 1, within this spool */
+    uint32_t group;
+    uint32_t remote_group; /* 0 except on an intercommunicator */
+    int32_t own_rank;
+};
+
+enum {
+    COMM_ID_WORLD = 1,
+    COMM_ID_SELF = 2,
+    COMM_ID_BITS = 52
+};
+
+struct comm_name_block {
+    uint32_t comm;
+    char name[132];
+};
+
+uint32_t block_header_check(const struct block_header *header);
+
+/* The size of the struct that opens a block of this type. */
+size_t block_head_size(uint32_t type);
+
+/* Checks a payload, given as that struct and the rest. */
+uint64_t block_payload_check(uint32_t type, const void *head, const void *tail, size_t tail_size);
+
+static inline uint64_t block_span(uint64_t payload_size)
+{
+    return sizeof(struct block_header) +
+           ((payload_size + BLOCK_ALIGNMENT - 1) & ~(uint64_t)(BLOCK_ALIGNMENT - 1));
+}
+
+/* The local time, in nanoseconds, of a tick count. */
+static inline int64_t calibrated_ns(const struct calibration *calibration, double ns_per_tick,
+                                    uint64_t ticks)
+{
+    double since = (double)(int64_t)(ticks - calibration->last_ticks) * ns_per_tick;
+
+    return calibration->last_ns + (since > -0x1p60 && since < 0x1p60 ? (int64_t)since : 0);
+}
+
+double calibration_ns_per_tick(const struct calibration *calibration);
+
+#endif

@@ -1,0 +1,234 @@
+#include "record/spool.h"
+
+#include "base/files.h"
+#include "base/notice.h"
+#include "record/clock.h"
+#include "record/mirror.h"
+#include "record/spool_writer.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static struct spool_writer writer = {.fd = -1};
+static uint64_t limit_bytes;
+static int32_t rank;
+static bool in_fallback_folder, on_network, stopped;
+static uint64_t recalibration_ticks;
+
+static void stop(const char *cause, const char *remedy)
+{
+    if (!stopped)
+        notice("rank %d stops recording: %s: %s. Later events are counted as dropped; %s",
+               MAX(rank, 0), writer.path, cause, remedy);
+    stopped = true;
+}
+
+static void stop_after_error(void)
+{
+    stop(errno == EBADF ? "the program closed it" : strerror(errno),
+         "--spool DIR puts the spool elsewhere");
+}
+
+void spool_define(enum block_type type, const void *head, const void *tail, size_t tail_size)
+{
+    if (writer.fd >= 0 && !spool_writer_append(&writer, type, head, tail, tail_size))
+        stop_after_error();
+}
+
+/* The counter's rate is measured ever more exactly, each time the process has doubled in age. */
+static void recalibrate(void)
+{
+    struct calibration calibration = clock_calibrate();
+
+    recalibration_ticks = 2 * calibration.last_ticks - calibration.first_ticks;
+    spool_define(BLOCK_CALIBRATION, &calibration, NULL, 0);
+}
+
+struct properties {
+    size_t length;
+    char text[3 * PATH_MAX];
+};
+
+static void add_property(struct properties *properties, const char *key, const char *value)
+{
+    size_t room = sizeof properties->text - properties->length;
+    int length = snprintf(properties->text + properties->length, room, "%s%c%s", key, 0, value);
+
+    if (length > 0 && (size_t)length < room)
+        properties->length += (size_t)length + 1;
+}
+
+static void add_number(struct properties *properties, const char *key, int64_t value)
+{
+    char text[24];
+
+    snprintf(text, sizeof text, "%" PRId64, value);
+    add_property(properties, key, text);
+}
+
+static void describe(const struct identity *identity)
+{
+    static struct properties properties;
+    const struct settings *settings = &identity->settings;
+
+    properties.length = 0;
+    add_number(&properties, "rank", identity->launcher.rank);
+    add_number(&properties, "world_size", identity->launcher.world_size);
+    add_number(&properties, "pid", getpid());
+    add_number(&properties, "clock_id", (int64_t)(clock_identity() >> 1));
+    add_property(&properties, "clock", clock_uses_counter ? "counter" : "monotonic");
+    add_property(&properties, "host", identity->host);
+    add_property(&properties, "program", program_invocation_short_name);
+    add_property(&properties, "run", identity->launcher.run);
+    add_property(&properties, "id", *settings->id ? settings->id : identity->launcher.run);
+    add_property(&properties, "layout", settings->layout);
+    add_property(&properties, "rings", mirror_path());
+    spool_define(BLOCK_PROPERTIES, NULL, properties.text, properties.length);
+}
+
+/* Host and pid keep apart processes whose launcher gives them the same rank, or none. */
+static bool choose_path(const struct identity *identity, char path[PATH_MAX])
+{
+    const struct launcher *launcher = &identity->launcher;
+    char folder[PATH_MAX];
+
+    if (in_fallback_folder
+            ? !path_format(folder, "%s/rankweave-%d.spool/%s", temporary_folder(), (int)getuid(),
+                           launcher->run)
+            : !settings_spool_folder(&identity->settings, identity->folder, launcher->run, folder))
+        return false;
+    return path_format(path, "%s/rank-%d.%s.%d" SPOOL_EXTENSION, folder, MAX(launcher->rank, 0),
+                       identity->host, (int)getpid());
+}
+
+/* A disk with no room for one ring is as good as unwritable. */
+static bool create(const struct identity *identity, char path[PATH_MAX])
+{
+    uint64_t unused;
+
+    if (!choose_path(identity, path) || !spool_writer_create(&writer, path))
+        return false;
+    uint64_t empty_size = writer.size;
+    if (spool_writer_append_ring(&writer, &unused) &&
+        ftruncate(writer.fd, (off_t)empty_size) == 0) {
+        writer.size = empty_size;
+        return true;
+    }
+    int cause = errno;
+    spool_writer_delete(&writer, 1);
+    errno = cause;
+    return false;
+}
+
+void spool_open(const struct identity *identity)
+{
+    static char path[PATH_MAX], fallback[PATH_MAX];
+
+    rank = identity->launcher.rank;
+    limit_bytes = identity->settings.spool_limit_bytes;
+    if (!create(identity, path)) {
+        int cause = errno;
+        in_fallback_folder = true;
+        if (!create(identity, fallback)) {
+            notice("rank %d records nothing: cannot write %s (%s), nor under %s; name a writable "
+                   "folder with --spool DIR",
+                   MAX(rank, 0), path, strerror(cause), temporary_folder());
+            stopped = true;
+            return;
+        }
+        /* Only said by rank 0, or a read-only folder would bring a line from every rank. */
+        if (rank <= 0)
+            notice("cannot write %s (%s); spooling under %s instead. --spool DIR picks another "
+                   "folder",
+                   path, strerror(cause), temporary_folder());
+    }
+    on_network = spool_writer_is_on_network(&writer);
+    if (on_network && !mirror_start(&writer))
+        stop(strerror(errno), "it is on a network, which needs a writable $TMPDIR or /dev/shm");
+    describe(identity);
+    recalibrate();
+}
+
+void spool_identify(const struct identity *identity)
+{
+    static char path[PATH_MAX];
+
+    rank = identity->launcher.rank;
+    if (writer.fd < 0)
+        return;
+    /* The name is only for people: if it cannot be changed, the contents still tell the rank. */
+    if (choose_path(identity, path) && strcmp(path, writer.path) != 0)
+        spool_writer_rename(&writer, path);
+    describe(identity);
+    recalibrate();
+}
+
+static bool has_room_for_a_ring(void)
+{
+    if (writer.size + block_span(sizeof(struct ring)) > limit_bytes)
+        stop("it has reached its size limit", "--spool-limit SIZE raises the limit");
+    return !stopped;
+}
+
+struct ring *spool_new_ring(void)
+{
+    struct ring *ring = NULL;
+    uint64_t offset;
+
+    if (!has_room_for_a_ring())
+        return NULL;
+    if (spool_writer_append_ring(&writer, &offset))
+        ring = on_network ? mirror_new_ring(offset) : spool_writer_map_ring(&writer, offset);
+    if (!ring)
+        stop_after_error();
+    return ring;
+}
+
+bool spool_append_events(const struct ring *ring)
+{
+    if (!has_room_for_a_ring())
+        return false;
+    if (!spool_writer_append(&writer, BLOCK_EVENTS, &ring->chunk, ring->words,
+                             ring->chunk.used * sizeof ring->words[0])) {
+        stop_after_error();
+        return false;
+    }
+    if (ring->last_ticks > recalibration_ticks)
+        recalibrate();
+    return true;
+}
+
+int spool_finish(void)
+{
+    static const char finished[] = "finished\0"
+                                   "1";
+
+    if (writer.fd < 0)
+        return -1;
+    recalibrate();
+    if (on_network)
+        mirror_finish();
+    spool_define(BLOCK_PROPERTIES, NULL, finished, sizeof finished);
+    return spool_writer_is_intact(&writer) ? writer.fd : -1;
+}
+
+const char *spool_path(void)
+{
+    return writer.fd >= 0 ? writer.path : "";
+}
+
+void spool_delete(const struct identity *identity)
+{
+    /* A folder that the user named is theirs to remove. */
+    if (writer.fd >= 0)
+        spool_writer_delete(&writer, *identity->settings.spool && !in_fallback_folder ? 1 : 2);
+}
+
+void spool_abandon(void)
+{
+    writer.fd = -1;
+    stopped = true;
+}

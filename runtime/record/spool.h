@@ -1,0 +1,27 @@
+/* This process's spool: where it goes, how large it may grow, and what happens when it cannot.
+ * Call these with the session lock held. */
+#ifndef RANKWEAVE_RECORD_SPOOL_H
+#define RANKWEAVE_RECORD_SPOOL_H
+
+#include "record/session.h"
+
+void spool_open(const struct identity *identity);
+void spool_identify(const struct identity *identity);
+void spool_define(enum block_type type, const void *head, const void *tail, size_t tail_size);
+
+/* On failure these warn, once per process. */
+struct ring *spool_new_ring(void);
+bool spool_append_events(const struct ring *ring);
+
+/* Marks the spool complete and returns its descriptor, or -1. */
+int spool_finish(void);
+
+/* "" if there is no spool. */
+const char *spool_path(void);
+
+void spool_delete(const struct identity *identity);
+
+/* Forgets the spool without touching it. */
+void spool_abandon(void);
+
+#endif

@@ -1,0 +1,155 @@
+#include "record/spool_writer.h"
+
+#include "base/files.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+bool spool_writer_create(struct spool_writer *writer, const char *path)
+{
+    struct spool_header header = {.version = SPOOL_VERSION};
+    struct stat status;
+
+    memcpy(header.magic, SPOOL_MAGIC, sizeof header.magic);
+    writer->fd = path_format(writer->path, "%s", path) ? file_create(path) : -1;
+    if (writer->fd < 0)
+        return false;
+    if (fstat(writer->fd, &status) != 0 || !file_write(writer->fd, &header, sizeof header, 0)) {
+        int cause = errno;
+        close(writer->fd);
+        unlink(path);
+        writer->fd = -1;
+        errno = cause;
+        return false;
+    }
+    writer->device = status.st_dev;
+    writer->inode = status.st_ino;
+    writer->size = sizeof header;
+    return true;
+}
+
+bool spool_writer_is_intact(const struct spool_writer *writer)
+{
+    struct stat status;
+
+    if (fstat(writer->fd, &status) == 0 && status.st_dev == writer->device &&
+        status.st_ino == writer->inode)
+        return true;
+    errno = EBADF;
+    return false;
+}
+
+bool spool_writer_is_on_network(const struct spool_writer *writer)
+{
+    static const uint32_t network_types[] = {
+        0x6969,     /* NFS */
+        0x0bd00bd0, /* Lustre */
+        0x47504653, /* GPFS */
+        0x19830326, /* BeeGFS */
+        0x00c36400, /* Ceph */
+        0xaad7aaea, /* PanFS */
+        0x18031977, /* WekaFS */
+        0x20030528, /* OrangeFS */
+        0xff534d42, /* CIFS */
+        0xfe534d42, /* SMB 2 */
+        0x5346414f, /* AFS */
+        0x6b414653, /* kAFS */
+        0x01021997, /* 9P */
+        0x01161970, /* GFS2 */
+        0x7461636f, /* OCFS2 */
+        0x65735546, /* FUSE, which is usually remote */
+    };
+    struct statfs status;
+
+    if (fstatfs(writer->fd, &status) != 0)
+        return true;
+    for (size_t i = 0; i < COUNT_OF(network_types); i++)
+        if ((uint32_t)status.f_type == network_types[i])
+            return true;
+    return false;
+}
+
+bool spool_writer_append(struct spool_writer *writer, enum block_type type, const void *head,
+                         const void *tail, size_t tail_size)
+{
+    static const char padding[BLOCK_ALIGNMENT];
+    size_t head_size = block_head_size(type), size = head_size + tail_size;
+    struct block_header header = {.magic = BLOCK_MAGIC, .type = type, .size = (uint32_t)size};
+    struct iovec parts[] = {
+        {&header, sizeof header},
+        {(void *)head, head_size},
+        {(void *)tail, tail_size},
+        {(void *)padding, block_span(size) - sizeof header - size},
+    };
+
+    if (type != BLOCK_RING)
+        header.payload_check = block_payload_check(type, head, tail, tail_size);
+    header.header_check = block_header_check(&header);
+    if (!spool_writer_is_intact(writer))
+        return false;
+    if (!file_write_parts(writer->fd, parts, COUNT_OF(parts), writer->size)) {
+        /* Half a block would read as damage, and gives the disk its space back. */
+        int cause = errno;
+        if (ftruncate(writer->fd, (off_t)writer->size) == 0)
+            errno = cause;
+        return false;
+    }
+    writer->size += block_span(size);
+    return true;
+}
+
+bool spool_writer_append_ring(struct spool_writer *writer, uint64_t *offset)
+{
+    /* Real zeros, not a hole: a full disk then shows as an error here and not as SIGBUS later. */
+    static struct ring empty;
+
+    *offset = writer->size + sizeof(struct block_header);
+    return spool_writer_append(writer, BLOCK_RING, &empty, NULL, 0);
+}
+
+struct ring *spool_writer_map_ring(const struct spool_writer *writer, uint64_t offset)
+{
+    size_t into_page = offset % (uint64_t)sysconf(_SC_PAGESIZE);
+    char *page = mmap(NULL, into_page + sizeof(struct ring), PROT_READ | PROT_WRITE, MAP_SHARED,
+                      writer->fd, (off_t)(offset - into_page));
+
+    return page == MAP_FAILED ? NULL : (struct ring *)(page + into_page);
+}
+
+static void remove_empty_folders(char *path, int folders)
+{
+    do
+        path_to_parent(path);
+    while (folders-- > 0 && rmdir(path) == 0);
+}
+
+bool spool_writer_rename(struct spool_writer *writer, const char *path)
+{
+    /* Claiming the name first makes the folders, and never replaces another spool. */
+    int claim = file_create(path);
+
+    if (claim < 0)
+        return false;
+    close(claim);
+    if (rename(writer->path, path) != 0) {
+        unlink(path);
+        return false;
+    }
+    remove_empty_folders(writer->path, 2);
+    return path_format(writer->path, "%s", path);
+}
+
+void spool_writer_delete(struct spool_writer *writer, int folders)
+{
+    /* NFS keeps a deleted file that is still open under another name, and so its folder. */
+    if (spool_writer_is_intact(writer))
+        close(writer->fd);
+    writer->fd = -1;
+    unlink(writer->path);
+    remove_empty_folders(writer->path, folders);
+}
