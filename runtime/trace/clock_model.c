@@ -1,0 +1,238 @@
+#include "trace/clock_model.h"
+
+#include "base/compiler.h"
+
+#include <string.h>
+
+enum {
+    /* Knots any closer would turn their noise into a steep slope. */
+    KNOT_SPACING_NS = 20000000,
+    BEND_SPACING_NS = 1000000,
+    BEND_LIMIT = 256
+};
+
+/* What two crystals are assumed to differ by until it is measured. */
+static const double unmeasured_drift = 100e-6;
+
+typedef ARRAY(struct marker) marker_list;
+
+static int64_t width_of(const struct marker *marker)
+{
+    return marker->high_ns - marker->low_ns;
+}
+
+static int compare_widths(const void *a, const void *b)
+{
+    return (width_of(a) > width_of(b)) - (width_of(a) < width_of(b));
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    const struct marker *a = left, *b = right;
+
+    return a->local_ns != b->local_ns ? (a->local_ns > b->local_ns) - (a->local_ns < b->local_ns)
+                                      : compare_widths(a, b);
+}
+
+static int64_t scaled(double slope, int64_t ns)
+{
+    return (int64_t)(slope * (double)ns);
+}
+
+int64_t clock_model_offset(struct clock_model *model, int64_t local_ns)
+{
+    const struct knot *knots = model->knots.items;
+    size_t at = model->segment;
+
+    if (!model->knots.count)
+        return 0;
+    while (at && local_ns < knots[at].local_ns)
+        at--;
+    while (at + 1 < model->knots.count && local_ns >= knots[at + 1].local_ns)
+        at++;
+    model->segment = at;
+    int64_t since_ns = local_ns - knots[at].local_ns;
+    return knots[at].offset_ns + scaled(since_ns < 0 ? model->drift : knots[at].slope, since_ns);
+}
+
+/* Limited, so that time runs forward whatever the markers say. */
+static double slope_between(const struct knot *a, const struct knot *b)
+{
+    double slope = (double)(b->offset_ns - a->offset_ns) / (double)(b->local_ns - a->local_ns);
+
+    return MAX(-0.5, MIN(slope, 0.5));
+}
+
+static void draw_lines(struct clock_model *model)
+{
+    struct knot *first = model->knots.items, *last = first + model->knots.count - 1;
+    bool drift_stands_out =
+        llabs(last->offset_ns - first->offset_ns) > (first->width_ns + last->width_ns) / 4;
+
+    for (struct knot *knot = first; knot < last; knot++)
+        knot->slope = slope_between(knot, knot + 1);
+    last->slope = model->drift = drift_stands_out ? slope_between(first, last) : 0;
+    model->segment = 0;
+}
+
+/* The middle of a marker is only as good as the marker is narrow. One that was delayed, say by a
+ * busy core, may be far off centre. Those much wider than the better ones are only limits. */
+static int64_t widest_trusted(struct marker *markers, size_t count)
+{
+    qsort(markers, count, sizeof *markers, compare_widths);
+    while (count && width_of(&markers[count - 1]) >= NO_BOUND_NS / 2)
+        count--;
+    return count ? width_of(&markers[count / 4]) / 2 * 5 + 2000 : 0;
+}
+
+static bool add_trusted_knots(struct clock_model *model, const marker_list *markers,
+                              int64_t trusted_ns)
+{
+    for (size_t i = 0; i < markers->count; i++) {
+        const struct marker *marker = &markers->items[i];
+        struct knot knot = {marker->local_ns, marker->low_ns + width_of(marker) / 2,
+                            width_of(marker), 0};
+        struct knot *last = model->knots.count ? &model->knots.items[model->knots.count - 1] : NULL;
+
+        if (knot.width_ns > trusted_ns)
+            continue;
+        if (last && knot.local_ns - last->local_ns < KNOT_SPACING_NS) {
+            if (knot.width_ns < last->width_ns)
+                *last = knot;
+        } else if (!ARRAY_PUSH(model->knots, knot)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Between two knots a wandering clock strays from the line. At twice the spacing it strays four
+ * times as far, and that we can see by leaving each knot out in turn. */
+static int64_t wander_ns(const struct clock_model *model)
+{
+    int64_t largest = 0;
+
+    for (size_t i = 1; i + 1 < model->knots.count; i++) {
+        const struct knot *knot = &model->knots.items[i];
+        int64_t on_line = knot[-1].offset_ns + scaled(slope_between(knot - 1, knot + 1),
+                                                      knot->local_ns - knot[-1].local_ns);
+        largest = MAX(largest, llabs(knot->offset_ns - on_line) / 4);
+    }
+    return largest;
+}
+
+static int64_t error_of_knots(const struct clock_model *model, int64_t last_event_ns)
+{
+    const struct knot *first = model->knots.items, *last = first + model->knots.count - 1;
+    int64_t widest = 0;
+    double unknown_drift = unmeasured_drift;
+
+    for (const struct knot *knot = first; knot <= last; knot++)
+        widest = MAX(widest, knot->width_ns);
+    if (last > first) {
+        double noise = (double)widest / (double)(last->local_ns - first->local_ns);
+        unknown_drift = MIN(unknown_drift, noise + __builtin_fabs(last[-1].slope - model->drift));
+    }
+    return (widest + 1) / 2 + wander_ns(model) +
+           scaled(unknown_drift, MAX(last_event_ns - last->local_ns, 0));
+}
+
+/* How far the model would have to move to pass through the marker. */
+static int64_t miss_ns(struct clock_model *model, const struct marker *marker)
+{
+    int64_t offset = clock_model_offset(model, marker->local_ns);
+
+    return offset < marker->low_ns    ? marker->low_ns - offset
+           : offset > marker->high_ns ? marker->high_ns - offset
+                                      : 0;
+}
+
+static bool insert_knot(struct clock_model *model, struct knot knot)
+{
+    size_t at = 0;
+
+    if (!ARRAY_RESERVE(model->knots, model->knots.count + 1))
+        return false;
+    struct knot *knots = model->knots.items;
+    while (at < model->knots.count && knots[at].local_ns <= knot.local_ns - BEND_SPACING_NS)
+        at++;
+    if (at < model->knots.count && knots[at].local_ns < knot.local_ns + BEND_SPACING_NS)
+        return true;
+    memmove(knots + at + 1, knots + at, (model->knots.count++ - at) * sizeof knot);
+    knots[at] = knot;
+    draw_lines(model);
+    return true;
+}
+
+/* Bends the line into each wide marker that it misses, the worst first. */
+static bool bend_into_limits(struct clock_model *model, marker_list *markers, int64_t trusted_ns)
+{
+    int64_t error_ns = model->error_ns;
+
+    for (int bends = 0; bends < BEND_LIMIT; bends++) {
+        struct marker *worst = NULL;
+        int64_t worst_miss = 0;
+        for (size_t i = 0; i < markers->count; i++) {
+            int64_t miss = miss_ns(model, &markers->items[i]);
+            if (llabs(miss) > llabs(worst_miss)) {
+                worst_miss = miss;
+                worst = &markers->items[i];
+            }
+        }
+        if (!worst)
+            break;
+        int64_t width = MIN(width_of(worst), trusted_ns);
+        int64_t offset = worst_miss > 0 ? worst->low_ns + width / 2 : worst->high_ns - width / 2;
+        if (!insert_knot(model, (struct knot){worst->local_ns, offset, width, 0}))
+            return false;
+        /* The truth is in the marker; unless that is narrow, it may be as far again. */
+        if (error_ns != UNKNOWN)
+            model->error_ns = MAX(model->error_ns,
+                                  error_ns + MIN(llabs(worst_miss), width_of(worst) - width / 2));
+        worst->low_ns = -NO_BOUND_NS;
+        worst->high_ns = NO_BOUND_NS;
+    }
+    return true;
+}
+
+static bool fit(struct clock_model *model, const struct clock_evidence *evidence,
+                marker_list *markers)
+{
+    size_t measured = evidence->measured_count, total = measured + evidence->inferred_count;
+
+    if (!ARRAY_EXTEND(*markers, total + 1))
+        return false;
+    markers->count = total;
+    for (size_t i = 0; i < total; i++)
+        markers->items[i] = i < measured ? evidence->measured[i] : evidence->inferred[i - measured];
+    int64_t trusted_ns = widest_trusted(markers->items, measured ? measured : total);
+    qsort(markers->items, total, sizeof *markers->items, compare_times);
+    if (!add_trusted_knots(model, markers, trusted_ns))
+        return false;
+
+    bool guessed = !model->knots.count;
+    if (guessed &&
+        !ARRAY_PUSH(model->knots, (struct knot){total ? markers->items[0].local_ns - BEND_SPACING_NS
+                                                      : evidence->last_event_ns,
+                                                evidence->guessed_offset_ns, 0, 0}))
+        return false;
+    draw_lines(model);
+    model->error_ns = guessed ? UNKNOWN : error_of_knots(model, evidence->last_event_ns);
+    return bend_into_limits(model, markers, trusted_ns);
+}
+
+bool clock_model_fit(struct clock_model *model, const struct clock_evidence *evidence)
+{
+    marker_list markers = {0};
+
+    clock_model_free(model);
+    bool fitted = fit(model, evidence, &markers);
+    ARRAY_FREE(markers);
+    return fitted;
+}
+
+void clock_model_free(struct clock_model *model)
+{
+    ARRAY_FREE(model->knots);
+    *model = (struct clock_model){0};
+}

@@ -1,0 +1,69 @@
+#include "trace/model.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+void process_free(struct process *process)
+{
+    for (size_t i = 0; i < process->sites.count; i++)
+        free(process->sites.items[i].name);
+    for (size_t i = 0; i < process->groups.count; i++)
+        ARRAY_FREE(process->groups.items[i].runs);
+    for (size_t i = 0; i < process->comms.count; i++)
+        free(process->comms.items[i].name);
+    ARRAY_FREE(process->markers);
+    ARRAY_FREE(process->sites);
+    ARRAY_FREE(process->threads);
+    ARRAY_FREE(process->groups);
+    ARRAY_FREE(process->comms);
+}
+
+int64_t process_local_ns(const struct process *process, uint64_t ticks)
+{
+    return calibrated_ns(&process->calibration, calibration_ns_per_tick(&process->calibration),
+                         ticks);
+}
+
+const struct comm *process_comm(const struct process *process, uint32_t comm)
+{
+    return comm < process->comms.count && process->comms.items[comm].id
+               ? &process->comms.items[comm]
+               : NULL;
+}
+
+const struct group *process_group(const struct process *process, uint32_t group)
+{
+    return group < process->groups.count && process->groups.items[group].size
+               ? &process->groups.items[group]
+               : NULL;
+}
+
+int32_t process_world_rank(const struct process *process, uint32_t comm, int32_t rank)
+{
+    const struct comm *known = process_comm(process, comm);
+    const struct group *group =
+        known ? process_group(process, known->remote_group ? known->remote_group : known->group)
+              : NULL;
+
+    if (!group || rank < 0 || rank >= group->size)
+        return UNKNOWN;
+    size_t low = 0, high = group->runs.count;
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        if (group->runs.items[middle].start <= rank)
+            low = middle;
+        else
+            high = middle;
+    }
+    const struct group_run *run = &group->runs.items[low];
+    int64_t world_rank = run->ranks.first + (int64_t)run->ranks.stride * (rank - run->start);
+    return world_rank >= 0 && world_rank < RANK_LIMIT ? (int32_t)world_rank : UNKNOWN;
+}
+
+void comm_id_text(uint64_t id, char text[COMM_ID_TEXT_SIZE])
+{
+    if (id == COMM_ID_WORLD || id == COMM_ID_SELF)
+        snprintf(text, COMM_ID_TEXT_SIZE, "%s", id == COMM_ID_WORLD ? "world" : "self");
+    else
+        snprintf(text, COMM_ID_TEXT_SIZE, "%013" PRIx64, id);
+}

@@ -1,0 +1,146 @@
+/* The event model. Readers produce it, and everything else sees nothing but it. */
+#ifndef RANKWEAVE_TRACE_MODEL_H
+#define RANKWEAVE_TRACE_MODEL_H
+
+#include "base/array.h"
+#include "base/spool_format.h"
+
+enum event_kind {
+    EVENT_BEGIN,
+    EVENT_END,
+    EVENT_POLLS, /* a run of failed polls, complete in itself */
+    EVENT_SEND,  /* this and the rest lie within a call */
+    EVENT_RECEIVE,
+    EVENT_BARRIER_ENTER,
+    EVENT_BARRIER_EXIT
+};
+
+enum event_flags {
+    EVENT_IS_MPI_TIME = 1 << 0,  /* begin, end: a call other than init and finalize */
+    EVENT_UNFINISHED = 1 << 1,   /* end: made up, because the recording ends first */
+    EVENT_FAILED = 1 << 2,       /* end: `error` holds MPI's code */
+    EVENT_PEER_IS_ROOT = 1 << 3, /* end */
+    EVENT_UNCERTAIN = 1 << 4,    /* end: another thread used the same channel at the same time */
+    EVENT_HIDDEN = 1 << 5,       /* send, receive: only keeps the order of messages */
+    EVENT_STANDS_ALONE = 1 << 6, /* send: one of possibly many that its call starts */
+    EVENT_PARTITIONED = 1 << 7,  /* send, receive: matches only its like */
+    EVENT_UNSEEN = 1 << 8,       /* receive: freed while open, so its message may come much later */
+    EVENT_HAS_ARROW = 1 << 9,    /* receive: `flow` names its send */
+    EVENT_ESTIMATED = 1 << 10    /* end: the time of its begin is a guess */
+};
+
+enum {
+    UNKNOWN = -1,
+    RANK_LIMIT = 1 << 22
+};
+
+/* Begins and ends nest properly on each thread. A call's arguments come with its end. */
+struct event {
+    int64_t time_ns;
+    union {
+        struct {
+            int64_t bytes; /* or UNKNOWN, as are peer and tag */
+            int32_t peer;  /* a world rank */
+            int32_t tag;
+        };
+        struct {
+            int64_t estimated_ns;
+            int64_t observed_ns;
+        };
+    };
+    union {
+        uint64_t flow;
+        uint64_t
+            overtaken; /* receive, until matched: earlier-posted ones still open on its channel */
+        uint64_t ordinal; /* barrier: counts the communicator's collectives */
+        uint64_t calls;
+        int64_t error;
+    };
+    uint32_t thread;
+    uint32_t site;
+    uint32_t comm; /* 0 for none */
+    uint16_t kind;
+    uint16_t flags;
+};
+
+struct site {
+    char *name; /* NULL if the definition is lost; owns the other texts */
+    const char *category;
+    const char *function;
+    const char *file;
+    uint32_t line;
+};
+
+struct thread {
+    int32_t system_id;
+    char name[17];
+};
+
+struct group_run {
+    struct rank_run ranks;
+    int32_t start; /* the group rank of its first member */
+};
+
+struct group {
+    ARRAY(struct group_run) runs;
+    int32_t size;
+};
+
+struct comm {
+    uint64_t id; /* 0 if the definition is lost */
+    uint32_t group;
+    uint32_t remote_group;
+    int32_t own_rank;
+    char *name; /* or NULL */
+};
+
+enum {
+    PROCESS_TEXT_SIZE = 256,
+    COMM_ID_TEXT_SIZE = 20
+};
+
+struct process {
+    int32_t rank; /* UNKNOWN without a launcher */
+    int32_t world_size;
+    int64_t system_id;
+    char host[PROCESS_TEXT_SIZE];
+    char program[PROCESS_TEXT_SIZE];
+    char run[PROCESS_TEXT_SIZE];
+    char id[PROCESS_TEXT_SIZE];
+    char layout[1024];
+    bool finished;
+
+    char clock_name[16];
+    uint64_t clock_id;
+    int32_t clock_owner; /* the lowest rank that reads the same clock */
+    struct calibration calibration;
+    ARRAY(struct marker) markers;
+    uint64_t first_ticks; /* both 0 if there are no events */
+    uint64_t last_ticks;
+
+    ARRAY(struct site) sites;
+    ARRAY(struct thread) threads;
+    ARRAY(struct group) groups;
+    ARRAY(struct comm) comms;
+
+    uint64_t dropped;
+    uint64_t damaged_blocks;
+    uint64_t first_damage_offset;
+    bool is_cut_short; /* which counts as one damaged block */
+};
+
+void process_free(struct process *process);
+
+int64_t process_local_ns(const struct process *process, uint64_t ticks);
+
+/* NULL if it is not defined. */
+const struct comm *process_comm(const struct process *process, uint32_t comm);
+const struct group *process_group(const struct process *process, uint32_t group);
+
+/* The world rank of the process that a call on `comm` addresses as `rank`, or UNKNOWN. */
+int32_t process_world_rank(const struct process *process, uint32_t comm, int32_t rank);
+
+/* "world", "self" or hexadecimal digits. */
+void comm_id_text(uint64_t id, char text[COMM_ID_TEXT_SIZE]);
+
+#endif

@@ -1,0 +1,144 @@
+#include "trace/pipeline/align.h"
+
+#include "trace/pipeline/infer.h"
+
+#define MILLISECOND INT64_C(1000000)
+
+enum {
+    INFERENCE_PASS_LIMIT = 3
+};
+
+/* Our own sync gives the reference clock markers of zero width at offset 0. */
+static bool is_reference(const struct process *process, uint64_t reference_clock)
+{
+    if (!process->markers.count)
+        return process->clock_id == reference_clock;
+    return process->markers.items[0].low_ns == 0 && process->markers.items[0].high_ns == 0;
+}
+
+static int64_t wall_minus_local(const struct process *process)
+{
+    return process->calibration.wall_ns - process->calibration.last_ns;
+}
+
+static void fit(struct job *job, struct lane *lane)
+{
+    const struct process *process = lane->process;
+    struct clock_evidence evidence = {
+        .measured = process->markers.items,
+        .measured_count = process->markers.count,
+        .inferred = lane->inferred_markers.items,
+        .inferred_count = lane->inferred_markers.count,
+        .last_event_ns = process->last_ticks ? process_local_ns(process, process->last_ticks)
+                                             : process->calibration.last_ns,
+    };
+
+    /* Without markers, the hosts' wall clocks are the best guess. */
+    if (process->calibration.wall_ns && job->wall_offset_ns)
+        evidence.guessed_offset_ns =
+            MAX(MIN(wall_minus_local(process) - job->wall_offset_ns, NO_BOUND_NS / 2),
+                -NO_BOUND_NS / 2);
+    if (!lane->is_reference)
+        job_check(job, clock_model_fit(&lane->clock, &evidence));
+}
+
+static int64_t aligned_ns(struct lane *lane, uint64_t ticks)
+{
+    int64_t local_ns = process_local_ns(lane->process, ticks);
+
+    return local_ns + clock_model_offset(&lane->clock, local_ns);
+}
+
+/* Where our own markers are close together, the program's messages have nothing to add. */
+static bool has_sparse_markers(const struct process *process)
+{
+    const struct marker *markers = process->markers.items;
+    size_t count = process->markers.count;
+    int64_t end_ns = process_local_ns(process, process->last_ticks);
+
+    if (!count || end_ns - markers[count - 1].local_ns > 200 * MILLISECOND)
+        return true;
+    int64_t longest_gap_ns = MAX(2500 * MILLISECOND, (end_ns - markers[0].local_ns) / 64);
+    for (size_t i = 1; i < count; i++)
+        if (markers[i].local_ns - markers[i - 1].local_ns > longest_gap_ns)
+            return true;
+    return false;
+}
+
+static bool choose_reference(struct job *job)
+{
+    struct lane *reference = job_lane(job, job->input->reference_rank);
+    int64_t values[] = {INT64_MIN, INT64_MIN};
+
+    if (reference) {
+        const struct process *process = reference->process;
+        reference->is_reference = is_reference(process, process->clock_id);
+        fit(job, reference);
+        values[0] = (int64_t)process->clock_id;
+        values[1] = wall_minus_local(process) -
+                    clock_model_offset(&reference->clock, process->calibration.last_ns);
+    }
+    if (!job_agree(job, values, COUNT_OF(values)))
+        return false;
+    job->reference_clock = (uint64_t)values[0];
+    job->wall_offset_ns = values[1];
+    FOR_EACH_LANE (job, lane)
+        lane->is_reference = is_reference(lane->process, job->reference_clock);
+    return true;
+}
+
+/* Fits all models to the evidence so far, and agrees on what follows from them. */
+static bool fit_all(struct job *job, bool *wants_more_evidence)
+{
+    enum {
+        NEGATED_ORIGIN,
+        END,
+        ERROR,
+        SEVERAL_CLOCKS,
+        SPARSE,
+        VALUE_COUNT
+    };
+    int64_t values[VALUE_COUNT] = {[NEGATED_ORIGIN] = -INT64_MAX, [END] = -INT64_MAX};
+
+    FOR_EACH_LANE (job, lane) {
+        const struct process *process = lane->process;
+        fit(job, lane);
+        if (!process->last_ticks)
+            continue;
+        int64_t first_ns = aligned_ns(lane, process->first_ticks);
+        int64_t last_ns = aligned_ns(lane, process->last_ticks);
+        int64_t error_ns =
+            lane->clock.error_ns == UNKNOWN ? 25 * MILLISECOND : lane->clock.error_ns;
+        values[NEGATED_ORIGIN] = MAX(values[NEGATED_ORIGIN], -first_ns);
+        values[END] = MAX(values[END], last_ns);
+        values[ERROR] = MAX(values[ERROR], MIN(error_ns, 10000 * MILLISECOND));
+        values[SEVERAL_CLOCKS] |= process->clock_id != job->reference_clock;
+        values[SPARSE] |= !lane->is_reference && has_sparse_markers(process);
+    }
+    if (!job_agree(job, values, VALUE_COUNT))
+        return false;
+    bool any_events = values[END] != -INT64_MAX;
+    job->origin_ns = any_events ? -values[NEGATED_ORIGIN] : 0;
+    job->end_ns = any_events ? MAX(values[END], job->origin_ns) : 0;
+    job->has_several_clocks = values[SEVERAL_CLOCKS];
+    /* Generous, since the error between markers is an estimate. */
+    job->slack_ns =
+        job->has_several_clocks ? 2 * MILLISECOND + 4 * values[ERROR] : MILLISECOND / 20;
+    *wants_more_evidence = values[SPARSE] && job->has_several_clocks;
+    return true;
+}
+
+bool align_clocks(struct job *job)
+{
+    bool sparse = false;
+
+    if (!choose_reference(job) || !fit_all(job, &sparse))
+        return false;
+    /* Inference takes the offset as steady for a short while. That is only true enough once the
+     * drift is out of the model, so a pass that changed much is followed by another. */
+    bool changed_much = sparse;
+    for (int pass = 0; pass < INFERENCE_PASS_LIMIT && changed_much; pass++)
+        if (!infer_markers(job, &changed_much) || !fit_all(job, &sparse))
+            return false;
+    return true;
+}

@@ -1,0 +1,156 @@
+#include "trace/pipeline/collect.h"
+
+#include "trace/pipeline/description.h"
+
+#include <string.h>
+
+enum {
+    /* Lists are in order of rank, so member 0 holds back the items of this many members. */
+    MEMBERS_PER_BATCH = 64
+};
+
+typedef ARRAY(struct parcel) parcel_list;
+
+static void append_piece(void *context, const struct parcel *parcel)
+{
+    struct collector *collector = context;
+
+    output_append(&collector->output, parcel->data);
+    job_check(collector->job, !collector->output.error);
+}
+
+/* Member 0 appends its own pieces at once, which puts the file's opening first. */
+static void hand_over_pieces(struct collector *collector, parcel_list *parcels)
+{
+    struct packer *packer = &collector->packer;
+
+    job_check(collector->job, !packer->failed);
+    for (size_t at = 0; at < packer->pieces.count;) {
+        const struct piece *piece = (const struct piece *)(packer->pieces.items + at);
+        struct parcel parcel = {0, piece, piece_span(piece)};
+        if (collector->job->team->member == 0)
+            append_piece(collector, &parcel);
+        else
+            job_check(collector->job, ARRAY_PUSH(*parcels, parcel));
+        at += parcel.size;
+    }
+    packer->pieces.count = 0;
+}
+
+void collect_pieces(struct collector *collector)
+{
+    parcel_list parcels = {0};
+
+    hand_over_pieces(collector, &parcels);
+    job_exchange(collector->job, &(struct exchange){parcels.items, parcels.count, append_piece,
+                                                    collector, NULL, 0});
+    ARRAY_FREE(parcels);
+}
+
+static void add_to_summary(void *summary, const struct parcel *parcel)
+{
+    summary_add(summary, parcel->data);
+}
+
+void collect_summary(struct collector *collector, struct summary *summary)
+{
+    struct job *job = collector->job;
+    struct rank_summary *ranks = calloc(job->lane_count, sizeof *ranks);
+    parcel_list parcels = {0};
+
+    *summary = (struct summary){.world_size = job->team->world_size,
+                                .has_several_clocks = job->has_several_clocks};
+    for (size_t i = 0; job_check(job, ranks) && i < job->lane_count; i++) {
+        const struct lane *lane = &job->lanes[i];
+        ranks[i].rank = lane->process->rank;
+        ranks[i].finished = lane->process->finished;
+        ranks[i].clock_error_ns = lane->clock.error_ns;
+        ranks[i].tally = lane->tally;
+        memcpy(ranks[i].label, lane->label_text, sizeof ranks[i].label);
+        job_check(job, ARRAY_PUSH(parcels, (struct parcel){0, &ranks[i], sizeof *ranks}));
+    }
+    job_exchange(
+        job, &(struct exchange){parcels.items, parcels.count, add_to_summary, summary, NULL, 0});
+    ARRAY_FREE(parcels);
+    free(ranks);
+}
+
+struct batch {
+    struct job *job;
+    json_text texts[MEMBERS_PER_BATCH];
+};
+
+static void hold_text(void *context, const struct parcel *parcel)
+{
+    struct batch *batch = context;
+    json_text *text = &batch->texts[parcel->member % MEMBERS_PER_BATCH];
+
+    if (job_check(batch->job, ARRAY_RESERVE(*text, text->count + parcel->size))) {
+        memcpy(text->items + text->count, parcel->data, parcel->size);
+        text->count += parcel->size;
+    }
+}
+
+static void add_text(struct collector *collector, const char *text, size_t length)
+{
+    if (collector->job->team->member != 0)
+        return;
+    packer_add(&collector->packer, text, length);
+    hand_over_pieces(collector, NULL);
+}
+
+static void add_string(struct collector *collector, const char *text)
+{
+    add_text(collector, text, strlen(text));
+}
+
+static void collect_list(struct collector *collector, const char *opening,
+                         bool (*describe)(json_text *, const struct job *, struct lane *))
+{
+    struct job *job = collector->job;
+    struct batch batch = {.job = job};
+    json_text own = {0};
+    parcel_list parcels = {0};
+    size_t skipped = 1; /* the first item's comma */
+
+    FOR_EACH_LANE (job, lane)
+        job_check(job, describe(&own, job, lane));
+    for (size_t at = 0; at < own.count; at += PARCEL_SIZE_LIMIT)
+        job_check(job,
+                  ARRAY_PUSH(parcels, (struct parcel){0, own.items + at,
+                                                      MIN(own.count - at, PARCEL_SIZE_LIMIT)}));
+    add_string(collector, opening);
+    for (int32_t turn = 0; turn * MEMBERS_PER_BATCH < job->team->size; turn++) {
+        bool is_own_turn = job->team->member / MEMBERS_PER_BATCH == turn;
+        job_exchange(job, &(struct exchange){parcels.items, is_own_turn ? parcels.count : 0,
+                                             hold_text, &batch, NULL, 0});
+        for (json_text *text = batch.texts; text < batch.texts + MEMBERS_PER_BATCH; text++) {
+            if (text->count) {
+                add_text(collector, text->items + skipped, text->count - skipped);
+                skipped = 0;
+            }
+            ARRAY_FREE(*text);
+        }
+    }
+    add_string(collector, "]");
+    ARRAY_FREE(own);
+    ARRAY_FREE(parcels);
+}
+
+void collect_description(struct collector *collector, const struct writer *writer,
+                         const struct summary *summary)
+{
+    struct job *job = collector->job;
+    json_text run = {0};
+
+    add_string(collector, writer->before_description);
+    if (job->team->member == 0 && job_check(job, describe_run(&run, job, summary)))
+        add_text(collector, run.items, run.count);
+    ARRAY_FREE(run);
+    collect_list(collector, ",\n\"ranks\":[", describe_rank);
+    collect_list(collector, ",\n\"communicators\":[", describe_comms);
+    add_string(collector, "}");
+    add_string(collector, writer->after_description);
+    packer_flush(&collector->packer);
+    collect_pieces(collector);
+}

@@ -1,0 +1,28 @@
+/* Brings what all members have encoded to member 0, which appends it to the file. It takes one
+ * bounded parcel at a time, so its memory depends neither on the events nor on the team's size. */
+#ifndef RANKWEAVE_TRACE_PIPELINE_COLLECT_H
+#define RANKWEAVE_TRACE_PIPELINE_COLLECT_H
+
+#include "trace/pipeline/job.h"
+#include "trace/write/output.h"
+#include "trace/write/writer.h"
+
+struct collector {
+    struct job *job;
+    struct packer packer;
+    struct output output; /* on member 0 */
+};
+
+/* All members call these. */
+
+/* Sends the finished pieces. */
+void collect_pieces(struct collector *collector);
+
+/* Gives member 0 the totals. */
+void collect_summary(struct collector *collector, struct summary *summary);
+
+/* Ends the file with the description of the run. */
+void collect_description(struct collector *collector, const struct writer *writer,
+                         const struct summary *summary);
+
+#endif

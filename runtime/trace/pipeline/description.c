@@ -1,0 +1,227 @@
+#include "trace/pipeline/description.h"
+
+#include "trace/write/json_text.h"
+
+#include <jansson.h>
+
+enum {
+    DESCRIPTION_VERSION = 1,
+    /* Per rank. A program may make a communicator in every step. */
+    DESCRIBED_COMM_LIMIT = 4096
+};
+
+/* Pids read as ranks: rank 5 has pid 1005. Perfetto treats pid 0 specially. */
+int32_t pid_base(int32_t world_size)
+{
+    int32_t base = 1000;
+
+    while (base < world_size)
+        base *= 10;
+    return base;
+}
+
+/* jansson refuses text that is not UTF-8, and host or communicator names may be any bytes. */
+static json_t *any_string(const char *text)
+{
+    char quoted[JSON_STRING_SIZE(1024)];
+
+    return json_loadb(quoted, (size_t)(put_string(quoted, text) - quoted), JSON_DECODE_ANY, NULL);
+}
+
+static json_t *known_or_null(int64_t number)
+{
+    return number < 0 ? json_null() : json_integer(number);
+}
+
+static int append_bytes(const char *bytes, size_t size, void *context)
+{
+    json_text *text = context;
+
+    if (!ARRAY_RESERVE(*text, text->count + size + 1))
+        return -1;
+    memcpy(text->items + text->count, bytes, size);
+    text->count += size;
+    return 0;
+}
+
+static bool append(json_text *text, const char *prefix, json_t *value)
+{
+    bool appended =
+        value && append_bytes(prefix, strlen(prefix), text) == 0 &&
+        json_dump_callback(value, append_bytes, text, JSON_COMPACT | JSON_REAL_PRECISION(7)) == 0;
+
+    json_decref(value);
+    return appended;
+}
+
+/* Both take over `item`, and give NULL if either is NULL, so that a failure spreads outwards. */
+static json_t *with_item(json_t *list, json_t *item)
+{
+    if (json_array_append_new(list, item) == 0)
+        return list;
+    json_decref(list);
+    return NULL;
+}
+
+static json_t *with_field(json_t *object, const char *key, json_t *item)
+{
+    if (json_object_set_new(object, key, item) == 0)
+        return object;
+    json_decref(object);
+    return NULL;
+}
+
+static json_t *with_tally(json_t *object, const struct tally *tally)
+{
+    const struct {
+        const char *key;
+        uint64_t value;
+    } fields[] = {
+        {"events", tally->events},
+        {"dropped", tally->dropped},
+        {"damaged_blocks", tally->damaged_blocks},
+        {"messages", tally->messages},
+        {"unmatched_messages", tally->unmatched},
+        {"unordered_messages", tally->unordered},
+        {"moved_events", tally->moved},
+        {"largest_move_ns", (uint64_t)tally->largest_move_ns},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        object = with_field(object, fields[i].key, json_integer((json_int_t)fields[i].value));
+    return object;
+}
+
+bool describe_run(json_text *text, const struct job *job, const struct summary *summary)
+{
+    json_t *missing = json_array();
+
+    for (int32_t rank = 0; rank < summary->world_size; rank++)
+        if (team_member_of(job->team, rank) < 0)
+            missing = with_item(missing, json_integer(rank));
+    json_t *run = json_pack("{si ss so so si so so sI}", "format", DESCRIPTION_VERSION, "version",
+                            RANKWEAVE_VERSION, "id", any_string(job->lanes[0].process->id),
+                            "layout", any_string(job->input->layout), "world_size",
+                            summary->world_size, "missing_ranks", missing, "clock_error_ns",
+                            known_or_null(summary->clock_error_ns), "unix_time_ns",
+                            (json_int_t)((uint64_t)job->origin_ns + (uint64_t)job->wall_offset_ns));
+    if (!append(text, "", with_tally(run, &summary->total)))
+        return false;
+    text->count--;
+    return true;
+}
+
+static json_t *markers_of(const struct job *job, struct lane *lane, const struct marker *markers,
+                          size_t count)
+{
+    json_t *list = json_array();
+
+    for (const struct marker *marker = markers; marker < markers + count; marker++) {
+        int64_t offset_ns = clock_model_offset(&lane->clock, marker->local_ns);
+        list = with_item(
+            list,
+            json_pack("[I o o I]", (json_int_t)(marker->local_ns + offset_ns - job->origin_ns),
+                      marker->low_ns == -NO_BOUND_NS ? json_null() : json_integer(marker->low_ns),
+                      marker->high_ns == NO_BOUND_NS ? json_null() : json_integer(marker->high_ns),
+                      (json_int_t)offset_ns));
+    }
+    return list;
+}
+
+static const char *method_of(const struct lane *lane)
+{
+    if (lane->is_reference)
+        return "reference";
+    if (lane->clock.error_ns == UNKNOWN)
+        return "wall";
+    if (!lane->inferred_markers.count)
+        return "sync";
+    return lane->process->markers.count ? "sync+messages" : "messages";
+}
+
+static json_t *clock_of(const struct job *job, struct lane *lane)
+{
+    const struct process *process = lane->process;
+    const struct knot *first = lane->clock.knots.count ? lane->clock.knots.items : NULL;
+    json_t *clock =
+        json_pack("{so ss si sI sf so}", "source", any_string(process->clock_name), "method",
+                  method_of(lane), "same_as_rank", process->clock_owner, "offset_ns",
+                  (json_int_t)(first ? first->offset_ns : 0), "drift_ppm", lane->clock.drift * 1e6,
+                  "error_ns", known_or_null(lane->clock.error_ns));
+
+    if (process->clock_owner != process->rank)
+        return clock;
+    clock = with_field(clock, "markers",
+                       markers_of(job, lane, process->markers.items, process->markers.count));
+    return with_field(
+        clock, "message_markers",
+        markers_of(job, lane, lane->inferred_markers.items, lane->inferred_markers.count));
+}
+
+bool describe_rank(json_text *text, const struct job *job, struct lane *lane)
+{
+    const struct process *process = lane->process;
+    json_t *coordinates = json_object();
+
+    for (enum axis axis = 0; axis < AXIS_COUNT; axis++)
+        if (lane->label.coordinate[axis] != LABEL_UNKNOWN)
+            coordinates = with_field(coordinates, axis_name(axis),
+                                     json_integer(lane->label.coordinate[axis]));
+    json_t *rank =
+        json_pack("{si si ss so so so sI sb sI}", "rank", process->rank, "pid",
+                  pid_base(job->team->world_size) + process->rank, "label", lane->label_text,
+                  "coordinates", coordinates, "host", any_string(process->host), "program",
+                  any_string(process->program), "system_pid", (json_int_t)process->system_id,
+                  "finished", process->finished, "mpi_ns", (json_int_t)lane->tally.mpi_ns);
+    return append(text, ",\n",
+                  with_field(with_tally(rank, &lane->tally), "clock", clock_of(job, lane)));
+}
+
+static json_t *runs_of(const struct group *group)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; group && i < group->runs.count; i++) {
+        const struct rank_run *run = &group->runs.items[i].ranks;
+        list = with_item(list, json_pack("{so si si}", "first", known_or_null(run->first), "stride",
+                                         run->stride, "count", run->count));
+    }
+    return list;
+}
+
+/* Each communicator is described once, by its first member. */
+static bool describes(const struct process *process, uint32_t index)
+{
+    const struct comm *comm = process_comm(process, index);
+
+    if (!comm || comm->own_rank || comm->id == COMM_ID_SELF)
+        return false;
+    int32_t remote_leader = comm->remote_group ? process_world_rank(process, index, 0) : UNKNOWN;
+    return remote_leader == UNKNOWN || remote_leader > process->rank;
+}
+
+bool describe_comms(json_text *text, const struct job *job, struct lane *lane)
+{
+    const struct process *process = lane->process;
+    int described = 0;
+
+    (void)job;
+    for (uint32_t index = 1; index < process->comms.count && described < DESCRIBED_COMM_LIMIT;
+         index++) {
+        if (!describes(process, index))
+            continue;
+        const struct comm *comm = process_comm(process, index);
+        char id[COMM_ID_TEXT_SIZE];
+        comm_id_text(comm->id, id);
+        json_t *item = json_pack("{ss so so}", "id", id, "name",
+                                 comm->name ? any_string(comm->name) : json_null(), "members",
+                                 runs_of(process_group(process, comm->group)));
+        if (comm->remote_group)
+            item = with_field(item, "remote_members",
+                              runs_of(process_group(process, comm->remote_group)));
+        if (!append(text, ",\n", item))
+            return false;
+        described++;
+    }
+    return true;
+}

@@ -1,0 +1,21 @@
+/* The JSON object that describes the run at the end of the trace: totals, ranks, clocks and
+ * communicators. docs/trace-format.md lists its fields. */
+#ifndef RANKWEAVE_TRACE_PIPELINE_DESCRIPTION_H
+#define RANKWEAVE_TRACE_PIPELINE_DESCRIPTION_H
+
+#include "trace/pipeline/job.h"
+
+typedef ARRAY(char) json_text;
+
+/* These append, and are false when memory runs out. */
+
+/* The object's opening brace and its totals, with no comma after them. */
+bool describe_run(json_text *text, const struct job *job, const struct summary *summary);
+
+/* List items, each with a comma before it. */
+bool describe_rank(json_text *text, const struct job *job, struct lane *lane);
+bool describe_comms(json_text *text, const struct job *job, struct lane *lane);
+
+int32_t pid_base(int32_t world_size);
+
+#endif

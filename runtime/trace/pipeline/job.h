@@ -1,0 +1,72 @@
+/* What one team member holds while the pipeline runs. */
+#ifndef RANKWEAVE_TRACE_PIPELINE_JOB_H
+#define RANKWEAVE_TRACE_PIPELINE_JOB_H
+
+#include "base/compiler.h"
+#include "trace/clock_model.h"
+#include "trace/label.h"
+#include "trace/matcher.h"
+#include "trace/pipeline/barriers.h"
+#include "trace/pipeline/notes.h"
+#include "trace/pipeline/pipeline.h"
+#include "trace/pipeline/repair.h"
+#include "trace/pipeline/window.h"
+
+/* One rank's way through the pipeline. */
+struct lane {
+    struct reader *reader;
+    struct process *process;
+    struct clock_model clock;
+    bool is_reference;
+    ARRAY(struct marker) inferred_markers;
+    struct label label;
+    char label_text[LABEL_TEXT_SIZE];
+
+    struct window window;
+    struct matcher matcher;
+    struct barriers barriers;
+    struct repair repair;
+    struct stream *stream;
+    struct tally tally;
+};
+
+struct job {
+    struct team *team;
+    const struct pipeline_input *input;
+    struct lane *lanes;
+    size_t lane_count;
+    struct outbox outbox;
+
+    /* On the reference clock. */
+    int64_t origin_ns, end_ns;
+    int64_t wall_offset_ns; /* Unix time minus reference time */
+    uint64_t reference_clock;
+    bool has_several_clocks;
+    /* No cause is stamped more than this after its effect. */
+    int64_t slack_ns;
+
+    bool failed_here;
+    /* A member goes on taking part after a failure of its own, until all have heard of it. */
+    bool failed;
+};
+
+/* A team exchange that also spreads the news of a failure. Returns false after one. */
+bool job_exchange(struct job *job, const struct exchange *exchange);
+
+/* Replaces each value with its maximum over the team. */
+bool job_agree(struct job *job, int64_t *values, int count);
+
+/* Notes a failure unless `succeeded`, and returns `succeeded`. */
+static inline bool job_check(struct job *job, bool succeeded)
+{
+    job->failed_here |= !succeeded;
+    return succeeded;
+}
+
+/* NULL if another member holds the rank. */
+struct lane *job_lane(struct job *job, int32_t rank);
+
+#define FOR_EACH_LANE(job, name) \
+    for (struct lane *name = (job)->lanes; name < (job)->lanes + (job)->lane_count; name++)
+
+#endif

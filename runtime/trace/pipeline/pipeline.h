@@ -1,0 +1,26 @@
+/* read -> align -> match -> repair -> encode -> one file. The gather at MPI_Finalize and
+ * `rankweave merge` both run this; they differ only in their team. */
+#ifndef RANKWEAVE_TRACE_PIPELINE_PIPELINE_H
+#define RANKWEAVE_TRACE_PIPELINE_PIPELINE_H
+
+#include "trace/pipeline/summary.h"
+#include "trace/reader.h"
+#include "trace/team.h"
+
+struct pipeline_input {
+    /* This member's ranks, in order and at least one; members too are in order of rank. A NULL
+     * reader, for a member that could not open one, fails the run for all. */
+    struct reader **readers;
+    size_t reader_count;
+    /* The rest is the same on all members, though only member 0 opens the output. */
+    const char *output_path;
+    bool compress;
+    const char *layout;
+    int32_t reference_rank; /* whose clock the others follow if they have no markers */
+};
+
+/* All members call this and get the same answer. Member 0 also gets the summary or the error. */
+bool pipeline_run(struct team *team, const struct pipeline_input *input, struct summary *summary,
+                  char error[ERROR_SIZE]);
+
+#endif

@@ -1,0 +1,113 @@
+#include "trace/pipeline/repair.h"
+
+#include "trace/pipeline/job.h"
+
+#include <string.h>
+
+enum {
+    /* No two events of a thread share a time, since viewers disagree on how ties nest. The gap is
+     * 2 ns because older Perfetto may read a duration 1 ns short. */
+    STEP_NS = 2,
+    /* A shift fades by 1/128 of the time that passes. */
+    FADE_BITS = 7
+};
+
+struct thread_time {
+    int64_t aligned_ns;
+    int64_t final_ns;
+    int64_t scaled_shift; /* nanoseconds << FADE_BITS */
+};
+
+bool repair_start(struct repair *repair, size_t thread_count)
+{
+    *repair = (struct repair){.before = calloc(3 * thread_count + 1, sizeof *repair->before)};
+    if (!repair->before)
+        return false;
+    repair->after_due = repair->before + thread_count;
+    repair->running = repair->after_due + thread_count;
+    for (size_t i = 0; i < thread_count; i++)
+        repair->before[i].aligned_ns = repair->before[i].final_ns = -NO_BOUND_NS * 2;
+    return true;
+}
+
+int64_t repair_send_time(const struct lane *lane, size_t index)
+{
+    const uint64_t *moved =
+        map_find(&lane->repair.moved_sends, lane->window.events.items[index].flow);
+
+    return moved ? (int64_t)*moved : lane->window.timings.items[index].partner_ns;
+}
+
+static int64_t cause_of(const struct job *job, const struct lane *lane, size_t index)
+{
+    const struct event *event = &lane->window.events.items[index];
+
+    if (event->kind == EVENT_RECEIVE && event->flags & EVENT_HAS_ARROW)
+        return repair_send_time(lane, index);
+    if (event->kind == EVENT_BARRIER_EXIT && job->has_several_clocks)
+        return barriers_latest_entry(lane, event);
+    return NO_TIME;
+}
+
+/* Returns how many slices end late because of a shift. */
+static uint64_t sweep(struct job *job, struct lane *lane, size_t first, size_t end)
+{
+    uint64_t moved = 0;
+
+    for (size_t i = first; i < end; i++) {
+        struct event *event = &lane->window.events.items[i];
+        struct thread_time *thread = &lane->repair.running[event->thread];
+        int64_t aligned_ns = lane->window.timings.items[i].aligned_ns, shift_ns = 0;
+
+        if (UNLIKELY(thread->scaled_shift)) {
+            thread->scaled_shift = MAX(thread->scaled_shift - (aligned_ns - thread->aligned_ns), 0);
+            shift_ns = thread->scaled_shift >> FADE_BITS;
+        }
+        int64_t final_ns = MAX(aligned_ns + shift_ns, thread->final_ns + STEP_NS);
+        if (event->kind >= EVENT_RECEIVE) {
+            /* A cause beyond the slack is no clock error, but a pairing that MPI left open. */
+            int64_t cause_ns = cause_of(job, lane, i);
+            if (cause_ns >= final_ns && cause_ns - aligned_ns <= job->slack_ns) {
+                final_ns = cause_ns + 1;
+                shift_ns = final_ns - aligned_ns;
+                thread->scaled_shift = shift_ns << FADE_BITS;
+                lane->repair.largest_move_ns = MAX(lane->repair.largest_move_ns, shift_ns);
+            }
+        }
+        moved += shift_ns && event->kind != EVENT_BEGIN && event->kind <= EVENT_POLLS;
+        event->time_ns = final_ns;
+        thread->aligned_ns = aligned_ns;
+        thread->final_ns = final_ns + (event->kind == EVENT_POLLS ? event->estimated_ns : 0);
+        if (event->kind == EVENT_BARRIER_ENTER && job->has_several_clocks)
+            job_check(job, barriers_enter(lane, event));
+    }
+    return moved;
+}
+
+void repair_sweep(struct job *job, struct lane *lane)
+{
+    struct repair *repair = &lane->repair;
+    size_t size = lane->process->threads.count * sizeof *repair->before;
+
+    memcpy(repair->running, repair->before, size);
+    repair->moved_due = sweep(job, lane, lane->window.first, lane->window.due);
+    memcpy(repair->after_due, repair->running, size);
+    sweep(job, lane, lane->window.due, lane->window.active);
+    repair->is_stale = false;
+}
+
+void repair_commit(struct lane *lane)
+{
+    struct repair *repair = &lane->repair;
+
+    memcpy(repair->before, repair->after_due,
+           lane->process->threads.count * sizeof *repair->before);
+    lane->tally.moved += repair->moved_due;
+    lane->tally.largest_move_ns = repair->largest_move_ns;
+}
+
+void repair_free(struct repair *repair)
+{
+    free(repair->before);
+    map_free(&repair->moved_sends);
+}

@@ -1,0 +1,34 @@
+/* Makes a thread's times causal. Alignment leaves an error, so an effect may be stamped before its
+ * cause on another host. Such an event moves to just after the cause. The events that follow move
+ * with it, by less and less, so that order, nesting and nearly all of their durations are kept. */
+#ifndef RANKWEAVE_TRACE_PIPELINE_REPAIR_H
+#define RANKWEAVE_TRACE_PIPELINE_REPAIR_H
+
+#include "base/map.h"
+
+struct job;
+struct lane;
+
+struct repair {
+    /* Each thread's state: before the window, after the due events, and while sweeping. */
+    struct thread_time *before, *after_due, *running;
+    struct map moved_sends; /* flow to time, for those that moved after they were announced */
+    bool is_stale;
+    uint64_t moved_due;
+    int64_t largest_move_ns;
+};
+
+bool repair_start(struct repair *repair, size_t thread_count);
+
+/* Sets the times of the active events from all that is known so far. Times only ever rise. */
+void repair_sweep(struct job *job, struct lane *lane);
+
+/* When the message of this matched receive was sent. */
+int64_t repair_send_time(const struct lane *lane, size_t index);
+
+/* Makes the times of the due events final. */
+void repair_commit(struct lane *lane);
+
+void repair_free(struct repair *repair);
+
+#endif

@@ -1,0 +1,46 @@
+/* The totals of a run, and the few lines that tell the user about them. */
+#ifndef RANKWEAVE_TRACE_PIPELINE_SUMMARY_H
+#define RANKWEAVE_TRACE_PIPELINE_SUMMARY_H
+
+#include "base/notice.h"
+#include "trace/label.h"
+#include "trace/team.h"
+
+struct tally {
+    uint64_t events; /* slices: calls, spans and runs of polls */
+    uint64_t dropped;
+    uint64_t sends;
+    uint64_t messages;  /* arrows */
+    uint64_t unmatched; /* sends and receives that have no partner */
+    uint64_t unordered; /* matched, but not drawn because the times contradict it */
+    uint64_t moved;
+    uint64_t damaged_blocks;
+    uint64_t mpi_ns;
+    int64_t largest_move_ns;
+};
+
+struct rank_summary {
+    int32_t rank;
+    bool finished;
+    char label[LABEL_TEXT_SIZE];
+    int64_t clock_error_ns; /* negative if unknown */
+    struct tally tally;
+};
+
+struct summary {
+    int32_t world_size;
+    int32_t ranks;
+    int32_t unfinished_ranks;
+    bool has_several_clocks;
+    int64_t clock_error_ns; /* negative if unknown */
+    struct tally total;
+    struct rank_summary most_mpi, least_mpi;
+    uint64_t file_size;
+};
+
+void summary_add(struct summary *summary, const struct rank_summary *rank);
+
+void summary_print(const struct summary *summary, const char *path,
+                   void (*print_line)(const char *format, ...) PRINTF_LIKE(1));
+
+#endif

@@ -1,0 +1,21 @@
+/* The reader interface: one process's events, in order of their local time. */
+#ifndef RANKWEAVE_TRACE_READER_H
+#define RANKWEAVE_TRACE_READER_H
+
+#include "trace/model.h"
+
+enum {
+    READER_LEAST_ROOM = 4
+};
+
+struct reader {
+    struct process process;
+    bool out_of_memory;
+
+    /* Fills in up to `room` events and returns how many; 0 at the end. */
+    size_t (*read)(struct reader *reader, struct event *events, size_t room);
+    void (*rewind)(struct reader *reader);
+    void (*close)(struct reader *reader);
+};
+
+#endif

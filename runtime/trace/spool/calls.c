@@ -1,0 +1,344 @@
+#include "trace/spool/calls.h"
+
+static bool sends(uint32_t role)
+{
+    return role == ROLE_SEND || role == ROLE_EXCHANGE;
+}
+
+static bool receives(uint32_t role)
+{
+    return role == ROLE_RECEIVE || role == ROLE_EXCHANGE || role == ROLE_MATCH;
+}
+
+static bool plans_send(uint32_t role)
+{
+    return role == ROLE_SEND_PLAN || role == ROLE_PARTITIONED_SEND_PLAN;
+}
+
+static bool plans_receive(uint32_t role)
+{
+    return role == ROLE_RECEIVE_PLAN || role == ROLE_PARTITIONED_RECEIVE_PLAN;
+}
+
+static bool is_collective(uint32_t role)
+{
+    return role == ROLE_COLLECTIVE || role == ROLE_BARRIER || role == ROLE_COLLECTIVE_PLAN;
+}
+
+static struct envelope envelope_of(const struct open_call *call)
+{
+    return (struct envelope){call->entry.comm, call->entry.peer, call->entry.tag,
+                             call->role == ROLE_PARTITIONED_SEND_PLAN ||
+                                 call->role == ROLE_PARTITIONED_RECEIVE_PLAN};
+}
+
+static struct envelope receiving_envelope_of(const struct open_call *call)
+{
+    if (call->role != ROLE_EXCHANGE)
+        return envelope_of(call);
+    return (struct envelope){call->entry.comm, call->entry.source, call->entry.source_tag, false};
+}
+
+static int64_t status_bytes(const struct status_record *status)
+{
+    if (!(status_flags(status) & STATUS_PRESENT))
+        return UNKNOWN;
+    return (int64_t)(status->bytes_high_and_flags & 0xffffff) << 32 | status->bytes_low;
+}
+
+static void show(struct open_call *call, const struct envelope *envelope, int64_t bytes)
+{
+    call->messages++;
+    call->shown = *envelope;
+    call->shown_bytes = bytes;
+}
+
+static struct event *emit_message(struct call_decoder *decoder, const struct open_call *call,
+                                  enum event_kind kind, const struct envelope *envelope,
+                                  int64_t bytes)
+{
+    int32_t peer = process_world_rank(decoder->process, envelope->comm, envelope->peer);
+
+    if (peer == UNKNOWN || decoder->order_is_lost)
+        return NULL;
+    struct event *event = decoder_emit(decoder, kind);
+    event->comm = envelope->comm;
+    event->peer = peer;
+    event->tag = envelope->tag;
+    event->bytes = bytes;
+    event->flags = (call->site == HIDDEN_SITE ? EVENT_HIDDEN : 0) |
+                   (envelope->partitioned ? EVENT_PARTITIONED : 0);
+    return event;
+}
+
+static void emit_receive(struct call_decoder *decoder, const struct open_call *call,
+                         const struct envelope *envelope, int64_t bytes, uint64_t post_order)
+{
+    struct event *event = emit_message(decoder, call, EVENT_RECEIVE, envelope, bytes);
+
+    if (event)
+        event->overtaken =
+            requests_overtaken(&decoder->requests, envelope, post_order, decoder->cursor);
+}
+
+static bool emit_barrier(struct call_decoder *decoder, enum event_kind kind,
+                         const struct envelope *envelope)
+{
+    if (!process_comm(decoder->process, envelope->comm))
+        return false;
+    struct event *event = decoder_emit(decoder, kind);
+    event->comm = envelope->comm;
+    event->ordinal = (uint32_t)envelope->tag;
+    return true;
+}
+
+/* MPI gives no order to two threads that use one channel at once. */
+static void list_transfer(struct call_decoder *decoder, struct open_call *call)
+{
+    for (size_t i = 0; i < decoder->transfers.count; i++) {
+        struct open_call *other = decoder->transfers.items[i];
+        struct envelope ours = envelope_of(call), theirs = envelope_of(other);
+        bool both_send =
+            sends(call->role) && sends(other->role) && envelopes_overlap(&ours, &theirs);
+
+        ours = receiving_envelope_of(call);
+        theirs = receiving_envelope_of(other);
+        if (both_send ||
+            (receives(call->role) && receives(other->role) && envelopes_overlap(&ours, &theirs)))
+            call->uncertain = other->uncertain = true;
+    }
+    call->listed = ARRAY_RESERVE(decoder->transfers, decoder->transfers.count + 1);
+    if (call->listed)
+        decoder->transfers.items[decoder->transfers.count++] = call;
+}
+
+static void unlist_transfer(struct call_decoder *decoder, const struct open_call *call)
+{
+    for (size_t i = 0; call->listed && i < decoder->transfers.count; i++)
+        if (decoder->transfers.items[i] == call)
+            decoder->transfers.items[i] = decoder->transfers.items[--decoder->transfers.count];
+}
+
+void call_enter(struct call_decoder *decoder, struct open_call *call, const struct record *record)
+{
+    *call = (struct open_call){.post_order = ++decoder->post_order};
+    record_payload(record, &call->entry, sizeof call->entry);
+    call->site = call->entry.site_and_role % SITE_LIMIT;
+    call->role = call->entry.site_and_role >> ROLE_SHIFT;
+    if (record->words <= 2)
+        call->entry.peer = PEER_NONE;
+    if (record->words <= 3)
+        call->entry.tag = TAG_ANY;
+
+    /* A call that never returned counts as started: its message may well have arrived. */
+    const struct record *following = cursor_advance(decoder->cursor);
+    bool fails = following && following->kind == RECORD_FAIL;
+    struct envelope envelope = envelope_of(call);
+
+    if (call->site != HIDDEN_SITE) {
+        struct event *begin = decoder_emit(decoder, EVENT_BEGIN);
+        begin->site = call->site;
+        begin->flags = call->role == ROLE_LIFETIME ? 0 : EVENT_IS_MPI_TIME;
+    }
+    if (sends(call->role) && !fails)
+        emit_message(decoder, call, EVENT_SEND, &envelope, UNKNOWN);
+    if (call->role == ROLE_BARRIER && !fails)
+        call->entered_barrier = emit_barrier(decoder, EVENT_BARRIER_ENTER, &envelope);
+    if (decoder->process->threads.count > 1 && (sends(call->role) || receives(call->role)))
+        list_transfer(decoder, call);
+}
+
+static void start(struct call_decoder *decoder, struct open_call *call, struct request *request)
+{
+    struct envelope envelope = request->envelope;
+
+    request->active = true;
+    if (plans_send(request->role)) {
+        struct event *send = emit_message(decoder, call, EVENT_SEND, &envelope, request->bytes);
+        if (send)
+            send->flags |= EVENT_STANDS_ALONE;
+    } else if (plans_receive(request->role)) {
+        requests_post(&decoder->requests, request, ++decoder->post_order);
+    } else {
+        envelope.peer = envelope.tag = UNKNOWN;
+    }
+    show(call, &envelope, request->bytes);
+}
+
+static void complete(struct call_decoder *decoder, struct open_call *call, struct request *request,
+                     const struct status_record *status)
+{
+    struct envelope envelope = request->envelope;
+
+    if (request->post_order) {
+        if (envelope_resolve(&envelope, status)) {
+            show(call, &envelope, status_bytes(status));
+            emit_receive(decoder, call, &envelope, status_bytes(status), request->post_order);
+        }
+        requests_unpost(&decoder->requests, request);
+    } else if (request->active && (sends(request->role) || plans_send(request->role))) {
+        show(call, &envelope, request->bytes);
+    } else if (request->active && is_collective(request->role)) {
+        if (request->role == ROLE_BARRIER)
+            emit_barrier(decoder, EVENT_BARRIER_EXIT, &envelope);
+        envelope.peer = envelope.tag = UNKNOWN;
+        show(call, &envelope, request->bytes);
+    }
+    request->active = false;
+    if (!request->persistent && !(status_flags(status) & STATUS_KEEPS_HANDLE))
+        requests_remove(&decoder->requests, request);
+}
+
+/* A receive that is freed unseen still takes its message. */
+static void release(struct call_decoder *decoder, struct request *request)
+{
+    static const struct open_call unseen = {.site = HIDDEN_SITE};
+
+    if (request->post_order && request->outcome == OUTCOME_CERTAIN) {
+        struct event *receive = decoder->next;
+        emit_receive(decoder, &unseen, &request->taken, UNKNOWN, request->post_order);
+        if (receive != decoder->next)
+            receive->flags |= EVENT_UNSEEN;
+    }
+    requests_remove(&decoder->requests, request);
+}
+
+void call_detail(struct call_decoder *decoder, struct open_call *call, const struct record *record)
+{
+    struct complete_record detail;
+    uint32_t kind = record->kind;
+
+    record_payload(record, &detail, sizeof detail);
+    cursor_advance(decoder->cursor);
+    if (kind == RECORD_START && call->role == ROLE_COLLECT) {
+        call->message = detail.request;
+        return;
+    }
+    struct request *request = requests_find(&decoder->requests, &detail.request);
+    if (!request)
+        return;
+    if (kind == RECORD_START && request->persistent)
+        start(decoder, call, request);
+    else if (kind == RECORD_COMPLETE)
+        complete(decoder, call, request, &detail.status);
+    else if (kind == RECORD_CANCEL)
+        requests_cancel(&decoder->requests, request);
+    else if (kind == RECORD_RELEASE)
+        release(decoder, request);
+}
+
+static void add_request(struct call_decoder *decoder, struct open_call *call,
+                        const struct leave_record *leave, int64_t bytes)
+{
+    struct envelope envelope = receiving_envelope_of(call);
+
+    if (call->role == ROLE_MATCH) {
+        if (!envelope_resolve(&envelope, &leave->status))
+            return;
+        show(call, &envelope, status_bytes(&leave->status));
+    }
+    struct request *request = requests_add(&decoder->requests, &leave->created);
+    if (!request)
+        return;
+    request->envelope = envelope;
+    request->bytes = bytes;
+    request->role = (uint8_t)call->role;
+    request->persistent =
+        plans_send(call->role) || plans_receive(call->role) || call->role == ROLE_COLLECTIVE_PLAN;
+    request->active = !request->persistent;
+    if (receives(call->role))
+        requests_post(&decoder->requests, request, call->post_order);
+}
+
+static void collect(struct call_decoder *decoder, struct open_call *call,
+                    const struct leave_record *leave, bool has_handle)
+{
+    struct request *message = requests_find(&decoder->requests, &call->message);
+
+    if (!message || message->role != ROLE_MATCH)
+        return;
+    if (!has_handle) {
+        complete(decoder, call, message, &leave->status);
+        return;
+    }
+    message->role = ROLE_RECEIVE;
+    show(call, &message->envelope, (int64_t)wide_value(leave->bytes));
+    requests_rename(&decoder->requests, message, &leave->created);
+}
+
+/* What a blocking call did by the time it returned. */
+static void conclude(struct call_decoder *decoder, struct open_call *call,
+                     const struct status_record *status)
+{
+    struct envelope envelope = receiving_envelope_of(call);
+
+    if (call->entered_barrier)
+        emit_barrier(decoder, EVENT_BARRIER_EXIT, &envelope);
+    if ((!receives(call->role) && call->role != ROLE_PROBE) || !envelope_resolve(&envelope, status))
+        return;
+    if (call->role != ROLE_EXCHANGE)
+        show(call, &envelope, status_bytes(status));
+    if (call->role != ROLE_PROBE)
+        emit_receive(decoder, call, &envelope, status_bytes(status), call->post_order);
+}
+
+static void emit_end(struct call_decoder *decoder, struct open_call *call, int64_t bytes,
+                     unsigned flags, int32_t error)
+{
+    unlist_transfer(decoder, call);
+    if (call->site == HIDDEN_SITE)
+        return;
+    struct envelope envelope = call->messages == 1 ? call->shown : envelope_of(call);
+    struct event *end = decoder_emit(decoder, EVENT_END);
+    end->comm = envelope.comm;
+    end->bytes = call->messages == 1 ? call->shown_bytes : bytes;
+    end->peer = envelope.peer == PEER_SELF_AS_ROOT
+                    ? decoder->process->rank
+                    : process_world_rank(decoder->process, envelope.comm, envelope.peer);
+    end->tag = is_collective(call->role) ? UNKNOWN : envelope.tag;
+    end->error = error;
+    flags |= call->role == ROLE_LIFETIME ? 0 : EVENT_IS_MPI_TIME;
+    flags |= call->role == ROLE_UNTIMED ? EVENT_ESTIMATED : 0;
+    flags |= is_collective(call->role) ? EVENT_PEER_IS_ROOT : 0;
+    end->flags = (uint16_t)(flags | (call->uncertain ? EVENT_UNCERTAIN : 0));
+}
+
+void call_leave(struct call_decoder *decoder, struct open_call *call, const struct record *record)
+{
+    struct leave_record leave = {0};
+    uint32_t words = record->words;
+
+    if (record->kind == RECORD_FAIL) {
+        emit_end(decoder, call, UNKNOWN, EVENT_FAILED, words ? (int32_t)record->payload[0] : 0);
+        cursor_advance(decoder->cursor);
+        return;
+    }
+    if (words == LEAVE_WITH_STATUS_ONLY)
+        record_payload(record, &leave.status, sizeof leave.status);
+    else
+        record_payload(record, &leave, sizeof leave);
+    cursor_advance(decoder->cursor);
+
+    bool has_bytes = words >= LEAVE_WITH_BYTES && words != LEAVE_WITH_STATUS_ONLY;
+    bool has_handle = wide_value(leave.created.handle) != 0;
+    int64_t bytes = has_bytes ? (int64_t)wide_value(leave.bytes) : UNKNOWN;
+
+    if (call->role == ROLE_COLLECT)
+        collect(decoder, call, &leave, has_handle);
+    else if (has_handle)
+        add_request(decoder, call, &leave, bytes);
+    else
+        conclude(decoder, call, &leave.status);
+    emit_end(decoder, call, bytes, 0, 0);
+}
+
+void call_abandon(struct call_decoder *decoder, struct open_call *call)
+{
+    emit_end(decoder, call, UNKNOWN, EVENT_UNFINISHED, 0);
+}
+
+void call_decoder_free(struct call_decoder *decoder)
+{
+    requests_free(&decoder->requests);
+    ARRAY_FREE(decoder->transfers);
+}

@@ -1,0 +1,59 @@
+/* Turns the records of MPI calls into events: slices, and the messages within them. */
+#ifndef RANKWEAVE_TRACE_SPOOL_CALLS_H
+#define RANKWEAVE_TRACE_SPOOL_CALLS_H
+
+#include "trace/spool/requests.h"
+
+/* A call that has been entered and not yet left. */
+struct open_call {
+    struct enter_record entry;
+    uint32_t site;
+    uint32_t role;
+    uint64_t post_order;
+    struct handle_record message; /* ROLE_COLLECT */
+    bool entered_barrier;
+    bool uncertain;
+    bool listed;
+    /* A call that handles exactly one message shows that message's arguments. */
+    uint32_t messages;
+    struct envelope shown;
+    int64_t shown_bytes;
+};
+
+struct call_decoder {
+    const struct process *process;
+    struct cursor *cursor;
+    struct requests requests;
+    uint64_t post_order;
+    /* Messages stop at the first lost record, since all later ones would be matched wrongly. */
+    bool order_is_lost;
+    ARRAY(struct open_call *) transfers; /* the open calls that send or receive */
+
+    /* The record being decoded. Its events are stored at `next`, which then moves on. */
+    struct event *next;
+    int64_t time_ns;
+    uint32_t thread;
+};
+
+static inline struct event *decoder_emit(struct call_decoder *decoder, enum event_kind kind)
+{
+    *decoder->next = (struct event){.time_ns = decoder->time_ns,
+                                    .bytes = UNKNOWN,
+                                    .peer = UNKNOWN,
+                                    .tag = UNKNOWN,
+                                    .thread = decoder->thread,
+                                    .kind = (uint16_t)kind};
+    return decoder->next++;
+}
+
+/* Each of these takes the cursor's current record, and advances the cursor. */
+void call_enter(struct call_decoder *decoder, struct open_call *call, const struct record *record);
+void call_detail(struct call_decoder *decoder, struct open_call *call, const struct record *record);
+void call_leave(struct call_decoder *decoder, struct open_call *call, const struct record *record);
+
+/* Ends a call that was never left. */
+void call_abandon(struct call_decoder *decoder, struct open_call *call);
+
+void call_decoder_free(struct call_decoder *decoder);
+
+#endif

@@ -1,0 +1,64 @@
+/* The records of all threads of a spool, merged in order of time. */
+#ifndef RANKWEAVE_TRACE_SPOOL_CURSOR_H
+#define RANKWEAVE_TRACE_SPOOL_CURSOR_H
+
+#include "base/record_format.h"
+#include "trace/spool/file.h"
+
+#include <string.h>
+
+enum {
+    RECORD_GAP = 0 /* stands for records that were lost to damage */
+};
+
+/* Time records are already applied, and every begin has its site. */
+struct record {
+    uint64_t ticks;
+    const uint32_t *payload; /* valid until the cursor advances */
+    uint32_t words;
+    uint32_t kind;
+    uint32_t thread;
+    uint32_t site;
+};
+
+struct strand {
+    struct record record;
+    const uint32_t *at, *end;
+    uint64_t ticks;
+    uint64_t next_sequence;
+    size_t next_chunk, end_chunk;
+    uint32_t *buffer;
+};
+
+struct cursor {
+    struct spool_file *file;
+    ARRAY(struct strand) heap; /* the threads under way, earliest first */
+    size_t next_thread;
+    bool unsettled;
+    bool out_of_memory;
+};
+
+void cursor_start(struct cursor *cursor, struct spool_file *file);
+
+/* A cursor that runs ahead of `original`, which must not move while the copy lives. */
+void cursor_copy(struct cursor *copy, const struct cursor *original);
+
+/* The earliest record left, or NULL. */
+const struct record *cursor_record(struct cursor *cursor);
+
+/* Moves past that record, and returns the one that follows on the same thread, or NULL. */
+const struct record *cursor_advance(struct cursor *cursor);
+
+void cursor_free(struct cursor *cursor);
+
+/* Copies the payload into its struct, and zeroes the fields that the record leaves out. */
+static inline void record_payload(const struct record *record, void *payload, size_t size)
+{
+    uint32_t words[RECORD_WORD_LIMIT];
+
+    for (size_t i = 0; i < size / sizeof *words; i++)
+        words[i] = i < record->words ? record->payload[i] : 0;
+    memcpy(payload, words, size);
+}
+
+#endif

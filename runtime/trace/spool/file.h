@@ -1,0 +1,40 @@
+/* Walks the blocks of a spool, which may be growing, cut short or damaged. Definitions go into
+ * the process; events stay on disk and are only indexed. */
+#ifndef RANKWEAVE_TRACE_SPOOL_FILE_H
+#define RANKWEAVE_TRACE_SPOOL_FILE_H
+
+#include "base/notice.h"
+#include "trace/model.h"
+
+struct chunk {
+    struct chunk_header header;
+    uint64_t offset; /* of its block */
+    uint64_t check;
+    uint32_t *ring_copy; /* the words, if they come from a ring and not from a block */
+    bool damaged;
+};
+
+/* One thread's chunks: a range of the sorted index. */
+struct chunk_range {
+    size_t first, end;
+    uint64_t first_ticks;
+};
+
+struct spool_file {
+    int fd;
+    struct process *process;
+    ARRAY(struct chunk) chunks;
+    ARRAY(struct chunk_range) threads; /* by first_ticks */
+    uint64_t stop_ticks;               /* when a thread first lost an event, or UINT64_MAX */
+};
+
+bool spool_file_open(struct spool_file *file, int fd, struct process *process,
+                     char error[ERROR_SIZE]);
+
+/* Reads a drained chunk's words. False, with the damage noted, if they are not intact. */
+bool spool_file_read_chunk(struct spool_file *file, struct chunk *chunk, uint32_t *words);
+
+/* Leaves the descriptor open. */
+void spool_file_close(struct spool_file *file);
+
+#endif

@@ -1,0 +1,249 @@
+/* Keeps each thread's spans and calls properly nested, whatever the records say. */
+#include "trace/spool/spool_reader.h"
+
+#include "trace/spool/calls.h"
+
+#include <stdio.h>
+
+enum {
+    SPAN_DEPTH_LIMIT = 1 << 16,
+    CALL_DEPTH_LIMIT = 2 /* MPI_Finalize runs callbacks, whose calls are recorded */
+};
+
+struct nesting {
+    uint32_t spans;
+    uint32_t calls;
+    uint64_t spans_too_deep;
+    uint64_t polls_end_ticks;
+    struct {
+        struct open_call call;
+        uint32_t spans_outside;
+    } open[CALL_DEPTH_LIMIT];
+};
+
+struct spool_reader {
+    struct reader reader;
+    struct spool_file file;
+    struct cursor cursor;
+    struct call_decoder decoder;
+    struct nesting *threads;
+    size_t threads_closed;
+    double ns_per_tick;
+    uint64_t latest_ticks;
+    uint64_t spans_dropped;
+};
+
+static bool innermost_is_call(const struct nesting *nesting)
+{
+    return nesting->calls && nesting->open[nesting->calls - 1].spans_outside == nesting->spans;
+}
+
+static void abandon_innermost(struct call_decoder *decoder, struct nesting *nesting)
+{
+    if (innermost_is_call(nesting)) {
+        call_abandon(decoder, &nesting->open[--nesting->calls].call);
+    } else {
+        nesting->spans--;
+        decoder_emit(decoder, EVENT_END)->flags = EVENT_UNFINISHED;
+    }
+}
+
+/* Whether something that is still open must end before this record can apply. An exception or a
+ * longjmp out of an error handler leaves a call without its leave record. */
+static bool is_obstructed(const struct nesting *nesting, uint32_t kind)
+{
+    const struct open_call *call = nesting->calls ? &nesting->open[nesting->calls - 1].call : NULL;
+
+    switch (kind) {
+    case RECORD_GAP:
+        return nesting->spans || call;
+    case RECORD_END:
+        return innermost_is_call(nesting) && nesting->spans && call->role != ROLE_LIFETIME;
+    case RECORD_ENTER:
+    case RECORD_POLLS:
+        return call && (call->role != ROLE_LIFETIME || nesting->calls == CALL_DEPTH_LIMIT);
+    case RECORD_LEAVE:
+    case RECORD_FAIL:
+        return call && !innermost_is_call(nesting);
+    default:
+        return false;
+    }
+}
+
+static int64_t duration_ns(const struct spool_reader *self, double ticks)
+{
+    return (int64_t)MIN(ticks * self->ns_per_tick, 0x1p50);
+}
+
+/* The calls after the last timed one are taken to be as quick as those before, as far as there is
+ * room before the next record. Runs of different functions are laid end to end. */
+static void decode_polls(struct spool_reader *self, struct nesting *nesting,
+                         const struct record *record)
+{
+    struct polls_record polls;
+    uint64_t start = MAX(record->ticks, nesting->polls_end_ticks);
+
+    record_payload(record, &polls, sizeof polls);
+    const struct record *following = cursor_advance(&self->cursor);
+    double ticks = (double)wide_value(polls.estimated_ticks);
+    if (following && following->kind != RECORD_POLLS) {
+        ticks *= (double)polls.calls / MAX(polls.observed_calls, 1);
+        ticks = MIN(ticks, (double)(MAX(following->ticks, start) - start));
+    }
+    ticks = MIN(ticks, 0x1p50);
+    nesting->polls_end_ticks = start + (uint64_t)ticks;
+
+    struct event *event = decoder_emit(&self->decoder, EVENT_POLLS);
+    event->site = polls.site;
+    event->calls = polls.calls;
+    event->estimated_ns = duration_ns(self, ticks);
+    event->observed_ns = duration_ns(self, (double)wide_value(polls.observed_ticks));
+}
+
+static void decode_span(struct spool_reader *self, struct nesting *nesting,
+                        const struct record *record)
+{
+    if (record->kind == RECORD_BEGIN && nesting->spans == SPAN_DEPTH_LIMIT) {
+        nesting->spans_too_deep++;
+        self->spans_dropped++;
+        self->reader.process.dropped++;
+    } else if (record->kind == RECORD_BEGIN) {
+        nesting->spans++;
+        decoder_emit(&self->decoder, EVENT_BEGIN)->site = record->site;
+    } else if (nesting->spans_too_deep) {
+        nesting->spans_too_deep--;
+    } else if (nesting->spans && !innermost_is_call(nesting)) {
+        nesting->spans--;
+        decoder_emit(&self->decoder, EVENT_END);
+    }
+}
+
+static void decode(struct spool_reader *self, struct nesting *nesting, const struct record *record)
+{
+    struct call_decoder *decoder = &self->decoder;
+
+    switch (record->kind) {
+    case RECORD_BEGIN:
+    case RECORD_END:
+        decode_span(self, nesting, record);
+        break;
+    case RECORD_POLLS:
+        decode_polls(self, nesting, record);
+        return;
+    case RECORD_GAP:
+        decoder->order_is_lost = true;
+        break;
+    case RECORD_ENTER:
+        nesting->open[nesting->calls].spans_outside = nesting->spans;
+        call_enter(decoder, &nesting->open[nesting->calls++].call, record);
+        return;
+    case RECORD_LEAVE:
+    case RECORD_FAIL:
+        if (!nesting->calls)
+            break;
+        call_leave(decoder, &nesting->open[--nesting->calls].call, record);
+        return;
+    default:
+        if (!nesting->calls)
+            break;
+        call_detail(decoder, &nesting->open[nesting->calls - 1].call, record);
+        return;
+    }
+    cursor_advance(&self->cursor);
+}
+
+static void set_time(struct spool_reader *self, uint64_t ticks, uint32_t thread)
+{
+    self->latest_ticks = ticks;
+    self->decoder.time_ns =
+        calibrated_ns(&self->reader.process.calibration, self->ns_per_tick, ticks);
+    self->decoder.thread = thread;
+}
+
+/* Whatever is open at the end lasts until the last sign of life of the process. */
+static void close_threads(struct spool_reader *self, const struct event *full)
+{
+    const struct process *process = &self->reader.process;
+
+    while (self->threads_closed < process->threads.count && self->decoder.next < full) {
+        struct nesting *nesting = &self->threads[self->threads_closed];
+        if (!nesting->spans && !nesting->calls) {
+            self->threads_closed++;
+            continue;
+        }
+        set_time(self, MAX(self->latest_ticks, process->last_ticks),
+                 (uint32_t)self->threads_closed);
+        abandon_innermost(&self->decoder, nesting);
+    }
+}
+
+static size_t read_events(struct reader *reader, struct event *events, size_t room)
+{
+    struct spool_reader *self = (struct spool_reader *)reader;
+    struct call_decoder *decoder = &self->decoder;
+    const struct event *full = events + room - (READER_LEAST_ROOM - 1);
+
+    self->ns_per_tick = calibration_ns_per_tick(&reader->process.calibration);
+    for (decoder->next = events; decoder->next < full;) {
+        const struct record *record = cursor_record(&self->cursor);
+        if (!record) {
+            close_threads(self, full);
+            break;
+        }
+        struct nesting *nesting = &self->threads[record->thread];
+        set_time(self, record->ticks, record->thread);
+        decoder->order_is_lost |= record->ticks > self->file.stop_ticks;
+        if (UNLIKELY(is_obstructed(nesting, record->kind)))
+            abandon_innermost(decoder, nesting);
+        else
+            decode(self, nesting, record);
+    }
+    reader->out_of_memory |= self->cursor.out_of_memory || decoder->requests.out_of_memory;
+    return (size_t)(decoder->next - events);
+}
+
+static void start_over(struct reader *reader)
+{
+    struct spool_reader *self = (struct spool_reader *)reader;
+
+    cursor_free(&self->cursor);
+    cursor_start(&self->cursor, &self->file);
+    call_decoder_free(&self->decoder);
+    self->decoder = (struct call_decoder){.process = &reader->process, .cursor = &self->cursor};
+    memset(self->threads, 0, reader->process.threads.count * sizeof *self->threads);
+    self->threads_closed = 0;
+    self->latest_ticks = 0;
+    reader->process.dropped -= self->spans_dropped;
+    self->spans_dropped = 0;
+}
+
+static void close_reader(struct reader *reader)
+{
+    struct spool_reader *self = (struct spool_reader *)reader;
+
+    cursor_free(&self->cursor);
+    call_decoder_free(&self->decoder);
+    spool_file_close(&self->file);
+    process_free(&reader->process);
+    free(self->threads);
+    free(self);
+}
+
+struct reader *spool_reader_open(int fd, char error[ERROR_SIZE])
+{
+    struct spool_reader *self = calloc(1, sizeof *self);
+
+    snprintf(error, ERROR_SIZE, "out of memory");
+    if (!self)
+        return NULL;
+    struct reader *reader = &self->reader;
+    *reader = (struct reader){
+        .process.rank = UNKNOWN, .read = read_events, .rewind = start_over, .close = close_reader};
+    if (!spool_file_open(&self->file, fd, &reader->process, error) ||
+        !(self->threads = calloc(reader->process.threads.count + 1, sizeof *self->threads))) {
+        close_reader(reader);
+        return NULL;
+    }
+    start_over(reader);
+    return reader;
+}

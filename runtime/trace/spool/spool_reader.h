@@ -1,0 +1,11 @@
+/* Reads a spool as the event model. */
+#ifndef RANKWEAVE_TRACE_SPOOL_SPOOL_READER_H
+#define RANKWEAVE_TRACE_SPOOL_SPOOL_READER_H
+
+#include "base/notice.h"
+#include "trace/reader.h"
+
+/* The descriptor stays the caller's. With -1, this reads a process that recorded nothing. */
+struct reader *spool_reader_open(int fd, char error[ERROR_SIZE]);
+
+#endif

@@ -1,0 +1,57 @@
+#include "trace/write/packer.h"
+
+#include "base/compiler.h"
+#include "trace/write/deflate.h"
+
+#include <string.h>
+
+bool packer_start(struct packer *packer, bool compress)
+{
+    *packer = (struct packer){.text = malloc(PACKER_TEXT_SIZE),
+                              .deflater = compress ? deflater_new() : NULL};
+    return packer->text && (packer->deflater || !compress);
+}
+
+void packer_flush(struct packer *packer)
+{
+    size_t length = packer->length, start = packer->pieces.count;
+    struct piece piece = {.size = (uint32_t)length, .text_size = (uint32_t)length};
+
+    packer->length = 0;
+    if (!length || packer->failed)
+        return;
+    if (!ARRAY_RESERVE(packer->pieces, start + sizeof piece + DEFLATE_BOUND(length) + 8)) {
+        packer->failed = true;
+        return;
+    }
+    char *bytes = packer->pieces.items + start + sizeof piece;
+    if (packer->deflater) {
+        piece.size = (uint32_t)deflater_compress(packer->deflater, packer->text, length, bytes);
+        piece.text_crc = deflate_crc(packer->text, length);
+        packer->failed = !piece.size;
+    } else {
+        memcpy(bytes, packer->text, length);
+    }
+    memset(bytes + piece.size, 0, 8);
+    memcpy(bytes - sizeof piece, &piece, sizeof piece);
+    packer->pieces.count += piece_span(&piece);
+}
+
+void packer_add(struct packer *packer, const char *text, size_t length)
+{
+    while (length) {
+        size_t part = MIN(length, (size_t)PACKER_ITEM_LIMIT);
+        char *at = packer_open_item(packer);
+        memcpy(at, text, part);
+        packer_close_item(packer, at + part);
+        text += part;
+        length -= part;
+    }
+}
+
+void packer_free(struct packer *packer)
+{
+    free(packer->text);
+    deflater_free(packer->deflater);
+    ARRAY_FREE(packer->pieces);
+}
