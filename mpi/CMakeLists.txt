@@ -1,0 +1,63 @@
+# The wrappers are compiled against mpi.h but not linked to MPI, so they need its name at run time.
+foreach(library IN LISTS MPI_C_LIBRARIES)
+    if(NOT mpi_library AND library MATCHES "/libmpi[^/]*\\.so[^/]*$")
+        get_filename_component(mpi_library "${library}" REALPATH)
+    endif()
+endforeach()
+if(NOT mpi_library)
+    # A compiler that is itself an MPI wrapper lists no libraries, but it can find them.
+    find_library(MPI_SHARED_LIBRARY NAMES mpi mpich HINTS ${CMAKE_C_IMPLICIT_LINK_DIRECTORIES})
+    if(NOT MPI_SHARED_LIBRARY MATCHES "\\.so")
+        message(FATAL_ERROR "found no shared MPI library; name it with -DMPI_SHARED_LIBRARY=FILE")
+    endif()
+    get_filename_component(mpi_library "${MPI_SHARED_LIBRARY}" REALPATH)
+endif()
+execute_process(COMMAND "${CMAKE_OBJDUMP}" -p "${mpi_library}" OUTPUT_VARIABLE headers)
+if(headers MATCHES "SONAME +([^ \n]+)")
+    set(mpi_soname "${CMAKE_MATCH_1}")
+else()
+    get_filename_component(mpi_soname "${mpi_library}" NAME)
+endif()
+get_filename_component(mpi_folder "${mpi_library}" DIRECTORY)
+
+file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/prototypes.c" "#include <mpi.h>\n")
+list(TRANSFORM MPI_C_INCLUDE_DIRS PREPEND "-I" OUTPUT_VARIABLE mpi_include_flags)
+add_custom_command(OUTPUT function_list.inc wrappers.inc
+    COMMAND "${CMAKE_C_COMPILER}" ${mpi_include_flags} -E -P prototypes.c -o prototypes.i
+    COMMAND "${CMAKE_COMMAND}" "-DTABLE=${CMAKE_CURRENT_SOURCE_DIR}/functions.h"
+        -DPROTOTYPES=prototypes.i -DFOLDER=. -P "${CMAKE_CURRENT_SOURCE_DIR}/generate_wrappers.cmake"
+    DEPENDS functions.h generate_wrappers.cmake
+    VERBATIM)
+
+add_library(rankweave-mpi SHARED
+    call.c
+    clock_sync.c
+    comms.c
+    completion.c
+    farewell.c
+    gather.c
+    groups.c
+    library.c
+    lifecycle.c
+    polls.c
+    rank_team.c
+    resync.c
+    sizes.c
+    visibility.c
+    wrappers.c
+    "${CMAKE_CURRENT_BINARY_DIR}/function_list.inc"
+    "${CMAKE_CURRENT_BINARY_DIR}/wrappers.inc")
+add_library(rankweave::mpi ALIAS rankweave-mpi)
+rankweave_shared_library(rankweave-mpi)
+set_target_properties(rankweave-mpi PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION 0 EXPORT_NAME mpi)
+target_include_directories(rankweave-mpi PRIVATE "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_BINARY_DIR}")
+target_include_directories(rankweave-mpi SYSTEM PRIVATE ${MPI_C_INCLUDE_DIRS})
+target_compile_definitions(rankweave-mpi PRIVATE
+    MPI_LIBRARY_SONAME="${mpi_soname}" MPI_LIBRARY_PATH="${mpi_folder}/${mpi_soname}")
+target_link_libraries(rankweave-mpi
+    PUBLIC rankweave PRIVATE rankweave_base Threads::Threads ${CMAKE_DL_LIBS})
+# A Fortran program names no function of ours, so --as-needed would drop us.
+target_link_options(rankweave-mpi INTERFACE
+    "LINKER:--push-state,--no-as-needed,$<TARGET_LINKER_FILE:rankweave::mpi>,--pop-state")
+add_dependencies(rankweave-mpi rankweave-gather)

@@ -1,0 +1,206 @@
+#include "mpi/call.h"
+
+#include "mpi/visibility.h"
+#include "record/clock.h"
+
+FAST_THREAD_LOCAL struct call_state call_state;
+bool is_tracing;
+bool threads_share_mpi;
+uint32_t latest_serial;
+
+ALWAYS_INLINE int32_t portable_peer(int peer)
+{
+    if (LIKELY(peer >= 0))
+        return peer;
+    return peer == MPI_ANY_SOURCE ? PEER_ANY : peer == MPI_ROOT ? PEER_SELF_AS_ROOT : PEER_NONE;
+}
+
+ALWAYS_INLINE int32_t portable_tag(int tag)
+{
+    return tag < 0 ? TAG_ANY : tag;
+}
+
+ALWAYS_INLINE void enter(uint64_t ticks, uint32_t site, enum call_role role,
+                         struct enter_record record, uint32_t words)
+{
+    record.site_and_role = site | (uint32_t)role << ROLE_SHIFT;
+    call_state.is_recorded = true;
+    ring_append(ticks, RECORD_ENTER, &record, words);
+}
+
+ALWAYS_INLINE void enter_if_shown(enum function function, enum call_role role,
+                                  struct enter_record record, uint32_t words)
+{
+    uint32_t site = visible_site(function);
+
+    if (site == HIDDEN_SITE)
+        call_state.is_recorded = false;
+    else
+        enter(clock_ticks(), site, role, record, words);
+}
+
+void call_enter(enum function function)
+{
+    enter_if_shown(function, ROLE_PLAIN, (struct enter_record){0}, 1);
+}
+
+void call_enter_on(enum function function, uintptr_t comm_or_window, int peer)
+{
+    struct enter_record record = {.comm = comm_find(comm_or_window)->index,
+                                  .peer = portable_peer(peer)};
+
+    enter_if_shown(function, ROLE_PLAIN, record, 3);
+}
+
+struct known_comm *call_enter_collective(enum function function, enum call_role role, MPI_Comm comm,
+                                         int root)
+{
+    struct known_comm *on = comm_find((uintptr_t)comm);
+    struct enter_record record = {.comm = on->index, .peer = portable_peer(root)};
+
+    if (on->index)
+        record.tag = (int32_t)(on->collectives++ & INT32_MAX);
+    /* Members of an intercommunicator wait only for the other side. */
+    if (role == ROLE_BARRIER && on->remote_group.size)
+        role = ROLE_COLLECTIVE;
+    enter_if_shown(function, role, record, 4);
+    return on;
+}
+
+void call_enter_ordered(enum function function, enum call_role role, uint64_t ticks)
+{
+    enter(ticks, visible_site(function), role, (struct enter_record){0}, 1);
+}
+
+void call_enter_message(enum function function, enum call_role role, MPI_Comm comm, int peer,
+                        int tag, uint64_t ticks)
+{
+    struct enter_record record = {.comm = comm_find((uintptr_t)comm)->index,
+                                  .peer = portable_peer(peer),
+                                  .tag = portable_tag(tag)};
+
+    enter(ticks, visible_site(function), role, record, 4);
+}
+
+void call_enter_exchange(enum function function, MPI_Comm comm, int to, int send_tag, int from,
+                         int receive_tag)
+{
+    struct enter_record record = {0,
+                                  comm_find((uintptr_t)comm)->index,
+                                  portable_peer(to),
+                                  portable_tag(send_tag),
+                                  portable_peer(from),
+                                  portable_tag(receive_tag)};
+
+    enter(clock_ticks(), visible_site(function), ROLE_EXCHANGE, record, WORDS_OF(record));
+}
+
+void call_note_handle(enum record_kind kind, uintptr_t handle)
+{
+    struct handle_record record = {wide_from(handle), serial_now()};
+
+    ring_append(thread_ring->last_ticks, kind, &record, WORDS_OF(record));
+}
+
+bool is_truncation(int result)
+{
+    int class = MPI_SUCCESS;
+
+    REAL(Error_class)(result, &class);
+    return class == MPI_ERR_TRUNCATE;
+}
+
+/* The two large MPIs let us read the size directly, which saves two calls per message. */
+ALWAYS_INLINE struct status_record summarise(const MPI_Status *status, uint32_t flags)
+{
+#if defined(OPEN_MPI)
+    uint64_t bytes = status->_ucount;
+    bool cancelled = status->_cancelled;
+#elif defined(MPICH_NUMVERSION)
+    uint32_t high_and_cancelled = (uint32_t)status->count_hi_and_cancelled;
+    uint64_t bytes = (uint64_t)(high_and_cancelled >> 1) << 32 | (uint32_t)status->count_lo;
+    bool cancelled = high_and_cancelled & 1;
+#else
+    MPI_Count count = 0;
+    int cancelled = 0;
+    REAL(Get_elements_x)(status, MPI_BYTE, &count);
+    REAL(Test_cancelled)(status, &cancelled);
+    uint64_t bytes = (uint64_t)count;
+#endif
+    flags |= STATUS_PRESENT | (cancelled ? STATUS_CANCELLED : 0);
+    return (struct status_record){portable_peer(status->MPI_SOURCE), status->MPI_TAG,
+                                  (uint32_t)bytes,
+                                  (uint32_t)(bytes >> 32 & 0xffffff) | flags << 24};
+}
+
+struct status_record status_summary(const MPI_Status *status, uint32_t flags)
+{
+    return summarise(status, flags);
+}
+
+ALWAYS_INLINE struct handle_record new_handle(uintptr_t handle)
+{
+    uint32_t serial = serial_now() + 1;
+
+    if (threads_share_mpi)
+        serial = __atomic_add_fetch(&latest_serial, 1, __ATOMIC_RELAXED);
+    else
+        __atomic_store_n(&latest_serial, serial, __ATOMIC_RELAXED);
+    return (struct handle_record){wide_from(handle), serial};
+}
+
+ALWAYS_INLINE int leave(int result, uint64_t ticks, enum record_kind kind, const void *payload,
+                        uint32_t words)
+{
+    call_state.frame = 0;
+    ring_append(ticks, kind, payload, words);
+    return result;
+}
+
+int call_leave_at(int result, uint64_t ticks)
+{
+    if (result != MPI_SUCCESS)
+        return leave(result, ticks, RECORD_FAIL, &result, 1);
+    return leave(result, ticks, RECORD_LEAVE, NULL, 0);
+}
+
+int call_leave(int result)
+{
+    if (call_state.is_recorded)
+        return call_leave_at(result, clock_ticks());
+    call_state.frame = 0;
+    return result;
+}
+
+int call_leave_sized(int result, int64_t bytes, const MPI_Request *request)
+{
+    if (UNLIKELY(result != MPI_SUCCESS || !call_state.is_recorded))
+        return call_leave(result);
+    struct leave_record record = {.bytes = wide_from((uint64_t)bytes)};
+    if (!request)
+        return leave(result, clock_ticks(), RECORD_LEAVE, &record, LEAVE_WITH_BYTES);
+    record.created = new_handle((uintptr_t)*request);
+    return leave(result, clock_ticks(), RECORD_LEAVE, &record, LEAVE_WITH_HANDLE);
+}
+
+int call_leave_received(int result, const MPI_Status *status)
+{
+    if (UNLIKELY(result != MPI_SUCCESS && !is_truncation(result)))
+        return call_leave(result);
+    uint64_t ticks = clock_ticks();
+    struct status_record record = summarise(status, 0);
+    return leave(result, ticks, RECORD_LEAVE, &record, LEAVE_WITH_STATUS_ONLY);
+}
+
+int call_leave_fully(int result, int64_t bytes, uintptr_t handle, const MPI_Status *status)
+{
+    struct leave_record record = {.bytes = wide_from((uint64_t)bytes)};
+
+    if (UNLIKELY(result != MPI_SUCCESS && !is_truncation(result)))
+        return call_leave(result);
+    if (handle != NO_HANDLE)
+        record.created = new_handle(handle);
+    if (status)
+        record.status = summarise(status, 0);
+    return leave(result, clock_ticks(), RECORD_LEAVE, &record, LEAVE_WITH_ALL);
+}

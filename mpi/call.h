@@ -1,0 +1,72 @@
+/* Recording the entry to an MPI call, and its return. The entry is in the ring before the call can
+ * block. Arguments are inspected through MPI only after the call has accepted them. */
+#ifndef RANKWEAVE_MPI_CALL_H
+#define RANKWEAVE_MPI_CALL_H
+
+#include "mpi/comms.h"
+#include "record/ring.h"
+
+#define UNKNOWN_BYTES INT64_C(-1)
+#define NO_HANDLE ((uintptr_t)0)
+
+struct call_state {
+    /* The stack frame of the outermost wrapper, or 0. Calls from deeper frames are MPI's own, or
+     * another tool's, and are not recorded. Unlike a depth count, this heals by itself after an
+     * error handler throws or jumps out of a call. */
+    uintptr_t frame;
+    bool is_recorded;
+    const void *constructing; /* where the constructor under way stores its communicator */
+};
+
+extern FAST_THREAD_LOCAL struct call_state call_state;
+
+/* From the return of MPI_Init until the gather. */
+extern bool is_tracing;
+extern bool threads_share_mpi;
+extern uint32_t latest_serial;
+
+ALWAYS_INLINE bool tracing(void)
+{
+    return __atomic_load_n(&is_tracing, __ATOMIC_ACQUIRE);
+}
+
+ALWAYS_INLINE bool call_claim(const void *frame)
+{
+    if (UNLIKELY((uintptr_t)frame < call_state.frame || !tracing()))
+        return false;
+    call_state.frame = (uintptr_t)frame;
+    return true;
+}
+
+ALWAYS_INLINE uint32_t serial_now(void)
+{
+    return __atomic_load_n(&latest_serial, __ATOMIC_RELAXED);
+}
+
+/* Each of these is followed by one of the call_leave functions. A hidden call is recorded only if
+ * it has a bearing on the order of messages. */
+void call_enter(enum function function);
+void call_enter_on(enum function function, uintptr_t comm_or_window, int peer);
+struct known_comm *call_enter_collective(enum function function, enum call_role role, MPI_Comm comm,
+                                         int root);
+void call_enter_ordered(enum function function, enum call_role role, uint64_t ticks);
+void call_enter_message(enum function function, enum call_role role, MPI_Comm comm, int peer,
+                        int tag, uint64_t ticks);
+void call_enter_exchange(enum function function, MPI_Comm comm, int to, int send_tag, int from,
+                         int receive_tag);
+
+void call_note_handle(enum record_kind kind, uintptr_t handle);
+
+/* All return `result`. */
+int call_leave(int result);
+int call_leave_at(int result, uint64_t ticks);
+int call_leave_sized(int result, int64_t bytes, const MPI_Request *request);
+int call_leave_received(int result, const MPI_Status *status);
+int call_leave_fully(int result, int64_t bytes, uintptr_t handle, const MPI_Status *status);
+
+/* A receive that reports truncation has still taken its message. */
+bool is_truncation(int result);
+
+struct status_record status_summary(const MPI_Status *status, uint32_t flags);
+
+#endif

@@ -1,0 +1,131 @@
+#include "mpi/farewell.h"
+
+#include "base/files.h"
+#include "base/notice.h"
+#include "mpi/lifecycle.h"
+#include "record/session.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Read at load time, since the program may change its environment. */
+static long run_pid, run_start_time;
+static pid_t own_pid;
+
+void farewell_print_merge_command(const char *reason)
+{
+    static char folder[PATH_MAX], output[PATH_MAX], quoted[2][PATH_MAX];
+    const struct identity *identity = session_identity();
+
+    session_spool_folder(folder);
+    if (*folder &&
+        settings_output_path(&identity->settings, identity->folder, identity->launcher.run, output))
+        notice("%s, so the spools are kept. To get the trace: rankweave merge %s -o %s", reason,
+               shell_quote(folder, quoted[0], PATH_MAX), shell_quote(output, quoted[1], PATH_MAX));
+}
+
+void farewell_announce_spools(const char *reason)
+{
+    static char folder[PATH_MAX], path[PATH_MAX];
+
+    /* Rank 0 may be untraced or dead, so whoever comes first speaks. */
+    session_spool_folder(folder);
+    if (!*folder || !path_format(path, "%s/.announced", folder))
+        return;
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd >= 0)
+        close(fd);
+    if (fd >= 0 || errno != EEXIST)
+        farewell_print_merge_command(reason);
+}
+
+static bool is_new(const char *folder, const char *name, const char *suffix)
+{
+    static char path[PATH_MAX];
+    struct stat status;
+
+    /* File times come from a coarser clock. */
+    return *name && path_format(path, "%s/%s%s", *name == '/' ? "" : folder, name, suffix) &&
+           stat(path, &status) == 0 && status.st_mtime >= run_start_time - 1;
+}
+
+/* The process that `run` became may be a script, whose child did the recording. */
+static bool child_left_something(void)
+{
+    static struct settings settings;
+    const char *folder = session_identity()->folder;
+    struct rusage children;
+
+    if (getrusage(RUSAGE_CHILDREN, &children) == 0 && !children.ru_minflt)
+        return false;
+    settings_from_environment(&settings, false);
+    if (is_new(folder, settings.spool, ""))
+        return true;
+    if (*settings.output)
+        return is_new(folder, settings.output, "") || is_new(folder, settings.output, ".spool");
+
+    DIR *listing = opendir(folder);
+    bool found = false;
+    for (const struct dirent *entry; listing && !found && (entry = readdir(listing));)
+        found = strncmp(entry->d_name, "merged-", 7) == 0 && is_new(folder, entry->d_name, "");
+    if (listing)
+        closedir(listing);
+    return found;
+}
+
+static void explain_empty_run(void)
+{
+    struct launcher launcher;
+
+    launcher_detect(&launcher);
+    if (launcher.rank > 0)
+        return;
+    if (library_hides_wrappers())
+        notice("nothing was recorded: %s finds its MPI before our wrappers. Link MPI dynamically, "
+               "and -lrankweave-mpi before it",
+               program_invocation_short_name);
+    else if (run_pid == getpid() && !child_left_something())
+        notice("nothing was recorded: we saw no MPI_Init and no span from %s. It does not use MPI, "
+               "has MPI linked in statically, or uses only MPI Sessions",
+               program_invocation_short_name);
+}
+
+static void say_farewell(int status, void *unused)
+{
+    char folder[PATH_MAX];
+
+    (void)status, (void)unused;
+    enum lifecycle_stage stage = lifecycle_stage();
+    if (stage == STAGE_RUNNING || stage == STAGE_FINALIZING) {
+        farewell_announce_spools("a rank exited without MPI_Finalize");
+        return;
+    }
+    if (stage == STAGE_DONE || getpid() != own_pid)
+        return;
+    session_spool_folder(folder);
+    if (*folder) {
+        session_stop();
+        farewell_announce_spools("the program recorded spans but ran no traced MPI_Init");
+    } else if (stage == STAGE_BEFORE_INIT) {
+        explain_empty_run();
+    }
+}
+
+void farewell_arrange(void)
+{
+    const char *started = getenv(RUN_STARTED_VARIABLE);
+    char *rest = NULL;
+
+    own_pid = getpid();
+    run_pid = started ? strtol(started, &rest, 10) : 0;
+    run_start_time = rest ? strtol(rest, NULL, 10) : 0;
+    /* Unlike atexit, this runs after all destructors, one of which may still call MPI_Finalize. */
+    on_exit(say_farewell, NULL);
+}

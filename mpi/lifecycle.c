@@ -1,0 +1,234 @@
+#include "mpi/lifecycle.h"
+
+#include "base/files.h"
+#include "base/notice.h"
+#include "mpi/clock_sync.h"
+#include "mpi/farewell.h"
+#include "mpi/gather.h"
+#include "mpi/polls.h"
+#include "mpi/resync.h"
+#include "mpi/visibility.h"
+#include "record/session.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static enum lifecycle_stage stage;
+
+/* Carries all of our traffic, which a wildcard receive of the program would otherwise steal. */
+static MPI_Comm own_comm;
+static bool communicates;
+
+/* What rank 0 decides for all. A launcher may not pass variables on to other hosts. */
+struct agreement {
+    struct settings settings;
+    char run[RUN_NAME_SIZE];
+};
+
+enum lifecycle_stage lifecycle_stage(void)
+{
+    return stage;
+}
+
+static void stop_tracing_in_child(void)
+{
+    __atomic_store_n(&is_tracing, false, __ATOMIC_RELEASE);
+    if (stage != STAGE_BEFORE_INIT)
+        stage = STAGE_UNTRACED;
+}
+
+__attribute__((constructor)) static void load(void)
+{
+    int saved_errno = errno;
+
+    session_arm();
+    pthread_atfork(NULL, NULL, stop_tracing_in_child);
+    gather_locate_module();
+    farewell_arrange();
+    errno = saved_errno;
+}
+
+bool lifecycle_enter_init(enum function function)
+{
+    int saved_errno = errno;
+    struct launcher launcher;
+
+    if (stage != STAGE_BEFORE_INIT)
+        return false;
+    launcher_detect(&launcher);
+    stage = library_is_ours(launcher.rank <= 0) ? STAGE_RUNNING : STAGE_UNTRACED;
+    /* Even a process that cannot record has to join the others' collectives. */
+    if (stage == STAGE_RUNNING) {
+        session_start();
+        call_enter_ordered(function, ROLE_LIFETIME, clock_ticks());
+    }
+    errno = saved_errno;
+    return stage == STAGE_RUNNING;
+}
+
+/* Spawned processes inherit their parents' settings, but are a world of their own. */
+static void rename_for_spawn(struct settings *settings, const char *run)
+{
+    char name[PATH_MAX];
+    const char *ending = text_ends_with(settings->output, ".gz") ? ".json.gz" : ".json";
+
+    if (*settings->output &&
+        path_format(name, "%.*s.spawn-%s%s", (int)(strlen(settings->output) - strlen(ending)),
+                    settings->output, run, ending))
+        memcpy(settings->output, name, sizeof name);
+    if (*settings->id && path_format(name, "%.60s.spawn-%.50s", settings->id, run))
+        memcpy(settings->id, name, sizeof settings->id);
+}
+
+/* A script may run several programs in one launch. A name that we chose replaces nothing. */
+static void rename_if_taken(struct agreement *agreement)
+{
+    const struct identity *identity = session_identity();
+    char path[PATH_MAX];
+
+    if (*agreement->settings.output || *agreement->settings.id)
+        return;
+    for (int attempt = 2; attempt < 10000; attempt++) {
+        if (!settings_output_path(&agreement->settings, identity->folder, agreement->run, path) ||
+            access(path, F_OK) != 0)
+            return;
+        snprintf(agreement->run, sizeof agreement->run, "%.100s-%d", identity->launcher.run,
+                 attempt);
+    }
+}
+
+static void settle_identity(void)
+{
+    static struct agreement agreement;
+    const struct identity *identity = session_identity();
+    struct launcher launcher = identity->launcher;
+    struct settings *settings = &agreement.settings;
+    MPI_Comm parent = MPI_COMM_NULL;
+
+    REAL(Comm_rank)(MPI_COMM_WORLD, &launcher.rank);
+    REAL(Comm_size)(MPI_COMM_WORLD, &launcher.world_size);
+    REAL(Comm_get_parent)(&parent);
+    *settings = identity->settings;
+    memcpy(agreement.run, launcher.run, sizeof launcher.run);
+    if (parent != MPI_COMM_NULL)
+        rename_for_spawn(settings, launcher.run);
+    if (communicates) {
+        if (launcher.rank == 0)
+            rename_if_taken(&agreement);
+        REAL(Bcast)(&agreement, sizeof agreement, MPI_BYTE, 0, own_comm);
+        /* These may differ on purpose. */
+        if (*identity->settings.spool)
+            memcpy(settings->spool, identity->settings.spool, sizeof settings->spool);
+        memcpy(settings->include, identity->settings.include, sizeof settings->include);
+        memcpy(settings->exclude, identity->settings.exclude, sizeof settings->exclude);
+    }
+    memcpy(launcher.run, agreement.run, sizeof launcher.run);
+    session_identify(&launcher, settings);
+}
+
+static void finish(void)
+{
+    if (stage == STAGE_RUNNING)
+        lifecycle_enter_finalize();
+    if (stage != STAGE_FINALIZING)
+        return;
+    __atomic_store_n(&is_tracing, false, __ATOMIC_RELEASE);
+    resync_stop();
+    if (communicates)
+        REAL(Barrier)(own_comm);
+    call_leave_at(MPI_SUCCESS, clock_ticks());
+    if (communicates) {
+        clock_sync_measure(SYNC_THOROUGH);
+        gather_trace(own_comm);
+        clock_sync_stop();
+        REAL(Comm_free)(&own_comm);
+    } else {
+        session_stop();
+        farewell_announce_spools(
+            session_identity()->settings.no_gather
+                ? "--no-gather is set"
+                : "this job runs several programs, and --all-traced is not set");
+    }
+    stage = STAGE_DONE;
+}
+
+static int copy_nothing(MPI_Comm comm, int key, void *extra, void *in, void *out, int *copied)
+{
+    (void)comm, (void)key, (void)extra, (void)in, (void)out;
+    *copied = 0;
+    return MPI_SUCCESS;
+}
+
+static int finish_on_delete(MPI_Comm comm, int key, void *value, void *extra)
+{
+    int saved_errno = errno;
+
+    (void)comm, (void)key, (void)value, (void)extra;
+    finish();
+    errno = saved_errno;
+    return MPI_SUCCESS;
+}
+
+/* MPI_Finalize first deletes the attributes of MPI_COMM_SELF, the oldest last, while MPI still
+ * works. Finishing in our own attribute's callback lets us see the calls of all the others. */
+static void finish_at_finalize(void)
+{
+    int key;
+
+    REAL(Comm_create_keyval)(copy_nothing, finish_on_delete, &key, NULL);
+    REAL(Comm_set_attr)(MPI_COMM_SELF, key, NULL);
+    REAL(Comm_free_keyval)(&key);
+}
+
+static void start_tracing(void)
+{
+    const struct identity *identity = session_identity();
+    int thread_level = MPI_THREAD_MULTIPLE;
+
+    /* A rank that is not traced would never join our collectives. */
+    communicates = !identity->settings.no_gather &&
+                   (!identity->launcher.several_programs || identity->settings.all_traced);
+    if (communicates) {
+        REAL(Comm_dup)(MPI_COMM_WORLD, &own_comm);
+        REAL(Comm_set_errhandler)(own_comm, MPI_ERRORS_RETURN);
+    }
+    settle_identity();
+    if (identity->launcher.rank == 0)
+        visibility_check_lists();
+    REAL(Query_thread)(&thread_level);
+    threads_share_mpi = thread_level == MPI_THREAD_MULTIPLE;
+    comms_start();
+    polls_start();
+    finish_at_finalize();
+    if (communicates) {
+        bool has_several_clocks = clock_sync_start(own_comm);
+        clock_sync_measure(SYNC_THOROUGH);
+        if (has_several_clocks)
+            resync_start(own_comm, identity->settings.resync_percent);
+    }
+    __atomic_store_n(&is_tracing, true, __ATOMIC_RELEASE);
+}
+
+int lifecycle_leave_init(int result)
+{
+    int saved_errno = errno;
+
+    if (result == MPI_SUCCESS)
+        start_tracing();
+    else
+        stage = STAGE_UNTRACED;
+    errno = saved_errno;
+    return call_leave_at(result, clock_ticks());
+}
+
+void lifecycle_enter_finalize(void)
+{
+    if (stage != STAGE_RUNNING)
+        return;
+    stage = STAGE_FINALIZING;
+    call_state.frame = 0;
+    call_enter_ordered(FUNCTION_Finalize, ROLE_LIFETIME, clock_ticks());
+}

@@ -1,0 +1,69 @@
+/* Two clock reads cost more than a failed MPI_Test does, and a program may make millions. A run of
+ * failed polls, with no other event between them, is therefore one record per function, whose
+ * count is raised in place. Only a few calls are timed, and stand for the others. */
+#ifndef RANKWEAVE_MPI_POLLS_H
+#define RANKWEAVE_MPI_POLLS_H
+
+#include "mpi/call.h"
+#include "record/clock.h"
+
+enum poll_kind {
+    POLL_TEST,
+    POLL_TESTALL,
+    POLL_TESTANY,
+    POLL_TESTSOME,
+    POLL_GET_STATUS,
+    POLL_IPROBE,
+    POLL_IMPROBE,
+    POLL_WIN_TEST,
+    POLL_PARRIVED,
+    POLL_KIND_COUNT
+};
+
+struct poll_run {
+    uint32_t until_sample;
+    uint32_t stride;
+    uint32_t random;
+    struct polls_record *records[POLL_KIND_COUNT]; /* in the ring; NULL if not yet in this run */
+    uint64_t first_ticks[POLL_KIND_COUNT];
+    uint64_t start_ticks;
+    uint64_t estimated_ticks;
+    struct polls_record hidden;
+};
+
+extern FAST_THREAD_LOCAL struct poll_run poll_run;
+
+void polls_start(void);
+
+ALWAYS_INLINE bool poll_run_goes_on(void)
+{
+    return thread_ring->chunk.used == thread_ring->polls_end;
+}
+
+/* The time, if this call is to be timed, else 0. */
+ALWAYS_INLINE uint64_t poll_begin(void)
+{
+    return LIKELY(poll_run_goes_on() && --poll_run.until_sample) ? 0 : clock_ticks();
+}
+
+void poll_record_failure(enum function function, enum poll_kind kind, uint64_t start_ticks);
+
+ALWAYS_INLINE int poll_fail(enum function function, enum poll_kind kind, uint64_t start_ticks)
+{
+    struct polls_record *record = poll_run.records[kind];
+
+    call_state.frame = 0;
+    if (LIKELY(!start_ticks && record && poll_run_goes_on()))
+        __atomic_store_n(&record->calls, record->calls + 1, __ATOMIC_RELAXED);
+    else
+        poll_record_failure(function, kind, start_ticks);
+    return MPI_SUCCESS;
+}
+
+/* When a poll that succeeded is taken to have begun. */
+ALWAYS_INLINE uint64_t poll_entry_ticks(uint64_t start_ticks)
+{
+    return start_ticks ? start_ticks : clock_ticks();
+}
+
+#endif

@@ -1,0 +1,116 @@
+#include "mpi/resync.h"
+
+#include <rankweave.h>
+
+#include "mpi/call.h"
+#include "mpi/clock_sync.h"
+#include "record/clock.h"
+
+#include <errno.h>
+
+enum {
+    SHORTEST_INTERVAL_NS = 250000000,
+    /* The interval grows with the run's age, which keeps weeks to some ten thousand markers. */
+    MARKERS_PER_AGE = 4096
+};
+
+uint64_t world_collectives;
+
+static MPI_Comm own_comm;
+static uint64_t meeting_count;
+
+/* Only rank 0's values matter. */
+static struct {
+    bool is_rank_0;
+    double share;
+    uint64_t start_ns, due_ns, spent_ns;
+    uint64_t last_meeting_ns, last_stride;
+} schedule;
+
+struct decision {
+    uint64_t measure;
+    uint64_t stride; /* calls until the next meeting */
+};
+
+void resync_start(MPI_Comm comm, double percent)
+{
+    int rank = 0;
+
+    if (percent <= 0)
+        return;
+    REAL(Comm_rank)(comm, &rank);
+    own_comm = comm;
+    schedule.is_rank_0 = rank == 0;
+    schedule.share = percent / 100;
+    schedule.start_ns = schedule.last_meeting_ns = clock_monotonic_ns();
+    schedule.due_ns = schedule.start_ns + SHORTEST_INTERVAL_NS;
+    schedule.last_stride = 1;
+    meeting_count = 2;
+    __atomic_store_n(&world_collectives, 1, __ATOMIC_RELAXED);
+}
+
+/* The program's pace may drop at any time, and a count that is too far off then takes hours to
+ * reach. So the stride at most doubles, and only up to where a meeting's one broadcast is a small
+ * part of the budget even if the program does nothing but collectives. */
+static struct decision decide(uint64_t now_ns)
+{
+    bool measure = now_ns >= schedule.due_ns;
+    double ns_per_call =
+        (double)MAX(now_ns - schedule.last_meeting_ns, 1) / (double)schedule.last_stride;
+    double wait_ns = measure ? SHORTEST_INTERVAL_NS : (double)(schedule.due_ns - now_ns);
+    double stride = MIN(wait_ns / ns_per_call + 1, 2 * (double)schedule.last_stride);
+
+    return (struct decision){measure, (uint64_t)MIN(stride, MAX(10 / schedule.share, 1))};
+}
+
+/* The next measurement waits until the budget has grown to pay for it. */
+static void account(uint64_t start_ns, struct decision decision)
+{
+    uint64_t now_ns = clock_monotonic_ns(), age_ns = now_ns - schedule.start_ns;
+
+    schedule.spent_ns += now_ns - start_ns;
+    schedule.last_meeting_ns = now_ns;
+    schedule.last_stride = decision.stride;
+    if (!decision.measure)
+        return;
+    double affordable_age_ns = (double)(schedule.spent_ns + (now_ns - start_ns)) / schedule.share;
+    schedule.due_ns = MAX(now_ns + MAX(SHORTEST_INTERVAL_NS, age_ns / MARKERS_PER_AGE),
+                          schedule.start_ns + (uint64_t)MIN(affordable_age_ns, 0x1p62));
+}
+
+static void meet(void)
+{
+    static rankweave_site site = {.name = "clock sync", .category = "rankweave"};
+    uint64_t start_ns = clock_monotonic_ns();
+    struct decision decision = schedule.is_rank_0 ? decide(start_ns) : (struct decision){0, 1};
+
+    REAL(Bcast)(&decision, sizeof decision, MPI_BYTE, 0, own_comm);
+    if (decision.measure) {
+        rankweave_begin(&site);
+        clock_sync_measure(SYNC_BRIEF);
+        rankweave_end();
+    }
+    meeting_count += decision.stride;
+    account(start_ns, decision);
+}
+
+void resync_after_collective(uint64_t count_before)
+{
+    if (resync_count() != count_before)
+        return;
+    __atomic_store_n(&world_collectives, count_before + 1, __ATOMIC_RELAXED);
+    if (count_before + 1 < meeting_count)
+        return;
+
+    int saved_errno = errno;
+    uintptr_t outer_frame = call_state.frame;
+    call_state.frame = (uintptr_t)__builtin_frame_address(0);
+    meet();
+    call_state.frame = outer_frame;
+    errno = saved_errno;
+}
+
+void resync_stop(void)
+{
+    __atomic_store_n(&world_collectives, 0, __ATOMIC_RELAXED);
+}

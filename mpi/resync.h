@@ -1,0 +1,26 @@
+/* Clock markers during the run. They ride on the program's blocking collectives on the world that
+ * nobody leaves before all have entered, so they add no synchronisation of their own. All ranks
+ * count those calls, and meet at counts that rank 0 announces. */
+#ifndef RANKWEAVE_MPI_RESYNC_H
+#define RANKWEAVE_MPI_RESYNC_H
+
+#include "mpi/library.h"
+
+#include <stdint.h>
+
+/* From 1; 0 while there is no re-sync. */
+extern uint64_t world_collectives;
+
+ALWAYS_INLINE uint64_t resync_count(void)
+{
+    return __atomic_load_n(&world_collectives, __ATOMIC_RELAXED);
+}
+
+void resync_start(MPI_Comm comm, double percent);
+
+/* Takes the count from before the call, so that a call that we see twice counts once. */
+void resync_after_collective(uint64_t count_before);
+
+void resync_stop(void);
+
+#endif

@@ -1,0 +1,269 @@
+/* The bodies of wrappers, which the rows of functions.h pick from. They run inside
+ * wrapper_template.h, which defines:
+ *
+ *   function   the wrapped function's number
+ *   CALL       the call to MPI
+ *   PASS       the same call with the arguments untouched, which is safe on any MPI
+ *   FORM       BLOCKING, NONBLOCKING or PERSISTENT
+ *   REQUEST    the last argument if that is a request, else NULL
+ *   STATUS     the last argument if that is a status, else a dummy; it may be assigned
+ *
+ * Size expressions are evaluated only after the call has succeeded. */
+#ifndef RANKWEAVE_MPI_SHAPES_H
+#define RANKWEAVE_MPI_SHAPES_H
+
+#include "base/hash.h"
+#include "mpi/completion.h"
+#include "mpi/lifecycle.h"
+#include "mpi/polls.h"
+#include "mpi/resync.h"
+#include "mpi/sizes.h"
+#include "mpi/visibility.h"
+
+enum form {
+    BLOCKING,
+    NONBLOCKING,
+    PERSISTENT
+};
+
+#define NO_REQUEST ((MPI_Request *)NULL)
+#define NO_MESSAGE ((MPI_Message *)NULL)
+
+#define BYTES(count, type) buffer_bytes(count, type)
+#define SUM(counts, length, type) summed_bytes(counts, sizeof *(counts), length, type)
+#define MIXED_SUM(counts, length, types) mixed_bytes(counts, sizeof *(counts), length, types)
+#define IN_PLACE(buffer) ((buffer) == MPI_IN_PLACE)
+#define IS_ROOT(root) ((root) == MPI_ROOT || (!on->remote_group.size && (root) == on->rank))
+#define IF_SUCCESSFUL(bytes) (LIKELY(returned == MPI_SUCCESS) ? (bytes) : UNKNOWN_BYTES)
+
+#define HANDLE_AT(pointer) handle_at(pointer, sizeof *(pointer))
+
+/* Handles are pointers in some MPIs and ints in others. */
+ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
+{
+    if (!pointer)
+        return NO_HANDLE;
+    return size == sizeof(int) ? (uintptr_t) * (const int *)pointer
+                               : (uintptr_t) * (void *const *)pointer;
+}
+
+#define CLAIM call_claim(__builtin_frame_address(0))
+
+#define ONLY_IF_OUTERMOST \
+    if (UNLIKELY(!CLAIM)) \
+    return PASS
+
+#define ENSURE_STATUS                \
+    MPI_Status own_status;           \
+    if (STATUS == MPI_STATUS_IGNORE) \
+    STATUS = &own_status
+
+#define TIMED             \
+    ONLY_IF_OUTERMOST;    \
+    call_enter(function); \
+    return call_leave(CALL)
+
+#define CALL_AND_LEAVE_SIZED(bytes) \
+    int returned = CALL;            \
+    return call_leave_sized(returned, IF_SUCCESSFUL(bytes), REQUEST)
+
+#define SIZED(bytes)      \
+    ONLY_IF_OUTERMOST;    \
+    call_enter(function); \
+    CALL_AND_LEAVE_SIZED(bytes)
+
+/* Start and end. */
+
+#define INIT                             \
+    if (!lifecycle_enter_init(function)) \
+        return PASS;                     \
+    return lifecycle_leave_init(PASS)
+
+#define FINALIZE                \
+    lifecycle_enter_finalize(); \
+    return PASS
+
+#define CONTROL(level)                               \
+    if (tracing() && ((level) == 0 || (level) == 1)) \
+        visibility_set_paused((level) == 0);         \
+    TIMED
+
+/* Messages. */
+
+#define SEND(kind, bytes, to, tag, comm)                                                        \
+    ONLY_IF_OUTERMOST;                                                                          \
+    call_enter_message(function, FORM == PERSISTENT ? ROLE_##kind##_PLAN : ROLE_SEND, comm, to, \
+                       tag, clock_ticks());                                                     \
+    CALL_AND_LEAVE_SIZED(bytes)
+
+#define RECEIVE(kind, bytes, from, tag, comm)                                                  \
+    ONLY_IF_OUTERMOST;                                                                         \
+    call_enter_message(function, FORM == PERSISTENT ? ROLE_##kind##_PLAN : ROLE_RECEIVE, comm, \
+                       from, tag, clock_ticks());                                              \
+    ENSURE_STATUS;                                                                             \
+    if (FORM == BLOCKING)                                                                      \
+        return call_leave_received(CALL, STATUS);                                              \
+    CALL_AND_LEAVE_SIZED(bytes)
+
+#define EXCHANGE(bytes, to, send_tag, from, receive_tag, comm)                  \
+    ONLY_IF_OUTERMOST;                                                          \
+    call_enter_exchange(function, comm, to, send_tag, from, receive_tag);       \
+    ENSURE_STATUS;                                                              \
+    int returned = CALL;                                                        \
+    return call_leave_fully(returned, IF_SUCCESSFUL(bytes), HANDLE_AT(REQUEST), \
+                            FORM == BLOCKING ? STATUS : NULL)
+
+#define ENTER_PROBE(from, tag, comm, message, ticks) \
+    call_enter_message(function, (message) ? ROLE_MATCH : ROLE_PROBE, comm, from, tag, ticks)
+
+#define PROBE(from, tag, comm, message)                   \
+    ONLY_IF_OUTERMOST;                                    \
+    ENTER_PROBE(from, tag, comm, message, clock_ticks()); \
+    ENSURE_STATUS;                                        \
+    int returned = CALL;                                  \
+    return call_leave_fully(returned, UNKNOWN_BYTES, HANDLE_AT(message), STATUS)
+
+#define COLLECT(bytes, message)                                \
+    ONLY_IF_OUTERMOST;                                         \
+    call_enter_ordered(function, ROLE_COLLECT, clock_ticks()); \
+    call_note_handle(RECORD_START, HANDLE_AT(message));        \
+    ENSURE_STATUS;                                             \
+    if (FORM == BLOCKING)                                      \
+        return call_leave_received(CALL, STATUS);              \
+    CALL_AND_LEAVE_SIZED(bytes)
+
+#define TOUCH(kind, count, requests)                         \
+    ONLY_IF_OUTERMOST;                                       \
+    call_enter_ordered(function, ROLE_PLAIN, clock_ticks()); \
+    for (int i = 0; (requests) && i < (count); i++)          \
+        call_note_handle(kind, (uintptr_t)(requests)[i]);    \
+    return call_leave(CALL)
+
+/* Completion. */
+
+#define ALL ((struct selection){NULL, NULL, 0})
+#define PEEK ((struct selection){NULL, NULL, STATUS_KEEPS_HANDLE})
+#define ANY(index) ((struct selection){NULL, index, 0})
+#define SOME(count, indices) ((struct selection){count, indices, 0})
+
+/* MPI_STATUSES_IGNORE has the value of MPI_STATUS_IGNORE in every MPI that we know. */
+#define SAVE_REQUESTS(count, requests)                                   \
+    struct completion_room room;                                         \
+    struct saved_requests saved = save_requests(&room, count, requests); \
+    if (STATUS == MPI_STATUS_IGNORE && saved.handles)                    \
+    STATUS = saved.spare_statuses
+
+#define WAIT(count, requests, selection)                     \
+    ONLY_IF_OUTERMOST;                                       \
+    call_enter_ordered(function, ROLE_PLAIN, clock_ticks()); \
+    SAVE_REQUESTS(count, requests);                          \
+    return call_leave_completed(CALL, saved, STATUS, selection)
+
+#define CALL_AND_RETURN_IF_FAILED(kind, flag)        \
+    uint64_t start_ticks = poll_begin();             \
+    int returned = CALL;                             \
+    if (LIKELY(returned == MPI_SUCCESS && !*(flag))) \
+    return poll_fail(function, kind, start_ticks)
+
+#define ENTER_SUCCESSFUL_POLL                                             \
+    call_enter_ordered(function, start_ticks ? ROLE_PLAIN : ROLE_UNTIMED, \
+                       poll_entry_ticks(start_ticks))
+
+#define POLL(kind, flag)                   \
+    ONLY_IF_OUTERMOST;                     \
+    CALL_AND_RETURN_IF_FAILED(kind, flag); \
+    ENTER_SUCCESSFUL_POLL;                 \
+    return call_leave(returned)
+
+#define TEST(kind, count, requests, flag, selection) \
+    ONLY_IF_OUTERMOST;                               \
+    SAVE_REQUESTS(count, requests);                  \
+    CALL_AND_RETURN_IF_FAILED(kind, flag);           \
+    ENTER_SUCCESSFUL_POLL;                           \
+    return call_leave_completed(returned, saved, STATUS, selection)
+
+#define POLL_PROBE(kind, from, tag, comm, flag, message)                  \
+    ONLY_IF_OUTERMOST;                                                    \
+    ENSURE_STATUS;                                                        \
+    CALL_AND_RETURN_IF_FAILED(kind, flag);                                \
+    ENTER_PROBE(from, tag, comm, message, poll_entry_ticks(start_ticks)); \
+    return call_leave_fully(returned, UNKNOWN_BYTES, HANDLE_AT(message), STATUS)
+
+/* Collectives. `on` is what we know of the communicator. */
+
+#define COLLECTIVE(comm, role, root, bytes)                                        \
+    const struct known_comm *on = call_enter_collective(                           \
+        function, FORM == PERSISTENT ? ROLE_COLLECTIVE_PLAN : (role), comm, root); \
+    returned = CALL;                                                               \
+    call_leave_sized(returned, on->index ? IF_SUCCESSFUL(bytes) : UNKNOWN_BYTES, REQUEST)
+
+#define UNSYNCHRONISED(comm, root, bytes)           \
+    ONLY_IF_OUTERMOST;                              \
+    int returned;                                   \
+    COLLECTIVE(comm, ROLE_COLLECTIVE, root, bytes); \
+    return returned
+
+#define UNROOTED(comm, bytes) UNSYNCHRONISED(comm, MPI_PROC_NULL, bytes)
+#define ROOTED(comm, root, bytes) UNSYNCHRONISED(comm, root, (root) == MPI_PROC_NULL ? 0 : (bytes))
+
+/* Nested calls count towards a re-sync too, since every rank must count the same calls. */
+#define EVERYONE_WAITS(comm, does_wait, bytes)                                                \
+    uint64_t count_before = resync_count();                                                   \
+    int returned;                                                                             \
+    if (LIKELY(CLAIM)) {                                                                      \
+        COLLECTIVE(comm, (does_wait) ? ROLE_BARRIER : ROLE_COLLECTIVE, MPI_PROC_NULL, bytes); \
+    } else {                                                                                  \
+        returned = PASS;                                                                      \
+    }                                                                                         \
+    if (count_before && FORM == BLOCKING && (comm) == MPI_COMM_WORLD && (does_wait) &&        \
+        returned == MPI_SUCCESS)                                                              \
+        resync_after_collective(count_before);                                                \
+    return returned
+
+/* Communicators and windows. Callbacks and MPI itself make them too, so they are followed at any
+ * depth. Another tool shows us the same call twice; the place of its result gives that away. */
+
+#define ANY_DEPTH(comm, then)                                      \
+    if (!tracing())                                                \
+        return PASS;                                               \
+    bool is_outermost = CLAIM;                                     \
+    if (is_outermost)                                              \
+        call_enter_on(function, (uintptr_t)(comm), MPI_PROC_NULL); \
+    int returned = CALL;                                           \
+    if (returned == MPI_SUCCESS)                                   \
+        (then);                                                    \
+    (void)(is_outermost && call_leave(returned))
+
+#define THEN(comm, then)   \
+    ANY_DEPTH(comm, then); \
+    return returned
+
+#define ONCE(comm, made, then)                                                         \
+    const void *outer = call_state.constructing;                                       \
+    if (!tracing() ||                                                                  \
+        (outer == (made) && (uintptr_t)__builtin_frame_address(0) < call_state.frame)) \
+        return PASS;                                                                   \
+    call_state.constructing = (made);                                                  \
+    ANY_DEPTH(comm, then);                                                             \
+    call_state.constructing = outer;                                                   \
+    return returned
+
+#define CONSTRUCT(comm, made, add) ONCE(comm, made, add(comm, *(made)))
+#define CONNECT(made, tag) ONCE(NO_HANDLE, made, comm_add_connected(*(made), tag))
+
+/* We forget it first: once it is free, another thread may be given the same handle. */
+#define DESTROY(handle)                                            \
+    if (!tracing())                                                \
+        return PASS;                                               \
+    bool is_outermost = CLAIM;                                     \
+    if (is_outermost)                                              \
+        call_enter_on(function, HANDLE_AT(handle), MPI_PROC_NULL); \
+    comm_forget(HANDLE_AT(handle));                                \
+    return is_outermost ? call_leave(CALL) : CALL
+
+#define ONE_SIDED(window, target, bytes)                  \
+    ONLY_IF_OUTERMOST;                                    \
+    call_enter_on(function, (uintptr_t)(window), target); \
+    CALL_AND_LEAVE_SIZED(bytes)
+
+#endif

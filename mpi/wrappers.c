@@ -1,0 +1,19 @@
+/* The exported MPI functions, expanded from the table. */
+#include "mpi/functions.h"
+#include "mpi/shapes.h"
+
+typedef uintptr_t word;
+
+#define JOIN_NOW(a, b) a##b
+#define JOIN(a, b) JOIN_NOW(a, b)
+#define TEXT_NOW(name) #name
+#define TEXT(name) TEXT_NOW(name)
+
+#define CALL ((int (*)(TYPES))next_functions[function][entry])(ARGUMENTS)
+#define PASS ((int (*)(WORDS))library_next(function, entry))(WORD_ARGUMENTS)
+
+/* Shapes serve several forms of a function, so some of their tests are constant. */
+#pragma GCC diagnostic ignored "-Waddress"
+#pragma GCC diagnostic ignored "-Wunused-variable"
+
+#include "wrappers.inc"
