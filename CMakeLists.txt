@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.16)
+project(rankweave VERSION 0.1.0 LANGUAGES C
+    DESCRIPTION "Turns an MPI job into one merged, labelled, clock-aligned trace")
+
+include(GNUInstallDirs)
+
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" is_top_level)
+option(RANKWEAVE_WITH_MPI "Build the MPI wrappers; without them only 'merge' works" ON)
+option(RANKWEAVE_WITH_ISAL "Compress with ISA-L where it is found" ON)
+option(RANKWEAVE_BUILD_TESTS "Build the examples, tests and benchmarks" ${is_top_level})
+option(RANKWEAVE_WERROR "Treat warnings as errors" OFF)
+set(RANKWEAVE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(is_top_level AND NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+
+include(cmake/Targets.cmake)
+
+find_package(Threads REQUIRED)
+if(RANKWEAVE_WITH_MPI)
+    find_package(MPI 3.0 REQUIRED COMPONENTS C)
+endif()
+
+add_subdirectory(runtime)
+if(RANKWEAVE_WITH_MPI)
+    add_subdirectory(mpi)
+endif()
+add_subdirectory(tools/cli)
+include(cmake/Install.cmake)
+
+if(RANKWEAVE_BUILD_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+    if(RANKWEAVE_WITH_MPI)
+        add_subdirectory(examples)
+        add_subdirectory(bench)
+    endif()
+endif()

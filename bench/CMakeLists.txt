@@ -1,0 +1,13 @@
+# The programs that the benchmark scripts run. Each programs/*.c is an MPI program.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
+file(GLOB sources CONFIGURE_DEPENDS programs/*.c)
+foreach(source IN LISTS sources)
+    get_filename_component(name "${source}" NAME_WE)
+    add_executable(bench_${name} "${source}")
+    rankweave_compile(bench_${name})
+    set_target_properties(bench_${name} PROPERTIES OUTPUT_NAME ${name})
+    target_link_options(bench_${name} PRIVATE LINKER:--as-needed)
+    target_link_libraries(bench_${name} PRIVATE
+        rankweave::rankweave MPI::MPI_C Threads::Threads ${CMAKE_DL_LIBS} m)
+endforeach()

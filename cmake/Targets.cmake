@@ -1,0 +1,34 @@
+# How our targets are compiled and where they are put.
+
+# The build tree is laid out as an installed one, so the programs find their libraries in both.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+file(RELATIVE_PATH library_folder_from_program
+    "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+get_filename_component(CMAKE_LIBRARY_OUTPUT_DIRECTORY
+    "${PROJECT_BINARY_DIR}/bin/${library_folder_from_program}" ABSOLUTE)
+
+function(rankweave_compile target)
+    set_target_properties(${target} PROPERTIES
+        C_STANDARD 11 C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+    target_include_directories(${target} PRIVATE
+        "${PROJECT_SOURCE_DIR}/runtime" "${PROJECT_SOURCE_DIR}/runtime/include")
+    target_compile_definitions(${target} PRIVATE _GNU_SOURCE RANKWEAVE_VERSION="${PROJECT_VERSION}")
+    target_compile_options(${target} PRIVATE
+        -Wall -Wextra -Wconversion -Wshadow -Wmissing-prototypes -Wformat=2
+        $<$<BOOL:${RANKWEAVE_WERROR}>:-Werror>)
+    if(RANKWEAVE_SANITIZE)
+        target_compile_options(${target} PRIVATE
+            -fsanitize=${RANKWEAVE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+        target_link_options(${target} PRIVATE -fsanitize=${RANKWEAVE_SANITIZE})
+    endif()
+endfunction()
+
+# A library that is loaded into users' programs. It stays loaded, since it leaves callbacks behind.
+function(rankweave_shared_library target)
+    rankweave_compile(${target})
+    set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN")
+    target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:--as-needed)
+    if(NOT RANKWEAVE_SANITIZE)
+        target_link_options(${target} PRIVATE LINKER:-z,defs)
+    endif()
+endfunction()

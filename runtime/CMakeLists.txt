@@ -1,0 +1,84 @@
+add_library(rankweave_base STATIC
+    base/array.c
+    base/call_filter.c
+    base/files.c
+    base/launcher.c
+    base/map.c
+    base/notice.c
+    base/settings.c
+    base/spool_format.c)
+rankweave_compile(rankweave_base)
+
+add_library(rankweave SHARED
+    record/clock.c
+    record/mirror.c
+    record/ring.c
+    record/session.c
+    record/span.c
+    record/spool.c
+    record/spool_writer.c)
+add_library(rankweave::rankweave ALIAS rankweave)
+rankweave_shared_library(rankweave)
+set_target_properties(rankweave PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+target_include_directories(rankweave INTERFACE
+    "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
+    "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+target_link_libraries(rankweave PRIVATE rankweave_base Threads::Threads)
+
+find_package(ZLIB REQUIRED)
+find_path(JANSSON_INCLUDE_DIR jansson.h)
+find_library(JANSSON_LIBRARY jansson)
+if(NOT JANSSON_INCLUDE_DIR OR NOT JANSSON_LIBRARY)
+    message(FATAL_ERROR "jansson was not found; on Debian and Ubuntu it is libjansson-dev")
+endif()
+find_path(ISAL_INCLUDE_DIR isa-l/igzip_lib.h)
+find_library(ISAL_LIBRARY isal)
+
+add_library(rankweave_trace STATIC
+    trace/clock_graph.c
+    trace/clock_model.c
+    trace/label.c
+    trace/layout.c
+    trace/layout_rules.c
+    trace/matcher.c
+    trace/model.c
+    trace/thread_team.c
+    trace/pipeline/align.c
+    trace/pipeline/barriers.c
+    trace/pipeline/collect.c
+    trace/pipeline/description.c
+    trace/pipeline/infer.c
+    trace/pipeline/job.c
+    trace/pipeline/link.c
+    trace/pipeline/naming.c
+    trace/pipeline/notes.c
+    trace/pipeline/pipeline.c
+    trace/pipeline/repair.c
+    trace/pipeline/summary.c
+    trace/pipeline/window.c
+    trace/spool/calls.c
+    trace/spool/cursor.c
+    trace/spool/definitions.c
+    trace/spool/file.c
+    trace/spool/requests.c
+    trace/spool/spool_reader.c
+    trace/write/json_text.c
+    trace/write/json_writer.c
+    trace/write/output.c
+    trace/write/packer.c)
+rankweave_compile(rankweave_trace)
+target_include_directories(rankweave_trace SYSTEM PRIVATE "${JANSSON_INCLUDE_DIR}")
+target_link_libraries(rankweave_trace PUBLIC
+    rankweave_base ZLIB::ZLIB "${JANSSON_LIBRARY}" Threads::Threads)
+if(RANKWEAVE_WITH_ISAL AND ISAL_INCLUDE_DIR AND ISAL_LIBRARY)
+    target_sources(rankweave_trace PRIVATE trace/write/deflate_isal.c)
+    target_include_directories(rankweave_trace SYSTEM PRIVATE "${ISAL_INCLUDE_DIR}")
+    target_link_libraries(rankweave_trace PUBLIC "${ISAL_LIBRARY}")
+else()
+    target_sources(rankweave_trace PRIVATE trace/write/deflate_zlib.c)
+endif()
+
+add_library(rankweave-gather MODULE trace/gather_module.c)
+rankweave_shared_library(rankweave-gather)
+set_target_properties(rankweave-gather PROPERTIES SUFFIX ".so.${PROJECT_VERSION}")
+target_link_libraries(rankweave-gather PRIVATE rankweave_trace)

@@ -1,0 +1,5 @@
+add_subdirectory(unit)
+if(RANKWEAVE_WITH_MPI)
+    add_subdirectory(programs)
+    add_subdirectory(e2e)
+endif()

@@ -1,0 +1,41 @@
+"""The build under test, and what else this machine has."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("RANKWEAVE_TEST_BUILD", SOURCE / "build")).resolve()
+_facts = json.loads((BUILD / "build.json").read_text())
+
+RANKWEAVE = Path(_facts["rankweave"])
+LIBRARIES = Path(_facts["libraries"])
+MPIEXEC, MPICC, CC, SANITIZE = (_facts[key] for key in ("mpiexec", "mpicc", "cc", "sanitize"))
+_version = subprocess.run([MPIEXEC, "--version"], capture_output=True, text=True).stdout
+IS_OPEN_MPI = "HYDRA" not in _version
+
+
+def program(name):
+    """The build of tests/programs/NAME.c."""
+    return BUILD / "tests" / "programs" / name
+
+
+def lacking(what):
+    """Skips a test for want of something that CI installs. There it fails instead."""
+    if os.environ.get("RANKWEAVE_TEST_NO_SKIP"):
+        pytest.fail(f"needs {what}")
+    pytest.skip(f"needs {what}")
+
+
+def need_command(name):
+    return shutil.which(name) or lacking(name)
+
+
+def need_system_mpi():
+    """For tests of the distribution's applications, which are built on its Open MPI."""
+    if not IS_OPEN_MPI or not MPIEXEC.startswith("/usr/bin/"):
+        pytest.skip("this build is for another MPI than the distribution's applications")

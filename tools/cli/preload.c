@@ -1,0 +1,88 @@
+#include "cli/preload.h"
+
+#include "base/files.h"
+#include "base/notice.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool append_to_variable(const char *variable, const char *item)
+{
+    const char *old = getenv(variable);
+    char *value;
+
+    if (asprintf(&value, "%s%s%s", old ? old : "", old && *old ? ":" : "", item) < 0)
+        return false;
+    bool added = setenv(variable, value, 1) == 0;
+    free(value);
+    return added;
+}
+
+bool preload_wrappers(void)
+{
+    char folder[PATH_MAX] = "", path[PATH_MAX] = "", library[PATH_MAX];
+
+    if (realpath("/proc/self/exe", folder))
+        path_to_parent(folder);
+    if (!path_format(path, "%s/" LIBRARY_FOLDER_FROM_PROGRAM, folder) || !realpath(path, folder) ||
+        !path_format(library, "%s/" WRAPPER_LIBRARY, folder) || access(library, R_OK) != 0) {
+        notice("cannot find " WRAPPER_LIBRARY " in %s; this rankweave was built without MPI, or "
+               "moved away from its libraries",
+               path);
+        return false;
+    }
+    /* AddressSanitizer aborts a program unless it is the first library, lest another one replace
+     * malloc. We do not. */
+    if (!append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0"))
+        return false;
+    if (!strpbrk(library, " :"))
+        return append_to_variable("LD_PRELOAD", library);
+    if (strpbrk(folder, ":;")) {
+        notice("the dynamic linker cannot load from %s, because of the ':' or ';' in it", folder);
+        return false;
+    }
+    /* LD_PRELOAD splits at spaces, and LD_LIBRARY_PATH does not. */
+    return append_to_variable("LD_LIBRARY_PATH", folder) &&
+           append_to_variable("LD_PRELOAD", WRAPPER_LIBRARY);
+}
+
+static int open_program(const char *program)
+{
+    const char *folders = getenv("PATH");
+    char path[PATH_MAX];
+
+    if (strchr(program, '/') || !folders)
+        return open(program, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    for (;; folders++) {
+        int length = (int)strcspn(folders, ":");
+        if (path_format(path, "%.*s%s%s", length, folders, length ? "/" : "", program) &&
+            access(path, X_OK) == 0)
+            return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        folders += length;
+        if (!*folders)
+            return -1;
+    }
+}
+
+bool is_statically_linked(const char *program)
+{
+    int fd = open_program(program);
+    Elf64_Ehdr header;
+    Elf64_Phdr segment;
+
+    if (fd < 0)
+        return false;
+    bool is_static = file_read(fd, &header, sizeof header, 0) == sizeof header &&
+                     memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
+                     header.e_ident[EI_CLASS] == ELFCLASS64;
+    for (uint64_t i = 0; is_static && i < header.e_phnum; i++)
+        is_static = file_read(fd, &segment, sizeof segment,
+                              header.e_phoff + i * header.e_phentsize) == sizeof segment &&
+                    segment.p_type != PT_INTERP;
+    close(fd);
+    return is_static;
+}
