@@ -7,7 +7,14 @@ file(RELATIVE_PATH library_folder_from_program
 get_filename_component(CMAKE_LIBRARY_OUTPUT_DIRECTORY
     "${PROJECT_BINARY_DIR}/bin/${library_folder_from_program}" ABSOLUTE)
 
+include(CheckIPOSupported)
+check_ipo_supported(RESULT has_lto LANGUAGES C)
+
 function(rankweave_compile target)
+    # The paths that every event takes cross many small files.
+    set_target_properties(${target} PROPERTIES
+        INTERPROCEDURAL_OPTIMIZATION_RELEASE ${has_lto}
+        INTERPROCEDURAL_OPTIMIZATION_RELWITHDEBINFO ${has_lto})
     set_target_properties(${target} PROPERTIES
         C_STANDARD 11 C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
     target_include_directories(${target} PRIVATE

@@ -30,11 +30,13 @@ static int missing_function(void)
     return MPI_ERR_INTERN;
 }
 
+/* Not by dladdr(), whose search of the symbol table would add 20 ms to every start. */
 static bool is_own_symbol(const void *symbol)
 {
-    Dl_info own, other;
+    /* NOLINTNEXTLINE(bugprone-reserved-identifier): the linker defines these */
+    extern const char __ehdr_start[] HIDDEN, __etext[] HIDDEN;
 
-    return dladdr(&scope, &own) && dladdr(symbol, &other) && own.dli_fbase == other.dli_fbase;
+    return (uintptr_t)symbol >= (uintptr_t)__ehdr_start && (uintptr_t)symbol < (uintptr_t)__etext;
 }
 
 static void *look_up(void *handle, const char *name)

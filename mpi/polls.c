@@ -37,7 +37,7 @@ static void plan_sample(uint32_t stride)
 {
     poll_run.random = poll_run.random * 1664525 + 1013904223;
     poll_run.stride = stride;
-    poll_run.until_sample = stride / 2 + (poll_run.random >> 16) % stride;
+    poll_run.until_sample = stride / 2 + ((poll_run.random >> 16) * stride >> 16);
 }
 
 static struct polls_record *open_record(enum function function, uint64_t ticks)
@@ -85,31 +85,31 @@ static uint64_t add_sample(struct polls_record *record, uint64_t first_ticks, ui
 
 void poll_record_failure(enum function function, enum poll_kind kind, uint64_t start_ticks)
 {
-    uint64_t end_ticks = clock_ticks(), ticks = start_ticks ? start_ticks : end_ticks;
+    uint64_t end_ticks = clock_ticks();
     struct polls_record *record = poll_run.records[kind];
     bool is_new_run = !poll_run_goes_on() || (record && record->calls > INT32_MAX);
+    uint32_t stride = FIRST_STRIDE;
 
+    call_state.frame = 0;
     if (is_new_run) {
         memset(poll_run.records, 0, sizeof poll_run.records);
-        poll_run.start_ticks = ticks;
+        poll_run.start_ticks = start_ticks;
         poll_run.estimated_ticks = 0;
-        plan_sample(FIRST_STRIDE);
     }
     /* Another thread may have ended a pause. */
     if (is_new_run || !record || record == &poll_run.hidden) {
-        poll_run.records[kind] = record = open_record(function, ticks);
-        poll_run.first_ticks[kind] = ticks;
+        poll_run.records[kind] = record = open_record(function, start_ticks);
+        poll_run.first_ticks[kind] = start_ticks;
     }
     if (record == &poll_run.hidden) {
         record->calls = 0;
-        plan_sample(MOST_STRIDE);
+        stride = MOST_STRIDE;
     } else if (record) {
-        __atomic_store_n(&record->calls, record->calls + 1, __ATOMIC_RELAXED);
-        uint64_t passed =
-            start_ticks ? add_sample(record, poll_run.first_ticks[kind], start_ticks, end_ticks)
-                        : 0;
-        if (start_ticks && !is_new_run)
-            plan_sample(passed < SAMPLE_SPACING_TICKS ? MIN(poll_run.stride * 4, MOST_STRIDE)
-                                                      : MAX(poll_run.stride / 2, LEAST_STRIDE));
+        record->calls++;
+        uint64_t passed = add_sample(record, poll_run.first_ticks[kind], start_ticks, end_ticks);
+        if (!is_new_run)
+            stride = passed < SAMPLE_SPACING_TICKS ? MIN(poll_run.stride * 4, MOST_STRIDE)
+                                                   : MAX(poll_run.stride / 2, LEAST_STRIDE);
     }
+    plan_sample(stride);
 }

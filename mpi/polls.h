@@ -40,25 +40,25 @@ ALWAYS_INLINE bool poll_run_goes_on(void)
     return thread_ring->chunk.used == thread_ring->polls_end;
 }
 
-/* The time, if this call is to be timed, else 0. */
-ALWAYS_INLINE uint64_t poll_begin(void)
-{
-    return LIKELY(poll_run_goes_on() && --poll_run.until_sample) ? 0 : clock_ticks();
-}
-
-void poll_record_failure(enum function function, enum poll_kind kind, uint64_t start_ticks);
-
-ALWAYS_INLINE int poll_fail(enum function function, enum poll_kind kind, uint64_t start_ticks)
+/* Counts a call that needs no timing as failed in advance, which leaves nothing to do after it. */
+ALWAYS_INLINE bool poll_count_untimed(enum poll_kind kind)
 {
     struct polls_record *record = poll_run.records[kind];
 
-    call_state.frame = 0;
-    if (LIKELY(!start_ticks && record && poll_run_goes_on()))
-        __atomic_store_n(&record->calls, record->calls + 1, __ATOMIC_RELAXED);
-    else
-        poll_record_failure(function, kind, start_ticks);
-    return MPI_SUCCESS;
+    if (UNLIKELY(!record || !poll_run_goes_on() || !--poll_run.until_sample))
+        return false;
+    record->calls++;
+    return true;
 }
+
+/* Takes that back, because the call succeeded. */
+ALWAYS_INLINE void poll_uncount(enum poll_kind kind)
+{
+    if (poll_run_goes_on())
+        poll_run.records[kind]->calls--;
+}
+
+void poll_record_failure(enum function function, enum poll_kind kind, uint64_t start_ticks);
 
 /* When a poll that succeeded is taken to have begun. */
 ALWAYS_INLINE uint64_t poll_entry_ticks(uint64_t start_ticks)

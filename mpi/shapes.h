@@ -159,11 +159,25 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
     SAVE_REQUESTS(count, requests);                          \
     return call_leave_completed(CALL, saved, STATUS, selection)
 
-#define CALL_AND_RETURN_IF_FAILED(kind, flag)        \
-    uint64_t start_ticks = poll_begin();             \
-    int returned = CALL;                             \
-    if (LIKELY(returned == MPI_SUCCESS && !*(flag))) \
-    return poll_fail(function, kind, start_ticks)
+#define POLL_FAILS(flag) LIKELY((returned = CALL) == MPI_SUCCESS && !*(flag))
+
+#define CALL_AND_RETURN_IF_FAILED(kind, flag)                 \
+    uint64_t start_ticks = 0;                                 \
+    int returned;                                             \
+    if (LIKELY(poll_count_untimed(kind))) {                   \
+        if (POLL_FAILS(flag)) {                               \
+            call_state.frame = 0;                             \
+            return MPI_SUCCESS;                               \
+        }                                                     \
+        poll_uncount(kind);                                   \
+    } else {                                                  \
+        start_ticks = clock_ticks();                          \
+        if (POLL_FAILS(flag)) {                               \
+            poll_record_failure(function, kind, start_ticks); \
+            return MPI_SUCCESS;                               \
+        }                                                     \
+    }                                                         \
+    (void)0
 
 #define ENTER_SUCCESSFUL_POLL                                             \
     call_enter_ordered(function, start_ticks ? ROLE_PLAIN : ROLE_UNTIMED, \

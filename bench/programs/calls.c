@@ -1,6 +1,6 @@
-/* calls pingpong|poll COUNT: what a tracer adds to an MPI call, on two ranks. Rank 0 prints the ns
- * per call of the bare library and of the traced entry point. The two alternate in blocks within
- * one job, because the distance between a virtual machine's cores changes from run to run. */
+/* calls pingpong|poll COUNT: what a tracer adds to an MPI call; a ping-pong takes two ranks. Rank 0
+ * prints the ns per call of the bare library and of the traced entry point. The two alternate in
+ * blocks within one job, because a virtual machine's speed changes from run to run. */
 #include "timing.h"
 
 #include <dlfcn.h>
@@ -64,8 +64,9 @@ int main(int argc, char **argv)
     struct entry_points ways[2] = {find_bare_functions(), {MPI_Send, MPI_Recv, MPI_Test}};
 
     if (polls)
-        MPI_Irecv(&unused, 1, MPI_INT, !rank, 1, MPI_COMM_WORLD, &request);
-    ping_pong(&ways[0], rank, 10000);
+        MPI_Irecv(&unused, 1, MPI_INT, rank, 1, MPI_COMM_WORLD, &request);
+    else
+        ping_pong(&ways[0], rank, 10000);
     for (int block = 0; block < 2 * BLOCKS; block++) {
         double start = seconds();
         if (polls)
@@ -75,8 +76,7 @@ int main(int argc, char **argv)
         total_s[block % 2] += seconds() - start;
     }
     if (polls) {
-        MPI_Barrier(MPI_COMM_WORLD);
-        MPI_Send(&rank, 1, MPI_INT, !rank, 1, MPI_COMM_WORLD);
+        MPI_Send(&rank, 1, MPI_INT, rank, 1, MPI_COMM_WORLD);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
     }
     double calls = (double)(per_block * BLOCKS);

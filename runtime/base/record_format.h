@@ -2,8 +2,10 @@
  *
  *     head = ticks since the thread's previous record << 14 | code
  *
- * A code from SITE_CODE_BASE on begins a span at site (code - SITE_CODE_BASE). A lower one is
- * kind << 4 | words that follow. A span thus takes 8 bytes. */
+ * A code below SITE_CODE_BASE is kind << 4 | words that follow. From there on, a code begins a span
+ * at site (code - SITE_CODE_BASE). From REPEAT_CODE_BASE on, it repeats the record that starts
+ * (code - REPEAT_CODE_BASE) words earlier in the same chunk. A span thus takes 8 bytes, and so does
+ * an MPI call whose arguments were seen before. */
 #ifndef RANKWEAVE_BASE_RECORD_FORMAT_H
 #define RANKWEAVE_BASE_RECORD_FORMAT_H
 
@@ -14,6 +16,9 @@ enum {
     CODE_LIMIT = 1 << CODE_BITS,
     DELTA_LIMIT = 1 << (32 - CODE_BITS),
     SITE_CODE_BASE = 1024,
+    REPEAT_CODE_BASE = 8192,
+    CODED_SITE_LIMIT = REPEAT_CODE_BASE - SITE_CODE_BASE,
+    REPEAT_DISTANCE_LIMIT = CODE_LIMIT - REPEAT_CODE_BASE,
     RECORD_WORD_LIMIT = 16
 };
 

@@ -15,6 +15,7 @@ enum {
     BLOCK_ALIGNMENT = 8,
     BLOCK_PAYLOAD_LIMIT = 64 << 20,
     RING_WORDS = 16384,
+    RECENT_BITS = 9,
     SITE_TEXT_LIMIT = 1024,
     SITE_LIMIT = 1 << 24
 };
@@ -61,6 +62,7 @@ struct ring {
     /* Where the newest run of failed polls ends; a new poll joins it while `used` equals this. */
     uint32_t polls_end;
     uint32_t reserved;
+    uint16_t recent[1 << RECENT_BITS]; /* by hash: where a record's payload starts, or 0 */
     uint32_t words[RING_WORDS];
 };
 

@@ -7,6 +7,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -40,6 +41,7 @@ static void restart(struct ring *ring, uint32_t thread, uint64_t sequence, uint6
     __atomic_store_n(&ring->chunk.sequence, sequence, __ATOMIC_SEQ_CST);
     ring->last_ticks = ticks;
     ring->polls_end = UINT32_MAX;
+    memset(ring->recent, 0, sizeof ring->recent);
 }
 
 static bool drain(struct ring *ring, uint64_t ticks)

@@ -63,18 +63,49 @@ ALWAYS_INLINE void ring_commit(const struct ring_slot *slot)
     __atomic_store_n(&slot->ring->chunk.used, slot->end, __ATOMIC_RELEASE);
 }
 
-/* Appends a record whose payload is the first `words` words of `payload`. */
+ALWAYS_INLINE uint32_t payload_word(const void *payload, uint32_t index)
+{
+    uint32_t word;
+
+    __builtin_memcpy(&word, (const char *)payload + index * sizeof word, sizeof word);
+    return word;
+}
+
+#define FOR_EACH_WORD(index, words) \
+    _Pragma("GCC unroll 16") for (uint32_t index = 0; index < (words); index++)
+
+/* Appends a record whose payload is the first `words` words of `payload`. Programs make the same
+ * calls over and over, and looking for an earlier copy costs less than draining another one. */
 ALWAYS_INLINE void ring_append(uint64_t ticks, enum record_kind kind, const void *payload,
                                uint32_t words)
 {
+    struct ring *ring = thread_ring;
     struct ring_slot slot;
-    uint32_t *target = ring_open(&slot, ticks, kind, words);
+    uint32_t code = RECORD_CODE(kind, words), hash = code;
 
-    if (LIKELY(target)) {
-        if (words)
-            __builtin_memcpy(target, payload, words * sizeof *target);
-        ring_commit(&slot);
+    if (UNLIKELY(!ring_has_room(ring, ticks)) && !(ring = ring_prepare(ticks, code)))
+        return;
+    FOR_EACH_WORD (i, words)
+        hash = (hash << 7 | hash >> 25) + payload_word(payload, i);
+    uint16_t *recent = &ring->recent[hash * 0x9e3779b1 >> (32 - RECENT_BITS)];
+    uint32_t used = ring->chunk.used, earlier = words ? *recent : 0;
+
+    if (earlier && used - earlier < REPEAT_DISTANCE_LIMIT - 1) {
+        uint32_t difference = ring->words[earlier - 1] % CODE_LIMIT ^ code;
+        FOR_EACH_WORD (i, words)
+            difference |= ring->words[earlier + i] ^ payload_word(payload, i);
+        if (LIKELY(!difference)) {
+            ring_open_with_room(&slot, ring, ticks, REPEAT_CODE_BASE + used - earlier + 1, 0);
+            ring_commit(&slot);
+            return;
+        }
     }
+    uint32_t *target = ring_open_with_room(&slot, ring, ticks, code, words);
+    FOR_EACH_WORD (i, words)
+        target[i] = payload_word(payload, i);
+    if (words)
+        *recent = (uint16_t)(used + 1);
+    ring_commit(&slot);
 }
 
 /* Leaves the calling thread without a ring: after fork, the mapping is the parent's. */

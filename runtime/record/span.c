@@ -12,7 +12,7 @@ static __attribute__((noinline)) void begin_slowly(rankweave_site *site)
         return;
     uint32_t id = session_site_id(site);
     uint64_t ticks = clock_ticks();
-    if (id >= CODE_LIMIT - SITE_CODE_BASE) {
+    if (id >= CODED_SITE_LIMIT) {
         ring_append(ticks, RECORD_BEGIN, &id, 1);
         return;
     }
@@ -49,7 +49,7 @@ void rankweave_begin(rankweave_site *site)
 {
     uint32_t id = site ? __atomic_load_n(&site->id, __ATOMIC_RELAXED) : 0;
 
-    if (UNLIKELY(id - 1 >= CODE_LIMIT - SITE_CODE_BASE - 1 || !append_quickly(SITE_CODE_BASE + id)))
+    if (UNLIKELY(id - 1 >= CODED_SITE_LIMIT - 1 || !append_quickly(SITE_CODE_BASE + id)))
         begin_slowly(site);
 }
 

@@ -25,13 +25,44 @@ static bool load_chunk(struct cursor *cursor, struct strand *strand, bool *gap)
         if (!chunk->ring_copy && !spool_file_read_chunk(cursor->file, chunk, strand->buffer))
             continue;
         *gap = chunk->header.sequence != strand->next_sequence;
-        strand->at = chunk->ring_copy ? chunk->ring_copy : strand->buffer;
+        strand->start = strand->at = chunk->ring_copy ? chunk->ring_copy : strand->buffer;
         strand->end = strand->at + chunk->header.used;
         strand->ticks = chunk->header.base_ticks;
         strand->next_sequence = chunk->header.sequence + 1;
         return true;
     }
     return false;
+}
+
+/* False if the words make no sense, which only damage to a ring can cause. */
+ALWAYS_INLINE bool decode_words(struct strand *strand)
+{
+    struct record *record = &strand->record;
+    const uint32_t *head = strand->at++;
+    uint32_t code = *head % CODE_LIMIT;
+    bool is_repeat = code >= REPEAT_CODE_BASE;
+
+    strand->ticks += *head >> CODE_BITS;
+    if (is_repeat) {
+        if (code - REPEAT_CODE_BASE > (size_t)(head - strand->start))
+            return false;
+        head -= code - REPEAT_CODE_BASE;
+        code = *head % CODE_LIMIT;
+    }
+    if (code >= SITE_CODE_BASE) {
+        record->kind = RECORD_BEGIN;
+        record->words = 0;
+        record->site = code - SITE_CODE_BASE;
+        return !is_repeat;
+    }
+    record->kind = code >> 4;
+    record->words = code % RECORD_WORD_LIMIT;
+    record->payload = head + 1;
+    if (record->words > (size_t)(strand->end - record->payload))
+        return false;
+    record->site = record->words ? record->payload[0] : 0;
+    strand->at += is_repeat ? 0 : record->words;
+    return true;
 }
 
 static bool decode_next(struct cursor *cursor, struct strand *strand)
@@ -48,26 +79,17 @@ static bool decode_next(struct cursor *cursor, struct strand *strand)
             report_gap(strand);
             return true;
         }
-        uint32_t head = *strand->at++, code = head % CODE_LIMIT;
-        bool is_begin = code >= SITE_CODE_BASE;
-
-        strand->ticks += head >> CODE_BITS;
-        record->kind = is_begin ? RECORD_BEGIN : code >> 4;
-        record->words = is_begin ? 0 : code % RECORD_WORD_LIMIT;
-        record->payload = strand->at;
-        if (UNLIKELY(record->words > (size_t)(strand->end - strand->at))) {
+        if (UNLIKELY(!decode_words(strand))) {
             strand->at = strand->end;
             report_gap(strand);
             return true;
         }
-        strand->at += record->words;
         if (record->kind == RECORD_TIME) {
             struct wide ticks;
             record_payload(record, &ticks, sizeof ticks);
             strand->ticks = wide_value(ticks);
             continue;
         }
-        record->site = is_begin ? code - SITE_CODE_BASE : record->words ? record->payload[0] : 0;
         /* A thread that moves to another core may find the counter a few ticks behind. */
         record->ticks = MAX(record->ticks, strand->ticks);
         return true;

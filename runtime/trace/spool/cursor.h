@@ -23,7 +23,7 @@ struct record {
 
 struct strand {
     struct record record;
-    const uint32_t *at, *end;
+    const uint32_t *start, *at, *end;
     uint64_t ticks;
     uint64_t next_sequence;
     size_t next_chunk, end_chunk;
@@ -54,11 +54,12 @@ void cursor_free(struct cursor *cursor);
 /* Copies the payload into its struct, and zeroes the fields that the record leaves out. */
 static inline void record_payload(const struct record *record, void *payload, size_t size)
 {
-    uint32_t words[RECORD_WORD_LIMIT];
-
-    for (size_t i = 0; i < size / sizeof *words; i++)
-        words[i] = i < record->words ? record->payload[i] : 0;
-    memcpy(payload, words, size);
+    /* Word by word: a wider read of narrower stores would stall. */
+#pragma GCC unroll 16
+    for (size_t i = 0; i < size / sizeof(uint32_t); i++) {
+        uint32_t word = i < record->words ? record->payload[i] : 0;
+        memcpy((char *)payload + i * sizeof word, &word, sizeof word);
+    }
 }
 
 #endif

@@ -1,37 +1,9 @@
 #include "trace/write/json_text.h"
 
-/* The eight digits of a number below 10^8, first digit in the lowest byte. All are computed at
- * once, by halving the number three times within the lanes of one word. */
-static inline uint64_t eight_digits(uint32_t number)
-{
-    uint64_t fours = number / 10000 | (uint64_t)(number % 10000) << 32;
-    uint64_t hundreds = (fours * 5243 >> 19) & UINT64_C(0x0000007f0000007f);
-    uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
-    uint64_t tens = (twos * 103 >> 10) & UINT64_C(0x000f000f000f000f);
-
-    return tens | (twos - tens * 10) << 8;
-}
-
-static inline char *put_digits(char *at, uint64_t digits, unsigned skipped)
-{
-    digits = (digits | UINT64_C(0x3030303030303030)) >> 8 * skipped;
-    memcpy(at, &digits, sizeof digits);
-    return at + sizeof digits - skipped;
-}
-
-static inline char *put_short(char *at, uint32_t number)
-{
-    uint64_t digits = eight_digits(number);
-
-    return put_digits(at, digits, (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8);
-}
-
-char *put_unsigned(char *at, uint64_t number)
+char *put_long_number(char *at, uint64_t number)
 {
     const uint64_t eight = 100000000;
 
-    if (number < eight)
-        return put_short(at, (uint32_t)number);
     if (number < eight * eight) {
         at = put_short(at, (uint32_t)(number / eight));
     } else {
@@ -39,26 +11,6 @@ char *put_unsigned(char *at, uint64_t number)
         at = put_digits(at, eight_digits((uint32_t)(number / eight % eight)), 0);
     }
     return put_digits(at, eight_digits((uint32_t)(number % eight)), 0);
-}
-
-char *put_integer(char *at, int64_t number)
-{
-    if (number >= 0)
-        return put_unsigned(at, (uint64_t)number);
-    *at = '-';
-    return put_unsigned(at + 1, -(uint64_t)number);
-}
-
-char *put_microseconds(char *at, uint64_t ns)
-{
-    uint32_t rest = (uint32_t)(ns % 1000);
-
-    at = put_unsigned(at, ns / 1000);
-    at[0] = '.';
-    at[1] = (char)('0' + rest / 100);
-    at[2] = (char)('0' + rest / 10 % 10);
-    at[3] = (char)('0' + rest % 10);
-    return at + 4;
 }
 
 /* The length of the multi-byte UTF-8 character at `text`, or 0 if it is none. */
