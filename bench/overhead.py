@@ -172,7 +172,9 @@ def hpcc(repeats: int) -> list[Row]:
         read_back(TRACE, {"MPI_Finalize": 2})
         sizes.append(Path(TRACE).stat().st_size / 1e6)
     theirs = hpcc_seconds(*EZTRACE, "hpcc") / median(bare)
-    their_size = sum(path.stat().st_size for path in Path().glob("*_trace/**/*") if path.is_file()) / 1e6
+    their_size = (
+        sum(path.stat().st_size for path in Path().glob("*_trace/**/*") if path.is_file()) / 1e6
+    )
     ratio = median(ours) / median(bare)
     figure = f"{ratio:.2f} x untraced ({median(bare):.2f} s; EZTrace {theirs:.2f} x)"
     size = f"{median(sizes):.1f} MB (EZTrace {their_size:.0f} MB)"

@@ -73,7 +73,7 @@ void gather_trace(MPI_Comm comm)
     module_entry *run = load_module(&problem);
 
     if (!rank_team_start(&team, comm))
-        problem = "out of memory";
+        problem = OUT_OF_MEMORY;
     if (!settings_output_path(settings, identity->folder, identity->launcher.run, output_path))
         problem = "the output's path is too long";
     bool written = all_are_ready(comm, team.team.member, problem) && run && run(&request);

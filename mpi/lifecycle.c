@@ -122,6 +122,7 @@ static void settle_identity(void)
         /* These may differ on purpose. */
         if (*identity->settings.spool)
             memcpy(settings->spool, identity->settings.spool, sizeof settings->spool);
+        settings->spool_limit_bytes = identity->settings.spool_limit_bytes;
         memcpy(settings->include, identity->settings.include, sizeof settings->include);
         memcpy(settings->exclude, identity->settings.exclude, sizeof settings->exclude);
     }

@@ -29,7 +29,8 @@ static struct entry_points find_bare_functions(void)
 }
 
 /* Each rank makes `calls` calls, and each half of a round trip is one of them long. */
-static __attribute__((noinline)) void ping_pong(const struct entry_points *mpi, int rank, long calls)
+static __attribute__((noinline)) void ping_pong(const struct entry_points *mpi, int rank,
+                                                long calls)
 {
     double payload = 0;
 

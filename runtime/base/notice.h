@@ -10,6 +10,8 @@ enum {
     ERROR_SIZE = 4608 /* room for a path and a sentence */
 };
 
+#define OUT_OF_MEMORY "out of memory"
+
 /* Prints "rankweave: ", the text and a newline in one write, so that lines of different ranks do
  * not mix. Control characters in the text are shown as '?'. Keeps errno. */
 void notice(const char *format, ...) PRINTF_LIKE(1);

@@ -18,7 +18,7 @@ struct mirrored_ring {
 };
 
 static struct spool_writer local = {.fd = -1};
-static const struct spool_writer *remote;
+static struct spool_writer *remote;
 static ARRAY(struct mirrored_ring) rings;
 
 /* Words before header: a copy that is cut short then never claims words that it lacks. The lock

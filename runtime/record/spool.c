@@ -17,6 +17,7 @@ static uint64_t limit_bytes;
 static int32_t rank;
 static bool in_fallback_folder, on_network, stopped;
 static uint64_t recalibration_ticks;
+static char fallback_mark[PATH_MAX];
 
 static void stop(const char *cause, const char *remedy)
 {
@@ -123,6 +124,21 @@ static bool create(const struct identity *identity, char path[PATH_MAX])
     return false;
 }
 
+/* A read-only folder should not bring a line from every rank. */
+static bool is_first_on_host_to_fall_back(void)
+{
+    static char folder[PATH_MAX];
+
+    memcpy(folder, writer.path, sizeof folder);
+    path_to_parent(folder);
+    int fd = path_format(fallback_mark, "%s/.warned", folder) ? file_create(fallback_mark) : -1;
+    if (fd >= 0)
+        close(fd);
+    else
+        fallback_mark[0] = '\0';
+    return fd >= 0 || errno != EEXIST;
+}
+
 void spool_open(const struct identity *identity)
 {
     static char path[PATH_MAX], fallback[PATH_MAX];
@@ -139,8 +155,7 @@ void spool_open(const struct identity *identity)
             stopped = true;
             return;
         }
-        /* Only said by rank 0, or a read-only folder would bring a line from every rank. */
-        if (rank <= 0)
+        if (is_first_on_host_to_fall_back())
             notice("cannot write %s (%s); spooling under %s instead. --spool DIR picks another "
                    "folder",
                    path, strerror(cause), temporary_folder());
@@ -157,6 +172,10 @@ void spool_identify(const struct identity *identity)
     static char path[PATH_MAX];
 
     rank = identity->launcher.rank;
+    /* All ranks have opened their spools by now. */
+    if (*fallback_mark)
+        unlink(fallback_mark);
+    fallback_mark[0] = '\0';
     if (writer.fd < 0)
         return;
     /* The name is only for people: if it cannot be changed, the contents still tell the rank. */
@@ -187,6 +206,17 @@ struct ring *spool_new_ring(void)
     return ring;
 }
 
+static void warn_if_deleted(void)
+{
+    static bool warned;
+
+    if (writer.is_deleted && !warned)
+        notice("the spool of rank %d was deleted: %s. The gather can still read it, but a crash "
+               "would now lose this rank's events",
+               MAX(rank, 0), writer.path);
+    warned = writer.is_deleted;
+}
+
 bool spool_append_events(const struct ring *ring)
 {
     if (!has_room_for_a_ring())
@@ -196,6 +226,7 @@ bool spool_append_events(const struct ring *ring)
         stop_after_error();
         return false;
     }
+    warn_if_deleted();
     if (ring->last_ticks > recalibration_ticks)
         recalibrate();
     return true;
@@ -209,10 +240,11 @@ int spool_finish(void)
     if (writer.fd < 0)
         return -1;
     recalibrate();
+    warn_if_deleted();
     if (on_network)
         mirror_finish();
     spool_define(BLOCK_PROPERTIES, NULL, finished, sizeof finished);
-    return spool_writer_is_intact(&writer) ? writer.fd : -1;
+    return spool_writer_reclaim(&writer) ? writer.fd : -1;
 }
 
 const char *spool_path(void)

@@ -3,6 +3,7 @@
 #include "base/files.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -33,15 +34,24 @@ bool spool_writer_create(struct spool_writer *writer, const char *path)
     return true;
 }
 
-bool spool_writer_is_intact(const struct spool_writer *writer)
+bool spool_writer_is_intact(struct spool_writer *writer)
 {
     struct stat status;
 
     if (fstat(writer->fd, &status) == 0 && status.st_dev == writer->device &&
-        status.st_ino == writer->inode)
+        status.st_ino == writer->inode) {
+        writer->is_deleted = !status.st_nlink;
         return true;
+    }
     errno = EBADF;
     return false;
+}
+
+bool spool_writer_reclaim(struct spool_writer *writer)
+{
+    if (!spool_writer_is_intact(writer))
+        writer->fd = open(writer->path, O_RDONLY | O_CLOEXEC);
+    return spool_writer_is_intact(writer);
 }
 
 bool spool_writer_is_on_network(const struct spool_writer *writer)

@@ -13,13 +13,17 @@ struct spool_writer {
     dev_t device;
     ino_t inode;
     uint64_t size;
+    bool is_deleted; /* by someone else, as of the last check */
     char path[PATH_MAX];
 };
 
 bool spool_writer_create(struct spool_writer *writer, const char *path);
 
 /* False if the program has closed our descriptor, which may by now be one of its own files. */
-bool spool_writer_is_intact(const struct spool_writer *writer);
+bool spool_writer_is_intact(struct spool_writer *writer);
+
+/* Opens the file again if the descriptor is no longer ours. */
+bool spool_writer_reclaim(struct spool_writer *writer);
 
 bool spool_writer_is_on_network(const struct spool_writer *writer);
 

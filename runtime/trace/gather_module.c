@@ -49,7 +49,7 @@ bool gather_module_run(const struct gather_request *request)
     };
     struct summary summary = {0};
 
-    if (!opened)
+    if (!opened && strcmp(error, OUT_OF_MEMORY) != 0)
         notice("rank %d cannot read its spool: %s", request->team->member, error);
     bool written = pipeline_run(request->team, &input, &summary, error);
     if (request->team->member == 0 && written)

@@ -71,7 +71,9 @@ def test_example_is_labelled_by_its_communicators_and_shows_its_slow_rank():
     result, trace = traced(4, *example, "--slow-rank", "2", "--slow-factor", "10")
     assert result.stdout.split()[-1] == mpirun(4, *example).stdout.split()[-1]
     trace.assert_complete()
-    assert all(set(rank["coordinates"]) == {"tp", "dp", "pp", "ep"} for rank in trace.ranks.values())
+    assert all(
+        set(rank["coordinates"]) == {"tp", "dp", "pp", "ep"} for rank in trace.ranks.values()
+    )
     assert len({rank["label"] for rank in trace.ranks.values()}) == 4
     assert trace.counts()["step"] == 8
     assert min(trace.ranks, key=lambda rank: trace.ranks[rank]["mpi_ns"]) == 2

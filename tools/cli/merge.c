@@ -90,7 +90,7 @@ static void run_team(struct merge *merge, int32_t world_size, int32_t *member_of
 static bool merge_spools(const struct spool_set *set, const char *output, const char *layout)
 {
     const struct process *first = &set->spools.items[0].reader->process;
-    struct merge merge = {.error = "out of memory"};
+    struct merge merge = {.error = OUT_OF_MEMORY};
     struct reader **readers = calloc(set->spools.count, sizeof(struct reader *));
     int32_t *member_of_rank = calloc((size_t)set->world_size, sizeof *member_of_rank);
     char default_output[PATH_MAX];

@@ -16,7 +16,7 @@ static bool add_path(path_list *paths, const char *path)
     if (copy && ARRAY_PUSH(*paths, copy))
         return true;
     free(copy);
-    notice("out of memory");
+    notice(OUT_OF_MEMORY);
     return false;
 }
 

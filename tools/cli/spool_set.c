@@ -54,7 +54,7 @@ static bool add_spool(struct spool_set *set, const char *path)
         spool.reader->process.rank = MAX(spool.reader->process.rank, 0);
         return true;
     }
-    notice("skipping %s: %s", path, spool.reader ? "out of memory" : error);
+    notice("skipping %s: %s", path, spool.reader ? OUT_OF_MEMORY : error);
     set->skipped_some = true;
     if (spool.reader)
         spool.reader->close(spool.reader);
@@ -136,7 +136,7 @@ static bool share_clocks(struct spool_set *set)
     }
     map_free(&best_by_clock);
     if (!shared)
-        notice("out of memory");
+        notice(OUT_OF_MEMORY);
     return shared;
 }
 

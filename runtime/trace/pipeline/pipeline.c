@@ -116,7 +116,7 @@ bool pipeline_run(struct team *team, const struct pipeline_input *input, struct 
 
     summary->file_size = output->size;
     snprintf(error, ERROR_SIZE, "cannot write %s: %s", input->output_path,
-             output->error ? strerror(output->error) : "a rank ran out of memory");
+             output->error ? strerror(output->error) : "a rank ran " OUT_OF_MEMORY);
     output_close(output);
     close_lanes(&job, writer);
     packer_free(&collector.packer);

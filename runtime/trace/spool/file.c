@@ -268,7 +268,7 @@ bool spool_file_open(struct spool_file *file, int fd, struct process *process,
     ARRAY_FREE(scan.payload);
     if (!scan.out_of_memory && index_threads(file))
         return true;
-    snprintf(error, ERROR_SIZE, "out of memory");
+    snprintf(error, ERROR_SIZE, OUT_OF_MEMORY);
     return false;
 }
 

@@ -233,7 +233,7 @@ struct reader *spool_reader_open(int fd, char error[ERROR_SIZE])
 {
     struct spool_reader *self = calloc(1, sizeof *self);
 
-    snprintf(error, ERROR_SIZE, "out of memory");
+    snprintf(error, ERROR_SIZE, OUT_OF_MEMORY);
     if (!self)
         return NULL;
     struct reader *reader = &self->reader;

@@ -39,6 +39,7 @@ struct stream {
         uint32_t comm;
         struct fragment arguments;
     } comms[64];
+    bool has_main_thread;
     bool failed;
 };
 
@@ -252,15 +253,20 @@ static void write_message(struct stream *stream, const struct track *track,
         write_flow(stream, track, event);
 }
 
-/* Thread ids are unique in the file and apart from the pids, or Perfetto mixes up their names. */
+/* Thread ids are unique in the file, or Perfetto mixes up their names. It knows the main thread by
+ * an id equal to the pid. */
 static void name_track(struct stream *stream, struct track *track, uint32_t thread)
 {
     const struct stream_setup *setup = &stream->setup;
     const struct thread *known = &setup->process->threads.items[thread];
     uint64_t base = (uint64_t)setup->pid_base;
-    uint64_t tid = (uint64_t)setup->pid + base * (1 + thread % (INT32_MAX / base - 2));
+    bool is_main = known->system_id && known->system_id == setup->process->system_id &&
+                   !stream->has_main_thread;
+    uint64_t tid =
+        (uint64_t)setup->pid + (is_main ? 0 : base * (1 + thread % (INT32_MAX / base - 2)));
     char *ids = packer_open_item(stream->packer), *at = ids;
 
+    stream->has_main_thread |= is_main;
     at = put_unsigned(PUT_LITERAL(at, ",\"pid\":"), (uint64_t)setup->pid);
     at = put_unsigned(PUT_LITERAL(at, ",\"tid\":"), tid);
     size_t length = (size_t)(at - ids);

@@ -1,0 +1,90 @@
+"""Installs, moves the prefix to a path with a space, and uses it as other projects would."""
+
+import shlex
+from pathlib import Path
+
+import pytest
+
+from support.build import BUILD, MPICC, SANITIZE, SOURCE, need_command
+from support.faults import ring_output
+from support.jobs import mpirun, run
+from support.traces import Trace
+
+pytestmark = pytest.mark.skipif(bool(SANITIZE), reason="a sanitized build is not for installing")
+
+PROGRAM = SOURCE / "tests" / "programs" / "ring_job.c"
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("install")
+    run(["cmake", "--install", BUILD, "--prefix", folder / "first"])
+    return (folder / "first").rename(folder / "moved prefix")
+
+
+def assert_traces(*command):
+    assert mpirun(2, *command, env={"RANKWEAVE_OUTPUT": "t.json"}).stdout == ring_output(2, 5)
+    trace = Trace("t.json")
+    assert trace.counts()["step"] == len(trace.arrows) == 10
+
+
+def flags(prefix, package):
+    search = {"PKG_CONFIG_PATH": next(prefix.rglob("pkgconfig"))}
+    return shlex.split(
+        run([need_command("pkg-config"), "--cflags", "--libs", package], search).stdout
+    )
+
+
+def test_run_with_spans_by_pkg_config(prefix):
+    run([MPICC, PROGRAM, *flags(prefix, "rankweave"), "-o", "job"])
+    assert_traces(prefix / "bin" / "rankweave", "run", "./job", 5)
+
+
+def test_linking_the_wrappers_by_pkg_config(prefix):
+    run([MPICC, "-Wl,--as-needed", PROGRAM, *flags(prefix, "rankweave-mpi"), "-o", "job"])
+    assert_traces("./job", 5)
+
+
+def test_find_package(prefix):
+    Path("CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.16)
+        project(consumer C)
+        find_package(rankweave 0.1 REQUIRED)
+        find_package(MPI REQUIRED)
+        add_executable(job "{PROGRAM}")
+        target_link_options(job PRIVATE LINKER:--as-needed)
+        target_link_libraries(job PRIVATE rankweave::mpi MPI::MPI_C)
+    """)
+    run(["cmake", "-B", "b", f"-DCMAKE_PREFIX_PATH={prefix}", f"-DMPI_C_COMPILER={MPICC}"])
+    run(["cmake", "--build", "b"])
+    assert_traces("b/job", 5)
+
+
+@pytest.mark.parametrize("compiler", [["cc", "-std=c99"], ["c++", "-xc++", "-std=c++11"]])
+def test_the_header_is_clean_in_strict_c_and_cxx(prefix, compiler):
+    Path("use.c").write_text("""#include <rankweave.h>
+        int main(void) { RANKWEAVE_SPAN("a"); RANKWEAVE_SPAN("b"); RANKWEAVE_BEGIN("c");
+                         RANKWEAVE_END(); return 0; }
+    """)
+    strict = ["-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Werror"]
+    need_command(compiler[0])
+    run([*compiler, *strict, "use.c", *flags(prefix, "rankweave"), "-o", "use"])
+    assert run(["./use"]).stderr == ""
+
+
+def test_the_libraries_in_a_program_need_only_libc_and_export_only_our_names(prefix):
+    for library, prefixes in (("rankweave", ("rankweave_",)), ("rankweave-mpi", ("MPI_", "PMPI_"))):
+        path = next(prefix.rglob(f"lib{library}.so"))
+        needed = [
+            line.split()[1]
+            for line in run(["objdump", "-p", path]).stdout.splitlines()
+            if "NEEDED" in line
+        ]
+        assert {name.split(".")[0] for name in needed} <= {
+            "libc",
+            "libdl",
+            "libpthread",
+            "librankweave",
+        }
+        symbols = run(["nm", "-D", "--defined-only", "--format=just-symbols", path]).stdout.split()
+        assert symbols and [name for name in symbols if not name.startswith(prefixes)] == []

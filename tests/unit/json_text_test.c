@@ -1,0 +1,89 @@
+#include "support/check.h"
+#include "support/random.h"
+#include "trace/write/json_text.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+
+static void check_number(uint64_t number)
+{
+    char ours[64], theirs[64];
+
+    *put_unsigned(ours, number) = '\0';
+    snprintf(theirs, sizeof theirs, "%" PRIu64, number);
+    CHECK_STR(ours, theirs);
+    *put_integer(ours, (int64_t)number) = '\0';
+    snprintf(theirs, sizeof theirs, "%" PRId64, (int64_t)number);
+    CHECK_STR(ours, theirs);
+    *put_microseconds(ours, number) = '\0';
+    snprintf(theirs, sizeof theirs, "%" PRIu64 ".%03" PRIu64, number / 1000, number % 1000);
+    CHECK_STR(ours, theirs);
+}
+
+static void numbers_equal_printf(void)
+{
+    uint64_t seed = 1;
+
+    for (uint64_t number = 0; number < 20000; number++)
+        check_number(number);
+    for (uint64_t power = 1, digits = 0; digits < 20; power *= 10, digits++) {
+        check_number(power - 1);
+        check_number(power);
+    }
+    check_number(UINT64_MAX);
+    check_number(UINT64_C(1) << 63);
+    for (int i = 0; i < 100000; i++)
+        check_number(random_next(&seed) >> random_below(&seed, 64));
+}
+
+/* What jansson reads back, which it refuses unless it is valid JSON in UTF-8. */
+static json_t *round_trip(const char *text)
+{
+    char quoted[JSON_STRING_SIZE(32)];
+    size_t length = (size_t)(put_string(quoted, text) - quoted);
+
+    CHECK(length <= JSON_STRING_SIZE(strlen(text)));
+    return json_loadb(quoted, length, JSON_DECODE_ANY, NULL);
+}
+
+static void any_bytes_become_valid_text(void)
+{
+    static const char *const parts[] = {"a",
+                                        "\"",
+                                        "\\",
+                                        "\n",
+                                        "\x1b",
+                                        "\x7f",
+                                        "é",
+                                        "€",
+                                        "😀",
+                                        "\x80",
+                                        "\xc0\xaf",
+                                        "\xe2",
+                                        "\xff",
+                                        "\xed\xa0\x80",
+                                        "\xf4\x90\x80\x80"};
+    uint64_t seed = 2;
+
+    for (int i = 0; i < 20000; i++) {
+        char text[32] = "";
+        for (uint64_t count = random_below(&seed, 7); count; count--)
+            snprintf(text + strlen(text), sizeof text - strlen(text), "%s",
+                     parts[random_below(&seed, sizeof parts / sizeof *parts)]);
+        json_t *read = round_trip(text), *valid = json_string(text);
+        CHECK(read);
+        if (read && valid)
+            CHECK_STR(json_string_value(read), text);
+        else if (read)
+            CHECK_CONTAINS(json_string_value(read), "\xef\xbf\xbd");
+        json_decref(read);
+        json_decref(valid);
+    }
+}
+
+int main(void)
+{
+    numbers_equal_printf();
+    any_bytes_become_valid_text();
+    return check_result();
+}
