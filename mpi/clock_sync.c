@@ -1,10 +1,15 @@
 #include "mpi/clock_sync.h"
 
+#include <rankweave.h>
+
 #include "record/clock.h"
 #include "record/session.h"
 
+#include <time.h>
+
 enum {
     SYNC_TAG = 100,
+    NAP_NS = 100000,
     /* While a measurement ages, it is widened by this share of its age: 200 ppm. */
     AGEING_DIVISOR = 5000
 };
@@ -33,17 +38,32 @@ static int64_t now_ns(void)
     return calibrated_ns(&facts.calibration, ns_per_tick, clock_ticks_in_order());
 }
 
+/* MPI waits by spinning. Where ranks share cores, that delays the pair that is measuring, by
+ * different amounts each way. So whoever has no part in the measurement sleeps. */
+static int wait_asleep(int started, MPI_Request *request)
+{
+    int result = started, complete = 0;
+
+    while (result == MPI_SUCCESS &&
+           (result = REAL(Test)(request, &complete, MPI_STATUS_IGNORE)) == MPI_SUCCESS && !complete)
+        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+    return result;
+}
+
 /* A colour has 31 bits. Among 10,000 hosts two would often share one, so we split twice. */
 static void split_by_clock(MPI_Comm comm, int rank)
 {
+    static rankweave_site site = {.name = "clock grouping", .category = "rankweave"};
     MPI_Comm alike;
     int sibling_rank = 0;
 
+    rankweave_begin(&site);
     REAL(Comm_split)(comm, (int)(facts.id & INT32_MAX), rank, &alike);
     REAL(Comm_split)(alike, (int)(facts.id >> 31 & INT32_MAX), rank, &siblings);
     REAL(Comm_free)(&alike);
     REAL(Comm_rank)(siblings, &sibling_rank);
     REAL(Comm_split)(comm, sibling_rank ? MPI_UNDEFINED : 0, rank, &owners);
+    rankweave_end();
 }
 
 bool clock_sync_start(MPI_Comm comm)
@@ -107,12 +127,15 @@ static void serve(int child, enum sync_effort effort, const struct marker *own)
 static struct marker answer(int parent)
 {
     struct ping ping = {0};
+    MPI_Request first;
+    int result = wait_asleep(
+        REAL(Irecv)(&ping, sizeof ping, MPI_BYTE, parent, SYNC_TAG, owners, &first), &first);
 
-    while (REAL(Recv)(&ping, sizeof ping, MPI_BYTE, parent, SYNC_TAG, owners, MPI_STATUS_IGNORE) ==
-               MPI_SUCCESS &&
-           !ping.is_last) {
+    while (result == MPI_SUCCESS && !ping.is_last) {
         int64_t reading = now_ns();
         REAL(Send)(&reading, 1, MPI_INT64_T, parent, SYNC_TAG, owners);
+        result =
+            REAL(Recv)(&ping, sizeof ping, MPI_BYTE, parent, SYNC_TAG, owners, MPI_STATUS_IGNORE);
     }
     return ping.marker;
 }
@@ -134,17 +157,28 @@ static struct marker measure_among_owners(enum sync_effort effort)
     return marker;
 }
 
+static struct marker measure_and_share(enum sync_effort effort)
+{
+    static rankweave_site site = {.name = "clock sync", .category = "rankweave"};
+    struct marker marker = {0};
+    MPI_Request shared;
+
+    rankweave_begin(&site);
+    if (owners != MPI_COMM_NULL)
+        marker = measure_among_owners(effort);
+    wait_asleep(REAL(Ibcast)(&marker, sizeof marker, MPI_BYTE, 0, siblings, &shared), &shared);
+    rankweave_end();
+    return marker;
+}
+
 void clock_sync_measure(enum sync_effort effort)
 {
     struct marker marker = {.local_ns = facts.calibration.last_ns};
 
-    if (has_several_clocks) {
-        if (owners != MPI_COMM_NULL)
-            marker = measure_among_owners(effort);
-        REAL(Bcast)(&marker, sizeof marker, MPI_BYTE, 0, siblings);
-    } else if (facts.markers.count) {
+    if (has_several_clocks)
+        marker = measure_and_share(effort);
+    else if (facts.markers.count)
         return;
-    }
     session_define(BLOCK_MARKER, &marker, NULL, 0);
     (void)ARRAY_PUSH(facts.markers, marker);
 }

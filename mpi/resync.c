@@ -1,7 +1,5 @@
 #include "mpi/resync.h"
 
-#include <rankweave.h>
-
 #include "mpi/call.h"
 #include "mpi/clock_sync.h"
 #include "record/clock.h"
@@ -80,16 +78,12 @@ static void account(uint64_t start_ns, struct decision decision)
 
 static void meet(void)
 {
-    static rankweave_site site = {.name = "clock sync", .category = "rankweave"};
     uint64_t start_ns = clock_monotonic_ns();
     struct decision decision = schedule.is_rank_0 ? decide(start_ns) : (struct decision){0, 1};
 
     REAL(Bcast)(&decision, sizeof decision, MPI_BYTE, 0, own_comm);
-    if (decision.measure) {
-        rankweave_begin(&site);
+    if (decision.measure)
         clock_sync_measure(SYNC_BRIEF);
-        rankweave_end();
-    }
     meeting_count += decision.stride;
     account(start_ns, decision);
 }
