@@ -37,6 +37,7 @@ find_library(ISAL_LIBRARY isal)
 add_library(rankweave_trace STATIC
     trace/clock_graph.c
     trace/clock_model.c
+    trace/clock_smoother.c
     trace/label.c
     trace/layout.c
     trace/layout_rules.c
@@ -69,7 +70,7 @@ add_library(rankweave_trace STATIC
 rankweave_compile(rankweave_trace)
 target_include_directories(rankweave_trace SYSTEM PRIVATE "${JANSSON_INCLUDE_DIR}")
 target_link_libraries(rankweave_trace PUBLIC
-    rankweave_base ZLIB::ZLIB "${JANSSON_LIBRARY}" Threads::Threads)
+    rankweave_base ZLIB::ZLIB "${JANSSON_LIBRARY}" Threads::Threads m)
 if(RANKWEAVE_WITH_ISAL AND ISAL_INCLUDE_DIR AND ISAL_LIBRARY)
     target_sources(rankweave_trace PRIVATE trace/write/deflate_isal.c)
     target_include_directories(rankweave_trace SYSTEM PRIVATE "${ISAL_INCLUDE_DIR}")

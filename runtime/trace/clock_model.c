@@ -1,6 +1,7 @@
 #include "trace/clock_model.h"
 
 #include "base/compiler.h"
+#include "trace/clock_smoother.h"
 
 #include <string.h>
 
@@ -11,14 +12,21 @@ enum {
     BEND_LIMIT = 256
 };
 
-/* What two crystals are assumed to differ by until it is measured. */
-static const double unmeasured_drift = 100e-6;
+/* Assumptions behind the stated error, where markers prove nothing. */
+static const double unmeasured_drift = 200e-6; /* between two crystals */
+static const double unmeasured_wander = 1e-6;  /* of the rate, about its mean */
+static const double residual_drift = 50e-6;    /* between the truth and a fitted line */
 
 typedef ARRAY(struct marker) marker_list;
 
 static int64_t width_of(const struct marker *marker)
 {
     return marker->high_ns - marker->low_ns;
+}
+
+static bool has_both_sides(const struct marker *marker)
+{
+    return marker->low_ns != -NO_BOUND_NS && marker->high_ns != NO_BOUND_NS;
 }
 
 static int compare_widths(const void *a, const void *b)
@@ -75,14 +83,16 @@ static void draw_lines(struct clock_model *model)
     model->segment = 0;
 }
 
-/* The middle of a marker is only as good as the marker is narrow. One that was delayed, say by a
- * busy core, may be far off centre. Those much wider than the better ones are only limits. */
-static int64_t widest_trusted(struct marker *markers, size_t count)
+/* The width that the better markers have. Negative if none has both sides. */
+static int64_t usual_width(struct marker *markers, size_t count)
 {
-    qsort(markers, count, sizeof *markers, compare_widths);
-    while (count && width_of(&markers[count - 1]) >= NO_BOUND_NS / 2)
-        count--;
-    return count ? width_of(&markers[count / 4]) / 2 * 5 + 2000 : 0;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < count; i++)
+        if (has_both_sides(&markers[i]))
+            markers[kept++] = markers[i];
+    qsort(markers, kept, sizeof *markers, compare_widths);
+    return kept ? width_of(&markers[kept / 4]) : -1;
 }
 
 static bool add_trusted_knots(struct clock_model *model, const marker_list *markers,
@@ -94,7 +104,7 @@ static bool add_trusted_knots(struct clock_model *model, const marker_list *mark
                             width_of(marker), 0};
         struct knot *last = model->knots.count ? &model->knots.items[model->knots.count - 1] : NULL;
 
-        if (knot.width_ns > trusted_ns)
+        if (!has_both_sides(marker) || knot.width_ns > trusted_ns)
             continue;
         if (last && knot.local_ns - last->local_ns < KNOT_SPACING_NS) {
             if (knot.width_ns < last->width_ns)
@@ -121,20 +131,75 @@ static int64_t wander_ns(const struct clock_model *model)
     return largest;
 }
 
-static int64_t error_of_knots(const struct clock_model *model, int64_t last_event_ns)
+/* How far from the model a marker allows the truth to be, on either side. */
+struct leeway {
+    int64_t below_ns, above_ns;
+};
+
+static void tighten(struct leeway *leeway, const struct leeway *neighbour, int64_t growth_ns)
+{
+    leeway->below_ns = MIN(leeway->below_ns, MAX(neighbour->below_ns, 0) + growth_ns);
+    leeway->above_ns = MIN(leeway->above_ns, MAX(neighbour->above_ns, 0) + growth_ns);
+}
+
+/* The largest leeway at any marker with both sides. One that was delayed says little by itself,
+ * but the truth cannot have gone far from where its neighbours hold it. */
+static bool find_error_at_markers(struct clock_model *model, const marker_list *list,
+                                  int64_t *error_ns)
+{
+    const struct marker *markers = list->items;
+    struct leeway *leeways = calloc(list->count + 1, sizeof *leeways);
+    double rate = model->knots.count > 1 ? residual_drift : unmeasured_drift;
+
+    for (size_t i = 0; leeways && i < list->count; i++) {
+        int64_t offset_ns = clock_model_offset(model, markers[i].local_ns);
+        leeways[i] = (struct leeway){offset_ns - markers[i].low_ns, markers[i].high_ns - offset_ns};
+        if (i)
+            tighten(&leeways[i], &leeways[i - 1],
+                    scaled(rate, markers[i].local_ns - markers[i - 1].local_ns));
+    }
+    for (size_t i = list->count; leeways && i--;) {
+        if (i + 1 < list->count)
+            tighten(&leeways[i], &leeways[i + 1],
+                    scaled(rate, markers[i + 1].local_ns - markers[i].local_ns));
+        if (has_both_sides(&markers[i]))
+            *error_ns = MAX(*error_ns, MAX(leeways[i].below_ns, leeways[i].above_ns));
+    }
+    bool found = leeways;
+    free(leeways);
+    return found;
+}
+
+/* Past an end knot, the line goes on with the mean drift, which the clock need not do. */
+static int64_t error_past_end(const struct clock_model *model, double end_slope, int64_t ns)
 {
     const struct knot *first = model->knots.items, *last = first + model->knots.count - 1;
-    int64_t widest = 0;
     double unknown_drift = unmeasured_drift;
 
-    for (const struct knot *knot = first; knot <= last; knot++)
-        widest = MAX(widest, knot->width_ns);
     if (last > first) {
-        double noise = (double)widest / (double)(last->local_ns - first->local_ns);
-        unknown_drift = MIN(unknown_drift, noise + __builtin_fabs(last[-1].slope - model->drift));
+        double noise = (double)(first->width_ns + last->width_ns) / 2 /
+                       (double)(last->local_ns - first->local_ns);
+        unknown_drift = MIN(unknown_drift, noise + __builtin_fabs(end_slope - model->drift));
     }
-    return (widest + 1) / 2 + wander_ns(model) +
-           scaled(unknown_drift, MAX(last_event_ns - last->local_ns, 0));
+    return scaled(unknown_drift, MAX(ns, 0));
+}
+
+static int64_t error_away_from_knots(const struct clock_model *model,
+                                     const struct clock_evidence *evidence)
+{
+    const struct knot *first = model->knots.items, *last = first + model->knots.count - 1;
+    int64_t between_ns = model->knots.count > 2
+                             ? wander_ns(model)
+                             : scaled(unmeasured_wander, (last->local_ns - first->local_ns) / 2);
+    int64_t after_ns = error_past_end(model, last > first ? last[-1].slope : 0,
+                                      evidence->last_event_ns - last->local_ns);
+    /* Our first marker is taken within MPI_Init, and the stated error holds from there on. */
+    int64_t before_ns =
+        error_past_end(model, first->slope,
+                       first->local_ns - (evidence->measured_count ? evidence->measured->local_ns
+                                                                   : evidence->first_event_ns));
+
+    return MAX(between_ns, MAX(before_ns, after_ns));
 }
 
 /* How far the model would have to move to pass through the marker. */
@@ -164,11 +229,11 @@ static bool insert_knot(struct clock_model *model, struct knot knot)
     return true;
 }
 
-/* Bends the line into each wide marker that it misses, the worst first. */
-static bool bend_into_limits(struct clock_model *model, marker_list *markers, int64_t trusted_ns)
+/* Bends the line into each wide marker that it misses, the worst first, and uses those up. Also
+ * finds the largest miss of a one-sided marker: the truth may be as far again beyond that. */
+static bool bend_into_limits(struct clock_model *model, marker_list *markers, int64_t trusted_ns,
+                             int64_t *open_miss_ns)
 {
-    int64_t error_ns = model->error_ns;
-
     for (int bends = 0; bends < BEND_LIMIT; bends++) {
         struct marker *worst = NULL;
         int64_t worst_miss = 0;
@@ -185,29 +250,41 @@ static bool bend_into_limits(struct clock_model *model, marker_list *markers, in
         int64_t offset = worst_miss > 0 ? worst->low_ns + width / 2 : worst->high_ns - width / 2;
         if (!insert_knot(model, (struct knot){worst->local_ns, offset, width, 0}))
             return false;
-        /* The truth is in the marker; unless that is narrow, it may be as far again. */
-        if (error_ns != UNKNOWN)
-            model->error_ns = MAX(model->error_ns,
-                                  error_ns + MIN(llabs(worst_miss), width_of(worst) - width / 2));
+        if (!has_both_sides(worst))
+            *open_miss_ns = MAX(*open_miss_ns, llabs(worst_miss));
         worst->low_ns = -NO_BOUND_NS;
         worst->high_ns = NO_BOUND_NS;
     }
     return true;
 }
 
+static void list_in_order(marker_list *markers, const struct clock_evidence *evidence)
+{
+    size_t measured = evidence->measured_count;
+
+    for (size_t i = 0; i < markers->count; i++)
+        markers->items[i] = i < measured ? evidence->measured[i] : evidence->inferred[i - measured];
+    qsort(markers->items, markers->count, sizeof *markers->items, compare_times);
+}
+
 static bool fit(struct clock_model *model, const struct clock_evidence *evidence,
                 marker_list *markers)
 {
     size_t measured = evidence->measured_count, total = measured + evidence->inferred_count;
+    int64_t open_miss_ns = 0, error_ns = 0;
 
     if (!ARRAY_EXTEND(*markers, total + 1))
         return false;
     markers->count = total;
-    for (size_t i = 0; i < total; i++)
-        markers->items[i] = i < measured ? evidence->measured[i] : evidence->inferred[i - measured];
-    int64_t trusted_ns = widest_trusted(markers->items, measured ? measured : total);
-    qsort(markers->items, total, sizeof *markers->items, compare_times);
-    if (!add_trusted_knots(model, markers, trusted_ns))
+    for (size_t i = 0; i < (measured ? measured : total); i++)
+        markers->items[i] = measured ? evidence->measured[i] : evidence->inferred[i];
+    int64_t usual_ns = usual_width(markers->items, measured ? measured : total);
+    /* The middle of a marker is only as good as the marker is narrow. One that was delayed, say by
+     * a busy core, may be far off centre. Those much wider than usual are only limits. */
+    int64_t trusted_ns = usual_ns < 0 ? 0 : MIN(usual_ns, NO_BOUND_NS) / 2 * 5 + 2000;
+    list_in_order(markers, evidence);
+    if (!add_trusted_knots(model, markers, trusted_ns) ||
+        !smooth_knots(model->knots.items, model->knots.count, usual_ns))
         return false;
 
     bool guessed = !model->knots.count;
@@ -217,8 +294,14 @@ static bool fit(struct clock_model *model, const struct clock_evidence *evidence
                                                 evidence->guessed_offset_ns, 0, 0}))
         return false;
     draw_lines(model);
-    model->error_ns = guessed ? UNKNOWN : error_of_knots(model, evidence->last_event_ns);
-    return bend_into_limits(model, markers, trusted_ns);
+    if (!bend_into_limits(model, markers, trusted_ns, &open_miss_ns))
+        return false;
+    list_in_order(markers, evidence);
+    if (!find_error_at_markers(model, markers, &error_ns))
+        return false;
+    model->error_ns =
+        guessed ? UNKNOWN : error_ns + open_miss_ns + error_away_from_knots(model, evidence);
+    return true;
 }
 
 bool clock_model_fit(struct clock_model *model, const struct clock_evidence *evidence)

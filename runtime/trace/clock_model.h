@@ -28,7 +28,7 @@ struct clock_evidence {
     const struct marker *inferred; /* from the program's messages */
     size_t inferred_count;
     int64_t guessed_offset_ns; /* used when there is no marker */
-    int64_t last_event_ns;
+    int64_t first_event_ns, last_event_ns;
 };
 
 /* False when memory runs out. */

@@ -29,6 +29,8 @@ static void fit(struct job *job, struct lane *lane)
         .measured_count = process->markers.count,
         .inferred = lane->inferred_markers.items,
         .inferred_count = lane->inferred_markers.count,
+        .first_event_ns = process->last_ticks ? process_local_ns(process, process->first_ticks)
+                                              : process->calibration.last_ns,
         .last_event_ns = process->last_ticks ? process_local_ns(process, process->last_ticks)
                                              : process->calibration.last_ns,
     };
@@ -49,18 +51,22 @@ static int64_t aligned_ns(struct lane *lane, uint64_t ticks)
     return local_ns + clock_model_offset(&lane->clock, local_ns);
 }
 
-/* Where our own markers are close together, the program's messages have nothing to add. */
-static bool has_sparse_markers(const struct process *process)
+/* Where our own markers are close together, the program's messages have nothing to add. Only
+ * those count that were good enough to become knots. */
+static bool has_sparse_knots(const struct lane *lane)
 {
-    const struct marker *markers = process->markers.items;
-    size_t count = process->markers.count;
+    const struct process *process = lane->process;
+    const struct knot *knots = lane->clock.knots.items;
+    size_t count = lane->clock.knots.count;
     int64_t end_ns = process_local_ns(process, process->last_ticks);
 
-    if (!count || end_ns - markers[count - 1].local_ns > 200 * MILLISECOND)
+    if (!count || !process->markers.count ||
+        knots[0].local_ns - process->markers.items[0].local_ns > 200 * MILLISECOND ||
+        end_ns - knots[count - 1].local_ns > 200 * MILLISECOND)
         return true;
-    int64_t longest_gap_ns = MAX(2500 * MILLISECOND, (end_ns - markers[0].local_ns) / 64);
+    int64_t longest_gap_ns = MAX(2500 * MILLISECOND, (end_ns - knots[0].local_ns) / 64);
     for (size_t i = 1; i < count; i++)
-        if (markers[i].local_ns - markers[i - 1].local_ns > longest_gap_ns)
+        if (knots[i].local_ns - knots[i - 1].local_ns > longest_gap_ns)
             return true;
     return false;
 }
@@ -113,7 +119,7 @@ static bool fit_all(struct job *job, bool *wants_more_evidence)
         values[END] = MAX(values[END], last_ns);
         values[ERROR] = MAX(values[ERROR], MIN(error_ns, 10000 * MILLISECOND));
         values[SEVERAL_CLOCKS] |= process->clock_id != job->reference_clock;
-        values[SPARSE] |= !lane->is_reference && has_sparse_markers(process);
+        values[SPARSE] |= !lane->is_reference && has_sparse_knots(lane);
     }
     if (!job_agree(job, values, VALUE_COUNT))
         return false;
