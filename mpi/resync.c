@@ -12,6 +12,10 @@ enum {
     MARKERS_PER_AGE = 4096
 };
 
+/* We plan for less than the budget, since a measurement may cost more than those before it, and
+ * more on other ranks than on rank 0. */
+static const double planned_part = 0.8;
+
 uint64_t world_collectives;
 
 static MPI_Comm own_comm;
@@ -21,7 +25,7 @@ static uint64_t meeting_count;
 static struct {
     bool is_rank_0;
     double share;
-    uint64_t start_ns, due_ns, spent_ns;
+    uint64_t start_ns, due_ns, spent_ns, measurements;
     uint64_t last_meeting_ns, last_stride;
 } schedule;
 
@@ -39,7 +43,7 @@ void resync_start(MPI_Comm comm, double percent)
     REAL(Comm_rank)(comm, &rank);
     own_comm = comm;
     schedule.is_rank_0 = rank == 0;
-    schedule.share = percent / 100;
+    schedule.share = planned_part * percent / 100;
     schedule.start_ns = schedule.last_meeting_ns = clock_monotonic_ns();
     schedule.due_ns = schedule.start_ns + SHORTEST_INTERVAL_NS;
     schedule.last_stride = 1;
@@ -71,7 +75,8 @@ static void account(uint64_t start_ns, struct decision decision)
     schedule.last_stride = decision.stride;
     if (!decision.measure)
         return;
-    double affordable_age_ns = (double)(schedule.spent_ns + (now_ns - start_ns)) / schedule.share;
+    uint64_t expected_ns = schedule.spent_ns / ++schedule.measurements;
+    double affordable_age_ns = (double)(schedule.spent_ns + expected_ns) / schedule.share;
     schedule.due_ns = MAX(now_ns + MAX(SHORTEST_INTERVAL_NS, age_ns / MARKERS_PER_AGE),
                           schedule.start_ns + (uint64_t)MIN(affordable_age_ns, 0x1p62));
 }
