@@ -130,7 +130,6 @@ static void settle_receive(struct lane *lane, size_t index)
         event->flags &= (uint16_t)~EVENT_HAS_ARROW;
         lane->tally.unordered++;
     }
-    map_remove(&lane->repair.moved_sends, event->flow);
 }
 
 static void settle(struct job *job, struct lane *lane, int64_t horizon_ns)
@@ -156,6 +155,7 @@ static void settle(struct job *job, struct lane *lane, int64_t horizon_ns)
         }
     }
     repair_commit(lane);
+    job_check(job, repair_forget_moves(&lane->repair, horizon_ns));
     job_check(job, barriers_tidy(&lane->barriers, horizon_ns - job->slack_ns));
     tally->unmatched += link_forget_silent_peers(job, lane, horizon_ns);
 }

@@ -106,6 +106,24 @@ void repair_commit(struct lane *lane)
     lane->tally.largest_move_ns = repair->largest_move_ns;
 }
 
+bool repair_forget_moves(struct repair *repair, int64_t time_ns)
+{
+    struct map all = repair->moved_sends;
+    bool has_memory = true;
+
+    repair->moved_sends = (struct map){0};
+    for (size_t i = 0; i < all.capacity && has_memory; i++) {
+        const struct map_entry *send = &all.entries[i];
+        if (!send->used || (int64_t)send->value <= time_ns)
+            continue;
+        uint64_t *kept = map_insert(&repair->moved_sends, send->key);
+        if ((has_memory = kept))
+            *kept = send->value;
+    }
+    map_free(&all);
+    return has_memory;
+}
+
 void repair_free(struct repair *repair)
 {
     free(repair->before);

@@ -29,6 +29,10 @@ int64_t repair_send_time(const struct lane *lane, size_t index);
 /* Makes the times of the due events final. */
 void repair_commit(struct lane *lane);
 
+/* Forgets the sends that moved to no later than `time_ns`, before all receives that are left. Not
+ * every one has a receive to claim it. False when memory runs out. */
+bool repair_forget_moves(struct repair *repair, int64_t time_ns);
+
 void repair_free(struct repair *repair);
 
 #endif
