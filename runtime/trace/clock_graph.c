@@ -15,7 +15,7 @@ struct clock_edge *clock_graph_edge(struct clock_graph *graph, uint64_t from, ui
     if (number)
         return &graph->edges.items[*number];
     uint64_t *sources = map_insert(&graph->source_counts, to);
-    if (sources && *sources == CLOCK_SOURCE_LIMIT)
+    if (sources && *sources == CLOCK_SOURCE_LIMIT && to != graph->reference)
         return NULL;
     if (!sources || !ARRAY_RESERVE(graph->edges, graph->edges.count + 1) ||
         !(number = map_insert(&graph->edge_numbers, key))) {
@@ -98,11 +98,11 @@ static void solve_period(struct clock_graph *graph, const struct hop *hops, size
     }
 }
 
-void clock_graph_solve(struct clock_graph *graph, uint64_t reference)
+void clock_graph_solve(struct clock_graph *graph)
 {
     struct hop *hops = calloc(graph->edges.count + 1, sizeof *hops);
 
-    node_of(graph, reference);
+    node_of(graph, graph->reference);
     for (size_t i = 0; hops && i < graph->edges.count; i++) {
         hops[i].from = node_of(graph, graph->edges.items[i].from);
         hops[i].to = node_of(graph, graph->edges.items[i].to);

@@ -8,7 +8,8 @@
 
 enum {
     CLOCK_PERIODS = 128,
-    /* Sources kept per clock. More would add little, and make all-to-all traffic quadratic. */
+    /* Sources kept per clock. More would add little, and make all-to-all traffic quadratic. The
+     * reference keeps all, since a worker that talks only to it has no other way to be placed. */
     CLOCK_SOURCE_LIMIT = 16
 };
 
@@ -25,8 +26,9 @@ struct clock_limits {
     int64_t high_ns[CLOCK_PERIODS];
 };
 
-/* A zeroed graph is empty. */
+/* Starts zeroed, but for the reference. */
 struct clock_graph {
+    uint64_t reference; /* the clock that the others are compared with */
     ARRAY(struct clock_edge) edges;
     ARRAY(struct clock_limits) limits;
     struct map edge_numbers, source_counts, limit_numbers;
@@ -36,7 +38,7 @@ struct clock_graph {
 /* Adds the edge if it is new. NULL if `to` has all the sources that it may have. */
 struct clock_edge *clock_graph_edge(struct clock_graph *graph, uint64_t from, uint64_t to);
 
-void clock_graph_solve(struct clock_graph *graph, uint64_t reference);
+void clock_graph_solve(struct clock_graph *graph);
 
 /* After solving. NULL for a clock that no edge touches. */
 const struct clock_limits *clock_graph_limits(const struct clock_graph *graph, uint64_t clock);

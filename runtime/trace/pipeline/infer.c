@@ -25,6 +25,8 @@ struct inference {
     struct clock_graph seen;   /* by this member */
     struct clock_graph merged; /* on member 0 */
     ARRAY(struct request_for_limits) requests;
+    ARRAY(struct clock_limits) answers;
+    struct map answer_numbers; /* by clock */
     int64_t changed_much;
 };
 
@@ -166,9 +168,21 @@ static void take_limits(void *context, const struct parcel *parcel)
     struct inference *inference = context;
     const struct clock_limits *limits = parcel->data;
 
-    FOR_EACH_LANE (inference->job, lane)
-        if (lane->process->clock_id == limits->clock && !lane->is_reference)
-            adopt_limits(inference, lane, limits);
+    if (map_find(&inference->answer_numbers, limits->clock) ||
+        !job_check(inference->job, ARRAY_PUSH(inference->answers, *limits)))
+        return;
+    uint64_t *number = map_insert(&inference->answer_numbers, limits->clock);
+    if (job_check(inference->job, number))
+        *number = inference->answers.count - 1;
+}
+
+static void adopt_answers(struct inference *inference)
+{
+    FOR_EACH_LANE (inference->job, lane) {
+        const uint64_t *number = map_find(&inference->answer_numbers, lane->process->clock_id);
+        if (number && !lane->is_reference)
+            adopt_limits(inference, lane, &inference->answers.items[*number]);
+    }
 }
 
 /* Member 0 solves for all, so that ranks which share a clock get the very same markers. */
@@ -187,7 +201,7 @@ static void solve(struct inference *inference)
     job_exchange(job, &(struct exchange){parcels.items, parcels.count, take_edge_or_request,
                                          inference, NULL, 0});
 
-    clock_graph_solve(&inference->merged, job->reference_clock);
+    clock_graph_solve(&inference->merged);
     job_check(job, !inference->merged.out_of_memory);
     parcels.count = 0;
     for (size_t i = 0; i < inference->requests.count; i++) {
@@ -206,14 +220,19 @@ bool infer_markers(struct job *job, bool *changed_much)
 {
     struct inference inference = {
         .job = job,
+        .seen.reference = job->reference_clock,
+        .merged.reference = job->reference_clock,
         .period_ns = MAX((job->end_ns - job->origin_ns) / CLOCK_PERIODS + 1, SHORTEST_PERIOD_NS),
     };
 
     observe_all_traffic(&inference);
     solve(&inference);
+    adopt_answers(&inference);
     clock_graph_free(&inference.seen);
     clock_graph_free(&inference.merged);
     ARRAY_FREE(inference.requests);
+    ARRAY_FREE(inference.answers);
+    map_free(&inference.answer_numbers);
     job_agree(job, &inference.changed_much, 1);
     *changed_much = inference.changed_much;
     return !job->failed;
