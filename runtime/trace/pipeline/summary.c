@@ -20,9 +20,12 @@ void summary_add(struct summary *summary, const struct rank_summary *rank)
         summary->least_mpi = *rank;
     summary->ranks++;
     summary->unfinished_ranks += !rank->finished;
-    summary->clock_error_ns = MIN(summary->clock_error_ns, rank->clock_error_ns) < 0
-                                  ? -1
-                                  : MAX(summary->clock_error_ns, rank->clock_error_ns);
+    /* A move proves that two clocks are that far apart, whatever the markers say. */
+    int64_t proven_error_ns = summary->has_several_clocks ? tally->largest_move_ns / 2 : 0;
+    summary->clock_error_ns =
+        MIN(summary->clock_error_ns, rank->clock_error_ns) < 0
+            ? -1
+            : MAX(summary->clock_error_ns, MAX(rank->clock_error_ns, proven_error_ns));
     total->events += tally->events;
     total->dropped += tally->dropped;
     total->messages += tally->messages;
