@@ -142,6 +142,17 @@ static void tighten(struct leeway *leeway, const struct leeway *neighbour, int64
     leeway->above_ns = MIN(leeway->above_ns, MAX(neighbour->above_ns, 0) + growth_ns);
 }
 
+/* Between two markers, the truth may follow the model's bends or ignore them. */
+static int64_t leeway_growth(struct clock_model *model, const struct marker *earlier)
+{
+    int64_t ns = earlier[1].local_ns - earlier->local_ns;
+    int64_t before_ns = clock_model_offset(model, earlier->local_ns);
+    int64_t change_ns = clock_model_offset(model, earlier[1].local_ns) - before_ns;
+
+    return scaled(model->knots.count > 1 ? residual_drift : unmeasured_drift, ns) +
+           llabs(change_ns - scaled(model->drift, ns));
+}
+
 /* The largest leeway at any marker with both sides. One that was delayed says little by itself,
  * but the truth cannot have gone far from where its neighbours hold it. */
 static bool find_error_at_markers(struct clock_model *model, const marker_list *list,
@@ -149,19 +160,16 @@ static bool find_error_at_markers(struct clock_model *model, const marker_list *
 {
     const struct marker *markers = list->items;
     struct leeway *leeways = calloc(list->count + 1, sizeof *leeways);
-    double rate = model->knots.count > 1 ? residual_drift : unmeasured_drift;
 
     for (size_t i = 0; leeways && i < list->count; i++) {
         int64_t offset_ns = clock_model_offset(model, markers[i].local_ns);
         leeways[i] = (struct leeway){offset_ns - markers[i].low_ns, markers[i].high_ns - offset_ns};
         if (i)
-            tighten(&leeways[i], &leeways[i - 1],
-                    scaled(rate, markers[i].local_ns - markers[i - 1].local_ns));
+            tighten(&leeways[i], &leeways[i - 1], leeway_growth(model, &markers[i - 1]));
     }
     for (size_t i = list->count; leeways && i--;) {
         if (i + 1 < list->count)
-            tighten(&leeways[i], &leeways[i + 1],
-                    scaled(rate, markers[i + 1].local_ns - markers[i].local_ns));
+            tighten(&leeways[i], &leeways[i + 1], leeway_growth(model, &markers[i]));
         if (has_both_sides(&markers[i]))
             *error_ns = MAX(*error_ns, MAX(leeways[i].below_ns, leeways[i].above_ns));
     }
@@ -247,7 +255,9 @@ static bool bend_into_limits(struct clock_model *model, marker_list *markers, in
         if (!worst)
             break;
         int64_t width = MIN(width_of(worst), trusted_ns);
-        int64_t offset = worst_miss > 0 ? worst->low_ns + width / 2 : worst->high_ns - width / 2;
+        /* The truth lies somewhat inside the limit, but a near miss justifies no deep bend. */
+        int64_t depth = MIN(width / 2, llabs(worst_miss));
+        int64_t offset = worst_miss > 0 ? worst->low_ns + depth : worst->high_ns - depth;
         if (!insert_knot(model, (struct knot){worst->local_ns, offset, width, 0}))
             return false;
         if (!has_both_sides(worst))
@@ -284,7 +294,7 @@ static bool fit(struct clock_model *model, const struct clock_evidence *evidence
     int64_t trusted_ns = usual_ns < 0 ? 0 : MIN(usual_ns, NO_BOUND_NS) / 2 * 5 + 2000;
     list_in_order(markers, evidence);
     if (!add_trusted_knots(model, markers, trusted_ns) ||
-        !smooth_knots(model->knots.items, model->knots.count, usual_ns))
+        !smooth_knots(model->knots.items, model->knots.count))
         return false;
 
     bool guessed = !model->knots.count;

@@ -98,16 +98,16 @@ static void learn_from_later_samples(struct sample *samples, size_t count)
     }
 }
 
-/* The usual delays are nearly equal both ways. What a knot has beyond them may be all one way. */
-static double variance_of(const struct knot *knot, int64_t usual_width_ns)
+/* The least delays are nearly equal both ways. What a knot has beyond them may be all one way. */
+static double variance_of(const struct knot *knot, int64_t least_width_ns)
 {
-    double excess_ns = (double)MAX(knot->width_ns - usual_width_ns, 0);
-    double deviation = (excess_ns / 3 + (double)usual_width_ns / 12 + 50) / 1e3;
+    double excess_ns = (double)(knot->width_ns - least_width_ns);
+    double deviation = (excess_ns / 4 + (double)least_width_ns / 16 + 50) / 1e3;
 
     return deviation * deviation;
 }
 
-bool smooth_knots(struct knot *knots, size_t count, int64_t usual_width_ns)
+bool smooth_knots(struct knot *knots, size_t count)
 {
     if (count < 3)
         return true;
@@ -115,6 +115,9 @@ bool smooth_knots(struct knot *knots, size_t count, int64_t usual_width_ns)
     if (!samples)
         return false;
 
+    int64_t least_width_ns = INT64_MAX;
+    for (size_t i = 0; i < count; i++)
+        least_width_ns = MIN(least_width_ns, knots[i].width_ns);
     const struct knot *last = &knots[count - 1];
     double drift =
         (double)(last->offset_ns - knots->offset_ns) / (double)(last->local_ns - knots->local_ns);
@@ -123,7 +126,7 @@ bool smooth_knots(struct knot *knots, size_t count, int64_t usual_width_ns)
         samples[i].since_previous =
             i ? (double)(knots[i].local_ns - knots[i - 1].local_ns) / 1e9 : 0;
         samples[i].offset = ((double)(knots[i].offset_ns - knots->offset_ns) - on_line_ns) / 1e3;
-        samples[i].variance = variance_of(&knots[i], usual_width_ns);
+        samples[i].variance = variance_of(&knots[i], least_width_ns);
     }
     filter(samples, count, likeliest_liveliness(samples, count));
     learn_from_later_samples(samples, count);

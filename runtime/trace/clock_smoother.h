@@ -4,8 +4,8 @@
 
 #include "trace/clock_model.h"
 
-/* The knots are in order of time, and each moves only within its width. `usual_width_ns` is that
- * of a knot which nothing delayed. False when memory runs out. */
-bool smooth_knots(struct knot *knots, size_t count, int64_t usual_width_ns);
+/* The knots are in order of time, and each moves only within its width. False when memory runs
+ * out. */
+bool smooth_knots(struct knot *knots, size_t count);
 
 #endif
