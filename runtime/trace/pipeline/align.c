@@ -64,7 +64,9 @@ static bool has_sparse_knots(const struct lane *lane)
         knots[0].local_ns - process->markers.items[0].local_ns > 200 * MILLISECOND ||
         end_ns - knots[count - 1].local_ns > 200 * MILLISECOND)
         return true;
-    int64_t longest_gap_ns = MAX(2500 * MILLISECOND, (end_ns - knots[0].local_ns) / 64);
+    /* Two knots cannot show whether the clock wanders. */
+    int64_t longest_gap_ns =
+        count < 3 ? 200 * MILLISECOND : MAX(2500 * MILLISECOND, (end_ns - knots[0].local_ns) / 64);
     for (size_t i = 1; i < count; i++)
         if (knots[i].local_ns - knots[i - 1].local_ns > longest_gap_ns)
             return true;
