@@ -205,9 +205,11 @@ static void start_tracing(void)
     finish_at_finalize();
     if (communicates) {
         bool has_several_clocks = clock_sync_start(own_comm);
+        uint64_t start_ns = clock_monotonic_ns();
         clock_sync_measure(SYNC_THOROUGH);
         if (has_several_clocks)
-            resync_start(own_comm, identity->settings.resync_percent);
+            resync_start(own_comm, identity->settings.resync_percent,
+                         clock_monotonic_ns() - start_ns);
     }
     __atomic_store_n(&is_tracing, true, __ATOMIC_RELEASE);
 }

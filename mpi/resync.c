@@ -9,7 +9,8 @@
 enum {
     SHORTEST_INTERVAL_NS = 250000000,
     /* The interval grows with the run's age, which keeps weeks to some ten thousand markers. */
-    MARKERS_PER_AGE = 4096
+    MARKERS_PER_AGE = 4096,
+    BRIEF_SYNCS_PER_THOROUGH = 4
 };
 
 /* We plan for less than the budget, since a measurement may cost more than those before it, and
@@ -34,7 +35,17 @@ struct decision {
     uint64_t stride; /* calls until the next meeting */
 };
 
-void resync_start(MPI_Comm comm, double percent)
+/* The next measurement waits until the budget has grown to pay for it. */
+static void plan_measurement(uint64_t now_ns, uint64_t expected_cost_ns)
+{
+    uint64_t age_ns = now_ns - schedule.start_ns;
+    double affordable_age_ns = (double)(schedule.spent_ns + expected_cost_ns) / schedule.share;
+
+    schedule.due_ns = MAX(now_ns + MAX(SHORTEST_INTERVAL_NS, age_ns / MARKERS_PER_AGE),
+                          schedule.start_ns + (uint64_t)MIN(affordable_age_ns, 0x1p62));
+}
+
+void resync_start(MPI_Comm comm, double percent, uint64_t first_sync_ns)
 {
     int rank = 0;
 
@@ -45,7 +56,7 @@ void resync_start(MPI_Comm comm, double percent)
     schedule.is_rank_0 = rank == 0;
     schedule.share = planned_part * percent / 100;
     schedule.start_ns = schedule.last_meeting_ns = clock_monotonic_ns();
-    schedule.due_ns = schedule.start_ns + SHORTEST_INTERVAL_NS;
+    plan_measurement(schedule.start_ns, first_sync_ns / BRIEF_SYNCS_PER_THOROUGH);
     schedule.last_stride = 1;
     meeting_count = 2;
     __atomic_store_n(&world_collectives, 1, __ATOMIC_RELAXED);
@@ -65,20 +76,15 @@ static struct decision decide(uint64_t now_ns)
     return (struct decision){measure, (uint64_t)MIN(stride, MAX(10 / schedule.share, 1))};
 }
 
-/* The next measurement waits until the budget has grown to pay for it. */
 static void account(uint64_t start_ns, struct decision decision)
 {
-    uint64_t now_ns = clock_monotonic_ns(), age_ns = now_ns - schedule.start_ns;
+    uint64_t now_ns = clock_monotonic_ns();
 
     schedule.spent_ns += now_ns - start_ns;
     schedule.last_meeting_ns = now_ns;
     schedule.last_stride = decision.stride;
-    if (!decision.measure)
-        return;
-    uint64_t expected_ns = schedule.spent_ns / ++schedule.measurements;
-    double affordable_age_ns = (double)(schedule.spent_ns + expected_ns) / schedule.share;
-    schedule.due_ns = MAX(now_ns + MAX(SHORTEST_INTERVAL_NS, age_ns / MARKERS_PER_AGE),
-                          schedule.start_ns + (uint64_t)MIN(affordable_age_ns, 0x1p62));
+    if (decision.measure)
+        plan_measurement(now_ns, schedule.spent_ns / ++schedule.measurements);
 }
 
 static void meet(void)

@@ -16,7 +16,8 @@ ALWAYS_INLINE uint64_t resync_count(void)
     return __atomic_load_n(&world_collectives, __ATOMIC_RELAXED);
 }
 
-void resync_start(MPI_Comm comm, double percent);
+/* `first_sync_ns` is how long the thorough measurement in MPI_Init took. */
+void resync_start(MPI_Comm comm, double percent, uint64_t first_sync_ns);
 
 /* Takes the count from before the call, so that a call that we see twice counts once. */
 void resync_after_collective(uint64_t count_before);
