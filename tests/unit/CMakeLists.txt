@@ -11,3 +11,6 @@ endfunction()
 
 add_unit_test(label)
 add_unit_test(layout)
+add_unit_test(clock_model)
+add_unit_test(clock_graph)
+add_unit_test(matcher)
