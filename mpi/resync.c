@@ -1,7 +1,5 @@
 #include "mpi/resync.h"
 
-#include <rankweave.h>
-
 #include "mpi/call.h"
 #include "mpi/clock_sync.h"
 #include "record/clock.h"
@@ -11,8 +9,13 @@
 enum {
     SHORTEST_INTERVAL_NS = 250000000,
     /* The interval grows with the run's age, which keeps weeks to some ten thousand markers. */
-    MARKERS_PER_AGE = 4096
+    MARKERS_PER_AGE = 4096,
+    BRIEF_SYNCS_PER_THOROUGH = 4
 };
+
+/* We plan for less than the budget, since a measurement may cost more than those before it, and
+ * more on other ranks than on rank 0. */
+static const double planned_part = 0.8;
 
 uint64_t world_collectives;
 
@@ -23,7 +26,7 @@ static uint64_t meeting_count;
 static struct {
     bool is_rank_0;
     double share;
-    uint64_t start_ns, due_ns, spent_ns;
+    uint64_t start_ns, due_ns, spent_ns, measurements;
     uint64_t last_meeting_ns, last_stride;
 } schedule;
 
@@ -32,7 +35,17 @@ struct decision {
     uint64_t stride; /* calls until the next meeting */
 };
 
-void resync_start(MPI_Comm comm, double percent)
+/* The next measurement waits until the budget has grown to pay for it. */
+static void plan_measurement(uint64_t now_ns, uint64_t expected_cost_ns)
+{
+    uint64_t age_ns = now_ns - schedule.start_ns;
+    double affordable_age_ns = (double)(schedule.spent_ns + expected_cost_ns) / schedule.share;
+
+    schedule.due_ns = MAX(now_ns + MAX(SHORTEST_INTERVAL_NS, age_ns / MARKERS_PER_AGE),
+                          schedule.start_ns + (uint64_t)MIN(affordable_age_ns, 0x1p62));
+}
+
+void resync_start(MPI_Comm comm, double percent, uint64_t first_sync_ns)
 {
     int rank = 0;
 
@@ -41,9 +54,9 @@ void resync_start(MPI_Comm comm, double percent)
     REAL(Comm_rank)(comm, &rank);
     own_comm = comm;
     schedule.is_rank_0 = rank == 0;
-    schedule.share = percent / 100;
+    schedule.share = planned_part * percent / 100;
     schedule.start_ns = schedule.last_meeting_ns = clock_monotonic_ns();
-    schedule.due_ns = schedule.start_ns + SHORTEST_INTERVAL_NS;
+    plan_measurement(schedule.start_ns, first_sync_ns / BRIEF_SYNCS_PER_THOROUGH);
     schedule.last_stride = 1;
     meeting_count = 2;
     __atomic_store_n(&world_collectives, 1, __ATOMIC_RELAXED);
@@ -63,33 +76,25 @@ static struct decision decide(uint64_t now_ns)
     return (struct decision){measure, (uint64_t)MIN(stride, MAX(10 / schedule.share, 1))};
 }
 
-/* The next measurement waits until the budget has grown to pay for it. */
 static void account(uint64_t start_ns, struct decision decision)
 {
-    uint64_t now_ns = clock_monotonic_ns(), age_ns = now_ns - schedule.start_ns;
+    uint64_t now_ns = clock_monotonic_ns();
 
     schedule.spent_ns += now_ns - start_ns;
     schedule.last_meeting_ns = now_ns;
     schedule.last_stride = decision.stride;
-    if (!decision.measure)
-        return;
-    double affordable_age_ns = (double)(schedule.spent_ns + (now_ns - start_ns)) / schedule.share;
-    schedule.due_ns = MAX(now_ns + MAX(SHORTEST_INTERVAL_NS, age_ns / MARKERS_PER_AGE),
-                          schedule.start_ns + (uint64_t)MIN(affordable_age_ns, 0x1p62));
+    if (decision.measure)
+        plan_measurement(now_ns, schedule.spent_ns / ++schedule.measurements);
 }
 
 static void meet(void)
 {
-    static rankweave_site site = {.name = "clock sync", .category = "rankweave"};
     uint64_t start_ns = clock_monotonic_ns();
     struct decision decision = schedule.is_rank_0 ? decide(start_ns) : (struct decision){0, 1};
 
     REAL(Bcast)(&decision, sizeof decision, MPI_BYTE, 0, own_comm);
-    if (decision.measure) {
-        rankweave_begin(&site);
+    if (decision.measure)
         clock_sync_measure(SYNC_BRIEF);
-        rankweave_end();
-    }
     meeting_count += decision.stride;
     account(start_ns, decision);
 }
