@@ -4,19 +4,19 @@
  * A row names a function's leading parameters, and says in terms of shapes.h what they mean. It
  * also serves the function's other forms: ROW_Bcast serves MPI_Ibcast, MPI_Bcast_init and the
  * large-count MPI_Bcast_c. A "class:" line sets the class of the rows below it, and of the
- * functions without a row that it names.
- *
- * exclude: Wtime Wtick Aint_*        Clock reads and arithmetic, cheaper than recording them.
- * exclude: *_c2f *_f2c *f08*         Handle conversions, which the Fortran bindings add by
- * themselves. exclude: Initialized Finalized     Libraries look these up to learn whether MPI is
- * there at all. exclude: T_*                       The tool interface is for other tools, not the
- * program. exclude: Address Errhandler_create Errhandler_get Errhandler_set     Removed in MPI-3.
- * exclude: Type_extent Type_hindexed Type_hvector Type_lb Type_struct Type_ub     The same.
- */
+ * functions without a row that it names. */
 #ifndef RANKWEAVE_MPI_FUNCTIONS_H
 #define RANKWEAVE_MPI_FUNCTIONS_H
 
 /* clang-format off */
+
+/* exclude: Wtime Wtick Aint_*      Clock reads and arithmetic, cheaper than recording them.
+ * exclude: *_c2f *_f2c *f08*       Handle conversions, which the Fortran bindings add by themselves.
+ * exclude: Initialized Finalized   Libraries look these up to learn whether MPI is there at all.
+ * exclude: T_*                     The tool interface is for other tools, not the program.
+ * exclude: Address Errhandler_create Errhandler_get Errhandler_set              Removed in MPI-3.
+ * exclude: Type_extent Type_hindexed Type_hvector Type_lb Type_struct Type_ub   The same.
+ */
 
 /* class: other */
 #define ROW_Init()                                    INIT
