@@ -119,7 +119,7 @@
 #define ROW_Dist_graph_create_adjacent(comm, in, from, fweights, out, to, tweights, info, reorder, made) \
     CONSTRUCT(comm, made, comm_add_child)
 #define ROW_Comm_create_group(comm, group, tag, made) CONNECT(made, (uint64_t)(tag))
-#define ROW_Intercomm_create(comm, leader, bridge, other, tag, made) CONNECT(made, 0)
+#define ROW_Intercomm_create(comm, leader, bridge, other, tag, made) CONNECT(made, (uint64_t)(tag))
 #define ROW_Comm_create_from_group(group, tag, info, handler, made) CONNECT(made, hash_add_text(0, tag))
 #define ROW_Intercomm_create_from_groups(group, leader, remote, other, tag, info, handler, made) \
     CONNECT(made, hash_add_text(0, tag))
