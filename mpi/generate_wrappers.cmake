@@ -67,6 +67,10 @@ endfunction()
 
 # "const int counts@" gives "const int *". The @ stands for array brackets.
 function(type_of parameter result)
+    # A parameter may have no name.
+    if(parameter MATCHES "(^ *(const +)?[A-Za-z0-9_]+|\\*) *$")
+        string(APPEND parameter " unnamed")
+    endif()
     string(REGEX MATCH "^ *(.*[^A-Za-z0-9_])[A-Za-z_][A-Za-z0-9_]* *(@*) *$" _ "${parameter}")
     string(REPLACE "@" "*" pointer "${CMAKE_MATCH_2}")
     string(REGEX REPLACE " *\\* *" "*" type "${CMAKE_MATCH_1}${pointer}")

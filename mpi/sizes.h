@@ -4,6 +4,7 @@
 
 #include "mpi/library.h"
 
+#include <stddef.h>
 #include <stdint.h>
 
 ALWAYS_INLINE int64_t buffer_bytes(int64_t count, MPI_Datatype type)
