@@ -111,7 +111,8 @@ bool is_truncation(int result)
 }
 
 /* The two large MPIs let us read the size directly, which saves two calls per message. */
-ALWAYS_INLINE struct status_record summarise(const MPI_Status *status, uint32_t flags)
+ALWAYS_INLINE struct status_record summarise(const MPI_Status *status, uint32_t flags,
+                                             bool is_of_request)
 {
 #if defined(OPEN_MPI)
     uint64_t bytes = status->_ucount;
@@ -127,7 +128,8 @@ ALWAYS_INLINE struct status_record summarise(const MPI_Status *status, uint32_t 
     REAL(Test_cancelled)(status, &cancelled);
     uint64_t bytes = (uint64_t)count;
 #endif
-    flags |= STATUS_PRESENT | (cancelled ? STATUS_CANCELLED : 0);
+    /* Only a request can be cancelled. MPICH's probes leave that bit as they find it. */
+    flags |= STATUS_PRESENT | (is_of_request && cancelled ? STATUS_CANCELLED : 0);
     return (struct status_record){portable_peer(status->MPI_SOURCE), status->MPI_TAG,
                                   (uint32_t)bytes,
                                   (uint32_t)(bytes >> 32 & 0xffffff) | flags << 24};
@@ -135,7 +137,7 @@ ALWAYS_INLINE struct status_record summarise(const MPI_Status *status, uint32_t 
 
 struct status_record status_summary(const MPI_Status *status, uint32_t flags)
 {
-    return summarise(status, flags);
+    return summarise(status, flags, true);
 }
 
 ALWAYS_INLINE struct handle_record new_handle(uintptr_t handle)
@@ -188,7 +190,7 @@ int call_leave_received(int result, const MPI_Status *status)
     if (UNLIKELY(result != MPI_SUCCESS && !is_truncation(result)))
         return call_leave(result);
     uint64_t ticks = clock_ticks();
-    struct status_record record = summarise(status, 0);
+    struct status_record record = summarise(status, 0, false);
     return leave(result, ticks, RECORD_LEAVE, &record, LEAVE_WITH_STATUS_ONLY);
 }
 
@@ -201,6 +203,6 @@ int call_leave_fully(int result, int64_t bytes, uintptr_t handle, const MPI_Stat
     if (handle != NO_HANDLE)
         record.created = new_handle(handle);
     if (status)
-        record.status = summarise(status, 0);
+        record.status = summarise(status, 0, false);
     return leave(result, clock_ticks(), RECORD_LEAVE, &record, LEAVE_WITH_ALL);
 }
