@@ -176,6 +176,8 @@ static void complete(struct call_decoder *decoder, struct open_call *call, struc
             emit_receive(decoder, call, &envelope, status_bytes(status), request->post_order);
         }
         requests_unpost(&decoder->requests, request);
+    } else if (request->is_ambiguous && !is_collective(request->role)) {
+        show(call, &(struct envelope){.peer = UNKNOWN, .tag = UNKNOWN}, UNKNOWN);
     } else if (request->active && (sends(request->role) || plans_send(request->role))) {
         show(call, &envelope, request->bytes);
     } else if (request->active && is_collective(request->role)) {
@@ -246,6 +248,7 @@ static void add_request(struct call_decoder *decoder, struct open_call *call,
     request->persistent =
         plans_send(call->role) || plans_receive(call->role) || call->role == ROLE_COLLECTIVE_PLAN;
     request->active = !request->persistent;
+    requests_check_ambiguity(&decoder->requests, request);
     if (receives(call->role))
         requests_post(&decoder->requests, request, call->post_order);
 }

@@ -38,6 +38,7 @@ static void link_handle(struct requests *requests, struct request *request,
 
     request->handle = wide_value(handle->handle);
     request->serial = handle->serial;
+    request->is_superseded = false;
     request->older = newest ? (uint32_t)*newest : 0;
     if (newest)
         *newest = index_of(requests, request);
@@ -84,18 +85,33 @@ struct request *requests_add(struct requests *requests, const struct handle_reco
     return request;
 }
 
+/* Serial numbers wrap. None is ever far ahead of its user, but it may be far behind. */
+static bool existed_by(uint32_t serial, uint32_t users_serial)
+{
+    return serial - users_serial - 1 >= UINT32_C(1) << 24;
+}
+
 struct request *requests_find(struct requests *requests, const struct handle_record *handle)
 {
     const uint64_t *newest = map_find(&requests->newest_by_handle, wide_value(handle->handle));
 
     for (uint64_t index = newest ? *newest : 0; index;) {
         struct request *request = &requests->pool.items[index];
-        /* Serial numbers wrap. None is ever far ahead of its user, but it may be far behind. */
-        if (request->serial - handle->serial - 1 >= UINT32_C(1) << 24)
+        if (existed_by(request->serial, handle->serial))
             return request;
         index = request->older;
     }
     return NULL;
+}
+
+/* MPI may give one handle to all sends that are complete at once. */
+void requests_check_ambiguity(struct requests *requests, struct request *request)
+{
+    const struct request *older = request->older ? &requests->pool.items[request->older] : NULL;
+
+    request->is_ambiguous = older && (older->is_ambiguous || older->role != request->role ||
+                                      older->bytes != request->bytes ||
+                                      !envelopes_overlap(&older->envelope, &request->envelope));
 }
 
 void requests_rename(struct requests *requests, struct request *request,
@@ -107,6 +123,8 @@ void requests_rename(struct requests *requests, struct request *request,
 
 void requests_remove(struct requests *requests, struct request *request)
 {
+    if (request->older)
+        requests->pool.items[request->older].is_ambiguous |= request->is_ambiguous;
     requests_unpost(requests, request);
     unlink_handle(requests, request);
     request->next = requests->first_free;
@@ -171,6 +189,20 @@ void requests_cancel(struct requests *requests, struct request *request)
     insert(requests, request, DOUBTFUL, post_order);
 }
 
+/* Another thread may be given a handle, and be done with it, before the thread that completed its
+ * previous owner has recorded so. */
+static void note_successor(struct requests *requests, const struct record *record)
+{
+    struct leave_record leave;
+
+    record_payload(record, &leave, sizeof leave);
+    struct request *request = requests_find(requests, &leave.created);
+    if (request && !request->is_superseded) {
+        request->is_superseded = true;
+        request->successor_serial = leave.created.serial;
+    }
+}
+
 /* Reads ahead until `wanted` ends, and notes how every other doubtful receive ends on the way. */
 static void scout(struct requests *requests, struct request *wanted, const struct cursor *from)
 {
@@ -180,12 +212,17 @@ static void scout(struct requests *requests, struct request *wanted, const struc
     cursor_copy(&cursor, from);
     for (; wanted->outcome == OUTCOME_OPEN && (record = cursor_record(&cursor));
          cursor_advance(&cursor)) {
+        if (record->kind == RECORD_LEAVE && record->words >= LEAVE_WITH_HANDLE)
+            note_successor(requests, record);
         if (record->kind != RECORD_COMPLETE && record->kind != RECORD_RELEASE)
             continue;
         struct complete_record end;
         record_payload(record, &end, sizeof end);
         struct request *request = requests_find(requests, &end.request);
-        if (request && request->post_order && request->outcome == OUTCOME_OPEN)
+        if (!request ||
+            (request->is_superseded && existed_by(request->successor_serial, end.request.serial)))
+            continue;
+        if (request->post_order && request->outcome == OUTCOME_OPEN)
             request->outcome =
                 record->kind == RECORD_COMPLETE && envelope_resolve(&request->taken, &end.status)
                     ? OUTCOME_CERTAIN

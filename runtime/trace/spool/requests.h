@@ -20,6 +20,8 @@ struct request {
     uint8_t role; /* of the call that made it */
     bool persistent;
     bool active;
+    /* Another open request has the same handle, so a completion may be of either. */
+    bool is_ambiguous;
 
     /* The rest belongs to requests.c. Links are indexes, and 0 is none. */
     enum {
@@ -32,6 +34,8 @@ struct request {
     uint64_t post_order; /* nonzero while it is a posted receive */
     uint32_t serial;
     uint32_t older;
+    bool is_superseded;        /* as found by reading ahead: another request gets its handle... */
+    uint32_t successor_serial; /* ...with this number */
     uint32_t list, previous, next;
 };
 
@@ -54,6 +58,9 @@ struct requests {
 /* Pointers to requests are valid until the next requests_add(). These two may return NULL. */
 struct request *requests_add(struct requests *requests, const struct handle_record *handle);
 struct request *requests_find(struct requests *requests, const struct handle_record *handle);
+
+/* Call once its envelope and size are set. */
+void requests_check_ambiguity(struct requests *requests, struct request *request);
 
 /* Gives a matched message the handle of the request that receives it. */
 void requests_rename(struct requests *requests, struct request *request,
