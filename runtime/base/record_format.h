@@ -104,7 +104,9 @@ struct handle_record {
 enum status_flags {
     STATUS_PRESENT = 1,
     STATUS_CANCELLED = 2,
-    STATUS_KEEPS_HANDLE = 4 /* MPI_Request_get_status */
+    STATUS_KEEPS_HANDLE = 4, /* MPI_Request_get_status */
+    STATUS_NEVER_FILLED =
+        8 /* in a leave: the new request will complete with a meaningless status */
 };
 
 struct status_record {
