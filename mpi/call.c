@@ -194,6 +194,19 @@ int call_leave_received(int result, const MPI_Status *status)
     return leave(result, ticks, RECORD_LEAVE, &record, LEAVE_WITH_STATUS_ONLY);
 }
 
+int call_leave_started_exchange(int result, int64_t bytes, const MPI_Request *request)
+{
+    if (UNLIKELY(result != MPI_SUCCESS))
+        return call_leave(result);
+    struct leave_record record = {.bytes = wide_from((uint64_t)bytes),
+                                  .created = new_handle((uintptr_t)*request)};
+#ifdef MPICH_NUMVERSION
+    /* MPICH 4.0 completes it with the status of some earlier request. */
+    record.status.bytes_high_and_flags = STATUS_NEVER_FILLED << 24;
+#endif
+    return leave(result, clock_ticks(), RECORD_LEAVE, &record, LEAVE_WITH_ALL);
+}
+
 int call_leave_fully(int result, int64_t bytes, uintptr_t handle, const MPI_Status *status)
 {
     struct leave_record record = {.bytes = wide_from((uint64_t)bytes)};

@@ -62,6 +62,7 @@ int call_leave(int result);
 int call_leave_at(int result, uint64_t ticks);
 int call_leave_sized(int result, int64_t bytes, const MPI_Request *request);
 int call_leave_received(int result, const MPI_Status *status);
+int call_leave_started_exchange(int result, int64_t bytes, const MPI_Request *request);
 int call_leave_fully(int result, int64_t bytes, uintptr_t handle, const MPI_Status *status);
 
 /* A receive that reports truncation has still taken its message. */

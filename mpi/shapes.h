@@ -105,13 +105,14 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
         return call_leave_received(CALL, STATUS);                                              \
     CALL_AND_LEAVE_SIZED(bytes)
 
-#define EXCHANGE(bytes, to, send_tag, from, receive_tag, comm)                  \
-    ONLY_IF_OUTERMOST;                                                          \
-    call_enter_exchange(function, comm, to, send_tag, from, receive_tag);       \
-    ENSURE_STATUS;                                                              \
-    int returned = CALL;                                                        \
-    return call_leave_fully(returned, IF_SUCCESSFUL(bytes), HANDLE_AT(REQUEST), \
-                            FORM == BLOCKING ? STATUS : NULL)
+#define EXCHANGE(bytes, to, send_tag, from, receive_tag, comm)                      \
+    ONLY_IF_OUTERMOST;                                                              \
+    call_enter_exchange(function, comm, to, send_tag, from, receive_tag);           \
+    ENSURE_STATUS;                                                                  \
+    int returned = CALL;                                                            \
+    if (FORM == BLOCKING)                                                           \
+        return call_leave_fully(returned, IF_SUCCESSFUL(bytes), NO_HANDLE, STATUS); \
+    return call_leave_started_exchange(returned, IF_SUCCESSFUL(bytes), REQUEST)
 
 #define ENTER_PROBE(from, tag, comm, message, ticks) \
     call_enter_message(function, (message) ? ROLE_MATCH : ROLE_PROBE, comm, from, tag, ticks)

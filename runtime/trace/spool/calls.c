@@ -169,7 +169,9 @@ static void complete(struct call_decoder *decoder, struct open_call *call, struc
                      const struct status_record *status)
 {
     struct envelope envelope = request->envelope;
+    bool keeps_handle = request->persistent || status_flags(status) & STATUS_KEEPS_HANDLE;
 
+    status = usable_status(request, status);
     if (request->post_order) {
         if (envelope_resolve(&envelope, status)) {
             show(call, &envelope, status_bytes(status));
@@ -187,7 +189,7 @@ static void complete(struct call_decoder *decoder, struct open_call *call, struc
         show(call, &envelope, request->bytes);
     }
     request->active = false;
-    if (!request->persistent && !(status_flags(status) & STATUS_KEEPS_HANDLE))
+    if (!keeps_handle)
         requests_remove(&decoder->requests, request);
 }
 
@@ -248,7 +250,9 @@ static void add_request(struct call_decoder *decoder, struct open_call *call,
     request->persistent =
         plans_send(call->role) || plans_receive(call->role) || call->role == ROLE_COLLECTIVE_PLAN;
     request->active = !request->persistent;
-    requests_check_ambiguity(&decoder->requests, request);
+    request->has_no_status = status_flags(&leave->status) & STATUS_NEVER_FILLED;
+    if (!request->persistent)
+        requests_check_ambiguity(&decoder->requests, request);
     if (receives(call->role))
         requests_post(&decoder->requests, request, call->post_order);
 }

@@ -224,7 +224,8 @@ static void scout(struct requests *requests, struct request *wanted, const struc
             continue;
         if (request->post_order && request->outcome == OUTCOME_OPEN)
             request->outcome =
-                record->kind == RECORD_COMPLETE && envelope_resolve(&request->taken, &end.status)
+                record->kind == RECORD_COMPLETE &&
+                        envelope_resolve(&request->taken, usable_status(request, &end.status))
                     ? OUTCOME_CERTAIN
                     : OUTCOME_NOTHING;
     }

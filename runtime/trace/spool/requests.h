@@ -20,6 +20,7 @@ struct request {
     uint8_t role; /* of the call that made it */
     bool persistent;
     bool active;
+    bool has_no_status;
     /* Another open request has the same handle, so a completion may be of either. */
     bool is_ambiguous;
 
@@ -86,6 +87,15 @@ static inline uint32_t status_flags(const struct status_record *status)
 
 /* Fills the wildcards in from a status. False if no message was received. */
 bool envelope_resolve(struct envelope *envelope, const struct status_record *status);
+
+/* The status with which a request completed, or an empty one where that means nothing. */
+static inline const struct status_record *usable_status(const struct request *request,
+                                                        const struct status_record *status)
+{
+    static const struct status_record empty;
+
+    return request->has_no_status ? &empty : status;
+}
 
 /* Whether one message could suit both. */
 bool envelopes_overlap(const struct envelope *a, const struct envelope *b);
