@@ -83,10 +83,13 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
     lifecycle_enter_finalize(); \
     return PASS
 
-#define CONTROL(level)                               \
-    if (tracing() && ((level) == 0 || (level) == 1)) \
-        visibility_set_paused((level) == 0);         \
-    TIMED
+/* Recorded even when hidden, since that ends the run of polls which would go on counting. */
+#define CONTROL(level)                                       \
+    if (tracing() && ((level) == 0 || (level) == 1))         \
+        visibility_set_paused((level) == 0);                 \
+    ONLY_IF_OUTERMOST;                                       \
+    call_enter_ordered(function, ROLE_PLAIN, clock_ticks()); \
+    return call_leave(CALL)
 
 /* Messages. */
 
