@@ -4,19 +4,19 @@
  * A row names a function's leading parameters, and says in terms of shapes.h what they mean. It
  * also serves the function's other forms: ROW_Bcast serves MPI_Ibcast, MPI_Bcast_init and the
  * large-count MPI_Bcast_c. A "class:" line sets the class of the rows below it, and of the
- * functions without a row that it names.
- *
- * exclude: Wtime Wtick Aint_*        Clock reads and arithmetic, cheaper than recording them.
- * exclude: *_c2f *_f2c *f08*         Handle conversions, which the Fortran bindings add by
- * themselves. exclude: Initialized Finalized     Libraries look these up to learn whether MPI is
- * there at all. exclude: T_*                       The tool interface is for other tools, not the
- * program. exclude: Address Errhandler_create Errhandler_get Errhandler_set     Removed in MPI-3.
- * exclude: Type_extent Type_hindexed Type_hvector Type_lb Type_struct Type_ub     The same.
- */
+ * functions without a row that it names. */
 #ifndef RANKWEAVE_MPI_FUNCTIONS_H
 #define RANKWEAVE_MPI_FUNCTIONS_H
 
 /* clang-format off */
+
+/* exclude: Wtime Wtick Aint_*      Clock reads and arithmetic, cheaper than recording them.
+ * exclude: *_c2f *_f2c *f08*       Handle conversions, which the Fortran bindings add by themselves.
+ * exclude: Initialized Finalized   Libraries look these up to learn whether MPI is there at all.
+ * exclude: T_*                     The tool interface is for other tools, not the program.
+ * exclude: Address Errhandler_create Errhandler_get Errhandler_set              Removed in MPI-3.
+ * exclude: Type_extent Type_hindexed Type_hvector Type_lb Type_struct Type_ub   The same.
+ */
 
 /* class: other */
 #define ROW_Init()                                    INIT
@@ -119,7 +119,7 @@
 #define ROW_Dist_graph_create_adjacent(comm, in, from, fweights, out, to, tweights, info, reorder, made) \
     CONSTRUCT(comm, made, comm_add_child)
 #define ROW_Comm_create_group(comm, group, tag, made) CONNECT(made, (uint64_t)(tag))
-#define ROW_Intercomm_create(comm, leader, bridge, other, tag, made) CONNECT(made, 0)
+#define ROW_Intercomm_create(comm, leader, bridge, other, tag, made) CONNECT(made, (uint64_t)(tag))
 #define ROW_Comm_create_from_group(group, tag, info, handler, made) CONNECT(made, hash_add_text(0, tag))
 #define ROW_Intercomm_create_from_groups(group, leader, remote, other, tag, info, handler, made) \
     CONNECT(made, hash_add_text(0, tag))
