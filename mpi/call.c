@@ -99,7 +99,7 @@ void call_note_handle(enum record_kind kind, uintptr_t handle)
 {
     struct handle_record record = {wide_from(handle), serial_now()};
 
-    ring_append(thread_ring->last_ticks, kind, &record, WORDS_OF(record));
+    ring_append(thread_ring->chunk.last_ticks, kind, &record, WORDS_OF(record));
 }
 
 bool is_truncation(int result)

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/notice.h"
+#include "mpi/gather.h"
 #include "mpi/lifecycle.h"
 #include "record/session.h"
 
@@ -97,25 +98,60 @@ static void explain_empty_run(void)
                program_invocation_short_name);
 }
 
+static int count_spools(const char *folder)
+{
+    DIR *listing = opendir(folder);
+    int count = 0;
+
+    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+        count += text_ends_with(entry->d_name, SPOOL_EXTENSION);
+    if (listing)
+        closedir(listing);
+    return count;
+}
+
+/* For a process that recorded spans, but ran no MPI that we trace. */
+static void finish_without_mpi(const char *folder)
+{
+    const struct identity *identity = session_identity();
+    const struct launcher *launcher = &identity->launcher;
+    bool is_top_level = run_pid ? run_pid == getpid() : own_pid == getpid();
+    bool has_peers = launcher->rank > 0 || (launcher->rank == 0 && launcher->world_size != 1);
+
+    if (is_top_level && !has_peers && !identity->settings.no_gather && count_spools(folder) <= 1) {
+        gather_alone();
+        return;
+    }
+    session_stop();
+    const char *reason = identity->settings.no_gather
+                             ? "--no-gather is set"
+                             : "these processes have no MPI to gather with";
+    if (launcher->rank < 0)
+        farewell_announce_spools(reason);
+    else if (launcher->rank == 0)
+        farewell_print_merge_command(reason);
+}
+
 static void say_farewell(int status, void *unused)
 {
+    static const char exited[] = "exited\0"
+                                 "1";
     char folder[PATH_MAX];
 
     (void)status, (void)unused;
     enum lifecycle_stage stage = lifecycle_stage();
     if (stage == STAGE_RUNNING || stage == STAGE_FINALIZING) {
+        session_define(BLOCK_PROPERTIES, NULL, exited, sizeof exited);
         farewell_announce_spools("a rank exited without MPI_Finalize");
         return;
     }
-    if (stage == STAGE_DONE || getpid() != own_pid)
+    if (stage == STAGE_DONE)
         return;
     session_spool_folder(folder);
-    if (*folder) {
-        session_stop();
-        farewell_announce_spools("the program recorded spans but ran no traced MPI_Init");
-    } else if (stage == STAGE_BEFORE_INIT) {
+    if (*folder)
+        finish_without_mpi(folder);
+    else if (stage == STAGE_BEFORE_INIT && getpid() == own_pid && !*session_identity()->host)
         explain_empty_run();
-    }
 }
 
 void farewell_arrange(void)

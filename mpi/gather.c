@@ -10,9 +10,11 @@
 #include "trace/gather_module.h"
 
 #include <dlfcn.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
-typedef bool module_entry(const struct gather_request *request);
+typedef enum gather_result module_entry(const struct gather_request *request);
 
 static char module_path[PATH_MAX];
 
@@ -48,16 +50,31 @@ static bool all_are_ready(MPI_Comm comm, int rank, const char *problem)
     return !highest;
 }
 
-void gather_trace(MPI_Comm comm)
+/* Writing a huge trace could use up what is left of the job's allocation. */
+static bool is_within_limit(int64_t total_bytes, bool speaks)
 {
-    static char output_path[PATH_MAX];
+    char reason[128];
+
+    if ((uint64_t)total_bytes <= session_identity()->settings.gather_limit_bytes)
+        return true;
+    snprintf(reason, sizeof reason, "there are %" PRId64 " MB to gather, more than --gather-limit",
+             (total_bytes + 999999) / 1000000);
+    if (speaks)
+        farewell_print_merge_command(reason);
+    return false;
+}
+
+/* Ends recording. False if the output has no usable path. */
+static bool prepare(struct gather_request *request)
+{
+    static char output_path[PATH_MAX], spool_folder[PATH_MAX];
     const struct identity *identity = session_identity();
     const struct settings *settings = &identity->settings;
     const struct clock_facts *clock = clock_sync_facts();
-    struct rank_team team;
-    struct gather_request request = {
-        .team = &team.team,
+
+    *request = (struct gather_request){
         .spool_fd = session_stop(),
+        .spool_folder = spool_folder,
         .output_path = output_path,
         .layout = settings->layout,
         .id = *settings->id ? settings->id : identity->launcher.run,
@@ -69,18 +86,48 @@ void gather_trace(MPI_Comm comm)
         .markers = clock->markers.items,
         .marker_count = clock->markers.count,
     };
-    const char *problem = NULL;
-    module_entry *run = load_module(&problem);
+    session_spool_folder(spool_folder);
+    return settings_output_path(settings, identity->folder, identity->launcher.run, output_path);
+}
 
+static void conclude(enum gather_result result, bool speaks)
+{
+    if (result == GATHER_DONE && !session_identity()->settings.keep_spool)
+        session_delete_spool();
+    if (result == GATHER_FAILED && speaks)
+        farewell_print_merge_command("the trace was not written");
+}
+
+void gather_trace(MPI_Comm comm)
+{
+    struct gather_request request;
+    struct rank_team team;
+    const char *problem = prepare(&request) ? NULL : "the output's path is too long";
+    int64_t own_bytes = (int64_t)session_spool_size(), total_bytes = 0;
+    int rank = 0;
+
+    REAL(Comm_rank)(comm, &rank);
+    REAL(Allreduce)(&own_bytes, &total_bytes, 1, MPI_INT64_T, MPI_SUM, comm);
+    if (!is_within_limit(total_bytes, rank == 0))
+        return;
+
+    module_entry *run = load_module(&problem);
     if (!rank_team_start(&team, comm))
         problem = OUT_OF_MEMORY;
-    if (!settings_output_path(settings, identity->folder, identity->launcher.run, output_path))
-        problem = "the output's path is too long";
-    bool written = all_are_ready(comm, team.team.member, problem) && run && run(&request);
+    request.team = &team.team;
+    conclude(all_are_ready(comm, rank, problem) && run ? run(&request) : GATHER_FAILED, rank == 0);
     rank_team_free(&team);
+}
 
-    if (written && !settings->keep_spool)
-        session_delete_spool();
-    if (!written && team.team.member == 0)
-        farewell_print_merge_command("the trace was not written");
+void gather_alone(void)
+{
+    struct gather_request request;
+    const char *problem = prepare(&request) ? NULL : "the output's path is too long";
+
+    if (!is_within_limit((int64_t)session_spool_size(), true))
+        return;
+    module_entry *run = load_module(&problem);
+    if (problem)
+        notice("cannot write the trace: %s", problem);
+    conclude(run && !problem ? run(&request) : GATHER_FAILED, true);
 }

@@ -10,4 +10,7 @@ void gather_locate_module(void);
 /* All ranks call this. It ends recording, and deletes the spools once the trace is safe. */
 void gather_trace(MPI_Comm comm);
 
+/* The same for a process that has no MPI and no peers. */
+void gather_alone(void);
+
 #endif

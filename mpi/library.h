@@ -16,6 +16,7 @@
     X(ompi_mpi_comm_null)     \
     X(ompi_mpi_byte)          \
     X(ompi_mpi_int64_t)       \
+    X(ompi_mpi_op_sum)        \
     X(ompi_mpi_op_max)        \
     X(ompi_mpi_errors_return) \
     X(ompi_request_null)

@@ -73,8 +73,9 @@ bool lifecycle_enter_init(enum function function)
 static void rename_for_spawn(struct settings *settings, const char *run)
 {
     char name[PATH_MAX];
-    const char *ending = text_ends_with(settings->output, ".gz") ? ".json.gz" : ".json";
+    const char *ending;
 
+    format_of_name(settings->output, &ending);
     if (*settings->output &&
         path_format(name, "%.*s.spawn-%s%s", (int)(strlen(settings->output) - strlen(ending)),
                     settings->output, run, ending))

@@ -157,10 +157,12 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
     if (STATUS == MPI_STATUS_IGNORE && saved.handles)                    \
     STATUS = saved.spare_statuses
 
-#define WAIT(count, requests, selection)                     \
-    ONLY_IF_OUTERMOST;                                       \
-    call_enter_ordered(function, ROLE_PLAIN, clock_ticks()); \
-    SAVE_REQUESTS(count, requests);                          \
+#define WAIT(length, requests, selection)                                 \
+    ONLY_IF_OUTERMOST;                                                    \
+    call_enter_ordered(function, ROLE_WAIT, clock_ticks());               \
+    SAVE_REQUESTS(length, requests);                                      \
+    for (int i = 0; saved.count <= AWAITED_LIMIT && i < saved.count; i++) \
+        call_note_handle(RECORD_AWAIT, (uintptr_t)saved.handles[i]);      \
     return call_leave_completed(CALL, saved, STATUS, selection)
 
 #define POLL_FAILS(flag) LIKELY((returned = CALL) == MPI_SUCCESS && !*(flag))
@@ -241,15 +243,17 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
 /* Communicators and windows. Callbacks and MPI itself make them too, so they are followed at any
  * depth. Another tool shows us the same call twice; the place of its result gives that away. */
 
-#define ANY_DEPTH(comm, then)                                      \
-    if (!tracing())                                                \
-        return PASS;                                               \
-    bool is_outermost = CLAIM;                                     \
-    if (is_outermost)                                              \
-        call_enter_on(function, (uintptr_t)(comm), MPI_PROC_NULL); \
-    int returned = CALL;                                           \
-    if (returned == MPI_SUCCESS)                                   \
-        (then);                                                    \
+#define ANY_DEPTH(comm, then)                                                              \
+    if (!tracing())                                                                        \
+        return PASS;                                                                       \
+    bool is_outermost = CLAIM;                                                             \
+    if (is_outermost && function == FUNCTION_Comm_set_name)                                \
+        call_enter_on(function, (uintptr_t)(comm), MPI_PROC_NULL);                         \
+    else if (is_outermost)                                                                 \
+        call_enter_collective(function, ROLE_COLLECTIVE, (MPI_Comm)(comm), MPI_PROC_NULL); \
+    int returned = CALL;                                                                   \
+    if (returned == MPI_SUCCESS)                                                           \
+        (then);                                                                            \
     (void)(is_outermost && call_leave(returned))
 
 #define THEN(comm, then)   \

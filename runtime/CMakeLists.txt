@@ -9,8 +9,25 @@ add_library(rankweave_base STATIC
     base/spool_format.c)
 rankweave_compile(rankweave_base)
 
+# The part of trace/ that needs only libc. The flight recorder reads its own spool with it.
+add_library(rankweave_spool STATIC
+    trace/model.c
+    trace/spool/calls.c
+    trace/spool/checkpoint.c
+    trace/spool/cursor.c
+    trace/spool/definitions.c
+    trace/spool/file.c
+    trace/spool/numbering.c
+    trace/spool/requests.c
+    trace/spool/spool_reader.c)
+rankweave_compile(rankweave_spool)
+target_link_libraries(rankweave_spool PUBLIC rankweave_base)
+
+add_library(rankweave_clock OBJECT record/clock.c)
+rankweave_compile(rankweave_clock)
+
 add_library(rankweave SHARED
-    record/clock.c
+    record/flight.c
     record/mirror.c
     record/ring.c
     record/session.c
@@ -23,7 +40,7 @@ set_target_properties(rankweave PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 
 target_include_directories(rankweave INTERFACE
     "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
     "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
-target_link_libraries(rankweave PRIVATE rankweave_base Threads::Threads)
+target_link_libraries(rankweave PRIVATE rankweave_clock rankweave_spool Threads::Threads)
 
 find_package(ZLIB REQUIRED)
 find_path(JANSSON_INCLUDE_DIR jansson.h)
@@ -42,12 +59,21 @@ add_library(rankweave_trace STATIC
     trace/layout.c
     trace/layout_rules.c
     trace/matcher.c
-    trace/model.c
     trace/thread_team.c
+    trace/wording.c
+    trace/spool/search.c
+    trace/native/decoder.c
+    trace/native/definitions_writer.c
+    trace/native/encoder.c
+    trace/native/format.c
+    trace/native/native_file.c
+    trace/native/native_reader.c
+    trace/native/native_writer.c
     trace/pipeline/align.c
     trace/pipeline/barriers.c
     trace/pipeline/collect.c
     trace/pipeline/description.c
+    trace/pipeline/emit.c
     trace/pipeline/infer.c
     trace/pipeline/job.c
     trace/pipeline/link.c
@@ -55,22 +81,20 @@ add_library(rankweave_trace STATIC
     trace/pipeline/notes.c
     trace/pipeline/pipeline.c
     trace/pipeline/repair.c
+    trace/pipeline/selection.c
     trace/pipeline/summary.c
+    trace/pipeline/timeline.c
     trace/pipeline/window.c
-    trace/spool/calls.c
-    trace/spool/cursor.c
-    trace/spool/definitions.c
-    trace/spool/file.c
-    trace/spool/requests.c
-    trace/spool/spool_reader.c
+    trace/write/description_writer.c
     trace/write/json_text.c
+    trace/write/json_values.c
     trace/write/json_writer.c
     trace/write/output.c
     trace/write/packer.c)
 rankweave_compile(rankweave_trace)
 target_include_directories(rankweave_trace SYSTEM PRIVATE "${JANSSON_INCLUDE_DIR}")
 target_link_libraries(rankweave_trace PUBLIC
-    rankweave_base ZLIB::ZLIB "${JANSSON_LIBRARY}" Threads::Threads m)
+    rankweave_spool ZLIB::ZLIB "${JANSSON_LIBRARY}" Threads::Threads m)
 if(RANKWEAVE_WITH_ISAL AND ISAL_INCLUDE_DIR AND ISAL_LIBRARY)
     target_sources(rankweave_trace PRIVATE trace/write/deflate_isal.c)
     target_include_directories(rankweave_trace SYSTEM PRIVATE "${ISAL_INCLUDE_DIR}")

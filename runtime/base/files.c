@@ -132,6 +132,20 @@ void file_read_text(const char *path, char *text, size_t size)
         close(fd);
 }
 
+bool file_lock_byte(int fd, int byte, short type)
+{
+    struct flock lock = {.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
+
+    return fcntl(fd, F_OFD_SETLK, &lock) == 0;
+}
+
+bool file_byte_is_locked(int fd, int byte)
+{
+    struct flock lock = {.l_type = F_RDLCK, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
+
+    return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
 const char *temporary_folder(void)
 {
     const char *folder = getenv("TMPDIR");

@@ -31,6 +31,12 @@ size_t file_read(int fd, void *data, size_t size, uint64_t offset);
 /* Reads the start of a small file as a string, which is empty on failure. */
 void file_read_text(const char *path, char *text, size_t size);
 
+/* Locks one byte for this open file, without waiting. `type` is F_RDLCK, F_WRLCK or F_UNLCK. */
+bool file_lock_byte(int fd, int byte, short type);
+
+/* Whether anyone else holds a write lock on it. */
+bool file_byte_is_locked(int fd, int byte);
+
 /* $TMPDIR, or /tmp. */
 const char *temporary_folder(void);
 

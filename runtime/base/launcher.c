@@ -89,6 +89,20 @@ static bool name_by_launcher(char *run)
     return true;
 }
 
+/* Workers that have ranks but no job id do have one parent, at least on each host. */
+static void name_by_parent(char *run)
+{
+    char path[64], status[1024];
+
+    snprintf(path, sizeof path, "/proc/%d/stat", (int)getppid());
+    file_read_text(path, status, sizeof status);
+    /* Pids are reused, so its start time goes in too: the 20th field after the name. */
+    const char *field = strrchr(status, ')');
+    for (int skipped = 0; field && skipped < 20; skipped++)
+        field = strchr(field + 1, ' ');
+    name_by_hash(run, hash_add((uint64_t)getppid(), field ? strtoull(field, NULL, 10) : 0));
+}
+
 static void name_by_time(char *run)
 {
     time_t now = time(NULL);
@@ -107,8 +121,14 @@ void launcher_detect(struct launcher *launcher)
             launcher->world_size = MAX(number_of(rank_variables[i].size), 0);
     }
     launcher->several_programs = number_of("OMPI_NUM_APP_CTX") > 1;
-    if (!name_by_launcher(launcher->run))
-        name_by_time(launcher->run);
+    if (!name_by_launcher(launcher->run)) {
+        if (*text_of(RUN_NAME_VARIABLE))
+            snprintf(launcher->run, RUN_NAME_SIZE, "%s", text_of(RUN_NAME_VARIABLE));
+        else if (launcher->rank >= 0)
+            name_by_parent(launcher->run);
+        else
+            name_by_time(launcher->run);
+    }
     for (char *at = launcher->run; *at; at++)
         if (!isalnum((unsigned char)*at) && *at != '-' && (*at != '.' || at == launcher->run))
             *at = '_';

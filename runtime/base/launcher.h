@@ -9,12 +9,15 @@ enum {
     RUN_NAME_SIZE = 128
 };
 
+/* `rankweave run` passes the run's name on in this, to the processes that its program starts. */
+#define RUN_NAME_VARIABLE "RANKWEAVE_PRIVATE_RUN"
+
 struct launcher {
     int32_t rank;       /* -1 without a launcher */
     int32_t world_size; /* 0 if unknown */
     bool several_programs;
-    /* Fit for a file name. It is the same on all ranks if the launcher has a job id; otherwise it
-     * is made of the time and the pid. */
+    /* Fit for a file name. It is the same on all ranks if the launcher has a job id; otherwise
+     * on those of one host, or it is made of the time and the pid. */
     char run[RUN_NAME_SIZE];
 };
 

@@ -19,7 +19,8 @@ enum {
     REPEAT_CODE_BASE = 8192,
     CODED_SITE_LIMIT = REPEAT_CODE_BASE - SITE_CODE_BASE,
     REPEAT_DISTANCE_LIMIT = CODE_LIMIT - REPEAT_CODE_BASE,
-    RECORD_WORD_LIMIT = 16
+    RECORD_WORD_LIMIT = 16,
+    AWAITED_LIMIT = 4 /* a longer list of requests is not recorded before the call */
 };
 
 #define RECORD_CODE(kind, words) ((uint32_t)(kind) << 4 | (uint32_t)(words))
@@ -37,6 +38,7 @@ enum record_kind {
     RECORD_CANCEL,   /* struct handle_record */
     RECORD_RELEASE,  /* struct handle_record: the request was freed */
     RECORD_COMPLETE, /* struct complete_record, between enter and leave */
+    RECORD_AWAIT,    /* struct handle_record: a request that the open call waits for */
     RECORD_POLLS     /* struct polls_record, updated in place while the run lasts */
 };
 
@@ -71,6 +73,7 @@ enum call_role {
     ROLE_COLLECTIVE, /* peer is the root, and tag counts the communicator's collectives */
     ROLE_BARRIER,    /* a collective that nobody leaves before all have entered */
     ROLE_COLLECTIVE_PLAN,
+    ROLE_WAIT,
     ROLE_UNTIMED, /* a poll that succeeded; its entry was not timed */
     ROLE_LIFETIME /* MPI_Init and MPI_Finalize; other calls may be recorded inside */
 };

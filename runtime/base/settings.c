@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/notice.h"
+#include "base/numbers.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -18,11 +19,26 @@ static const char *parse_text(const char *value, void *field, size_t size)
     return NULL;
 }
 
+enum trace_format format_of_name(const char *path, const char **ending)
+{
+    static const char *const endings[] = {[FORMAT_NONE] = "",
+                                          [FORMAT_JSON] = ".json",
+                                          [FORMAT_JSON_GZIP] = ".json.gz",
+                                          [FORMAT_NATIVE] = ".rwv"};
+    enum trace_format format = FORMAT_NATIVE;
+
+    while (!text_ends_with(path, endings[format]))
+        format--;
+    if (ending)
+        *ending = endings[format];
+    return format;
+}
+
 const char *output_name_problem(const char *path)
 {
-    if (text_ends_with(path, ".json") || text_ends_with(path, ".json.gz"))
-        return NULL;
-    return "the name must end in .json.gz or .json, which picks the format";
+    return format_of_name(path, NULL) == FORMAT_NONE
+               ? "the name must end in .json.gz, .json or .rwv, which picks the format"
+               : NULL;
 }
 
 static const char *parse_output(const char *value, void *field, size_t size)
@@ -61,20 +77,6 @@ static const char *parse_switch(const char *value, void *field, size_t size)
     return "use 1 or 0";
 }
 
-/* strtod would follow the program's locale. Returns the rest of the text, or NULL. */
-static const char *read_decimal(const char *text, double *number)
-{
-    double scale = 1;
-    bool any_digit = false;
-
-    for (*number = 0; isdigit((unsigned char)*text); text++, any_digit = true)
-        *number = *number * 10 + (*text - '0');
-    if (*text == '.')
-        for (text++; isdigit((unsigned char)*text); text++, any_digit = true)
-            *number += (*text - '0') * (scale /= 10);
-    return any_digit ? text : NULL;
-}
-
 static const char *parse_percent(const char *value, void *field, size_t size)
 {
     double percent = 0;
@@ -98,8 +100,8 @@ static const char *parse_size(const char *value, void *field, size_t size)
     if (!unit || (rest[1] && strcasecmp(rest + 1, "B") != 0 && strcasecmp(rest + 1, "iB") != 0))
         return "use a size with a unit, such as 500M or 2G";
     bytes *= (double)(UINT64_C(1024) << (10 * (unit - units)));
-    if (bytes < 256 * 1024 || bytes > 0x1p60)
-        return "use a size from 256K to 1048576T";
+    if (bytes < 1024 || bytes > 0x1p60)
+        return "use a size from 1K to 1048576T";
     *(uint64_t *)field = (uint64_t)bytes;
     return NULL;
 }
@@ -124,6 +126,10 @@ const struct setting setting_table[] = {
      FIELD(spool)},
     {"spool-limit", "RANKWEAVE_SPOOL_LIMIT", "SIZE", "disk space per rank (8G)", parse_size,
      FIELD(spool_limit_bytes)},
+    {"keep-last", "RANKWEAVE_KEEP_LAST", "SIZE",
+     "flight recorder: keep only each rank's newest events", parse_size, FIELD(keep_last_bytes)},
+    {"gather-limit", "RANKWEAVE_GATHER_LIMIT", "SIZE", "do not gather larger spools, in total (4G)",
+     parse_size, FIELD(gather_limit_bytes)},
     {"keep-spool", "RANKWEAVE_KEEP_SPOOL", NULL, "keep the spools after the trace is written",
      parse_switch, FIELD(keep_spool)},
     {"no-gather", "RANKWEAVE_NO_GATHER", NULL, "send no message; merge the spools afterwards",
@@ -145,6 +151,7 @@ void settings_set_defaults(struct settings *settings)
     memset(settings, 0, sizeof *settings);
     settings->resync_percent = 0.5;
     settings->spool_limit_bytes = UINT64_C(8) << 30;
+    settings->gather_limit_bytes = UINT64_C(4) << 30;
 }
 
 void settings_from_environment(struct settings *settings, bool complain)

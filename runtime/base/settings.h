@@ -27,6 +27,8 @@ struct settings {
     char exclude[SETTING_TEXT_SIZE];
     double resync_percent;
     uint64_t spool_limit_bytes;
+    uint64_t keep_last_bytes; /* 0 keeps everything */
+    uint64_t gather_limit_bytes;
     bool monotonic_clock;
     bool no_gather;
     bool all_traced;
@@ -61,6 +63,16 @@ bool settings_output_path(const struct settings *settings, const char *folder, c
                           char path[PATH_MAX]);
 bool settings_spool_folder(const struct settings *settings, const char *folder, const char *run,
                            char path[PATH_MAX]);
+
+enum trace_format {
+    FORMAT_NONE,
+    FORMAT_JSON,
+    FORMAT_JSON_GZIP,
+    FORMAT_NATIVE
+};
+
+/* The format that a file name asks for. `ending`, unless NULL, is set to its extension. */
+enum trace_format format_of_name(const char *path, const char **ending);
 
 /* Returns NULL, or why a trace cannot have this name. */
 const char *output_name_problem(const char *path);

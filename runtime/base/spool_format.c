@@ -44,6 +44,7 @@ size_t block_head_size(uint32_t type)
         [BLOCK_MARKER] = sizeof(struct marker),
         [BLOCK_GROUP] = sizeof(struct group_block),
         [BLOCK_COMM] = sizeof(struct comm_block),
+        [BLOCK_CHECKPOINT] = sizeof(struct checkpoint_block),
         [BLOCK_COMM_NAME] = sizeof(struct comm_name_block),
     };
 

@@ -36,7 +36,8 @@ enum block_type {
     BLOCK_MARKER,
     BLOCK_GROUP,
     BLOCK_COMM,
-    BLOCK_COMM_NAME
+    BLOCK_COMM_NAME,
+    BLOCK_CHECKPOINT
 };
 
 struct block_header {
@@ -52,13 +53,14 @@ struct chunk_header {
     uint32_t used;       /* words */
     uint64_t sequence;   /* counts a thread's chunks from 0 */
     uint64_t base_ticks; /* what the first record's delta is added to */
+    uint64_t last_ticks;
 };
 
 struct ring {
     struct chunk_header chunk;
-    uint64_t last_ticks;
-    uint64_t dropped;    /* events lost by all threads that have used this ring */
-    uint64_t stop_ticks; /* when the ring could no longer be drained, or 0 */
+    int64_t copied_wall_ns; /* in a copy of a ring that is mapped elsewhere: when it was made */
+    uint64_t dropped;       /* events lost by all threads that have used this ring */
+    uint64_t stop_ticks;    /* when the ring could no longer be drained, or 0 */
     /* Where the newest run of failed polls ends; a new poll joins it while `used` equals this. */
     uint32_t polls_end;
     uint32_t reserved;
@@ -126,6 +128,20 @@ enum {
 struct comm_name_block {
     uint32_t comm;
     char name[132];
+};
+
+/* In a flight recorder, what a reader would know had it read all up to `ticks`, which lets the
+ * chunks before that be overwritten. Followed by `count` numbers of 64 bits, and unused room. Two
+ * such blocks are rewritten in turn; the intact one with the higher ticks holds. */
+struct checkpoint_block {
+    uint64_t ticks;
+    uint64_t count;
+};
+
+/* Bytes of the file that are locked with F_OFD_SETLK. */
+enum spool_lock {
+    LOCK_ALIVE,  /* by the process, for as long as it lives */
+    LOCK_READING /* shared by readers; a flight recorder then puts off its next checkpoint */
 };
 
 uint32_t block_header_check(const struct block_header *header);

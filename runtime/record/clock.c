@@ -33,6 +33,11 @@ uint64_t clock_monotonic_ns(void)
     return (uint64_t)read_ns(CLOCK_MONOTONIC_RAW);
 }
 
+int64_t clock_wall_ns(void)
+{
+    return read_ns(CLOCK_REALTIME);
+}
+
 static void fence(void)
 {
 #if defined(__x86_64__)

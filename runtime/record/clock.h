@@ -34,6 +34,8 @@ ALWAYS_INLINE uint64_t clock_ticks(void)
 /* A reading that the CPU cannot take early or late, for measuring the clock itself. */
 uint64_t clock_ticks_in_order(void) PRIVATE_EXPORT(clock_ticks_in_order);
 
+int64_t clock_wall_ns(void);
+
 /* Picks the clock and takes the first reading of its calibration. */
 void clock_start(bool force_monotonic);
 

@@ -33,6 +33,8 @@ static void copy_ring(const struct mirrored_ring *mirrored)
     head.chunk.thread = ring->chunk.thread;
     head.chunk.sequence = ring->chunk.sequence;
     head.chunk.base_ticks = ring->chunk.base_ticks;
+    head.chunk.last_ticks = __atomic_load_n(&ring->chunk.last_ticks, __ATOMIC_RELAXED);
+    head.copied_wall_ns = clock_wall_ns();
     head.stop_ticks = ring->stop_ticks;
     head.dropped = __atomic_load_n(&ring->dropped, __ATOMIC_RELAXED);
     if (file_write(remote->fd, ring->words, head.chunk.used * sizeof ring->words[0],
@@ -88,8 +90,10 @@ static bool create_in(const char *folder)
                      clock_monotonic_ns()) ||
         !spool_writer_create(&local, path))
         return false;
-    if (!spool_writer_is_on_network(&local))
+    if (!spool_writer_is_on_network(&local)) {
+        spool_writer_mark_alive(&local);
         return true;
+    }
     spool_writer_delete(&local, 0);
     errno = EREMOTE;
     return false;
@@ -121,4 +125,9 @@ void mirror_finish(void)
     copy_rings();
     if (local.fd >= 0)
         spool_writer_delete(&local, 0);
+}
+
+void mirror_abandon(void)
+{
+    spool_writer_abandon(&local);
 }

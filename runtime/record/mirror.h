@@ -17,4 +17,7 @@ struct ring *mirror_new_ring(uint64_t spool_offset);
 /* Copies the rings one last time and deletes the local file. */
 void mirror_finish(void);
 
+/* For a forked child. */
+void mirror_abandon(void);
+
 #endif

@@ -39,7 +39,7 @@ static void restart(struct ring *ring, uint32_t thread, uint64_t sequence, uint6
     __atomic_store_n(&ring->chunk.base_ticks, ticks, __ATOMIC_RELEASE);
     __atomic_store_n(&ring->chunk.thread, thread, __ATOMIC_RELEASE);
     __atomic_store_n(&ring->chunk.sequence, sequence, __ATOMIC_SEQ_CST);
-    ring->last_ticks = ticks;
+    ring->chunk.last_ticks = ticks;
     ring->polls_end = UINT32_MAX;
     memset(ring->recent, 0, sizeof ring->recent);
 }
@@ -63,7 +63,8 @@ static void retire_thread(void *own_ring)
         return;
     thread_ring = NO_RING;
     struct session_lock lock = session_lock();
-    if (session_state == SESSION_RECORDING && !ring->stop_ticks && drain(ring, ring->last_ticks)) {
+    if (session_state == SESSION_RECORDING && !ring->stop_ticks &&
+        drain(ring, ring->chunk.last_ticks)) {
         struct spare_ring *spare = malloc(sizeof *spare);
         if (spare) {
             *spare = (struct spare_ring){spare_rings, ring};
@@ -142,7 +143,7 @@ struct ring *ring_prepare(uint64_t ticks, uint32_t code)
         ring->words[used] = RECORD_CODE(RECORD_TIME, WORDS_OF(struct wide));
         ring->words[used + 1] = wide_from(ticks).low;
         ring->words[used + 2] = wide_from(ticks).high;
-        ring->last_ticks = ticks;
+        __atomic_store_n(&ring->chunk.last_ticks, ticks, __ATOMIC_RELAXED);
         __atomic_store_n(&ring->chunk.used, used + 3, __ATOMIC_RELEASE);
         return ring;
     }

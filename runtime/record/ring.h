@@ -33,7 +33,7 @@ struct ring_slot {
 
 ALWAYS_INLINE bool ring_has_room(const struct ring *ring, uint64_t ticks)
 {
-    return ring->chunk.used < RING_ROOM && ticks - ring->last_ticks < DELTA_LIMIT;
+    return ring->chunk.used < RING_ROOM && ticks - ring->chunk.last_ticks < DELTA_LIMIT;
 }
 
 ALWAYS_INLINE uint32_t *ring_open_with_room(struct ring_slot *slot, struct ring *ring,
@@ -41,8 +41,8 @@ ALWAYS_INLINE uint32_t *ring_open_with_room(struct ring_slot *slot, struct ring 
 {
     uint32_t used = ring->chunk.used;
 
-    ring->words[used] = (uint32_t)(ticks - ring->last_ticks) << CODE_BITS | code;
-    ring->last_ticks = ticks;
+    ring->words[used] = (uint32_t)(ticks - ring->chunk.last_ticks) << CODE_BITS | code;
+    __atomic_store_n(&ring->chunk.last_ticks, ticks, __ATOMIC_RELAXED);
     *slot = (struct ring_slot){ring, used + 1 + words};
     return &ring->words[used + 1];
 }

@@ -166,6 +166,15 @@ void session_spool_folder(char folder[PATH_MAX])
     session_unlock(lock);
 }
 
+uint64_t session_spool_size(void)
+{
+    struct session_lock lock = session_lock();
+    uint64_t size = spool_size();
+
+    session_unlock(lock);
+    return size;
+}
+
 void session_delete_spool(void)
 {
     struct session_lock lock = session_lock();

@@ -54,6 +54,8 @@ int session_stop(void) PRIVATE_EXPORT(session_stop);
 /* The folder that holds the spool, or "" if there is none. */
 void session_spool_folder(char folder[PATH_MAX]) PRIVATE_EXPORT(session_spool_folder);
 
+uint64_t session_spool_size(void) PRIVATE_EXPORT(session_spool_size);
+
 void session_delete_spool(void) PRIVATE_EXPORT(session_delete_spool);
 
 /* Guards everything off the hot path. It also keeps errno, and holds off cancellation, which our

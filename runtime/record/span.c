@@ -38,7 +38,7 @@ ALWAYS_INLINE bool append_quickly(uint32_t code)
     if (UNLIKELY(ring->chunk.used >= RING_ROOM || !clock_uses_counter))
         return false;
     uint64_t ticks = clock_counter();
-    if (UNLIKELY(ticks - ring->last_ticks >= DELTA_LIMIT))
+    if (UNLIKELY(ticks - ring->chunk.last_ticks >= DELTA_LIMIT))
         return false;
     ring_open_with_room(&slot, ring, ticks, code, 0);
     ring_commit(&slot);

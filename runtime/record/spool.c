@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/notice.h"
 #include "record/clock.h"
+#include "record/flight.h"
 #include "record/mirror.h"
 #include "record/spool_writer.h"
 
@@ -12,8 +13,13 @@
 #include <string.h>
 #include <unistd.h>
 
+enum {
+    LEAST_LIMIT = 128 << 10,
+    LEAST_FLIGHT_LIMIT = 64 << 20
+};
+
 static struct spool_writer writer = {.fd = -1};
-static uint64_t limit_bytes;
+static uint64_t limit_bytes, keep_last_bytes;
 static int32_t rank;
 static bool in_fallback_folder, on_network, stopped;
 static uint64_t recalibration_ticks;
@@ -144,7 +150,10 @@ void spool_open(const struct identity *identity)
     static char path[PATH_MAX], fallback[PATH_MAX];
 
     rank = identity->launcher.rank;
-    limit_bytes = identity->settings.spool_limit_bytes;
+    keep_last_bytes = identity->settings.keep_last_bytes;
+    /* A flight recorder must not run into the limit, and any spool needs room for a ring. */
+    limit_bytes = MAX(identity->settings.spool_limit_bytes, 3 * keep_last_bytes);
+    limit_bytes = MAX(limit_bytes, keep_last_bytes ? LEAST_FLIGHT_LIMIT : LEAST_LIMIT);
     if (!create(identity, path)) {
         int cause = errno;
         in_fallback_folder = true;
@@ -161,6 +170,8 @@ void spool_open(const struct identity *identity)
                    path, strerror(cause), temporary_folder());
     }
     on_network = spool_writer_is_on_network(&writer);
+    if (!on_network)
+        spool_writer_mark_alive(&writer);
     if (on_network && !mirror_start(&writer))
         stop(strerror(errno), "it is on a network, which needs a writable $TMPDIR or /dev/shm");
     describe(identity);
@@ -221,13 +232,14 @@ bool spool_append_events(const struct ring *ring)
 {
     if (!has_room_for_a_ring())
         return false;
-    if (!spool_writer_append(&writer, BLOCK_EVENTS, &ring->chunk, ring->words,
-                             ring->chunk.used * sizeof ring->words[0])) {
+    if (keep_last_bytes ? !flight_put_events(&writer, ring, keep_last_bytes, !on_network)
+                        : !spool_writer_append(&writer, BLOCK_EVENTS, &ring->chunk, ring->words,
+                                               ring->chunk.used * sizeof ring->words[0])) {
         stop_after_error();
         return false;
     }
     warn_if_deleted();
-    if (ring->last_ticks > recalibration_ticks)
+    if (ring->chunk.last_ticks > recalibration_ticks)
         recalibrate();
     return true;
 }
@@ -247,6 +259,11 @@ int spool_finish(void)
     return spool_writer_reclaim(&writer) ? writer.fd : -1;
 }
 
+uint64_t spool_size(void)
+{
+    return writer.size;
+}
+
 const char *spool_path(void)
 {
     return writer.fd >= 0 ? writer.path : "";
@@ -261,6 +278,7 @@ void spool_delete(const struct identity *identity)
 
 void spool_abandon(void)
 {
-    writer.fd = -1;
+    spool_writer_abandon(&writer);
+    mirror_abandon();
     stopped = true;
 }

@@ -16,6 +16,8 @@ bool spool_append_events(const struct ring *ring);
 /* Marks the spool complete and returns its descriptor, or -1. */
 int spool_finish(void);
 
+uint64_t spool_size(void);
+
 /* "" if there is no spool. */
 const char *spool_path(void);
 

@@ -28,18 +28,24 @@ bool spool_writer_create(struct spool_writer *writer, const char *path)
         errno = cause;
         return false;
     }
+    writer->alive_fd = -1;
     writer->device = status.st_dev;
     writer->inode = status.st_ino;
     writer->size = sizeof header;
     return true;
 }
 
+static bool is_ours(const struct spool_writer *writer, int fd, struct stat *status)
+{
+    return fstat(fd, status) == 0 && status->st_dev == writer->device &&
+           status->st_ino == writer->inode;
+}
+
 bool spool_writer_is_intact(struct spool_writer *writer)
 {
     struct stat status;
 
-    if (fstat(writer->fd, &status) == 0 && status.st_dev == writer->device &&
-        status.st_ino == writer->inode) {
+    if (is_ours(writer, writer->fd, &status)) {
         writer->is_deleted = !status.st_nlink;
         return true;
     }
@@ -84,12 +90,13 @@ bool spool_writer_is_on_network(const struct spool_writer *writer)
     return false;
 }
 
-bool spool_writer_append(struct spool_writer *writer, enum block_type type, const void *head,
-                         const void *tail, size_t tail_size)
+bool spool_writer_put(struct spool_writer *writer, uint64_t offset, size_t capacity,
+                      enum block_type type, const void *head, const void *tail, size_t tail_size)
 {
     static const char padding[BLOCK_ALIGNMENT];
     size_t head_size = block_head_size(type), size = head_size + tail_size;
-    struct block_header header = {.magic = BLOCK_MAGIC, .type = type, .size = (uint32_t)size};
+    uint64_t end = offset + block_span(capacity);
+    struct block_header header = {.magic = BLOCK_MAGIC, .type = type, .size = (uint32_t)capacity};
     struct iovec parts[] = {
         {&header, sizeof header},
         {(void *)head, head_size},
@@ -102,15 +109,51 @@ bool spool_writer_append(struct spool_writer *writer, enum block_type type, cons
     header.header_check = block_header_check(&header);
     if (!spool_writer_is_intact(writer))
         return false;
-    if (!file_write_parts(writer->fd, parts, COUNT_OF(parts), writer->size)) {
-        /* Half a block would read as damage, and gives the disk its space back. */
-        int cause = errno;
-        if (ftruncate(writer->fd, (off_t)writer->size) == 0)
-            errno = cause;
-        return false;
+    bool has_gap_at_end = end > MAX(writer->size, offset + block_span(size));
+    if (file_write_parts(writer->fd, parts, COUNT_OF(parts), offset) &&
+        (!has_gap_at_end ||
+         file_write(writer->fd, padding, sizeof padding, end - sizeof padding))) {
+        writer->size = MAX(writer->size, end);
+        return true;
     }
-    writer->size += block_span(size);
-    return true;
+    /* Half a block would read as damage. */
+    int cause = errno;
+    if (ftruncate(writer->fd, (off_t)writer->size) == 0)
+        errno = cause;
+    return false;
+}
+
+bool spool_writer_append(struct spool_writer *writer, enum block_type type, const void *head,
+                         const void *tail, size_t tail_size)
+{
+    return spool_writer_put(writer, writer->size, block_head_size(type) + tail_size, type, head,
+                            tail, tail_size);
+}
+
+void spool_writer_mark_alive(struct spool_writer *writer)
+{
+    int fd = open(writer->path, O_WRONLY | O_CLOEXEC);
+
+    if (fd < 0)
+        return;
+    writer->alive_fd = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(fd);
+    file_lock_byte(writer->alive_fd, LOCK_ALIVE, F_WRLCK);
+}
+
+static void close_if_ours(const struct spool_writer *writer, int *fd)
+{
+    struct stat status;
+
+    if (is_ours(writer, *fd, &status))
+        close(*fd);
+    *fd = -1;
+}
+
+void spool_writer_abandon(struct spool_writer *writer)
+{
+    close_if_ours(writer, &writer->alive_fd);
+    close_if_ours(writer, &writer->fd);
 }
 
 bool spool_writer_append_ring(struct spool_writer *writer, uint64_t *offset)
@@ -157,9 +200,7 @@ bool spool_writer_rename(struct spool_writer *writer, const char *path)
 void spool_writer_delete(struct spool_writer *writer, int folders)
 {
     /* NFS keeps a deleted file that is still open under another name, and so its folder. */
-    if (spool_writer_is_intact(writer))
-        close(writer->fd);
-    writer->fd = -1;
+    spool_writer_abandon(writer);
     unlink(writer->path);
     remove_empty_folders(writer->path, folders);
 }

@@ -10,6 +10,7 @@
 
 struct spool_writer {
     int fd; /* -1 when closed */
+    int alive_fd;
     dev_t device;
     ino_t inode;
     uint64_t size;
@@ -30,6 +31,18 @@ bool spool_writer_is_on_network(const struct spool_writer *writer);
 /* `head` is the struct that opens a block of this type. */
 bool spool_writer_append(struct spool_writer *writer, enum block_type type, const void *head,
                          const void *tail, size_t tail_size);
+
+/* Writes a block with room for `capacity` bytes of payload at `offset`, which is either the end of
+ * the file or that of a block of the same capacity. */
+bool spool_writer_put(struct spool_writer *writer, uint64_t offset, size_t capacity,
+                      enum block_type type, const void *head, const void *tail, size_t tail_size);
+
+/* Lets readers see that the process lives. The lock has a descriptor of its own, because a forked
+ * child keeps the other one alive through the mappings that it inherits. */
+void spool_writer_mark_alive(struct spool_writer *writer);
+
+/* For a forked child. */
+void spool_writer_abandon(struct spool_writer *writer);
 
 /* Appends an empty ring block and gives the offset of the ring in the file. */
 bool spool_writer_append_ring(struct spool_writer *writer, uint64_t *offset);

@@ -14,8 +14,9 @@
 
 /* What a rank knows even if its spool is missing or could not be completed. */
 struct gather_request {
-    struct team *team;
+    struct team *team; /* NULL for a lone process, whose spool says all */
     int spool_fd;
+    const char *spool_folder;
     const char *output_path;
     const char *layout;
     const char *id;
@@ -28,7 +29,14 @@ struct gather_request {
     size_t marker_count;
 };
 
-/* All ranks call this. It returns whether the trace was written; rank 0 tells the user. */
-bool gather_module_run(const struct gather_request *request) PRIVATE_EXPORT(gather_module_run);
+enum gather_result {
+    GATHER_FAILED,
+    GATHER_TOO_LARGE_TO_VIEW, /* written, but the spools are needed to cut pieces from */
+    GATHER_DONE
+};
+
+/* All ranks call this and get the same result; rank 0 tells the user. */
+enum gather_result gather_module_run(const struct gather_request *request)
+    PRIVATE_EXPORT(gather_module_run);
 
 #endif

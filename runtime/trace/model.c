@@ -11,6 +11,7 @@ void process_free(struct process *process)
         ARRAY_FREE(process->groups.items[i].runs);
     for (size_t i = 0; i < process->comms.count; i++)
         free(process->comms.items[i].name);
+    free(process->clock_description);
     ARRAY_FREE(process->markers);
     ARRAY_FREE(process->sites);
     ARRAY_FREE(process->threads);
@@ -58,6 +59,16 @@ int32_t process_world_rank(const struct process *process, uint32_t comm, int32_t
     const struct group_run *run = &group->runs.items[low];
     int64_t world_rank = run->ranks.first + (int64_t)run->ranks.stride * (rank - run->start);
     return world_rank >= 0 && world_rank < RANK_LIMIT ? (int32_t)world_rank : UNKNOWN;
+}
+
+const char *site_name(const struct site *site)
+{
+    return site && site->name && *site->name ? site->name : "(unnamed)";
+}
+
+const char *site_category(const struct site *site)
+{
+    return site && site->name && *site->category ? site->category : "span";
 }
 
 void comm_id_text(uint64_t id, char text[COMM_ID_TEXT_SIZE])

@@ -9,24 +9,31 @@ enum event_kind {
     EVENT_BEGIN,
     EVENT_END,
     EVENT_POLLS, /* a run of failed polls, complete in itself */
-    EVENT_SEND,  /* this and the rest lie within a call */
+    /* What a thread still waits for when the recording ends. A peer of UNKNOWN is any. */
+    EVENT_AWAIT_SEND,
+    EVENT_AWAIT_RECEIVE,
+    EVENT_AWAIT_COLLECTIVE,
+    EVENT_SEND, /* this and the rest lie within a call */
     EVENT_RECEIVE,
     EVENT_BARRIER_ENTER,
-    EVENT_BARRIER_EXIT
+    EVENT_BARRIER_EXIT,
+    EVENT_KIND_COUNT
 };
 
 enum event_flags {
-    EVENT_IS_MPI_TIME = 1 << 0,  /* begin, end: a call other than init and finalize */
-    EVENT_UNFINISHED = 1 << 1,   /* end: made up, because the recording ends first */
-    EVENT_FAILED = 1 << 2,       /* end: `error` holds MPI's code */
-    EVENT_PEER_IS_ROOT = 1 << 3, /* end */
-    EVENT_UNCERTAIN = 1 << 4,    /* end: another thread used the same channel at the same time */
-    EVENT_HIDDEN = 1 << 5,       /* send, receive: only keeps the order of messages */
-    EVENT_STANDS_ALONE = 1 << 6, /* send: one of possibly many that its call starts */
-    EVENT_PARTITIONED = 1 << 7,  /* send, receive: matches only its like */
-    EVENT_UNSEEN = 1 << 8,       /* receive: freed while open, so its message may come much later */
-    EVENT_HAS_ARROW = 1 << 9,    /* receive: `flow` names its send */
-    EVENT_ESTIMATED = 1 << 10    /* end: the time of its begin is a guess */
+    EVENT_IS_MPI_TIME = 1 << 0,   /* begin, end: a call other than init and finalize */
+    EVENT_UNFINISHED = 1 << 1,    /* end: made up, because the recording ends first */
+    EVENT_FAILED = 1 << 2,        /* end: `error` holds MPI's code */
+    EVENT_IS_COLLECTIVE = 1 << 3, /* end: `peer` is the root; unless it failed, `ordinal` is set */
+    EVENT_UNCERTAIN = 1 << 4,     /* end: another thread used the same channel at the same time */
+    EVENT_HIDDEN = 1 << 5,        /* send, receive: only keeps the order of messages */
+    EVENT_STANDS_ALONE = 1 << 6,  /* send: one of possibly many that its call starts */
+    EVENT_PARTITIONED = 1 << 7,   /* send, receive: matches only its like */
+    EVENT_UNSEEN = 1 << 8,     /* receive: freed while open, so its message may come much later */
+    EVENT_HAS_ARROW = 1 << 9,  /* receive: `flow` names its send */
+    EVENT_ESTIMATED = 1 << 10, /* end: the time of its begin is a guess */
+    EVENT_NUMBERED = 1 << 11,  /* send, receive, until matched: `number` is set */
+    EVENT_CLIPPED = 1 << 12    /* end: the slice reaches out of the time range that was asked for */
 };
 
 enum {
@@ -53,9 +60,12 @@ struct event {
         uint64_t
             overtaken; /* receive, until matched: earlier-posted ones still open on its channel */
         uint64_t ordinal; /* barrier: counts the communicator's collectives */
+        uint64_t
+            number; /* the place of a message in its channel, counted from the start of the run */
         uint64_t calls;
         int64_t error;
     };
+    int64_t sent_ns; /* receive with an arrow */
     uint32_t thread;
     uint32_t site;
     uint32_t comm; /* 0 for none */
@@ -99,6 +109,15 @@ enum {
     COMM_ID_TEXT_SIZE = 20
 };
 
+/* What is known of a rank once it has been through the pipeline. */
+struct rank_outcome {
+    int64_t unix_time_ns;   /* of time 0 */
+    int64_t clock_error_ns; /* or UNKNOWN */
+    int64_t has_several_clocks;
+    int64_t coordinates[5];
+    int64_t dropped, damaged_blocks, unmatched, unordered, moved, largest_move_ns;
+};
+
 struct process {
     int32_t rank; /* UNKNOWN without a launcher */
     int32_t world_size;
@@ -109,14 +128,31 @@ struct process {
     char id[PROCESS_TEXT_SIZE];
     char layout[1024];
     bool finished;
+    bool exited; /* without MPI_Finalize */
+    bool is_alive;
+    int64_t copied_wall_ns; /* if only a copy of its rings was read: when that was made */
+
+    /* Set if the events come from a trace: aligned, matched, and with time 0 at its start. */
+    bool is_final;
+    struct rank_outcome outcome;
+    int64_t end_ns;
+    char *clock_description; /* JSON, or NULL */
 
     char clock_name[16];
     uint64_t clock_id;
     int32_t clock_owner; /* the lowest rank that reads the same clock */
     struct calibration calibration;
+    struct calibration newest_calibration; /* its own, with the freshest wall-clock time */
     ARRAY(struct marker) markers;
     uint64_t first_ticks; /* both 0 if there are no events */
     uint64_t last_ticks;
+    bool has_wrapped; /* a flight recorder has overwritten all before first_ticks */
+
+    /* These may be set before reading, or rewinding. */
+    uint64_t until_ticks;     /* events from this on are left out; 0 for no limit */
+    int64_t open_until_ns;    /* what never ends lasts at least until this local time; 0 if not */
+    bool numbers_messages;    /* needed on all ranks once any has wrapped */
+    int64_t messages_from_ns; /* with that: earlier messages are left out; local time */
 
     ARRAY(struct site) sites;
     ARRAY(struct thread) threads;
@@ -139,6 +175,10 @@ const struct group *process_group(const struct process *process, uint32_t group)
 
 /* The world rank of the process that a call on `comm` addresses as `rank`, or UNKNOWN. */
 int32_t process_world_rank(const struct process *process, uint32_t comm, int32_t rank);
+
+/* These take NULL, or a site whose definition is lost, too. */
+const char *site_name(const struct site *site);
+const char *site_category(const struct site *site);
 
 /* "world", "self" or hexadecimal digits. */
 void comm_id_text(uint64_t id, char text[COMM_ID_TEXT_SIZE]);

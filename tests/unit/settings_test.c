@@ -31,7 +31,7 @@ static void values_are_read_as_people_write_them(void)
 
 static void bad_values_keep_the_default(void)
 {
-    static const char *const sizes[] = {"100", "-1G", "1K", "G", "1GG", "99999999T", ""};
+    static const char *const sizes[] = {"100", "-1G", "0K", "G", "1GG", "99999999T", ""};
 
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         read_with("RANKWEAVE_SPOOL_LIMIT", sizes[i]);

@@ -1,10 +1,17 @@
 add_executable(rankweave-cli
+    ../analysis/diagnosis.c
+    ../analysis/standing.c
+    ../analysis/wait_graph.c
+    collect.c
+    info.c
+    inputs.c
     main.c
     merge.c
+    offline.c
     preload.c
     run.c
-    spool_search.c
-    spool_set.c)
+    spool_set.c
+    status.c)
 add_executable(rankweave::cli ALIAS rankweave-cli)
 rankweave_compile(rankweave-cli)
 set_target_properties(rankweave-cli PROPERTIES OUTPUT_NAME rankweave EXPORT_NAME cli)
@@ -12,4 +19,5 @@ target_include_directories(rankweave-cli PRIVATE "${PROJECT_SOURCE_DIR}/tools")
 target_compile_definitions(rankweave-cli PRIVATE
     LIBRARY_FOLDER_FROM_PROGRAM="${library_folder_from_program}"
     WRAPPER_LIBRARY="librankweave-mpi.so.0")
-target_link_libraries(rankweave-cli PRIVATE rankweave_trace)
+target_link_libraries(rankweave-cli PRIVATE rankweave_trace rankweave_clock)
+target_include_directories(rankweave-cli SYSTEM PRIVATE "${JANSSON_INCLUDE_DIR}")

@@ -2,7 +2,9 @@
 #include "cli/commands.h"
 #include "trace/write/deflate.h"
 
+#include <errno.h>
 #include <getopt.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,7 +16,11 @@ static const struct {
     int (*run)(int argc, char **argv);
 } commands[] = {
     {"run", "trace a program: mpirun -n 4 rankweave run -- PROGRAM", command_run},
-    {"merge", "write the trace from the spools that a job left", command_merge},
+    {"merge", "write a trace from spools, or convert or cut a .rwv", command_merge},
+    {"status", "say where each rank of a running or dead job is, and why it is stuck",
+     command_status},
+    {"info", "list a run's ranks, labels, counts, losses and clock error", command_info},
+    {"collect", "under mpirun, bring spools together from the hosts' local disks", command_collect},
 };
 
 int reject_option(int result, char **argv)
@@ -30,13 +36,33 @@ int reject_option(int result, char **argv)
     return EXIT_MISUSE;
 }
 
+void print_line(const char *format, ...)
+{
+    char line[2 * ERROR_SIZE];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    make_printable(line);
+    puts(line);
+}
+
+static int flushed(int status)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    notice("cannot write to stdout: %s", strerror(errno));
+    return EXIT_FAILURE;
+}
+
 static void print_usage(FILE *stream)
 {
     fputs("Usage: rankweave COMMAND [ARGUMENTS]\n\n"
           "Turns an MPI job into one merged, labelled, clock-aligned trace.\n\n",
           stream);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(stream, "  %-7s %s\n", commands[i].name, commands[i].purpose);
+        fprintf(stream, "  %-8s %s\n", commands[i].name, commands[i].purpose);
     fputs("\n'rankweave COMMAND --help' says more.\n", stream);
 }
 
@@ -57,7 +83,7 @@ int main(int argc, char **argv)
     opterr = 0;
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         if (strcmp(argv[1], commands[i].name) == 0)
-            return commands[i].run(argc - 1, argv + 1);
+            return flushed(commands[i].run(argc - 1, argv + 1));
     notice("'%s' is not a command; see 'rankweave --help'", argv[1]);
     return EXIT_MISUSE;
 }

@@ -1,174 +1,182 @@
-/* `rankweave merge`: the gather's pipeline, run afterwards by threads. */
+/* `rankweave merge`: spools or a native trace in, all or part of them out. */
 #include "base/files.h"
+#include "base/numbers.h"
 #include "base/settings.h"
 #include "cli/commands.h"
-#include "cli/spool_set.h"
+#include "cli/offline.h"
 #include "trace/layout.h"
-#include "trace/pipeline/pipeline.h"
-#include "trace/thread_team.h"
+#include "trace/wording.h"
 
 #include <getopt.h>
-#include <sched.h>
-#include <stdarg.h>
 #include <stdio.h>
-
-enum {
-    THREAD_LIMIT = 32
-};
-
-struct merge {
-    struct pipeline_input all; /* with every reader */
-    struct summary summary;
-    char error[ERROR_SIZE];
-    bool written;
-};
+#include <string.h>
 
 static void print_help(void)
 {
-    puts("Usage: rankweave merge SPOOL... [-o FILE] [--layout SPEC]\n\n"
-         "Writes the trace from the spools of a job that crashed, ran with --no-gather or could\n"
-         "not write its output. SPOOL is a spool file, a run's folder, or a folder of runs, of\n"
-         "which the newest is taken. The spools are left as they are.\n\n"
-         "  -o, --output FILE   .json.gz or .json (merged-ID.trace.json.gz)\n"
-         "  --layout SPEC       labels the ranks, in place of the layout of the run\n\n"
-         "Example:\n"
-         "  rankweave merge job.json.gz.spool -o job.json.gz");
+    puts("Usage: rankweave merge INPUT... [OPTIONS]\n\n"
+         "Writes a trace from the spools of a job that has crashed, is still running, or did not\n"
+         "gather. INPUT is a spool file, a run's folder, or a folder of runs, of which the newest\n"
+         "is taken; or it is one .rwv trace. The input is left as it is.\n\n"
+         "  -o, --output FILE   .json.gz, .json or .rwv (merged-ID.trace.json.gz)\n"
+         "  --layout SPEC       labels the ranks, in place of the run's labels\n"
+         "  --ranks LIST        only these ranks, such as 0,8-15\n"
+         "  --from TIME         only from this time of the trace on, such as 90s or 1500ms\n"
+         "  --to TIME           only up to this time\n"
+         "  --category LIST     only these categories, such as mpi or span\n\n"
+         "Examples:\n"
+         "  rankweave merge job.json.gz.spool -o job.json.gz\n"
+         "  rankweave merge job.rwv --ranks 0-7 --from 10min --to 601s -o piece.json.gz");
 }
 
-static PRINTF_LIKE(1) void print_line(const char *format, ...)
+static const char *parse_time(const char *text, int64_t *ns)
 {
-    char line[ERROR_SIZE];
-    va_list arguments;
+    static const struct {
+        const char *name;
+        double ns;
+    } units[] = {{"ns", 1}, {"us", 1e3},   {"ms", 1e6},  {"s", 1e9},
+                 {"", 1e9}, {"min", 6e10}, {"h", 3.6e12}};
+    double number;
+    const char *unit = read_decimal(text, &number);
 
-    va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
-    make_printable(line);
-    puts(line);
-}
-
-static size_t first_reader_of(const struct merge *merge, const struct team *team, int32_t member)
-{
-    return merge->all.reader_count * (size_t)member / (size_t)team->size;
-}
-
-static void run_member(struct team *team, void *context)
-{
-    struct merge *merge = context;
-    struct pipeline_input share = merge->all;
-    size_t first = first_reader_of(merge, team, team->member);
-    struct summary summary = {0};
-    char error[ERROR_SIZE];
-
-    share.readers += first;
-    share.reader_count = first_reader_of(merge, team, team->member + 1) - first;
-    if (team->member == 0)
-        merge->written = pipeline_run(team, &share, &merge->summary, merge->error);
-    else
-        pipeline_run(team, &share, &summary, error);
-}
-
-static void run_team(struct merge *merge, int32_t world_size, int32_t *member_of_rank)
-{
-    cpu_set_t cores;
-    int core_count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-    struct team team = {.world_size = world_size, .member_of_rank = member_of_rank};
-
-    for (int32_t rank = 0; rank < world_size; rank++)
-        member_of_rank[rank] = -1;
-    team.size = MIN(MIN(core_count, THREAD_LIMIT), (int32_t)merge->all.reader_count);
-    for (; team.size; team.size /= 2) {
-        for (int32_t member = 0; member < team.size; member++)
-            for (size_t i = first_reader_of(merge, &team, member);
-                 i < first_reader_of(merge, &team, member + 1); i++)
-                member_of_rank[merge->all.readers[i]->process.rank] = member;
-        if (thread_team_run(&team, run_member, merge))
-            return;
+    for (size_t i = 0; unit && i < COUNT_OF(units); i++) {
+        if (strcmp(unit, units[i].name) == 0 && number * units[i].ns < 0x1p59) {
+            *ns = (int64_t)(number * units[i].ns + 0.5);
+            return NULL;
+        }
     }
+    return "use a number with ns, us, ms, s, min or h; a bare number is seconds";
 }
 
-static bool merge_spools(const struct spool_set *set, const char *output, const char *layout)
+static const char *read_rank(const char *text, int32_t *rank)
 {
-    const struct process *first = &set->spools.items[0].reader->process;
-    struct merge merge = {.error = OUT_OF_MEMORY};
-    struct reader **readers = calloc(set->spools.count, sizeof(struct reader *));
-    int32_t *member_of_rank = calloc((size_t)set->world_size, sizeof *member_of_rank);
-    char default_output[PATH_MAX];
+    char *rest;
+    long number = isdigit((unsigned char)*text) ? strtol(text, &rest, 10) : RANK_LIMIT;
 
-    if (!output) {
-        path_format(default_output, "merged-%s.trace.json.gz", first->id);
-        for (char *at = default_output; *at; at++)
-            if (*at == '/')
-                *at = '_';
-        output = default_output;
-    }
-    merge.all = (struct pipeline_input){readers,
-                                        set->spools.count,
-                                        output,
-                                        text_ends_with(output, ".gz"),
-                                        layout ? layout : first->layout,
-                                        set->reference_rank};
-    for (size_t i = 0; readers && i < set->spools.count; i++)
-        readers[i] = set->spools.items[i].reader;
-    if (readers && member_of_rank)
-        run_team(&merge, set->world_size, member_of_rank);
-    if (merge.written)
-        summary_print(&merge.summary, output, print_line);
-    else
-        notice("%s", merge.error);
-    free(readers);
-    free(member_of_rank);
-    return merge.written;
+    *rank = (int32_t)MIN(number, RANK_LIMIT);
+    return number < RANK_LIMIT ? rest : NULL;
 }
 
-static bool options_are_valid(const char *output, const char *spec)
+static const char *parse_ranks(const char *text, struct selection *selection)
 {
+    do {
+        struct rank_range range;
+        text = read_rank(text + strspn(text, " "), &range.first);
+        range.last = range.first;
+        if (text && *text == '-')
+            text = read_rank(text + 1, &range.last);
+        if (!text || (*text && *text != ',') || range.last < range.first)
+            return "use ranks and rising ranges, such as 0,8-15";
+        if (!ARRAY_PUSH(selection->ranks, range))
+            return OUT_OF_MEMORY;
+    } while (*text++);
+    return NULL;
+}
+
+static const char *take_option(int option, const char *value, struct pipeline_input *request)
+{
+    static char error[256];
+    struct selection *selection = &request->selection;
     struct layout layout;
-    char error[256];
 
-    if (output && output_name_problem(output)) {
-        notice("--output '%s': %s", output, output_name_problem(output));
-        return false;
+    switch (option) {
+    case 'o':
+        request->output_path = value;
+        return output_name_problem(value);
+    case 'l':
+        request->layout = value;
+        return strlen(value) >= SETTING_TEXT_SIZE                  ? "it is too long"
+               : layout_parse(value, &layout, error, sizeof error) ? NULL
+                                                                   : error;
+    case 'r':
+        return parse_ranks(value, selection);
+    case 'f':
+        return parse_time(value, &selection->from_ns);
+    case 't':
+        return parse_time(value, &selection->to_ns)
+                   ?: selection->to_ns ? NULL
+                                       : "nothing is before 0";
+    default:
+        selection->categories = value;
+        return *value ? NULL : "it is empty";
     }
-    if (spec && !layout_parse(spec, &layout, error, sizeof error)) {
-        notice("layout '%.200s': %s", spec, error);
-        return false;
-    }
-    return true;
 }
 
-int command_merge(int argc, char **argv)
+/* Returns the exit status, or -1 to go on. */
+static int read_options(int argc, char **argv, struct pipeline_input *request)
 {
-    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
-                                            {"layout", required_argument, NULL, 'l'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
-    const char *output = NULL, *layout = NULL;
+    static const struct option options[] = {
+        {"output", required_argument, NULL, 'o'}, {"layout", required_argument, NULL, 'l'},
+        {"ranks", required_argument, NULL, 'r'},  {"from", required_argument, NULL, 'f'},
+        {"to", required_argument, NULL, 't'},     {"category", required_argument, NULL, 'c'},
+        {"help", no_argument, NULL, 'h'},         {0}};
+    const struct selection *selection = &request->selection;
 
-    for (int option; (option = getopt_long(argc, argv, ":ho:", options, NULL)) != -1;) {
+    for (int option, index = 0; (option = getopt_long(argc, argv, ":ho:", options, &index)) != -1;
+         index = 0) {
         if (option == 'h') {
             print_help();
             return EXIT_SUCCESS;
         }
-        if (option != 'o' && option != 'l')
+        if (option == '?' || option == ':')
             return reject_option(option, argv);
-        *(option == 'o' ? &output : &layout) = optarg;
+        const char *problem = take_option(option, optarg, request);
+        if (problem) {
+            notice("--%s '%.200s': %s", options[index].name, optarg, problem);
+            return EXIT_MISUSE;
+        }
     }
-    if (optind == argc) {
-        notice("merge needs a spool; see 'rankweave merge --help'");
-        return EXIT_MISUSE;
-    }
-    if (!options_are_valid(output, layout))
-        return EXIT_MISUSE;
+    if (optind == argc)
+        notice("merge needs an input; see 'rankweave merge --help'");
+    else if (selection->to_ns && selection->to_ns <= selection->from_ns)
+        notice("--to must be later than --from");
+    else
+        return -1;
+    return EXIT_MISUSE;
+}
 
-    path_list paths = {0};
-    struct spool_set set = {0};
-    bool succeeded = true;
-    for (int i = optind; i < argc && succeeded; i++)
-        succeeded = find_spools(argv[i], &paths);
-    succeeded = succeeded && spool_set_open(&set, &paths) && merge_spools(&set, output, layout) &&
-                spool_set_report(&set);
-    spool_set_close(&set);
-    path_list_free(&paths);
-    return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
+static bool selects_a_rank(const struct inputs *inputs, const struct selection *selection)
+{
+    for (size_t i = 0; i < inputs->ranks.count; i++)
+        if (selection_has_rank(selection, inputs->ranks.items[i].reader->process.rank))
+            return true;
+    notice("--ranks selects none of the input's %s", counted(inputs->ranks.count, "rank").text);
+    return false;
+}
+
+static bool merge(const struct inputs *inputs, struct pipeline_input request, const char *source)
+{
+    char default_output[PATH_MAX];
+    struct summary summary;
+
+    if (!request.output_path) {
+        path_format(default_output, "merged-%s.trace.json.gz",
+                    inputs->ranks.items[0].reader->process.id);
+        for (char *slash; (slash = strchr(default_output, '/'));)
+            *slash = '_';
+        request.output_path = default_output;
+    }
+    if (!selects_a_rank(inputs, &request.selection) || !run_offline(inputs, request, &summary))
+        return false;
+    summary_print(&summary, request.output_path, source, print_line);
+    if (!summary.total.events && !selection_is_everything(&request.selection))
+        notice("the selection holds no event; the whole run lasts %s",
+               duration((uint64_t)summary.duration_ns).text);
+    inputs_name_missing_ranks(inputs);
+    return inputs_are_intact(inputs);
+}
+
+int command_merge(int argc, char **argv)
+{
+    struct pipeline_input request = {0};
+    struct inputs inputs = {0};
+    int status = read_options(argc, argv, &request);
+
+    if (status < 0)
+        status = inputs_open(&inputs, argv + optind, argc - optind) &&
+                         merge(&inputs, request, argv[optind])
+                     ? EXIT_SUCCESS
+                     : EXIT_FAILURE;
+    inputs_close(&inputs);
+    ARRAY_FREE(request.selection.ranks);
+    return status;
 }

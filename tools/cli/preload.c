@@ -22,19 +22,30 @@ static bool append_to_variable(const char *variable, const char *item)
     return added;
 }
 
+bool find_mpi_part(const char *name, char path[PATH_MAX])
+{
+    char program_folder[PATH_MAX] = "", folder[PATH_MAX] = "";
+
+    if (realpath("/proc/self/exe", program_folder))
+        path_to_parent(program_folder);
+    if (path_format(path, "%s/" LIBRARY_FOLDER_FROM_PROGRAM, program_folder) &&
+        realpath(path, folder) && path_format(path, "%s/%s", folder, name) &&
+        access(path, R_OK) == 0)
+        return true;
+    notice("cannot find %s in %s/" LIBRARY_FOLDER_FROM_PROGRAM
+           "; this rankweave was built without MPI, or moved away from its libraries",
+           name, program_folder);
+    return false;
+}
+
 bool preload_wrappers(void)
 {
-    char folder[PATH_MAX] = "", path[PATH_MAX] = "", library[PATH_MAX];
+    char folder[PATH_MAX], library[PATH_MAX];
 
-    if (realpath("/proc/self/exe", folder))
-        path_to_parent(folder);
-    if (!path_format(path, "%s/" LIBRARY_FOLDER_FROM_PROGRAM, folder) || !realpath(path, folder) ||
-        !path_format(library, "%s/" WRAPPER_LIBRARY, folder) || access(library, R_OK) != 0) {
-        notice("cannot find " WRAPPER_LIBRARY " in %s; this rankweave was built without MPI, or "
-               "moved away from its libraries",
-               path);
+    if (!find_mpi_part(WRAPPER_LIBRARY, library))
         return false;
-    }
+    memcpy(folder, library, sizeof folder);
+    path_to_parent(folder);
     /* AddressSanitizer aborts a program unless it is the first library, lest another one replace
      * malloc. We do not. */
     if (!append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0"))

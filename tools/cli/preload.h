@@ -2,7 +2,12 @@
 #ifndef RANKWEAVE_CLI_PRELOAD_H
 #define RANKWEAVE_CLI_PRELOAD_H
 
+#include <limits.h>
 #include <stdbool.h>
+
+/* Finds a file that is installed beside our libraries. False, with a message, if it is not there.
+ */
+bool find_mpi_part(const char *name, char path[PATH_MAX]);
 
 /* Adds the wrappers to LD_PRELOAD. False, with a message, if they are not where they belong. */
 bool preload_wrappers(void);

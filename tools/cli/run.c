@@ -112,12 +112,13 @@ static bool settings_are_valid(struct settings *settings)
     return true;
 }
 
-static bool describe_run(void)
+static bool describe_run(const struct launcher *launcher)
 {
     char folder[PATH_MAX], started[64];
 
     snprintf(started, sizeof started, "%d %lld", (int)getpid(), (long long)time(NULL));
-    return setenv(RUN_STARTED_VARIABLE, started, 1) == 0 &&
+    return setenv(RUN_NAME_VARIABLE, launcher->run, 1) == 0 &&
+           setenv(RUN_STARTED_VARIABLE, started, 1) == 0 &&
            (!getcwd(folder, sizeof folder) || setenv(RUN_FOLDER_VARIABLE, folder, 1) == 0);
 }
 
@@ -132,11 +133,11 @@ int command_run(int argc, char **argv)
         return status;
     if (!settings_are_valid(&settings))
         return EXIT_MISUSE;
-    if (!preload_wrappers() || !describe_run())
+    launcher_detect(&launcher);
+    if (!preload_wrappers() || !describe_run(&launcher))
         return EXIT_FAILURE;
 
     const char *program = argv[optind];
-    launcher_detect(&launcher);
     if (launcher.rank <= 0 && is_statically_linked(program))
         notice("%s is statically linked, so it runs untraced; link it dynamically to trace it",
                program);

@@ -1,6 +1,7 @@
 #include "trace/pipeline/collect.h"
 
 #include "trace/pipeline/description.h"
+#include "trace/pipeline/timeline.h"
 
 #include <string.h>
 
@@ -16,6 +17,8 @@ static void append_piece(void *context, const struct parcel *parcel)
     struct collector *collector = context;
 
     output_append(&collector->output, parcel->data);
+    if (collector->writer->index_piece)
+        collector->writer->index_piece(&collector->output, parcel->data);
     job_check(collector->job, !collector->output.error);
 }
 
@@ -30,7 +33,7 @@ static void hand_over_pieces(struct collector *collector, parcel_list *parcels)
         struct parcel parcel = {0, piece, piece_span(piece)};
         if (collector->job->team->member == 0)
             append_piece(collector, &parcel);
-        else
+        else if (parcels)
             job_check(collector->job, ARRAY_PUSH(*parcels, parcel));
         at += parcel.size;
     }
@@ -45,6 +48,23 @@ void collect_pieces(struct collector *collector)
     job_exchange(collector->job, &(struct exchange){parcels.items, parcels.count, append_piece,
                                                     collector, NULL, 0});
     ARRAY_FREE(parcels);
+}
+
+void collect_outcomes(struct collector *collector)
+{
+    struct job *job = collector->job;
+
+    FOR_EACH_LANE (job, lane) {
+        if (!lane->stream || !collector->writer->describe)
+            continue;
+        struct rank_outcome outcome = outcome_of(job, lane);
+        json_text clock = {0};
+        job_check(job, describe_clock(&clock, job, lane) && ARRAY_PUSH(clock, '\0') &&
+                           collector->writer->describe(lane->stream, &outcome, clock.items));
+        ARRAY_FREE(clock);
+    }
+    packer_flush(&collector->packer);
+    collect_pieces(collector);
 }
 
 static void add_to_summary(void *summary, const struct parcel *parcel)
@@ -62,8 +82,12 @@ void collect_summary(struct collector *collector, struct summary *summary)
                                 .has_several_clocks = job->has_several_clocks};
     for (size_t i = 0; job_check(job, ranks) && i < job->lane_count; i++) {
         const struct lane *lane = &job->lanes[i];
+        if (!lane->stream)
+            continue;
         ranks[i].rank = lane->process->rank;
         ranks[i].finished = lane->process->finished;
+        ranks[i].is_alive = lane->process->is_alive;
+        ranks[i].has_wrapped = lane->process->has_wrapped;
         ranks[i].clock_error_ns = lane->clock.error_ns;
         ranks[i].tally = lane->tally;
         memcpy(ranks[i].label, lane->label_text, sizeof ranks[i].label);
@@ -137,12 +161,16 @@ static void collect_list(struct collector *collector, const char *opening,
     ARRAY_FREE(parcels);
 }
 
-void collect_description(struct collector *collector, const struct writer *writer,
-                         const struct summary *summary)
+void collect_description(struct collector *collector, const struct summary *summary)
 {
     struct job *job = collector->job;
+    const struct writer *writer = collector->writer;
     json_text run = {0};
 
+    if (writer->finish_index && job->team->member == 0)
+        writer->finish_index(&collector->output);
+    if (!writer->before_description)
+        return;
     add_string(collector, writer->before_description);
     if (job->team->member == 0 && job_check(job, describe_run(&run, job, summary)))
         add_text(collector, run.items, run.count);

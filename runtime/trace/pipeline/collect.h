@@ -9,6 +9,7 @@
 
 struct collector {
     struct job *job;
+    const struct writer *writer;
     struct packer packer;
     struct output output; /* on member 0 */
 };
@@ -18,11 +19,13 @@ struct collector {
 /* Sends the finished pieces. */
 void collect_pieces(struct collector *collector);
 
+/* Hands each rank's outcome to a writer that wants it, and sends all that is encoded so far. */
+void collect_outcomes(struct collector *collector);
+
 /* Gives member 0 the totals. */
 void collect_summary(struct collector *collector, struct summary *summary);
 
 /* Ends the file with the description of the run. */
-void collect_description(struct collector *collector, const struct writer *writer,
-                         const struct summary *summary);
+void collect_description(struct collector *collector, const struct summary *summary);
 
 #endif

@@ -1,8 +1,9 @@
 #include "trace/pipeline/description.h"
 
-#include "trace/write/json_text.h"
+#include "trace/pipeline/timeline.h"
+#include "trace/write/json_values.h"
 
-#include <jansson.h>
+#include <string.h>
 
 enum {
     DESCRIPTION_VERSION = 1,
@@ -18,19 +19,6 @@ int32_t pid_base(int32_t world_size)
     while (base < world_size)
         base *= 10;
     return base;
-}
-
-/* jansson refuses text that is not UTF-8, and host or communicator names may be any bytes. */
-static json_t *any_string(const char *text)
-{
-    char quoted[JSON_STRING_SIZE(1024)];
-
-    return json_loadb(quoted, (size_t)(put_string(quoted, text) - quoted), JSON_DECODE_ANY, NULL);
-}
-
-static json_t *known_or_null(int64_t number)
-{
-    return number < 0 ? json_null() : json_integer(number);
 }
 
 static int append_bytes(const char *bytes, size_t size, void *context)
@@ -52,23 +40,6 @@ static bool append(json_text *text, const char *prefix, json_t *value)
 
     json_decref(value);
     return appended;
-}
-
-/* Both take over `item`, and give NULL if either is NULL, so that a failure spreads outwards. */
-static json_t *with_item(json_t *list, json_t *item)
-{
-    if (json_array_append_new(list, item) == 0)
-        return list;
-    json_decref(list);
-    return NULL;
-}
-
-static json_t *with_field(json_t *object, const char *key, json_t *item)
-{
-    if (json_object_set_new(object, key, item) == 0)
-        return object;
-    json_decref(object);
-    return NULL;
 }
 
 static json_t *with_tally(json_t *object, const struct tally *tally)
@@ -104,7 +75,7 @@ bool describe_run(json_text *text, const struct job *job, const struct summary *
                             "layout", any_string(job->input->layout), "world_size",
                             summary->world_size, "missing_ranks", missing, "clock_error_ns",
                             known_or_null(summary->clock_error_ns), "unix_time_ns",
-                            (json_int_t)((uint64_t)job->origin_ns + (uint64_t)job->wall_offset_ns));
+                            (json_int_t)outcome_of(job, job->lanes).unix_time_ns);
     if (!append(text, "", with_tally(run, &summary->total)))
         return false;
     text->count--;
@@ -142,6 +113,11 @@ static const char *method_of(const struct lane *lane)
 static json_t *clock_of(const struct job *job, struct lane *lane)
 {
     const struct process *process = lane->process;
+    const char *stored = process->clock_description;
+    if (process->is_final) {
+        json_t *clock = stored ? json_loads(stored, 0, NULL) : NULL;
+        return clock ? clock : json_object();
+    }
     const struct knot *first = lane->clock.knots.count ? lane->clock.knots.items : NULL;
     json_t *clock =
         json_pack("{so ss si sI sf so}", "source", any_string(process->clock_name), "method",
@@ -158,11 +134,18 @@ static json_t *clock_of(const struct job *job, struct lane *lane)
         markers_of(job, lane, lane->inferred_markers.items, lane->inferred_markers.count));
 }
 
+bool describe_clock(json_text *text, const struct job *job, struct lane *lane)
+{
+    return append(text, "", clock_of(job, lane));
+}
+
 bool describe_rank(json_text *text, const struct job *job, struct lane *lane)
 {
     const struct process *process = lane->process;
-    json_t *coordinates = json_object();
 
+    if (!lane->stream)
+        return true;
+    json_t *coordinates = json_object();
     for (enum axis axis = 0; axis < AXIS_COUNT; axis++)
         if (lane->label.coordinate[axis] != LABEL_UNKNOWN)
             coordinates = with_field(coordinates, axis_name(axis),

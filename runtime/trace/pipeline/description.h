@@ -12,6 +12,8 @@ typedef ARRAY(char) json_text;
 /* The object's opening brace and its totals, with no comma after them. */
 bool describe_run(json_text *text, const struct job *job, const struct summary *summary);
 
+bool describe_clock(json_text *text, const struct job *job, struct lane *lane);
+
 /* List items, each with a comma before it. */
 bool describe_rank(json_text *text, const struct job *job, struct lane *lane);
 bool describe_comms(json_text *text, const struct job *job, struct lane *lane);

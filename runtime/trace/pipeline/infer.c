@@ -69,8 +69,7 @@ static void add_half(struct inference *inference, struct lane *lane, const struc
         return;
     }
     enum match_result result =
-        matcher_add_receive(&lane->matcher, channel,
-                            event->kind == EVENT_RECEIVE ? event->overtaken : 0, receive, &send);
+        matcher_add_receive(&lane->matcher, channel, link_overtaken(event), receive, &send);
     job_check(inference->job, result != MATCH_NO_MEMORY);
     if (result == MATCH_FOUND)
         observe(inference, lane, send, receive);

@@ -26,7 +26,8 @@ struct lane {
     struct matcher matcher;
     struct barriers barriers;
     struct repair repair;
-    struct stream *stream;
+    struct cutter cutter;
+    struct stream *stream; /* NULL if the rank is not selected */
     struct tally tally;
 };
 

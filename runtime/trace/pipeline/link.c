@@ -1,5 +1,7 @@
 #include "trace/pipeline/link.h"
 
+#include "base/hash.h"
+
 enum {
     /* A move spreads one rank further in each pass, and dies out within a few. Only messages of
      * uncertain order can form a cycle, which would go on for ever. */
@@ -9,9 +11,12 @@ enum {
 
 uint64_t link_channel(const struct process *process, const struct event *event)
 {
-    return channel_key(process_comm(process, event->comm)->id,
-                       event->kind == EVENT_SEND ? process->rank : event->peer, event->tag,
-                       event->flags & EVENT_PARTITIONED);
+    uint64_t key = channel_key(process_comm(process, event->comm)->id,
+                               event->kind == EVENT_SEND ? process->rank : event->peer, event->tag,
+                               event->flags & EVENT_PARTITIONED);
+
+    /* A message with a number is a channel by itself. */
+    return event->flags & EVENT_NUMBERED ? hash_add(key, event->number) : key;
 }
 
 uint64_t link_forget_silent_peers(const struct job *job, struct lane *lane, int64_t horizon_ns)
@@ -77,7 +82,7 @@ static void add_receive(struct job *job, struct lane *lane, size_t index)
     if (event->flags & EVENT_HIDDEN)
         receive.token = 0;
     enum match_result result = matcher_add_receive(
-        &lane->matcher, link_channel(lane->process, event), event->overtaken, receive, &send);
+        &lane->matcher, link_channel(lane->process, event), link_overtaken(event), receive, &send);
     job_check(job, result != MATCH_NO_MEMORY);
     if (result == MATCH_FOUND)
         join(lane, send, receive);
@@ -86,13 +91,15 @@ static void add_receive(struct job *job, struct lane *lane, size_t index)
 static void announce_send(struct job *job, struct lane *lane, size_t index)
 {
     struct event *event = &lane->window.events.items[index];
+    uint64_t channel = link_channel(lane->process, event);
 
+    event->flow = 0;
     if (!(event->flags & EVENT_HIDDEN))
         event->flow =
             ++lane->tally.sends * (uint64_t)job->team->world_size + (uint64_t)lane->process->rank;
     lane->window.timings.items[index].partner_ns = event->time_ns;
-    if (!notes_post(job, (struct note){link_channel(lane->process, event), event->flow,
-                                       event->time_ns, event->peer, NOTE_SEND}))
+    if (!notes_post(job,
+                    (struct note){channel, event->flow, event->time_ns, event->peer, NOTE_SEND}))
         lane->tally.unmatched++;
 }
 
@@ -124,9 +131,8 @@ static void settle_receive(struct lane *lane, size_t index)
 {
     struct event *event = &lane->window.events.items[index];
 
-    if (repair_send_time(lane, index) < event->time_ns) {
-        lane->tally.messages++;
-    } else {
+    event->sent_ns = repair_send_time(lane, index);
+    if (event->sent_ns >= event->time_ns) {
         event->flags &= (uint16_t)~EVENT_HAS_ARROW;
         lane->tally.unordered++;
     }
@@ -138,21 +144,10 @@ static void settle(struct job *job, struct lane *lane, int64_t horizon_ns)
 
     for (size_t i = lane->window.first; i < lane->window.due; i++) {
         const struct event *event = &lane->window.events.items[i];
-        /* Differences of a wrapping sum are exact, and need no state per thread. */
-        uint64_t mpi_time = event->flags & EVENT_IS_MPI_TIME ? (uint64_t)event->time_ns : 0;
-        if (event->kind == EVENT_BEGIN) {
-            tally->mpi_ns -= mpi_time;
-        } else if (event->kind == EVENT_END) {
-            tally->mpi_ns += mpi_time;
-            tally->events++;
-        } else if (event->kind == EVENT_POLLS) {
-            tally->mpi_ns += (uint64_t)event->estimated_ns;
-            tally->events++;
-        } else if (event->kind == EVENT_RECEIVE && event->flags & EVENT_HAS_ARROW) {
+        if (event->kind == EVENT_RECEIVE && event->flags & EVENT_HAS_ARROW)
             settle_receive(lane, i);
-        } else if (event->kind == EVENT_BARRIER_EXIT && job->has_several_clocks) {
+        else if (event->kind == EVENT_BARRIER_EXIT && job->has_several_clocks)
             barriers_leave(lane, event);
-        }
     }
     repair_commit(lane);
     job_check(job, repair_forget_moves(&lane->repair, horizon_ns));

@@ -19,13 +19,30 @@ static struct label label_from_comm_names(const struct process *process)
     return label;
 }
 
+static struct label stored_label(const struct process *process)
+{
+    struct label label;
+
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        label.coordinate[axis] =
+            (int32_t)MAX(MIN(process->outcome.coordinates[axis], RANK_LIMIT), LABEL_UNKNOWN);
+    return label;
+}
+
 static void label_lanes(struct job *job)
 {
     const char *spec = job->input->layout;
     struct layout layout;
     char problem[256];
+    int32_t ranks = job->input->layout_ranks ? job->input->layout_ranks : job->team->world_size;
+
+    if (job->lanes[0].process->is_final && !job->input->overrides_labels) {
+        FOR_EACH_LANE (job, lane)
+            lane->label = stored_label(lane->process);
+        return;
+    }
     bool fits = *spec && layout_parse(spec, &layout, problem, sizeof problem) &&
-                layout_fit(&layout, job->team->world_size, problem, sizeof problem);
+                layout_fit(&layout, ranks, problem, sizeof problem);
 
     if (*spec && !fits && job->team->member == 0)
         notice("layout '%s': %s; the trace is written without labels", spec, problem);
@@ -50,33 +67,55 @@ static bool agree_on_largest(struct job *job, struct label *largest)
     return !job->failed;
 }
 
-bool open_named_streams(struct job *job, const struct writer *writer, struct packer *packer)
+static void open_stream(struct collector *collector, struct lane *lane, const struct label *largest,
+                        bool opens_file)
 {
+    struct job *job = collector->job;
+    const struct process *process = lane->process;
     int32_t world_size = job->team->world_size;
     /* Zero-padded, because older viewers order processes by name. */
     int digits = snprintf(NULL, 0, "%02d", world_size - 1);
+    char name[LABEL_TEXT_SIZE + PROCESS_TEXT_SIZE + 32];
+
+    label_format(&lane->label, largest, lane->label_text);
+    snprintf(name, sizeof name, "%s%srank %0*d %s", lane->label_text, *lane->label_text ? " " : "",
+             MIN(digits, 10), process->rank, process->host);
+    struct stream_setup setup = {
+        .process = process,
+        .name = name,
+        .pid = pid_base(world_size) + process->rank,
+        .pid_base = pid_base(world_size),
+        .sort_index = label_sort_index(&lane->label, largest, process->rank, world_size),
+        .world_size = world_size,
+        .streams_in_member = job->lane_count,
+        .origin_ns = job->origin_ns,
+        .opens_file = opens_file,
+    };
+    lane->stream = collector->writer->open(&setup, &collector->packer);
+    job_check(job, lane->stream);
+}
+
+bool open_named_streams(struct collector *collector)
+{
+    struct job *job = collector->job;
+    const struct selection *selection = &job->input->selection;
+    int64_t negated_first_rank = -RANK_LIMIT;
     struct label largest;
 
     label_lanes(job);
-    if (!agree_on_largest(job, &largest))
+    FOR_EACH_LANE (job, lane)
+        if (selection_has_rank(selection, lane->process->rank))
+            negated_first_rank = MAX(negated_first_rank, -lane->process->rank);
+    if (!agree_on_largest(job, &largest) || !job_agree(job, &negated_first_rank, 1))
         return false;
-    FOR_EACH_LANE (job, lane) {
-        const struct process *process = lane->process;
-        char name[LABEL_TEXT_SIZE + PROCESS_TEXT_SIZE + 32];
-        label_format(&lane->label, &largest, lane->label_text);
-        snprintf(name, sizeof name, "%s%srank %0*d %s", lane->label_text,
-                 *lane->label_text ? " " : "", MIN(digits, 10), process->rank, process->host);
-        struct stream_setup setup = {
-            .process = process,
-            .name = name,
-            .pid = pid_base(world_size) + process->rank,
-            .pid_base = pid_base(world_size),
-            .sort_index = label_sort_index(&lane->label, &largest, process->rank, world_size),
-            .origin_ns = job->origin_ns,
-            .opens_file = job->team->member == 0 && lane == job->lanes,
-        };
-        lane->stream = writer->open(&setup, packer);
-        job_check(job, lane->stream);
-    }
+
+    struct lane *first = job_lane(job, (int32_t)-negated_first_rank);
+    if (first)
+        open_stream(collector, first, &largest, true);
+    packer_flush(&collector->packer);
+    collect_pieces(collector);
+    FOR_EACH_LANE (job, lane)
+        if (lane != first && selection_has_rank(selection, lane->process->rank))
+            open_stream(collector, lane, &largest, false);
     return job_agree(job, NULL, 0);
 }

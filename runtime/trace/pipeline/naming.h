@@ -1,11 +1,10 @@
-/* Labels the lanes, and opens a writer's stream under each one's name. */
+/* Labels the lanes, and opens a writer's stream for each that is selected. */
 #ifndef RANKWEAVE_TRACE_PIPELINE_NAMING_H
 #define RANKWEAVE_TRACE_PIPELINE_NAMING_H
 
-#include "trace/pipeline/job.h"
-#include "trace/write/writer.h"
+#include "trace/pipeline/collect.h"
 
 /* All members call this. False after a failure. */
-bool open_named_streams(struct job *job, const struct writer *writer, struct packer *packer);
+bool open_named_streams(struct collector *collector);
 
 #endif

@@ -1,17 +1,12 @@
 #include "trace/pipeline/pipeline.h"
 
-#include "trace/pipeline/align.h"
-#include "trace/pipeline/collect.h"
-#include "trace/pipeline/link.h"
+#include "base/settings.h"
+#include "trace/pipeline/emit.h"
 #include "trace/pipeline/naming.h"
+#include "trace/pipeline/timeline.h"
 
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
-
-enum {
-    PROGRESS_INTERVAL_S = 3
-};
 
 static bool open_lanes(struct job *job)
 {
@@ -40,73 +35,36 @@ static void close_lanes(struct job *job, const struct writer *writer)
         matcher_free(&lane->matcher);
         barriers_free(&lane->barriers);
         repair_free(&lane->repair);
+        cutter_free(&lane->cutter);
     }
     free(job->lanes);
     outbox_free(&job->outbox);
 }
 
-static time_t monotonic_seconds(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec;
-}
-
-static void show_progress(const struct job *job, int64_t horizon_ns, time_t *last_shown)
-{
-    if (job->team->member != 0 || monotonic_seconds() - *last_shown < PROGRESS_INTERVAL_S ||
-        horizon_ns < job->origin_ns || horizon_ns >= job->end_ns)
-        return;
-    *last_shown = monotonic_seconds();
-    notice("writing the trace: %d%%", (int)(100 * (double)(horizon_ns - job->origin_ns) /
-                                            (double)(job->end_ns - job->origin_ns)));
-}
-
-static void write_events(struct collector *collector, const struct writer *writer)
-{
-    struct job *job = collector->job;
-    time_t last_shown = monotonic_seconds();
-    int64_t horizon_ns;
-
-    packer_flush(&collector->packer);
-    collect_pieces(collector);
-    while (windows_advance(job, &horizon_ns)) {
-        link_windows(job, horizon_ns);
-        FOR_EACH_LANE (job, lane) {
-            const struct window *window = &lane->window;
-            job_check(job, writer->write(lane->stream, window->events.items + window->first,
-                                         window->due - window->first));
-        }
-        collect_pieces(collector);
-        show_progress(job, horizon_ns, &last_shown);
-    }
-    packer_flush(&collector->packer);
-    collect_pieces(collector);
-    FOR_EACH_LANE (job, lane) {
-        lane->tally.unmatched += lane->matcher.waiting_sends + lane->matcher.waiting_receives;
-        lane->tally.dropped = lane->process->dropped;
-        lane->tally.damaged_blocks = lane->process->damaged_blocks;
-    }
-}
-
 bool pipeline_run(struct team *team, const struct pipeline_input *input, struct summary *summary,
                   char error[ERROR_SIZE])
 {
-    const struct writer *writer = &json_writer;
+    enum trace_format format =
+        input->output_path ? format_of_name(input->output_path, NULL) : FORMAT_NONE;
+    const struct writer *writer = format == FORMAT_NONE     ? &description_writer
+                                  : format == FORMAT_NATIVE ? &native_writer
+                                                            : &json_writer;
     struct job job = {.team = team, .input = input};
-    struct collector collector = {.job = &job, .output.fd = -1};
+    struct collector collector = {.job = &job, .writer = writer, .output.fd = -1};
     struct output *output = &collector.output;
 
-    if (team->member == 0)
-        output_open(output, input->output_path, input->compress);
-    job_check(&job, !output->error && packer_start(&collector.packer, input->compress) &&
+    if (team->member == 0 && input->output_path)
+        output_open(output, input->output_path, format == FORMAT_JSON_GZIP);
+    else if (team->member == 0)
+        output_adopt(output, input->description_fd);
+    job_check(&job, !output->error && packer_start(&collector.packer, format == FORMAT_JSON_GZIP) &&
                         open_lanes(&job));
-    if (job_agree(&job, NULL, 0) && align_clocks(&job) &&
-        open_named_streams(&job, writer, &collector.packer)) {
-        write_events(&collector, writer);
+    if (job_agree(&job, NULL, 0) && settle_timeline(&job) && open_named_streams(&collector)) {
+        collect_outcomes(&collector);
+        emit_events(&collector);
+        collect_outcomes(&collector);
         collect_summary(&collector, summary);
-        collect_description(&collector, writer, summary);
+        collect_description(&collector, summary);
     }
     if (job_agree(&job, NULL, 0) && team->member == 0) {
         output_commit(output);
@@ -115,7 +73,10 @@ bool pipeline_run(struct team *team, const struct pipeline_input *input, struct 
     job_agree(&job, NULL, 0);
 
     summary->file_size = output->size;
-    snprintf(error, ERROR_SIZE, "cannot write %s: %s", input->output_path,
+    summary->json_size = writer == &json_writer ? output->text_size : 0;
+    summary->duration_ns = job.end_ns - job.origin_ns;
+    snprintf(error, ERROR_SIZE, "cannot write %s: %s",
+             input->output_path ? input->output_path : "the summary",
              output->error ? strerror(output->error) : "a rank ran " OUT_OF_MEMORY);
     output_close(output);
     close_lanes(&job, writer);

@@ -3,6 +3,7 @@
 #ifndef RANKWEAVE_TRACE_PIPELINE_PIPELINE_H
 #define RANKWEAVE_TRACE_PIPELINE_PIPELINE_H
 
+#include "trace/pipeline/selection.h"
 #include "trace/pipeline/summary.h"
 #include "trace/reader.h"
 #include "trace/team.h"
@@ -13,9 +14,12 @@ struct pipeline_input {
     struct reader **readers;
     size_t reader_count;
     /* The rest is the same on all members, though only member 0 opens the output. */
-    const char *output_path;
-    bool compress;
+    const char *output_path; /* its extension picks the format */
+    int description_fd;      /* with no output path, only the description is written, to this */
+    struct selection selection;
     const char *layout;
+    bool overrides_labels;  /* of a trace, which otherwise keeps its own */
+    int32_t layout_ranks;   /* how many ranks it is for; 0 for all */
     int32_t reference_rank; /* whose clock the others follow if they have no markers */
 };
 

@@ -1,11 +1,9 @@
 #include "trace/pipeline/summary.h"
 
-#include <inttypes.h>
-#include <stdio.h>
+#include "base/settings.h"
+#include "trace/wording.h"
 
-struct text {
-    char text[LABEL_TEXT_SIZE + 64];
-};
+#include <stdio.h>
 
 void summary_add(struct summary *summary, const struct rank_summary *rank)
 {
@@ -19,7 +17,9 @@ void summary_add(struct summary *summary, const struct rank_summary *rank)
     if (!summary->ranks || tally->mpi_ns < least->tally.mpi_ns + (rank->rank < least->rank))
         summary->least_mpi = *rank;
     summary->ranks++;
-    summary->unfinished_ranks += !rank->finished;
+    summary->unfinished_ranks += !rank->finished && !rank->is_alive;
+    summary->running_ranks += !rank->finished && rank->is_alive;
+    summary->wrapped_ranks += rank->has_wrapped;
     /* A move proves that two clocks are that far apart, whatever the markers say. */
     int64_t proven_error_ns = summary->has_several_clocks ? tally->largest_move_ns / 2 : 0;
     summary->clock_error_ns =
@@ -36,43 +36,6 @@ void summary_add(struct summary *summary, const struct rank_summary *rank)
     total->largest_move_ns = MAX(total->largest_move_ns, tally->largest_move_ns);
 }
 
-static struct text counted(uint64_t count, const char *noun)
-{
-    struct text result;
-    char digits[24], *at = result.text;
-    int length = snprintf(digits, sizeof digits, "%" PRIu64, count);
-
-    for (int i = 0; i < length; i++) {
-        if (i && (length - i) % 3 == 0)
-            *at++ = ',';
-        *at++ = digits[i];
-    }
-    snprintf(at, 64, " %s%s", noun, count == 1 ? "" : "s");
-    return result;
-}
-
-/* In whole numbers, because "%f" would follow the program's locale. */
-static struct text measured(uint64_t amount, const char *const units[4])
-{
-    struct text result;
-    uint64_t divisor = 1;
-    int unit = 0;
-
-    for (; unit < 3 && amount / divisor >= 1000; unit++)
-        divisor *= 1000;
-    if (unit)
-        snprintf(result.text, sizeof result.text, "%" PRIu64 ".%" PRIu64 " %s", amount / divisor,
-                 amount / (divisor / 10) % 10, units[unit]);
-    else
-        snprintf(result.text, sizeof result.text, "%" PRIu64 " %s", amount, units[0]);
-    return result;
-}
-
-static struct text duration(uint64_t ns)
-{
-    return measured(ns, (const char *const[]){"ns", "us", "ms", "s"});
-}
-
 static struct text mpi_time(const struct rank_summary *rank)
 {
     struct text result;
@@ -82,13 +45,36 @@ static struct text mpi_time(const struct rank_summary *rank)
     return result;
 }
 
-void summary_print(const struct summary *summary, const char *path,
+static void print_first_line(const struct summary *summary, const char *path, const char *source,
+                             void (*print_line)(const char *format, ...))
+{
+    char quoted[PATH_MAX];
+
+    if (format_of_name(path, NULL) == FORMAT_NATIVE) {
+        print_line("wrote %s (%s); to view it: rankweave merge %s -o view.json.gz", path,
+                   byte_size(summary->file_size).text, shell_quote(path, quoted, sizeof quoted));
+        return;
+    }
+    print_line("wrote %s (%s); open it at https://ui.perfetto.dev", path,
+               byte_size(summary->file_size).text);
+    if (!summary_is_too_large_to_view(summary))
+        return;
+    /* The middle of a run is more typical than its start. */
+    long long from_ms = summary->duration_ns / 2000000;
+    long long length_ms =
+        (long long)((double)summary->duration_ns * 200 / (double)summary->json_size);
+    notice("%s of JSON is too much for a browser. Cut a piece with --from and --to, --ranks or "
+           "--category: rankweave merge %s --from %lldms --to %lldms -o piece.json.gz",
+           byte_size(summary->json_size).text, shell_quote(source, quoted, sizeof quoted), from_ms,
+           from_ms + MAX(length_ms, 1));
+}
+
+void summary_print(const struct summary *summary, const char *path, const char *source,
                    void (*print_line)(const char *format, ...))
 {
     const struct tally *total = &summary->total;
 
-    print_line("wrote %s (%s); open it at https://ui.perfetto.dev", path,
-               measured(summary->file_size, (const char *const[]){"B", "kB", "MB", "GB"}).text);
+    print_first_line(summary, path, source, print_line);
     print_line("%s, %s, %s; lost: %s, %s", counted((uint64_t)summary->ranks, "rank").text,
                counted(total->events, "event").text, counted(total->messages, "message").text,
                counted(total->dropped, "dropped event").text,
@@ -106,6 +92,12 @@ void summary_print(const struct summary *summary, const char *path,
     if (total->unordered)
         print_line("no arrow for %s that the times contradict",
                    counted(total->unordered, "message").text);
+    if (summary->wrapped_ranks)
+        print_line("the flight recorder kept only the end of the run on %s",
+                   counted((uint64_t)summary->wrapped_ranks, "rank").text);
+    if (summary->running_ranks)
+        print_line("this is a snapshot of %s; what is open now is marked unfinished",
+                   counted((uint64_t)summary->running_ranks, "running rank").text);
     if (summary->unfinished_ranks)
         print_line("%s did not finish; what was still open is marked unfinished",
                    counted((uint64_t)summary->unfinished_ranks, "rank").text);

@@ -21,7 +21,7 @@ struct tally {
 
 struct rank_summary {
     int32_t rank;
-    bool finished;
+    bool finished, is_alive, has_wrapped;
     char label[LABEL_TEXT_SIZE];
     int64_t clock_error_ns; /* negative if unknown */
     struct tally tally;
@@ -30,17 +30,26 @@ struct rank_summary {
 struct summary {
     int32_t world_size;
     int32_t ranks;
-    int32_t unfinished_ranks;
+    int32_t unfinished_ranks, running_ranks, wrapped_ranks;
     bool has_several_clocks;
     int64_t clock_error_ns; /* negative if unknown */
     struct tally total;
     struct rank_summary most_mpi, least_mpi;
     uint64_t file_size;
+    uint64_t json_size; /* uncompressed; 0 for another format */
+    int64_t duration_ns;
 };
 
 void summary_add(struct summary *summary, const struct rank_summary *rank);
 
-void summary_print(const struct summary *summary, const char *path,
+/* A browser gives Perfetto about 2 GB, and it needs more than the JSON's own size. */
+static inline bool summary_is_too_large_to_view(const struct summary *summary)
+{
+    return summary->json_size > UINT64_C(1000000000);
+}
+
+/* `source` is what a viewable piece can be cut from. */
+void summary_print(const struct summary *summary, const char *path, const char *source,
                    void (*print_line)(const char *format, ...) PRINTF_LIKE(1));
 
 #endif

@@ -121,7 +121,11 @@ static void unlist_transfer(struct call_decoder *decoder, const struct open_call
 
 void call_enter(struct call_decoder *decoder, struct open_call *call, const struct record *record)
 {
-    *call = (struct open_call){.post_order = ++decoder->post_order};
+    /* Field by field: clearing all of it would cost more than the rest of this function. */
+    call->post_order = ++decoder->post_order;
+    call->message = (struct handle_record){0};
+    call->entered_barrier = call->uncertain = call->listed = false;
+    call->messages = call->awaited_count = 0;
     record_payload(record, &call->entry, sizeof call->entry);
     call->site = call->entry.site_and_role % SITE_LIMIT;
     call->role = call->entry.site_and_role >> ROLE_SHIFT;
@@ -214,6 +218,11 @@ void call_detail(struct call_decoder *decoder, struct open_call *call, const str
 
     record_payload(record, &detail, sizeof detail);
     cursor_advance(decoder->cursor);
+    if (kind == RECORD_AWAIT) {
+        if (call->awaited_count < AWAITED_LIMIT)
+            call->awaited[call->awaited_count++] = detail.request;
+        return;
+    }
     if (kind == RECORD_START && call->role == ROLE_COLLECT) {
         call->message = detail.request;
         return;
@@ -303,10 +312,10 @@ static void emit_end(struct call_decoder *decoder, struct open_call *call, int64
                     ? decoder->process->rank
                     : process_world_rank(decoder->process, envelope.comm, envelope.peer);
     end->tag = is_collective(call->role) ? UNKNOWN : envelope.tag;
-    end->error = error;
+    end->error = is_collective(call->role) && !(flags & EVENT_FAILED) ? call->entry.tag : error;
     flags |= call->role == ROLE_LIFETIME ? 0 : EVENT_IS_MPI_TIME;
     flags |= call->role == ROLE_UNTIMED ? EVENT_ESTIMATED : 0;
-    flags |= is_collective(call->role) ? EVENT_PEER_IS_ROOT : 0;
+    flags |= is_collective(call->role) ? EVENT_IS_COLLECTIVE : 0;
     end->flags = (uint16_t)(flags | (call->uncertain ? EVENT_UNCERTAIN : 0));
 }
 
@@ -337,6 +346,57 @@ void call_leave(struct call_decoder *decoder, struct open_call *call, const stru
     else
         conclude(decoder, call, &leave.status);
     emit_end(decoder, call, bytes, 0, 0);
+}
+
+static void emit_await(struct call_decoder *decoder, enum event_kind kind,
+                       const struct envelope *envelope)
+{
+    int32_t peer = process_world_rank(decoder->process, envelope->comm, envelope->peer);
+
+    if (!process_comm(decoder->process, envelope->comm) ||
+        (kind != EVENT_AWAIT_COLLECTIVE && peer == UNKNOWN && envelope->peer != PEER_ANY))
+        return;
+    struct event *event = decoder_emit(decoder, kind);
+    event->comm = envelope->comm;
+    if (kind == EVENT_AWAIT_COLLECTIVE) {
+        event->ordinal = (uint32_t)envelope->tag;
+    } else {
+        event->peer = peer;
+        event->tag = envelope->tag;
+    }
+}
+
+static void emit_await_by_role(struct call_decoder *decoder, uint32_t role,
+                               const struct envelope *envelope)
+{
+    if (receives(role) || plans_receive(role) || role == ROLE_PROBE)
+        emit_await(decoder, EVENT_AWAIT_RECEIVE, envelope);
+    else if (sends(role) || plans_send(role))
+        emit_await(decoder, EVENT_AWAIT_SEND, envelope);
+    else if (role == ROLE_COLLECTIVE || role == ROLE_BARRIER)
+        emit_await(decoder, EVENT_AWAIT_COLLECTIVE, envelope);
+}
+
+bool call_emit_awaited(struct call_decoder *decoder, const struct open_call *call, size_t *step)
+{
+    struct requests *requests = &decoder->requests;
+    size_t index = (*step)++;
+
+    if (call && call->role != ROLE_WAIT) {
+        struct envelope envelope = receiving_envelope_of(call);
+        if (index == 0)
+            emit_await_by_role(decoder, call->role, &envelope);
+        return false;
+    }
+    /* Where we do not know the call's requests, it may be any that is open. */
+    bool is_listed = call && call->awaited_count;
+    if (index >= (is_listed ? call->awaited_count : requests->pool.count))
+        return false;
+    const struct request *request =
+        is_listed ? requests_find(requests, &call->awaited[index]) : &requests->pool.items[index];
+    if (request && request->active && request->role != ROLE_MATCH)
+        emit_await_by_role(decoder, request->role, &request->envelope);
+    return true;
 }
 
 void call_abandon(struct call_decoder *decoder, struct open_call *call)

@@ -123,6 +123,9 @@ static void start_thread(struct cursor *cursor, const struct chunk_range *range)
     struct strand strand = {.next_chunk = range->first, .end_chunk = range->end};
 
     strand.record.thread = cursor->file->chunks.items[range->first].header.thread;
+    /* After a checkpoint, a thread's first chunks are gone as they should be. */
+    if (cursor->file->checkpoint_ticks)
+        strand.next_sequence = cursor->file->chunks.items[range->first].header.sequence;
     if (!decode_next(cursor, &strand)) {
         free(strand.buffer);
         return;

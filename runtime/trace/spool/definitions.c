@@ -49,7 +49,9 @@ static void set_property(struct definitions *definitions, const char *key, const
     else if (strcmp(key, "clock_id") == 0)
         process->clock_id = strtoull(value, NULL, 10) & INT64_MAX;
     else if (strcmp(key, "finished") == 0)
-        process->finished = true;
+        process->finished = strcmp(value, "0") != 0;
+    else if (strcmp(key, "exited") == 0)
+        process->exited = strcmp(value, "0") != 0;
 }
 
 static enum definition_result add_properties(struct definitions *definitions, const char *at,
@@ -117,8 +119,10 @@ static enum definition_result add_calibration(struct process *process, const cha
         !is_time(calibration.wall_ns / 8))
         return DEFINITION_INVALID;
     /* A process takes its own readings while it runs; a shared one may be another's. */
-    if (!calibration.shared)
+    if (!calibration.shared) {
         process->last_ticks = MAX(process->last_ticks, calibration.last_ticks);
+        process->newest_calibration = calibration;
+    }
     if (calibration.shared || !process->calibration.shared)
         process->calibration = calibration;
     return DEFINITION_TAKEN;

@@ -1,6 +1,7 @@
 #include "trace/spool/file.h"
 
 #include "base/files.h"
+#include "base/map.h"
 #include "trace/spool/definitions.h"
 
 #include <fcntl.h>
@@ -17,6 +18,10 @@ struct scan {
     struct definitions definitions;
     ARRAY(uint64_t) ring_offsets;
     ARRAY(char) payload;
+    /* Chunks are indexed in a second pass, after the rings are copied, so that none is missed. */
+    bool takes_chunks;
+    uint64_t described_up_to;
+    struct map last_sequences; /* of a live process: by thread, that of its ring */
     bool out_of_memory;
 };
 
@@ -71,10 +76,38 @@ static bool take_events(struct scan *scan, const struct block_header *header)
     if (file_read(scan->fd, &chunk.header, sizeof chunk.header, scan->offset + sizeof *header) !=
             sizeof chunk.header ||
         !chunk_is_valid(scan, &chunk.header) ||
-        header->size != sizeof chunk.header + chunk.header.used * sizeof(uint32_t))
+        header->size < sizeof chunk.header + chunk.header.used * sizeof(uint32_t))
         return false;
-    add_chunk(scan, chunk);
+    const uint64_t *last = map_find(&scan->last_sequences, chunk.header.thread);
+    if ((!last || chunk.header.sequence <= *last) &&
+        (!scan->file->checkpoint_ticks || chunk.header.last_ticks > scan->file->checkpoint_ticks))
+        add_chunk(scan, chunk);
     return true;
+}
+
+/* One that is not intact may be half rewritten; the other one then still holds. */
+static void take_checkpoint(struct scan *scan, const struct block_header *header)
+{
+    struct spool_file *file = scan->file;
+    struct checkpoint_block block;
+    uint64_t offset = scan->offset + sizeof *header;
+
+    if (file_read(scan->fd, &block, sizeof block, offset) != sizeof block ||
+        block.ticks <= file->checkpoint_ticks ||
+        block.count > (header->size - sizeof block) / sizeof(uint64_t))
+        return;
+    size_t size = block.count * sizeof(uint64_t);
+    uint64_t *numbers = malloc(size + 1);
+    scan->out_of_memory |= !numbers;
+    if (!numbers || file_read(scan->fd, numbers, size, offset + sizeof block) != size ||
+        block_payload_check(BLOCK_CHECKPOINT, &block, numbers, size) != header->payload_check) {
+        free(numbers);
+        return;
+    }
+    free(file->checkpoint.items);
+    file->checkpoint.items = numbers;
+    file->checkpoint.count = file->checkpoint.capacity = block.count;
+    file->checkpoint_ticks = block.ticks;
 }
 
 static bool take_definition(struct scan *scan, const struct block_header *header)
@@ -100,14 +133,19 @@ static bool take_definition(struct scan *scan, const struct block_header *header
 static bool take_block(struct scan *scan, const struct block_header *header)
 {
     if (header->type == BLOCK_EVENTS)
-        return take_events(scan, header);
-    if (header->type != BLOCK_RING)
+        return !scan->takes_chunks || take_events(scan, header);
+    if (scan->offset < scan->described_up_to)
+        return true;
+    if (header->type == BLOCK_CHECKPOINT)
+        take_checkpoint(scan, header);
+    else if (header->type == BLOCK_RING)
+        scan->out_of_memory |= !ARRAY_PUSH(scan->ring_offsets, scan->offset + sizeof *header);
+    else
         return take_definition(scan, header);
-    scan->out_of_memory |= !ARRAY_PUSH(scan->ring_offsets, scan->offset + sizeof *header);
     return true;
 }
 
-/* Stops before a block that is not all there, and goes on from it when called again. */
+/* Stops before a block that is not all there. */
 static void scan_blocks(struct scan *scan)
 {
     struct block_header header;
@@ -115,10 +153,12 @@ static void scan_blocks(struct scan *scan)
 
     scan->size = fstat(scan->fd, &status) == 0 ? (uint64_t)status.st_size : 0;
     scan->definitions.id_limit = scan->size / sizeof header;
+    scan->offset = sizeof(struct spool_header);
     while (!scan->out_of_memory && scan->offset < scan->size &&
            file_read(scan->fd, &header, sizeof header, scan->offset) == sizeof header) {
         if (!header_is_valid(&header)) {
-            note_damage(scan->file->process, scan->offset);
+            if (scan->takes_chunks)
+                note_damage(scan->file->process, scan->offset);
             skip_to_next_block(scan);
             continue;
         }
@@ -130,60 +170,89 @@ static void scan_blocks(struct scan *scan)
     }
 }
 
-/* The ring's process may be running. If it drains the ring while we copy, the copy is of no use,
- * but the same words are then in a block at the end of the file. */
-static void copy_ring(struct scan *scan, int fd, uint64_t offset)
-{
-    struct {
-        struct chunk_header chunk;
-        uint64_t last_ticks, dropped, stop_ticks;
-    } head;
-    struct chunk_header after;
-    struct spool_file *file = scan->file;
+struct ring_head {
+    struct chunk_header chunk;
+    int64_t copied_wall_ns;
+    uint64_t dropped, stop_ticks;
+};
 
-    _Static_assert(sizeof head == offsetof(struct ring, polls_end), "must mirror struct ring");
-    if (file_read(fd, &head, sizeof head, offset) != sizeof head)
-        return;
-    if (!chunk_is_valid(scan, &head.chunk)) {
-        note_damage(file->process, offset);
+_Static_assert(sizeof(struct ring_head) == offsetof(struct ring, polls_end),
+               "must mirror the ring");
+
+/* The ring's process may be running. A copy is good unless the ring was drained meanwhile. The
+ * head is read twice before the words, since one read may see it half updated. */
+static bool read_ring(int fd, uint64_t offset, struct ring_head *head, uint32_t *words)
+{
+    struct chunk_header before, after;
+
+    if (file_read(fd, &before, sizeof before, offset) != sizeof before ||
+        file_read(fd, head, sizeof *head, offset) != sizeof *head || head->chunk.used > RING_WORDS)
+        return false;
+    size_t size = head->chunk.used * sizeof *words;
+    return file_read(fd, words, size, offset + offsetof(struct ring, words)) == size &&
+           file_read(fd, &after, sizeof after, offset) == sizeof after &&
+           after.thread == before.thread && after.sequence == before.sequence &&
+           after.used >= head->chunk.used;
+}
+
+static void copy_ring(struct scan *scan, int fd, uint64_t offset, bool is_live)
+{
+    struct spool_file *file = scan->file;
+    struct process *process = file->process;
+    struct ring_head head;
+    uint32_t *words = malloc(RING_WORDS * sizeof *words);
+    bool was_read = false;
+
+    scan->out_of_memory |= !words;
+    for (int attempt = 0; words && attempt < 100 && !was_read; attempt++)
+        was_read = read_ring(fd, offset, &head, words);
+    if (!was_read || !chunk_is_valid(scan, &head.chunk)) {
+        note_damage(process, offset);
+        free(words);
         return;
     }
-    file->process->dropped += head.dropped;
+    process->dropped += head.dropped;
+    process->copied_wall_ns = MAX(process->copied_wall_ns, head.copied_wall_ns);
+    process->last_ticks = MAX(process->last_ticks, head.chunk.last_ticks);
     if (head.stop_ticks)
         file->stop_ticks = MIN(file->stop_ticks, head.stop_ticks);
-    if (!head.chunk.used)
-        return;
-
-    size_t size = head.chunk.used * sizeof(uint32_t);
-    struct chunk chunk = {.header = head.chunk, .offset = offset, .ring_copy = malloc(size)};
-    scan->out_of_memory |= !chunk.ring_copy;
-    if (chunk.ring_copy &&
-        file_read(fd, chunk.ring_copy, size, offset + offsetof(struct ring, words)) == size &&
-        file_read(fd, &after, sizeof after, offset) == sizeof after &&
-        after.thread == head.chunk.thread && after.sequence == head.chunk.sequence &&
-        add_chunk(scan, chunk))
-        file->process->last_ticks = MAX(file->process->last_ticks, head.last_ticks);
-    else
+    if (is_live && head.chunk.base_ticks) {
+        uint64_t *last = map_insert(&scan->last_sequences, head.chunk.thread);
+        scan->out_of_memory |= !last;
+        if (last)
+            *last = head.chunk.sequence;
+    }
+    uint32_t *kept = head.chunk.used ? realloc(words, head.chunk.used * sizeof *words) : NULL;
+    struct chunk chunk = {.header = head.chunk, .offset = offset, .ring_copy = kept ? kept : words};
+    if (!head.chunk.used || !add_chunk(scan, chunk))
         free(chunk.ring_copy);
 }
 
 /* A spool on a network holds rings up to a second old. Their originals are in a local file, which
- * is there if the process died and this is its host. */
+ * is there if this is the process's host and it has not finished. */
 static void copy_rings(struct scan *scan)
 {
+    struct process *process = scan->file->process;
     const char *path = scan->definitions.ring_path;
     int local = text_ends_with(path, ".rings") ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
 
+    process->is_alive |= local >= 0 && file_byte_is_locked(local, LOCK_ALIVE);
     for (size_t i = 0; i < scan->ring_offsets.count; i++) {
-        if (local >= 0)
-            copy_ring(scan, local,
-                      sizeof(struct spool_header) + i * block_span(sizeof(struct ring)) +
-                          sizeof(struct block_header));
-        else
-            copy_ring(scan, scan->fd, scan->ring_offsets.items[i]);
+        uint64_t local_offset = sizeof(struct spool_header) + i * block_span(sizeof(struct ring)) +
+                                sizeof(struct block_header);
+        copy_ring(scan, local >= 0 ? local : scan->fd,
+                  local >= 0 ? local_offset : scan->ring_offsets.items[i], process->is_alive);
     }
     if (local >= 0)
         close(local);
+}
+
+/* Keeps a flight recorder from overwriting what we are about to read. It holds the lock only
+ * briefly, unless a debugger has stopped it. */
+static void announce_reading(int fd)
+{
+    for (int attempt = 0; attempt < 200 && !file_lock_byte(fd, LOCK_READING, F_RDLCK); attempt++)
+        usleep(10000);
 }
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
@@ -221,11 +290,18 @@ static bool index_threads(struct spool_file *file)
         if ((i == 0 || chunks[i].header.thread != chunks[i - 1].header.thread) &&
             !ARRAY_PUSH(file->threads, (struct chunk_range){i, i, chunks[i].header.base_ticks}))
             return false;
-        file->threads.items[file->threads.count - 1].end++;
-        process->last_ticks = MAX(process->last_ticks, chunks[i].header.base_ticks);
+        struct chunk_range *range = &file->threads.items[file->threads.count - 1];
+        bool is_first = range->end++ == range->first;
+        uint64_t expected = is_first ? 0 : chunks[i - 1].header.sequence + 1;
+        if (chunks[i].header.sequence > expected && !(is_first && file->checkpoint_ticks) &&
+            process->damaged_blocks == process->is_cut_short)
+            note_damage(process, process->first_damage_offset);
+        process->last_ticks = MAX(process->last_ticks, chunks[i].header.last_ticks);
     }
     qsort(file->threads.items, file->threads.count, sizeof *file->threads.items, compare_ranges);
-    process->first_ticks = file->threads.items[0].first_ticks;
+    process->first_ticks = MAX(file->threads.items[0].first_ticks, file->checkpoint_ticks);
+    process->last_ticks = MAX(process->last_ticks, process->first_ticks);
+    process->has_wrapped = file->checkpoint_ticks;
     return true;
 }
 
@@ -250,7 +326,7 @@ static bool check_header(int fd, char error[ERROR_SIZE])
 bool spool_file_open(struct spool_file *file, int fd, struct process *process,
                      char error[ERROR_SIZE])
 {
-    struct scan scan = {.file = file, .fd = fd, .offset = sizeof(struct spool_header)};
+    struct scan scan = {.file = file, .fd = fd};
 
     *file = (struct spool_file){.fd = fd, .process = process, .stop_ticks = UINT64_MAX};
     if (fd < 0)
@@ -258,10 +334,17 @@ bool spool_file_open(struct spool_file *file, int fd, struct process *process,
     if (!check_header(fd, error))
         return false;
     scan.definitions.process = process;
+    process->is_alive = file_byte_is_locked(fd, LOCK_ALIVE);
+    if (process->is_alive)
+        announce_reading(fd);
     scan_blocks(&scan);
     copy_rings(&scan);
+    scan.described_up_to = scan.offset;
+    scan.takes_chunks = true;
     scan_blocks(&scan);
-    process->is_cut_short = scan.offset < scan.size;
+    map_free(&scan.last_sequences);
+    /* A live process may be in the middle of a write. */
+    process->is_cut_short = scan.offset < scan.size && !process->is_alive;
     if (process->is_cut_short)
         note_damage(process, scan.offset);
     ARRAY_FREE(scan.ring_offsets);
@@ -280,7 +363,12 @@ bool spool_file_read_chunk(struct spool_file *file, struct chunk *chunk, uint32_
     if (file_read(file->fd, words, size, offset) == size &&
         block_payload_check(BLOCK_EVENTS, &chunk->header, words, size) == chunk->check)
         return true;
-    if (!chunk->damaged)
+    /* A write that was cut off loses nothing, as the words are then still in the ring. */
+    const struct chunk *next =
+        chunk + 1 < file->chunks.items + file->chunks.count ? chunk + 1 : NULL;
+    bool is_in_ring = next && next->ring_copy && next->header.thread == chunk->header.thread &&
+                      next->header.sequence == chunk->header.sequence;
+    if (!chunk->damaged && !is_in_ring)
         note_damage(file->process, chunk->offset);
     chunk->damaged = true;
     return false;
@@ -292,4 +380,5 @@ void spool_file_close(struct spool_file *file)
         free(file->chunks.items[i].ring_copy);
     ARRAY_FREE(file->chunks);
     ARRAY_FREE(file->threads);
+    ARRAY_FREE(file->checkpoint);
 }

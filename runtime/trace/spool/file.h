@@ -25,7 +25,9 @@ struct spool_file {
     struct process *process;
     ARRAY(struct chunk) chunks;
     ARRAY(struct chunk_range) threads; /* by first_ticks */
-    uint64_t stop_ticks;               /* when a thread first lost an event, or UINT64_MAX */
+    uint64_t checkpoint_ticks;         /* 0 if there is none */
+    ARRAY(uint64_t) checkpoint;
+    uint64_t stop_ticks; /* when a thread first lost an event, or UINT64_MAX */
 };
 
 bool spool_file_open(struct spool_file *file, int fd, struct process *process,

@@ -127,6 +127,7 @@ void requests_remove(struct requests *requests, struct request *request)
         requests->pool.items[request->older].is_ambiguous |= request->is_ambiguous;
     requests_unpost(requests, request);
     unlink_handle(requests, request);
+    request->active = false;
     request->next = requests->first_free;
     requests->first_free = index_of(requests, request);
 }

@@ -1,37 +1,10 @@
 /* Keeps each thread's spans and calls properly nested, whatever the records say. */
 #include "trace/spool/spool_reader.h"
 
-#include "trace/spool/calls.h"
+#include "trace/spool/checkpoint.h"
+#include "trace/spool/reader_state.h"
 
 #include <stdio.h>
-
-enum {
-    SPAN_DEPTH_LIMIT = 1 << 16,
-    CALL_DEPTH_LIMIT = 2 /* MPI_Finalize runs callbacks, whose calls are recorded */
-};
-
-struct nesting {
-    uint32_t spans;
-    uint32_t calls;
-    uint64_t spans_too_deep;
-    uint64_t polls_end_ticks;
-    struct {
-        struct open_call call;
-        uint32_t spans_outside;
-    } open[CALL_DEPTH_LIMIT];
-};
-
-struct spool_reader {
-    struct reader reader;
-    struct spool_file file;
-    struct cursor cursor;
-    struct call_decoder decoder;
-    struct nesting *threads;
-    size_t threads_closed;
-    double ns_per_tick;
-    uint64_t latest_ticks;
-    uint64_t spans_dropped;
-};
 
 static bool innermost_is_call(const struct nesting *nesting)
 {
@@ -160,46 +133,100 @@ static void set_time(struct spool_reader *self, uint64_t ticks, uint32_t thread)
     self->decoder.thread = thread;
 }
 
-/* Whatever is open at the end lasts until the last sign of life of the process. */
+/* Whatever is open at the end lasts until the last sign of life of the process, or of the job. */
 static void close_threads(struct spool_reader *self, const struct event *full)
 {
     const struct process *process = &self->reader.process;
+    struct call_decoder *decoder = &self->decoder;
 
-    while (self->threads_closed < process->threads.count && self->decoder.next < full) {
+    while (self->threads_closed < process->threads.count && decoder->next < full) {
         struct nesting *nesting = &self->threads[self->threads_closed];
-        if (!nesting->spans && !nesting->calls) {
-            self->threads_closed++;
-            continue;
-        }
+        const struct open_call *call =
+            nesting->calls ? &nesting->open[nesting->calls - 1].call : NULL;
         set_time(self, MAX(self->latest_ticks, process->last_ticks),
                  (uint32_t)self->threads_closed);
-        abandon_innermost(&self->decoder, nesting);
+        if (process->open_until_ns)
+            decoder->time_ns = MAX(decoder->time_ns, process->open_until_ns);
+
+        if (self->awaited_step != SIZE_MAX) {
+            if (process->finished || (!call && !nesting->is_polling) ||
+                !call_emit_awaited(decoder, call, &self->awaited_step))
+                self->awaited_step = SIZE_MAX;
+        } else if (nesting->spans || call) {
+            abandon_innermost(decoder, nesting);
+        } else {
+            self->threads_closed++;
+            self->awaited_step = 0;
+        }
     }
+}
+
+static void decode_records(struct spool_reader *self, const struct event *full)
+{
+    struct call_decoder *decoder = &self->decoder;
+    uint64_t last_wanted_ticks = self->reader.process.until_ticks - 1;
+
+    while (self->reopened_count < self->reopened.count && decoder->next < full) {
+        *decoder->next = self->reopened.items[self->reopened_count++];
+        set_time(self, self->file.checkpoint_ticks, 0);
+        decoder->next++->time_ns = decoder->time_ns;
+    }
+    while (decoder->next < full) {
+        const struct record *record = cursor_record(&self->cursor);
+        if (UNLIKELY(!record || record->ticks > last_wanted_ticks)) {
+            if (!self->leaves_threads_open)
+                close_threads(self, full);
+            return;
+        }
+        if (UNLIKELY(record->ticks <= self->file.checkpoint_ticks && record->kind != RECORD_GAP)) {
+            cursor_advance(&self->cursor);
+            continue;
+        }
+        struct nesting *nesting = &self->threads[record->thread];
+        set_time(self, MAX(record->ticks, self->file.checkpoint_ticks), record->thread);
+        decoder->order_is_lost |= record->ticks > self->file.stop_ticks;
+        nesting->is_polling = record->kind == RECORD_POLLS;
+        if (UNLIKELY(is_obstructed(nesting, record->kind)))
+            abandon_innermost(decoder, nesting);
+        else
+            decode(self, nesting, record);
+    }
+}
+
+/* Returns the end of the events that are left. */
+static struct event *number_messages(struct spool_reader *self, struct event *event,
+                                     const struct event *end)
+{
+    const struct process *process = &self->reader.process;
+    struct event *kept = event;
+
+    for (; event < end; event++) {
+        if (event->kind == EVENT_SEND || event->kind == EVENT_RECEIVE) {
+            self->reader.out_of_memory |= !numbering_apply(&self->numbering, process, event);
+            self->decoder.order_is_lost |= self->numbering.is_full;
+            if (event->time_ns < process->messages_from_ns || self->numbering.is_full)
+                continue;
+        }
+        *kept++ = *event;
+    }
+    return kept;
 }
 
 static size_t read_events(struct reader *reader, struct event *events, size_t room)
 {
     struct spool_reader *self = (struct spool_reader *)reader;
     struct call_decoder *decoder = &self->decoder;
-    const struct event *full = events + room - (READER_LEAST_ROOM - 1);
+    struct event *end = events;
 
     self->ns_per_tick = calibration_ns_per_tick(&reader->process.calibration);
-    for (decoder->next = events; decoder->next < full;) {
-        const struct record *record = cursor_record(&self->cursor);
-        if (!record) {
-            close_threads(self, full);
-            break;
-        }
-        struct nesting *nesting = &self->threads[record->thread];
-        set_time(self, record->ticks, record->thread);
-        decoder->order_is_lost |= record->ticks > self->file.stop_ticks;
-        if (UNLIKELY(is_obstructed(nesting, record->kind)))
-            abandon_innermost(decoder, nesting);
-        else
-            decode(self, nesting, record);
-    }
+    do {
+        decoder->next = events;
+        decode_records(self, events + room - (READER_LEAST_ROOM - 1));
+        end = reader->process.numbers_messages ? number_messages(self, events, decoder->next)
+                                               : decoder->next;
+    } while (end == events && decoder->next != events);
     reader->out_of_memory |= self->cursor.out_of_memory || decoder->requests.out_of_memory;
-    return (size_t)(decoder->next - events);
+    return (size_t)(end - events);
 }
 
 static void start_over(struct reader *reader)
@@ -211,10 +238,13 @@ static void start_over(struct reader *reader)
     call_decoder_free(&self->decoder);
     self->decoder = (struct call_decoder){.process = &reader->process, .cursor = &self->cursor};
     memset(self->threads, 0, reader->process.threads.count * sizeof *self->threads);
-    self->threads_closed = 0;
+    self->threads_closed = self->awaited_step = self->reopened.count = self->reopened_count = 0;
+    numbering_free(&self->numbering);
     self->latest_ticks = 0;
     reader->process.dropped -= self->spans_dropped;
     self->spans_dropped = 0;
+    if (self->file.checkpoint_ticks)
+        checkpoint_restore(self);
 }
 
 static void close_reader(struct reader *reader)
@@ -225,6 +255,8 @@ static void close_reader(struct reader *reader)
     call_decoder_free(&self->decoder);
     spool_file_close(&self->file);
     process_free(&reader->process);
+    numbering_free(&self->numbering);
+    ARRAY_FREE(self->reopened);
     free(self->threads);
     free(self);
 }

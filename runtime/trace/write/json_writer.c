@@ -68,9 +68,9 @@ static void prepare_site(struct stream *stream, struct site_text *text, const st
     char *draft = packer_open_item(stream->packer), *at = draft;
 
     at = PUT_LITERAL(at, ",\n{\"ph\":\"X\",\"name\":");
-    at = put_string(at, site && *site->name ? site->name : "(unnamed)");
+    at = put_string(at, site_name(site));
     at = PUT_LITERAL(at, ",\"cat\":");
-    at = put_string(at, site && *site->category ? site->category : "span");
+    at = put_string(at, site_category(site));
     keep(stream, &text->head, draft, at);
 
     at = draft;
@@ -140,8 +140,8 @@ static char *put_envelope(char *at, const struct event *event, const struct frag
 {
     at = put_fragment(at, comm);
     if (event->peer >= 0) {
-        at = event->flags & EVENT_PEER_IS_ROOT ? PUT_LITERAL(at, ",\"root\":")
-                                               : PUT_LITERAL(at, ",\"peer\":");
+        at = event->flags & EVENT_IS_COLLECTIVE ? PUT_LITERAL(at, ",\"root\":")
+                                                : PUT_LITERAL(at, ",\"peer\":");
         at = put_unsigned(at, (uint64_t)event->peer);
     }
     if (event->tag >= 0)
@@ -155,6 +155,8 @@ static char *put_remarks(char *at, const struct event *event)
 {
     if (event->flags & EVENT_UNFINISHED)
         at = PUT_LITERAL(at, ",\"unfinished\":true");
+    if (event->flags & EVENT_CLIPPED)
+        at = PUT_LITERAL(at, ",\"clipped\":true");
     if (event->flags & EVENT_ESTIMATED)
         at = PUT_LITERAL(at, ",\"estimated\":true");
     if (event->flags & EVENT_UNCERTAIN)
@@ -186,8 +188,8 @@ static void write_slice(struct stream *stream, struct track *track, const struct
 
     if (comm)
         at = put_envelope(at, end, comm);
-    if (UNLIKELY(end->flags &
-                 (EVENT_UNFINISHED | EVENT_ESTIMATED | EVENT_UNCERTAIN | EVENT_FAILED)))
+    if (UNLIKELY(end->flags & (EVENT_UNFINISHED | EVENT_CLIPPED | EVENT_ESTIMATED |
+                               EVENT_UNCERTAIN | EVENT_FAILED)))
         at = put_remarks(at, end);
     finish_slice(stream, close_arguments(first, at), track, slice.begin_ns,
                  end->time_ns - slice.begin_ns);

@@ -9,7 +9,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-static void append_bytes(struct output *output, const void *bytes, size_t size)
+void output_append_bytes(struct output *output, const void *bytes, size_t size)
 {
     if (!output->error && !file_write(output->fd, bytes, size, output->size))
         output->error = errno;
@@ -47,12 +47,17 @@ void output_open(struct output *output, const char *path, bool gzip)
     if (output->fd < 0)
         output->error = errno;
     if (gzip)
-        append_bytes(output, gzip_header, sizeof gzip_header);
+        output_append_bytes(output, gzip_header, sizeof gzip_header);
+}
+
+void output_adopt(struct output *output, int fd)
+{
+    *output = (struct output){.fd = fd};
 }
 
 void output_append(struct output *output, const struct piece *piece)
 {
-    append_bytes(output, piece + 1, piece->size);
+    output_append_bytes(output, piece + 1, piece->size);
     output->text_size += piece->text_size;
     if (output->gzip)
         output->text_crc =
@@ -66,9 +71,9 @@ void output_commit(struct output *output)
         unsigned char trailer[10] = {3, 0};
         memcpy(trailer + 2, &output->text_crc, 4);
         memcpy(trailer + 6, &output->text_size, 4);
-        append_bytes(output, trailer, sizeof trailer);
+        output_append_bytes(output, trailer, sizeof trailer);
     }
-    if (output->error)
+    if (output->error || !output->path)
         return;
     /* A network file system may report a full disk only at close. */
     if (close(output->fd) != 0 || rename(output->partial_path, output->path) != 0) {
@@ -80,7 +85,8 @@ void output_commit(struct output *output)
 
 void output_close(struct output *output)
 {
-    if (output->fd < 0)
+    free(output->index);
+    if (output->fd < 0 || !output->path)
         return;
     close(output->fd);
     unlink(output->partial_path);

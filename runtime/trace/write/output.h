@@ -15,9 +15,14 @@ struct output {
     uint64_t size;
     uint64_t text_size;
     uint32_t text_crc;
+    void *index; /* the writer's; freed with the output */
 };
 
 void output_open(struct output *output, const char *path, bool gzip);
+/* Writes to a file that stays the caller's. */
+void output_adopt(struct output *output, int fd);
+
+void output_append_bytes(struct output *output, const void *bytes, size_t size);
 void output_append(struct output *output, const struct piece *piece);
 void output_commit(struct output *output);
 

@@ -12,12 +12,11 @@ bool packer_start(struct packer *packer, bool compress)
     return packer->text && (packer->deflater || !compress);
 }
 
-void packer_flush(struct packer *packer)
+void packer_add_piece(struct packer *packer, const void *text, size_t length)
 {
-    size_t length = packer->length, start = packer->pieces.count;
+    size_t start = packer->pieces.count;
     struct piece piece = {.size = (uint32_t)length, .text_size = (uint32_t)length};
 
-    packer->length = 0;
     if (!length || packer->failed)
         return;
     if (!ARRAY_RESERVE(packer->pieces, start + sizeof piece + DEFLATE_BOUND(length) + 8)) {
@@ -26,15 +25,21 @@ void packer_flush(struct packer *packer)
     }
     char *bytes = packer->pieces.items + start + sizeof piece;
     if (packer->deflater) {
-        piece.size = (uint32_t)deflater_compress(packer->deflater, packer->text, length, bytes);
-        piece.text_crc = deflate_crc(packer->text, length);
+        piece.size = (uint32_t)deflater_compress(packer->deflater, text, length, bytes);
+        piece.text_crc = deflate_crc(text, length);
         packer->failed = !piece.size;
     } else {
-        memcpy(bytes, packer->text, length);
+        memcpy(bytes, text, length);
     }
     memset(bytes + piece.size, 0, 8);
     memcpy(bytes - sizeof piece, &piece, sizeof piece);
     packer->pieces.count += piece_span(&piece);
+}
+
+void packer_flush(struct packer *packer)
+{
+    packer_add_piece(packer, packer->text, packer->length);
+    packer->length = 0;
 }
 
 void packer_add(struct packer *packer, const char *text, size_t length)

@@ -53,6 +53,9 @@ static inline void packer_close_item(struct packer *packer, const char *end)
 /* Adds text of any length, which may span pieces. */
 void packer_add(struct packer *packer, const char *text, size_t length);
 
+/* Makes a piece of its own, past the text that is waiting. */
+void packer_add_piece(struct packer *packer, const void *text, size_t length);
+
 void packer_free(struct packer *packer);
 
 #endif

@@ -1,4 +1,4 @@
-#include "cli/spool_search.h"
+#include "trace/spool/search.h"
 
 #include "base/files.h"
 #include "base/notice.h"
@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static bool add_path(path_list *paths, const char *path)
 {
@@ -53,50 +54,52 @@ static int64_t scan_folder(const char *folder, path_list *paths)
     return newest_ns;
 }
 
-static bool find_newest_run(const char *parent, path_list *paths)
+struct run_folder find_run_folder(const char *folder)
 {
-    DIR *listing = opendir(parent);
-    char folder[PATH_MAX], newest[PATH_MAX];
-    int64_t newest_ns = 0;
-    int runs = 0;
+    struct run_folder newest = {.written_ns = scan_folder(folder, NULL)};
+    char path[PATH_MAX];
 
-    if (!listing) {
-        notice("cannot read %s: %s", parent, strerror(errno));
-        return false;
+    if (newest.written_ns) {
+        newest.runs = path_format(newest.path, "%s", folder);
+        return newest;
     }
+    DIR *listing = opendir(folder);
     for (const char *name; (name = next_name(listing));) {
-        int64_t written_ns =
-            path_format(folder, "%s%s%s", parent, text_ends_with(parent, "/") ? "" : "/", name)
-                ? scan_folder(folder, NULL)
-                : 0;
-        runs += written_ns > 0;
-        if (written_ns > newest_ns) {
-            newest_ns = written_ns;
-            memcpy(newest, folder, sizeof newest);
+        if (!path_format(path, "%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", name))
+            continue;
+        int64_t written_ns = scan_folder(path, NULL);
+        newest.runs += written_ns > 0;
+        if (written_ns > newest.written_ns) {
+            newest.written_ns = written_ns;
+            memcpy(newest.path, path, sizeof path);
         }
     }
-    closedir(listing);
-    if (!runs) {
-        notice("no *" SPOOL_EXTENSION " file in %s or the folders directly in it", parent);
-        return false;
-    }
-    if (runs > 1)
-        notice("%s holds %d runs; taking the newest, %s", parent, runs, newest);
-    return scan_folder(newest, paths) > 0;
+    if (listing)
+        closedir(listing);
+    return newest;
 }
 
-bool find_spools(const char *input, path_list *paths)
+bool list_spools(const char *folder, path_list *paths)
+{
+    return scan_folder(folder, paths) >= 0;
+}
+
+bool find_spools(const char *input, path_list *paths, bool is_quiet)
 {
     struct stat status;
 
-    if (stat(input, &status) != 0) {
+    if (stat(input, &status) != 0 || access(input, R_OK) != 0) {
         notice("cannot read %s: %s", input, strerror(errno));
         return false;
     }
     if (!S_ISDIR(status.st_mode))
         return add_path(paths, input);
-    int64_t newest_ns = scan_folder(input, paths);
-    return newest_ns > 0 || (newest_ns == 0 && find_newest_run(input, paths));
+    struct run_folder run = find_run_folder(input);
+    if (!run.runs)
+        notice("no *" SPOOL_EXTENSION " file in %s or the folders directly in it", input);
+    if (run.runs > 1 && !is_quiet)
+        notice("%s holds %d runs; taking the newest, %s", input, run.runs, run.path);
+    return run.runs && list_spools(run.path, paths);
 }
 
 void path_list_free(path_list *paths)

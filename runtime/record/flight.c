@@ -1,0 +1,104 @@
+#include "record/flight.h"
+
+#include "base/files.h"
+#include "trace/spool/checkpoint.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+enum {
+    SLOT_CAPACITY = sizeof(struct chunk_header) + RING_WORDS * sizeof(uint32_t),
+    LEAST_SLOTS = 2,
+    /* A checkpoint reads the slots that it frees, and the thread that drains waits for it. */
+    MOST_FREED_AT_ONCE = 32
+};
+
+struct slot {
+    uint64_t offset;
+    uint64_t last_ticks;
+    size_t newer;
+};
+
+struct checkpoint_place {
+    uint64_t offset;
+    size_t capacity;
+};
+
+static ARRAY(struct slot) slots;
+static size_t oldest, newest;
+static uint64_t checkpoint_ticks;
+static struct checkpoint_place places[2];
+static unsigned checkpoints_written;
+
+static bool write_checkpoint(struct spool_writer *writer, uint64_t ticks,
+                             const number_list *numbers)
+{
+    struct checkpoint_place *place = &places[checkpoints_written % 2];
+    size_t size = numbers->count * sizeof(uint64_t),
+           needed = sizeof(struct checkpoint_block) + size;
+
+    if (needed > BLOCK_PAYLOAD_LIMIT) {
+        errno = EFBIG;
+        return false;
+    }
+    if (needed > place->capacity)
+        *place = (struct checkpoint_place){writer->size, MIN(2 * needed, BLOCK_PAYLOAD_LIMIT)};
+    checkpoints_written++;
+    return spool_writer_put(writer, place->offset, place->capacity, BLOCK_CHECKPOINT,
+                            &(struct checkpoint_block){ticks, numbers->count}, numbers->items,
+                            size);
+}
+
+static bool free_oldest_slots(struct spool_writer *writer)
+{
+    size_t count = MAX(MIN(slots.count / 8, MOST_FREED_AT_ONCE), 1);
+    uint64_t ticks = 0;
+    number_list numbers = {0};
+
+    for (size_t at = oldest; count--; at = slots.items[at].newer)
+        ticks = MAX(ticks, slots.items[at].last_ticks);
+    bool freed = spool_writer_is_intact(writer) && checkpoint_make(writer->fd, ticks, &numbers) &&
+                 write_checkpoint(writer, ticks, &numbers);
+    if (freed)
+        checkpoint_ticks = ticks;
+    ARRAY_FREE(numbers);
+    return freed;
+}
+
+/* While someone reads the spool it grows instead, by half at most. */
+static bool make_oldest_free(struct spool_writer *writer, size_t wanted_slots, bool may_lock)
+{
+    if (slots.items[oldest].last_ticks <= checkpoint_ticks)
+        return true;
+    bool locked = may_lock && file_lock_byte(writer->fd, LOCK_READING, F_WRLCK);
+    if (may_lock && !locked && errno == EAGAIN && slots.count < wanted_slots + wanted_slots / 2)
+        return true;
+    bool freed = free_oldest_slots(writer);
+    int cause = errno;
+    if (locked)
+        file_lock_byte(writer->fd, LOCK_READING, F_UNLCK);
+    errno = cause;
+    return freed;
+}
+
+bool flight_put_events(struct spool_writer *writer, const struct ring *ring, uint64_t keep_bytes,
+                       bool may_lock)
+{
+    size_t wanted_slots = MAX(keep_bytes / block_span(SLOT_CAPACITY), LEAST_SLOTS), at = oldest;
+    bool is_full = slots.count >= wanted_slots;
+
+    if (is_full && !make_oldest_free(writer, wanted_slots, may_lock))
+        return false;
+    if (is_full && slots.items[oldest].last_ticks <= checkpoint_ticks) {
+        oldest = slots.items[oldest].newer;
+    } else {
+        at = slots.count;
+        if (!ARRAY_PUSH(slots, (struct slot){.offset = writer->size}))
+            return false;
+    }
+    slots.items[at].last_ticks = ring->chunk.last_ticks;
+    slots.items[newest].newer = at;
+    newest = at;
+    return spool_writer_put(writer, slots.items[at].offset, SLOT_CAPACITY, BLOCK_EVENTS,
+                            &ring->chunk, ring->words, ring->chunk.used * sizeof ring->words[0]);
+}

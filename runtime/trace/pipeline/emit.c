@@ -1,0 +1,151 @@
+#include "trace/pipeline/emit.h"
+
+#include "trace/pipeline/link.h"
+
+#include <time.h>
+
+enum {
+    PROGRESS_INTERVAL_S = 3,
+    FINAL_EVENTS_PER_ROUND = 1 << 16,
+    FINAL_BATCH = 256
+};
+
+struct emitter {
+    struct collector *collector;
+    struct job *job;
+    time_t progress_shown;
+};
+
+static time_t monotonic_seconds(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec;
+}
+
+static void show_progress(struct emitter *emitter, double done)
+{
+    if (emitter->job->team->member != 0 || !(done >= 0 && done < 1) ||
+        monotonic_seconds() - emitter->progress_shown < PROGRESS_INTERVAL_S)
+        return;
+    emitter->progress_shown = monotonic_seconds();
+    notice("%s the trace: %d%%", emitter->job->input->output_path ? "writing" : "reading",
+           (int)(100 * done));
+}
+
+static void count_events(struct tally *tally, const struct event *events, size_t count)
+{
+    for (const struct event *event = events; event < events + count; event++) {
+        /* Differences of a wrapping sum are exact, and need no state per thread. */
+        uint64_t mpi_time = event->flags & EVENT_IS_MPI_TIME ? (uint64_t)event->time_ns : 0;
+        tally->mpi_ns += event->kind == EVENT_POLLS ? (uint64_t)event->estimated_ns
+                         : event->kind == EVENT_END ? mpi_time
+                                                    : -mpi_time;
+        tally->events += event->kind == EVENT_END || event->kind == EVENT_POLLS;
+        tally->messages += (event->flags & EVENT_HAS_ARROW) != 0;
+    }
+}
+
+static void write_events(struct emitter *emitter, struct lane *lane, const struct event *events,
+                         size_t count)
+{
+    if (!count)
+        return;
+    count_events(&lane->tally, events, count);
+    job_check(emitter->job, emitter->collector->writer->write(lane->stream, events, count));
+}
+
+static void write_cut_events(struct emitter *emitter, struct lane *lane)
+{
+    if (job_check(emitter->job, !lane->cutter.out_of_memory))
+        write_events(emitter, lane, lane->cutter.kept.items, lane->cutter.kept.count);
+    lane->cutter.kept.count = 0;
+}
+
+static void emit(struct emitter *emitter, struct lane *lane, const struct event *events,
+                 size_t count)
+{
+    if (!lane->stream)
+        return;
+    if (!lane->cutter.selection) {
+        write_events(emitter, lane, events, count);
+        return;
+    }
+    cutter_take(&lane->cutter, events, count);
+    write_cut_events(emitter, lane);
+}
+
+/* Ranks that are not selected still take part, since the others' messages and times need them. */
+static void emit_linked(struct emitter *emitter)
+{
+    struct job *job = emitter->job;
+    int64_t to_ns = job->input->selection.to_ns, horizon_ns;
+    int64_t end_ns = to_ns ? MIN(job->origin_ns + to_ns, job->end_ns) : job->end_ns;
+
+    while (windows_advance(job, &horizon_ns)) {
+        link_windows(job, horizon_ns);
+        FOR_EACH_LANE (job, lane)
+            emit(emitter, lane, lane->window.events.items + lane->window.first,
+                 lane->window.due - lane->window.first);
+        collect_pieces(emitter->collector);
+        if (to_ns && horizon_ns > job->origin_ns + to_ns)
+            return;
+        show_progress(emitter, ((double)horizon_ns - (double)job->origin_ns) /
+                                   (double)(end_ns - job->origin_ns + 1));
+    }
+    FOR_EACH_LANE (job, lane)
+        lane->tally.unmatched += lane->matcher.waiting_sends + lane->matcher.waiting_receives;
+}
+
+/* The ranks of a trace do not depend on each other, so each member takes one at a time. */
+static void emit_final(struct emitter *emitter)
+{
+    struct job *job = emitter->job;
+    const struct selection *selection = &job->input->selection;
+    struct event events[FINAL_BATCH];
+    struct lane *lane = job->lanes, *end = job->lanes + job->lane_count;
+    int64_t any_left = true, time_ns = 0;
+
+    FOR_EACH_LANE (job, each)
+        if (each->reader->narrow && (selection->from_ns || selection->to_ns))
+            each->reader->narrow(each->reader, selection->from_ns,
+                                 selection->to_ns ? selection->to_ns : INT64_MAX);
+    while (job_agree(job, &any_left, 1) && any_left) {
+        for (size_t done = 0; lane < end && done < FINAL_EVENTS_PER_ROUND;) {
+            size_t count = lane->stream ? lane->reader->read(lane->reader, events, FINAL_BATCH) : 0;
+            job_check(job, !lane->reader->out_of_memory);
+            emit(emitter, lane, events, count);
+            time_ns = count ? events[0].time_ns : 0;
+            done += count;
+            lane += !count;
+        }
+        collect_pieces(emitter->collector);
+        show_progress(emitter,
+                      ((double)(lane - job->lanes) + (double)time_ns / (double)(job->end_ns + 1)) /
+                          (double)job->lane_count);
+        any_left = lane < end;
+    }
+}
+
+void emit_events(struct collector *collector)
+{
+    struct job *job = collector->job;
+    struct emitter emitter = {collector, job, monotonic_seconds()};
+
+    FOR_EACH_LANE (job, lane)
+        if (lane->stream && !selection_is_everything(&job->input->selection))
+            cutter_start(&lane->cutter, &job->input->selection, lane->process, job->origin_ns);
+    if (job->lanes[0].process->is_final)
+        emit_final(&emitter);
+    else
+        emit_linked(&emitter);
+    FOR_EACH_LANE (job, lane) {
+        if (lane->cutter.selection) {
+            cutter_finish(&lane->cutter);
+            write_cut_events(&emitter, lane);
+        }
+        lane->tally.dropped += lane->process->dropped;
+        lane->tally.damaged_blocks += lane->process->damaged_blocks;
+    }
+}

@@ -1,0 +1,99 @@
+#include "trace/pipeline/timeline.h"
+
+#include "trace/pipeline/align.h"
+
+_Static_assert(sizeof((struct rank_outcome){0}.coordinates) == AXIS_COUNT * sizeof(int64_t),
+               "one per axis");
+
+struct rank_outcome outcome_of(const struct job *job, const struct lane *lane)
+{
+    const struct tally *tally = &lane->tally;
+    struct rank_outcome outcome = {
+        .unix_time_ns = (int64_t)((uint64_t)job->origin_ns + (uint64_t)job->wall_offset_ns),
+        .clock_error_ns = lane->clock.error_ns,
+        .has_several_clocks = job->has_several_clocks,
+        .dropped = (int64_t)tally->dropped,
+        .damaged_blocks = (int64_t)tally->damaged_blocks,
+        .unmatched = (int64_t)tally->unmatched,
+        .unordered = (int64_t)tally->unordered,
+        .moved = (int64_t)tally->moved,
+        .largest_move_ns = tally->largest_move_ns,
+    };
+
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        outcome.coordinates[axis] = lane->label.coordinate[axis];
+    return outcome;
+}
+
+static bool adopt_outcomes(struct job *job)
+{
+    int64_t values[3] = {0};
+
+    FOR_EACH_LANE (job, lane) {
+        const struct rank_outcome *outcome = &lane->process->outcome;
+        lane->clock.error_ns = MAX(outcome->clock_error_ns, UNKNOWN);
+        lane->tally = (struct tally){.dropped = (uint64_t)outcome->dropped,
+                                     .damaged_blocks = (uint64_t)outcome->damaged_blocks,
+                                     .unmatched = (uint64_t)outcome->unmatched,
+                                     .unordered = (uint64_t)outcome->unordered,
+                                     .moved = (uint64_t)outcome->moved,
+                                     .largest_move_ns = outcome->largest_move_ns};
+        values[0] = MAX(values[0], outcome->unix_time_ns);
+        values[1] = MAX(values[1], outcome->has_several_clocks);
+        values[2] = MAX(values[2], lane->process->end_ns);
+    }
+    job_agree(job, values, COUNT_OF(values));
+    job->wall_offset_ns = values[0];
+    job->has_several_clocks = values[1];
+    job->end_ns = values[2];
+    return !job->failed;
+}
+
+static int64_t local_time_of(struct lane *lane, int64_t reference_ns)
+{
+    int64_t offset_ns = 0;
+
+    for (int step = 0; step < 4; step++)
+        offset_ns = clock_model_offset(&lane->clock, reference_ns - offset_ns);
+    return reference_ns - offset_ns;
+}
+
+/* Messages from before the last rank's recording begins would wait for their partners for ever. */
+static bool leave_out_early_messages(struct job *job)
+{
+    int64_t start_ns = -NO_BOUND_NS;
+
+    FOR_EACH_LANE (job, lane) {
+        int64_t first_ns = process_local_ns(lane->process, lane->process->first_ticks);
+        if (lane->process->has_wrapped)
+            start_ns = MAX(start_ns, first_ns + clock_model_offset(&lane->clock, first_ns));
+    }
+    if (!job_agree(job, &start_ns, 1))
+        return false;
+    FOR_EACH_LANE (job, lane)
+        lane->process->messages_from_ns = local_time_of(lane, start_ns);
+    return true;
+}
+
+bool settle_timeline(struct job *job)
+{
+    int64_t any_has_wrapped = false;
+
+    if (job->lanes[0].process->is_final)
+        return adopt_outcomes(job);
+    FOR_EACH_LANE (job, lane)
+        any_has_wrapped |= lane->process->has_wrapped;
+    if (!job_agree(job, &any_has_wrapped, 1))
+        return false;
+    FOR_EACH_LANE (job, lane) {
+        lane->process->numbers_messages = any_has_wrapped;
+        lane->process->messages_from_ns = INT64_MIN;
+    }
+    if (!align_clocks(job) || (any_has_wrapped && !leave_out_early_messages(job)))
+        return false;
+    /* A rank that hangs records nothing more, but is in its call for as long as the job lasts. */
+    FOR_EACH_LANE (job, lane)
+        if (!lane->process->finished && !lane->process->exited)
+            lane->process->open_until_ns = local_time_of(lane, job->end_ns);
+    return true;
+}

@@ -1,0 +1,31 @@
+/* Gives each message its place in its channel, counted from the start of the run. Ordinarily the
+ * order of events says that; but after a flight recorder wraps, ranks begin at different places. */
+#ifndef RANKWEAVE_TRACE_SPOOL_NUMBERING_H
+#define RANKWEAVE_TRACE_SPOOL_NUMBERING_H
+
+#include "base/map.h"
+#include "trace/model.h"
+
+enum {
+    NUMBERED_CHANNEL_LIMIT = 1 << 18
+};
+
+/* The place of a receive that is still open, though later ones have completed. */
+struct hole {
+    uint64_t channel;
+    uint64_t number;
+};
+
+struct numbering {
+    struct map next_by_channel;
+    ARRAY(struct hole) holes; /* those of one channel are in order */
+    bool is_full;
+};
+
+/* Takes a send or a receive. False when memory runs out. */
+bool numbering_apply(struct numbering *numbering, const struct process *process,
+                     struct event *event);
+
+void numbering_free(struct numbering *numbering);
+
+#endif

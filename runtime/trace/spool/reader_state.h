@@ -1,0 +1,43 @@
+/* All that a spool reader knows, which a checkpoint saves and restores. */
+#ifndef RANKWEAVE_TRACE_SPOOL_READER_STATE_H
+#define RANKWEAVE_TRACE_SPOOL_READER_STATE_H
+
+#include "trace/reader.h"
+#include "trace/spool/calls.h"
+#include "trace/spool/numbering.h"
+
+enum {
+    SPAN_DEPTH_LIMIT = 1 << 16,
+    CALL_DEPTH_LIMIT = 2 /* MPI_Finalize runs callbacks, whose calls are recorded */
+};
+
+struct nesting {
+    uint32_t spans;
+    uint32_t calls;
+    uint64_t spans_too_deep;
+    uint64_t polls_end_ticks;
+    bool is_polling;
+    struct {
+        struct open_call call;
+        uint32_t spans_outside;
+    } open[CALL_DEPTH_LIMIT];
+};
+
+struct spool_reader {
+    struct reader reader;
+    struct spool_file file;
+    struct cursor cursor;
+    struct call_decoder decoder;
+    struct nesting *threads;
+    struct numbering numbering;
+    ARRAY(struct event) reopened; /* the begins of what was open at the checkpoint */
+    size_t reopened_count;
+    bool leaves_threads_open;
+    size_t threads_closed;
+    size_t awaited_step; /* within the thread being closed; SIZE_MAX when done */
+    double ns_per_tick;
+    uint64_t latest_ticks;
+    uint64_t spans_dropped;
+};
+
+#endif

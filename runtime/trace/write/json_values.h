@@ -1,0 +1,18 @@
+/* Building small JSON with jansson. NULL stands for a lack of memory, and spreads outwards. */
+#ifndef RANKWEAVE_TRACE_WRITE_JSON_VALUES_H
+#define RANKWEAVE_TRACE_WRITE_JSON_VALUES_H
+
+#include <jansson.h>
+#include <stdint.h>
+
+/* jansson refuses text that is not UTF-8, and names may be any bytes, up to SITE_TEXT_LIMIT. */
+json_t *any_string(const char *text);
+
+/* null for a negative number. */
+json_t *known_or_null(int64_t number);
+
+/* Both take over `item`, and return their first argument. */
+json_t *with_item(json_t *list, json_t *item);
+json_t *with_field(json_t *object, const char *key, json_t *item);
+
+#endif

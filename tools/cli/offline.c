@@ -1,0 +1,83 @@
+#include "cli/offline.h"
+
+#include "trace/thread_team.h"
+
+#include <sched.h>
+
+enum {
+    THREAD_LIMIT = 32
+};
+
+struct offline {
+    struct pipeline_input all; /* with every reader */
+    struct summary *summary;
+    char error[ERROR_SIZE];
+    bool written;
+};
+
+static size_t first_reader_of(const struct offline *offline, const struct team *team,
+                              int32_t member)
+{
+    return offline->all.reader_count * (size_t)member / (size_t)team->size;
+}
+
+static void run_member(struct team *team, void *context)
+{
+    struct offline *offline = context;
+    struct pipeline_input share = offline->all;
+    size_t first = first_reader_of(offline, team, team->member);
+    struct summary summary = {0};
+    char error[ERROR_SIZE];
+
+    share.readers += first;
+    share.reader_count = first_reader_of(offline, team, team->member + 1) - first;
+    if (team->member == 0)
+        offline->written = pipeline_run(team, &share, offline->summary, offline->error);
+    else
+        pipeline_run(team, &share, &summary, error);
+}
+
+static void run_team(struct offline *offline, int32_t world_size, int32_t *member_of_rank)
+{
+    cpu_set_t cores;
+    int core_count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+    struct team team = {.world_size = world_size, .member_of_rank = member_of_rank};
+
+    for (int32_t rank = 0; rank < world_size; rank++)
+        member_of_rank[rank] = -1;
+    team.size = MIN(MIN(core_count, THREAD_LIMIT), (int32_t)offline->all.reader_count);
+    for (; team.size; team.size /= 2) {
+        for (int32_t member = 0; member < team.size; member++)
+            for (size_t i = first_reader_of(offline, &team, member);
+                 i < first_reader_of(offline, &team, member + 1); i++)
+                member_of_rank[offline->all.readers[i]->process.rank] = member;
+        if (thread_team_run(&team, run_member, offline))
+            return;
+    }
+}
+
+bool run_offline(const struct inputs *inputs, struct pipeline_input request,
+                 struct summary *summary)
+{
+    struct offline offline = {.summary = summary, .error = OUT_OF_MEMORY};
+    int32_t *member_of_rank = calloc((size_t)inputs->world_size, sizeof *member_of_rank);
+
+    request.reader_count = inputs->ranks.count;
+    request.readers = calloc(request.reader_count, sizeof(struct reader *));
+    request.reference_rank = inputs->reference_rank;
+    request.layout_ranks = inputs->layout_ranks;
+    request.overrides_labels = request.layout;
+    if (!request.layout)
+        request.layout = inputs->ranks.items[0].reader->process.layout;
+    for (size_t i = 0; request.readers && i < request.reader_count; i++)
+        request.readers[i] = inputs->ranks.items[i].reader;
+    offline.all = request;
+    *summary = (struct summary){0};
+    if (request.readers && member_of_rank)
+        run_team(&offline, inputs->world_size, member_of_rank);
+    if (!offline.written)
+        notice("%s", offline.error);
+    free(request.readers);
+    free(member_of_rank);
+    return offline.written;
+}

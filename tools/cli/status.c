@@ -1,0 +1,254 @@
+/* `rankweave status` only reads spools, so it never stops or signals the job. */
+#include "analysis/diagnosis.h"
+#include "base/hash.h"
+#include "cli/commands.h"
+#include "cli/inputs.h"
+#include "trace/wording.h"
+#include "trace/write/json_values.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    LISTED_TARGET_LIMIT = 256, /* per collective; all-on-all would make the output quadratic */
+    SHOWN_SPAN_LIMIT = 6
+};
+
+struct request {
+    char **names;
+    int count;
+    bool as_json, watches;
+};
+
+/* Ranks that are in the same state, call and spans. */
+struct group_line {
+    rank_list ranks, targets;
+    int64_t shortest_ns, longest_ns;
+};
+
+static void print_help(void)
+{
+    puts("Usage: rankweave status SPOOL... [--watch] [--json]\n\n"
+         "Says where each rank of a running or dead job is, for how long, and on whom it waits,\n"
+         "and ends in a diagnosis. SPOOL is as for 'rankweave merge'.\n\n"
+         "  --watch   again every second, until the job ends\n"
+         "  --json    for scripts; with --watch, one object per line\n\n"
+         "Example:\n"
+         "  rankweave status merged-1234.trace.json.gz.spool");
+}
+
+static const struct comm *comm_of(const struct standing *standing)
+{
+    return standing->reader ? process_comm(&standing->reader->process, standing->comm) : NULL;
+}
+
+static uint64_t likeness(const struct standing *standing)
+{
+    uint64_t hash = hash_add_text(standing->state, standing->call ? standing->call : "");
+
+    for (size_t i = 0; i < standing->spans.count; i++)
+        hash = hash_add_text(hash, standing->spans.items[i].name);
+    return hash_add(hash, comm_of(standing) ? comm_of(standing)->id : 0);
+}
+
+static void print_spans(const struct standing *standing)
+{
+    char line[SHOWN_SPAN_LIMIT * 160] = "";
+    size_t count = standing->spans.count, first = count - MIN(count, SHOWN_SPAN_LIMIT);
+
+    for (size_t i = first; i < count; i++)
+        snprintf(line + strlen(line), sizeof line - strlen(line), "%s%.100s (%.24s)",
+                 i > first ? " > "
+                 : first   ? "... > "
+                           : "",
+                 standing->spans.items[i].name,
+                 duration((uint64_t)standing->spans.items[i].for_ns).text);
+    if (count)
+        print_line("    spans: %s", line);
+}
+
+static void print_group(const struct job_standing *job, struct group_line *group)
+{
+    const struct standing *first = &job->ranks[group->ranks.items[0]];
+    struct text ranks = ranks_named(group->ranks.items, group->ranks.count);
+    struct text shortest = duration((uint64_t)group->shortest_ns);
+    struct text longest = duration((uint64_t)group->longest_ns);
+    bool has_range = strcmp(shortest.text, longest.text) != 0;
+    char id[COMM_ID_TEXT_SIZE];
+
+    if (first->state == RANK_MISSING || first->state == RANK_FINISHED ||
+        first->state == RANK_UNKNOWN) {
+        print_line("%s: %s", ranks.text,
+                   first->state == RANK_UNKNOWN ? "unknown; stopped recording"
+                                                : rank_state_name(first->state));
+        return;
+    }
+    print_line("%s: %s %s%s%s%s for %s%s%s%s", ranks.text, rank_state_name(first->state),
+               first->call ? "in " : "outside MPI", first->call ? first->call : "",
+               comm_of(first) ? " on " : "", comm_of(first) ? comm_title(comm_of(first), id) : "",
+               first->state == RANK_DEAD ? "at least " : "", shortest.text, has_range ? " to " : "",
+               has_range ? longest.text : "");
+    print_spans(first);
+    rank_list_tidy(&group->targets);
+    if (group->targets.count)
+        print_line("    waits on: %s",
+                   ranks_named(group->targets.items, group->targets.count).text);
+}
+
+static bool print_text(const struct wait_graph *graph, const struct diagnosis *diagnosis)
+{
+    const struct job_standing *job = graph->job;
+    ARRAY(struct group_line) groups = {0};
+    struct map numbers = {0};
+    bool has_memory = true;
+
+    for (int32_t rank = 0; rank < job->world_size && has_memory; rank++) {
+        const struct standing *standing = &job->ranks[rank];
+        uint64_t *number = map_insert(&numbers, likeness(standing));
+        if (number && !*number && ARRAY_PUSH(groups, (struct group_line){.shortest_ns = INT64_MAX}))
+            *number = groups.count;
+        struct group_line *group = number && *number ? &groups.items[*number - 1] : NULL;
+        has_memory = group && ARRAY_PUSH(group->ranks, rank) &&
+                     wait_graph_targets(graph, rank, &group->targets, LISTED_TARGET_LIMIT);
+        if (has_memory) {
+            group->shortest_ns = MIN(group->shortest_ns, standing->for_ns);
+            group->longest_ns = MAX(group->longest_ns, standing->for_ns);
+        }
+    }
+    print_line("%s, %s", counted((uint64_t)job->world_size, "rank").text,
+               job->is_running ? "running" : "not running");
+    for (size_t i = 0; i < groups.count; i++) {
+        if (has_memory)
+            print_group(job, &groups.items[i]);
+        ARRAY_FREE(groups.items[i].ranks);
+        ARRAY_FREE(groups.items[i].targets);
+    }
+    putchar('\n');
+    print_line("%s", diagnosis->text);
+    ARRAY_FREE(groups);
+    map_free(&numbers);
+    return has_memory;
+}
+
+static json_t *list_of(const rank_list *ranks)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < ranks->count; i++)
+        list = with_item(list, json_integer(ranks->items[i]));
+    return list;
+}
+
+static json_t *json_of_rank(const struct wait_graph *graph, int32_t rank)
+{
+    const struct standing *standing = &graph->job->ranks[rank];
+    json_t *spans = json_array(), *waits_on = NULL;
+    rank_list targets = {0};
+    char id[COMM_ID_TEXT_SIZE];
+
+    for (size_t i = 0; i < standing->spans.count; i++)
+        spans =
+            with_item(spans, json_pack("{so sI}", "name", any_string(standing->spans.items[i].name),
+                                       "for_ns", (json_int_t)standing->spans.items[i].for_ns));
+    if (wait_graph_targets(graph, rank, &targets, LISTED_TARGET_LIMIT)) {
+        rank_list_tidy(&targets);
+        waits_on = list_of(&targets);
+    }
+    ARRAY_FREE(targets);
+    return json_pack(
+        "{si ss so so so sI so so}", "rank", rank, "state", rank_state_name(standing->state),
+        "host", standing->reader ? any_string(standing->reader->process.host) : json_null(), "call",
+        standing->call ? any_string(standing->call) : json_null(), "comm",
+        comm_of(standing) ? any_string(comm_title(comm_of(standing), id)) : json_null(), "for_ns",
+        (json_int_t)standing->for_ns, "spans", spans, "waits_on", waits_on);
+}
+
+static bool print_json(const struct wait_graph *graph, const struct diagnosis *diagnosis)
+{
+    json_t *ranks = json_array();
+
+    for (int32_t rank = 0; rank < graph->job->world_size; rank++)
+        ranks = with_item(ranks, json_of_rank(graph, rank));
+    json_t *status = json_pack("{sb so so s{ss so}}", "running", graph->job->is_running, "ranks",
+                               ranks, "culprit_ranks", list_of(&diagnosis->culprits), "diagnosis",
+                               "kind", diagnosis->kind, "text", any_string(diagnosis->text));
+    if (!status)
+        return false;
+    json_dumpf(status, stdout, JSON_COMPACT | JSON_ENSURE_ASCII);
+    putchar('\n');
+    json_decref(status);
+    return true;
+}
+
+static bool show_status(const struct inputs *inputs, const struct request *request,
+                        bool *is_running)
+{
+    struct job_standing job = {calloc((size_t)inputs->world_size, sizeof *job.ranks),
+                               inputs->world_size, false};
+    struct wait_graph graph = {0};
+    struct diagnosis diagnosis = {0};
+
+    for (size_t i = 0; job.ranks && i < inputs->ranks.count; i++)
+        job.ranks[inputs->ranks.items[i].reader->process.rank].reader =
+            inputs->ranks.items[i].reader;
+    bool shown = job.ranks && standings_read(&job) && wait_graph_build(&graph, &job) &&
+                 diagnose(&graph, &diagnosis);
+    if (shown && request->watches && !request->as_json)
+        fputs(isatty(STDOUT_FILENO) ? "\033[H\033[2J" : "\n", stdout);
+    shown = shown &&
+            (request->as_json ? print_json(&graph, &diagnosis) : print_text(&graph, &diagnosis));
+    if (!shown)
+        notice(OUT_OF_MEMORY);
+    *is_running = job.is_running;
+    ARRAY_FREE(diagnosis.culprits);
+    wait_graph_free(&graph);
+    standings_free(&job);
+    return shown && fflush(stdout) == 0;
+}
+
+static int watch(const struct request *request)
+{
+    for (bool is_first = true;; is_first = false) {
+        struct inputs inputs = {.is_quiet = !is_first};
+        bool is_running = false;
+
+        if (!is_first && access(request->names[0], F_OK) != 0) {
+            notice("the spools are gone, as they are once a job has written its trace");
+            return EXIT_SUCCESS;
+        }
+        bool shown = inputs_open(&inputs, request->names, request->count) &&
+                     show_status(&inputs, request, &is_running) && inputs_are_intact(&inputs);
+        inputs_close(&inputs);
+        if (!request->watches || !is_running)
+            return shown ? EXIT_SUCCESS : EXIT_FAILURE;
+        sleep(1);
+    }
+}
+
+int command_status(int argc, char **argv)
+{
+    static const struct option options[] = {{"json", no_argument, NULL, 'j'},
+                                            {"watch", no_argument, NULL, 'w'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    struct request request = {0};
+
+    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+        if (option == 'h') {
+            print_help();
+            return EXIT_SUCCESS;
+        }
+        if (option != 'j' && option != 'w')
+            return reject_option(option, argv);
+        *(option == 'j' ? &request.as_json : &request.watches) = true;
+    }
+    if (optind == argc) {
+        notice("status needs a spool; see 'rankweave status --help'");
+        return EXIT_MISUSE;
+    }
+    request.names = argv + optind;
+    request.count = argc - optind;
+    return watch(&request);
+}
