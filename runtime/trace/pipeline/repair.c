@@ -9,7 +9,10 @@ enum {
      * 2 ns because older Perfetto may read a duration 1 ns short. */
     STEP_NS = 2,
     /* A shift fades by 1/128 of the time that passes. */
-    FADE_BITS = 7
+    FADE_BITS = 7,
+    /* A clock that gains faster than a shift fades pushes the others on, and they push it in turn.
+     * Carrying only this part of the slack on to later events keeps that from adding up. */
+    CARRIED_SLACK_DIVISOR = 4
 };
 
 struct thread_time {
@@ -70,7 +73,8 @@ static uint64_t sweep(struct job *job, struct lane *lane, size_t first, size_t e
             if (cause_ns >= final_ns && cause_ns - aligned_ns <= job->slack_ns) {
                 final_ns = cause_ns + 1;
                 shift_ns = final_ns - aligned_ns;
-                thread->scaled_shift = shift_ns << FADE_BITS;
+                thread->scaled_shift = MIN(shift_ns, job->slack_ns / CARRIED_SLACK_DIVISOR)
+                                       << FADE_BITS;
                 lane->repair.largest_move_ns = MAX(lane->repair.largest_move_ns, shift_ns);
             }
         }
