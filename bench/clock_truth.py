@@ -89,7 +89,9 @@ class Judge:
         """Local time and the middle of the measured offset."""
         return [
             (time + self._origin_ns - applied, (low + high) // 2)
-            for time, low, high, applied in self.clocks[self.clocks[rank]["same_as_rank"]]["markers"]
+            for time, low, high, applied in self.clocks[self.clocks[rank]["same_as_rank"]][
+                "markers"
+            ]
         ]
 
     def errors_of_offset_only(self) -> list[int]:

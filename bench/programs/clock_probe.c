@@ -1,11 +1,11 @@
 /* Notes the true time of its own spans, so that a trace can be judged against it.
  *
- *   clock_probe collectives|messages|silent SECONDS finalize|abort [FILLER_SPANS [PAUSE_US]]
+ *   clock_probe collectives|messages SECONDS finalize|abort [FILLER_SPANS]
  *
- * A step is one "probe" span, some filler spans, a pause, and a message to each neighbour in a
- * ring. "collectives" adds an allreduce or a barrier; "silent" has one step and sends nothing.
- * Each probe leaves a line in probes.RANK: the cycle counter before it, the host's monotonic clock
- * in ns, and the counter after it. */
+ * A step is one "probe" span, filler spans on the last rank, a pause, and a message to each
+ * neighbour in a ring. "collectives" adds an allreduce or a barrier. Each probe leaves a line in
+ * probes.RANK: the cycle counter before it, the host's monotonic clock in ns, and the counter
+ * after it. */
 #include <mpi.h>
 #include <rankweave.h>
 
@@ -17,6 +17,11 @@
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
+
+enum {
+    LEAST_STEPS = 50, /* however slow the machine */
+    PAUSE_US = 4000
+};
 
 static int rank, size;
 
@@ -77,18 +82,18 @@ static void meet_everyone(int step)
         MPI_Allreduce(&step, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
 }
 
-static void run_steps(FILE *notes, bool collectives, double seconds, int fillers, int pause_us)
+static void run_steps(FILE *notes, bool collectives, double seconds, int fillers)
 {
     int64_t end_ns = read_clock_ns() + (int64_t)(seconds * 1e9);
 
     for (int step = 0, last_step = INT_MAX; step <= last_step; step++) {
         RANKWEAVE_SPAN("step");
         probe(notes);
-        for (int i = 0; i < fillers; i++) {
+        for (int i = 0; rank == size - 1 && i < fillers; i++) {
             RANKWEAVE_SPAN("filler");
         }
-        usleep((useconds_t)pause_us);
-        if (rank == 0 && last_step == INT_MAX && read_clock_ns() > end_ns)
+        usleep(PAUSE_US);
+        if (rank == 0 && last_step == INT_MAX && step >= LEAST_STEPS && read_clock_ns() > end_ns)
             last_step = step + size / 2;
         last_step = exchange_with_neighbours(last_step);
         if (collectives)
@@ -109,11 +114,8 @@ int main(int argc, char **argv)
     FILE *notes = fopen(path, "w");
     if (!notes)
         return 1;
-    if (strcmp(argv[1], "silent") == 0)
-        probe(notes);
-    else
-        run_steps(notes, strcmp(argv[1], "collectives") == 0, atof(argv[2]),
-                  argc > 4 ? atoi(argv[4]) : 0, argc > 5 ? atoi(argv[5]) : 4000);
+    run_steps(notes, strcmp(argv[1], "collectives") == 0, atof(argv[2]),
+              argc > 4 ? atoi(argv[4]) : 0);
     fclose(notes);
     if (strcmp(argv[3], "abort") == 0) {
         MPI_Barrier(MPI_COMM_WORLD);
