@@ -83,21 +83,23 @@ static void draw_lines(struct clock_model *model)
     model->segment = 0;
 }
 
-/* The width that the better markers have. Negative if none has both sides. */
-static int64_t usual_width(struct marker *markers, size_t count)
+/* The middle of a marker is only as good as the marker is narrow. One that was delayed, say by a
+ * busy core, may be far off centre. Those much wider than the better ones are only limits. */
+static int64_t widest_trusted(const struct marker *markers, size_t count, struct marker *scratch)
 {
     size_t kept = 0;
 
     for (size_t i = 0; i < count; i++)
         if (has_both_sides(&markers[i]))
-            markers[kept++] = markers[i];
-    qsort(markers, kept, sizeof *markers, compare_widths);
-    return kept ? width_of(&markers[kept / 4]) : -1;
+            scratch[kept++] = markers[i];
+    qsort(scratch, kept, sizeof *scratch, compare_widths);
+    return kept ? MIN(width_of(&scratch[kept / 4]), NO_BOUND_NS) / 2 * 5 + 2000 : 0;
 }
 
-static bool add_trusted_knots(struct clock_model *model, const marker_list *markers,
-                              int64_t trusted_ns)
+static bool place_trusted_knots(struct clock_model *model, const marker_list *markers,
+                                int64_t trusted_ns)
 {
+    model->knots.count = 0;
     for (size_t i = 0; i < markers->count; i++) {
         const struct marker *marker = &markers->items[i];
         struct knot knot = {marker->local_ns, marker->low_ns + width_of(marker) / 2,
@@ -113,6 +115,10 @@ static bool add_trusted_knots(struct clock_model *model, const marker_list *mark
             return false;
         }
     }
+    if (!smooth_knots(model->knots.items, model->knots.count))
+        return false;
+    if (model->knots.count)
+        draw_lines(model);
     return true;
 }
 
@@ -277,24 +283,46 @@ static void list_in_order(marker_list *markers, const struct clock_evidence *evi
     qsort(markers->items, markers->count, sizeof *markers->items, compare_times);
 }
 
+static int64_t largest_miss_ns(struct clock_model *model, const marker_list *markers)
+{
+    int64_t largest = 0;
+
+    for (size_t i = 0; i < markers->count; i++)
+        largest = MAX(largest, llabs(miss_ns(model, &markers->items[i])));
+    return largest;
+}
+
+/* Our own markers set the standard, since the program's traffic may always be slower one way. But
+ * where it proves their line wrong by more than that could mislead, its markers become knots too.
+ */
+static bool choose_knots(struct clock_model *model, const struct clock_evidence *evidence,
+                         marker_list *markers, int64_t *trusted_ns)
+{
+    int64_t own_ns = widest_trusted(evidence->measured, evidence->measured_count, markers->items);
+    int64_t traffic_ns =
+        widest_trusted(evidence->inferred, evidence->inferred_count, markers->items);
+
+    list_in_order(markers, evidence);
+    *trusted_ns = own_ns ? own_ns : traffic_ns;
+    if (!place_trusted_knots(model, markers, *trusted_ns))
+        return false;
+    int64_t justified_ns = 2 * MIN(traffic_ns / 2, largest_miss_ns(model, markers));
+    if (justified_ns <= *trusted_ns)
+        return true;
+    *trusted_ns = justified_ns;
+    return place_trusted_knots(model, markers, *trusted_ns);
+}
+
 static bool fit(struct clock_model *model, const struct clock_evidence *evidence,
                 marker_list *markers)
 {
-    size_t measured = evidence->measured_count, total = measured + evidence->inferred_count;
-    int64_t open_miss_ns = 0, error_ns = 0;
+    size_t total = evidence->measured_count + evidence->inferred_count;
+    int64_t trusted_ns = 0, open_miss_ns = 0, error_ns = 0;
 
     if (!ARRAY_EXTEND(*markers, total + 1))
         return false;
     markers->count = total;
-    for (size_t i = 0; i < (measured ? measured : total); i++)
-        markers->items[i] = measured ? evidence->measured[i] : evidence->inferred[i];
-    int64_t usual_ns = usual_width(markers->items, measured ? measured : total);
-    /* The middle of a marker is only as good as the marker is narrow. One that was delayed, say by
-     * a busy core, may be far off centre. Those much wider than usual are only limits. */
-    int64_t trusted_ns = usual_ns < 0 ? 0 : MIN(usual_ns, NO_BOUND_NS) / 2 * 5 + 2000;
-    list_in_order(markers, evidence);
-    if (!add_trusted_knots(model, markers, trusted_ns) ||
-        !smooth_knots(model->knots.items, model->knots.count))
+    if (!choose_knots(model, evidence, markers, &trusted_ns))
         return false;
 
     bool guessed = !model->knots.count;

@@ -134,7 +134,7 @@ static void test_messages_reveal_wander(size_t measured_count)
     CHECK_ERRORS(outcome, 10 * US, 40 * US);
 }
 
-static void test_wide_messages_still_limit_the_error(void)
+static void test_wide_messages_count_once_they_disprove_the_line(void)
 {
     struct marker inferred[MARKERS - 2];
 
@@ -143,7 +143,19 @@ static void test_wide_messages_still_limit_the_error(void)
     for (int i = 0; i < MARKERS - 2; i++)
         inferred[i] = marker_at(run_ns / (MARKERS - 1) * (i + 1), 40 * US, 40 * US);
     struct outcome outcome = fit(ends, 2, inferred, MARKERS - 2);
-    CHECK_ERRORS(outcome, 45 * US, 120 * US);
+    CHECK_ERRORS(outcome, 10 * US, 80 * US);
+}
+
+static void test_lopsided_messages_only_limit_the_line(void)
+{
+    struct marker inferred[MARKERS - 2];
+
+    drift = 50e-6, wander_ns = 10 * US;
+    struct marker ends[] = {marker_at(0, US, US), marker_at(run_ns, US, US)};
+    for (int i = 0; i < MARKERS - 2; i++)
+        inferred[i] = marker_at(run_ns / (MARKERS - 1) * (i + 1), 2 * US, 2 * MS);
+    struct outcome outcome = fit(ends, 2, inferred, MARKERS - 2);
+    CHECK_ERRORS(outcome, 30 * US, 2 * MS);
 }
 
 static void test_one_sided_markers(void)
@@ -186,7 +198,8 @@ int main(void)
 {
     test_two_markers_remove_drift();
     test_one_marker_admits_unknown_drift();
-    test_wide_messages_still_limit_the_error();
+    test_wide_messages_count_once_they_disprove_the_line();
+    test_lopsided_messages_only_limit_the_line();
     test_one_sided_markers();
     test_no_marker_keeps_the_guess();
     for (uint64_t seed = 1; seed <= 20; seed++) {
