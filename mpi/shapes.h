@@ -83,10 +83,13 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
     lifecycle_enter_finalize(); \
     return PASS
 
-#define CONTROL(level)                               \
-    if (tracing() && ((level) == 0 || (level) == 1)) \
-        visibility_set_paused((level) == 0);         \
-    TIMED
+/* Recorded even when hidden, since that ends the run of polls which would go on counting. */
+#define CONTROL(level)                                       \
+    if (tracing() && ((level) == 0 || (level) == 1))         \
+        visibility_set_paused((level) == 0);                 \
+    ONLY_IF_OUTERMOST;                                       \
+    call_enter_ordered(function, ROLE_PLAIN, clock_ticks()); \
+    return call_leave(CALL)
 
 /* Messages. */
 
@@ -105,13 +108,14 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
         return call_leave_received(CALL, STATUS);                                              \
     CALL_AND_LEAVE_SIZED(bytes)
 
-#define EXCHANGE(bytes, to, send_tag, from, receive_tag, comm)                  \
-    ONLY_IF_OUTERMOST;                                                          \
-    call_enter_exchange(function, comm, to, send_tag, from, receive_tag);       \
-    ENSURE_STATUS;                                                              \
-    int returned = CALL;                                                        \
-    return call_leave_fully(returned, IF_SUCCESSFUL(bytes), HANDLE_AT(REQUEST), \
-                            FORM == BLOCKING ? STATUS : NULL)
+#define EXCHANGE(bytes, to, send_tag, from, receive_tag, comm)                      \
+    ONLY_IF_OUTERMOST;                                                              \
+    call_enter_exchange(function, comm, to, send_tag, from, receive_tag);           \
+    ENSURE_STATUS;                                                                  \
+    int returned = CALL;                                                            \
+    if (FORM == BLOCKING)                                                           \
+        return call_leave_fully(returned, IF_SUCCESSFUL(bytes), NO_HANDLE, STATUS); \
+    return call_leave_started_exchange(returned, IF_SUCCESSFUL(bytes), REQUEST)
 
 #define ENTER_PROBE(from, tag, comm, message, ticks) \
     call_enter_message(function, (message) ? ROLE_MATCH : ROLE_PROBE, comm, from, tag, ticks)
@@ -159,11 +163,25 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
     SAVE_REQUESTS(count, requests);                          \
     return call_leave_completed(CALL, saved, STATUS, selection)
 
-#define CALL_AND_RETURN_IF_FAILED(kind, flag)        \
-    uint64_t start_ticks = poll_begin();             \
-    int returned = CALL;                             \
-    if (LIKELY(returned == MPI_SUCCESS && !*(flag))) \
-    return poll_fail(function, kind, start_ticks)
+#define POLL_FAILS(flag) LIKELY((returned = CALL) == MPI_SUCCESS && !*(flag))
+
+#define CALL_AND_RETURN_IF_FAILED(kind, flag)                 \
+    uint64_t start_ticks = 0;                                 \
+    int returned;                                             \
+    if (LIKELY(poll_count_untimed(kind))) {                   \
+        if (POLL_FAILS(flag)) {                               \
+            call_state.frame = 0;                             \
+            return MPI_SUCCESS;                               \
+        }                                                     \
+        poll_uncount(kind);                                   \
+    } else {                                                  \
+        start_ticks = clock_ticks();                          \
+        if (POLL_FAILS(flag)) {                               \
+            poll_record_failure(function, kind, start_ticks); \
+            return MPI_SUCCESS;                               \
+        }                                                     \
+    }                                                         \
+    (void)0
 
 #define ENTER_SUCCESSFUL_POLL                                             \
     call_enter_ordered(function, start_ticks ? ROLE_PLAIN : ROLE_UNTIMED, \
