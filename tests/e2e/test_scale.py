@@ -1,6 +1,9 @@
 """Many ranks and many hosts give a complete trace."""
 
+import pytest
+
 from support import perfetto
+from support.build import IS_OPEN_MPI
 from support.cluster import LOCAL_SPOOL, bench_program, needs_cluster, run_on_hosts
 from support.jobs import TRACE, traced
 from support.traces import Trace
@@ -22,6 +25,7 @@ def assert_whole_ring(trace, ranks, steps, spans):
     assert (flows, processes) == ([[str(ranks * steps)]], [[str(ranks)]])
 
 
+@pytest.mark.skipif(not IS_OPEN_MPI, reason="needs ranks that yield their core while they wait")
 def test_128_ranks_on_one_machine():
     _, trace = traced(128, bench_program("ring_steps"), 5, 50, timeout=600)
     assert_whole_ring(trace, ranks=128, steps=5, spans=50)
