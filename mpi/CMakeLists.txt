@@ -47,6 +47,7 @@ add_library(rankweave-mpi SHARED
     wrappers.c
     "${CMAKE_CURRENT_BINARY_DIR}/function_list.inc"
     "${CMAKE_CURRENT_BINARY_DIR}/wrappers.inc")
+set_source_files_properties(wrappers.c PROPERTIES COMPILE_OPTIONS -fexceptions)
 add_library(rankweave::mpi ALIAS rankweave-mpi)
 rankweave_shared_library(rankweave-mpi)
 set_target_properties(rankweave-mpi PROPERTIES

@@ -174,6 +174,13 @@ int call_leave(int result)
     return result;
 }
 
+/* A poll has no entry yet. Its failure record is then ignored, like any that ends no call. */
+void call_leave_by_exception(void)
+{
+    call_leave(MPI_ERR_UNKNOWN);
+    call_state.constructing = NULL;
+}
+
 int call_leave_sized(int result, int64_t bytes, const MPI_Request *request)
 {
     if (UNLIKELY(result != MPI_SUCCESS || !call_state.is_recorded))

@@ -12,7 +12,7 @@
 struct call_state {
     /* The stack frame of the outermost wrapper, or 0. Calls from deeper frames are MPI's own, or
      * another tool's, and are not recorded. Unlike a depth count, this heals by itself after an
-     * error handler throws or jumps out of a call. */
+     * error handler jumps out of a call. */
     uintptr_t frame;
     bool is_recorded;
     const void *constructing; /* where the constructor under way stores its communicator */
@@ -64,6 +64,15 @@ int call_leave_sized(int result, int64_t bytes, const MPI_Request *request);
 int call_leave_received(int result, const MPI_Status *status);
 int call_leave_started_exchange(int result, int64_t bytes, const MPI_Request *request);
 int call_leave_fully(int result, int64_t bytes, uintptr_t handle, const MPI_Status *status);
+
+void call_leave_by_exception(void);
+
+/* Ends the call that owns the stack frame `*unwound`, if any, when an exception passes through. */
+ALWAYS_INLINE void call_unwind(const void *const *unwound)
+{
+    if (*unwound && (uintptr_t)*unwound == call_state.frame)
+        call_leave_by_exception();
+}
 
 /* A receive that reports truncation has still taken its message. */
 bool is_truncation(int result);

@@ -9,8 +9,19 @@ typedef uintptr_t word;
 #define TEXT_NOW(name) #name
 #define TEXT(name) TEXT_NOW(name)
 
-#define CALL ((int (*)(TYPES))next_functions[function][entry])(ARGUMENTS)
+/* An error handler may throw. The clean-up costs nothing on the usual path. */
+#define CALL                                                                                    \
+    __extension__({                                                                             \
+        __attribute__((cleanup(call_unwind))) const void *unwound = __builtin_frame_address(0); \
+        int code = ((int (*)(TYPES))next_functions[function][entry])(ARGUMENTS);                \
+        unwound = NULL;                                                                         \
+        code;                                                                                   \
+    })
 #define PASS ((int (*)(WORDS))library_next(function, entry))(WORD_ARGUMENTS)
+
+/* A program that throws has an unwinder. Linking one would load it ahead of the program's own,
+ * which may be newer. */
+__asm__(".weak __gcc_personality_v0, _Unwind_Resume");
 
 /* Shapes serve several forms of a function, so some of their tests are constant. */
 #pragma GCC diagnostic ignored "-Waddress"
