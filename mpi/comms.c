@@ -21,7 +21,9 @@ void comm_forget(uintptr_t handle)
 {
     struct known_comm *comm = comm_find(handle);
 
-    if (comm != &unknown_comm)
+    /* MPI refuses to free the predefined ones. */
+    if (comm != &unknown_comm && handle != (uintptr_t)MPI_COMM_WORLD &&
+        handle != (uintptr_t)MPI_COMM_SELF)
         __atomic_store_n(&comm->handle, 0, __ATOMIC_RELEASE);
 }
 
