@@ -6,6 +6,9 @@ foreach(source IN LISTS sources)
     get_filename_component(name "${source}" NAME_WE)
     add_executable(test_program_${name} "${source}")
     rankweave_compile(test_program_${name})
+    # GCC takes MPICH's MPI_STATUSES_IGNORE for an array without room.
+    target_compile_options(test_program_${name} PRIVATE
+        $<$<C_COMPILER_ID:GNU>:-Wno-stringop-overflow>)
     set_target_properties(test_program_${name} PROPERTIES OUTPUT_NAME ${name})
     target_link_options(test_program_${name} PRIVATE LINKER:--as-needed)
     target_link_libraries(test_program_${name} PRIVATE
