@@ -1,0 +1,48 @@
+"""Compiles the test programs that CMake does not, and tells about the build's MPI."""
+
+import functools
+import re
+from pathlib import Path
+
+from support.build import BUILD, CC, IS_OPEN_MPI, LIBRARIES, MPICC, SOURCE, need_command
+from support.jobs import run
+
+PROGRAMS = SOURCE / "tests" / "programs"
+WRAPPERS = LIBRARIES / "librankweave-mpi.so"
+
+
+def mpi_compiler(name):
+    """The mpicc, mpicxx or mpifort of the build's MPI."""
+    mpicc = Path(MPICC)
+    return need_command(str(mpicc.with_name(mpicc.name.replace("mpicc", name))))
+
+
+def other_mpi():
+    """The mpicc and mpiexec of an MPI that the build is not for, by Debian's names for them."""
+    suffix = "mpich" if IS_OPEN_MPI else "openmpi"
+    return need_command(f"mpicc.{suffix}"), need_command(f"mpiexec.{suffix}")
+
+
+def compile_with(compiler, source, *flags, output=None):
+    """`source` is relative to tests/programs. The result lies in the current folder."""
+    output = Path(output or Path(source).stem).resolve()
+    # conda-forge's Open MPI would call compilers that it does not come with.
+    compilers = {"OMPI_CC": CC, "OMPI_CXX": "c++", "OMPI_FC": "gfortran"}
+    run([compiler, PROGRAMS / source, "-o", output, *flags], env=compilers)
+    return output
+
+
+def exported_functions(library):
+    lines = run(["nm", "--dynamic", "--defined-only", library]).stdout.splitlines()
+    return {name.split("@")[0] for _, kind, name in map(str.split, lines) if kind in "TWi"}
+
+
+@functools.cache
+def mpi_library():
+    linked = run(["ldd", BUILD / "tests" / "programs" / "collectives"]).stdout
+    return Path(re.search(r"libmpi(?:ch)?\.so\S* => (\S+)", linked)[1])
+
+
+@functools.cache
+def mpi_has(function):
+    return function in exported_functions(mpi_library())
