@@ -1,0 +1,160 @@
+"""The ways to get the wrappers into a program, and what happens where they cannot work."""
+
+import os
+import shlex
+from pathlib import Path
+
+import pytest
+
+from support.build import CC, IS_OPEN_MPI, LIBRARIES, MPICC, MPIEXEC, need_command
+from support.jobs import (
+    TRACE,
+    messages_of,
+    mpirun,
+    preloading,
+    rankweave,
+    run,
+    traced,
+    under_rankweave,
+)
+from support.toolchain import WRAPPERS, compile_with, mpi_compiler, mpi_library, other_mpi
+from support.traces import Trace
+
+GREETING = "2 ranks, sum 2, single: 1\n"
+OUTPUT = {"RANKWEAVE_OUTPUT": TRACE}
+# As in rankweave-mpi.pc.
+LINK_FLAGS = [
+    f"-L{LIBRARIES}",
+    f"-Wl,-rpath,{LIBRARIES}",
+    "-Wl,--push-state,--no-as-needed,-lrankweave-mpi,--pop-state",
+]
+
+
+@pytest.fixture(scope="module")
+def greeting(tmp_path_factory):
+    return compile_with(
+        MPICC, "linking/greeting.c", output=tmp_path_factory.mktemp("bin") / "greet"
+    )
+
+
+def assert_traced(result, path=TRACE):
+    assert result.stdout == GREETING
+    trace = Trace(path)
+    trace.assert_complete()
+    assert len(trace.arrows) == 2
+    for name in ("Init", "Comm_dup", "Sendrecv", "Allreduce", "Comm_free", "Finalize"):
+        assert trace.counts()[f"MPI_{name}"] == 2, name
+    assert len(trace.description["communicators"]) == 2
+
+
+def assert_untraced(result, stdout, *parts):
+    assert result.stdout == stdout
+    (message,) = messages_of(result)
+    for part in parts:
+        assert part in message
+    assert not [*Path().glob("out.*"), *Path().glob("merged-*")]
+
+
+def test_preloading_without_run(greeting):
+    assert_traced(mpirun(2, *preloading(WRAPPERS), greeting, env=OUTPUT))
+
+
+def test_linking_with_as_needed():
+    linked = compile_with(MPICC, "linking/greeting.c", "-Wl,--as-needed", *LINK_FLAGS)
+    assert_traced(mpirun(2, *preloading(), linked, env=OUTPUT))
+
+
+def test_linking_fortran_which_names_none_of_our_functions():
+    need_command("gfortran")
+    flags = ["-DUSE_MPI", "-fallow-argument-mismatch", "-Wl,--as-needed", *LINK_FLAGS]
+    linked = compile_with(mpi_compiler("mpifort"), "languages/exchange.F90", *flags)
+    assert mpirun(2, *preloading(), linked, env=OUTPUT).stdout == "11 3 11 10\n"
+    assert len(Trace(TRACE).arrows) == 2
+
+
+def test_linking_after_mpi_is_explained():
+    linked = compile_with(MPICC, "linking/greeting.c", mpi_library(), *LINK_FLAGS)
+    result = mpirun(2, *preloading(), linked, env=OUTPUT)
+    assert_untraced(result, GREETING, "nothing was recorded", "-lrankweave-mpi before it")
+
+
+def test_mpi_in_a_privately_loaded_module():
+    module = compile_with(MPICC, "linking/greeting.c", "-shared", "-fPIC")
+    assert_traced(traced(2, compile_with(CC, "linking/loader.c", "-ldl"), module)[0])
+
+
+@pytest.mark.parametrize("comes_first", [True, False])
+def test_another_tool_sees_the_programs_calls_and_none_of_ours(greeting, comes_first):
+    tool = compile_with(MPICC, "linking/counting_tool.c", "-shared", "-fPIC")
+    if comes_first:
+        result, _ = traced(2, greeting, preload=[tool])
+    else:
+        result = mpirun(2, *preloading(WRAPPERS, tool), greeting, env=OUTPUT)
+    assert_traced(result)
+    assert result.stderr.count("tool saw 1 1 1\n") == 2
+
+
+def test_a_shell_script_around_the_program(greeting):
+    script = f"mkdir -p elsewhere && cd elsewhere && {shlex.quote(str(greeting))}; true"
+    result, _ = traced(2, "bash", "-c", script)
+    assert_traced(result)
+    assert not any("nothing was recorded" in message for message in messages_of(result))
+    assert sorted(os.listdir()) == ["elsewhere", TRACE]
+
+
+def test_a_shell_gets_no_mpi_and_is_told_that_nothing_was_recorded():
+    script = 'while read -r line; do echo "$line"; done < /proc/$$/maps; exit 5'
+    result = run(under_rankweave("bash", "-c", script, preload=["libm.so.6"]), status=5)
+    loaded = {Path(line.split()[-1]).name.split(".")[0] for line in result.stdout.splitlines()}
+    assert {"librankweave-mpi", "libm"} <= loaded
+    assert not [name for name in loaded if name.startswith("libmpi")]
+    assert_untraced(result, result.stdout, "nothing was recorded", "bash")
+
+
+def test_the_wrappers_load_no_library_that_a_program_may_bring_its_own_version_of():
+    needed = run(["objdump", "-p", WRAPPERS]).stdout.split("NEEDED")[1:]
+    names = {
+        entry.split()[0].split(".")[0] for entry in needed if not entry.split()[0].startswith("ld-")
+    }
+    assert names - {"libasan", "libubsan", "libdl", "libpthread"} == {"librankweave", "libc"}
+
+
+def test_a_program_on_another_mpi_runs_untraced():
+    mpicc, mpiexec = other_mpi()
+    foreign = compile_with(mpicc, "linking/greeting.c")
+    result = run([mpiexec, "-n", 2, *under_rankweave(foreign)])
+    assert_untraced(result, GREETING, "this rankweave was built for", "running untraced")
+
+
+@pytest.mark.parametrize(
+    ("flags", "reason"), [(["-static"], "is statically linked"), ([], "MPI linked in statically")]
+)
+def test_a_program_with_mpi_built_in_runs_untraced(flags, reason):
+    built = compile_with(CC, "linking/built_in_mpi.c", *flags)
+    assert_untraced(run(under_rankweave(built), status=7), "own MPI\n", reason)
+
+
+def test_a_job_with_an_untraced_rank_ends_and_can_be_merged(greeting):
+    # MPICH's launcher does not show that a job has several programs.
+    options = [] if IS_OPEN_MPI else ["--no-gather"]
+    result = run(
+        [MPIEXEC, "-n", 1, greeting, ":", "-n", 1, *under_rankweave(greeting, options=options)],
+        timeout=30,
+    )
+    assert result.stdout == GREETING
+    (message,) = messages_of(result)
+    rankweave(*shlex.split(message.split("To get the trace: rankweave ")[1]))
+    trace = Trace(TRACE)
+    assert trace.description["missing_ranks"] == [0]
+    assert trace.counts(1)["MPI_Sendrecv"] == 1
+
+
+def test_a_rank_that_cannot_record_and_has_other_settings_still_joins_the_gather(greeting):
+    Path("file").touch()
+    hampered = ["--all-traced", "--spool=file/spool", "--clock=monotonic", "--resync=off"]
+    first = under_rankweave(greeting, options=["--all-traced"])
+    second = ["env", f"TMPDIR={Path.cwd()}/file/tmp", *under_rankweave(greeting, options=hampered)]
+    result = run([MPIEXEC, "-n", 1, *first, ":", "-n", 1, *second], timeout=30)
+    assert result.stdout == GREETING
+    assert any("rank 1 records nothing" in message for message in messages_of(result))
+    assert Trace(TRACE).counts(0)["MPI_Sendrecv"] == 1
