@@ -122,6 +122,7 @@ static void settle_identity(void)
         /* These may differ on purpose. */
         if (*identity->settings.spool)
             memcpy(settings->spool, identity->settings.spool, sizeof settings->spool);
+        settings->spool_limit_bytes = identity->settings.spool_limit_bytes;
         memcpy(settings->include, identity->settings.include, sizeof settings->include);
         memcpy(settings->exclude, identity->settings.exclude, sizeof settings->exclude);
     }
@@ -205,9 +206,11 @@ static void start_tracing(void)
     finish_at_finalize();
     if (communicates) {
         bool has_several_clocks = clock_sync_start(own_comm);
+        uint64_t start_ns = clock_monotonic_ns();
         clock_sync_measure(SYNC_THOROUGH);
         if (has_several_clocks)
-            resync_start(own_comm, identity->settings.resync_percent);
+            resync_start(own_comm, identity->settings.resync_percent,
+                         clock_monotonic_ns() - start_ns);
     }
     __atomic_store_n(&is_tracing, true, __ATOMIC_RELEASE);
 }
