@@ -25,7 +25,7 @@ enum event_flags {
     EVENT_UNFINISHED = 1 << 1,    /* end: made up, because the recording ends first */
     EVENT_FAILED = 1 << 2,        /* end: `error` holds MPI's code */
     EVENT_IS_COLLECTIVE = 1 << 3, /* end: `peer` is the root; unless it failed, `ordinal` is set */
-    EVENT_UNCERTAIN = 1 << 4,     /* end: another thread used the same channel at the same time */
+    EVENT_UNCERTAIN = 1 << 4,     /* end: its place in the order of its channel is not certain */
     EVENT_HIDDEN = 1 << 5,        /* send, receive: only keeps the order of messages */
     EVENT_STANDS_ALONE = 1 << 6,  /* send: one of possibly many that its call starts */
     EVENT_PARTITIONED = 1 << 7,   /* send, receive: matches only its like */

@@ -4,11 +4,9 @@ import re
 from pathlib import Path
 
 from support import perfetto
-from support.build import BUILD, RANKWEAVE, lacking, need_command, need_system_mpi
+from support.build import BUILD, RANKWEAVE, lammps_melt
 from support.jobs import messages_of, mpirun, preloading, traced
 from support.traces import Trace
-
-MELT = Path("/usr/share/lammps/examples/melt/in.melt")
 
 # As EZTrace counts them.
 MELT_CALLS = {
@@ -31,8 +29,7 @@ def thermodynamics(stdout):
 
 
 def test_lammps_melt():
-    need_system_mpi()
-    melt = [need_command("lmp"), "-in", MELT if MELT.exists() else lacking(MELT), "-log", "none"]
+    melt = lammps_melt()
     untraced = mpirun(4, *melt)
     result = mpirun(4, *preloading(), RANKWEAVE, "run", "--layout", "tp=2,dp=2", "--", *melt)
     assert thermodynamics(result.stdout) == thermodynamics(untraced.stdout)

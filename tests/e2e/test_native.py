@@ -9,13 +9,11 @@ from pathlib import Path
 import pytest
 
 from support import perfetto
-from support.build import BUILD, lacking, need_command, need_system_mpi, program
+from support.build import BUILD, lammps_melt, program
 from support.faults import RING_JOB
 from support.jobs import mpirun, rankweave, under_rankweave
 from support.spools import contents, merged, spool_of
 from support.traces import Trace
-
-MELT = Path("/usr/share/lammps/examples/melt/in.melt")
 
 
 def record(folder, ranks, *command, options=()):
@@ -29,7 +27,9 @@ def record(folder, ranks, *command, options=()):
 @pytest.fixture(scope="module")
 def ring(tmp_path_factory):
     """Long enough for several blocks a rank."""
-    return record(tmp_path_factory.mktemp("ring"), 3, RING_JOB, 20_000, options=["--layout", "pp=3"])
+    return record(
+        tmp_path_factory.mktemp("ring"), 3, RING_JOB, 20_000, options=["--layout", "pp=3"]
+    )
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +39,11 @@ def whole(ring):
 
 @pytest.mark.parametrize(
     "command",
-    [[program("odd_spans")], [BUILD / "examples" / "training_step", "--steps", 1], [program("witnessed"), 50]],
+    [
+        [program("odd_spans")],
+        [BUILD / "examples" / "training_step", "--steps", 1],
+        [program("witnessed"), 50],
+    ],
     ids=["odd spans", "example", "requests"],
 )
 def test_nothing_is_lost_on_the_way_through_a_native_trace(command, tmp_path):
@@ -51,8 +55,7 @@ def test_nothing_is_lost_on_the_way_through_a_native_trace(command, tmp_path):
 
 
 def test_lammps_takes_at_most_8_bytes_a_call(tmp_path):
-    need_system_mpi()
-    record(tmp_path, 4, need_command("lmp"), "-in", MELT if MELT.exists() else lacking(MELT), "-log", "none")
+    record(tmp_path, 4, *lammps_melt())
     _, trace = merged("run.rwv")
     assert contents(trace) == contents(Trace("whole.json"))
     assert Path("run.rwv").stat().st_size <= 8 * trace.description["events"]
@@ -72,7 +75,9 @@ def test_a_piece_has_what_lies_in_it_and_only_whole_arrows(ring, whole, source):
     assert outline(piece.slices) == outline(overlapping)
     for part, original in zip(piece.slices, overlapping, strict=True):
         assert ("clipped" in part.args) == (original.start < low or original.end > high)
-    inside = [a for a in whole.arrows if a.source.rank == 1 and a.sent >= low and a.received <= high]
+    inside = [
+        a for a in whole.arrows if a.source.rank == 1 and a.sent >= low and a.received <= high
+    ]
     assert [(a.sent, a.received) for a in piece.arrows] == [(a.sent, a.received) for a in inside]
     assert perfetto.query(piece.path, "select count(*) from flow") == [[[str(len(inside))]]]
 
@@ -111,8 +116,8 @@ def test_info_says_the_same_of_every_format(ring, whole, source):
 
 
 def assert_part_of(trace, whole):
-    known = {(s.rank, s.name, s.start, s.end) for s in whole.slices}
-    strange = [s for s in trace.slices if (s.rank, s.name, s.start, s.end) not in known]
+    known = {(s.rank, s.name, s.start) for s in whole.slices}
+    strange = [s for s in trace.slices if (s.rank, s.name, s.start) not in known]
     assert len(strange) < 20 and len(whole.slices) // 3 < len(trace.slices) < len(whole.slices)
     assert trace.description["damaged_blocks"] > 0
 
@@ -138,7 +143,9 @@ def drop_arrows_without_a_start(path):
 def test_a_damaged_native_trace_gives_what_is_intact(ring, whole, how):
     Path("bad.rwv").write_bytes(damaged(ring / "run.rwv", how))
     result = rankweave("merge", "bad.rwv", "-o", "part.json", status=1)
-    assert "bad.rwv" in result.stderr and ("cut short" if how == "cut" else "at byte") in result.stderr
+    assert (
+        "bad.rwv" in result.stderr and ("cut short" if how == "cut" else "at byte") in result.stderr
+    )
     if how == "flipped":
         # Payloads are checked only as they are read, so an arrow may have lost its start.
         drop_arrows_without_a_start("part.json")

@@ -46,7 +46,12 @@ def wait_for_the_end(spool=SPOOL):
 
 @pytest.mark.parametrize(
     ("ending", "diagnosis"),
-    [("kill", "died there"), ("segfault", "died there"), ("abort", "MPI_Abort"), ("exit", "exited")],
+    [
+        ("kill", "died there"),
+        ("segfault", "died there"),
+        ("abort", "MPI_Abort"),
+        ("exit", "exited"),
+    ],
 )
 def test_a_job_that_dies_gives_its_full_trace(ending, diagnosis):
     command = under_rankweave(RING_JOB, 6000, ending, 1, options=["--layout", "dp=3"])
@@ -113,7 +118,7 @@ def assert_arrows_are_right(trace):
 
 
 @pytest.mark.parametrize("seed", range(KILLED_RUNS))
-def test_a_kill_at_a_random_moment_loses_and_repeats_nothing(seed, record_property):
+def test_a_kill_at_a_random_moment_loses_and_repeats_nothing(seed):
     chance = random.Random(seed)
     phase = "finalize" if seed % 3 == 2 else "steps"
     delay_us = chance.randrange(25_000 if phase == "finalize" else 12_000)
@@ -124,7 +129,6 @@ def test_a_kill_at_a_random_moment_loses_and_repeats_nothing(seed, record_proper
     else:
         wait_for_the_end()
         _, trace = merged(SPOOL)
-    record_property("ended", "after the gather" if trace.path.name == TRACE else phase)
     assert_spans_match_witness(trace)
     assert_arrows_are_right(trace)
 
@@ -167,7 +171,7 @@ def test_the_flight_recorder_survives_a_kill(seed):
 
 def test_a_snapshot_of_a_flight_recorder():
     def probe():
-        result, trace = merged(SPOOL, status=None)
+        result, trace = merged(SPOOL)
         assert "kept only the end of the run on 2" in result.stdout and len(trace.arrows) > 100
         return trace
 
@@ -229,7 +233,7 @@ def test_collect_brings_spools_from_local_disks():
     mpirun(4, *under_rankweave(RING_JOB, 40_000, options=["--no-gather", "--spool", "staged"]))
     place = (
         'mkdir -p /var/tmp/spool/run; k=$(hostname | tr -d a-z); [ "$k" = 0 ] ||'
-        ' { cp -n staged/*/rank-$k.* /var/tmp/spool/run/; [ $k != 1 ] ||'
+        " { cp -n staged/*/rank-$k.* /var/tmp/spool/run/; [ $k != 1 ] ||"
         ' cp -n staged/*/rank-0.* /var/tmp/spool/run/; }; exec "$@"'
     )
     collect = [RANKWEAVE, "collect", "/var/tmp/spool", "-o", "together"]

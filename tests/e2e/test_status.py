@@ -127,7 +127,9 @@ def test_a_healthy_job_is_watched_and_snapshot_without_harm():
     ends = [main.end for main in snapshot.named("main")]
     assert len(ends) == 4 and max(ends) - min(ends) < 100
     _, whole = merged(SPOOL)
-    finished = [(s.rank, s.name, s.start, s.end) for s in snapshot.slices if "unfinished" not in s.args]
+    finished = [
+        (s.rank, s.name, s.start, s.end) for s in snapshot.slices if "unfinished" not in s.args
+    ]
     assert set(finished) <= {(s.rank, s.name, s.start, s.end) for s in whole.slices}
 
 

@@ -39,3 +39,15 @@ def need_system_mpi():
     """For tests of the distribution's applications, which are built on its Open MPI."""
     if not IS_OPEN_MPI or not MPIEXEC.startswith("/usr/bin/"):
         pytest.skip("this build is for another MPI than the distribution's applications")
+
+
+def lammps_melt():
+    need_system_mpi()
+    script = Path("/usr/share/lammps/examples/melt/in.melt")
+    return [
+        need_command("lmp"),
+        "-in",
+        script if script.exists() else lacking(script),
+        "-log",
+        "none",
+    ]

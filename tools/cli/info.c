@@ -31,7 +31,9 @@ static void print_help(void)
 
 static size_t read_more(void *buffer, size_t size, void *file)
 {
-    return (size_t)MAX(gzread(file, buffer, (unsigned)size), 0);
+    int length = gzread(file, buffer, (unsigned)size);
+
+    return (size_t)MAX(length, 0);
 }
 
 /* The text that opens the description starts a line, so it cannot lie within a name. */

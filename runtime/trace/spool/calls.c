@@ -71,14 +71,16 @@ static struct event *emit_message(struct call_decoder *decoder, const struct ope
     return event;
 }
 
-static void emit_receive(struct call_decoder *decoder, const struct open_call *call,
+static void emit_receive(struct call_decoder *decoder, struct open_call *call,
                          const struct envelope *envelope, int64_t bytes, uint64_t post_order)
 {
     struct event *event = emit_message(decoder, call, EVENT_RECEIVE, envelope, bytes);
 
-    if (event)
-        event->overtaken =
-            requests_overtaken(&decoder->requests, envelope, post_order, decoder->cursor);
+    if (!event)
+        return;
+    event->overtaken =
+        requests_overtaken(&decoder->requests, envelope, post_order, decoder->cursor);
+    call->uncertain |= decoder->requests.has_guessed;
 }
 
 static bool emit_barrier(struct call_decoder *decoder, enum event_kind kind,
@@ -200,9 +202,10 @@ static void complete(struct call_decoder *decoder, struct open_call *call, struc
 /* A receive that is freed unseen still takes its message. */
 static void release(struct call_decoder *decoder, struct request *request)
 {
-    static const struct open_call unseen = {.site = HIDDEN_SITE};
+    struct open_call unseen = {.site = HIDDEN_SITE};
 
-    if (request->post_order && request->outcome == OUTCOME_CERTAIN) {
+    if (request->post_order && request->outcome != OUTCOME_OPEN &&
+        request->outcome != OUTCOME_NOTHING) {
         struct event *receive = decoder->next;
         emit_receive(decoder, &unseen, &request->taken, UNKNOWN, request->post_order);
         if (receive != decoder->next)

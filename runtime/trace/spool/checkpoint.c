@@ -98,7 +98,6 @@ static void pass_open_slices(struct transfer *transfer, struct spool_reader *sel
 static void pass_request(struct transfer *transfer, struct requests *requests, struct request state)
 {
     struct handle_record handle = {wide_from(state.handle), state.serial};
-    bool is_doubtful = state.list == POSTED_LISTS;
 
     pass_handle(transfer, &handle);
     PASS(transfer, state.envelope.comm);
@@ -112,7 +111,7 @@ static void pass_request(struct transfer *transfer, struct requests *requests, s
     PASS(transfer, state.has_no_status);
     PASS(transfer, state.is_ambiguous);
     PASS(transfer, state.post_order);
-    PASS(transfer, is_doubtful);
+    PASS(transfer, state.is_cancelled);
 
     struct request *request = transfer->saved ? NULL : requests_add(requests, &handle);
     if (!request)
@@ -120,7 +119,7 @@ static void pass_request(struct transfer *transfer, struct requests *requests, s
     memcpy(request, &state, offsetof(struct request, outcome));
     if (state.post_order)
         requests_post(requests, request, state.post_order);
-    if (is_doubtful)
+    if (state.is_cancelled)
         requests_cancel(requests, request);
 }
 

@@ -299,7 +299,8 @@ static bool index_threads(struct spool_file *file)
         process->last_ticks = MAX(process->last_ticks, chunks[i].header.last_ticks);
     }
     qsort(file->threads.items, file->threads.count, sizeof *file->threads.items, compare_ranges);
-    process->first_ticks = MAX(file->threads.items[0].first_ticks, file->checkpoint_ticks);
+    process->first_ticks =
+        file->checkpoint_ticks ? file->checkpoint_ticks : file->threads.items[0].first_ticks;
     process->last_ticks = MAX(process->last_ticks, process->first_ticks);
     process->has_wrapped = file->checkpoint_ticks;
     return true;

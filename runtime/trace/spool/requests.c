@@ -163,6 +163,7 @@ static void insert(struct requests *requests, struct request *request, uint32_t 
 void requests_post(struct requests *requests, struct request *request, uint64_t post_order)
 {
     requests_unpost(requests, request);
+    request->is_cancelled = false;
     if (request->envelope.peer != PEER_NONE)
         insert(requests, request, list_of(&request->envelope), post_order);
 }
@@ -184,6 +185,7 @@ void requests_cancel(struct requests *requests, struct request *request)
 {
     uint64_t post_order = request->post_order;
 
+    request->is_cancelled = post_order;
     if (!post_order || request->list == DOUBTFUL)
         return;
     requests_unpost(requests, request);
@@ -202,6 +204,11 @@ static void note_successor(struct requests *requests, const struct record *recor
         request->is_superseded = true;
         request->successor_serial = leave.created.serial;
     }
+}
+
+static enum request_outcome outcome_unseen(const struct request *request)
+{
+    return request->is_cancelled ? OUTCOME_NOTHING : OUTCOME_UNSEEN;
 }
 
 /* Reads ahead until `wanted` ends, and notes how every other doubtful receive ends on the way. */
@@ -223,18 +230,20 @@ static void scout(struct requests *requests, struct request *wanted, const struc
         if (!request ||
             (request->is_superseded && existed_by(request->successor_serial, end.request.serial)))
             continue;
-        if (request->post_order && request->outcome == OUTCOME_OPEN)
-            request->outcome =
-                record->kind == RECORD_COMPLETE &&
-                        envelope_resolve(&request->taken, usable_status(request, &end.status))
-                    ? OUTCOME_CERTAIN
-                    : OUTCOME_NOTHING;
+        if (!request->post_order || request->outcome != OUTCOME_OPEN)
+            continue;
+        if (record->kind == RECORD_RELEASE)
+            request->outcome = outcome_unseen(request);
+        else if (envelope_resolve(&request->taken, usable_status(request, &end.status)))
+            request->outcome = OUTCOME_CERTAIN;
+        else
+            request->outcome = OUTCOME_NOTHING;
     }
     /* Having read to the end, we know that none of those still open ever completes. */
     if (wanted->outcome == OUTCOME_OPEN)
         for (uint32_t i = requests->posted[DOUBTFUL].first; i; i = requests->pool.items[i].next)
             if (requests->pool.items[i].outcome == OUTCOME_OPEN)
-                requests->pool.items[i].outcome = OUTCOME_NOTHING;
+                requests->pool.items[i].outcome = outcome_unseen(&requests->pool.items[i]);
     requests->out_of_memory |= cursor.out_of_memory;
     cursor_free(&cursor);
 }
@@ -251,8 +260,12 @@ static uint64_t count_in_list(struct requests *requests, uint32_t list,
             break;
         if (earlier->outcome == OUTCOME_OPEN && envelopes_overlap(&earlier->taken, envelope))
             scout(requests, earlier, cursor);
-        count +=
-            earlier->outcome == OUTCOME_CERTAIN && envelopes_overlap(&earlier->taken, envelope);
+        bool overlaps = envelopes_overlap(&earlier->taken, envelope);
+        /* It must have taken a message, or it would have this one; most likely from here too. */
+        if (overlaps && earlier->outcome == OUTCOME_UNSEEN)
+            earlier->taken = *envelope;
+        requests->has_guessed |= overlaps && earlier->outcome == OUTCOME_UNSEEN;
+        count += overlaps && earlier->outcome != OUTCOME_NOTHING;
         index = earlier->next;
     }
     return count;
@@ -261,6 +274,7 @@ static uint64_t count_in_list(struct requests *requests, uint32_t list,
 uint64_t requests_overtaken(struct requests *requests, const struct envelope *envelope,
                             uint64_t post_order, const struct cursor *cursor)
 {
+    requests->has_guessed = false;
     if (!requests->newest_by_handle.count)
         return 0;
     return count_in_list(requests, list_of(envelope), envelope, post_order, cursor) +

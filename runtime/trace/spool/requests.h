@@ -25,11 +25,13 @@ struct request {
     bool is_ambiguous;
 
     /* The rest belongs to requests.c. Links are indexes, and 0 is none. */
-    enum {
+    enum request_outcome {
         OUTCOME_CERTAIN, /* it takes a message with the envelope `taken` */
         OUTCOME_OPEN,
-        OUTCOME_NOTHING
+        OUTCOME_NOTHING,
+        OUTCOME_UNSEEN /* a wildcard that was freed, or still open when the job died */
     } outcome;
+    bool is_cancelled;
     struct envelope taken;
     uint64_t handle;
     uint64_t post_order; /* nonzero while it is a posted receive */
@@ -53,6 +55,7 @@ struct requests {
     struct {
         uint32_t first, last;
     } posted[POSTED_LISTS + 1];
+    bool has_guessed; /* in the last requests_overtaken() */
     bool out_of_memory;
 };
 

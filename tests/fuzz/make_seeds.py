@@ -1,0 +1,87 @@
+"""make_seeds.py FOLDER: runs a few jobs, and leaves their files in the forms that the fuzz targets
+take, in FOLDER/spool and FOLDER/native."""
+
+import os
+import struct
+import sys
+import tempfile
+import zlib
+from pathlib import Path
+
+from support.build import BUILD, MPIEXEC, program
+from support.faults import RING_JOB
+from support.jobs import mpirun, rankweave, under_rankweave
+from support.spools import eventually, running, status_of
+
+RING, EVENTS, RING_HEAD, CHUNK_HEAD, KEPT_WORDS = 2, 3, 1088, 32, 600
+
+
+def shortened_spool(data):
+    result, at = data[:16], 16
+    while at + 24 <= len(data):
+        magic, kind, size = struct.unpack_from("<III", data, at)
+        payload = bytearray(data[at + 24 : at + 24 + size])
+        at += 24 + (size + 7) // 8 * 8
+        if kind in (RING, EVENTS):
+            used = min(struct.unpack_from("<I", payload, 4)[0], KEPT_WORDS)
+            struct.pack_into("<I", payload, 4, used)
+            del payload[(RING_HEAD if kind == RING else CHUNK_HEAD) + 4 * used :]
+        result += struct.pack("<III12x", magic, kind, len(payload)) + payload
+        result += bytes(-len(payload) % 8)
+    return result
+
+
+def uncompressed_trace(data):
+    result, at = data[:16], 16
+    while (block := struct.unpack_from("<III", data, at))[1] < 6:
+        payload, column, end = b"", at + 48, at + 48 + block[2]
+        while column < end:
+            raw, packed = struct.unpack_from("<II", data, column)
+            text = zlib.decompress(data[column + 8 : column + 8 + packed]) if raw else b""
+            payload += struct.pack("<II", raw, raw) + text
+            column += 8 + packed
+        result += struct.pack("<III", *block[:2], len(payload)) + data[at + 12 : at + 48] + payload
+        at = end
+    return result
+
+
+def run_jobs():
+    for name, command, options in [
+        ("requests", [program("witnessed"), 12], []),
+        ("wrapped", [program("witnessed"), 2500], ["--keep-last", "128K"]),
+        ("example", [BUILD / "examples" / "training_step", "--steps", 1], []),
+        ("aborted", [RING_JOB, 10, "abort", 1], []),
+    ]:
+        options = ["--spool", name, "--keep-spool", *options]
+        mpirun(2, *under_rankweave(*command, options=options), status=None)
+    for hang in ("chain", "mismatch", "cycle"):
+
+        def probe(spool=hang):
+            assert status_of(spool)["culprit_ranks"]
+
+        with running(
+            [MPIEXEC, "-n", 4, *under_rankweave(program("hang"), hang, options=["--spool", hang])]
+        ):
+            eventually(probe)
+
+
+def main():
+    seeds = Path(sys.argv[1]).resolve()
+    for reader in ("spool", "native"):
+        (seeds / reader).mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        run_jobs()
+        for job in [path for path in Path().iterdir() if path.is_dir()]:
+            for path in job.rglob("*.rwspool"):
+                (seeds / "spool" / f"{job}-{path.name}").write_bytes(
+                    shortened_spool(path.read_bytes())
+                )
+            rankweave("merge", job, "-o", "seed.rwv")
+            trace = Path("seed.rwv").read_bytes()
+            (seeds / "native" / job).write_bytes(uncompressed_trace(trace))
+            # With no magic number in its first block it is taken as it is, and read by its index.
+            (seeds / "native" / f"{job}-indexed").write_bytes(trace[:16] + b"\0" + trace[17:])
+
+
+main()
