@@ -70,7 +70,12 @@ void call_leave_by_exception(void);
 /* Ends the call that owns the stack frame `*unwound`, if any, when an exception passes through. */
 ALWAYS_INLINE void call_unwind(const void *const *unwound)
 {
-    if (*unwound && (uintptr_t)*unwound == call_state.frame)
+    if (!*unwound)
+        return;
+    /* A program that throws has an unwinder. Linking one would load it ahead of the program's own,
+     * which may be newer. Said here, this reaches every unit of a link-time optimised build. */
+    __asm__(".weak __gcc_personality_v0, _Unwind_Resume");
+    if ((uintptr_t)*unwound == call_state.frame)
         call_leave_by_exception();
 }
 

@@ -19,10 +19,6 @@ typedef uintptr_t word;
     })
 #define PASS ((int (*)(WORDS))library_next(function, entry))(WORD_ARGUMENTS)
 
-/* A program that throws has an unwinder. Linking one would load it ahead of the program's own,
- * which may be newer. */
-__asm__(".weak __gcc_personality_v0, _Unwind_Resume");
-
 /* Shapes serve several forms of a function, so some of their tests are constant. */
 #pragma GCC diagnostic ignored "-Waddress"
 #pragma GCC diagnostic ignored "-Wunused-variable"
