@@ -7,10 +7,10 @@ foreach(source IN LISTS sources)
     add_executable(test_program_${name} "${source}")
     rankweave_compile(test_program_${name})
     # GCC takes MPICH's MPI_STATUSES_IGNORE for an array without room.
-    target_compile_options(test_program_${name} PRIVATE
-        $<$<C_COMPILER_ID:GNU>:-Wno-stringop-overflow>)
+    set(quiet $<$<C_COMPILER_ID:GNU>:-Wno-stringop-overflow>)
+    target_compile_options(test_program_${name} PRIVATE ${quiet})
     set_target_properties(test_program_${name} PROPERTIES OUTPUT_NAME ${name})
-    target_link_options(test_program_${name} PRIVATE LINKER:--as-needed)
+    target_link_options(test_program_${name} PRIVATE LINKER:--as-needed ${quiet})
     target_link_libraries(test_program_${name} PRIVATE
         rankweave::rankweave MPI::MPI_C Threads::Threads ${CMAKE_DL_LIBS} m)
 endforeach()
