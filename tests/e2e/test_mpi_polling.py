@@ -14,7 +14,10 @@ LIFETIME = ("MPI_Init", "MPI_Finalize")
 
 def run_polling(*options):
     clock = compile_with(CC, "linking/counting_clock.c", "-shared", "-fPIC", "-ldl")
-    return traced(1, program("polling"), options=["--clock=monotonic", *options], preload=[clock])
+    # A poll that yields to other processes would really be slow.
+    spinning = {"OMPI_MCA_mpi_yield_when_idle": 0}
+    options = ["--clock=monotonic", *options]
+    return traced(1, program("polling"), options=options, preload=[clock], env=spinning)
 
 
 @pytest.fixture(scope="module")
