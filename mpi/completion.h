@@ -31,10 +31,15 @@ struct selection {
 /* For more than fit on the stack. `handles` is NULL if there is no memory. */
 struct saved_requests save_many_requests(int count, const MPI_Request *requests);
 
+ALWAYS_INLINE bool fits_on_stack(int count, const MPI_Request *requests)
+{
+    return (unsigned)count <= REQUESTS_ON_STACK && requests;
+}
+
 ALWAYS_INLINE struct saved_requests save_requests(struct completion_room *room, int count,
                                                   const MPI_Request *requests)
 {
-    if (UNLIKELY((unsigned)count > REQUESTS_ON_STACK || !requests))
+    if (UNLIKELY(!fits_on_stack(count, requests)))
         return save_many_requests(count, requests);
     for (int i = 0; i < count; i++) {
         room->handles[i] = requests[i];

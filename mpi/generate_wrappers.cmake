@@ -78,7 +78,7 @@ function(type_of parameter result)
     set(${result} "${type}" PARENT_SCOPE)
 endfunction()
 
-function(wrapper_of name row parameters result)
+function(wrapper_of name row class parameters result)
     set(index 0)
     set(form BLOCKING)
     set(request NO_REQUEST)
@@ -114,6 +114,7 @@ function(wrapper_of name row parameters result)
         set(form PERSISTENT)
     endif()
 
+    string(COMPARE EQUAL ${class} POLL is_poll)
     set(body TIMED)
     if(row AND row_${row} GREATER 0)
         list(SUBLIST arguments 0 ${row_${row}} leading)
@@ -133,6 +134,7 @@ function(wrapper_of name row parameters result)
 #define FORM ${form}
 #define REQUEST ${request}
 #define STATUS ${status}
+#define IS_POLL ${is_poll}
 #define BODY ${body}
 #include \"mpi/wrapper_template.h\"\n\n" PARENT_SCOPE)
 endfunction()
@@ -157,7 +159,7 @@ foreach(prototype IN LISTS prototypes)
     string(REPLACE "," ";" parameters "${parameters}")
     find_row(${name} row)
     find_class(${name} "${row}" class)
-    wrapper_of(${name} "${row}" "${parameters}" wrapper)
+    wrapper_of(${name} "${row}" ${class} "${parameters}" wrapper)
     string(APPEND function_list "FUNCTION(${name}, CLASS_${class})\n")
     string(APPEND wrappers "${wrapper}")
 endforeach()

@@ -113,3 +113,18 @@ void poll_record_failure(enum function function, enum poll_kind kind, uint64_t s
     }
     plan_sample(stride);
 }
+
+uint64_t poll_succeed(enum poll_kind kind, uint64_t start_ticks)
+{
+    if (!start_ticks && poll_run_goes_on())
+        poll_run.records[kind]->calls--;
+    return start_ticks ? start_ticks : clock_ticks();
+}
+
+__attribute__((noinline)) int poll_enter_late(int result, enum function function,
+                                              enum poll_kind kind, uint64_t start_ticks)
+{
+    call_enter_ordered(function, start_ticks ? ROLE_PLAIN : ROLE_UNTIMED,
+                       poll_succeed(kind, start_ticks));
+    return result;
+}

@@ -45,25 +45,27 @@ ALWAYS_INLINE bool poll_count_untimed(enum poll_kind kind)
 {
     struct polls_record *record = poll_run.records[kind];
 
-    if (UNLIKELY(!record || !poll_run_goes_on() || !--poll_run.until_sample))
+    if (UNLIKELY(!record || !poll_run_goes_on() || poll_run.until_sample <= 1))
         return false;
+    poll_run.until_sample--;
     record->calls++;
     return true;
 }
 
-/* Takes that back, because the call succeeded. */
-ALWAYS_INLINE void poll_uncount(enum poll_kind kind)
+/* The same, and claims the call. A run goes on only while we trace, so that needs no check. */
+ALWAYS_INLINE bool poll_claim_untimed(enum poll_kind kind, const void *frame)
 {
-    if (poll_run_goes_on())
-        poll_run.records[kind]->calls--;
+    if (UNLIKELY(call_state.frame || !poll_count_untimed(kind)))
+        return false;
+    call_state.frame = (uintptr_t)frame;
+    return true;
 }
 
 void poll_record_failure(enum function function, enum poll_kind kind, uint64_t start_ticks);
 
-/* When a poll that succeeded is taken to have begun. */
-ALWAYS_INLINE uint64_t poll_entry_ticks(uint64_t start_ticks)
-{
-    return start_ticks ? start_ticks : clock_ticks();
-}
+/* For a poll that succeeded; `start_ticks` is 0 if it was not timed. The first returns when it is
+ * taken to have begun. The second records its entry, and returns `result`. */
+uint64_t poll_succeed(enum poll_kind kind, uint64_t start_ticks);
+int poll_enter_late(int result, enum function function, enum poll_kind kind, uint64_t start_ticks);
 
 #endif

@@ -4,6 +4,7 @@
  *   function   the wrapped function's number
  *   CALL       the call to MPI
  *   PASS       the same call with the arguments untouched, which is safe on any MPI
+ *   full_path  NULL, except in the quick version of a poll
  *   FORM       BLOCKING, NONBLOCKING or PERSISTENT
  *   REQUEST    the last argument if that is a request, else NULL
  *   STATUS     the last argument if that is a status, else a dummy; it may be assigned
@@ -167,15 +168,22 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
 
 #define POLL_FAILS(flag) LIKELY((returned = CALL) == MPI_SUCCESS && !*(flag))
 
+#define CLAIM_POLL(kind, is_simple)                                                      \
+    if (full_path &&                                                                     \
+        UNLIKELY(!(is_simple) || !poll_claim_untimed(kind, __builtin_frame_address(0)))) \
+        return full_path(WORD_ARGUMENTS);                                                \
+    if (!full_path && !CLAIM)                                                            \
+    return PASS
+
+/* Goes on with `start_ticks` 0 if the call was not timed. */
 #define CALL_AND_RETURN_IF_FAILED(kind, flag)                 \
     uint64_t start_ticks = 0;                                 \
     int returned;                                             \
-    if (LIKELY(poll_count_untimed(kind))) {                   \
+    if (full_path || poll_count_untimed(kind)) {              \
         if (POLL_FAILS(flag)) {                               \
             call_state.frame = 0;                             \
             return MPI_SUCCESS;                               \
         }                                                     \
-        poll_uncount(kind);                                   \
     } else {                                                  \
         start_ticks = clock_ticks();                          \
         if (POLL_FAILS(flag)) {                               \
@@ -185,28 +193,23 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
     }                                                         \
     (void)0
 
-#define ENTER_SUCCESSFUL_POLL                                             \
-    call_enter_ordered(function, start_ticks ? ROLE_PLAIN : ROLE_UNTIMED, \
-                       poll_entry_ticks(start_ticks))
-
 #define POLL(kind, flag)                   \
-    ONLY_IF_OUTERMOST;                     \
+    CLAIM_POLL(kind, true);                \
     CALL_AND_RETURN_IF_FAILED(kind, flag); \
-    ENTER_SUCCESSFUL_POLL;                 \
-    return call_leave(returned)
+    return call_leave(poll_enter_late(returned, function, kind, start_ticks))
 
-#define TEST(kind, count, requests, flag, selection) \
-    ONLY_IF_OUTERMOST;                               \
-    SAVE_REQUESTS(count, requests);                  \
-    CALL_AND_RETURN_IF_FAILED(kind, flag);           \
-    ENTER_SUCCESSFUL_POLL;                           \
+#define TEST(kind, count, requests, flag, selection)                   \
+    CLAIM_POLL(kind, fits_on_stack(count, requests));                  \
+    SAVE_REQUESTS(count, requests);                                    \
+    CALL_AND_RETURN_IF_FAILED(kind, flag);                             \
+    returned = poll_enter_late(returned, function, kind, start_ticks); \
     return call_leave_completed(returned, saved, STATUS, selection)
 
-#define POLL_PROBE(kind, from, tag, comm, flag, message)                  \
-    ONLY_IF_OUTERMOST;                                                    \
-    ENSURE_STATUS;                                                        \
-    CALL_AND_RETURN_IF_FAILED(kind, flag);                                \
-    ENTER_PROBE(from, tag, comm, message, poll_entry_ticks(start_ticks)); \
+#define POLL_PROBE(kind, from, tag, comm, flag, message)                    \
+    CLAIM_POLL(kind, true);                                                 \
+    ENSURE_STATUS;                                                          \
+    CALL_AND_RETURN_IF_FAILED(kind, flag);                                  \
+    ENTER_PROBE(from, tag, comm, message, poll_succeed(kind, start_ticks)); \
     return call_leave_fully(returned, UNKNOWN_BYTES, HANDLE_AT(message), STATUS)
 
 /* Collectives. `on` is what we know of the communicator. */

@@ -4,16 +4,30 @@
  * its own. Taking them as whole words lets us pass a call on unharmed even when the program uses
  * another MPI, whose handles are wider than ours. */
 
-#define WRAPPER(prefix, entry_point)                                           \
-    EXPORTED int JOIN(wrap_##prefix, NAME)(WORDS) __asm__(#prefix TEXT(NAME)); \
-    int JOIN(wrap_##prefix, NAME)(WORDS)                                       \
-    {                                                                          \
-        const enum function function = JOIN(FUNCTION_, NAME);                  \
-        const enum entry entry = entry_point;                                  \
-        __attribute__((unused)) MPI_Status *no_status = NULL;                  \
-        DECLARATIONS                                                           \
-        BODY;                                                                  \
+#define WRAPPER_BODY(entry_point, quick_path_gives_way_to)       \
+    {                                                            \
+        const enum function function = JOIN(FUNCTION_, NAME);    \
+        const enum entry entry = entry_point;                    \
+        int (*const full_path)(WORDS) = quick_path_gives_way_to; \
+        MPI_Status *no_status = NULL;                            \
+        DECLARATIONS                                             \
+        BODY;                                                    \
     }
+
+#define EXPORT(prefix)                                                         \
+    EXPORTED int JOIN(wrap_##prefix, NAME)(WORDS) __asm__(#prefix TEXT(NAME)); \
+    int JOIN(wrap_##prefix, NAME)(WORDS)
+
+/* A poll is compiled twice. With all rare cases left to the second, the first saves few registers.
+ */
+#if IS_POLL
+#define WRAPPER(prefix, entry_point)                                      \
+    static __attribute__((noinline)) int JOIN(full_##prefix, NAME)(WORDS) \
+        WRAPPER_BODY(entry_point, NULL) EXPORT(prefix)                    \
+            WRAPPER_BODY(entry_point, JOIN(full_##prefix, NAME))
+#else
+#define WRAPPER(prefix, entry_point) EXPORT(prefix) WRAPPER_BODY(entry_point, NULL)
+#endif
 
 WRAPPER(MPI_, ENTRY_MPI)
 WRAPPER(PMPI_, ENTRY_PMPI)
@@ -27,4 +41,6 @@ WRAPPER(PMPI_, ENTRY_PMPI)
 #undef FORM
 #undef REQUEST
 #undef STATUS
+#undef IS_POLL
 #undef BODY
+#undef WRAPPER

@@ -25,6 +25,7 @@ def environment(extra=None):
         "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
         # Probing for network hardware is most of a small job's time.
         "OMPI_MCA_pml": "ob1",
+        "OMPI_MCA_btl": "^smcuda,uct,ofi,openib",
         # The MPI libraries leak by design.
         "ASAN_OPTIONS": "detect_leaks=0",
         **{key: str(value) for key, value in (extra or {}).items()},

@@ -1,5 +1,5 @@
 #include "support/check.h"
-#include "support/random.h"
+#include "support/seeded.h"
 #include "trace/write/json_text.h"
 
 #include <inttypes.h>
@@ -20,10 +20,15 @@ static void check_number(uint64_t number)
     CHECK_STR(ours, theirs);
 }
 
+static uint64_t any_number(void)
+{
+    return (uint64_t)random_below(INT64_C(1) << 32) << 32 |
+           (uint64_t)random_below(INT64_C(1) << 32);
+}
+
 static void numbers_equal_printf(void)
 {
-    uint64_t seed = 1;
-
+    random_seed(1);
     for (uint64_t number = 0; number < 20000; number++)
         check_number(number);
     for (uint64_t power = 1, digits = 0; digits < 20; power *= 10, digits++) {
@@ -33,7 +38,7 @@ static void numbers_equal_printf(void)
     check_number(UINT64_MAX);
     check_number(UINT64_C(1) << 63);
     for (int i = 0; i < 100000; i++)
-        check_number(random_next(&seed) >> random_below(&seed, 64));
+        check_number(any_number() >> random_below(64));
 }
 
 /* What jansson reads back, which it refuses unless it is valid JSON in UTF-8. */
@@ -63,13 +68,12 @@ static void any_bytes_become_valid_text(void)
                                         "\xff",
                                         "\xed\xa0\x80",
                                         "\xf4\x90\x80\x80"};
-    uint64_t seed = 2;
-
+    random_seed(2);
     for (int i = 0; i < 20000; i++) {
         char text[32] = "";
-        for (uint64_t count = random_below(&seed, 7); count; count--)
+        for (uint64_t count = (uint64_t)random_below(7); count; count--)
             snprintf(text + strlen(text), sizeof text - strlen(text), "%s",
-                     parts[random_below(&seed, sizeof parts / sizeof *parts)]);
+                     parts[random_below(sizeof parts / sizeof *parts)]);
         json_t *read = round_trip(text), *valid = json_string(text);
         CHECK(read);
         if (read && valid)

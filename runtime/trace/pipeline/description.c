@@ -87,7 +87,8 @@ static json_t *markers_of(const struct job *job, struct lane *lane, const struct
 {
     json_t *list = json_array();
 
-    for (const struct marker *marker = markers; marker < markers + count; marker++) {
+    for (size_t i = 0; i < count; i++) {
+        const struct marker *marker = &markers[i];
         int64_t offset_ns = clock_model_offset(&lane->clock, marker->local_ns);
         list = with_item(
             list,

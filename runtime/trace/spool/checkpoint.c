@@ -178,7 +178,8 @@ void checkpoint_restore(struct spool_reader *self)
 {
     const struct process *process = &self->reader.process;
     const uint64_t *numbers = self->file.checkpoint.items;
-    struct transfer transfer = {.at = numbers, .end = numbers + self->file.checkpoint.count};
+    struct transfer transfer = {.at = numbers,
+                                .end = numbers ? numbers + self->file.checkpoint.count : NULL};
 
     pass_all(&transfer, self);
     self->reader.out_of_memory |= transfer.out_of_memory;
