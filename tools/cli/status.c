@@ -13,7 +13,8 @@
 
 enum {
     LISTED_TARGET_LIMIT = 256, /* per collective; all-on-all would make the output quadratic */
-    SHOWN_SPAN_LIMIT = 6
+    SHOWN_SPAN_LIMIT = 6,
+    NOTABLE_NS = 100000000
 };
 
 struct request {
@@ -58,38 +59,49 @@ static void print_spans(const struct standing *standing)
     char line[SHOWN_SPAN_LIMIT * 160] = "";
     size_t count = standing->spans.count, first = count - MIN(count, SHOWN_SPAN_LIMIT);
 
-    for (size_t i = first; i < count; i++)
-        snprintf(line + strlen(line), sizeof line - strlen(line), "%s%.100s (%.24s)",
-                 i > first ? " > "
-                 : first   ? "... > "
-                           : "",
-                 standing->spans.items[i].name,
-                 duration((uint64_t)standing->spans.items[i].for_ns).text);
+    for (size_t i = first; i < count; i++) {
+        const struct open_span *span = &standing->spans.items[i];
+        snprintf(line + strlen(line), sizeof line - strlen(line), "%s%.100s",
+                 i > first ? " > " : first ? "... > " : "", span->name);
+        if (standing->state != RANK_DEAD)
+            snprintf(line + strlen(line), sizeof line - strlen(line), " (%.24s)",
+                     duration((uint64_t)span->for_ns).text);
+    }
     if (count)
         print_line("    spans: %s", line);
+}
+
+/* Nothing records when a rank died. We only know how long others went on after its last event. */
+static struct text how_long(const struct group_line *group, bool is_dead)
+{
+    struct text shortest = duration((uint64_t)group->shortest_ns);
+    struct text longest = duration((uint64_t)group->longest_ns), result = {""};
+
+    if (is_dead && group->shortest_ns >= NOTABLE_NS)
+        snprintf(result.text, sizeof result.text, ", %.24s before the job's last event", shortest.text);
+    else if (!is_dead && strcmp(shortest.text, longest.text) == 0)
+        snprintf(result.text, sizeof result.text, " for %.24s", shortest.text);
+    else if (!is_dead)
+        snprintf(result.text, sizeof result.text, " for %.24s to %.24s", shortest.text, longest.text);
+    return result;
 }
 
 static void print_group(const struct job_standing *job, struct group_line *group)
 {
     const struct standing *first = &job->ranks[group->ranks.items[0]];
     struct text ranks = ranks_named(group->ranks.items, group->ranks.count);
-    struct text shortest = duration((uint64_t)group->shortest_ns);
-    struct text longest = duration((uint64_t)group->longest_ns);
-    bool has_range = strcmp(shortest.text, longest.text) != 0;
     char id[COMM_ID_TEXT_SIZE];
 
-    if (first->state == RANK_MISSING || first->state == RANK_FINISHED ||
-        first->state == RANK_UNKNOWN) {
+    if (first->state == RANK_MISSING || first->state == RANK_FINISHED || first->state == RANK_UNKNOWN) {
         print_line("%s: %s", ranks.text,
-                   first->state == RANK_UNKNOWN ? "unknown; stopped recording"
-                                                : rank_state_name(first->state));
+                   first->state == RANK_UNKNOWN ? "unknown; stopped recording" : rank_state_name(first->state));
         return;
     }
-    print_line("%s: %s %s%s%s%s for %s%s%s%s", ranks.text, rank_state_name(first->state),
+    print_line("%s: %s %s%s%s%s%s", ranks.text,
+               first->state == RANK_DEAD ? "dead, last seen" : rank_state_name(first->state),
                first->call ? "in " : "outside MPI", first->call ? first->call : "",
                comm_of(first) ? " on " : "", comm_of(first) ? comm_title(comm_of(first), id) : "",
-               first->state == RANK_DEAD ? "at least " : "", shortest.text, has_range ? " to " : "",
-               has_range ? longest.text : "");
+               how_long(group, first->state == RANK_DEAD).text);
     print_spans(first);
     rank_list_tidy(&group->targets);
     if (group->targets.count)
