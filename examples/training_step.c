@@ -323,6 +323,7 @@ static double step(struct worker *worker)
 /* Joins the `size` ranks that lie `stride` apart. rankweave labels ranks from the name. */
 static struct group join_group(const char *name, int stride, int size)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the options were checked */
     struct group group = {.rank = world_rank / stride % size, .size = size};
     int first_member = world_rank - group.rank * stride;
     MPI_Comm_split(MPI_COMM_WORLD, first_member, group.rank, &group.comm);

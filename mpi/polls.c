@@ -106,6 +106,7 @@ void poll_record_failure(enum function function, enum poll_kind kind, uint64_t s
         stride = MOST_STRIDE;
     } else if (record) {
         record->calls++;
+        __atomic_store_n(&thread_ring->polled_ticks, end_ticks, __ATOMIC_RELAXED);
         uint64_t passed = add_sample(record, poll_run.first_ticks[kind], start_ticks, end_ticks);
         if (!is_new_run)
             stride = passed < SAMPLE_SPACING_TICKS ? MIN(poll_run.stride * 4, MOST_STRIDE)

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 
 static const uint8_t classes[FUNCTION_COUNT] = {
 #define FUNCTION(name, class) class,
@@ -18,6 +19,22 @@ uint32_t decided_sites[FUNCTION_COUNT];
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static rankweave_site sites[FUNCTION_COUNT];
 static bool is_paused;
+
+/* A signal handler may call MPI_Abort, which would take the lock again. */
+static void lock(sigset_t *signal_mask)
+{
+    sigset_t all;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, signal_mask);
+    pthread_mutex_lock(&mutex);
+}
+
+static void unlock(const sigset_t *signal_mask)
+{
+    pthread_mutex_unlock(&mutex);
+    pthread_sigmask(SIG_SETMASK, signal_mask, NULL);
+}
 
 static bool is_listed(const char *list, enum function function)
 {
@@ -39,26 +56,29 @@ uint32_t visibility_decide(enum function function)
 {
     int saved_errno = errno;
     uint32_t site = HIDDEN_SITE;
+    sigset_t signal_mask;
 
-    pthread_mutex_lock(&mutex);
+    lock(&signal_mask);
     if (is_shown(function)) {
         sites[function].name = function_names[function];
         sites[function].category = "mpi";
         site = session_site_id(&sites[function]);
     }
     __atomic_store_n(&decided_sites[function], site + 1, __ATOMIC_RELAXED);
-    pthread_mutex_unlock(&mutex);
+    unlock(&signal_mask);
     errno = saved_errno;
     return site;
 }
 
 void visibility_set_paused(bool paused)
 {
-    pthread_mutex_lock(&mutex);
+    sigset_t signal_mask;
+
+    lock(&signal_mask);
     is_paused = paused;
     for (int function = 0; function < FUNCTION_COUNT; function++)
         __atomic_store_n(&decided_sites[function], 0, __ATOMIC_RELAXED);
-    pthread_mutex_unlock(&mutex);
+    unlock(&signal_mask);
 }
 
 static void check_list(const char *option, const char *list)

@@ -32,6 +32,14 @@ static bool grow(struct map *map)
     return true;
 }
 
+bool map_reserve(struct map *map, size_t count)
+{
+    while (count * 2 > map->capacity)
+        if (!grow(map))
+            return false;
+    return true;
+}
+
 uint64_t *map_find(const struct map *map, uint64_t key)
 {
     if (!map->count)

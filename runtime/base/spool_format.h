@@ -61,6 +61,7 @@ struct ring {
     int64_t copied_wall_ns; /* in a copy of a ring that is mapped elsewhere: when it was made */
     uint64_t dropped;       /* events lost by all threads that have used this ring */
     uint64_t stop_ticks;    /* when the ring could no longer be drained, or 0 */
+    uint64_t polled_ticks;  /* the last timed poll: a sign of life that makes no record */
     /* Where the newest run of failed polls ends; a new poll joins it while `used` equals this. */
     uint32_t polls_end;
     uint32_t reserved;

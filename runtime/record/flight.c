@@ -29,6 +29,17 @@ static size_t oldest, newest;
 static uint64_t checkpoint_ticks;
 static struct checkpoint_place places[2];
 static unsigned checkpoints_written;
+static uint64_t checkpoint_bytes, checkpoint_room; /* of the last one; of all their blocks */
+
+/* A checkpoint also reads all definitions and rewrites all channels, however little it frees. With
+ * many of those it frees as much again, which keeps the cost per event constant. */
+static size_t slots_worth_a_checkpoint(const struct spool_writer *writer)
+{
+    uint64_t slot_size = block_span(SLOT_CAPACITY);
+
+    return (writer->size - slots.count * slot_size - checkpoint_room + checkpoint_bytes) /
+           slot_size;
+}
 
 static bool write_checkpoint(struct spool_writer *writer, uint64_t ticks,
                              const number_list *numbers)
@@ -41,8 +52,11 @@ static bool write_checkpoint(struct spool_writer *writer, uint64_t ticks,
         errno = EFBIG;
         return false;
     }
-    if (needed > place->capacity)
+    if (needed > place->capacity) {
         *place = (struct checkpoint_place){writer->size, MIN(2 * needed, BLOCK_PAYLOAD_LIMIT)};
+        checkpoint_room += block_span(place->capacity);
+    }
+    checkpoint_bytes = size;
     checkpoints_written++;
     return spool_writer_put(writer, place->offset, place->capacity, BLOCK_CHECKPOINT,
                             &(struct checkpoint_block){ticks, numbers->count}, numbers->items,
@@ -55,6 +69,7 @@ static bool free_oldest_slots(struct spool_writer *writer)
     uint64_t ticks = 0;
     number_list numbers = {0};
 
+    count = MIN(MAX(count, slots_worth_a_checkpoint(writer)), slots.count / 2);
     for (size_t at = oldest; count--; at = slots.items[at].newer)
         ticks = MAX(ticks, slots.items[at].last_ticks);
     bool freed = spool_writer_is_intact(writer) && checkpoint_make(writer->fd, ticks, &numbers) &&
@@ -85,8 +100,9 @@ bool flight_put_events(struct spool_writer *writer, const struct ring *ring, uin
                        bool may_lock)
 {
     size_t wanted_slots = MAX(keep_bytes / block_span(SLOT_CAPACITY), LEAST_SLOTS), at = oldest;
-    bool is_full = slots.count >= wanted_slots;
 
+    wanted_slots = MAX(wanted_slots, 2 * slots_worth_a_checkpoint(writer));
+    bool is_full = slots.count >= wanted_slots;
     if (is_full && !make_oldest_free(writer, wanted_slots, may_lock))
         return false;
     if (is_full && slots.items[oldest].last_ticks <= checkpoint_ticks) {

@@ -35,6 +35,7 @@ static void copy_ring(const struct mirrored_ring *mirrored)
     head.chunk.base_ticks = ring->chunk.base_ticks;
     head.chunk.last_ticks = __atomic_load_n(&ring->chunk.last_ticks, __ATOMIC_RELAXED);
     head.copied_wall_ns = clock_wall_ns();
+    head.polled_ticks = __atomic_load_n(&ring->polled_ticks, __ATOMIC_RELAXED);
     head.stop_ticks = ring->stop_ticks;
     head.dropped = __atomic_load_n(&ring->dropped, __ATOMIC_RELAXED);
     if (file_write(remote->fd, ring->words, head.chunk.used * sizeof ring->words[0],

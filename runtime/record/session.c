@@ -21,7 +21,13 @@ static uint32_t site_count;
 struct session_lock session_lock(void)
 {
     struct session_lock lock = {.saved_errno = errno};
+    sigset_t held;
 
+    sigfillset(&held);
+    sigdelset(&held, SIGSEGV);
+    sigdelset(&held, SIGBUS);
+    sigdelset(&held, SIGSYS);
+    pthread_sigmask(SIG_BLOCK, &held, &lock.signal_mask);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &lock.cancel_state);
     pthread_mutex_lock(&mutex);
     return lock;
@@ -31,6 +37,7 @@ void session_unlock(struct session_lock lock)
 {
     pthread_mutex_unlock(&mutex);
     pthread_setcancelstate(lock.cancel_state, NULL);
+    pthread_sigmask(SIG_SETMASK, &lock.signal_mask, NULL);
     errno = lock.saved_errno;
 }
 

@@ -8,6 +8,8 @@
 #include "base/settings.h"
 #include "base/spool_format.h"
 
+#include <signal.h>
+
 enum session_state {
     SESSION_OFF,
     SESSION_ARMED, /* the first event starts it, so that a mere helper process writes nothing */
@@ -58,11 +60,13 @@ uint64_t session_spool_size(void) PRIVATE_EXPORT(session_spool_size);
 
 void session_delete_spool(void) PRIVATE_EXPORT(session_delete_spool);
 
-/* Guards everything off the hot path. It also keeps errno, and holds off cancellation, which our
- * system calls would otherwise let in where the program allows none. */
+/* Guards everything off the hot path. It also keeps errno. It holds off cancellation, which our
+ * system calls would let in where the program allows none, and signals, whose handler may exit or
+ * call MPI_Abort and so want the lock again. */
 struct session_lock {
     int saved_errno;
     int cancel_state;
+    sigset_t signal_mask;
 };
 
 struct session_lock session_lock(void);

@@ -89,6 +89,8 @@ static int64_t widest_trusted(const struct marker *markers, size_t count, struct
 {
     size_t kept = 0;
 
+    if (!scratch)
+        return 0;
     for (size_t i = 0; i < count; i++)
         if (has_both_sides(&markers[i]))
             scratch[kept++] = markers[i];

@@ -160,6 +160,7 @@ struct process {
     ARRAY(struct comm) comms;
 
     uint64_t dropped;
+    uint64_t unlinked_messages; /* left out, because their place in the order is lost */
     uint64_t damaged_blocks;
     uint64_t first_damage_offset;
     bool is_cut_short; /* which counts as one damaged block */

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.build import MPIEXEC, SANITIZE
+from support.build import MPIEXEC, SANITIZE, program
 from support.faults import RING_JOB, fault_library, on_rank, ring_output, with_disk
 from support.jobs import TRACE, messages_of, mpirun, rankweave, run, traced, under_rankweave
 from support.traces import Trace
@@ -119,3 +119,19 @@ def test_failing_allocations(rank):
         assert not Path(TRACE).exists() and not list(Path().glob(".*.part"))
     rankweave("merge", f"{TRACE}.spool", "-o", TRACE)
     assert len(Trace(TRACE).arrows) == 2 * STEPS
+
+
+@pytest.mark.parametrize("way", ["exit", "abort"])
+def test_a_signal_handler_may_end_the_job_in_the_middle_of_a_drain(way):
+    command = [program("awkward_endings"), way]
+    mpirun(
+        1,
+        *under_rankweave(*command, preload=[fault_library("signalling_write")]),
+        status=3,
+        timeout=30,
+    )
+
+
+@pytest.mark.skipif(bool(SANITIZE), reason="sanitizers need larger stacks")
+def test_the_gather_fits_on_a_small_stack():
+    assert traced(2, program("awkward_endings"), "small-stack")[1].counts()["MPI_Finalize"] == 2

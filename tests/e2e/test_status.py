@@ -61,6 +61,34 @@ def test_a_hang_is_diagnosed_alive_dead_and_from_its_trace(hang):
     assert_diagnosis(hang, "dead.rwv", is_running=False)
 
 
+@pytest.mark.parametrize(
+    ("hang", "options"), [("late_cycle", ["--keep-last", "128K"]), ("hidden_cycle", [])]
+)
+def test_a_deadlock_is_found_though_the_trace_shows_little_of_it(hang, options):
+    def probe(is_running):
+        status = status_of(SPOOL)
+        assert status["running"] == is_running and status["culprit_ranks"] == [0, 1]
+        assert status["diagnosis"]["kind"] == "deadlock"
+
+    with running([MPIEXEC, "-n", 4, *job(hang, options)]):
+        eventually(lambda: probe(True))
+    eventually(lambda: probe(False))
+
+
+def test_a_piece_from_the_middle_of_a_run_of_polls_shows_its_share():
+    with running([MPIEXEC, "-n", 4, *job("chain")]):
+        wait_until_stuck("chain")
+    wait_until_dead("chain")
+    (polls,) = merged(SPOOL)[1].named("MPI_Test")
+    quarter = polls.args["observed_ns"] // 4
+    stretch = ["--from", f"{polls.start + quarter}ns", "--to", f"{polls.start + 2 * quarter}ns"]
+    (share,) = merged(SPOOL, *stretch)[1].named("MPI_Test")
+    assert (
+        share.args["clipped"]
+        and abs(share.args["failed_calls"] - polls.args["failed_calls"] / 4) < 2
+    )
+
+
 def test_states_calls_spans_and_grouping():
     with running([MPIEXEC, "-n", 4, *job("chain")]):
         ranks = wait_until_stuck("chain")["ranks"]

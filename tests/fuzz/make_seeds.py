@@ -13,7 +13,7 @@ from support.faults import RING_JOB
 from support.jobs import mpirun, rankweave, under_rankweave
 from support.spools import eventually, running, status_of
 
-RING, EVENTS, RING_HEAD, CHUNK_HEAD, KEPT_WORDS = 2, 3, 1088, 32, 600
+RING, EVENTS, RING_HEAD, CHUNK_HEAD, KEPT_WORDS = 2, 3, 1096, 32, 600
 
 
 def shortened_spool(data):

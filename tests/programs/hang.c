@@ -1,4 +1,4 @@
-/* hang KIND: gets four ranks stuck in one way or another, with rank 2 to blame. */
+/* hang KIND: gets four ranks stuck in one way or another, mostly with rank 2 to blame. */
 #include <rankweave.h>
 
 #include <mpi.h>
@@ -101,6 +101,27 @@ static void chain(void)
     sum(odd);
 }
 
+/* A receive that each expects of the other, after enough traffic to wrap a flight recorder. */
+static void late_cycle(void)
+{
+    for (int i = 0; i < (rank < 2 ? 40000 : 0); i++) {
+        if (rank == i % 2)
+            MPI_Send(&value, 1, MPI_INT, !rank, 7, MPI_COMM_WORLD);
+        else
+            receive_from(!rank);
+        for (int span = 0; span < 3 * rank; span++) {
+            RANKWEAVE_SPAN("uneven");
+        }
+    }
+    receive_from(rank ? 0 : 1);
+}
+
+static void hidden_cycle(void)
+{
+    MPI_Pcontrol(0);
+    receive_from(rank ? 0 : 1);
+}
+
 /* Works until a file named "stop" appears. */
 static void healthy(void)
 {
@@ -118,9 +139,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } kinds[] = {{"absent", absent},     {"elsewhere", elsewhere}, {"finalizes", finalizes},
-                 {"mismatch", mismatch}, {"cycle", cycle},         {"dies", dies},
-                 {"chain", chain},       {"healthy", healthy}};
+    } kinds[] = {{"absent", absent},         {"elsewhere", elsewhere},
+                 {"finalizes", finalizes},   {"mismatch", mismatch},
+                 {"cycle", cycle},           {"dies", dies},
+                 {"chain", chain},           {"healthy", healthy},
+                 {"late_cycle", late_cycle}, {"hidden_cycle", hidden_cycle}};
     RANKWEAVE_SPAN("main");
 
     /* Never outlives a test that fails to end it. */

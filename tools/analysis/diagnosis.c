@@ -165,9 +165,11 @@ static void mark_the_free(struct inquiry *inquiry)
 
     for (int32_t node = 0; node < (int32_t)graph->nodes.count; node++)
         inquiry->marks[node] = !waits(inquiry, node);
-    for (bool changed = true; changed;) {
+    /* Sweeping both ways settles a chain of neighbours at once, whichever way it waits. */
+    for (bool changed = true, upwards = true; changed; upwards = !upwards) {
         changed = false;
-        for (size_t node = 0; node < graph->nodes.count; node++) {
+        for (size_t step = 0; step < graph->nodes.count; step++) {
+            size_t node = upwards ? step : graph->nodes.count - 1 - step;
             const struct wait_node *waiter = &graph->nodes.items[node];
             size_t free_targets = 0;
             for (size_t i = 0; !inquiry->marks[node] && i < waiter->targets.count; i++)
@@ -237,6 +239,14 @@ static bool find_deadlock(struct inquiry *inquiry)
     if (cycle.count > NAMED_LIMIT)
         say(inquiry, "; and so on round %zu ranks", cycle.count);
     say(inquiry, ".");
+    for (size_t i = 0; i < cycle.count; i++) {
+        if (inquiry->ranks[cycle.items[i]].main_is_outside_mpi) {
+            say(inquiry,
+                " But the main thread of rank %d is outside MPI, and may yet end the wait.",
+                cycle.items[i]);
+            break;
+        }
+    }
     ARRAY_FREE(cycle);
     return true;
 }

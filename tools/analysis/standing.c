@@ -6,7 +6,8 @@
 
 enum {
     /* Only some polls are timed. A run counts as going on until this long after the last one. */
-    POLL_SILENCE_NS = 2000000000
+    POLL_SILENCE_NS = 2000000000,
+    BUSY_NS = 1000000000
 };
 
 struct slice {
@@ -66,6 +67,33 @@ static bool is_polling(const struct thread_standing *thread, int64_t end_ns)
            end_ns - (thread->polls.time_ns + thread->polls.observed_ns) < POLL_SILENCE_NS;
 }
 
+/* A call that MPI_Pcontrol or a filter hides has no slice, but may still await something. */
+static bool is_in_hidden_call(const struct process *process, const struct thread_standing *thread)
+{
+    return thread->awaited.count && !open_call(process, thread) &&
+           thread->polls.kind != EVENT_POLLS;
+}
+
+static bool is_in_mpi(const struct process *process, const struct thread_standing *thread,
+                      int64_t end_ns)
+{
+    return open_call(process, thread) || is_polling(thread, end_ns) ||
+           is_in_hidden_call(process, thread);
+}
+
+static void note_other_threads(struct standing *standing, const struct thread_standing *threads,
+                               int64_t end_ns)
+{
+    const struct process *process = &standing->reader->process;
+
+    for (size_t i = 0; standing->call && i < process->threads.count; i++) {
+        if (is_in_mpi(process, &threads[i], end_ns))
+            continue;
+        standing->has_busy_thread |= end_ns - threads[i].last_event_ns < BUSY_NS;
+        standing->main_is_outside_mpi |= process->threads.items[i].system_id == process->system_id;
+    }
+}
+
 /* The first thread that is in MPI speaks for the rank; without one, the last that did anything. */
 static struct thread_standing *choose_thread(const struct process *process,
                                              struct thread_standing *threads, int64_t end_ns)
@@ -74,7 +102,7 @@ static struct thread_standing *choose_thread(const struct process *process,
 
     for (struct thread_standing *thread = threads; thread < threads + process->threads.count;
          thread++) {
-        if (open_call(process, thread) || is_polling(thread, end_ns))
+        if (is_in_mpi(process, thread, end_ns))
             return thread;
         if ((thread->unfinished.count || !latest->unfinished.count) &&
             (thread->last_event_ns > latest->last_event_ns || !latest->unfinished.count))
@@ -91,8 +119,10 @@ static bool describe(struct standing *standing, struct thread_standing *thread, 
 
     standing->is_polling = !call && is_polling(thread, end_ns);
     standing->for_ns = end_ns - (call ? call->begin_ns : thread->last_event_ns);
-    if (call || standing->is_polling) {
-        standing->call = site_name(site_of(process, call ? call->site : thread->polls.site));
+    if (is_in_mpi(process, thread, end_ns)) {
+        standing->call = is_in_hidden_call(process, thread)
+                             ? "a hidden call"
+                             : site_name(site_of(process, call ? call->site : thread->polls.site));
         standing->comm = call ? call->comm : 0;
         for (size_t i = 0; i < thread->awaited.count; i++)
             has_memory &= ARRAY_PUSH(standing->awaited, thread->awaited.items[i]);
@@ -138,6 +168,8 @@ static bool read_standing(struct standing *standing)
     }
     if (has_memory && !process->finished && !process->dropped)
         has_memory = describe(standing, choose_thread(process, threads, end_ns), end_ns);
+    if (has_memory)
+        note_other_threads(standing, threads, end_ns);
     standing->state = state_of(standing);
     standing->end_ns = end_ns + (process->calibration.wall_ns - process->calibration.last_ns);
     for (size_t i = 0; threads && i < process->threads.count; i++) {

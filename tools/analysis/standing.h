@@ -26,6 +26,8 @@ struct standing {
     uint32_t comm;
     int64_t for_ns; /* in that call, or since its last event; of a dead rank, at least that */
     bool is_polling;
+    bool has_busy_thread;          /* another one has recorded something just now */
+    bool main_is_outside_mpi;      /* while another thread is in it */
     ARRAY(struct open_span) spans; /* outermost first */
     ARRAY(struct event) awaited;
     int64_t end_ns; /* on the wall clock: its last sign of life */

@@ -222,6 +222,10 @@ static bool is_settled(const struct wait_graph *graph, int32_t rank, const struc
         map_find(&graph->balances, channel_of(process_of(graph, rank), awaited));
     int64_t in_flight = balance ? (int64_t)*balance : 0;
 
+    /* Counts that begin at different times say nothing. */
+    const struct reader *peer = graph->job->ranks[awaited->peer].reader;
+    if (process_of(graph, rank)->has_wrapped || (peer && peer->process.has_wrapped))
+        return false;
     if (awaited->kind == EVENT_AWAIT_SEND)
         return in_flight == 0;
     /* A living one still waits for its sender to finish, unless it has more to wait for. */
@@ -290,8 +294,9 @@ bool wait_graph_build(struct wait_graph *graph, const struct job_standing *job)
         if (standing->call)
             watch(graph, rank);
         graph->nodes.items[rank].is_stuck =
-            standing->call &&
-            (standing->state == RANK_DEAD ? !job->is_running : standing->for_ns >= STUCK_NS);
+            standing->call && (standing->state == RANK_DEAD
+                                   ? !job->is_running
+                                   : standing->for_ns >= STUCK_NS && !standing->has_busy_thread);
     }
     for (int32_t rank = 0; rank < job->world_size && graph->watched_comms.count; rank++)
         if (job->ranks[rank].reader)

@@ -59,10 +59,19 @@ static bool is_native_file(const char *path)
            (text_ends_with(path, ".rwv") && memcmp(start, SPOOL_MAGIC, strlen(SPOOL_MAGIC)) != 0);
 }
 
+/* Keeps a flight recorder from overwriting what we are about to read. It holds the lock only
+ * briefly, unless a debugger has stopped it. */
+static void announce_reading(int fd)
+{
+    for (int attempt = 0; attempt < 200 && !file_lock_byte(fd, LOCK_READING, F_RDLCK); attempt++)
+        usleep(10000);
+}
+
 static struct reader *open_spool(int fd, char error[ERROR_SIZE])
 {
+    if (file_byte_is_locked(fd, LOCK_ALIVE))
+        announce_reading(fd);
     struct reader *reader = spool_reader_open(fd, error);
-
     if (!reader)
         return NULL;
     const struct process *process = &reader->process;
@@ -203,7 +212,11 @@ bool inputs_are_intact(const struct inputs *inputs)
         const struct input_rank *input = &inputs->ranks.items[i];
         const struct process *process = &input->reader->process;
         uint64_t damaged = process->damaged_blocks - process->is_cut_short;
-        if (damaged)
+        if (damaged && process->is_alive && process->has_wrapped)
+            notice("%s: rank %d overwrote events faster than they could be read; a larger "
+                   "--keep-last gives more time",
+                   input->path, process->rank);
+        else if (damaged)
             notice("%s: rank %d has %s, the first at byte %" PRIu64 "; taking what is intact",
                    input->path, process->rank, counted(damaged, "damaged block").text,
                    process->first_damage_offset);

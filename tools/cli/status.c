@@ -62,7 +62,10 @@ static void print_spans(const struct standing *standing)
     for (size_t i = first; i < count; i++) {
         const struct open_span *span = &standing->spans.items[i];
         snprintf(line + strlen(line), sizeof line - strlen(line), "%s%.100s",
-                 i > first ? " > " : first ? "... > " : "", span->name);
+                 i > first ? " > "
+                 : first   ? "... > "
+                           : "",
+                 span->name);
         if (standing->state != RANK_DEAD)
             snprintf(line + strlen(line), sizeof line - strlen(line), " (%.24s)",
                      duration((uint64_t)span->for_ns).text);
@@ -78,11 +81,13 @@ static struct text how_long(const struct group_line *group, bool is_dead)
     struct text longest = duration((uint64_t)group->longest_ns), result = {""};
 
     if (is_dead && group->shortest_ns >= NOTABLE_NS)
-        snprintf(result.text, sizeof result.text, ", %.24s before the job's last event", shortest.text);
+        snprintf(result.text, sizeof result.text, ", %.24s before the job's last event",
+                 shortest.text);
     else if (!is_dead && strcmp(shortest.text, longest.text) == 0)
         snprintf(result.text, sizeof result.text, " for %.24s", shortest.text);
     else if (!is_dead)
-        snprintf(result.text, sizeof result.text, " for %.24s to %.24s", shortest.text, longest.text);
+        snprintf(result.text, sizeof result.text, " for %.24s to %.24s", shortest.text,
+                 longest.text);
     return result;
 }
 
@@ -92,9 +97,11 @@ static void print_group(const struct job_standing *job, struct group_line *group
     struct text ranks = ranks_named(group->ranks.items, group->ranks.count);
     char id[COMM_ID_TEXT_SIZE];
 
-    if (first->state == RANK_MISSING || first->state == RANK_FINISHED || first->state == RANK_UNKNOWN) {
+    if (first->state == RANK_MISSING || first->state == RANK_FINISHED ||
+        first->state == RANK_UNKNOWN) {
         print_line("%s: %s", ranks.text,
-                   first->state == RANK_UNKNOWN ? "unknown; stopped recording" : rank_state_name(first->state));
+                   first->state == RANK_UNKNOWN ? "unknown; stopped recording"
+                                                : rank_state_name(first->state));
         return;
     }
     print_line("%s: %s %s%s%s%s%s", ranks.text,

@@ -103,7 +103,7 @@ static void emit_final(struct emitter *emitter)
 {
     struct job *job = emitter->job;
     const struct selection *selection = &job->input->selection;
-    struct event events[FINAL_BATCH];
+    struct event *events = malloc(FINAL_BATCH * sizeof *events);
     struct lane *lane = job->lanes, *end = job->lanes + job->lane_count;
     int64_t any_left = true, time_ns = 0;
 
@@ -111,6 +111,7 @@ static void emit_final(struct emitter *emitter)
         if (each->reader->narrow && (selection->from_ns || selection->to_ns))
             each->reader->narrow(each->reader, selection->from_ns,
                                  selection->to_ns ? selection->to_ns : INT64_MAX);
+    job_check(job, events);
     while (job_agree(job, &any_left, 1) && any_left) {
         for (size_t done = 0; lane < end && done < FINAL_EVENTS_PER_ROUND;) {
             size_t count = lane->stream ? lane->reader->read(lane->reader, events, FINAL_BATCH) : 0;
@@ -126,6 +127,7 @@ static void emit_final(struct emitter *emitter)
                           (double)job->lane_count);
         any_left = lane < end;
     }
+    free(events);
 }
 
 void emit_events(struct collector *collector)
@@ -145,6 +147,7 @@ void emit_events(struct collector *collector)
             cutter_finish(&lane->cutter);
             write_cut_events(&emitter, lane);
         }
+        lane->tally.unmatched += lane->process->unlinked_messages;
         lane->tally.dropped += lane->process->dropped;
         lane->tally.damaged_blocks += lane->process->damaged_blocks;
     }

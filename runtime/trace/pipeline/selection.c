@@ -16,6 +16,7 @@ struct cut_slice {
 
 struct cut_thread {
     ARRAY(struct cut_slice) open;
+    struct event earlier_polls; /* the last run of them before the range, if nothing followed */
     enum {
         BEFORE_RANGE,
         IN_RANGE,
@@ -82,7 +83,24 @@ static struct event edge_of(const struct cutter *cutter, const struct cut_thread
                           .kind = (uint16_t)kind};
 }
 
-static void enter_range(struct cutter *cutter, struct cut_thread *thread)
+/* A rank that is still polling should not look idle. It gets the range's share of the run. */
+static void continue_polls(struct cutter *cutter, struct event polls, int64_t next_event_ns)
+{
+    int64_t end_ns =
+        MIN(polls.time_ns + polls.observed_ns, MIN(cutter->to_ns, next_event_ns - STEP_NS));
+
+    if (polls.kind != EVENT_POLLS || end_ns <= cutter->from_ns || !shows(cutter, polls.site))
+        return;
+    double share = (double)(end_ns - cutter->from_ns) / (double)polls.observed_ns;
+    polls.time_ns = cutter->from_ns;
+    polls.observed_ns = end_ns - cutter->from_ns;
+    polls.estimated_ns = MIN((int64_t)((double)polls.estimated_ns * share), polls.observed_ns);
+    polls.calls = (uint64_t)((double)(uint32_t)polls.calls * share);
+    polls.flags |= EVENT_CLIPPED;
+    keep(cutter, polls);
+}
+
+static void enter_range(struct cutter *cutter, struct cut_thread *thread, int64_t next_event_ns)
 {
     for (size_t i = 0; i < thread->open.count; i++) {
         struct cut_slice *slice = &thread->open.items[i];
@@ -94,6 +112,7 @@ static void enter_range(struct cutter *cutter, struct cut_thread *thread)
         if (slice->is_shown)
             keep(cutter, begin);
     }
+    continue_polls(cutter, thread->earlier_polls, next_event_ns);
     thread->stage = IN_RANGE;
 }
 
@@ -143,7 +162,9 @@ void cutter_take(struct cutter *cutter, const struct event *events, size_t count
         struct cut_thread *thread = &cutter->threads.items[event.thread];
 
         if (thread->stage == BEFORE_RANGE && event.time_ns >= cutter->from_ns)
-            enter_range(cutter, thread);
+            enter_range(cutter, thread, event.time_ns);
+        if (thread->stage == BEFORE_RANGE)
+            thread->earlier_polls = event;
         if (thread->stage == IN_RANGE && event.time_ns > cutter->to_ns)
             leave_range(cutter, thread);
         if (thread->stage != PAST_RANGE && adapt(cutter, thread, &event) &&
@@ -157,7 +178,7 @@ void cutter_finish(struct cutter *cutter)
     for (size_t i = 0; i < cutter->threads.count && cutter->to_ns != INT64_MAX; i++) {
         struct cut_thread *thread = &cutter->threads.items[i];
         if (thread->stage == BEFORE_RANGE && cutter->from_ns != INT64_MIN)
-            enter_range(cutter, thread);
+            enter_range(cutter, thread, INT64_MAX);
         leave_range(cutter, thread);
     }
 }

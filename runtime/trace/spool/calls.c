@@ -59,6 +59,7 @@ static struct event *emit_message(struct call_decoder *decoder, const struct ope
 {
     int32_t peer = process_world_rank(decoder->process, envelope->comm, envelope->peer);
 
+    decoder->unlinked_messages += peer != UNKNOWN && decoder->order_is_lost;
     if (peer == UNKNOWN || decoder->order_is_lost)
         return NULL;
     struct event *event = decoder_emit(decoder, kind);

@@ -29,6 +29,7 @@ struct call_decoder {
     uint64_t post_order;
     /* Messages stop at the first lost record, since all later ones would be matched wrongly. */
     bool order_is_lost;
+    uint64_t unlinked_messages;
     ARRAY(struct open_call *) transfers; /* the open calls that send or receive */
 
     /* The record being decoded. Its events are stored at `next`, which then moves on. */

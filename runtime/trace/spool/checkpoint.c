@@ -150,6 +150,7 @@ static void pass_numbering(struct transfer *transfer, struct numbering *numberin
             pass(transfer, channels->entries[i].value);
         }
     }
+    transfer->out_of_memory |= !map_reserve(channels, count);
     for (; !transfer->saved && count && !transfer->out_of_memory; count--) {
         uint64_t *next = map_insert(channels, pass(transfer, 0));
         transfer->out_of_memory = !next;

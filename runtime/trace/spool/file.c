@@ -173,7 +173,7 @@ static void scan_blocks(struct scan *scan)
 struct ring_head {
     struct chunk_header chunk;
     int64_t copied_wall_ns;
-    uint64_t dropped, stop_ticks;
+    uint64_t dropped, stop_ticks, polled_ticks;
 };
 
 _Static_assert(sizeof(struct ring_head) == offsetof(struct ring, polls_end),
@@ -213,7 +213,7 @@ static void copy_ring(struct scan *scan, int fd, uint64_t offset, bool is_live)
     }
     process->dropped += head.dropped;
     process->copied_wall_ns = MAX(process->copied_wall_ns, head.copied_wall_ns);
-    process->last_ticks = MAX(process->last_ticks, head.chunk.last_ticks);
+    process->last_ticks = MAX(process->last_ticks, MAX(head.chunk.last_ticks, head.polled_ticks));
     if (head.stop_ticks)
         file->stop_ticks = MIN(file->stop_ticks, head.stop_ticks);
     if (is_live && head.chunk.base_ticks) {
@@ -245,14 +245,6 @@ static void copy_rings(struct scan *scan)
     }
     if (local >= 0)
         close(local);
-}
-
-/* Keeps a flight recorder from overwriting what we are about to read. It holds the lock only
- * briefly, unless a debugger has stopped it. */
-static void announce_reading(int fd)
-{
-    for (int attempt = 0; attempt < 200 && !file_lock_byte(fd, LOCK_READING, F_RDLCK); attempt++)
-        usleep(10000);
 }
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
@@ -336,8 +328,6 @@ bool spool_file_open(struct spool_file *file, int fd, struct process *process,
         return false;
     scan.definitions.process = process;
     process->is_alive = file_byte_is_locked(fd, LOCK_ALIVE);
-    if (process->is_alive)
-        announce_reading(fd);
     scan_blocks(&scan);
     copy_rings(&scan);
     scan.described_up_to = scan.offset;

@@ -20,8 +20,10 @@ bool numbering_apply(struct numbering *numbering, const struct process *process,
     uint64_t channel = channel_of(process, event);
     uint64_t skipped = event->kind == EVENT_RECEIVE ? event->overtaken : 0;
 
-    numbering->is_full |= numbering->next_by_channel.count >= NUMBERED_CHANNEL_LIMIT;
-    if (numbering->is_full)
+    /* The table never shrinks, so a channel that is refused once is never numbered wrongly later.
+     */
+    if (numbering->next_by_channel.count >= NUMBERED_CHANNEL_LIMIT &&
+        !map_find(&numbering->next_by_channel, channel))
         return true;
     event->flags |= EVENT_NUMBERED;
     for (size_t i = 0; i < numbering->holes.count; i++) {
@@ -44,5 +46,4 @@ void numbering_free(struct numbering *numbering)
 {
     map_free(&numbering->next_by_channel);
     ARRAY_FREE(numbering->holes);
-    numbering->is_full = false;
 }

@@ -19,10 +19,9 @@ struct hole {
 struct numbering {
     struct map next_by_channel;
     ARRAY(struct hole) holes; /* those of one channel are in order */
-    bool is_full;
 };
 
-/* Takes a send or a receive. False when memory runs out. */
+/* Takes a send or a receive, and flags it if it gets a number. False when memory runs out. */
 bool numbering_apply(struct numbering *numbering, const struct process *process,
                      struct event *event);
 

@@ -203,8 +203,10 @@ static struct event *number_messages(struct spool_reader *self, struct event *ev
     for (; event < end; event++) {
         if (event->kind == EVENT_SEND || event->kind == EVENT_RECEIVE) {
             self->reader.out_of_memory |= !numbering_apply(&self->numbering, process, event);
-            self->decoder.order_is_lost |= self->numbering.is_full;
-            if (event->time_ns < process->messages_from_ns || self->numbering.is_full)
+            if (event->time_ns < process->messages_from_ns)
+                continue;
+            self->decoder.unlinked_messages += !(event->flags & EVENT_NUMBERED);
+            if (!(event->flags & EVENT_NUMBERED))
                 continue;
         }
         *kept++ = *event;
@@ -225,6 +227,7 @@ static size_t read_events(struct reader *reader, struct event *events, size_t ro
         end = reader->process.numbers_messages ? number_messages(self, events, decoder->next)
                                                : decoder->next;
     } while (end == events && decoder->next != events);
+    reader->process.unlinked_messages = decoder->unlinked_messages;
     reader->out_of_memory |= self->cursor.out_of_memory || decoder->requests.out_of_memory;
     return (size_t)(end - events);
 }

@@ -204,6 +204,7 @@ static void write_polls(struct stream *stream, const struct track *track, const 
     at = PUT_LITERAL(at, ",\"args\":{\"estimated\":true,\"failed_calls\":");
     at = put_unsigned(at, polls->calls);
     at = put_integer(PUT_LITERAL(at, ",\"observed_ns\":"), polls->observed_ns);
+    at = put_remarks(at, polls);
     *at++ = '}';
     finish_slice(stream, at, track, polls->time_ns, polls->estimated_ns);
 }
