@@ -42,6 +42,10 @@ const struct group *process_group(const struct process *process, uint32_t group)
 int32_t process_world_rank(const struct process *process, uint32_t comm, int32_t rank)
 {
     const struct comm *known = process_comm(process, comm);
+
+    if (known && known->id == COMM_ID_WORLD && rank >= 0 && rank < process->world_size &&
+        rank < RANK_LIMIT)
+        return rank;
     const struct group *group =
         known ? process_group(process, known->remote_group ? known->remote_group : known->group)
               : NULL;

@@ -49,6 +49,28 @@ const struct record *cursor_record(struct cursor *cursor);
 /* Moves past that record, and returns the one that follows on the same thread, or NULL. */
 const struct record *cursor_advance(struct cursor *cursor);
 
+/* A short cut for the most frequent records: advances only if the earliest one left is then a
+ * one-word begin or end of the same thread. It takes the place of the one before. */
+static inline bool cursor_advance_to_span(struct cursor *cursor)
+{
+    struct strand *strand = cursor->heap.items;
+
+    if (cursor->heap.count > 1 || cursor->next_thread < cursor->file->threads.count ||
+        strand->at == strand->end)
+        return false;
+    uint32_t code = *strand->at % CODE_LIMIT;
+    bool is_end = code == RECORD_CODE(RECORD_END, 0);
+    if (!is_end && code - SITE_CODE_BASE >= CODED_SITE_LIMIT)
+        return false;
+    strand->ticks += *strand->at++ >> CODE_BITS;
+    strand->record.kind = is_end ? RECORD_END : RECORD_BEGIN;
+    strand->record.words = 0;
+    strand->record.site = code - SITE_CODE_BASE;
+    if (strand->ticks > strand->record.ticks)
+        strand->record.ticks = strand->ticks;
+    return true;
+}
+
 void cursor_free(struct cursor *cursor);
 
 /* Copies the payload into its struct, and zeroes the fields that the record leaves out. */

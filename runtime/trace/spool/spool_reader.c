@@ -73,8 +73,8 @@ static void decode_polls(struct spool_reader *self, struct nesting *nesting,
     event->observed_ns = duration_ns(self, (double)wide_value(polls.observed_ticks));
 }
 
-static void decode_span(struct spool_reader *self, struct nesting *nesting,
-                        const struct record *record)
+ALWAYS_INLINE void decode_span(struct spool_reader *self, struct nesting *nesting,
+                               const struct record *record)
 {
     if (record->kind == RECORD_BEGIN && nesting->spans == SPAN_DEPTH_LIMIT) {
         nesting->spans_too_deep++;
@@ -125,7 +125,7 @@ static void decode(struct spool_reader *self, struct nesting *nesting, const str
     cursor_advance(&self->cursor);
 }
 
-static void set_time(struct spool_reader *self, uint64_t ticks, uint32_t thread)
+ALWAYS_INLINE void set_time(struct spool_reader *self, uint64_t ticks, uint32_t thread)
 {
     self->latest_ticks = ticks;
     self->decoder.time_ns =
@@ -161,6 +161,23 @@ static void close_threads(struct spool_reader *self, const struct event *full)
     }
 }
 
+/* A thread that is in no call has nothing that could obstruct its spans. */
+static void decode_spans(struct spool_reader *self, struct nesting *nesting,
+                         const struct record *record, const struct event *full,
+                         uint64_t last_wanted_ticks)
+{
+    for (;;) {
+        decode_span(self, nesting, record);
+        if (!cursor_advance_to_span(&self->cursor)) {
+            cursor_advance(&self->cursor);
+            return;
+        }
+        if (self->decoder.next >= full || record->ticks > last_wanted_ticks)
+            return;
+        set_time(self, record->ticks, record->thread);
+    }
+}
+
 static void decode_records(struct spool_reader *self, const struct event *full)
 {
     struct call_decoder *decoder = &self->decoder;
@@ -186,7 +203,9 @@ static void decode_records(struct spool_reader *self, const struct event *full)
         set_time(self, MAX(record->ticks, self->file.checkpoint_ticks), record->thread);
         decoder->order_is_lost |= record->ticks > self->file.stop_ticks;
         nesting->is_polling = record->kind == RECORD_POLLS;
-        if (UNLIKELY(is_obstructed(nesting, record->kind)))
+        if (!nesting->calls && (record->kind == RECORD_BEGIN || record->kind == RECORD_END))
+            decode_spans(self, nesting, record, full, last_wanted_ticks);
+        else if (UNLIKELY(is_obstructed(nesting, record->kind)))
             abandon_innermost(decoder, nesting);
         else
             decode(self, nesting, record);

@@ -59,7 +59,7 @@ static inline char *put_integer(char *at, int64_t number)
     return put_unsigned(at + 1, -(uint64_t)number);
 }
 
-static inline char *put_microseconds(char *at, uint64_t ns)
+static inline __attribute__((always_inline)) char *put_microseconds(char *at, uint64_t ns)
 {
     uint32_t rest = (uint32_t)(ns % 1000);
     uint32_t decimals = '.' | (rest / 100 | rest / 10 % 10 << 8 | rest % 10 << 16 | 0x303030) << 8;
