@@ -89,8 +89,6 @@ static int64_t widest_trusted(const struct marker *markers, size_t count, struct
 {
     size_t kept = 0;
 
-    if (!scratch)
-        return 0;
     for (size_t i = 0; i < count; i++)
         if (has_both_sides(&markers[i]))
             scratch[kept++] = markers[i];
@@ -321,7 +319,7 @@ static bool fit(struct clock_model *model, const struct clock_evidence *evidence
     size_t total = evidence->measured_count + evidence->inferred_count;
     int64_t trusted_ns = 0, open_miss_ns = 0, error_ns = 0;
 
-    if (!ARRAY_EXTEND(*markers, total + 1))
+    if (!ARRAY_EXTEND(*markers, total + 1) || !markers->items)
         return false;
     markers->count = total;
     if (!choose_knots(model, evidence, markers, &trusted_ns))
