@@ -154,6 +154,14 @@ static void say_farewell(int status, void *unused)
         explain_empty_run();
 }
 
+__attribute__((destructor)) static void prepare_farewell(void)
+{
+    enum lifecycle_stage stage = lifecycle_stage();
+
+    if ((stage == STAGE_BEFORE_INIT || stage == STAGE_UNTRACED) && session_spool_size())
+        gather_load_module_early();
+}
+
 void farewell_arrange(void)
 {
     const char *started = getenv(RUN_STARTED_VARIABLE);

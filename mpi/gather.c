@@ -39,6 +39,13 @@ static module_entry *load_module(const char **problem)
     return entry;
 }
 
+void gather_load_module_early(void)
+{
+    const char *problem;
+
+    load_module(&problem);
+}
+
 /* Agrees before anyone acts. The lowest rank with a problem names it. */
 static bool all_are_ready(MPI_Comm comm, int rank, const char *problem)
 {

@@ -10,7 +10,11 @@ void gather_locate_module(void);
 /* All ranks call this. It ends recording, and deletes the spools once the trace is safe. */
 void gather_trace(MPI_Comm comm);
 
-/* The same for a process that has no MPI and no peers. */
+/* Once all destructors have run, loading a library would initialise those it needs a second time.
+ * Whoever may gather that late calls this before. */
+void gather_load_module_early(void);
+
+/* The same as gather_trace(), for a process that has no MPI and no peers. */
 void gather_alone(void);
 
 #endif

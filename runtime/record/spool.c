@@ -280,5 +280,6 @@ void spool_abandon(void)
 {
     spool_writer_abandon(&writer);
     mirror_abandon();
+    writer.size = 0;
     stopped = true;
 }
