@@ -1,7 +1,8 @@
 add_library(rankweave_base STATIC
     base/array.c
     base/call_filter.c
-    base/files.c
+    base/details.c
+  base/files.c
     base/launcher.c
     base/map.c
     base/notice.c
@@ -55,7 +56,8 @@ add_library(rankweave_trace STATIC
     trace/clock_graph.c
     trace/clock_model.c
     trace/clock_smoother.c
-    trace/label.c
+    trace/combined_reader.c
+  trace/label.c
     trace/layout.c
     trace/layout_rules.c
     trace/matcher.c
@@ -82,11 +84,14 @@ add_library(rankweave_trace STATIC
     trace/pipeline/pipeline.c
     trace/pipeline/repair.c
     trace/pipeline/selection.c
+  trace/pipeline/showing.c
     trace/pipeline/summary.c
     trace/pipeline/timeline.c
     trace/pipeline/window.c
     trace/write/description_writer.c
-    trace/write/json_text.c
+    trace/write/json_details.c
+  trace/write/json_stream.c
+  trace/write/json_text.c
     trace/write/json_values.c
     trace/write/json_writer.c
     trace/write/output.c
@@ -102,6 +107,10 @@ if(RANKWEAVE_WITH_ISAL AND ISAL_INCLUDE_DIR AND ISAL_LIBRARY)
 else()
     target_sources(rankweave_trace PRIVATE trace/write/deflate_zlib.c)
 endif()
+
+add_subdirectory(trace/import)
+add_subdirectory(trace/json)
+add_subdirectory(trace/perfetto)
 
 add_library(rankweave-gather MODULE trace/gather_module.c)
 rankweave_shared_library(rankweave-gather)

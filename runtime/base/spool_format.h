@@ -16,7 +16,8 @@ enum {
     BLOCK_PAYLOAD_LIMIT = 64 << 20,
     RING_WORDS = 16384,
     RECENT_BITS = 9,
-    SITE_TEXT_LIMIT = 1024,
+    SITE_TEXT_LIMIT = 1024, /* when recording; an imported name may be longer */
+    THREAD_NAME_SIZE = 128,
     SITE_LIMIT = 1 << 24
 };
 
@@ -37,7 +38,14 @@ enum block_type {
     BLOCK_GROUP,
     BLOCK_COMM,
     BLOCK_COMM_NAME,
-    BLOCK_CHECKPOINT
+    BLOCK_CHECKPOINT,
+    BLOCK_FACTS,    /* packed details */
+    BLOCK_METADATA, /* the same */
+    BLOCK_SYNC_POINT,
+    BLOCK_SUBPROCESS, /* only in a native trace */
+    BLOCK_STEADY_TIME,
+    BLOCK_DRAINED,
+    BLOCK_ADDED_EVENTS /* a JSON array of trace events */
 };
 
 struct block_header {
@@ -69,10 +77,48 @@ struct ring {
     uint32_t words[RING_WORDS];
 };
 
+enum track_kind {
+    TRACK_THREAD,
+    TRACK_NAMED, /* holds slices whose times were given */
+    TRACK_ASYNC,
+    TRACK_KIND_COUNT
+};
+
+/* Followed by its name. The last block of a thread holds. */
 struct thread_block {
     uint32_t thread;
     int32_t system_id;
-    char name[16];
+    uint32_t kind;
+    uint32_t subprocess;
+    int32_t sort_index;
+};
+
+/* Followed by name, labels and pid text, each ending in NUL. */
+struct subprocess_block {
+    int64_t system_id;
+    int64_t sort_index;
+};
+
+#define NO_SYNC_TIME INT64_MIN
+
+/* Followed by its name; model.h explains it. In a spool, the first two times are ticks. */
+struct sync_point_block {
+    int64_t time_ns;
+    int64_t issued_ns;  /* or NO_SYNC_TIME */
+    int64_t reading_ns; /* the same */
+};
+
+/* What CLOCK_MONOTONIC, on which the program gives times, read at a tick. */
+struct steady_time_block {
+    uint64_t ticks;
+    int64_t steady_ns;
+};
+
+/* The program has taken a thread's own events up to `ticks`. Followed by the ticks at which its
+ * spans that were still open then began, outermost first. The last block of a thread holds. */
+struct drained_block {
+    uint64_t thread;
+    uint64_t ticks;
 };
 
 /* Followed by name, category, function and file, each ending in NUL. */

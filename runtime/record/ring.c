@@ -89,14 +89,15 @@ static struct ring *take_ring(void)
 static struct ring *register_thread(uint64_t ticks)
 {
     struct ring *ring = take_ring();
-    struct thread_block thread = {.thread = thread_count, .name = "main"};
+    struct thread_block thread = {.thread = thread_count};
+    char name[THREAD_NAME_SIZE] = "main";
 
     if (!ring)
         return NULL;
     thread.system_id = (int32_t)syscall(SYS_gettid);
     if (thread.system_id != getpid())
-        prctl(PR_GET_NAME, thread.name);
-    spool_define(BLOCK_THREAD, &thread, NULL, 0);
+        prctl(PR_GET_NAME, name);
+    spool_define(BLOCK_THREAD, &thread, name, strlen(name));
     restart(ring, thread_count++, 0, ticks);
     if (!has_exit_key)
         has_exit_key = pthread_key_create(&exit_key, retire_thread) == 0;

@@ -125,7 +125,8 @@ static void define_site(rankweave_site *site)
     if (site_count + 2 < SITE_LIMIT) {
         block.site = ++site_count;
         size_t length = add_text(texts, 0, site->name);
-        length = add_text(texts, length, site->category);
+        length =
+            add_text(texts, length, site->category && *site->category ? site->category : "span");
         length = add_text(texts, length, site->function);
         length = add_text(texts, length, site->file);
         spool_define(BLOCK_SITE, &block, texts, length);

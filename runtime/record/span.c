@@ -5,6 +5,8 @@
 #include "record/ring.h"
 #include "record/session.h"
 
+int rankweave_private_is_on = 1;
+
 /* The inline paths call nothing, so they need no stack frame. These take all other cases. */
 static __attribute__((noinline)) void begin_slowly(rankweave_site *site)
 {

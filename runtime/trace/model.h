@@ -3,6 +3,7 @@
 #define RANKWEAVE_TRACE_MODEL_H
 
 #include "base/array.h"
+#include "base/details.h"
 #include "base/spool_format.h"
 
 enum event_kind {
@@ -13,7 +14,12 @@ enum event_kind {
     EVENT_AWAIT_SEND,
     EVENT_AWAIT_RECEIVE,
     EVENT_AWAIT_COLLECTIVE,
-    EVENT_SEND, /* this and the rest lie within a call */
+    EVENT_INSTANT, /* `tag` is its scope: 't', 'p' or 'g' */
+    EVENT_COUNTER, /* its details are the series' values */
+    EVENT_FLOW,    /* an arrow that is no message: `tag` is its part; site and `flow` name it */
+    EVENT_OTHER,   /* an imported event that we only pass on; `tag` is its phase */
+    EVENT_LOOSE,   /* only from a spool, which spool/whole.h then makes whole; `tag` is its phase */
+    EVENT_SEND,    /* this and the rest lie within a call */
     EVENT_RECEIVE,
     EVENT_BARRIER_ENTER,
     EVENT_BARRIER_EXIT,
@@ -33,7 +39,16 @@ enum event_flags {
     EVENT_HAS_ARROW = 1 << 9,  /* receive: `flow` names its send */
     EVENT_ESTIMATED = 1 << 10, /* end: the time of its begin is a guess */
     EVENT_NUMBERED = 1 << 11,  /* send, receive, until matched: `number` is set */
-    EVENT_CLIPPED = 1 << 12    /* end: the slice reaches out of the time range that was asked for */
+    EVENT_CLIPPED = 1 << 12,   /* end: the slice reaches out of the time range that was asked for */
+    EVENT_HAS_DETAILS = 1 << 13 /* end, and instant to loose: `details` is set */
+};
+
+/* Each binds to the slice that is open on its thread, except the last: to the next one. */
+enum flow_part {
+    FLOW_START = 's',
+    FLOW_STEP = 't',
+    FLOW_END = 'f',
+    FLOW_END_AT_NEXT = 'n'
 };
 
 enum {
@@ -41,7 +56,8 @@ enum {
     RANK_LIMIT = 1 << 22
 };
 
-/* Begins and ends nest properly on each thread. A call's arguments come with its end. */
+/* Begins and ends nest properly on each thread. A slice's arguments come with its end. On an async
+ * track, begins, ends and instants have their id in `flow`. */
 struct event {
     int64_t time_ns;
     union {
@@ -65,13 +81,37 @@ struct event {
         uint64_t calls;
         int64_t error;
     };
-    int64_t sent_ns; /* receive with an arrow */
+    union {
+        int64_t sent_ns;               /* receive with an arrow */
+        const struct details *details; /* valid until the reader is used again */
+    };
     uint32_t thread;
     uint32_t site;
     uint32_t comm; /* 0 for none */
     uint16_t kind;
     uint16_t flags;
 };
+
+static inline struct event event_at(int64_t time_ns, uint32_t thread, enum event_kind kind)
+{
+    return (struct event){.time_ns = time_ns,
+                          .bytes = UNKNOWN,
+                          .peer = UNKNOWN,
+                          .tag = UNKNOWN,
+                          .thread = thread,
+                          .kind = (uint16_t)kind};
+}
+
+static inline const struct details *event_details(const struct event *event)
+{
+    return event->flags & EVENT_HAS_DETAILS ? event->details : NULL;
+}
+
+static inline void event_set_details(struct event *event, const struct details *details)
+{
+    event->details = details;
+    event->flags |= details ? EVENT_HAS_DETAILS : 0;
+}
 
 struct site {
     char *name; /* NULL if the definition is lost; owns the other texts */
@@ -81,9 +121,30 @@ struct site {
     uint32_t line;
 };
 
+/* A line on which slices nest: a real thread, or a track that stands for something else. */
 struct thread {
     int32_t system_id;
-    char name[17];
+    enum track_kind kind;
+    uint32_t subprocess; /* from 1; 0 is the rank's own process */
+    int32_t sort_index;  /* 0 if it has none */
+    char name[THREAD_NAME_SIZE];
+};
+
+/* A further process of a rank: a child, or a pid of an imported trace. */
+struct subprocess {
+    int64_t system_id;
+    char *name; /* owns the other texts */
+    const char *labels;
+    const char *pid_text; /* "" unless an imported pid was a string */
+    int32_t sort_index;   /* as imported, or UNKNOWN */
+};
+
+/* Something that two processes both saw. If it has a `reading_ns`, `name` is an outside clock that
+ * read so at `time_ns`. If not, it is a sync id: one side noted it at `time_ns`, and the other
+ * asked for that between its `issued_ns` and its `time_ns`. */
+struct sync_point {
+    struct sync_point_block at;
+    char *name;
 };
 
 struct group_run {
@@ -127,6 +188,12 @@ struct process {
     char run[PROCESS_TEXT_SIZE];
     char id[PROCESS_TEXT_SIZE];
     char layout[1024];
+    char name[PROCESS_TEXT_SIZE]; /* given by the program, or "" */
+    char family[64]; /* shared with the processes that it started, or that started it */
+    bool leads_family;
+    int32_t given_coordinates[5]; /* set by the program: 1 more than the coordinate, or 0 */
+    details_buffer facts;         /* command_line and system */
+    details_buffer metadata;      /* set by the program */
     bool finished;
     bool exited; /* without MPI_Finalize */
     bool is_alive;
@@ -156,6 +223,8 @@ struct process {
 
     ARRAY(struct site) sites;
     ARRAY(struct thread) threads;
+    ARRAY(struct subprocess) subprocesses;
+    ARRAY(struct sync_point) sync_points;
     ARRAY(struct group) groups;
     ARRAY(struct comm) comms;
 
@@ -168,6 +237,12 @@ struct process {
 
 void process_free(struct process *process);
 
+/* These copy the texts, which may be NULL, and are false when memory runs out. */
+bool process_set_site(struct process *process, uint32_t site, const char *const texts[4],
+                      uint32_t line);
+bool process_add_subprocess(struct process *process, struct subprocess subprocess);
+bool process_add_sync_point(struct process *process, struct sync_point_block at, const char *name);
+void process_note_damage(struct process *process, uint64_t offset);
 int64_t process_local_ns(const struct process *process, uint64_t ticks);
 
 /* NULL if it is not defined. */

@@ -58,19 +58,27 @@ class Trace:
         self.events = document["traceEvents"]
         self.description = document["metadata"]["rankweave"]
         self.ranks = {rank["rank"]: rank for rank in self.description["ranks"]}
-        self._rank_of = {rank["pid"]: rank["rank"] for rank in self.description["ranks"]}
+        self._rank_of = {
+            process["pid"]: rank["rank"]
+            for rank in self.description["ranks"]
+            for process in (rank, *rank["subprocesses"])
+        }
         self.process_names = self._metadata("process_name", "name")
         self.sort_indexes = self._metadata("process_sort_index", "sort_index")
         self._read_slices()
         self._read_arrows()
         assert len(self.arrows) == self.description["messages"]
-        assert sum(s.category != "message" for s in self.slices) == self.description["events"]
+        others = sum(event["ph"] not in "XMestf" for event in self.events)
+        slices = sum(s.category != "message" for s in self.slices)
+        assert slices + others == self.description["events"]
 
     def _metadata(self, name, key):
         return {
             self._rank_of[event["pid"]]: event["args"][key]
             for event in self.events
-            if event["ph"] == "M" and event["name"] == name
+            if event["ph"] == "M"
+            and event["name"] == name
+            and event["pid"] == self.ranks[self._rank_of[event["pid"]]]["pid"]
         }
 
     def _read_slices(self):
@@ -102,11 +110,12 @@ class Trace:
         return found, time
 
     def _read_arrows(self):
-        starts = [event for event in self.events if event["ph"] == "s"]
+        messages = [event for event in self.events if event.get("cat") == "mpi"]
+        starts = [event for event in messages if event["ph"] == "s"]
         unused = {event["id"]: event for event in starts}
         assert len(unused) == len(starts)
         self.arrows = []
-        for event in (event for event in self.events if event["ph"] == "f"):
+        for event in (event for event in messages if event["ph"] == "f"):
             source, sent = self._slice_at(unused.pop(event["id"]))
             target, received = self._slice_at(event)
             assert sent < received

@@ -10,7 +10,8 @@ add_executable(rankweave-cli
     offline.c
     preload.c
     run.c
-    spool_set.c
+    spool_opening.c
+  spool_set.c
     status.c)
 add_executable(rankweave::cli ALIAS rankweave-cli)
 rankweave_compile(rankweave-cli)

@@ -80,10 +80,10 @@ static json_t *description_in_json(const char *path)
 
 static json_t *description_by_pipeline(const struct inputs *inputs)
 {
-    struct pipeline_input request = {.description_fd = memfd_create("description", MFD_CLOEXEC)};
+    struct pipeline_input request = {.output_fd = memfd_create("description", MFD_CLOEXEC)};
     struct summary summary;
     json_t *description = NULL;
-    FILE *file = fdopen(request.description_fd, "r");
+    FILE *file = fdopen(request.output_fd, "r");
 
     if (!file) {
         notice("cannot make a scratch file: %s", strerror(errno));
@@ -171,7 +171,7 @@ static void print_json(json_t *run)
 
     json_object_set(run, "rank_details", ranks);
     json_object_set_new(run, "ranks", json_integer((json_int_t)json_array_size(ranks)));
-    json_dumpf(run, stdout, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(7));
+    json_dumpf(run, stdout, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
     putchar('\n');
 }
 

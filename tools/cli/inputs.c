@@ -3,7 +3,6 @@
 #include "base/files.h"
 #include "cli/spool_set.h"
 #include "trace/native/native_reader.h"
-#include "trace/spool/spool_reader.h"
 #include "trace/wording.h"
 
 #include <errno.h>
@@ -11,12 +10,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 /* A named pipe would block us. */
-static int open_regular_file(const char *path, char error[ERROR_SIZE])
+int open_regular_file(const char *path, char error[ERROR_SIZE])
 {
     struct stat status;
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -57,73 +55,6 @@ static bool is_native_file(const char *path)
     read_start(path, start);
     return memcmp(start, NATIVE_MAGIC, strlen(NATIVE_MAGIC)) == 0 ||
            (text_ends_with(path, ".rwv") && memcmp(start, SPOOL_MAGIC, strlen(SPOOL_MAGIC)) != 0);
-}
-
-/* Keeps a flight recorder from overwriting what we are about to read. It holds the lock only
- * briefly, unless a debugger has stopped it. */
-static void announce_reading(int fd)
-{
-    for (int attempt = 0; attempt < 200 && !file_lock_byte(fd, LOCK_READING, F_RDLCK); attempt++)
-        usleep(10000);
-}
-
-static struct reader *open_spool(int fd, char error[ERROR_SIZE])
-{
-    if (file_byte_is_locked(fd, LOCK_ALIVE))
-        announce_reading(fd);
-    struct reader *reader = spool_reader_open(fd, error);
-    if (!reader)
-        return NULL;
-    const struct process *process = &reader->process;
-    if (!*process->run)
-        snprintf(error, ERROR_SIZE, "the spool ends, or is damaged, before it says whose it is");
-    else if (process->rank >= RANK_LIMIT || process->world_size > RANK_LIMIT)
-        snprintf(error, ERROR_SIZE, "its job has more ranks than the limit of %d", RANK_LIMIT);
-    else
-        return reader;
-    reader->close(reader);
-    return NULL;
-}
-
-static bool add_spool(struct inputs *inputs, const char *path)
-{
-    char error[ERROR_SIZE];
-    struct input_rank spool = {path, open_regular_file(path, error), NULL};
-
-    if (spool.fd < 0 && errno == EMFILE) {
-        notice("cannot open %s: %s; raise 'ulimit -n' above the number of ranks", path, error);
-        return false;
-    }
-    spool.reader = spool.fd >= 0 ? open_spool(spool.fd, error) : NULL;
-    if (spool.reader && ARRAY_PUSH(inputs->ranks, spool))
-        return true;
-    if (!spool.reader && is_json_file(path))
-        notice("skipping %s: it is JSON or gzip; this command reads spools and .rwv traces", path);
-    else
-        notice("skipping %s: %s", path, spool.reader ? OUT_OF_MEMORY : error);
-    inputs->skipped_some = true;
-    if (spool.reader)
-        spool.reader->close(spool.reader);
-    if (spool.fd >= 0)
-        close(spool.fd);
-    return true;
-}
-
-static bool open_spools(struct inputs *inputs)
-{
-    struct moment now = moment_now();
-    struct rlimit files;
-
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
-    for (size_t i = 0; i < inputs->paths.count; i++)
-        if (!add_spool(inputs, inputs->paths.items[i]))
-            return false;
-    if (!inputs->ranks.count)
-        notice("found nothing that can be read");
-    return inputs->ranks.count && spool_set_arrange(inputs, &now);
 }
 
 static bool open_native(struct inputs *inputs, const char *path)
@@ -179,7 +110,7 @@ bool inputs_open(struct inputs *inputs, char *const *names, int count)
     }
     if (inputs->paths.count)
         drop_repeats(&inputs->paths);
-    return open_spools(inputs);
+    return spool_set_open(inputs);
 }
 
 void inputs_name_missing_ranks(const struct inputs *inputs)
@@ -239,6 +170,9 @@ void inputs_close(struct inputs *inputs)
     if (inputs->is_native)
         close(inputs->native.fd);
     native_file_close(&inputs->native);
+    for (size_t i = 0; i < inputs->child_fds.count; i++)
+        close(inputs->child_fds.items[i]);
+    ARRAY_FREE(inputs->child_fds);
     ARRAY_FREE(inputs->ranks);
     path_list_free(&inputs->paths);
 }

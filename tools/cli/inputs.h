@@ -14,7 +14,9 @@ struct input_rank {
 
 struct inputs {
     bool is_quiet; /* leaves out remarks, but not errors */
+    bool leaves_out_children;
     path_list paths;
+    ARRAY(int) child_fds;           /* of spools that have become part of another's rank */
     ARRAY(struct input_rank) ranks; /* in order, and at least one */
     struct native_file native;
     bool is_native;
@@ -35,6 +37,8 @@ bool inputs_are_intact(const struct inputs *inputs);
 
 void inputs_close(struct inputs *inputs);
 
+/* -1, with the reason, for anything else. */
+int open_regular_file(const char *path, char error[ERROR_SIZE]);
 /* Whether the file looks like JSON, gzipped or not. */
 bool is_json_file(const char *path);
 

@@ -14,6 +14,8 @@ struct moment {
 
 struct moment moment_now(void);
 
+/* Opens `set->paths` and arranges them. False, with a message, if nothing is left. */
+bool spool_set_open(struct inputs *set);
 /* `now` is from before the spools were opened. False, with a message, if they do not belong
  * together. */
 bool spool_set_arrange(struct inputs *set, const struct moment *now);

@@ -60,10 +60,10 @@ bool decoder_next_reopened(struct decoder *decoder, struct event *event)
 {
     if (is_used_up(decoder, COLUMN_REOPENED) || decoder->is_invalid)
         return false;
-    *event = (struct event){.bytes = UNKNOWN, .peer = UNKNOWN, .tag = UNKNOWN};
+    *event = event_at(0, 0, EVENT_BEGIN);
     event->thread = (uint32_t)take_below(decoder, COLUMN_REOPENED, decoder->thread_count);
     event->site = (uint32_t)take(decoder, COLUMN_REOPENED);
-    event->flags = (uint16_t)take(decoder, COLUMN_REOPENED);
+    event->flags = (uint16_t)take(decoder, COLUMN_REOPENED) & EVENT_IS_MPI_TIME;
     event->time_ns = checked_time(decoder, unzigzag(take(decoder, COLUMN_REOPENED)));
     return !decoder->is_invalid;
 }
@@ -83,8 +83,23 @@ static struct shape *take_shape(struct decoder *decoder)
     shape.event.comm = (uint32_t)take(decoder, COLUMN_NEW_SHAPES);
     shape.event.peer = (int32_t)(take_below(decoder, COLUMN_NEW_SHAPES, RANK_LIMIT + 1) - 1);
     shape.event.tag = (int32_t)(take(decoder, COLUMN_NEW_SHAPES) - 1);
+    decoder->is_invalid |= shape.event.flags & EVENT_HAS_DETAILS && shape.event.kind >= EVENT_SEND;
     decoder->out_of_memory |= !ARRAY_PUSH(decoder->shapes, shape);
     return decoder->out_of_memory ? NULL : &decoder->shapes.items[decoder->shapes.count - 1];
+}
+
+static const struct details *take_details(struct decoder *decoder)
+{
+    const byte_list *column = &decoder->columns[COLUMN_DETAILS];
+    size_t *position = &decoder->positions[COLUMN_DETAILS], left = column->count - *position;
+    const struct details *details =
+        left >= sizeof *details ? (const struct details *)(column->items + *position) : NULL;
+
+    decoder->is_invalid |= !details || details_span(details) > left ||
+                           !details_are_valid(details->bytes, details->size);
+    if (!decoder->is_invalid)
+        *position += details_span(details);
+    return details;
 }
 
 bool decoder_next(struct decoder *decoder, struct event *event)
@@ -114,6 +129,8 @@ bool decoder_next(struct decoder *decoder, struct event *event)
         event->estimated_ns = (int64_t)take_below(decoder, COLUMN_DURATIONS, TIME_LIMIT_NS);
         event->observed_ns = (int64_t)take_below(decoder, COLUMN_DURATIONS, TIME_LIMIT_NS);
     }
+    if (event->flags & EVENT_HAS_DETAILS)
+        event->details = take_details(decoder);
     return !decoder->is_invalid;
 }
 

@@ -51,6 +51,7 @@ static void add_properties(struct draft *draft, const struct process *process)
         {"run", process->run},
         {"id", process->id},
         {"layout", process->layout},
+        {"name", process->name},
         {"finished", process->finished ? "1" : "0"},
         {"exited", process->exited ? "1" : "0"},
     };
@@ -61,12 +62,36 @@ static void add_properties(struct draft *draft, const struct process *process)
     }
 }
 
+static void add_details(struct draft *draft, enum block_type type, const struct details *details)
+{
+    if (!details)
+        return;
+    begin(draft, type, NULL);
+    add(draft, details->bytes, details->size);
+}
+
+static void add_subprocesses(struct draft *draft, const struct process *process)
+{
+    for (size_t i = 0; i < process->subprocesses.count; i++) {
+        const struct subprocess *subprocess = &process->subprocesses.items[i];
+
+        begin(draft, BLOCK_SUBPROCESS,
+              &(struct subprocess_block){subprocess->system_id, subprocess->sort_index});
+        add_text(draft, subprocess->name);
+        add_text(draft, subprocess->labels);
+        add_text(draft, subprocess->pid_text);
+    }
+}
+
 static void add_threads_and_sites(struct draft *draft, const struct process *process)
 {
     for (uint32_t i = 0; i < process->threads.count; i++) {
-        struct thread_block block = {.thread = i, .system_id = process->threads.items[i].system_id};
-        memcpy(block.name, process->threads.items[i].name, sizeof block.name);
-        begin(draft, BLOCK_THREAD, &block);
+        const struct thread *thread = &process->threads.items[i];
+
+        begin(draft, BLOCK_THREAD,
+              &(struct thread_block){i, thread->system_id, thread->kind, thread->subprocess,
+                                     thread->sort_index});
+        add_text(draft, thread->name);
     }
     for (uint32_t i = 0; i < process->sites.count; i++) {
         const struct site *site = &process->sites.items[i];
@@ -108,6 +133,9 @@ bool write_definitions(const struct process *process, byte_list *bytes)
     struct draft draft = {.bytes = bytes};
 
     add_properties(&draft, process);
+    add_details(&draft, BLOCK_FACTS, details_in(&process->facts));
+    add_details(&draft, BLOCK_METADATA, details_in(&process->metadata));
+    add_subprocesses(&draft, process);
     add_threads_and_sites(&draft, process);
     add_communicators(&draft, process);
     return !draft.failed;

@@ -3,6 +3,8 @@
 #include "base/compiler.h"
 #include "base/hash.h"
 
+#include <string.h>
+
 struct open_begin {
     int64_t time_ns;
     uint32_t site;
@@ -64,6 +66,20 @@ static void put_time(struct encoder *encoder, bool is_begin, uint64_t difference
     put(encoder, low + 1, number >> 8);
 }
 
+static void put_details(struct encoder *encoder, const struct details *details)
+{
+    byte_list *bytes = &encoder->columns[COLUMN_DETAILS];
+    size_t size = details_span(details);
+
+    if (!ARRAY_RESERVE(*bytes, bytes->count + size)) {
+        encoder->failed = true;
+        return;
+    }
+    memcpy(bytes->items + bytes->count, details, size);
+    bytes->count += size;
+    encoder->size += size;
+}
+
 static void track_nesting(struct encoder *encoder, const struct event *event, int64_t time_ns)
 {
     struct open_begins *thread = &encoder->threads.items[event->thread];
@@ -111,6 +127,8 @@ void encoder_add(struct encoder *encoder, const struct event *event, int64_t ori
         put(encoder, COLUMN_DURATIONS, (uint64_t)event->estimated_ns);
         put(encoder, COLUMN_DURATIONS, (uint64_t)event->observed_ns);
     }
+    if (event->flags & EVENT_HAS_DETAILS)
+        put_details(encoder, event->details);
     track_nesting(encoder, event, time_ns);
     encoder->previous_ns = time_ns;
     encoder->first_ns = MIN(encoder->first_ns, time_ns);

@@ -23,12 +23,6 @@ struct native_reader {
     int64_t latest_ns;
 };
 
-static void note_damage(struct process *process, uint64_t offset)
-{
-    if (!process->damaged_blocks++)
-        process->first_damage_offset = offset;
-}
-
 static bool read_block(struct native_reader *self, const struct native_index_entry *entry,
                        byte_list *columns, size_t column_count)
 {
@@ -36,7 +30,7 @@ static bool read_block(struct native_reader *self, const struct native_index_ent
 
     self->reader.out_of_memory |= result == BLOCK_NO_MEMORY;
     if (result == BLOCK_DAMAGED)
-        note_damage(&self->reader.process, entry->offset);
+        process_note_damage(&self->reader.process, entry->offset);
     return result == BLOCK_INTACT;
 }
 
@@ -110,11 +104,11 @@ static bool read_description(struct native_reader *self)
     for (size_t i = self->rank->first; i < self->rank->end; i++) {
         threads = MAX(threads, entries[i].block.threads);
         if (follows_a_gap(self, i))
-            note_damage(process, entries[i].offset);
+            process_note_damage(process, entries[i].offset);
     }
     process->is_cut_short = !self->rank->is_complete;
     if (process->is_cut_short)
-        note_damage(process, entries[self->rank->end - 1].offset);
+        process_note_damage(process, entries[self->rank->end - 1].offset);
     process->rank = self->rank->rank;
     process->world_size = self->file->world_size;
     process->is_final = true;
@@ -147,20 +141,17 @@ static bool close_one_slice(struct native_reader *self, struct event *event)
     for (; self->closing_thread < self->decoder.thread_count; self->closing_thread++) {
         if (!self->depths[self->closing_thread])
             continue;
-        *event = (struct event){.time_ns = self->latest_ns + NATIVE_CLOSE_NS,
-                                .bytes = UNKNOWN,
-                                .peer = UNKNOWN,
-                                .tag = UNKNOWN,
-                                .thread = (uint32_t)self->closing_thread,
-                                .kind = EVENT_END,
-                                .flags = EVENT_UNFINISHED};
+        *event =
+            event_at(self->latest_ns + NATIVE_CLOSE_NS, (uint32_t)self->closing_thread, EVENT_END);
+        event->flags = EVENT_UNFINISHED;
         return true;
     }
     self->closing_thread = 0;
     return false;
 }
 
-static bool next_event(struct native_reader *self, struct event *event)
+/* Details lie in the block, so a batch that has some must end with it. */
+static bool next_event(struct native_reader *self, struct event *event, bool may_leave_block)
 {
     for (;;) {
         if (self->is_adrift) {
@@ -178,9 +169,11 @@ static bool next_event(struct native_reader *self, struct event *event)
         self->reopens = false;
         if (LIKELY(decoder_next(&self->decoder, event)))
             return true;
+        if (!may_leave_block)
+            return false;
         if (self->decoder.is_invalid) {
-            note_damage(&self->reader.process,
-                        self->file->entries.items[self->next_entry - 1].offset);
+            process_note_damage(&self->reader.process,
+                                self->file->entries.items[self->next_entry - 1].offset);
             self->is_adrift = true;
         }
         self->reopens = self->starts_midway;
@@ -202,8 +195,9 @@ static size_t read_events(struct reader *reader, struct event *events, size_t ro
 {
     struct native_reader *self = (struct native_reader *)reader;
     struct event *event = events;
+    unsigned all_flags = 0;
 
-    while (event < events + room && next_event(self, event)) {
+    while (event < events + room && next_event(self, event, !(all_flags & EVENT_HAS_DETAILS))) {
         uint32_t *depth = &self->depths[event->thread];
         if (event->kind == EVENT_END && !*depth)
             continue;
@@ -212,7 +206,7 @@ static size_t read_events(struct reader *reader, struct event *events, size_t ro
             send_is_lost(self, event))
             event->flags &= (uint16_t)~EVENT_HAS_ARROW;
         self->latest_ns = MAX(self->latest_ns, event->time_ns);
-        event++;
+        all_flags |= event++->flags;
     }
     reader->out_of_memory |= self->decoder.out_of_memory;
     return (size_t)(event - events);

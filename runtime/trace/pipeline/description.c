@@ -3,6 +3,7 @@
 #include "trace/pipeline/timeline.h"
 #include "trace/write/json_values.h"
 
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -10,16 +11,6 @@ enum {
     /* Per rank. A program may make a communicator in every step. */
     DESCRIBED_COMM_LIMIT = 4096
 };
-
-/* Pids read as ranks: rank 5 has pid 1005. Perfetto treats pid 0 specially. */
-int32_t pid_base(int32_t world_size)
-{
-    int32_t base = 1000;
-
-    while (base < world_size)
-        base *= 10;
-    return base;
-}
 
 static int append_bytes(const char *bytes, size_t size, void *context)
 {
@@ -36,7 +27,7 @@ static bool append(json_text *text, const char *prefix, json_t *value)
 {
     bool appended =
         value && append_bytes(prefix, strlen(prefix), text) == 0 &&
-        json_dump_callback(value, append_bytes, text, JSON_COMPACT | JSON_REAL_PRECISION(7)) == 0;
+        json_dump_callback(value, append_bytes, text, JSON_COMPACT | JSON_REAL_PRECISION(15)) == 0;
 
     json_decref(value);
     return appended;
@@ -120,11 +111,11 @@ static json_t *clock_of(const struct job *job, struct lane *lane)
         return clock ? clock : json_object();
     }
     const struct knot *first = lane->clock.knots.count ? lane->clock.knots.items : NULL;
-    json_t *clock =
-        json_pack("{so ss si sI sf so}", "source", any_string(process->clock_name), "method",
-                  method_of(lane), "same_as_rank", process->clock_owner, "offset_ns",
-                  (json_int_t)(first ? first->offset_ns : 0), "drift_ppm", lane->clock.drift * 1e6,
-                  "error_ns", known_or_null(lane->clock.error_ns));
+    json_t *clock = json_pack("{so ss si sI sf so}", "source", any_string(process->clock_name),
+                              "method", method_of(lane), "same_as_rank", process->clock_owner,
+                              "offset_ns", (json_int_t)(first ? first->offset_ns : 0), "drift_ppm",
+                              round(lane->clock.drift * 1e12) / 1e6, "error_ns",
+                              known_or_null(lane->clock.error_ns));
 
     if (process->clock_owner != process->rank)
         return clock;
@@ -140,6 +131,36 @@ bool describe_clock(json_text *text, const struct job *job, struct lane *lane)
     return append(text, "", clock_of(job, lane));
 }
 
+static json_t *subprocesses_of(const struct lane *lane)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < lane->process->subprocesses.count; i++) {
+        const struct subprocess *subprocess = &lane->process->subprocesses.items[i];
+
+        list = with_item(list, json_pack("{si so sI}", "pid", lane->showing.processes[i + 1].pid,
+                                         "name", any_string(subprocess->name), "system_pid",
+                                         (json_int_t)subprocess->system_id));
+    }
+    return list;
+}
+
+/* What the program said of itself, and what else the rank has beyond MPI's view of it. */
+static json_t *with_own_words(json_t *rank, const struct lane *lane)
+{
+    const struct process *process = lane->process;
+    json_t *facts = object_of(details_in(&process->facts));
+
+    if (json_object_update_missing(rank, facts) != 0) {
+        json_decref(rank);
+        rank = NULL;
+    }
+    json_decref(facts);
+    rank = with_field(rank, "name", any_string(process->name));
+    rank = with_field(rank, "metadata", object_of(details_in(&process->metadata)));
+    return with_field(rank, "subprocesses", subprocesses_of(lane));
+}
+
 bool describe_rank(json_text *text, const struct job *job, struct lane *lane)
 {
     const struct process *process = lane->process;
@@ -153,12 +174,12 @@ bool describe_rank(json_text *text, const struct job *job, struct lane *lane)
                                      json_integer(lane->label.coordinate[axis]));
     json_t *rank =
         json_pack("{si si ss so so so sI sb sI}", "rank", process->rank, "pid",
-                  pid_base(job->team->world_size) + process->rank, "label", lane->label_text,
-                  "coordinates", coordinates, "host", any_string(process->host), "program",
+                  lane->showing.processes[0].pid, "label", lane->label_text, "coordinates",
+                  coordinates, "host", any_string(process->host), "program",
                   any_string(process->program), "system_pid", (json_int_t)process->system_id,
                   "finished", process->finished, "mpi_ns", (json_int_t)lane->tally.mpi_ns);
-    return append(text, ",\n",
-                  with_field(with_tally(rank, &lane->tally), "clock", clock_of(job, lane)));
+    rank = with_own_words(with_tally(rank, &lane->tally), lane);
+    return append(text, ",\n", with_field(rank, "clock", clock_of(job, lane)));
 }
 
 static json_t *runs_of(const struct group *group)

@@ -18,6 +18,4 @@ bool describe_clock(json_text *text, const struct job *job, struct lane *lane);
 bool describe_rank(json_text *text, const struct job *job, struct lane *lane);
 bool describe_comms(json_text *text, const struct job *job, struct lane *lane);
 
-int32_t pid_base(int32_t world_size);
-
 #endif

@@ -36,13 +36,16 @@ static void show_progress(struct emitter *emitter, double done)
 
 static void count_events(struct tally *tally, const struct event *events, size_t count)
 {
+    const unsigned counted_kinds = 1 << EVENT_END | 1 << EVENT_POLLS | 1 << EVENT_INSTANT |
+                                   1 << EVENT_COUNTER | 1 << EVENT_OTHER;
+
     for (const struct event *event = events; event < events + count; event++) {
         /* Differences of a wrapping sum are exact, and need no state per thread. */
         uint64_t mpi_time = event->flags & EVENT_IS_MPI_TIME ? (uint64_t)event->time_ns : 0;
         tally->mpi_ns += event->kind == EVENT_POLLS ? (uint64_t)event->estimated_ns
                          : event->kind == EVENT_END ? mpi_time
                                                     : -mpi_time;
-        tally->events += event->kind == EVENT_END || event->kind == EVENT_POLLS;
+        tally->events += counted_kinds >> event->kind & 1;
         tally->messages += (event->flags & EVENT_HAS_ARROW) != 0;
     }
 }

@@ -10,6 +10,7 @@
 #include "trace/pipeline/notes.h"
 #include "trace/pipeline/pipeline.h"
 #include "trace/pipeline/repair.h"
+#include "trace/pipeline/showing.h"
 #include "trace/pipeline/window.h"
 
 /* One rank's way through the pipeline. */
@@ -22,6 +23,7 @@ struct lane {
     struct label label;
     char label_text[LABEL_TEXT_SIZE];
 
+    struct showing showing;
     struct window window;
     struct matcher matcher;
     struct barriers barriers;

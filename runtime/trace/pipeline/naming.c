@@ -1,9 +1,6 @@
 #include "trace/pipeline/naming.h"
 
 #include "trace/layout.h"
-#include "trace/pipeline/description.h"
-
-#include <stdio.h>
 
 /* Where several communicators have an axis's name, the last one made holds. */
 static struct label label_from_comm_names(const struct process *process)
@@ -46,10 +43,14 @@ static void label_lanes(struct job *job)
 
     if (*spec && !fits && job->team->member == 0)
         notice("layout '%s': %s; the trace is written without labels", spec, problem);
-    FOR_EACH_LANE (job, lane)
+    FOR_EACH_LANE (job, lane) {
         lane->label = fits    ? layout_label(&layout, lane->process->rank)
                       : *spec ? label_none()
                               : label_from_comm_names(lane->process);
+        for (int axis = 0; axis < AXIS_COUNT && !job->input->overrides_labels; axis++)
+            if (lane->process->given_coordinates[axis])
+                lane->label.coordinate[axis] = lane->process->given_coordinates[axis] - 1;
+    }
 }
 
 static bool agree_on_largest(struct job *job, struct label *largest)
@@ -71,22 +72,15 @@ static void open_stream(struct collector *collector, struct lane *lane, const st
                         bool opens_file)
 {
     struct job *job = collector->job;
-    const struct process *process = lane->process;
-    int32_t world_size = job->team->world_size;
-    /* Zero-padded, because older viewers order processes by name. */
-    int digits = snprintf(NULL, 0, "%02d", world_size - 1);
-    char name[LABEL_TEXT_SIZE + PROCESS_TEXT_SIZE + 32];
 
     label_format(&lane->label, largest, lane->label_text);
-    snprintf(name, sizeof name, "%s%srank %0*d %s", lane->label_text, *lane->label_text ? " " : "",
-             MIN(digits, 10), process->rank, process->host);
+    if (!job_check(job, showing_start(&lane->showing, job, lane, largest)))
+        return;
     struct stream_setup setup = {
-        .process = process,
-        .name = name,
-        .pid = pid_base(world_size) + process->rank,
-        .pid_base = pid_base(world_size),
-        .sort_index = label_sort_index(&lane->label, largest, process->rank, world_size),
-        .world_size = world_size,
+        .process = lane->process,
+        .shown = lane->showing.processes,
+        .tids = lane->showing.tids,
+        .world_size = job->team->world_size,
         .streams_in_member = job->lane_count,
         .origin_ns = job->origin_ns,
         .opens_file = opens_file,

@@ -1,6 +1,5 @@
 #include "trace/pipeline/pipeline.h"
 
-#include "base/settings.h"
 #include "trace/pipeline/emit.h"
 #include "trace/pipeline/naming.h"
 #include "trace/pipeline/timeline.h"
@@ -29,6 +28,7 @@ static void close_lanes(struct job *job, const struct writer *writer)
         struct lane *lane = &job->lanes[i];
         if (lane->stream)
             writer->close(lane->stream);
+        showing_free(&lane->showing);
         clock_model_free(&lane->clock);
         ARRAY_FREE(lane->inferred_markers);
         window_free(&lane->window);
@@ -41,14 +41,25 @@ static void close_lanes(struct job *job, const struct writer *writer)
     outbox_free(&job->outbox);
 }
 
+static const struct writer *writer_of(enum trace_format format, bool as_array)
+{
+    switch (format) {
+    case FORMAT_NONE:
+        return &description_writer;
+    case FORMAT_NATIVE:
+        return &native_writer;
+    default:
+        return as_array ? &json_array_writer : &json_writer;
+    }
+}
+
 bool pipeline_run(struct team *team, const struct pipeline_input *input, struct summary *summary,
                   char error[ERROR_SIZE])
 {
-    enum trace_format format =
-        input->output_path ? format_of_name(input->output_path, NULL) : FORMAT_NONE;
-    const struct writer *writer = format == FORMAT_NONE     ? &description_writer
-                                  : format == FORMAT_NATIVE ? &native_writer
-                                                            : &json_writer;
+    enum trace_format format = input->format        ? input->format
+                               : input->output_path ? format_of_name(input->output_path, NULL)
+                                                    : FORMAT_NONE;
+    const struct writer *writer = writer_of(format, input->as_array);
     struct job job = {.team = team, .input = input};
     struct collector collector = {.job = &job, .writer = writer, .output.fd = -1};
     struct output *output = &collector.output;
@@ -56,7 +67,7 @@ bool pipeline_run(struct team *team, const struct pipeline_input *input, struct 
     if (team->member == 0 && input->output_path)
         output_open(output, input->output_path, format == FORMAT_JSON_GZIP);
     else if (team->member == 0)
-        output_adopt(output, input->description_fd);
+        output_adopt(output, input->output_fd, format == FORMAT_JSON_GZIP);
     job_check(&job, !output->error && packer_start(&collector.packer, format == FORMAT_JSON_GZIP) &&
                         open_lanes(&job));
     if (job_agree(&job, NULL, 0) && settle_timeline(&job) && open_named_streams(&collector)) {
@@ -73,10 +84,12 @@ bool pipeline_run(struct team *team, const struct pipeline_input *input, struct 
     job_agree(&job, NULL, 0);
 
     summary->file_size = output->size;
-    summary->json_size = writer == &json_writer ? output->text_size : 0;
+    summary->json_size = writer->write == json_writer.write ? output->text_size : 0;
     summary->duration_ns = job.end_ns - job.origin_ns;
     snprintf(error, ERROR_SIZE, "cannot write %s: %s",
-             input->output_path ? input->output_path : "the summary",
+             input->output_path ? input->output_path
+             : format           ? "the trace"
+                                : "the summary",
              output->error ? strerror(output->error) : "a rank ran " OUT_OF_MEMORY);
     output_close(output);
     close_lanes(&job, writer);

@@ -3,6 +3,7 @@
 #ifndef RANKWEAVE_TRACE_PIPELINE_PIPELINE_H
 #define RANKWEAVE_TRACE_PIPELINE_PIPELINE_H
 
+#include "base/settings.h"
 #include "trace/pipeline/selection.h"
 #include "trace/pipeline/summary.h"
 #include "trace/reader.h"
@@ -14,8 +15,11 @@ struct pipeline_input {
     struct reader **readers;
     size_t reader_count;
     /* The rest is the same on all members, though only member 0 opens the output. */
-    const char *output_path; /* its extension picks the format */
-    int description_fd;      /* with no output path, only the description is written, to this */
+    const char *output_path;
+    int output_fd; /* an empty file, for when there is no path */
+    /* With FORMAT_NONE the path's extension picks it, or only the description is written. */
+    enum trace_format format;
+    bool as_array; /* for JSON */
     struct selection selection;
     const char *layout;
     bool overrides_labels;  /* of a trace, which otherwise keeps its own */

@@ -75,12 +75,7 @@ static void keep(struct cutter *cutter, struct event event)
 static struct event edge_of(const struct cutter *cutter, const struct cut_thread *thread,
                             enum event_kind kind, int64_t time_ns)
 {
-    return (struct event){.time_ns = time_ns,
-                          .bytes = UNKNOWN,
-                          .peer = UNKNOWN,
-                          .tag = UNKNOWN,
-                          .thread = (uint32_t)(thread - cutter->threads.items),
-                          .kind = (uint16_t)kind};
+    return event_at(time_ns, (uint32_t)(thread - cutter->threads.items), kind);
 }
 
 /* A rank that is still polling should not look idle. It gets the range's share of the run. */
@@ -146,6 +141,14 @@ static bool adapt(struct cutter *cutter, struct cut_thread *thread, struct event
         if (event->time_ns + event->estimated_ns > cutter->to_ns)
             event->estimated_ns = cutter->to_ns - event->time_ns;
         return shows(cutter, event->site);
+    case EVENT_INSTANT:
+    case EVENT_COUNTER:
+    case EVENT_OTHER:
+        return shows(cutter, event->site);
+    case EVENT_FLOW:
+        /* Without the slice that it binds to, it would land on another or be an error. */
+        return shows(cutter, event->site) &&
+               (!thread->open.count || thread->open.items[thread->open.count - 1].is_shown);
     case EVENT_RECEIVE:
         if (event->sent_ns < cutter->from_ns || !selection_has_rank(cutter->selection, event->peer))
             event->flags &= (uint16_t)~EVENT_HAS_ARROW;

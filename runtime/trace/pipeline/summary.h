@@ -7,7 +7,7 @@
 #include "trace/team.h"
 
 struct tally {
-    uint64_t events; /* slices: calls, spans and runs of polls */
+    uint64_t events; /* slices, runs of polls, instants and samples of counters */
     uint64_t dropped;
     uint64_t sends;
     uint64_t messages;  /* arrows */

@@ -8,13 +8,37 @@ enum {
     EVENTS_PER_MEMBER = 1 << 18,
     WINDOW_LEAST = 512,
     WINDOW_MOST = 1 << 15,
+    DETAIL_BYTES_PER_MEMBER = 16 << 20,
     READ_BATCH = 256
 };
+
+static void free_details(struct window *window, size_t end)
+{
+    for (size_t i = window->first; window->detail_bytes && i < end; i++) {
+        const struct details *details = event_details(&window->events.items[i]);
+
+        if (details)
+            window->detail_bytes -= details_span(details);
+        free((void *)details);
+    }
+}
+
+/* The reader's last only until it reads again. */
+static bool copy_details(struct window *window, struct event *event)
+{
+    if (!(event->details = details_copy(event->details))) {
+        event->flags &= (uint16_t)~EVENT_HAS_DETAILS;
+        return false;
+    }
+    window->detail_bytes += details_span(event->details);
+    return true;
+}
 
 static void drop_due(struct window *window)
 {
     size_t gone = window->due, left = window->events.count - gone;
 
+    free_details(window, gone);
     window->first = gone;
     window->fresh = window->active;
     /* Moving only when more is gone than is left keeps the cost per event constant. */
@@ -41,6 +65,8 @@ static bool read_batch(struct lane *lane)
     int64_t latest_ns = start || window->dropped_before ? window->latest_ns : NO_TIME;
     for (size_t i = start; i < end; i++) {
         int64_t time_ns = events[i].time_ns;
+        if (UNLIKELY(events[i].flags & EVENT_HAS_DETAILS))
+            lane->reader->out_of_memory |= !copy_details(window, &events[i]);
         if (!lane->is_reference)
             time_ns += clock_model_offset(&lane->clock, time_ns);
         events[i].time_ns = latest_ns = MAX(latest_ns, time_ns);
@@ -62,9 +88,11 @@ static int64_t fill(struct job *job, struct lane *lane)
 
     while (!window->exhausted) {
         size_t held = window->events.count - window->first;
-        if (held >= usual) {
+        bool is_heavy = held >= WINDOW_LEAST &&
+                        window->detail_bytes > DETAIL_BYTES_PER_MEMBER / job->lane_count;
+        if (held >= usual || is_heavy) {
             int64_t middle_ns = window->timings.items[window->first + held / 2].aligned_ns;
-            if (held >= most || middle_ns <= window->latest_ns - job->slack_ns)
+            if (held >= most || is_heavy || middle_ns <= window->latest_ns - job->slack_ns)
                 return MAX(middle_ns, window->latest_ns - job->slack_ns);
         }
         if (!job_check(job, read_batch(lane)))
@@ -115,6 +143,7 @@ bool windows_advance(struct job *job, int64_t *horizon_ns)
 
 void window_free(struct window *window)
 {
+    free_details(window, window->events.count);
     ARRAY_FREE(window->events);
     ARRAY_FREE(window->timings);
     *window = (struct window){0};

@@ -24,6 +24,7 @@ struct window {
     size_t active;           /* events before this may be causes of those that are due */
     size_t fresh;            /* events from this on are active for the first time */
     uint64_t dropped_before; /* added to an index, gives a position that never changes */
+    size_t detail_bytes;     /* of the events from `first` on, which own their details */
     int64_t latest_ns;
     bool exhausted;
 };

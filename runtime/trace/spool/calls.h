@@ -40,12 +40,7 @@ struct call_decoder {
 
 static inline struct event *decoder_emit(struct call_decoder *decoder, enum event_kind kind)
 {
-    *decoder->next = (struct event){.time_ns = decoder->time_ns,
-                                    .bytes = UNKNOWN,
-                                    .peer = UNKNOWN,
-                                    .tag = UNKNOWN,
-                                    .thread = decoder->thread,
-                                    .kind = (uint16_t)kind};
+    *decoder->next = event_at(decoder->time_ns, decoder->thread, kind);
     return decoder->next++;
 }
 

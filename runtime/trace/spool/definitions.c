@@ -33,6 +33,8 @@ static void set_property(struct definitions *definitions, const char *key, const
         {"run", process->run, sizeof process->run},
         {"id", process->id, sizeof process->id},
         {"layout", process->layout, sizeof process->layout},
+        {"name", process->name, sizeof process->name},
+        {"family", process->family, sizeof process->family},
         {"clock", process->clock_name, sizeof process->clock_name},
         {"rings", definitions->ring_path, sizeof definitions->ring_path},
     };
@@ -40,7 +42,11 @@ static void set_property(struct definitions *definitions, const char *key, const
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         if (strcmp(key, texts[i].key) == 0)
             snprintf(texts[i].text, texts[i].size, "%s", value);
-    if (strcmp(key, "rank") == 0)
+    if (strncmp(key, "axis", 4) == 0 && key[4] >= '0' && key[4] <= '4')
+        process->given_coordinates[key[4] - '0'] = rank_number(value) + 1;
+    else if (strcmp(key, "leads_family") == 0)
+        process->leads_family = strcmp(value, "0") != 0;
+    else if (strcmp(key, "rank") == 0)
         process->rank = rank_number(value);
     else if (strcmp(key, "world_size") == 0)
         process->world_size = rank_number(value);
@@ -67,47 +73,79 @@ static enum definition_result add_properties(struct definitions *definitions, co
     return DEFINITION_TAKEN;
 }
 
+static enum definition_result taken_unless_no_memory(bool has_memory)
+{
+    return has_memory ? DEFINITION_TAKEN : DEFINITION_NO_MEMORY;
+}
+
 static enum definition_result add_thread(struct definitions *definitions, const char *payload)
 {
     struct process *process = definitions->process;
     struct thread_block block;
 
     memcpy(&block, payload, sizeof block);
-    if (block.thread > definitions->id_limit)
+    if (block.thread > definitions->id_limit || block.kind >= TRACK_KIND_COUNT ||
+        block.subprocess > process->subprocesses.count)
         return DEFINITION_INVALID;
     if (!ARRAY_EXTEND(process->threads, (size_t)block.thread + 1))
         return DEFINITION_NO_MEMORY;
-    process->threads.items[block.thread].system_id = block.system_id;
-    memcpy(process->threads.items[block.thread].name, block.name, sizeof block.name);
+    struct thread *thread = &process->threads.items[block.thread];
+    *thread = (struct thread){block.system_id, block.kind, block.subprocess, block.sort_index, ""};
+    snprintf(thread->name, sizeof thread->name, "%s", payload + sizeof block);
     return DEFINITION_TAKEN;
+}
+
+static bool split_texts(const char *at, const char *end, const char **texts, size_t count)
+{
+    for (size_t i = 0; i < count; i++, at += strlen(at) + 1) {
+        if (at >= end)
+            return false;
+        texts[i] = at;
+    }
+    return true;
 }
 
 static enum definition_result add_site(struct definitions *definitions, const char *payload,
                                        size_t size)
 {
-    struct process *process = definitions->process;
     struct site_block block;
-    size_t starts[4], length = 0;
+    const char *texts[4];
 
     memcpy(&block, payload, sizeof block);
-    payload += sizeof block;
-    size -= sizeof block;
-    for (size_t i = 0; i < COUNT_OF(starts); i++) {
-        if (length >= size || strlen(payload + length) > SITE_TEXT_LIMIT)
-            return DEFINITION_INVALID;
-        starts[i] = length;
-        length += strlen(payload + length) + 1;
-    }
-    if (block.site > definitions->id_limit)
+    if (block.site > definitions->id_limit ||
+        !split_texts(payload + sizeof block, payload + size, texts, COUNT_OF(texts)))
         return DEFINITION_INVALID;
-    char *texts = ARRAY_EXTEND(process->sites, (size_t)block.site + 1) ? malloc(length) : NULL;
-    if (!texts)
-        return DEFINITION_NO_MEMORY;
-    memcpy(texts, payload, length);
-    free(process->sites.items[block.site].name);
-    process->sites.items[block.site] =
-        (struct site){texts, texts + starts[1], texts + starts[2], texts + starts[3], block.line};
-    return DEFINITION_TAKEN;
+    return taken_unless_no_memory(
+        process_set_site(definitions->process, block.site, texts, block.line));
+}
+
+static enum definition_result add_subprocess(struct process *process, const char *payload,
+                                             size_t size)
+{
+    struct subprocess_block block;
+    const char *texts[3];
+
+    memcpy(&block, payload, sizeof block);
+    if (!split_texts(payload + sizeof block, payload + size, texts, COUNT_OF(texts)))
+        return DEFINITION_INVALID;
+    return taken_unless_no_memory(process_add_subprocess(
+        process, (struct subprocess){block.system_id, (char *)texts[0], texts[1], texts[2],
+                                     (int32_t)block.sort_index}));
+}
+
+static enum definition_result add_details(details_buffer *buffer, const char *payload, size_t size)
+{
+    if (!details_are_valid(payload, size) || buffer->count + size > DETAILS_SIZE_LIMIT)
+        return DEFINITION_INVALID;
+    return taken_unless_no_memory(details_add_packed(buffer, payload, size));
+}
+
+static enum definition_result add_sync_point(struct process *process, const char *payload)
+{
+    struct sync_point_block block;
+
+    memcpy(&block, payload, sizeof block);
+    return taken_unless_no_memory(process_add_sync_point(process, block, payload + sizeof block));
 }
 
 static enum definition_result add_calibration(struct process *process, const char *payload)
@@ -136,7 +174,7 @@ static enum definition_result add_marker(struct process *process, const char *pa
     if (!is_time(marker.local_ns) || !is_time(marker.low_ns) || !is_time(marker.high_ns) ||
         marker.low_ns > marker.high_ns)
         return DEFINITION_INVALID;
-    return ARRAY_PUSH(process->markers, marker) ? DEFINITION_TAKEN : DEFINITION_NO_MEMORY;
+    return taken_unless_no_memory(ARRAY_PUSH(process->markers, marker));
 }
 
 static enum definition_result add_group(struct definitions *definitions, const char *payload,
@@ -190,7 +228,7 @@ static enum definition_result add_comm_name(struct process *process, const char 
     struct comm *comm = &process->comms.items[block.comm];
     free(comm->name);
     comm->name = strndup(block.name, sizeof block.name);
-    return comm->name ? DEFINITION_TAKEN : DEFINITION_NO_MEMORY;
+    return taken_unless_no_memory(comm->name);
 }
 
 enum definition_result definitions_add(struct definitions *definitions, uint32_t type,
@@ -213,6 +251,14 @@ enum definition_result definitions_add(struct definitions *definitions, uint32_t
         return add_comm(definitions, payload);
     case BLOCK_COMM_NAME:
         return add_comm_name(definitions->process, payload);
+    case BLOCK_FACTS:
+        return add_details(&definitions->process->facts, payload, size);
+    case BLOCK_METADATA:
+        return add_details(&definitions->process->metadata, payload, size);
+    case BLOCK_SYNC_POINT:
+        return add_sync_point(definitions->process, payload);
+    case BLOCK_SUBPROCESS:
+        return add_subprocess(definitions->process, payload, size);
     default:
         return DEFINITION_TAKEN;
     }

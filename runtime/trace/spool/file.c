@@ -25,12 +25,6 @@ struct scan {
     bool out_of_memory;
 };
 
-static void note_damage(struct process *process, uint64_t offset)
-{
-    if (!process->damaged_blocks++)
-        process->first_damage_offset = offset;
-}
-
 static bool header_is_valid(const struct block_header *header)
 {
     return header->magic == BLOCK_MAGIC && header->header_check == block_header_check(header) &&
@@ -158,14 +152,14 @@ static void scan_blocks(struct scan *scan)
            file_read(scan->fd, &header, sizeof header, scan->offset) == sizeof header) {
         if (!header_is_valid(&header)) {
             if (scan->takes_chunks)
-                note_damage(scan->file->process, scan->offset);
+                process_note_damage(scan->file->process, scan->offset);
             skip_to_next_block(scan);
             continue;
         }
         if (scan->offset + block_span(header.size) > scan->size)
             break;
         if (!take_block(scan, &header))
-            note_damage(scan->file->process, scan->offset);
+            process_note_damage(scan->file->process, scan->offset);
         scan->offset += block_span(header.size);
     }
 }
@@ -207,7 +201,7 @@ static void copy_ring(struct scan *scan, int fd, uint64_t offset, bool is_live)
     for (int attempt = 0; words && attempt < 100 && !was_read; attempt++)
         was_read = read_ring(fd, offset, &head, words);
     if (!was_read || !chunk_is_valid(scan, &head.chunk)) {
-        note_damage(process, offset);
+        process_note_damage(process, offset);
         free(words);
         return;
     }
@@ -287,7 +281,7 @@ static bool index_threads(struct spool_file *file)
         uint64_t expected = is_first ? 0 : chunks[i - 1].header.sequence + 1;
         if (chunks[i].header.sequence > expected && !(is_first && file->checkpoint_ticks) &&
             process->damaged_blocks == process->is_cut_short)
-            note_damage(process, process->first_damage_offset);
+            process_note_damage(process, process->first_damage_offset);
         process->last_ticks = MAX(process->last_ticks, chunks[i].header.last_ticks);
     }
     qsort(file->threads.items, file->threads.count, sizeof *file->threads.items, compare_ranges);
@@ -337,7 +331,7 @@ bool spool_file_open(struct spool_file *file, int fd, struct process *process,
     /* A live process may be in the middle of a write. */
     process->is_cut_short = scan.offset < scan.size && !process->is_alive;
     if (process->is_cut_short)
-        note_damage(process, scan.offset);
+        process_note_damage(process, scan.offset);
     ARRAY_FREE(scan.ring_offsets);
     ARRAY_FREE(scan.payload);
     if (!scan.out_of_memory && index_threads(file))
@@ -360,7 +354,7 @@ bool spool_file_read_chunk(struct spool_file *file, struct chunk *chunk, uint32_
     bool is_in_ring = next && next->ring_copy && next->header.thread == chunk->header.thread &&
                       next->header.sequence == chunk->header.sequence;
     if (!chunk->damaged && !is_in_ring)
-        note_damage(file->process, chunk->offset);
+        process_note_damage(file->process, chunk->offset);
     chunk->damaged = true;
     return false;
 }

@@ -1,13 +1,32 @@
 #include "trace/write/json_values.h"
 
-#include "base/spool_format.h"
+#include "trace/write/json_details.h"
 #include "trace/write/json_text.h"
 
 json_t *any_string(const char *text)
 {
-    char quoted[JSON_STRING_SIZE(SITE_TEXT_LIMIT)];
+    char *quoted = malloc(JSON_STRING_SIZE(strlen(text)));
+    json_t *string = quoted ? json_loadb(quoted, (size_t)(put_string(quoted, text) - quoted),
+                                         JSON_DECODE_ANY, NULL)
+                            : NULL;
 
-    return json_loadb(quoted, (size_t)(put_string(quoted, text) - quoted), JSON_DECODE_ANY, NULL);
+    free(quoted);
+    return string;
+}
+
+json_t *object_of(const struct details *details)
+{
+    char *text = malloc(details_json_size(details) + 2);
+
+    if (!text)
+        return NULL;
+    char *end = put_details(text, details, false);
+    end += end == text;
+    *text = '{';
+    *end++ = '}';
+    json_t *object = json_loadb(text, (size_t)(end - text), 0, NULL);
+    free(text);
+    return object;
 }
 
 json_t *known_or_null(int64_t number)

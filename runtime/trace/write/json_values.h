@@ -2,12 +2,15 @@
 #ifndef RANKWEAVE_TRACE_WRITE_JSON_VALUES_H
 #define RANKWEAVE_TRACE_WRITE_JSON_VALUES_H
 
+#include "base/details.h"
+
 #include <jansson.h>
 #include <stdint.h>
 
-/* jansson refuses text that is not UTF-8, and names may be any bytes, up to SITE_TEXT_LIMIT. */
+/* jansson refuses text that is not UTF-8, and names may be any bytes. */
 json_t *any_string(const char *text);
 
+json_t *object_of(const struct details *details);
 /* null for a negative number. */
 json_t *known_or_null(int64_t number);
 

@@ -1,117 +1,13 @@
-/* Chrome JSON, from text fragments that are prepared once per site, thread and communicator.
- * All that repeats stands together, so that it compresses into one match. */
-#include "base/compiler.h"
-#include "trace/write/json_text.h"
-#include "trace/write/writer.h"
+/* Chrome JSON. All that repeats stands together, so that it compresses into one match. */
+#include "trace/write/json_details.h"
+#include "trace/write/json_stream.h"
 
-_Static_assert(4 * JSON_STRING_SIZE(SITE_TEXT_LIMIT) + 4096 < PACKER_ITEM_LIMIT,
-               "an event with the longest site must fit");
+#include <inttypes.h>
+#include <stdio.h>
 
-struct fragment {
-    char *text;
-    size_t length;
+enum {
+    HELD_LIMIT = 1 << 20
 };
-
-struct site_text {
-    struct fragment head;   /* up to and including the category */
-    struct fragment source; /* arguments; empty if the site has no location */
-};
-
-struct open_slice {
-    int64_t begin_ns;
-    uint32_t site;
-};
-
-struct track {
-    char ids[48]; /* ,"pid":1,"tid":2,"ts": */
-    size_t ids_length;
-    ARRAY(struct open_slice) open;
-};
-
-struct stream {
-    struct stream_setup setup;
-    struct packer *packer;
-    /* One more than the process has, for those that are not defined. */
-    struct site_text *sites;
-    struct track *tracks;
-    /* Direct-mapped, since a program may make millions of communicators. */
-    struct {
-        uint32_t comm;
-        struct fragment arguments;
-    } comms[64];
-    bool has_main_thread;
-    bool failed;
-};
-
-ALWAYS_INLINE char *put_fragment(char *at, const struct fragment *fragment)
-{
-    return (char *)memcpy(at, fragment->text, fragment->length) + fragment->length;
-}
-
-/* Fragments are drafted in the packer's free room, and copied from there. */
-static void keep(struct stream *stream, struct fragment *fragment, const char *draft,
-                 const char *end)
-{
-    static char nothing[1];
-    size_t length = (size_t)(end - draft);
-    char *text = length ? malloc(length) : NULL;
-
-    if (fragment->length)
-        free(fragment->text);
-    stream->failed |= length && !text;
-    *fragment = text ? (struct fragment){memcpy(text, draft, length), length}
-                     : (struct fragment){nothing, 0};
-}
-
-static void prepare_site(struct stream *stream, struct site_text *text, const struct site *site)
-{
-    char *draft = packer_open_item(stream->packer), *at = draft;
-
-    at = PUT_LITERAL(at, ",\n{\"ph\":\"X\",\"name\":");
-    at = put_string(at, site_name(site));
-    at = PUT_LITERAL(at, ",\"cat\":");
-    at = put_string(at, site_category(site));
-    keep(stream, &text->head, draft, at);
-
-    at = draft;
-    if (site && *site->function)
-        at = put_string(PUT_LITERAL(at, ",\"function\":"), site->function);
-    if (site && *site->file) {
-        at = put_string(PUT_LITERAL(at, ",\"file\":"), site->file);
-        at = put_unsigned(PUT_LITERAL(at, ",\"line\":"), site->line);
-    }
-    keep(stream, &text->source, draft, at);
-}
-
-ALWAYS_INLINE const struct site_text *site_text(struct stream *stream, uint32_t site)
-{
-    const struct process *process = stream->setup.process;
-    bool defined = site < process->sites.count && process->sites.items[site].name;
-    struct site_text *text = &stream->sites[defined ? site : process->sites.count];
-
-    if (UNLIKELY(!text->head.text))
-        prepare_site(stream, text, defined ? &process->sites.items[site] : NULL);
-    return text;
-}
-
-static const struct fragment *comm_arguments(struct stream *stream, uint32_t index)
-{
-    size_t slot = index % COUNT_OF(stream->comms);
-
-    if (UNLIKELY(stream->comms[slot].comm != index || !stream->comms[slot].arguments.text)) {
-        const struct comm *comm = process_comm(stream->setup.process, index);
-        char *draft = packer_open_item(stream->packer), *at = draft, id[COMM_ID_TEXT_SIZE];
-        if (comm) {
-            comm_id_text(comm->id, id);
-            at = put_string(PUT_LITERAL(at, ",\"comm\":"), id);
-        }
-        if (comm && comm->name && *comm->name)
-            at = put_string(PUT_LITERAL(at, ",\"comm_name\":"), comm->name);
-        keep(stream, &stream->comms[slot].arguments, draft, at);
-        stream->comms[slot].comm = index;
-    }
-    return &stream->comms[slot].arguments;
-}
 
 /* Every argument is written with a comma before it; the first comma becomes the brace. */
 ALWAYS_INLINE char *open_arguments(char *at)
@@ -131,8 +27,11 @@ ALWAYS_INLINE char *close_arguments(char *first, char *at)
 ALWAYS_INLINE char *put_place(char *at, const struct stream *stream, const struct track *track,
                               int64_t time_ns)
 {
-    memcpy(at, track->ids, sizeof track->ids);
-    return put_microseconds(at + track->ids_length,
+    if (LIKELY(track->ids.length <= SHORT_IDS_SIZE))
+        memcpy(at, track->ids.text, SHORT_IDS_SIZE);
+    else
+        put_fragment(at, &track->ids);
+    return put_microseconds(at + track->ids.length,
                             (uint64_t)MAX(time_ns - stream->setup.origin_ns, 0));
 }
 
@@ -166,84 +65,194 @@ static char *put_remarks(char *at, const struct event *event)
     return at;
 }
 
-ALWAYS_INLINE void finish_slice(struct stream *stream, char *at, const struct track *track,
-                                int64_t begin_ns, int64_t duration_ns)
+/* NULL when memory runs out. */
+ALWAYS_INLINE char *open_event(struct stream *stream, const struct track *track,
+                               const struct site_text *site, const struct details *details)
 {
-    at = put_place(at, stream, track, begin_ns);
-    at = put_microseconds(PUT_LITERAL(at, ",\"dur\":"), (uint64_t)MAX(duration_ns, 0));
-    *at++ = '}';
-    packer_close_item(stream->packer, at);
+    return json_stream_room(stream, site->head.length + site->source.length + track->ids.length +
+                                        details_json_size(details));
 }
 
-static void write_slice(struct stream *stream, struct track *track, const struct event *end)
+/* Moves the event that is being written, and ends at `end`, into the held text at `position`. */
+static void hold(struct stream *stream, struct track *track, const char *end, size_t position)
+{
+    const char *start = stream->packer->text + stream->packer->length;
+    size_t length = (size_t)(end - start);
+
+    if (!ARRAY_RESERVE(track->held, track->held.count + length)) {
+        stream->failed = true;
+        return;
+    }
+    char *at = track->held.items + position;
+    memmove(at + length, at, track->held.count - position);
+    memcpy(at, start, length);
+    track->held.count += length;
+}
+
+static void release_held(struct stream *stream, struct track *track, size_t from)
+{
+    size_t length = track->held.count - from;
+    char *at = json_stream_room(stream, length);
+
+    if (at)
+        packer_close_item(stream->packer, mempcpy(at, track->held.items + from, length));
+    track->held.count = from;
+}
+
+/* Of events with one time, Perfetto wants a slice before all that lies in it. But a slice is only
+ * written at its end, so those wait for it. The held events from `held_from` on wait for this one.
+ */
+ALWAYS_INLINE void close_event(struct stream *stream, struct track *track, char *at,
+                               int64_t time_ns, size_t held_from)
+{
+    *at++ = '}';
+    if (UNLIKELY(track->open.count &&
+                 track->open.items[track->open.count - 1].begin_ns == time_ns && !track->is_async &&
+                 track->held.count < HELD_LIMIT)) {
+        hold(stream, track, at, held_from);
+        return;
+    }
+    packer_close_item(stream->packer, at);
+    if (UNLIKELY(track->held.count > held_from))
+        release_held(stream, track, held_from);
+}
+
+ALWAYS_INLINE char *put_extent(char *at, const struct stream *stream, const struct track *track,
+                               int64_t begin_ns, int64_t duration_ns)
+{
+    at = put_place(at, stream, track, begin_ns);
+    return put_microseconds(PUT_LITERAL(at, ",\"dur\":"), (uint64_t)MAX(duration_ns, 0));
+}
+
+static char *put_id(char *at, uint64_t id)
+{
+    return at + sprintf(at, "\"0x%" PRIx64 "\"", id);
+}
+
+/* Writes an event that has no duration. `fields` is text for before its arguments. */
+static void write_point(struct stream *stream, struct track *track, const struct event *event,
+                        int phase, const char *fields)
+{
+    const struct site_text *site = json_stream_site(stream, event->site);
+    const struct details *details = event_details(event);
+    char *start = open_event(stream, track, site, details);
+
+    if (!start || !site->head.length)
+        return;
+    char *first = open_arguments(stpcpy(put_fragment(start, &site->head), fields)), *at = first;
+    start[sizeof EVENT_OPENING - 1] = (char)phase;
+    if (event->kind == EVENT_END || event->kind == EVENT_INSTANT)
+        at = put_remarks(put_fragment(at, &site->source), event);
+    at = close_arguments(first, put_details(at, details, false));
+    at = put_place(put_details(at, details, true), stream, track, event->time_ns);
+    close_event(stream, track, at, event->time_ns, track->held.count);
+}
+
+/* Ids are local to the process. Where there is none, the track has to tell slices apart. */
+static void write_async(struct stream *stream, struct track *track, const struct event *event,
+                        int phase, uint64_t id)
+{
+    char fields[64];
+
+    id = id ? id : UINT64_MAX - event->thread;
+    strcpy(put_id(PUT_LITERAL(fields, ",\"id2\":{\"local\":"), id), "}");
+    write_point(stream, track, event, phase, fields);
+}
+
+static void begin_slice(struct stream *stream, struct track *track, const struct event *begin)
+{
+    stream->failed |=
+        !ARRAY_PUSH(track->open, (struct open_slice){begin->time_ns, begin->flow, begin->site,
+                                                     (uint32_t)track->held.count});
+    if (UNLIKELY(track->is_async))
+        write_async(stream, track, begin, 'b', begin->flow);
+}
+
+static void end_slice(struct stream *stream, struct track *track, const struct event *end)
 {
     if (!track->open.count)
         return;
     struct open_slice slice = track->open.items[--track->open.count];
-    const struct site_text *site = site_text(stream, slice.site);
-    const struct fragment *comm =
-        end->flags & EVENT_IS_MPI_TIME ? comm_arguments(stream, end->comm) : NULL;
-    char *first = open_arguments(put_fragment(packer_open_item(stream->packer), &site->head));
-    char *at = put_fragment(first, &site->source);
+    if (UNLIKELY(track->is_async)) {
+        struct event named = *end;
 
+        named.site = slice.site;
+        write_async(stream, track, &named, 'e', slice.async_id);
+        return;
+    }
+    const struct site_text *site = json_stream_site(stream, slice.site);
+    const struct details *details = event_details(end);
+    const struct fragment *comm =
+        end->flags & EVENT_IS_MPI_TIME ? json_stream_comm(stream, end->comm) : NULL;
+    char *at = open_event(stream, track, site, details);
+    if (UNLIKELY(!at))
+        return;
+    char *first = open_arguments(put_fragment(at, &site->head));
+
+    at = put_fragment(first, &site->source);
     if (comm)
         at = put_envelope(at, end, comm);
     if (UNLIKELY(end->flags & (EVENT_UNFINISHED | EVENT_CLIPPED | EVENT_ESTIMATED |
                                EVENT_UNCERTAIN | EVENT_FAILED)))
         at = put_remarks(at, end);
-    finish_slice(stream, close_arguments(first, at), track, slice.begin_ns,
-                 end->time_ns - slice.begin_ns);
+    at = close_arguments(first, details ? put_details(at, details, false) : at);
+    at = put_extent(details ? put_details(at, details, true) : at, stream, track, slice.begin_ns,
+                    end->time_ns - slice.begin_ns);
+    close_event(stream, track, at, slice.begin_ns, slice.held_from);
 }
 
 /* The slice is as long as the calls took, not as the run of them lasted. */
-static void write_polls(struct stream *stream, const struct track *track, const struct event *polls)
+static void write_polls(struct stream *stream, struct track *track, const struct event *polls)
 {
-    const struct site_text *site = site_text(stream, polls->site);
-    char *at = put_fragment(packer_open_item(stream->packer), &site->head);
+    const struct site_text *site = json_stream_site(stream, polls->site);
+    char *at = open_event(stream, track, site, NULL);
 
-    at = PUT_LITERAL(at, ",\"args\":{\"estimated\":true,\"failed_calls\":");
+    if (!at)
+        return;
+    at = PUT_LITERAL(put_fragment(at, &site->head),
+                     ",\"args\":{\"estimated\":true,\"failed_calls\":");
     at = put_unsigned(at, polls->calls);
     at = put_integer(PUT_LITERAL(at, ",\"observed_ns\":"), polls->observed_ns);
-    at = put_remarks(at, polls);
-    *at++ = '}';
-    finish_slice(stream, at, track, polls->time_ns, polls->estimated_ns);
+    at = PUT_LITERAL(put_remarks(at, polls), "}");
+    close_event(stream, track, put_extent(at, stream, track, polls->time_ns, polls->estimated_ns),
+                polls->time_ns, track->held.count);
 }
 
 /* An arrow ends on a marker of its own. On the receiving call it would point backwards whenever
  * that call began first. */
-static void write_marker(struct stream *stream, const struct track *track,
-                         const struct event *event)
+static void write_marker(struct stream *stream, struct track *track, const struct event *event)
 {
-    const struct fragment *comm = comm_arguments(stream, event->comm);
-    char *at = packer_open_item(stream->packer);
+    const struct fragment *comm = json_stream_comm(stream, event->comm);
+    char *at = json_stream_room(stream, track->ids.length);
 
+    if (!at)
+        return;
     at = event->kind == EVENT_SEND
-             ? PUT_LITERAL(at, ",\n{\"ph\":\"X\",\"name\":\"sent\",\"cat\":\"message\",\"dur\":0")
+             ? PUT_LITERAL(at, EVENT_OPENING "X\",\"name\":\"sent\",\"cat\":\"message\",\"dur\":0")
              : PUT_LITERAL(at,
-                           ",\n{\"ph\":\"X\",\"name\":\"received\",\"cat\":\"message\",\"dur\":0");
+                           EVENT_OPENING "X\",\"name\":\"received\",\"cat\":\"message\",\"dur\":0");
     char *first = open_arguments(at);
     at = close_arguments(first, put_envelope(first, event, comm));
-    at = put_place(at, stream, track, event->time_ns);
-    *at++ = '}';
-    packer_close_item(stream->packer, at);
+    close_event(stream, track, put_place(at, stream, track, event->time_ns), event->time_ns,
+                track->held.count);
 }
 
-static void write_flow(struct stream *stream, const struct track *track, const struct event *event)
+static void write_arrow(struct stream *stream, struct track *track, const struct event *event)
 {
-    char *at = packer_open_item(stream->packer);
+    char *at = json_stream_room(stream, track->ids.length);
 
-    at =
-        event->kind == EVENT_SEND
-            ? PUT_LITERAL(at, ",\n{\"ph\":\"s\",\"name\":\"message\",\"cat\":\"mpi\"")
-            : PUT_LITERAL(at, ",\n{\"ph\":\"f\",\"bp\":\"e\",\"name\":\"message\",\"cat\":\"mpi\"");
+    if (!at)
+        return;
+    at = event->kind == EVENT_SEND
+             ? PUT_LITERAL(at, EVENT_OPENING "s\",\"name\":\"message\",\"cat\":\"mpi\"")
+             : PUT_LITERAL(at,
+                           EVENT_OPENING "f\",\"bp\":\"e\",\"name\":\"message\",\"cat\":\"mpi\"");
     at = put_place(at, stream, track, event->time_ns);
-    at = put_unsigned(PUT_LITERAL(at, ",\"id\":"), event->flow);
-    *at++ = '}';
-    packer_close_item(stream->packer, at);
+    close_event(stream, track, put_unsigned(PUT_LITERAL(at, ",\"id\":"), event->flow),
+                event->time_ns, track->held.count);
 }
 
-static void write_message(struct stream *stream, const struct track *track,
-                          const struct event *event)
+static void write_message(struct stream *stream, struct track *track, const struct event *event)
 {
     bool is_send = event->kind == EVENT_SEND;
 
@@ -253,49 +262,52 @@ static void write_message(struct stream *stream, const struct track *track,
     if (!is_send || event->flags & EVENT_STANDS_ALONE)
         write_marker(stream, track, event);
     if (is_send || event->flags & EVENT_HAS_ARROW)
-        write_flow(stream, track, event);
+        write_arrow(stream, track, event);
 }
 
-/* Thread ids are unique in the file, or Perfetto mixes up their names. It knows the main thread by
- * an id equal to the pid. */
-static void name_track(struct stream *stream, struct track *track, uint32_t thread)
+static void write_flow(struct stream *stream, struct track *track, const struct event *event)
 {
-    const struct stream_setup *setup = &stream->setup;
-    const struct thread *known = &setup->process->threads.items[thread];
-    uint64_t base = (uint64_t)setup->pid_base;
-    bool is_main = known->system_id && known->system_id == setup->process->system_id &&
-                   !stream->has_main_thread;
-    uint64_t tid =
-        (uint64_t)setup->pid + (is_main ? 0 : base * (1 + thread % (INT32_MAX / base - 2)));
-    char *ids = packer_open_item(stream->packer), *at = ids;
+    char fields[80], *at = PUT_LITERAL(fields, ",\"id\":");
 
-    stream->has_main_thread |= is_main;
-    at = put_unsigned(PUT_LITERAL(at, ",\"pid\":"), (uint64_t)setup->pid);
-    at = put_unsigned(PUT_LITERAL(at, ",\"tid\":"), tid);
-    size_t length = (size_t)(at - ids);
-    track->ids_length = (size_t)(PUT_LITERAL(at, ",\"ts\":") - ids);
-    memcpy(track->ids, ids, track->ids_length);
+    /* Readers hold a number in a double. */
+    at = event->flow >> 53 ? put_id(at, event->flow) : put_unsigned(at, event->flow);
+    strcpy(at, event->tag == FLOW_END ? ",\"bp\":\"e\"" : "");
+    write_point(stream, track, event,
+                event->tag == FLOW_START  ? 's'
+                : event->tag == FLOW_STEP ? 't'
+                                          : 'f',
+                fields);
+}
 
-    at = PUT_LITERAL(ids, ",\n{\"ph\":\"M\",\"name\":\"thread_name\"");
-    at = put_fragment(at, &(struct fragment){track->ids, length});
-    at = put_string(PUT_LITERAL(at, ",\"args\":{\"name\":"), *known->name ? known->name : "thread");
-    at = put_integer(PUT_LITERAL(at, ",\"system_tid\":"), known->system_id);
-    packer_close_item(stream->packer, PUT_LITERAL(at, "}}"));
+static void write_instant(struct stream *stream, struct track *track, const struct event *event)
+{
+    if (track->is_async)
+        write_async(stream, track, event, 'n', event->flow);
+    else
+        write_point(stream, track, event, 'i',
+                    event->tag == 'g'   ? ",\"s\":\"g\""
+                    : event->tag == 'p' ? ",\"s\":\"p\""
+                                        : ",\"s\":\"t\"");
+}
+
+static bool is_plain_character(int32_t character)
+{
+    return character > ' ' && character < 0x7f && character != '"' && character != '\\';
 }
 
 static bool write_events(struct stream *stream, const struct event *events, size_t count)
 {
     for (const struct event *event = events; event < events + count; event++) {
         struct track *track = &stream->tracks[event->thread];
-        if (UNLIKELY(!track->ids_length))
-            name_track(stream, track, event->thread);
+
+        if (UNLIKELY(!track->ids.length) && !json_stream_prepare_track(stream, event->thread))
+            return false;
         switch (event->kind) {
         case EVENT_BEGIN:
-            stream->failed |=
-                !ARRAY_PUSH(track->open, (struct open_slice){event->time_ns, event->site});
+            begin_slice(stream, track, event);
             break;
         case EVENT_END:
-            write_slice(stream, track, event);
+            end_slice(stream, track, event);
             break;
         case EVENT_POLLS:
             write_polls(stream, track, event);
@@ -304,66 +316,48 @@ static bool write_events(struct stream *stream, const struct event *events, size
         case EVENT_RECEIVE:
             write_message(stream, track, event);
             break;
+        case EVENT_INSTANT:
+            write_instant(stream, track, event);
+            break;
+        case EVENT_COUNTER:
+            write_point(stream, track, event, 'C', "");
+            break;
+        case EVENT_FLOW:
+            write_flow(stream, track, event);
+            break;
+        case EVENT_OTHER:
+            write_point(stream, track, event, is_plain_character(event->tag) ? event->tag : '?',
+                        "");
+            break;
         default:
             break;
         }
     }
-    return !stream->failed;
+    return !stream->failed && !stream->packer->failed;
 }
 
-static void name_process(const struct stream_setup *setup, struct packer *packer)
+static struct stream *open_object(const struct stream_setup *setup, struct packer *packer)
 {
-    char *at = packer_open_item(packer);
-
-    at = setup->opens_file ? PUT_LITERAL(at, "{\"traceEvents\":[\n") : PUT_LITERAL(at, ",\n");
-    at = PUT_LITERAL(at, "{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":");
-    at = put_integer(at, setup->pid);
-    at = put_string(PUT_LITERAL(at, ",\"args\":{\"name\":"), setup->name);
-    at = PUT_LITERAL(at, "}},\n{\"ph\":\"M\",\"name\":\"process_sort_index\",\"pid\":");
-    at = put_integer(at, setup->pid);
-    at = put_integer(PUT_LITERAL(at, ",\"args\":{\"sort_index\":"), setup->sort_index);
-    packer_close_item(packer, PUT_LITERAL(at, "}}"));
+    return json_stream_open(setup, packer, "{\"traceEvents\":[\n");
 }
 
-static void close_stream(struct stream *stream)
+static struct stream *open_array(const struct stream_setup *setup, struct packer *packer)
 {
-    const struct process *process = stream->setup.process;
-
-    for (size_t i = 0; stream->sites && i <= process->sites.count; i++) {
-        keep(stream, &stream->sites[i].head, NULL, NULL);
-        keep(stream, &stream->sites[i].source, NULL, NULL);
-    }
-    for (size_t i = 0; i < COUNT_OF(stream->comms); i++)
-        keep(stream, &stream->comms[i].arguments, NULL, NULL);
-    for (size_t i = 0; stream->tracks && i < process->threads.count; i++)
-        ARRAY_FREE(stream->tracks[i].open);
-    free(stream->sites);
-    free(stream->tracks);
-    free(stream);
-}
-
-static struct stream *open_stream(const struct stream_setup *setup, struct packer *packer)
-{
-    struct stream *stream = calloc(1, sizeof *stream);
-
-    if (!stream)
-        return NULL;
-    stream->setup = *setup;
-    stream->packer = packer;
-    stream->sites = calloc(setup->process->sites.count + 1, sizeof *stream->sites);
-    stream->tracks = calloc(setup->process->threads.count + 1, sizeof *stream->tracks);
-    if (!stream->sites || !stream->tracks) {
-        close_stream(stream);
-        return NULL;
-    }
-    name_process(setup, packer);
-    return stream;
+    return json_stream_open(setup, packer, "[");
 }
 
 const struct writer json_writer = {
-    .open = open_stream,
+    .open = open_object,
     .write = write_events,
-    .close = close_stream,
+    .close = json_stream_close,
     .before_description = "\n],\n\"metadata\":{\"rankweave\":",
     .after_description = "}}\n",
+};
+
+const struct writer json_array_writer = {
+    .open = open_array,
+    .write = write_events,
+    .close = json_stream_close,
+    .before_description = EVENT_OPENING "M\",\"name\":\"rankweave\",\"args\":",
+    .after_description = "}\n]\n",
 };

@@ -38,21 +38,27 @@ static int create_partial(struct output *output)
     }
 }
 
-void output_open(struct output *output, const char *path, bool gzip)
+static void start(struct output *output)
 {
     static const unsigned char gzip_header[] = {0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 4, 3};
 
+    if (output->gzip)
+        output_append_bytes(output, gzip_header, sizeof gzip_header);
+}
+
+void output_open(struct output *output, const char *path, bool gzip)
+{
     *output = (struct output){.path = path, .gzip = gzip};
     output->fd = create_partial(output);
     if (output->fd < 0)
         output->error = errno;
-    if (gzip)
-        output_append_bytes(output, gzip_header, sizeof gzip_header);
+    start(output);
 }
 
-void output_adopt(struct output *output, int fd)
+void output_adopt(struct output *output, int fd, bool gzip)
 {
-    *output = (struct output){.fd = fd};
+    *output = (struct output){.fd = fd, .gzip = gzip};
+    start(output);
 }
 
 void output_append(struct output *output, const struct piece *piece)

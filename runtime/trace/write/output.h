@@ -20,7 +20,7 @@ struct output {
 
 void output_open(struct output *output, const char *path, bool gzip);
 /* Writes to a file that stays the caller's. */
-void output_adopt(struct output *output, int fd);
+void output_adopt(struct output *output, int fd, bool gzip);
 
 void output_append_bytes(struct output *output, const void *bytes, size_t size);
 void output_append(struct output *output, const struct piece *piece);

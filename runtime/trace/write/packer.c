@@ -8,6 +8,7 @@
 bool packer_start(struct packer *packer, bool compress)
 {
     *packer = (struct packer){.text = malloc(PACKER_TEXT_SIZE),
+                              .capacity = PACKER_TEXT_SIZE,
                               .deflater = compress ? deflater_new() : NULL};
     return packer->text && (packer->deflater || !compress);
 }
@@ -40,6 +41,17 @@ void packer_flush(struct packer *packer)
 {
     packer_add_piece(packer, packer->text, packer->length);
     packer->length = 0;
+}
+
+char *packer_open_large_item(struct packer *packer, size_t size)
+{
+    if (packer->length + size > PACKER_TEXT_SIZE)
+        packer_flush(packer);
+    if (size > packer->capacity && !array_grow(&packer->text, &packer->capacity, size, 1)) {
+        packer->failed = true;
+        return NULL;
+    }
+    return packer->text + packer->length;
 }
 
 void packer_add(struct packer *packer, const char *text, size_t length)

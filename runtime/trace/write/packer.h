@@ -26,7 +26,7 @@ static inline size_t piece_span(const struct piece *piece)
 
 struct packer {
     char *text;
-    size_t length;
+    size_t length, capacity;
     struct deflater *deflater; /* NULL if pieces stay uncompressed */
     ARRAY(char) pieces;
     bool failed;
@@ -44,6 +44,10 @@ static inline char *packer_open_item(struct packer *packer)
         packer_flush(packer);
     return packer->text + packer->length;
 }
+
+/* The same for an item of up to `size` bytes. NULL when memory runs out. Only imported events make
+ * pieces larger than PACKER_TEXT_SIZE, which a team of ranks could not carry. */
+char *packer_open_large_item(struct packer *packer, size_t size);
 
 static inline void packer_close_item(struct packer *packer, const char *end)
 {

@@ -6,12 +6,21 @@
 #include "trace/model.h"
 #include "trace/write/output.h"
 
+/* A process as the file shows it. */
+struct shown_process {
+    int32_t pid;
+    int32_t sort_index;
+    char *name;         /* NULL if it is not shown */
+    const char *labels; /* a subtitle, or "" */
+    char *pid_text;     /* NULL, or what a format that allows it writes for the pid */
+};
+
+/* What it points to outlasts the stream. */
 struct stream_setup {
     const struct process *process;
-    const char *name; /* only valid while the stream is being opened */
-    int32_t pid;
-    int32_t pid_base; /* all pids lie from this to below twice this */
-    int32_t sort_index;
+    const struct shown_process *shown; /* by subprocess, with the rank's own at 0 */
+    /* By thread. They are unique in the file, and only a main thread's equals a pid. */
+    const int32_t *tids;
     int32_t world_size;
     size_t streams_in_member;
     int64_t origin_ns; /* becomes time 0 */
@@ -35,8 +44,11 @@ struct writer {
     void (*finish_index)(struct output *output);
 };
 
-/* Chrome's trace event format. */
-extern const struct writer json_writer;
+/* The first event of a JSON trace, by which a reader knows at once that it is ours. */
+#define JSON_FIRST_EVENT "{\"ph\":\"M\",\"name\":\"rankweave_format\",\"args\":{\"version\":1}}"
+
+/* Chrome's trace event format, as an object and as a bare array. */
+extern const struct writer json_writer, json_array_writer;
 
 extern const struct writer native_writer;
 

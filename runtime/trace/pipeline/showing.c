@@ -1,0 +1,98 @@
+#include "trace/pipeline/showing.h"
+
+#include "trace/pipeline/job.h"
+
+#include <stdio.h>
+
+/* Pids read as ranks: rank 5 has pid 1005, and all its further ids also end in 005. Perfetto
+ * treats pid 0 specially, and mixes up the names of threads whose ids are not unique. */
+static int32_t id_in_rank(int32_t world_size, int32_t rank, size_t number)
+{
+    int32_t base = 1000;
+
+    while (base < world_size)
+        base *= 10;
+    return base * (int32_t)(1 + number % (size_t)(INT32_MAX / base - 1)) + rank;
+}
+
+static char *name_of(const struct job *job, const struct lane *lane,
+                     const struct subprocess *subprocess)
+{
+    const struct process *process = lane->process;
+    /* Zero-padded, because older viewers order processes by name. */
+    int digits = snprintf(NULL, 0, "%02d", job->team->world_size - 1);
+    const char *own = subprocess ? subprocess->name : process->name;
+    char *name;
+
+    return asprintf(&name, "%s%srank %0*d%s%s%s%s", lane->label_text, *lane->label_text ? " " : "",
+                    MIN(digits, 10), process->rank, *process->host ? " " : "", process->host,
+                    *own ? " " : "", own) < 0
+               ? NULL
+               : name;
+}
+
+/* The rank's own process is an empty shell if all its threads were imported. */
+static bool shows_own_process(const struct process *process)
+{
+    for (size_t i = 0; i < process->threads.count; i++)
+        if (!process->threads.items[i].subprocess)
+            return true;
+    return !process->subprocesses.count;
+}
+
+/* Perfetto knows a main thread by an id equal to the pid. */
+static bool number_threads(struct showing *showing, const struct job *job,
+                           const struct process *process)
+{
+    bool *has_main_thread = calloc(showing->process_count, sizeof(bool));
+
+    for (size_t i = 0; has_main_thread && i < process->threads.count; i++) {
+        const struct thread *thread = &process->threads.items[i];
+        uint32_t owner = thread->subprocess;
+        int64_t pid = owner ? process->subprocesses.items[owner - 1].system_id : process->system_id;
+        bool is_main = thread->kind == TRACK_THREAD && pid && thread->system_id == pid &&
+                       !has_main_thread[owner];
+
+        has_main_thread[owner] |= is_main;
+        showing->tids[i] =
+            is_main ? showing->processes[owner].pid
+                    : id_in_rank(job->team->world_size, process->rank, showing->process_count + i);
+    }
+    bool numbered = has_main_thread;
+    free(has_main_thread);
+    return numbered;
+}
+
+bool showing_start(struct showing *showing, const struct job *job, const struct lane *lane,
+                   const struct label *largest)
+{
+    const struct process *process = lane->process;
+    int32_t world_size = job->team->world_size;
+
+    showing->processes = calloc(process->subprocesses.count + 1, sizeof *showing->processes);
+    showing->tids = calloc(process->threads.count + 1, sizeof *showing->tids);
+    if (!showing->processes || !showing->tids)
+        return false;
+    showing->process_count = process->subprocesses.count + 1;
+    for (size_t i = 0; i < showing->process_count; i++) {
+        const struct subprocess *subprocess = i ? &process->subprocesses.items[i - 1] : NULL;
+        struct shown_process *shown = &showing->processes[i];
+
+        shown->pid = id_in_rank(world_size, process->rank, i);
+        shown->sort_index = label_sort_index(&lane->label, largest, process->rank, world_size);
+        shown->labels = subprocess ? subprocess->labels : "";
+        if ((i || shows_own_process(process)) && !(shown->name = name_of(job, lane, subprocess)))
+            return false;
+    }
+    return number_threads(showing, job, process);
+}
+
+void showing_free(struct showing *showing)
+{
+    for (size_t i = 0; i < showing->process_count; i++) {
+        free(showing->processes[i].name);
+        free(showing->processes[i].pid_text);
+    }
+    free(showing->processes);
+    free(showing->tids);
+}

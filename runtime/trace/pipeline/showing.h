@@ -1,0 +1,22 @@
+/* The names and ids under which a rank's processes and threads appear in the file. */
+#ifndef RANKWEAVE_TRACE_PIPELINE_SHOWING_H
+#define RANKWEAVE_TRACE_PIPELINE_SHOWING_H
+
+#include "trace/label.h"
+#include "trace/write/writer.h"
+
+struct job;
+struct lane;
+
+struct showing {
+    struct shown_process *processes;
+    size_t process_count;
+    int32_t *tids;
+};
+
+/* For a lane that has its label. False when memory runs out. */
+bool showing_start(struct showing *showing, const struct job *job, const struct lane *lane,
+                   const struct label *largest);
+void showing_free(struct showing *showing);
+
+#endif
