@@ -24,6 +24,7 @@ enum trace_format format_of_name(const char *path, const char **ending)
     static const char *const endings[] = {[FORMAT_NONE] = "",
                                           [FORMAT_JSON] = ".json",
                                           [FORMAT_JSON_GZIP] = ".json.gz",
+                                          [FORMAT_PERFETTO] = ".pftrace",
                                           [FORMAT_NATIVE] = ".rwv"};
     enum trace_format format = FORMAT_NATIVE;
 
@@ -37,7 +38,7 @@ enum trace_format format_of_name(const char *path, const char **ending)
 const char *output_name_problem(const char *path)
 {
     return format_of_name(path, NULL) == FORMAT_NONE
-               ? "the name must end in .json.gz, .json or .rwv, which picks the format"
+               ? "the name must end in .json.gz, .json, .pftrace or .rwv, which picks the format"
                : NULL;
 }
 

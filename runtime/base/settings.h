@@ -68,6 +68,7 @@ enum trace_format {
     FORMAT_NONE,
     FORMAT_JSON,
     FORMAT_JSON_GZIP,
+    FORMAT_PERFETTO,
     FORMAT_NATIVE
 };
 
