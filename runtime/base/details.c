@@ -4,10 +4,6 @@
 
 #include <string.h>
 
-enum {
-    FIELD_BIT = 0x80
-};
-
 static bool is_text(unsigned type)
 {
     return type == DETAIL_STRING || type == DETAIL_JSON;
@@ -25,7 +21,7 @@ unsigned char *detail_pack(unsigned char *at, const unsigned char *limit,
 
     if (1 + key_size + size > (size_t)(limit - at))
         return NULL;
-    *at++ = (unsigned char)(detail->type | (detail->is_field ? FIELD_BIT : 0));
+    *at++ = (unsigned char)(detail->type | (detail->is_field ? DETAIL_FIELD_BIT : 0));
     at = mempcpy(at, detail->key, key_size);
     if (is_text(detail->type)) {
         memcpy(at, detail->text, detail->length);
@@ -44,8 +40,9 @@ bool details_next(const struct details *details, size_t *offset, struct detail *
         return false;
     const unsigned char *at = details->bytes + *offset;
 
-    *detail = (struct detail){
-        .key = (const char *)at + 1, .type = *at % FIELD_BIT, .is_field = *at & FIELD_BIT};
+    *detail = (struct detail){.key = (const char *)at + 1,
+                              .type = *at % DETAIL_FIELD_BIT,
+                              .is_field = *at & DETAIL_FIELD_BIT};
     at += strlen(detail->key) + 2;
     if (is_text(detail->type)) {
         detail->text = (const char *)at;
@@ -76,7 +73,7 @@ bool details_find(const struct details *details, const char *key, struct detail 
 bool details_are_valid(const void *bytes, size_t size)
 {
     for (const char *at = bytes, *end = at + size; at < end;) {
-        unsigned type = (unsigned char)*at++ % FIELD_BIT;
+        unsigned type = (unsigned char)*at++ % DETAIL_FIELD_BIT;
         size_t key_size = strnlen(at, (size_t)(end - at)) + 1;
 
         if (type < DETAIL_INTEGER || type > DETAIL_JSON || key_size > (size_t)(end - at))

@@ -8,7 +8,8 @@
 #include <stdint.h>
 
 enum {
-    DETAILS_SIZE_LIMIT = 8 << 20
+    DETAILS_SIZE_LIMIT = 8 << 20,
+    DETAIL_FIELD_BIT = 0x80 /* in the type byte */
 };
 
 enum detail_type {
