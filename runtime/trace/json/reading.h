@@ -1,0 +1,45 @@
+/* The state of one reading, shared by the walk over the text and the recovery from its faults. */
+#ifndef RANKWEAVE_TRACE_JSON_READING_H
+#define RANKWEAVE_TRACE_JSON_READING_H
+
+#include "trace/json/event_parser.h"
+#include "trace/json/json_reader.h"
+#include "trace/json/window.h"
+
+struct reading {
+    struct text_window window;
+    struct scanner scanner;
+    char *room; /* for two sinks */
+    size_t sink_size;
+    struct parsed_event parsed;
+    size_t value_size; /* of a top-level value, which is in the second sink */
+
+    struct json_handler handler;
+    struct json_findings *findings;
+    bool has_event_list, is_stopped;
+};
+
+static inline struct sink reading_sink(const struct reading *reading, size_t index)
+{
+    char *start = reading->room + index * (reading->sink_size + SINK_SLACK);
+
+    return (struct sink){start, start + reading->sink_size};
+}
+
+/* Scans something that starts at `at`, in the manner of the scanner's functions. */
+typedef const char *scan_function(struct reading *reading, const char *at);
+
+const char *reading_scan_event(struct reading *reading, const char *at);
+
+/* Scans at the window's start, with more text, more room and doubt of quotes as they are needed.
+ * It does not move on. After NULL, the scanner names the failure. */
+const char *reading_attempt(struct reading *reading, scan_function *scan);
+
+/* Whether an event starts at `at`, as far as the window shows. */
+bool reading_is_at_event(struct reading *reading, const char *at);
+
+/* These move past something that cannot be scanned. False if the text ends in it. */
+bool reading_skip_event(struct reading *reading);
+bool reading_skip_member(struct reading *reading);
+
+#endif
