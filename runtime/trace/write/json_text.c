@@ -13,8 +13,7 @@ char *put_long_number(char *at, uint64_t number)
     return put_digits(at, eight_digits((uint32_t)(number % eight)), 0);
 }
 
-/* The length of the multi-byte UTF-8 character at `text`, or 0 if it is none. */
-static size_t character_length(const unsigned char *text)
+size_t character_length(const unsigned char *text)
 {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     size_t length = text[0] >= 0xf8 ? 0 : text[0] >= 0xf0 ? 4 : text[0] >= 0xe0 ? 3 : 2;
