@@ -20,18 +20,32 @@ struct import_event {
     bool has_id;
     bool binds_to_enclosing;  /* f with "bp":"e" */
     bool flows_in, flows_out; /* X or B whose id is a "bind_id" */
+    bool id_is_local;         /* b n e with "id2":{"local":...}: it never pairs across pids */
     const char *name;         /* these two may be NULL */
     const char *category;
     struct import_id pid, tid, id;
     int64_t time_ns;
-    int64_t duration_ns;           /* X */
+    int64_t duration_ns;           /* X; negative if it has none */
     const struct details *details; /* or NULL */
 };
 
 struct import;
 
-/* NULL when memory runs out. */
+/* Where events wait: the first `memory_size` bytes in memory, and the rest in one temporary file.
+ * An import sorts as many bytes at a time. Imports that share a space, on any threads, also share
+ * that memory and that file descriptor. It lasts until they and their readers are gone too. */
+struct import_space;
+
+enum {
+    IMPORT_MEMORY_SIZE = 2 << 20
+};
+
+/* These three are NULL when memory runs out. The last makes a space of its own. */
+struct import_space *import_space_new(size_t memory_size);
+struct import *import_new_in(struct import_space *space);
 struct import *import_new(void);
+void import_space_release(struct import_space *space);
+
 /* False after a failure, which import_finish() then names. */
 bool import_add(struct import *import, const struct import_event *event);
 /* The run's description, a JSON object, if rankweave wrote the trace. It may come at any time. */
@@ -51,5 +65,30 @@ typedef ARRAY(struct reader *) reader_list;
 bool import_finish(struct import *import, reader_list *readers, char error[ERROR_SIZE]);
 /* For giving up. */
 void import_free(struct import *import);
+
+/* Of the whole import, so the same for all its readers. */
+struct import_totals {
+    /* As given, or both 0. Metadata does not count, nor does a time of 0 that lies hours before all
+     * others: such events are moved into this range. */
+    int64_t first_ns, last_ns;
+    uint64_t events;          /* calls of import_add() */
+    uint64_t metadata_events; /* those of them that name or order a process or a thread */
+    uint64_t moved;           /* slices that overlapped, and went to an extra track */
+    uint64_t unfinished;      /* begins without an end, which now last until `last_ns` */
+    /* Ends without a begin and slices without a proper duration, which now have no length; ends
+     * with the wrong name; stray times; flows without an id, which are now instants. */
+    uint64_t repaired;
+    bool is_described;
+};
+
+/* These take only readers that import_finish() gave. */
+const struct import_totals *import_reader_totals(const struct reader *reader);
+/* Sets what is added to the given times: of events, of sync points and `end_ns`. Call it before
+ * reading, or rewinding.
+ *
+ * Flows have the ids that they were given until there is a `flow_salt` other than 0. With one, and
+ * no description, each salt, category, name and id has a number of its own below 2^53. Salts that
+ * count from 1 give the shortest. */
+void import_reader_shift(struct reader *reader, int64_t offset_ns, uint64_t flow_salt);
 
 #endif

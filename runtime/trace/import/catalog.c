@@ -1,0 +1,227 @@
+#include "trace/import/catalog.h"
+
+#include "base/compiler.h"
+#include "base/hash.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Names of kernels run to thousands of bytes, too many to hash one by one. */
+uint64_t hash_words(uint64_t hash, const char *text)
+{
+    size_t length = text ? strlen(text) : 0, at = 0;
+    uint64_t word;
+
+    for (; at + sizeof word <= length; at += sizeof word) {
+        memcpy(&word, text + at, sizeof word);
+        hash = hash_add(hash, word);
+    }
+    for (word = 0; at < length; at++)
+        word = word << 8 | (unsigned char)text[at];
+    return hash_add(hash, word << 8 | (length & 0xff));
+}
+
+static uint64_t hash_id(uint64_t hash, const struct import_id *id)
+{
+    return id->text ? hash_words(~hash, id->text) : hash_add(hash, (uint64_t)id->number);
+}
+
+void copy_text(char *to, size_t size, const char *text)
+{
+    size_t length = strnlen(text, size - 1);
+
+    for (int step = 0; step < 3 && length && (text[length] & 0xc0) == 0x80; step++)
+        length--;
+    *(char *)mempcpy(to, text, length) = '\0';
+}
+
+static uint32_t remember(struct map *numbers, uint64_t key, size_t number)
+{
+    uint64_t *slot = map_insert(numbers, key);
+
+    return slot ? (uint32_t)(*slot = number) : NO_NUMBER;
+}
+
+static uint64_t key_of_pid(const struct import_id *pid)
+{
+    return hash_id(hash_add(0, 0), pid);
+}
+
+static uint32_t catalog_pid(struct catalog *catalog, const struct import_id *id)
+{
+    const uint64_t *known = map_find(&catalog->pid_numbers, key_of_pid(id));
+    struct given_pid pid = {.number = id->text ? 0 : id->number, .sort_index = UNKNOWN};
+
+    if (known)
+        return (uint32_t)*known;
+    if (!ARRAY_RESERVE(catalog->pids, catalog->pids.count + 1) ||
+        (id->text && !(pid.text = strdup(id->text))))
+        return NO_NUMBER;
+    catalog->pids.items[catalog->pids.count] = pid;
+    return remember(&catalog->pid_numbers, key_of_pid(id), catalog->pids.count++);
+}
+
+static struct thread thread_of(const struct import_id *tid)
+{
+    struct thread thread = {.kind = tid ? TRACK_THREAD : TRACK_ASYNC};
+
+    if (!tid || tid->text)
+        copy_text(thread.name, sizeof thread.name, tid ? tid->text : "async");
+    else if (tid->number < 0 || tid->number > INT32_MAX)
+        snprintf(thread.name, sizeof thread.name, "%" PRId64, tid->number);
+    else
+        thread.system_id = (int32_t)tid->number;
+    return thread;
+}
+
+uint32_t catalog_track(struct catalog *catalog, const struct import_id *pid,
+                       const struct import_id *tid)
+{
+    uint64_t key = tid ? hash_id(key_of_pid(pid), tid) : key_of_pid(pid);
+    const uint64_t *known = map_find(&catalog->track_numbers, key);
+
+    if (LIKELY(known))
+        return (uint32_t)*known;
+    struct given_track track = {.pid = catalog_pid(catalog, pid),
+                                .tid = tid && !tid->text ? tid->number : INT64_MAX,
+                                .thread = thread_of(tid),
+                                .number = NO_NUMBER};
+    if (track.pid == NO_NUMBER || !ARRAY_PUSH(catalog->tracks, track))
+        return NO_NUMBER;
+    return remember(&catalog->track_numbers, key, catalog->tracks.count - 1);
+}
+
+uint32_t catalog_find_site(const struct catalog *catalog, const char *name, const char *category)
+{
+    const uint64_t *known =
+        map_find(&catalog->site_numbers, hash_words(hash_words(0, name), category));
+
+    return known ? (uint32_t)*known : NO_NUMBER;
+}
+
+uint32_t catalog_site(struct catalog *catalog, const char *name, const char *category)
+{
+    uint32_t known = catalog_find_site(catalog, name, category);
+    uint32_t site = (uint32_t)MAX(catalog->names.sites.count, 1);
+
+    if (LIKELY(known != NO_NUMBER))
+        return known;
+    if (site == SITE_LIMIT) {
+        errno = E2BIG;
+        return NO_NUMBER;
+    }
+    if (!process_set_site(&catalog->names, site, (const char *[4]){name, category}, 0))
+        return NO_NUMBER;
+    return remember(&catalog->site_numbers, hash_words(hash_words(0, name), category), site);
+}
+
+/* Some producers write every value as a string, and some write numbers as floats. */
+static bool find_integer(const struct details *details, const char *key, int32_t *integer)
+{
+    struct detail detail;
+    char *end;
+
+    if (!details_find(details, key, &detail) || detail.type == DETAIL_JSON)
+        return false;
+    if (detail.type == DETAIL_STRING) {
+        const char *text = detail.text;
+
+        detail.integer = strtoll(text, &end, 10);
+        if (end == text || *end)
+            return false;
+    } else if (detail.type == DETAIL_REAL) {
+        if (!(detail.real > -0x1p62 && detail.real < 0x1p62))
+            return false;
+        detail.integer = (int64_t)detail.real;
+    }
+    *integer = (int32_t)MAX(MIN(detail.integer, INT32_MAX), INT32_MIN);
+    return true;
+}
+
+const char *find_text(const struct details *details, const char *key, char digits[DIGITS_SIZE])
+{
+    struct detail detail;
+
+    if (!details_find(details, key, &detail))
+        return NULL;
+    if (detail.type != DETAIL_INTEGER)
+        return detail.type == DETAIL_STRING ? detail.text : NULL;
+    snprintf(digits, DIGITS_SIZE, "%" PRId64, detail.integer);
+    return digits;
+}
+
+static enum metadata_result describe_pid(struct catalog *catalog, const struct import_event *event,
+                                         const char *key)
+{
+    uint32_t number = catalog_pid(catalog, &event->pid);
+    char digits[DIGITS_SIZE];
+
+    if (number == NO_NUMBER)
+        return METADATA_FAILED;
+    struct given_pid *pid = &catalog->pids.items[number];
+    if (strcmp(key, "sort_index") == 0)
+        return find_integer(event->details, key, &pid->sort_index) ? METADATA_TAKEN
+                                                                   : METADATA_UNKNOWN;
+    const char *text = find_text(event->details, key, digits);
+    char **kept = strcmp(key, "name") == 0 ? &pid->name : &pid->labels;
+    if (!text)
+        return METADATA_UNKNOWN;
+    free(*kept);
+    return (*kept = strdup(text)) ? METADATA_TAKEN : METADATA_FAILED;
+}
+
+static enum metadata_result describe_track(struct catalog *catalog,
+                                           const struct import_event *event, const char *key)
+{
+    uint32_t number = catalog_track(catalog, &event->pid, &event->tid);
+    int32_t is_named_track;
+    char digits[DIGITS_SIZE];
+
+    if (number == NO_NUMBER)
+        return METADATA_FAILED;
+    struct given_track *track = &catalog->tracks.items[number];
+    if (strcmp(key, "sort_index") == 0)
+        return find_integer(event->details, key, &track->thread.sort_index) ? METADATA_TAKEN
+                                                                            : METADATA_UNKNOWN;
+    const char *name = find_text(event->details, key, digits);
+    if (!name)
+        return METADATA_UNKNOWN;
+    copy_text(track->thread.name, sizeof track->thread.name, name);
+    track->is_declared = true;
+    if (find_integer(event->details, "track", &is_named_track) && is_named_track) {
+        track->thread.kind = TRACK_NAMED;
+        track->thread.system_id = 0;
+    }
+    find_integer(event->details, "system_tid", &track->thread.system_id);
+    return METADATA_TAKEN;
+}
+
+enum metadata_result catalog_take_metadata(struct catalog *catalog,
+                                           const struct import_event *event)
+{
+    const char *name = event->name ? event->name : "";
+
+    if (strcmp(name, "process_name") == 0 || strcmp(name, "process_labels") == 0 ||
+        strcmp(name, "process_sort_index") == 0)
+        return describe_pid(catalog, event, name + strlen("process_"));
+    if (strcmp(name, "thread_name") == 0 || strcmp(name, "thread_sort_index") == 0)
+        return describe_track(catalog, event, name + strlen("thread_"));
+    return strcmp(name, "rankweave_format") == 0 ? METADATA_TAKEN : METADATA_UNKNOWN;
+}
+
+void catalog_free(struct catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->pids.count; i++) {
+        free(catalog->pids.items[i].text);
+        free(catalog->pids.items[i].name);
+        free(catalog->pids.items[i].labels);
+    }
+    ARRAY_FREE(catalog->pids);
+    ARRAY_FREE(catalog->tracks);
+    process_free(&catalog->names);
+    map_free(&catalog->pid_numbers);
+    map_free(&catalog->track_numbers);
+    map_free(&catalog->site_numbers);
+}

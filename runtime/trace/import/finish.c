@@ -1,0 +1,98 @@
+/* The end of an import. */
+#include "base/files.h"
+#include "trace/import/foreign.h"
+#include "trace/import/pairing.h"
+#include "trace/import/tape_reader.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#define STRAY_GAP_NS (INT64_C(3600) * 1000000000)
+
+/* Profilers write time 0 for an event whose time they lost. It is told from a true 0 by a gap that
+ * is long both by itself and beside the rest of the trace. */
+static void settle_range(struct import *import)
+{
+    struct import_totals *totals = &import->totals;
+    int64_t gap_ns = totals->first_ns - import->last_from_zero_ns;
+
+    if (!import->has_time_zero)
+        return;
+    import->time_zero_is_stray = !totals->is_described && gap_ns > STRAY_GAP_NS &&
+                                 gap_ns / 10 > totals->last_ns - totals->first_ns &&
+                                 import->last_from_zero_ns < RECORD_TIME_LIMIT - totals->first_ns;
+    if (!import->time_zero_is_stray)
+        totals->first_ns = MIN(totals->first_ns, 0);
+    totals->last_ns = MAX(totals->last_ns, import->last_from_zero_ns +
+                                               (import->time_zero_is_stray ? totals->first_ns : 0));
+}
+
+static bool open_readers(struct import *import, reader_list *readers)
+{
+    size_t known = readers->count;
+
+    if (!ARRAY_RESERVE(*readers, known + import->outputs.count))
+        return false;
+    import->outputs.items[0].process.damaged_blocks = import->damaged_blocks;
+    import->outputs.items[0].process.first_damage_offset = import->first_damage_offset;
+    for (size_t i = 0; i < import->outputs.count; i++) {
+        struct reader *reader = tape_reader_open(import, &import->outputs.items[i]);
+
+        if (!reader) {
+            while (readers->count > known) {
+                reader = readers->items[--readers->count];
+                reader->close(reader);
+            }
+            errno = ENOMEM;
+            return false;
+        }
+        readers->items[readers->count++] = reader;
+    }
+    return true;
+}
+
+static void explain(int number, char error[ERROR_SIZE])
+{
+    if (number == ENOMEM)
+        snprintf(error, ERROR_SIZE, OUT_OF_MEMORY);
+    else if (number == E2BIG)
+        snprintf(error, ERROR_SIZE, "its events have more than %d different names", SITE_LIMIT - 1);
+    else
+        snprintf(error, ERROR_SIZE,
+                 "cannot sort its events in %s: %s; set TMPDIR to a folder with enough room",
+                 temporary_folder(), strerror(number));
+}
+
+bool import_finish(struct import *import, reader_list *readers, char error[ERROR_SIZE])
+{
+    int number = import->error;
+
+    settle_range(import);
+    if (!number &&
+        !(pair_records(import) && translate_foreign(import) && open_readers(import, readers)))
+        number = errno ? errno : EIO;
+    if (number)
+        explain(number, error);
+    import_free(import);
+    return !number;
+}
+
+void import_free(struct import *import)
+{
+    if (!import)
+        return;
+    for (size_t i = 0; i < import->outputs.count; i++) {
+        process_free(&import->outputs.items[i].process);
+        tape_writer_free(&import->outputs.items[i].events);
+    }
+    ARRAY_FREE(import->outputs);
+    ARRAY_FREE(import->description);
+    ARRAY_FREE(import->draft);
+    sorter_free(&import->unsettled);
+    sorter_free(&import->settled);
+    details_store_free(&import->store);
+    catalog_free(&import->catalog);
+    import_space_release(import->space);
+    free(import);
+}

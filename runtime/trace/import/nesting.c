@@ -1,0 +1,370 @@
+#include "trace/import/nesting.h"
+
+#include "base/hash.h"
+
+#include <stdio.h>
+
+enum {
+    /* Further strands are used only when they are empty, which keeps the work per event bounded. */
+    SEARCHED_STRANDS = 32,
+    WAITING_FLOW_LIMIT = 1024
+};
+
+struct nested_slice {
+    struct event end;
+    int64_t begin_ns;
+    uint64_t serial;
+};
+
+struct strand {
+    struct row *row;
+    uint32_t thread;
+    bool is_listed_as_idle;
+    uint64_t group; /* of the async slices that are open on it */
+    ARRAY(struct nested_slice) open;
+};
+
+/* The strands of one given track. */
+struct row {
+    struct import_output *output;
+    const struct given_track *track;
+    ARRAY(struct strand *) strands;
+    ARRAY(struct strand *) idle;   /* some may have been taken since */
+    struct strand *latest;         /* where the last slice went */
+    ARRAY(uint64_t) waiting_flows; /* for the next slice: where on the tape their threads are */
+};
+
+/* A slice is ended only once time has passed it, or the next needs its place. So a flow or an
+ * instant at its very end still lies inside. */
+struct deadline {
+    int64_t time_ns;
+    struct strand *strand;
+};
+
+struct nesting {
+    struct import *import;
+    ARRAY(struct deadline) deadlines; /* a heap */
+    struct map async_strands;         /* by group */
+    uint64_t serial;
+    size_t row_count;
+    struct row rows[];
+};
+
+static bool is_async(const struct row *row)
+{
+    return row->track->thread.kind == TRACK_ASYNC;
+}
+
+static bool put(const struct strand *strand, const struct event *event)
+{
+    struct event *copy = tape_append(&strand->row->output->events, sizeof *event);
+
+    if (copy) {
+        *copy = *event;
+        copy->thread = strand->thread;
+    }
+    return copy;
+}
+
+static const struct nested_slice *innermost(const struct strand *strand)
+{
+    return strand && strand->open.count ? &strand->open.items[strand->open.count - 1] : NULL;
+}
+
+static bool end_slices(struct nesting *nesting, struct strand *strand, size_t kept)
+{
+    if (strand->open.count == kept)
+        return true;
+    while (strand->open.count > kept)
+        if (!put(strand, &strand->open.items[--strand->open.count].end))
+            return false;
+    if (kept)
+        return true;
+    if (is_async(strand->row))
+        map_remove(&nesting->async_strands, strand->group);
+    if (strand->is_listed_as_idle)
+        return true;
+    strand->is_listed_as_idle = true;
+    return ARRAY_PUSH(strand->row->idle, strand);
+}
+
+static bool add_deadline(struct nesting *nesting, struct deadline deadline)
+{
+    size_t at = nesting->deadlines.count;
+
+    if (!ARRAY_PUSH(nesting->deadlines, deadline))
+        return false;
+    struct deadline *heap = nesting->deadlines.items;
+    for (; at && heap[(at - 1) / 2].time_ns > deadline.time_ns; at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    heap[at] = deadline;
+    return true;
+}
+
+static struct deadline take_deadline(struct nesting *nesting)
+{
+    size_t count = --nesting->deadlines.count, at = 0;
+    struct deadline *heap = nesting->deadlines.items, first = heap[0], last = heap[count];
+
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && heap[child + 1].time_ns < heap[child].time_ns;
+        if (heap[child].time_ns >= last.time_ns)
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = last;
+    return first;
+}
+
+static bool advance(struct nesting *nesting, int64_t time_ns)
+{
+    while (nesting->deadlines.count && nesting->deadlines.items[0].time_ns < time_ns) {
+        struct deadline due = take_deadline(nesting);
+        size_t kept = due.strand->open.count;
+
+        while (kept && due.strand->open.items[kept - 1].end.time_ns <= due.time_ns)
+            kept--;
+        if (!end_slices(nesting, due.strand, kept))
+            return false;
+    }
+    return true;
+}
+
+static struct thread further_thread(const struct row *row)
+{
+    struct thread thread = row->track->thread;
+    char name[THREAD_NAME_SIZE - 16];
+
+    if (is_async(row))
+        return thread;
+    if (*thread.name)
+        copy_text(name, sizeof name, thread.name);
+    else
+        snprintf(name, sizeof name, "thread %d", thread.system_id);
+    snprintf(thread.name, sizeof thread.name, "%s (%u)", name, (unsigned)row->strands.count + 1);
+    thread.kind = TRACK_NAMED;
+    thread.system_id = 0;
+    return thread;
+}
+
+static struct strand *add_strand(struct row *row)
+{
+    struct process *process = &row->output->process;
+    uint32_t thread = row->strands.count ? NO_NUMBER : row->track->number;
+
+    if (thread == NO_NUMBER) {
+        thread = (uint32_t)process->threads.count;
+        if (!ARRAY_PUSH(process->threads, further_thread(row)))
+            return NULL;
+    }
+    struct strand *strand =
+        ARRAY_RESERVE(row->strands, row->strands.count + 1) ? malloc(sizeof *strand) : NULL;
+    if (strand) {
+        *strand = (struct strand){.row = row, .thread = thread};
+        row->strands.items[row->strands.count++] = strand;
+    }
+    return strand;
+}
+
+static struct strand *idle_strand(struct row *row)
+{
+    for (; row->idle.count; row->idle.count--) {
+        struct strand *strand = row->idle.items[row->idle.count - 1];
+
+        if (!strand->open.count)
+            return strand;
+        strand->is_listed_as_idle = false;
+    }
+    struct strand *strand = add_strand(row);
+    if (!strand || !ARRAY_PUSH(row->idle, strand))
+        return NULL;
+    strand->is_listed_as_idle = true;
+    return strand;
+}
+
+/* How many of the strand's slices stay open around one that begins now. */
+static size_t depth_at(const struct strand *strand, int64_t time_ns)
+{
+    size_t depth = strand->open.count;
+
+    while (depth && strand->open.items[depth - 1].end.time_ns <= time_ns &&
+           strand->open.items[depth - 1].begin_ns < time_ns)
+        depth--;
+    return depth;
+}
+
+static bool fits(const struct strand *strand, int64_t begin_ns, int64_t end_ns)
+{
+    size_t depth = depth_at(strand, begin_ns);
+
+    return !depth || strand->open.items[depth - 1].end.time_ns >= end_ns;
+}
+
+static struct strand *thread_strand(struct nesting *nesting, struct row *row, int64_t begin_ns,
+                                    int64_t end_ns)
+{
+    for (size_t i = 0; i < MIN(row->strands.count, SEARCHED_STRANDS); i++) {
+        if (fits(row->strands.items[i], begin_ns, end_ns))
+            return row->strands.items[i];
+        nesting->import->totals.moved += !i;
+    }
+    return idle_strand(row);
+}
+
+static uint64_t group_of(const struct nesting *nesting, const struct record *record, uint64_t id)
+{
+    return hash_words(hash_add(hash_add(0, id), record->track),
+                      nesting->import->catalog.names.sites.items[record->site].category);
+}
+
+static struct strand *strand_of_group(const struct nesting *nesting, const struct row *row,
+                                      uint64_t group)
+{
+    const uint64_t *strand = map_find(&nesting->async_strands, group);
+
+    return strand && ((struct strand *)*strand)->row == row ? (struct strand *)*strand : NULL;
+}
+
+/* A slice that overlaps another of its id gets a new id, since viewers would swap their ends. */
+static struct strand *async_strand(struct nesting *nesting, struct row *row,
+                                   const struct record *record, struct event *end)
+{
+    struct strand *strand = strand_of_group(nesting, row, group_of(nesting, record, end->flow));
+
+    if (strand && fits(strand, record->time_ns, end->time_ns))
+        return strand;
+    if (strand) {
+        end->flow = hash_add(hash_add(0, end->flow), record->order) >> 11 | 1;
+        nesting->import->totals.moved++;
+    }
+    for (size_t i = 0; i < MIN(row->strands.count, SEARCHED_STRANDS); i++)
+        if (!depth_at(row->strands.items[i], record->time_ns))
+            return row->strands.items[i];
+    return idle_strand(row);
+}
+
+static bool claim_for_group(struct nesting *nesting, struct strand *strand, uint64_t group)
+{
+    uint64_t *slot = map_insert(&nesting->async_strands, group);
+
+    strand->group = group;
+    if (slot)
+        *slot = (uintptr_t)strand;
+    return slot;
+}
+
+static bool lead_waiting_flows(struct row *row, const struct strand *strand)
+{
+    for (size_t i = 0; i < row->waiting_flows.count && strand != row->strands.items[0]; i++)
+        if (!tape_patch(&row->output->events, row->waiting_flows.items[i], &strand->thread,
+                        sizeof strand->thread))
+            return false;
+    row->waiting_flows.count = 0;
+    return true;
+}
+
+bool nesting_add_slice(struct nesting *nesting, const struct record *record,
+                       const struct event *end, const struct event *bound)
+{
+    struct row *row = &nesting->rows[record->track];
+    struct nested_slice slice = {*end, record->time_ns, nesting->serial++};
+    struct event begin = event_at(record->time_ns, 0, EVENT_BEGIN);
+
+    if (!advance(nesting, record->time_ns))
+        return false;
+    struct strand *strand = is_async(row)
+                                ? async_strand(nesting, row, record, &slice.end)
+                                : thread_strand(nesting, row, record->time_ns, end->time_ns);
+    if (!strand || !end_slices(nesting, strand, depth_at(strand, record->time_ns)))
+        return false;
+    if (is_async(row)) {
+        begin.flow = slice.end.flow;
+        if (!claim_for_group(nesting, strand, group_of(nesting, record, begin.flow)))
+            return false;
+    }
+    begin.site = end->site;
+    begin.flags = end->flags & EVENT_IS_MPI_TIME;
+    row->latest = strand;
+    return put(strand, &begin) && (!bound || put(strand, bound)) &&
+           ARRAY_PUSH(strand->open, slice) &&
+           add_deadline(nesting, (struct deadline){end->time_ns, strand}) &&
+           lead_waiting_flows(row, strand);
+}
+
+/* Of the slices that are open, a flow binds to the one that began last. */
+static struct strand *enclosing_strand(const struct row *row)
+{
+    struct strand *best = innermost(row->latest) ? row->latest : row->strands.items[0];
+
+    for (size_t i = 0; i < MIN(row->strands.count, SEARCHED_STRANDS); i++) {
+        const struct nested_slice *slice = innermost(row->strands.items[i]);
+
+        if (slice && (!innermost(best) || slice->serial > innermost(best)->serial))
+            best = row->strands.items[i];
+    }
+    return best;
+}
+
+bool nesting_add_point(struct nesting *nesting, const struct record *record,
+                       const struct event *event)
+{
+    struct row *row = &nesting->rows[record->track];
+
+    if (!advance(nesting, record->time_ns))
+        return false;
+    if (is_async(row)) {
+        struct strand *strand =
+            strand_of_group(nesting, row, group_of(nesting, record, event->flow));
+
+        return (strand || (strand = idle_strand(row))) && put(strand, event);
+    }
+    if (!row->strands.count && !add_strand(row))
+        return false;
+    if (event->kind == EVENT_FLOW && event->tag != FLOW_END_AT_NEXT)
+        return put(enclosing_strand(row), event);
+    if (event->kind == EVENT_FLOW && row->waiting_flows.count < WAITING_FLOW_LIMIT &&
+        !ARRAY_PUSH(row->waiting_flows,
+                    tape_position(&row->output->events) + offsetof(struct event, thread)))
+        return false;
+    return put(row->strands.items[0], event);
+}
+
+struct nesting *nesting_new(struct import *import)
+{
+    const struct catalog *catalog = &import->catalog;
+    struct nesting *nesting =
+        calloc(1, sizeof *nesting + catalog->tracks.count * sizeof *nesting->rows);
+
+    if (!nesting)
+        return NULL;
+    nesting->import = import;
+    nesting->row_count = catalog->tracks.count;
+    for (size_t i = 0; i < nesting->row_count; i++) {
+        nesting->rows[i].track = &catalog->tracks.items[i];
+        nesting->rows[i].output = output_of(import, (uint32_t)i);
+    }
+    return nesting;
+}
+
+bool nesting_finish(struct nesting *nesting)
+{
+    return advance(nesting, INT64_MAX);
+}
+
+void nesting_free(struct nesting *nesting)
+{
+    if (!nesting)
+        return;
+    for (struct row *row = nesting->rows; row < nesting->rows + nesting->row_count; row++) {
+        for (size_t i = 0; i < row->strands.count; i++) {
+            ARRAY_FREE(row->strands.items[i]->open);
+            free(row->strands.items[i]);
+        }
+        ARRAY_FREE(row->strands);
+        ARRAY_FREE(row->idle);
+        ARRAY_FREE(row->waiting_flows);
+    }
+    ARRAY_FREE(nesting->deadlines);
+    map_free(&nesting->async_strands);
+    free(nesting);
+}

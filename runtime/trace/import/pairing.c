@@ -1,0 +1,178 @@
+#include "trace/import/pairing.h"
+
+#include "base/hash.h"
+
+#include <string.h>
+
+enum {
+    /* How many open begins an end looks through for its own. */
+    SEARCH_LIMIT = 1024
+};
+
+/* Links count from 1, and 0 ends a chain. */
+struct open_begin {
+    struct record record;
+    uint64_t earlier;
+    bool is_open;
+};
+
+struct pairing {
+    struct import *import;
+    struct details_cache cache;
+    struct map latest; /* the chain of each thread, and of each async id */
+    ARRAY(struct open_begin) begins;
+    uint64_t unused;
+};
+
+static const struct site *site_of(const struct pairing *pairing, const struct record *record)
+{
+    return &pairing->import->catalog.names.sites.items[record->site];
+}
+
+static bool is_async(const struct pairing *pairing, const struct record *record)
+{
+    return pairing->import->catalog.tracks.items[record->track].thread.kind == TRACK_ASYNC;
+}
+
+static uint64_t chain_of(const struct pairing *pairing, const struct record *record)
+{
+    if (!is_async(pairing, record))
+        return record->track;
+    return hash_words(
+        hash_add(hash_add(0, record->id), record->id_is_local ? record->track + 1 : 0),
+        site_of(pairing, record)->category);
+}
+
+static bool open_begin(struct pairing *pairing, const struct record *record)
+{
+    uint64_t *latest = map_insert(&pairing->latest, chain_of(pairing, record));
+
+    if (!latest || (!pairing->unused && !ARRAY_EXTEND(pairing->begins, pairing->begins.count + 1)))
+        return false;
+    uint64_t link = pairing->unused ? pairing->unused : pairing->begins.count;
+    pairing->unused = pairing->begins.items[link - 1].earlier;
+    pairing->begins.items[link - 1] = (struct open_begin){*record, *latest, true};
+    *latest = link;
+    return true;
+}
+
+static bool names_agree(const struct pairing *pairing, const struct record *begin,
+                        const struct record *end)
+{
+    const char *name = site_of(pairing, end)->name;
+
+    return begin->site == end->site || !*name || strcmp(name, site_of(pairing, begin)->name) == 0;
+}
+
+/* Returns the link to the begin, or NULL. An async end prefers its own pid. On a thread, an end
+ * whose name fits nothing closes the innermost slice. */
+static uint64_t *find_begin(struct pairing *pairing, uint64_t *latest, const struct record *end)
+{
+    uint64_t *link = latest, *in_other_pid = NULL;
+
+    for (int step = 0; *link && step < SEARCH_LIMIT; step++) {
+        struct open_begin *begin = &pairing->begins.items[*link - 1];
+
+        if (names_agree(pairing, &begin->record, end)) {
+            if (begin->record.track == end->track)
+                return link;
+            in_other_pid = in_other_pid ? in_other_pid : link;
+        }
+        link = &begin->earlier;
+    }
+    if (is_async(pairing, end))
+        return in_other_pid;
+    pairing->import->totals.repaired++;
+    return latest;
+}
+
+static bool join_details(struct pairing *pairing, uint64_t *ticket, uint64_t later)
+{
+    struct import *import = pairing->import;
+
+    if (!*ticket || !later) {
+        *ticket |= later;
+        return true;
+    }
+    if (ticket_span(*ticket) + ticket_span(later) > DETAILS_SIZE_LIMIT) {
+        import->totals.repaired++;
+        return true;
+    }
+    import->draft.count = 0;
+    for (int part = 0; part < 2; part++) {
+        const struct details *details = details_cache_get(&pairing->cache, part ? later : *ticket);
+
+        if (!details || !details_add_packed(&import->draft, details->bytes, details->size))
+            return false;
+    }
+    return details_store_put(&import->store, details_in(&import->draft), ticket);
+}
+
+static bool add_slice(struct pairing *pairing, struct record slice, int64_t end_ns)
+{
+    slice.kind = RECORD_SLICE;
+    slice.end_ns = end_ns;
+    return sorter_add(&pairing->import->settled, &slice);
+}
+
+static bool close_begin(struct pairing *pairing, const struct record *end)
+{
+    uint64_t chain = chain_of(pairing, end), *latest = map_find(&pairing->latest, chain);
+    uint64_t *link = latest ? find_begin(pairing, latest, end) : NULL;
+
+    if (!link) {
+        pairing->import->totals.repaired++;
+        return add_slice(pairing, *end, end->time_ns);
+    }
+    uint64_t closed = *link;
+    struct open_begin *begin = &pairing->begins.items[closed - 1];
+    *link = begin->earlier;
+    begin->earlier = pairing->unused;
+    begin->is_open = false;
+    pairing->unused = closed;
+    if (!*latest)
+        map_remove(&pairing->latest, chain);
+    return join_details(pairing, &begin->record.ticket, end->ticket) &&
+           add_slice(pairing, begin->record, end->time_ns);
+}
+
+static bool settle(void *context, const struct record *given)
+{
+    struct pairing *pairing = context;
+    struct import_totals *totals = &pairing->import->totals;
+    struct record record = *given;
+
+    if (record.kind == RECORD_OTHER && record.tag == 'M') {
+        record.time_ns = MAX(MIN(record.time_ns, totals->last_ns), totals->first_ns);
+    } else if (!record.time_ns && pairing->import->time_zero_is_stray) {
+        record.time_ns = totals->first_ns;
+        record.end_ns += record.kind == RECORD_SLICE ? totals->first_ns : 0;
+        totals->repaired++;
+    }
+    if (record.kind == RECORD_BEGIN)
+        return open_begin(pairing, &record);
+    return record.kind == RECORD_END ? close_begin(pairing, &record)
+                                     : sorter_add(&pairing->import->settled, &record);
+}
+
+bool pair_records(struct import *import)
+{
+    struct pairing pairing = {.import = import, .cache.space = import->space};
+    bool paired =
+        details_store_flush(&import->store) && sorter_drain(&import->unsettled, settle, &pairing);
+
+    for (size_t i = 0; paired && i < pairing.begins.count; i++) {
+        struct open_begin *begin = &pairing.begins.items[i];
+
+        if (!begin->is_open)
+            continue;
+        begin->record.is_unfinished = true;
+        import->totals.unfinished++;
+        paired = add_slice(&pairing, begin->record, import->totals.last_ns);
+    }
+    sorter_free(&import->unsettled);
+    details_cache_free(&pairing.cache);
+    map_free(&pairing.latest);
+    ARRAY_FREE(pairing.begins);
+    return paired && details_store_flush(&import->store);
+}
