@@ -1,1 +1,15 @@
-target_sources(rankweave_trace PRIVATE)
+target_sources(rankweave_trace PRIVATE
+    annotation_reader.c
+    annotation_writer.c
+    encoder.c
+    event_reader.c
+    flow_reader.c
+    frame.c
+    packet_reader.c
+    packet_source.c
+    perfetto_reader.c
+    perfetto_writer.c
+    protobuf.c
+    sequences.c
+    track_reader.c
+    track_writer.c)

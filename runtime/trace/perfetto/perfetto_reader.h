@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_TRACE_PERFETTO_PERFETTO_READER_H
 #define RANKWEAVE_TRACE_PERFETTO_PERFETTO_READER_H
 
-#include "trace/import/import.h"
+#include "trace/json/json_reader.h"
 
 enum {
     PERFETTO_PROBE_SIZE = 4096
@@ -16,5 +16,20 @@ bool perfetto_is_trace(const void *start, size_t size);
  * left out, with a notice that names `path`. False if nothing can be read. The import stays the
  * caller's, and a failure of its own is left for import_finish() to name. */
 bool perfetto_read(int fd, const char *path, struct import *import, char error[ERROR_SIZE]);
+
+struct perfetto_findings {
+    uint64_t events;        /* that were handed on */
+    uint64_t other_packets; /* with data that is no track event */
+    uint64_t damaged;       /* parts that were left out */
+    uint64_t damage_offset; /* of the first, in the file once it is out of gzip */
+    const char *cut;        /* why the trace ends early, or NULL */
+    uint64_t cut_offset;
+    uint64_t newer_version; /* if not 0, a later rankweave wrote it, and nothing was read */
+};
+
+/* What perfetto_read() is made of. It reads from where the file stands, prints nothing, and never
+ * calls the handler's `key`. */
+enum json_outcome perfetto_scan(int fd, const struct json_handler *handler,
+                                struct perfetto_findings *findings);
 
 #endif

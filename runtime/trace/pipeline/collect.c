@@ -119,7 +119,10 @@ static void add_text(struct collector *collector, const char *text, size_t lengt
 {
     if (collector->job->team->member != 0)
         return;
-    packer_add(&collector->packer, text, length);
+    if (collector->writer->add_description)
+        collector->writer->add_description(&collector->packer, text, length);
+    else
+        packer_add(&collector->packer, text, length);
     hand_over_pieces(collector, NULL);
 }
 

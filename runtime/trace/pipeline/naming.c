@@ -1,6 +1,7 @@
 #include "trace/pipeline/naming.h"
 
 #include "trace/layout.h"
+#include "trace/pipeline/timeline.h"
 
 /* Where several communicators have an axis's name, the last one made holds. */
 static struct label label_from_comm_names(const struct process *process)
@@ -83,6 +84,7 @@ static void open_stream(struct collector *collector, struct lane *lane, const st
         .world_size = job->team->world_size,
         .streams_in_member = job->lane_count,
         .origin_ns = job->origin_ns,
+        .unix_time_ns = outcome_of(job, lane).unix_time_ns,
         .opens_file = opens_file,
     };
     lane->stream = collector->writer->open(&setup, &collector->packer);

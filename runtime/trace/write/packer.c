@@ -1,13 +1,17 @@
 #include "trace/write/packer.h"
 
 #include "base/compiler.h"
+#include "trace/perfetto/frame.h"
 #include "trace/write/deflate.h"
 
 #include <string.h>
 
-bool packer_start(struct packer *packer, bool compress)
+bool packer_start(struct packer *packer, enum packing packing)
 {
-    *packer = (struct packer){.text = malloc(PACKER_TEXT_SIZE),
+    bool compress = packing != PACK_PLAIN;
+
+    *packer = (struct packer){.packing = packing,
+                              .text = malloc(PACKER_TEXT_SIZE),
                               .capacity = PACKER_TEXT_SIZE,
                               .deflater = compress ? deflater_new() : NULL};
     return packer->text && (packer->deflater || !compress);
@@ -20,15 +24,20 @@ void packer_add_piece(struct packer *packer, const void *text, size_t length)
 
     if (!length || packer->failed)
         return;
-    if (!ARRAY_RESERVE(packer->pieces, start + sizeof piece + DEFLATE_BOUND(length) + 8)) {
+    if (!ARRAY_RESERVE(packer->pieces,
+                       start + sizeof piece + DEFLATE_BOUND(length) + FRAME_SIZE + 8)) {
         packer->failed = true;
         return;
     }
     char *bytes = packer->pieces.items + start + sizeof piece;
     if (packer->deflater) {
-        piece.size = (uint32_t)deflater_compress(packer->deflater, text, length, bytes);
+        size_t skipped = packer->packing == PACK_PACKETS ? FRAME_HEAD_SIZE : 0;
+
+        piece.size = (uint32_t)deflater_compress(packer->deflater, text, length, bytes + skipped);
         piece.text_crc = deflate_crc(text, length);
         packer->failed = !piece.size;
+        if (skipped)
+            frame_piece(&piece, bytes);
     } else {
         memcpy(bytes, text, length);
     }
@@ -47,11 +56,7 @@ char *packer_open_large_item(struct packer *packer, size_t size)
 {
     if (packer->length + size > PACKER_TEXT_SIZE)
         packer_flush(packer);
-    if (size > packer->capacity && !array_grow(&packer->text, &packer->capacity, size, 1)) {
-        packer->failed = true;
-        return NULL;
-    }
-    return packer->text + packer->length;
+    return packer_extend(packer, size);
 }
 
 void packer_add(struct packer *packer, const char *text, size_t length)

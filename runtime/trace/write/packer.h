@@ -24,23 +24,36 @@ static inline size_t piece_span(const struct piece *piece)
     return sizeof *piece + (((size_t)piece->size + 7) & ~(size_t)7);
 }
 
+enum packing {
+    PACK_PLAIN,
+    PACK_DEFLATED, /* parts of one gzip member */
+    PACK_PACKETS   /* each is a compressed Perfetto packet */
+};
+
 struct packer {
+    enum packing packing;
     char *text;
     size_t length, capacity;
     struct deflater *deflater; /* NULL if pieces stay uncompressed */
     ARRAY(char) pieces;
+    void *shared; /* the writer's, for what its streams have in common */
     bool failed;
 };
 
-bool packer_start(struct packer *packer, bool compress);
+bool packer_start(struct packer *packer, enum packing packing);
 
 /* Turns the text so far into a piece. */
 void packer_flush(struct packer *packer);
 
+static inline bool packer_is_full(const struct packer *packer)
+{
+    return packer->length > PACKER_TEXT_SIZE - PACKER_ITEM_LIMIT;
+}
+
 /* Gives room for PACKER_ITEM_LIMIT bytes, which end up in one piece. */
 static inline char *packer_open_item(struct packer *packer)
 {
-    if (packer->length > PACKER_TEXT_SIZE - PACKER_ITEM_LIMIT)
+    if (packer_is_full(packer))
         packer_flush(packer);
     return packer->text + packer->length;
 }
@@ -48,6 +61,16 @@ static inline char *packer_open_item(struct packer *packer)
 /* The same for an item of up to `size` bytes. NULL when memory runs out. Only imported events make
  * pieces larger than PACKER_TEXT_SIZE, which a team of ranks could not carry. */
 char *packer_open_large_item(struct packer *packer, size_t size);
+
+/* Gives room in the piece that is being filled, however full it is. NULL when memory runs out. */
+static inline char *packer_extend(struct packer *packer, size_t size)
+{
+    if (packer->length + size <= packer->capacity ||
+        array_grow(&packer->text, &packer->capacity, packer->length + size, 1))
+        return packer->text + packer->length;
+    packer->failed = true;
+    return NULL;
+}
 
 static inline void packer_close_item(struct packer *packer, const char *end)
 {

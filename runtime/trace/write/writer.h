@@ -23,8 +23,9 @@ struct stream_setup {
     const int32_t *tids;
     int32_t world_size;
     size_t streams_in_member;
-    int64_t origin_ns; /* becomes time 0 */
-    bool opens_file;   /* its first piece is the first of the file */
+    int64_t origin_ns;    /* becomes time 0 */
+    int64_t unix_time_ns; /* of time 0 */
+    bool opens_file;      /* its first piece is the first of the file */
 };
 
 struct writer {
@@ -36,6 +37,8 @@ struct writer {
     /* A format either ends with the run's description, a JSON object, between these texts... */
     const char *before_description;
     const char *after_description;
+    /* ...each part of which goes through this, or else through packer_add()... */
+    void (*add_description)(struct packer *packer, const char *text, size_t length);
     /* ...or takes each rank's share of it, before and after its events. `clock` is JSON. */
     bool (*describe)(struct stream *stream, const struct rank_outcome *outcome, const char *clock);
 
@@ -49,6 +52,9 @@ struct writer {
 
 /* Chrome's trace event format, as an object and as a bare array. */
 extern const struct writer json_writer, json_array_writer;
+
+/* Needs a packer with PACK_PACKETS. */
+extern const struct writer perfetto_writer;
 
 extern const struct writer native_writer;
 

@@ -1,0 +1,19 @@
+/* Makes a packet of a deflated piece: `compressed_packets` that hold one gzip member. */
+#ifndef RANKWEAVE_TRACE_PERFETTO_FRAME_H
+#define RANKWEAVE_TRACE_PERFETTO_FRAME_H
+
+#include "trace/write/packer.h"
+
+enum {
+    FRAME_GZIP_OFFSET = 11,
+    FRAME_HEAD_SIZE = FRAME_GZIP_OFFSET + 10,
+    FRAME_SIZE = FRAME_HEAD_SIZE + 10
+};
+
+/* The piece's bytes lie FRAME_HEAD_SIZE after `start`. Adds FRAME_SIZE to its size. */
+void frame_piece(struct piece *piece, char *start);
+
+/* Whether these FRAME_HEAD_SIZE bytes start such a packet; after damage, reading goes on there. */
+bool is_frame_head(const unsigned char *bytes);
+
+#endif
