@@ -365,4 +365,5 @@ const struct writer perfetto_writer = {
     .before_description = "",
     .after_description = "",
     .add_description = add_description,
+    .viewable_size = 500000000, /* packets grow up to four times when loaded */
 };

@@ -93,7 +93,8 @@ bool pipeline_run(struct team *team, const struct pipeline_input *input, struct 
     job_agree(&job, NULL, 0);
 
     summary->file_size = output->size;
-    summary->json_size = writer->write == json_writer.write ? output->text_size : 0;
+    summary->text_size = output->text_size;
+    summary->viewable_size = writer->viewable_size;
     summary->duration_ns = job.end_ns - job.origin_ns;
     snprintf(error, ERROR_SIZE, "cannot write %s: %s",
              input->output_path ? input->output_path

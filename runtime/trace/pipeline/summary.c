@@ -61,12 +61,14 @@ static void print_first_line(const struct summary *summary, const char *path, co
         return;
     /* The middle of a run is more typical than its start. */
     long long from_ms = summary->duration_ns / 2000000;
-    long long length_ms =
-        (long long)((double)summary->duration_ns * 200 / (double)summary->json_size);
-    notice("%s of JSON is too much for a browser. Cut a piece with --from and --to, --ranks or "
-           "--category: rankweave merge %s --from %lldms --to %lldms -o piece.json.gz",
-           byte_size(summary->json_size).text, shell_quote(source, quoted, sizeof quoted), from_ms,
-           from_ms + MAX(length_ms, 1));
+    long long length_ms = (long long)((double)summary->duration_ns / 5e6 *
+                                      (double)summary->viewable_size / (double)summary->text_size);
+    bool is_protobuf = format_of_name(path, NULL) == FORMAT_PERFETTO;
+    notice("%s of %s is too much for a browser. Cut a piece with --from and --to, --ranks or "
+           "--category: rankweave merge %s --from %lldms --to %lldms -o piece.%s",
+           byte_size(summary->text_size).text, is_protobuf ? "uncompressed packets" : "JSON",
+           shell_quote(source, quoted, sizeof quoted), from_ms, from_ms + MAX(length_ms, 1),
+           is_protobuf ? "pftrace" : "json.gz");
 }
 
 void summary_print(const struct summary *summary, const char *path, const char *source,

@@ -36,16 +36,16 @@ struct summary {
     struct tally total;
     struct rank_summary most_mpi, least_mpi;
     uint64_t file_size;
-    uint64_t json_size; /* uncompressed; 0 for another format */
+    uint64_t text_size;     /* uncompressed */
+    uint64_t viewable_size; /* how much of that a browser can load; 0 if viewers cannot read it */
     int64_t duration_ns;
 };
 
 void summary_add(struct summary *summary, const struct rank_summary *rank);
 
-/* A browser gives Perfetto about 2 GB, and it needs more than the JSON's own size. */
 static inline bool summary_is_too_large_to_view(const struct summary *summary)
 {
-    return summary->json_size > UINT64_C(1000000000);
+    return summary->viewable_size && summary->text_size > summary->viewable_size;
 }
 
 /* `source` is what a viewable piece can be cut from. */

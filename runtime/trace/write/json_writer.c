@@ -6,7 +6,8 @@
 #include <stdio.h>
 
 enum {
-    HELD_LIMIT = 1 << 20
+    HELD_LIMIT = 1 << 20,
+    VIEWABLE_SIZE = 1000000000
 };
 
 /* Every argument is written with a comma before it; the first comma becomes the brace. */
@@ -350,6 +351,7 @@ const struct writer json_writer = {
     .open = open_object,
     .write = write_events,
     .close = json_stream_close,
+    .viewable_size = VIEWABLE_SIZE,
     .before_description = "\n],\n\"metadata\":{\"rankweave\":",
     .after_description = "}}\n",
 };
@@ -358,6 +360,7 @@ const struct writer json_array_writer = {
     .open = open_array,
     .write = write_events,
     .close = json_stream_close,
+    .viewable_size = VIEWABLE_SIZE,
     .before_description = EVENT_OPENING "M\",\"name\":\"rankweave\",\"args\":",
     .after_description = "}\n]\n",
 };

@@ -42,6 +42,9 @@ struct writer {
     /* ...or takes each rank's share of it, before and after its events. `clock` is JSON. */
     bool (*describe)(struct stream *stream, const struct rank_outcome *outcome, const char *clock);
 
+    /* The uncompressed size that Perfetto can load in the 2 GB that a browser gives it, or 0. */
+    uint64_t viewable_size;
+
     /* May be NULL. Member 0 calls these after it appends a piece, and at the end. */
     void (*index_piece)(struct output *output, const struct piece *piece);
     void (*finish_index)(struct output *output);
