@@ -1,6 +1,10 @@
 """Asks the real Perfetto trace processor."""
 
+import re
 import shutil
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 from support.build import SOURCE, lacking
 from support.jobs import run
@@ -16,14 +20,93 @@ union all select 'backward flow' from flow
 """
 
 
-def query(path, *statements):
-    """One list of rows per statement. Also insists that Perfetto found nothing wrong."""
+def _tables(path, statements):
     if not shutil.which("node") or not shutil.which("micromamba"):
         lacking("Node.js and micromamba, to run Perfetto")
     tool = SOURCE / "tests" / "support" / "perfetto-sql"
-    output = run([tool, path, PROBLEMS, *statements], timeout=600).stdout
-    problems, *results = (
-        [line.split("\t") for line in table.splitlines()[1:]] for table in output.split("\n\n")
-    )
+    output = run([tool, path, *statements], timeout=600).stdout
+    return [
+        [line.split("\t") for line in table.split("\n")[1:] if line]
+        for table in output.split("\n\n")
+    ]
+
+
+def query(path, *statements):
+    """One list of rows per statement. Also insists that Perfetto found nothing wrong."""
+    problems, *results = _tables(path, [PROBLEMS, *statements])
     assert problems == []
     return results
+
+
+VIEW = [
+    """select s.id, coalesce(t.upid, p.upid, -1), ifnull(t.tid, 0), s.ts, s.depth, s.name,
+         ifnull(s.category, ''), s.dur, s.arg_set_id
+       from slice s left join thread_track tt on tt.id = s.track_id left join thread t using (utid)
+       left join process_track p on p.id = s.track_id""",
+    """select arg_set_id, key, replace(value_type, 'uint', 'int'),
+         coalesce(int_value, real_value, string_value)
+       from args where key glob 'args.*' or key glob 'debug.*'""",
+    """select upid, name, ts, value
+       from counter join process_counter_track t on t.id = track_id""",
+    """select slice_out, slice_in, extract_arg(arg_set_id, 'name'), extract_arg(arg_set_id, 'cat')
+       from flow""",
+    "select upid, pid, name from process",
+    "select upid, tid, name from thread where name is not null and tid != 0",
+]
+
+
+class Slice(NamedTuple):
+    """`tid` is 0 on a track of a whole process, and `pid` is 0 on a global one."""
+
+    pid: int
+    tid: int
+    start: int
+    depth: int
+    name: str
+    category: str
+    arguments: tuple
+
+
+class View:
+    """What Perfetto shows of a trace. Apart from `durations`, each part counts equal rows."""
+
+    def __init__(self, path):
+        problems, slices, values, counters, flows, processes, threads = _tables(
+            path, [PROBLEMS, *VIEW]
+        )
+        pid = {"-1": 0} | {upid: int(number) for upid, number, _ in processes}
+        arguments = defaultdict(list)
+        for group, key, kind, value in values:
+            # Of a protobuf, Perfetto replaces these characters in a key.
+            arguments[group].append((re.sub(r"[][.]", "_", key.split(".", 1)[1]), kind, value))
+        by_id, self.durations = {}, defaultdict(list)
+        for number, upid, tid, start, depth, name, category, duration, group in slices:
+            shown = tuple(sorted(arguments[group]))
+            by_id[number] = Slice(pid[upid], int(tid), int(start), int(depth), name, category, shown)
+            self.durations[by_id[number]].append(int(duration))
+        self.problems = Counter(name for (name,) in problems)
+        self.slices = Counter(by_id.values())
+        self.counters = Counter((pid[upid], *rest) for upid, *rest in counters)
+        self.flows = Counter((by_id[out], by_id[to], *label) for out, to, *label in flows)
+        self.processes = Counter((pid[upid], name) for upid, _, name in processes if pid[upid])
+        self.threads = Counter((pid[upid], *rest) for upid, *rest in threads)
+
+
+def assert_same_in_perfetto(json_path, pftrace_path, problems=()):
+    """Perfetto must show the same of both, and find nothing wrong but the named `problems`.
+    Returns the `View` of the protobuf."""
+    with ThreadPoolExecutor() as pool:
+        expected, actual = pool.map(View, (json_path, pftrace_path))
+    assert set(expected.problems) | set(actual.problems) <= set(problems)
+    for part in ("processes", "threads", "slices", "counters", "flows"):
+        missing = sorted(getattr(expected, part) - getattr(actual, part))
+        extra = sorted(getattr(actual, part) - getattr(expected, part))
+        assert not missing and not extra, (
+            f"{part}: the protobuf lacks {len(missing)}, such as {missing[:3]}, "
+            f"and adds {len(extra)}, such as {extra[:3]}"
+        )
+    for shown, durations in actual.durations.items():
+        # This Perfetto rounds the durations of JSON down.
+        for exact, rounded in zip(sorted(durations), sorted(expected.durations[shown])):
+            assert 0 <= exact - rounded <= 1, shown
+    return actual

@@ -16,7 +16,8 @@ static void put_head(char *at, size_t packet_size)
     static const unsigned char gzip_header[] = {0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 4, 3};
 
     at = put_padded_size(put_tag(at, TRACE_PACKET, WIRE_BYTES), packet_size);
-    at = put_padded_size(put_tag(at, PACKET_COMPRESSED, WIRE_BYTES), packet_size - 6);
+    at = put_padded_size(put_tag(at, PACKET_COMPRESSED, WIRE_BYTES),
+                         packet_size - (FRAME_GZIP_OFFSET - FRAME_PACKET_OFFSET));
     memcpy(at, gzip_header, sizeof gzip_header);
 }
 
@@ -27,7 +28,7 @@ void frame_piece(struct piece *piece, char *start)
 
     memcpy(mempcpy(at, &piece->text_crc, 4), &piece->text_size, 4);
     piece->size += FRAME_SIZE;
-    put_head(start, piece->size - 5);
+    put_head(start, piece->size - FRAME_PACKET_OFFSET);
 }
 
 bool is_frame_head(const unsigned char *bytes)

@@ -5,6 +5,7 @@
 #include "trace/write/packer.h"
 
 enum {
+    FRAME_PACKET_OFFSET = 5,
     FRAME_GZIP_OFFSET = 11,
     FRAME_HEAD_SIZE = FRAME_GZIP_OFFSET + 10,
     FRAME_SIZE = FRAME_HEAD_SIZE + 10

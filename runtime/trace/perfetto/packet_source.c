@@ -92,6 +92,18 @@ static bool is_well_formed(struct bytes packet, struct bytes *compressed)
     return !packet.size;
 }
 
+/* One of our frames whose field's number is damaged would pass for a packet of another kind. */
+static bool is_misnamed_frame(struct bytes ahead)
+{
+    unsigned char head[FRAME_HEAD_SIZE];
+
+    if (ahead.size < sizeof head)
+        return false;
+    put_tag((char *)memcpy(head, ahead.at, sizeof head) + FRAME_PACKET_OFFSET, PACKET_COMPRESSED,
+            WIRE_BYTES);
+    return is_frame_head(head);
+}
+
 /* `ahead` is the rest of the file, and shorter than its first packet claims. */
 static enum packet_result salvage(struct packet_source *packets, struct bytes ahead)
 {
@@ -130,8 +142,9 @@ static enum packet_result next_outer(struct packet_source *packets, struct bytes
     if (ahead.size < head_size + size)
         return salvage(packets, ahead);
     *packet = (struct bytes){ahead.at + head_size, size};
-    bool is_intact = is_well_formed(*packet, &compressed) &&
-                     (!compressed.at || inflate_packets(packets, compressed));
+    bool is_intact =
+        is_well_formed(*packet, &compressed) &&
+        (compressed.at ? inflate_packets(packets, compressed) : !is_misnamed_frame(ahead));
     if (!is_intact)
         packets->inner.size = 0;
     /* Its length may be what is wrong with it. */

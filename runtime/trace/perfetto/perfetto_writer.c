@@ -247,6 +247,7 @@ static void write_as_phase(struct stream *stream, const struct event *event, int
 {
     const struct fields *site = fields_of_site(stream, event->site);
     bool is_shown = phase == 'R';
+    bool is_plain = phase > ' ' && phase < 0x7f && phase != '"' && phase != '\\';
     struct packet packet;
     char *at = open_event(&packet, stream, event, is_shown ? PACKET_TRACK_EVENT : PACKET_OWN_EVENT,
                           event_details(event));
@@ -254,7 +255,7 @@ static void write_as_phase(struct stream *stream, const struct event *event, int
     if (at)
         close_event(&packet, stream,
                     put_fields(is_shown ? put_scope(at, 't') : at, site, site->label_size),
-                    event->time_ns, phase > ' ' && phase < 0x7f ? (uint32_t)phase : '?');
+                    event->time_ns, is_plain ? (uint32_t)phase : '?');
 }
 
 static bool write_events(struct stream *stream, const struct event *events, size_t count)
