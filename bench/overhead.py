@@ -135,6 +135,32 @@ def export(repeats: int) -> list[Row]:
     return rows
 
 
+def formats(repeats: int) -> list[Row]:
+    rows: list[Row] = []
+    count, protobuf = 2_000_000, "out.pftrace"
+    for kind in ("spans", "messages"):
+        command: list[Word] = [program("export"), kind, count]
+        ratios = []
+        for _ in range(repeats):
+            clear_folder()
+            untraced_s = finalize(*command)[0]
+            json_s, protobuf_s = (
+                finalize(*under_rankweave(*command, options=["-o", path]))[0] - untraced_s
+                for path in (TRACE, protobuf)
+            )
+            ratios.append(json_s / protobuf_s)
+        sizes = [Path(path).stat().st_size / (2 * count) for path in (protobuf, TRACE)]
+        read_back(TRACE, expected_slices(kind, count))
+        run([RANKWEAVE, "merge", protobuf, "-o", TRACE])
+        read_back(TRACE, expected_slices(kind, count))
+        clear_folder()
+        figure = (
+            f"{median(ratios):.1f} times as fast; {sizes[0]:.1f} against {sizes[1]:.1f} bytes each"
+        )
+        rows.append((f"export of {kind}, .pftrace against .json.gz", figure, "", ""))
+    return rows
+
+
 def memory(_: int) -> list[Row]:
     rows = []
     for count in (1_000_000, 10_000_000):
@@ -185,7 +211,8 @@ def hpcc(repeats: int) -> list[Row]:
 
 
 BENCHMARKS: dict[str, Callable[[int], list[Row]]] = {
-    function.__name__: function for function in (spans, ping_pong, polls, export, memory, hpcc)
+    function.__name__: function
+    for function in (spans, ping_pong, polls, export, formats, memory, hpcc)
 }
 
 

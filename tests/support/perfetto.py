@@ -82,7 +82,9 @@ class View:
         by_id, self.durations = {}, defaultdict(list)
         for number, upid, tid, start, depth, name, category, duration, group in slices:
             shown = tuple(sorted(arguments[group]))
-            by_id[number] = Slice(pid[upid], int(tid), int(start), int(depth), name, category, shown)
+            by_id[number] = Slice(
+                pid[upid], int(tid), int(start), int(depth), name, category, shown
+            )
             self.durations[by_id[number]].append(int(duration))
         self.problems = Counter(name for (name,) in problems)
         self.slices = Counter(by_id.values())

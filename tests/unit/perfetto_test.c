@@ -120,7 +120,7 @@ static struct event random_event(struct rank *rank, details_buffer *buffer)
     event.site = (uint32_t)random_below(random_below(2) ? 5 : SITES + 1);
     event.comm = (uint32_t)random_below(101);
     event.flags = PICK(flags);
-    event.flow = (uint64_t)random_below(1000) << random_below(55);
+    event.flow = (uint64_t)random_below(1000) << random_below(kind < EVENT_SEND ? 55 : 40);
     event.peer = (int32_t)random_below(300) - 1;
     event.bytes = random_below(3) - 1;
     event.tag = kind == EVENT_INSTANT ? "tpg"[random_below(3)]
