@@ -1,5 +1,10 @@
 target_sources(rankweave_trace PRIVATE
     catalog.c
+    described.c
+    described_comms.c
+    described_messages.c
+    described_ranks.c
+    described_threads.c
     details_store.c
     finish.c
     foreign.c

@@ -49,13 +49,21 @@ static uint64_t key_of_pid(const struct import_id *pid)
     return hash_id(hash_add(0, 0), pid);
 }
 
+uint32_t catalog_find_pid(const struct catalog *catalog, const struct import_id *pid)
+{
+    const uint64_t *known = map_find(&catalog->pid_numbers, key_of_pid(pid));
+
+    return known ? (uint32_t)*known : NO_NUMBER;
+}
+
 static uint32_t catalog_pid(struct catalog *catalog, const struct import_id *id)
 {
-    const uint64_t *known = map_find(&catalog->pid_numbers, key_of_pid(id));
-    struct given_pid pid = {.number = id->text ? 0 : id->number, .sort_index = UNKNOWN};
+    uint32_t known = catalog_find_pid(catalog, id);
+    struct given_pid pid = {
+        .number = id->text ? 0 : id->number, .sort_index = UNKNOWN, .subprocess = NO_NUMBER};
 
-    if (known)
-        return (uint32_t)*known;
+    if (known != NO_NUMBER)
+        return known;
     if (!ARRAY_RESERVE(catalog->pids, catalog->pids.count + 1) ||
         (id->text && !(pid.text = strdup(id->text))))
         return NO_NUMBER;
@@ -209,6 +217,13 @@ enum metadata_result catalog_take_metadata(struct catalog *catalog,
     if (strcmp(name, "thread_name") == 0 || strcmp(name, "thread_sort_index") == 0)
         return describe_track(catalog, event, name + strlen("thread_"));
     return strcmp(name, "rankweave_format") == 0 ? METADATA_TAKEN : METADATA_UNKNOWN;
+}
+
+bool adopt_pid(struct process *process, struct given_pid *pid)
+{
+    pid->subprocess = (uint32_t)process->subprocesses.count + 1;
+    return process_add_subprocess(process, (struct subprocess){pid->number, pid->name, pid->labels,
+                                                               pid->text, pid->sort_index});
 }
 
 void catalog_free(struct catalog *catalog)

@@ -17,7 +17,7 @@ struct given_pid {
 
     /* Set at the end. */
     uint32_t output;
-    uint32_t subprocess;
+    uint32_t subprocess; /* NO_NUMBER until then */
 };
 
 /* A tid, or all of a pid's async events. */
@@ -46,6 +46,7 @@ uint32_t catalog_track(struct catalog *catalog, const struct import_id *pid,
                        const struct import_id *tid);
 uint32_t catalog_site(struct catalog *catalog, const char *name, const char *category);
 /* NO_NUMBER if no event has it. */
+uint32_t catalog_find_pid(const struct catalog *catalog, const struct import_id *pid);
 uint32_t catalog_find_site(const struct catalog *catalog, const char *name, const char *category);
 
 enum metadata_result {
@@ -57,6 +58,9 @@ enum metadata_result {
 enum metadata_result catalog_take_metadata(struct catalog *catalog,
                                            const struct import_event *event);
 void catalog_free(struct catalog *catalog);
+
+/* Makes it a new subprocess. */
+bool adopt_pid(struct process *process, struct given_pid *pid);
 
 enum {
     DIGITS_SIZE = 24

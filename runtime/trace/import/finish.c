@@ -1,5 +1,7 @@
 /* The end of an import. */
 #include "base/files.h"
+#include "trace/import/described.h"
+#include "trace/import/described_ranks.h"
 #include "trace/import/foreign.h"
 #include "trace/import/pairing.h"
 #include "trace/import/tape_reader.h"
@@ -64,13 +66,42 @@ static void explain(int number, char error[ERROR_SIZE])
                  temporary_folder(), strerror(number));
 }
 
+/* The events of several traces in one file, or of one whose description we cannot use, are still
+ * worth having. They are read as foreign. */
+static bool load_description(struct import *import, json_t **run)
+{
+    if (import->description_count != 1)
+        return true;
+    errno = 0;
+    *run = json_loadb(import->description.items, import->description.count, 0, NULL);
+    if (!*run && errno == ENOMEM)
+        return false;
+    ARRAY_FREE(import->description);
+    import->totals.is_described = description_is_usable(*run);
+    if (!import->totals.is_described)
+        import_note_damage(import, 0);
+    return true;
+}
+
+static bool write_tapes(struct import *import)
+{
+    json_t *run = NULL;
+
+    if (!load_description(import, &run))
+        return false;
+    settle_range(import);
+    bool written =
+        pair_records(import) && (import->totals.is_described ? translate_described(import, run)
+                                                             : translate_foreign(import));
+    json_decref(run);
+    return written;
+}
+
 bool import_finish(struct import *import, reader_list *readers, char error[ERROR_SIZE])
 {
     int number = import->error;
 
-    settle_range(import);
-    if (!number &&
-        !(pair_records(import) && translate_foreign(import) && open_readers(import, readers)))
+    if (!number && !(write_tapes(import) && open_readers(import, readers)))
         number = errno ? errno : EIO;
     if (number)
         explain(number, error);

@@ -12,15 +12,9 @@ struct foreign {
 
 static bool add_subprocesses(struct catalog *catalog, struct process *process)
 {
-    for (size_t i = 0; i < catalog->pids.count; i++) {
-        struct given_pid *pid = &catalog->pids.items[i];
-
-        if (!process_add_subprocess(process,
-                                    (struct subprocess){pid->number, pid->name, pid->labels,
-                                                        pid->text, pid->sort_index}))
+    for (size_t i = 0; i < catalog->pids.count; i++)
+        if (!adopt_pid(process, &catalog->pids.items[i]))
             return false;
-        pid->subprocess = (uint32_t)i + 1;
-    }
     return true;
 }
 
@@ -101,7 +95,8 @@ bool translate_foreign(struct import *import)
     bool translated = foreign.hosts && add_subprocesses(catalog, process) &&
                       add_threads(catalog, process, foreign.hosts) &&
                       translation_start(&foreign.translation, import) &&
-                      translation_run(&foreign.translation, take_record, &foreign);
+                      sorter_drain(&import->settled, take_record, &foreign) &&
+                      translation_finish(&foreign.translation);
 
     process->rank = UNKNOWN;
     process->finished = true;

@@ -128,11 +128,6 @@ static bool store_with_id(struct import *import, const struct import_event *even
     return store_with(import, event->details, &id, ticket);
 }
 
-static bool is_metadata(const struct record *record)
-{
-    return record->kind == RECORD_OTHER && record->tag == 'M';
-}
-
 static void note_time(struct import *import, const struct record *record)
 {
     struct import_totals *totals = &import->totals;
@@ -153,17 +148,17 @@ static bool file_record(struct import *import, const struct record *record)
     struct given_track *track = &import->catalog.tracks.items[record->track];
     bool is_half = record->kind == RECORD_BEGIN || record->kind == RECORD_END;
 
-    if (record->kind == RECORD_COUNTER || is_metadata(record) ||
+    if (record->kind == RECORD_COUNTER || record_is_metadata(record) ||
         (record->kind == RECORD_INSTANT && record->tag != 't'))
         track->has_process_events = true;
     else
         track->has_own_events = true;
     import->catalog.pids.items[track->pid].most_events +=
         is_half || record->kind == RECORD_SLICE ? 2U + (record->tag != 0) : 1U;
-    if (!is_metadata(record))
+    if (!record_is_metadata(record))
         note_time(import, record);
-    return sorter_add(is_half || !record->time_ns || is_metadata(record) ? &import->unsettled
-                                                                         : &import->settled,
+    return sorter_add(is_half || !record->time_ns || record_is_metadata(record) ? &import->unsettled
+                                                                                : &import->settled,
                       record);
 }
 
@@ -253,6 +248,7 @@ bool import_describe(struct import *import, const char *description, size_t size
         return false;
     memcpy(import->description.items, description, size);
     import->description.count = size;
+    import->description_count++;
     return true;
 }
 

@@ -320,6 +320,9 @@ bool nesting_add_point(struct nesting *nesting, const struct record *record,
     }
     if (!row->strands.count && !add_strand(row))
         return false;
+    if (event->kind == EVENT_POLLS && !end_slices(nesting, row->strands.items[0],
+                                                  depth_at(row->strands.items[0], record->time_ns)))
+        return false;
     if (event->kind == EVENT_FLOW && event->tag != FLOW_END_AT_NEXT)
         return put(enclosing_strand(row), event);
     if (event->kind == EVENT_FLOW && row->waiting_flows.count < WAITING_FLOW_LIMIT &&

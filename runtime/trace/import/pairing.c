@@ -142,7 +142,10 @@ static bool settle(void *context, const struct record *given)
     struct import_totals *totals = &pairing->import->totals;
     struct record record = *given;
 
-    if (record.kind == RECORD_OTHER && record.tag == 'M') {
+    if (record_is_metadata(&record) && totals->is_described) {
+        totals->first_ns = MIN(totals->first_ns, record.time_ns);
+        totals->last_ns = MAX(totals->last_ns, record.time_ns);
+    } else if (record_is_metadata(&record)) {
         record.time_ns = MAX(MIN(record.time_ns, totals->last_ns), totals->first_ns);
     } else if (!record.time_ns && pairing->import->time_zero_is_stray) {
         record.time_ns = totals->first_ns;

@@ -35,6 +35,11 @@ struct record {
     bool id_is_local : 1;
 };
 
+static inline bool record_is_metadata(const struct record *record)
+{
+    return record->kind == RECORD_OTHER && record->tag == 'M';
+}
+
 static inline bool record_precedes(const struct record *a, const struct record *b)
 {
     if (a->time_ns != b->time_ns)

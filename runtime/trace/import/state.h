@@ -1,6 +1,6 @@
 /* What an import holds. Events pass through these files:
  *
- *     intake -> sorter -> pairing -> sorter -> foreign or own -> nesting -> tape -> tape_reader
+ *     intake -> sorter -> pairing -> sorter -> foreign or described -> nesting -> tape_reader
  *
  * Those that are whole and have a sound time skip the first sorter and the pairing. */
 #ifndef RANKWEAVE_TRACE_IMPORT_STATE_H
@@ -31,6 +31,7 @@ struct import {
     bool time_zero_is_stray;
 
     ARRAY(char) description;
+    size_t description_count;
     uint64_t damaged_blocks, first_damage_offset;
     ARRAY(struct import_output) outputs;
 };

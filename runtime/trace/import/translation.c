@@ -35,11 +35,11 @@ bool translation_start(struct translation *translation, struct import *import)
     return start_tapes(import) && (translation->nesting = nesting_new(import));
 }
 
-bool translation_run(struct translation *translation, record_taker *take, void *context)
+bool translation_finish(struct translation *translation)
 {
     struct import *import = translation->import;
 
-    if (!sorter_drain(&import->settled, take, context) || !nesting_finish(translation->nesting))
+    if (!nesting_finish(translation->nesting))
         return false;
     for (size_t i = 0; i < import->outputs.count; i++)
         if (!tape_flush(&import->outputs.items[i].events))

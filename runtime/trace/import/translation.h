@@ -13,8 +13,8 @@ struct translation {
 
 /* The outputs, their threads and the tracks' numbers must be set. Free it either way. */
 bool translation_start(struct translation *translation, struct import *import);
-/* Hands the settled records to `take`, and completes the tapes. */
-bool translation_run(struct translation *translation, record_taker *take, void *context);
+/* Completes the tapes. */
+bool translation_finish(struct translation *translation);
 void translation_free(struct translation *translation);
 
 /* The event as it is given, with the catalog's site. A slice is its end. */
