@@ -240,8 +240,10 @@ static void take_id(struct parser *parser, struct import_event *event)
 {
     const char *id = take(parser, FIELD_ID), *scoped = take(parser, FIELD_ID2);
 
-    if (scoped && *scoped == '{' && *(scoped = skip_space(scoped + 1)) == '"')
+    if (scoped && *scoped == '{' && *(scoped = skip_space(scoped + 1)) == '"') {
+        event->id_is_local = strncmp(scoped, "\"local\"", strlen("\"local\"")) == 0;
         id = scan_key(parser->scanner, scoped, &parser->texts, 0);
+    }
     if (id)
         parse_link_id(parser, id, event);
 }
