@@ -61,4 +61,3 @@ target_link_libraries(rankweave-mpi
 # A Fortran program names no function of ours, so --as-needed would drop us.
 target_link_options(rankweave-mpi INTERFACE
     "LINKER:--push-state,--no-as-needed,$<TARGET_LINKER_FILE:rankweave::mpi>,--pop-state")
-add_dependencies(rankweave-mpi rankweave-gather)

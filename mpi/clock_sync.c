@@ -53,7 +53,7 @@ static int wait_asleep(int started, MPI_Request *request)
 /* A colour has 31 bits. Among 10,000 hosts two would often share one, so we split twice. */
 static void split_by_clock(MPI_Comm comm, int rank)
 {
-    static rankweave_site site = {.name = "clock grouping", .category = "rankweave"};
+    static rankweave_site site = {.name = "clock grouping", .category = OWN_CATEGORY};
     MPI_Comm alike;
     int sibling_rank = 0;
 
@@ -159,7 +159,7 @@ static struct marker measure_among_owners(enum sync_effort effort)
 
 static struct marker measure_and_share(enum sync_effort effort)
 {
-    static rankweave_site site = {.name = "clock sync", .category = "rankweave"};
+    static rankweave_site site = {.name = "clock sync", .category = OWN_CATEGORY};
     struct marker marker = {0};
     MPI_Request shared;
 

@@ -4,6 +4,9 @@
 #include "base/notice.h"
 #include "mpi/gather.h"
 #include "mpi/lifecycle.h"
+#include "record/export.h"
+#include "record/family.h"
+#include "record/module.h"
 #include "record/session.h"
 
 #include <dirent.h>
@@ -20,18 +23,6 @@
 static long run_pid, run_start_time;
 static pid_t own_pid;
 
-void farewell_print_merge_command(const char *reason)
-{
-    static char folder[PATH_MAX], output[PATH_MAX], quoted[2][PATH_MAX];
-    const struct identity *identity = session_identity();
-
-    session_spool_folder(folder);
-    if (*folder &&
-        settings_output_path(&identity->settings, identity->folder, identity->launcher.run, output))
-        notice("%s, so the spools are kept. To get the trace: rankweave merge %s -o %s", reason,
-               shell_quote(folder, quoted[0], PATH_MAX), shell_quote(output, quoted[1], PATH_MAX));
-}
-
 void farewell_announce_spools(const char *reason)
 {
     static char folder[PATH_MAX], path[PATH_MAX];
@@ -44,7 +35,7 @@ void farewell_announce_spools(const char *reason)
     if (fd >= 0)
         close(fd);
     if (fd >= 0 || errno != EEXIST)
-        farewell_print_merge_command(reason);
+        export_print_merge_command(reason);
 }
 
 static bool is_new(const char *folder, const char *name, const char *suffix)
@@ -98,16 +89,18 @@ static void explain_empty_run(void)
                program_invocation_short_name);
 }
 
-static int count_spools(const char *folder)
+/* A launcher may record too, while its workers have ranks of their own. */
+static bool has_spool_of_another_rank(const char *folder)
 {
     DIR *listing = opendir(folder);
-    int count = 0;
+    bool found = false;
 
-    for (const struct dirent *entry; listing && (entry = readdir(listing));)
-        count += text_ends_with(entry->d_name, SPOOL_EXTENSION);
+    for (const struct dirent *entry; listing && !found && (entry = readdir(listing));)
+        found = text_ends_with(entry->d_name, SPOOL_EXTENSION) &&
+                strncmp(entry->d_name, "rank-0.", 7) != 0;
     if (listing)
         closedir(listing);
-    return count;
+    return found;
 }
 
 /* For a process that recorded spans, but ran no MPI that we trace. */
@@ -115,10 +108,14 @@ static void finish_without_mpi(const char *folder)
 {
     const struct identity *identity = session_identity();
     const struct launcher *launcher = &identity->launcher;
-    bool is_top_level = run_pid ? run_pid == getpid() : own_pid == getpid();
     bool has_peers = launcher->rank > 0 || (launcher->rank == 0 && launcher->world_size != 1);
 
-    if (is_top_level && !has_peers && !identity->settings.no_gather && count_spools(folder) <= 1) {
+    if (!identity->leads_family && (identity->is_child || family_has_recording_ancestor())) {
+        export_finish_hosted();
+        return;
+    }
+    if (identity->leads_family && !has_peers && !identity->settings.no_gather &&
+        !has_spool_of_another_rank(folder)) {
         gather_alone();
         return;
     }
@@ -129,7 +126,7 @@ static void finish_without_mpi(const char *folder)
     if (launcher->rank < 0)
         farewell_announce_spools(reason);
     else if (launcher->rank == 0)
-        farewell_print_merge_command(reason);
+        export_print_merge_command(reason);
 }
 
 static void say_farewell(int status, void *unused)
@@ -145,7 +142,7 @@ static void say_farewell(int status, void *unused)
         farewell_announce_spools("a rank exited without MPI_Finalize");
         return;
     }
-    if (stage == STAGE_DONE)
+    if (stage == STAGE_DONE || !session_identity()->is_hosted)
         return;
     session_spool_folder(folder);
     if (*folder)
@@ -157,9 +154,10 @@ static void say_farewell(int status, void *unused)
 __attribute__((destructor)) static void prepare_farewell(void)
 {
     enum lifecycle_stage stage = lifecycle_stage();
+    const char *problem;
 
     if ((stage == STAGE_BEFORE_INIT || stage == STAGE_UNTRACED) && session_spool_size())
-        gather_load_module_early();
+        module_load(&problem);
 }
 
 void farewell_arrange(void)

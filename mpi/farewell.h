@@ -9,7 +9,4 @@ void farewell_arrange(void);
  * they were not gathered. */
 void farewell_announce_spools(const char *reason);
 
-/* The same, for a rank that knows it is the only one to speak. */
-void farewell_print_merge_command(const char *reason);
-
 #endif

@@ -3,48 +3,15 @@
 #include "base/files.h"
 #include "base/notice.h"
 #include "mpi/clock_sync.h"
-#include "mpi/farewell.h"
 #include "mpi/rank_team.h"
+#include "record/export.h"
+#include "record/family.h"
+#include "record/module.h"
 #include "record/ring.h"
 #include "record/session.h"
-#include "trace/gather_module.h"
 
-#include <dlfcn.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
-
-typedef enum gather_result module_entry(const struct gather_request *request);
-
-static char module_path[PATH_MAX];
-
-void gather_locate_module(void)
-{
-    char folder[PATH_MAX];
-    Dl_info self;
-
-    if (!dladdr(module_path, &self) || !realpath(self.dli_fname, folder))
-        return;
-    path_to_parent(folder);
-    path_format(module_path, "%s/" GATHER_MODULE_FILE, folder);
-}
-
-static module_entry *load_module(const char **problem)
-{
-    void *module = dlopen(*module_path ? module_path : GATHER_MODULE_FILE, RTLD_NOW | RTLD_LOCAL);
-    module_entry *entry = module ? (module_entry *)dlsym(module, GATHER_MODULE_ENTRY) : NULL;
-
-    if (!entry)
-        *problem = dlerror();
-    return entry;
-}
-
-void gather_load_module_early(void)
-{
-    const char *problem;
-
-    load_module(&problem);
-}
 
 /* Agrees before anyone acts. The lowest rank with a problem names it. */
 static bool all_are_ready(MPI_Comm comm, int rank, const char *problem)
@@ -67,7 +34,7 @@ static bool is_within_limit(int64_t total_bytes, bool speaks)
     snprintf(reason, sizeof reason, "there are %" PRId64 " MB to gather, more than --gather-limit",
              (total_bytes + 999999) / 1000000);
     if (speaks)
-        farewell_print_merge_command(reason);
+        export_print_merge_command(reason);
     return false;
 }
 
@@ -83,6 +50,7 @@ static bool prepare(struct gather_request *request)
         .spool_fd = session_stop(),
         .spool_folder = spool_folder,
         .output_path = output_path,
+        .as_array = settings->as_array,
         .layout = settings->layout,
         .id = *settings->id ? settings->id : identity->launcher.run,
         .host = identity->host,
@@ -97,12 +65,26 @@ static bool prepare(struct gather_request *request)
     return settings_output_path(settings, identity->folder, identity->launcher.run, output_path);
 }
 
-static void conclude(enum gather_result result, bool speaks)
+static void gather_with(struct rank_team *team, struct gather_request *request, const char *problem)
 {
-    if (result == GATHER_DONE && !session_identity()->settings.keep_spool)
+    const struct gather_module *module = module_load(&problem);
+    struct roster roster = {0};
+
+    path_format(roster.path, "%s", family_roster_path());
+    roster_open(&roster);
+    request->team = &team->team;
+    request->child_paths = roster.children.items;
+    request->child_count = roster.children.count;
+    enum gather_result result = all_are_ready(team->comm, team->team.member, problem) && module
+                                    ? module->gather(request)
+                                    : GATHER_FAILED;
+    if (result == GATHER_DONE && !session_identity()->settings.keep_spool) {
+        roster_delete(&roster, *session_identity()->settings.spool ? 1 : 2);
         session_delete_spool();
-    if (result == GATHER_FAILED && speaks)
-        farewell_print_merge_command("the trace was not written");
+    }
+    if (result == GATHER_FAILED && team->team.member == 0)
+        export_print_merge_command("the trace was not written");
+    roster_close(&roster);
 }
 
 void gather_trace(MPI_Comm comm)
@@ -118,23 +100,16 @@ void gather_trace(MPI_Comm comm)
     if (!is_within_limit(total_bytes, rank == 0))
         return;
 
-    module_entry *run = load_module(&problem);
     if (!rank_team_start(&team, comm))
         problem = OUT_OF_MEMORY;
-    request.team = &team.team;
-    conclude(all_are_ready(comm, rank, problem) && run ? run(&request) : GATHER_FAILED, rank == 0);
+    gather_with(&team, &request, problem);
     rank_team_free(&team);
 }
 
 void gather_alone(void)
 {
-    struct gather_request request;
-    const char *problem = prepare(&request) ? NULL : "the output's path is too long";
-
-    if (!is_within_limit((int64_t)session_spool_size(), true))
-        return;
-    module_entry *run = load_module(&problem);
-    if (problem)
-        notice("cannot write the trace: %s", problem);
-    conclude(run && !problem ? run(&request) : GATHER_FAILED, true);
+    if (is_within_limit((int64_t)session_spool_size(), true))
+        export_finish_hosted();
+    else
+        session_stop();
 }

@@ -46,7 +46,6 @@ __attribute__((constructor)) static void load(void)
 
     session_arm();
     pthread_atfork(NULL, NULL, stop_tracing_in_child);
-    gather_locate_module();
     farewell_arrange();
     errno = saved_errno;
 }
@@ -62,7 +61,7 @@ bool lifecycle_enter_init(enum function function)
     stage = library_is_ours(launcher.rank <= 0) ? STAGE_RUNNING : STAGE_UNTRACED;
     /* Even a process that cannot record has to join the others' collectives. */
     if (stage == STAGE_RUNNING) {
-        session_start();
+        session_start_for_mpi();
         call_enter_ordered(function, ROLE_LIFETIME, clock_ticks());
     }
     errno = saved_errno;

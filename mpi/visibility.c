@@ -3,6 +3,7 @@
 #include "base/call_filter.h"
 #include "base/notice.h"
 #include "record/session.h"
+#include "record/sites.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -62,7 +63,7 @@ uint32_t visibility_decide(enum function function)
     if (is_shown(function)) {
         sites[function].name = function_names[function];
         sites[function].category = "mpi";
-        site = session_site_id(&sites[function]);
+        site = sites_id(&sites[function]);
     }
     __atomic_store_n(&decided_sites[function], site + 1, __ATOMIC_RELAXED);
     unlock(&signal_mask);

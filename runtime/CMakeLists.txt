@@ -2,7 +2,7 @@ add_library(rankweave_base STATIC
     base/array.c
     base/call_filter.c
     base/details.c
-  base/files.c
+    base/files.c
     base/launcher.c
     base/map.c
     base/notice.c
@@ -18,7 +18,9 @@ add_library(rankweave_spool STATIC
     trace/spool/cursor.c
     trace/spool/definitions.c
     trace/spool/file.c
+    trace/spool/notes.c
     trace/spool/numbering.c
+    trace/spool/own_events.c
     trace/spool/requests.c
     trace/spool/spool_reader.c)
 rankweave_compile(rankweave_spool)
@@ -28,10 +30,20 @@ add_library(rankweave_clock OBJECT record/clock.c)
 rankweave_compile(rankweave_clock)
 
 add_library(rankweave SHARED
+    record/control.c
+    record/destination.c
+    record/events.c
+    record/export.c
+    record/facts.c
+    record/family.c
     record/flight.c
+    record/locks.c
     record/mirror.c
+    record/module.c
+    record/note.c
     record/ring.c
     record/session.c
+    record/sites.c
     record/span.c
     record/spool.c
     record/spool_writer.c)
@@ -41,7 +53,8 @@ set_target_properties(rankweave PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 
 target_include_directories(rankweave INTERFACE
     "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
     "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
-target_link_libraries(rankweave PRIVATE rankweave_clock rankweave_spool Threads::Threads)
+target_link_libraries(rankweave PRIVATE rankweave_clock rankweave_spool Threads::Threads
+    ${CMAKE_DL_LIBS})
 
 find_package(ZLIB REQUIRED)
 find_path(JANSSON_INCLUDE_DIR jansson.h)
@@ -57,13 +70,15 @@ add_library(rankweave_trace STATIC
     trace/clock_model.c
     trace/clock_smoother.c
     trace/combined_reader.c
-  trace/label.c
+    trace/label.c
     trace/layout.c
     trace/layout_rules.c
     trace/matcher.c
+    trace/sync_points.c
     trace/thread_team.c
     trace/wording.c
     trace/spool/search.c
+    trace/spool/whole.c
     trace/native/decoder.c
     trace/native/definitions_writer.c
     trace/native/encoder.c
@@ -84,14 +99,14 @@ add_library(rankweave_trace STATIC
     trace/pipeline/pipeline.c
     trace/pipeline/repair.c
     trace/pipeline/selection.c
-  trace/pipeline/showing.c
+    trace/pipeline/showing.c
     trace/pipeline/summary.c
     trace/pipeline/timeline.c
     trace/pipeline/window.c
     trace/write/description_writer.c
     trace/write/json_details.c
-  trace/write/json_stream.c
-  trace/write/json_text.c
+    trace/write/json_stream.c
+    trace/write/json_text.c
     trace/write/json_values.c
     trace/write/json_writer.c
     trace/write/output.c
@@ -112,7 +127,9 @@ add_subdirectory(trace/import)
 add_subdirectory(trace/json)
 add_subdirectory(trace/perfetto)
 
-add_library(rankweave-gather MODULE trace/gather_module.c)
+add_library(rankweave-gather MODULE trace/gather_module.c trace/increment.c
+    trace/increment_writer.c)
 rankweave_shared_library(rankweave-gather)
 set_target_properties(rankweave-gather PROPERTIES SUFFIX ".so.${PROJECT_VERSION}")
 target_link_libraries(rankweave-gather PRIVATE rankweave_trace)
+add_dependencies(rankweave rankweave-gather)

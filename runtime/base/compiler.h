@@ -16,6 +16,7 @@
 #define PRIVATE_EXPORT(name) __asm__("rankweave_private_" #name) EXPORTED
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 

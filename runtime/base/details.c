@@ -14,6 +14,11 @@ static size_t value_size(unsigned type, size_t text_length)
     return is_text(type) ? text_length + 1 : type == DETAIL_BOOL ? 1 : sizeof(int64_t);
 }
 
+size_t detail_size(const struct detail *detail)
+{
+    return strlen(detail->key) + 2 + value_size(detail->type, detail->length);
+}
+
 unsigned char *detail_pack(unsigned char *at, const unsigned char *limit,
                            const struct detail *detail)
 {
@@ -109,7 +114,7 @@ static unsigned char *extend(details_buffer *buffer, size_t size)
 
 bool details_add(details_buffer *buffer, const struct detail *detail)
 {
-    size_t size = strlen(detail->key) + 2 + value_size(detail->type, detail->length);
+    size_t size = detail_size(detail);
     unsigned char *at = extend(buffer, size);
 
     return at && detail_pack(at, at + size, detail);
@@ -133,4 +138,34 @@ bool details_add_string(details_buffer *buffer, const char *key, const char *tex
 {
     return details_add(buffer,
                        &(struct detail){key, DETAIL_STRING, .text = text, .length = strlen(text)});
+}
+
+bool details_set(details_buffer *buffer, const struct detail *detail, size_t size_limit)
+{
+    struct detail old;
+
+    for (size_t start = 0, end = 0; details_next(details_in(buffer), &end, &old); start = end) {
+        if (old.is_field == detail->is_field && strcmp(old.key, detail->key) == 0) {
+            struct details *details = (struct details *)buffer->items;
+
+            memmove(details->bytes + start, details->bytes + end, details->size - end);
+            details->size -= (uint32_t)(end - start);
+            buffer->count -= end - start;
+            break;
+        }
+    }
+    return buffer->count + detail_size(detail) > size_limit || details_add(buffer, detail);
+}
+
+const char *address_text(uint64_t address, char text[ADDRESS_TEXT_SIZE])
+{
+    char *at = text + ADDRESS_TEXT_SIZE;
+
+    *--at = '\0';
+    do
+        *--at = "0123456789abcdef"[address % 16];
+    while (address /= 16);
+    *--at = 'x';
+    *--at = '0';
+    return at;
 }

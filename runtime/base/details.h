@@ -43,6 +43,7 @@ static inline size_t details_span(const struct details *details)
     return sizeof *details + details->size;
 }
 
+size_t detail_size(const struct detail *detail);
 /* Packs one at `at` and returns the end, or NULL if it would pass `limit`. */
 unsigned char *detail_pack(unsigned char *at, const unsigned char *limit,
                            const struct detail *detail);
@@ -64,10 +65,20 @@ bool details_add_packed(details_buffer *buffer, const void *bytes, size_t size);
 bool details_add_integer(details_buffer *buffer, const char *key, int64_t value);
 bool details_add_string(details_buffer *buffer, const char *key, const char *text);
 
+/* Adds it in place of an earlier one with its key, unless that would pass `size_limit`. */
+bool details_set(details_buffer *buffer, const struct detail *detail, size_t size_limit);
+
 /* NULL if it is empty. Valid until the next addition. */
 static inline const struct details *details_in(const details_buffer *buffer)
 {
-    return buffer->count ? (const struct details *)buffer->items : NULL;
+    return buffer->count > sizeof(struct details) ? (const struct details *)buffer->items : NULL;
 }
+
+enum {
+    ADDRESS_TEXT_SIZE = 19
+};
+
+/* How a detail shows an address: "0x7f12". Returns a pointer into `text`. */
+const char *address_text(uint64_t address, char text[ADDRESS_TEXT_SIZE]);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -55,19 +57,23 @@ static bool make_parent_folders(const char *path)
     return true;
 }
 
+/* If the program has closed a standard stream, what it prints must not land in our file. */
+static int off_standard_streams(int fd)
+{
+    if (fd < 0 || fd > STDERR_FILENO)
+        return fd;
+    int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(fd);
+    return moved;
+}
+
 int file_create(const char *path)
 {
     /* Another process may remove a folder, still empty, right after we made it. */
     for (int attempt = 0; attempt < 4; attempt++) {
         int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (fd > STDERR_FILENO)
-            return fd;
-        if (fd >= 0) {
-            /* The program closed a standard stream; what it prints must not land in our file. */
-            int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-            close(fd);
-            return moved;
-        }
+        if (fd >= 0)
+            return off_standard_streams(fd);
         if (errno != ENOENT || (!make_parent_folders(path) && errno != ENOENT))
             break;
     }
@@ -123,13 +129,94 @@ size_t file_read(int fd, void *data, size_t size, uint64_t offset)
     return done;
 }
 
-void file_read_text(const char *path, char *text, size_t size)
+size_t file_read_text(const char *path, char *text, size_t size)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
+    size_t length = fd < 0 ? 0 : file_read(fd, text, size - 1, 0);
 
-    text[fd < 0 ? 0 : file_read(fd, text, size - 1, 0)] = '\0';
+    text[length] = '\0';
     if (fd >= 0)
         close(fd);
+    return length;
+}
+
+static bool write_all(int fd, const char *data, size_t size)
+{
+    while (size) {
+        ssize_t written = write(fd, data, size);
+
+        if (written < 0 && errno == EAGAIN)
+            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        else if (written < 0 && errno != EINTR)
+            return false;
+        data += MAX(written, 0);
+        size -= (size_t)MAX(written, 0);
+    }
+    return true;
+}
+
+bool file_write_stream(int fd, const void *data, size_t size)
+{
+    sigset_t held, before;
+
+    sigemptyset(&held);
+    sigaddset(&held, SIGPIPE);
+    sigaddset(&held, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &held, &before);
+    bool written = write_all(fd, data, size);
+    int cause = errno;
+    if (!written && (cause == EPIPE || cause == EFBIG))
+        sigtimedwait(&held, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = cause;
+    return written;
+}
+
+void remove_empty_folders(char *path, int folders)
+{
+    do
+        path_to_parent(path);
+    while (folders-- > 0 && rmdir(path) == 0);
+}
+
+int file_create_temporary(void)
+{
+    char path[PATH_MAX];
+    int fd = path_format(path, "%s/rankweave-XXXXXX", temporary_folder()) ? mkostemp(path, O_CLOEXEC)
+                                                                          : -1;
+
+    if (fd >= 0)
+        unlink(path);
+    return off_standard_streams(fd);
+}
+
+bool kept_file_take(struct kept_file *file, int fd)
+{
+    struct stat status = {0};
+
+    fd = off_standard_streams(fd);
+    if (fd >= 0)
+        fstat(fd, &status);
+    *file = (struct kept_file){fd, status.st_dev, status.st_ino};
+    return fd >= 0;
+}
+
+bool kept_file_is_intact(const struct kept_file *file)
+{
+    struct stat status;
+
+    if (fstat(file->fd, &status) == 0 && status.st_dev == file->device &&
+        status.st_ino == file->inode)
+        return true;
+    errno = EBADF;
+    return false;
+}
+
+void kept_file_close(struct kept_file *file)
+{
+    if (kept_file_is_intact(file))
+        close(file->fd);
+    file->fd = -1;
 }
 
 bool file_lock_byte(int fd, int byte, short type)

@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 #include <sys/uio.h>
 
 /* False, with ENAMETOOLONG, if the result does not fit. */
@@ -28,14 +29,35 @@ bool file_write(int fd, const void *data, size_t size, uint64_t offset);
 /* Returns how much was read: less than `size` at the end of the file or on an error. */
 size_t file_read(int fd, void *data, size_t size, uint64_t offset);
 
-/* Reads the start of a small file as a string, which is empty on failure. */
-void file_read_text(const char *path, char *text, size_t size);
+/* The same at the current position of a file, pipe or socket. It raises no SIGPIPE either. */
+bool file_write_stream(int fd, const void *data, size_t size);
+
+/* Reads the start of a small file as a string, which is empty on failure. Returns its size. */
+size_t file_read_text(const char *path, char *text, size_t size);
 
 /* Locks one byte for this open file, without waiting. `type` is F_RDLCK, F_WRLCK or F_UNLCK. */
 bool file_lock_byte(int fd, int byte, short type);
 
 /* Whether anyone else holds a write lock on it. */
 bool file_byte_is_locked(int fd, int byte);
+
+/* Removes up to `folders` of those that enclose `path`, as far as they are empty. Cuts `path`. */
+void remove_empty_folders(char *path, int folders);
+
+/* An empty file with no name, in the temporary folder, or -1. */
+int file_create_temporary(void);
+
+/* A descriptor that we keep while the program runs, which may close it and reuse its number. */
+struct kept_file {
+    int fd; /* -1 when closed */
+    dev_t device;
+    ino_t inode;
+};
+
+/* Takes `fd` over, which may be -1, and keeps it off the standard streams. */
+bool kept_file_take(struct kept_file *file, int fd);
+bool kept_file_is_intact(const struct kept_file *file);
+void kept_file_close(struct kept_file *file);
 
 /* $TMPDIR, or /tmp. */
 const char *temporary_folder(void);

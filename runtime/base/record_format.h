@@ -39,7 +39,8 @@ enum record_kind {
     RECORD_RELEASE,  /* struct handle_record: the request was freed */
     RECORD_COMPLETE, /* struct complete_record, between enter and leave */
     RECORD_AWAIT,    /* struct handle_record: a request that the open call waits for */
-    RECORD_POLLS     /* struct polls_record, updated in place while the run lasts */
+    RECORD_POLLS,    /* struct polls_record, updated in place while the run lasts */
+    RECORD_NOTE      /* struct note_record; a struct details follows, beyond the counted words */
 };
 
 /* Records are only aligned to 4 bytes. */
@@ -150,5 +151,42 @@ struct polls_record {
     struct wide estimated_ticks; /* spent inside those */
     struct wide observed_ticks;  /* from the start of the first to the end of the last of those */
 };
+
+/* An event of the program's own, other than a begin or an end. */
+enum note_type {
+    NOTE_ARGUMENTS, /* of the innermost span; it has no site */
+    NOTE_INSTANT,
+    NOTE_COUNTER,
+    NOTE_FLOW_START, /* this and the next two: the id */
+    NOTE_FLOW_STEP,
+    NOTE_FLOW_END,
+    NOTE_ALLOCATED,   /* address and size; the site is the pool */
+    NOTE_FREED,       /* the address */
+    NOTE_SLICE,       /* start and end as they were given; the first detail names the track */
+    NOTE_ASYNC_BEGIN, /* this and the next: the id */
+    NOTE_ASYNC_END
+};
+
+enum {
+    NOTE_TEXT_LIMIT = 4096,
+    NOTE_SIZE_LIMIT = 16384 /* for the details of one event */
+};
+
+struct note_record {
+    uint32_t site_and_type;
+    struct wide values[2];
+};
+
+/* With the word that holds their size. */
+static inline uint32_t words_of_details(uint32_t size)
+{
+    return 1 + size / 4 + (size % 4 != 0);
+}
+
+/* No monotonic clock gets that far: it is the year 2001. */
+static inline int is_unix_time(int64_t given_ns)
+{
+    return given_ns >= INT64_C(1000000000000000000);
+}
 
 #endif

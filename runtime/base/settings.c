@@ -112,6 +112,8 @@ static const char *parse_size(const char *value, void *field, size_t size)
 const struct setting setting_table[] = {
     {"output", "RANKWEAVE_OUTPUT", "FILE", "the trace to write (merged-ID.trace.json.gz)",
      parse_output, FIELD(output)},
+    {"array", "RANKWEAVE_ARRAY", NULL, "write JSON as a bare array of events", parse_switch,
+     FIELD(as_array)},
     {"id", "RANKWEAVE_ID", "ID", "names this run (the launcher's job id)", parse_id, FIELD(id)},
     {"layout", "RANKWEAVE_LAYOUT", "SPEC", "labels ranks: tp=2,dp=2 or megatron:tp=2,pp=2,ep=4",
      parse_text, FIELD(layout)},
@@ -123,6 +125,8 @@ const struct setting setting_table[] = {
      FIELD(include)},
     {"exclude", "RANKWEAVE_EXCLUDE", "LIST", "hide these MPI functions or classes", parse_text,
      FIELD(exclude)},
+    {"categories", "RANKWEAVE_CATEGORIES", "LIST", "of the program's own events: io,net* or -debug",
+     parse_text, FIELD(categories)},
     {"spool", "RANKWEAVE_SPOOL", "DIR", "where ranks keep their events (FILE.spool)", parse_text,
      FIELD(spool)},
     {"spool-limit", "RANKWEAVE_SPOOL_LIMIT", "SIZE", "disk space per rank (8G)", parse_size,

@@ -25,6 +25,7 @@ struct settings {
     char layout[SETTING_TEXT_SIZE];
     char include[SETTING_TEXT_SIZE];
     char exclude[SETTING_TEXT_SIZE];
+    char categories[SETTING_TEXT_SIZE];
     double resync_percent;
     uint64_t spool_limit_bytes;
     uint64_t keep_last_bytes; /* 0 keeps everything */
@@ -33,6 +34,7 @@ struct settings {
     bool no_gather;
     bool all_traced;
     bool keep_spool;
+    bool as_array;
 };
 
 struct setting {

@@ -8,6 +8,8 @@
 
 #define SPOOL_MAGIC "RWSPOOL\n"
 #define SPOOL_EXTENSION ".rwspool"
+/* Of the spans that time our own work. */
+#define OWN_CATEGORY "rankweave"
 
 enum {
     SPOOL_VERSION = 1,
@@ -39,7 +41,7 @@ enum block_type {
     BLOCK_COMM,
     BLOCK_COMM_NAME,
     BLOCK_CHECKPOINT,
-    BLOCK_FACTS,    /* packed details */
+    BLOCK_FACTS,    /* packed details; the last block holds */
     BLOCK_METADATA, /* the same */
     BLOCK_SYNC_POINT,
     BLOCK_SUBPROCESS, /* only in a native trace */
@@ -101,21 +103,25 @@ struct subprocess_block {
 
 #define NO_SYNC_TIME INT64_MIN
 
-/* Followed by its name; model.h explains it. In a spool, the first two times are ticks. */
+/* Followed by its name; model.h explains it. In a spool, `time_ns` is in ticks, and `issued_ns` is
+ * how long before that it was. */
 struct sync_point_block {
     int64_t time_ns;
     int64_t issued_ns;  /* or NO_SYNC_TIME */
     int64_t reading_ns; /* the same */
 };
 
-/* What CLOCK_MONOTONIC, on which the program gives times, read at a tick. */
+/* What the two clocks on which the program may give times read at a tick. */
 struct steady_time_block {
     uint64_t ticks;
-    int64_t steady_ns;
+    int64_t steady_ns; /* CLOCK_MONOTONIC */
+    int64_t wall_ns;
 };
 
 /* The program has taken a thread's own events up to `ticks`. Followed by the ticks at which its
- * spans that were still open then began, outermost first. The last block of a thread holds. */
+ * spans that were still open then began, outermost first. The last block of a thread holds. For
+ * the thread DRAINED_ADDED_EVENTS, `ticks` counts the blocks of added events that are taken. */
+#define DRAINED_ADDED_EVENTS UINT64_MAX
 struct drained_block {
     uint64_t thread;
     uint64_t ticks;

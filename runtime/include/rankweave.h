@@ -136,7 +136,7 @@ typedef struct rankweave_site {
     uint64_t reserved;
 } rankweave_site;
 
-/* The process's one site with these contents. It lasts for ever; NULL when memory runs out. */
+/* The process's one site with these contents. It lasts for ever. */
 RANKWEAVE_API rankweave_site *rankweave_site_for(const char *name, const char *category,
     const char *function, const char *file, uint32_t line) RANKWEAVE_OFF(NULL)
 

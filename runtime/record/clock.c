@@ -38,6 +38,11 @@ int64_t clock_wall_ns(void)
     return read_ns(CLOCK_REALTIME);
 }
 
+int64_t clock_steady_ns(void)
+{
+    return read_ns(CLOCK_MONOTONIC);
+}
+
 static void fence(void)
 {
 #if defined(__x86_64__)
@@ -122,6 +127,17 @@ struct calibration clock_calibrate(void)
         wall_ns - (calibrated_ns(&calibration, calibration_ns_per_tick(&calibration), wall_ticks) -
                    calibration.last_ns);
     return calibration;
+}
+
+struct steady_time_block clock_relate_steady_time(void)
+{
+    struct steady_time_block block = {0};
+
+    block.wall_ns = clock_wall_ns();
+    block.wall_ns -= clock_steady_ns();
+    block.ticks = read_with_ticks(CLOCK_MONOTONIC, &block.steady_ns);
+    block.wall_ns += block.steady_ns;
+    return block;
 }
 
 uint64_t clock_identity(void)

@@ -35,6 +35,9 @@ ALWAYS_INLINE uint64_t clock_ticks(void)
 uint64_t clock_ticks_in_order(void) PRIVATE_EXPORT(clock_ticks_in_order);
 
 int64_t clock_wall_ns(void);
+/* CLOCK_MONOTONIC, which programs read. */
+int64_t clock_steady_ns(void);
+struct steady_time_block clock_relate_steady_time(void);
 
 /* Picks the clock and takes the first reading of its calibration. */
 void clock_start(bool force_monotonic);

@@ -118,3 +118,14 @@ bool flight_put_events(struct spool_writer *writer, const struct ring *ring, uin
     return spool_writer_put(writer, slots.items[at].offset, SLOT_CAPACITY, BLOCK_EVENTS,
                             &ring->chunk, ring->words, ring->chunk.used * sizeof ring->words[0]);
 }
+
+void flight_reset(bool is_forked_child)
+{
+    /* In a child, another thread may have been growing the list. */
+    if (is_forked_child)
+        slots.items = NULL;
+    ARRAY_FREE(slots);
+    oldest = newest = 0;
+    checkpoint_ticks = checkpoint_bytes = checkpoint_room = 0;
+    places[0] = places[1] = (struct checkpoint_place){0};
+}

@@ -10,4 +10,7 @@
 bool flight_put_events(struct spool_writer *writer, const struct ring *ring, uint64_t keep_bytes,
                        bool may_lock);
 
+/* For a new spool. */
+void flight_reset(bool is_forked_child);
+
 #endif

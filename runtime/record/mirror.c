@@ -20,6 +20,7 @@ struct mirrored_ring {
 static struct spool_writer local = {.fd = -1};
 static struct spool_writer *remote;
 static ARRAY(struct mirrored_ring) rings;
+static bool has_thread;
 
 /* Words before header: a copy that is cut short then never claims words that it lacks. The lock
  * keeps the ring from being drained meanwhile. */
@@ -59,6 +60,7 @@ static void *keep_copying(void *unused)
         sleep(1);
         struct session_lock lock = session_lock();
         fd = copy_rings();
+        has_thread = fd >= 0;
         session_unlock(lock);
         /* Other hosts see only what was flushed. This is slow, so it runs without the lock. */
         if (fd >= 0)
@@ -103,7 +105,9 @@ static bool create_in(const char *folder)
 bool mirror_start(struct spool_writer *spool)
 {
     remote = spool;
-    return (create_in(temporary_folder()) || create_in("/dev/shm")) && start_thread();
+    rings.count = 0;
+    return (create_in(temporary_folder()) || create_in("/dev/shm")) &&
+           (has_thread || (has_thread = start_thread()));
 }
 
 const char *mirror_path(void)
@@ -131,4 +135,6 @@ void mirror_finish(void)
 void mirror_abandon(void)
 {
     spool_writer_abandon(&local);
+    memset(&rings, 0, sizeof rings);
+    has_thread = false;
 }

@@ -2,29 +2,31 @@
 #include "record/ring.h"
 
 #include "record/clock.h"
+#include "record/facts.h"
 #include "record/session.h"
 #include "record/spool.h"
+#include "record/spool_writer.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 static struct ring always_full = {.chunk.used = RING_WORDS};
 #define NO_RING (&always_full)
 
 FAST_THREAD_LOCAL struct ring *thread_ring = NO_RING;
-static FAST_THREAD_LOCAL bool denied_a_ring;
+/* The sessions in which the thread got its ring, and in which it was denied one. */
+static FAST_THREAD_LOCAL uint32_t ring_generation, denial_generation;
 
-/* Rings of ended threads, for new threads to take over. */
-struct spare_ring {
-    struct spare_ring *next;
+struct mapped_ring {
+    struct mapped_ring *next, *next_spare;
     struct ring *ring;
 };
 
-static struct spare_ring *spare_rings;
+/* The spare ones are those of ended threads, for new threads to take over. */
+static struct mapped_ring *all_rings, *spare_rings;
+static FAST_THREAD_LOCAL struct mapped_ring *own_mapping;
 static uint32_t thread_count;
 static pthread_key_t exit_key;
 static bool has_exit_key;
@@ -55,49 +57,75 @@ static bool drain(struct ring *ring, uint64_t ticks)
     return true;
 }
 
-static void retire_thread(void *own_ring)
+/* What is left of an earlier session's ring is the thread's to free. */
+static void drop_detached_ring(void)
 {
-    struct ring *ring = own_ring;
-
-    if (thread_ring != ring)
+    if (thread_ring == NO_RING || ring_generation == session_generation_now())
         return;
+    int saved_errno = errno;
+    spool_writer_unmap_ring(thread_ring);
     thread_ring = NO_RING;
+    errno = saved_errno;
+}
+
+static void retire_thread(void *unused)
+{
     struct session_lock lock = session_lock();
-    if (session_state == SESSION_RECORDING && !ring->stop_ticks &&
+
+    (void)unused;
+    drop_detached_ring();
+    struct ring *ring = thread_ring;
+    thread_ring = NO_RING;
+    if (ring != NO_RING && session_is_recording() && !ring->stop_ticks &&
         drain(ring, ring->chunk.last_ticks)) {
-        struct spare_ring *spare = malloc(sizeof *spare);
-        if (spare) {
-            *spare = (struct spare_ring){spare_rings, ring};
-            spare_rings = spare;
-        }
+        own_mapping->next_spare = spare_rings;
+        spare_rings = own_mapping;
     }
     session_unlock(lock);
 }
 
 static struct ring *take_ring(void)
 {
-    struct spare_ring *spare = spare_rings;
-
-    if (!spare)
-        return spool_new_ring();
-    struct ring *ring = spare->ring;
-    spare_rings = spare->next;
-    free(spare);
+    if ((own_mapping = spare_rings)) {
+        spare_rings = own_mapping->next_spare;
+        return own_mapping->ring;
+    }
+    struct mapped_ring *mapping = malloc(sizeof *mapping);
+    struct ring *ring = mapping ? spool_new_ring() : NULL;
+    if (!ring) {
+        free(mapping);
+        return NULL;
+    }
+    *mapping = (struct mapped_ring){all_rings, NULL, ring};
+    __atomic_store_n(&all_rings, mapping, __ATOMIC_RELEASE);
+    own_mapping = mapping;
     return ring;
+}
+
+static void define_thread(uint32_t thread)
+{
+    char name[THREAD_NAME_SIZE];
+
+    facts_thread_name(name);
+    spool_define(BLOCK_THREAD, &(struct thread_block){.thread = thread, .system_id = gettid()},
+                 name, strlen(name));
+}
+
+void ring_name_thread(void)
+{
+    drop_detached_ring();
+    if (thread_ring != NO_RING && session_is_recording())
+        define_thread(thread_ring->chunk.thread);
 }
 
 static struct ring *register_thread(uint64_t ticks)
 {
     struct ring *ring = take_ring();
-    struct thread_block thread = {.thread = thread_count};
-    char name[THREAD_NAME_SIZE] = "main";
 
     if (!ring)
         return NULL;
-    thread.system_id = (int32_t)syscall(SYS_gettid);
-    if (thread.system_id != getpid())
-        prctl(PR_GET_NAME, name);
-    spool_define(BLOCK_THREAD, &thread, name, strlen(name));
+    define_thread(thread_count);
+    ring_generation = session_generation_now();
     restart(ring, thread_count++, 0, ticks);
     if (!has_exit_key)
         has_exit_key = pthread_key_create(&exit_key, retire_thread) == 0;
@@ -106,15 +134,17 @@ static struct ring *register_thread(uint64_t ticks)
     return thread_ring = ring;
 }
 
-static struct ring *make_room(struct ring *ring, uint64_t ticks)
+static struct ring *make_room(uint64_t ticks)
 {
     struct session_lock lock = session_lock();
 
-    if (session_state != SESSION_RECORDING) {
+    drop_detached_ring();
+    struct ring *ring = thread_ring;
+    if (!session_is_recording()) {
         ring = NULL;
     } else if (ring == NO_RING) {
         ring = register_thread(ticks);
-        denied_a_ring = !ring;
+        denial_generation = ring ? 0 : session_generation_now();
     } else if (!drain(ring, ticks)) {
         ring = NULL;
     }
@@ -127,7 +157,7 @@ static void count_loss(struct ring *ring, uint32_t code)
     uint32_t kind = code >> 4;
 
     if (code < SITE_CODE_BASE && kind != RECORD_BEGIN && kind != RECORD_ENTER &&
-        kind != RECORD_POLLS)
+        kind != RECORD_POLLS && kind != RECORD_NOTE)
         return;
     if (ring == NO_RING)
         __atomic_fetch_add(&homeless_events, 1, __ATOMIC_RELAXED);
@@ -135,8 +165,22 @@ static void count_loss(struct ring *ring, uint32_t code)
         __atomic_store_n(&ring->dropped, ring->dropped + 1, __ATOMIC_RELAXED);
 }
 
+static struct ring *replace_full_ring(uint64_t ticks, uint32_t code)
+{
+    if (!session_is_recording())
+        return NULL;
+    /* A thread that has lost an event stops for good: a gap would shift every later match. */
+    bool stopped =
+        thread_ring == NO_RING ? denial_generation == session_generation_now() : thread_ring->stop_ticks != 0;
+    struct ring *ready = stopped ? NULL : make_room(ticks);
+    if (!ready)
+        count_loss(thread_ring, code);
+    return ready;
+}
+
 struct ring *ring_prepare(uint64_t ticks, uint32_t code)
 {
+    drop_detached_ring();
     struct ring *ring = thread_ring;
     uint32_t used = ring->chunk.used;
 
@@ -148,18 +192,49 @@ struct ring *ring_prepare(uint64_t ticks, uint32_t code)
         __atomic_store_n(&ring->chunk.used, used + 3, __ATOMIC_RELEASE);
         return ring;
     }
-    if (!session_is_recording())
-        return NULL;
-    /* A thread that has lost an event stops for good: a gap would shift every later match. */
-    bool stopped = ring == NO_RING ? denied_a_ring : ring->stop_ticks != 0;
-    struct ring *ready = stopped ? NULL : make_room(ring, ticks);
-    if (!ready)
-        count_loss(ring, code);
-    return ready;
+    return replace_full_ring(ticks, code);
 }
 
-void ring_abandon(void)
+uint32_t *ring_open_long(struct ring_slot *slot, uint64_t ticks, enum record_kind kind,
+                         uint32_t words, uint32_t extra)
 {
+    struct ring *ring = thread_ring;
+    uint32_t code = RECORD_CODE(kind, words);
+
+    if (!ring_has_room(ring, ticks) && !(ring = ring_prepare(ticks, code)))
+        return NULL;
+    if (ring->chunk.used + extra >= RING_ROOM && !(ring = replace_full_ring(ticks, code)))
+        return NULL;
+    return ring_open_with_room(slot, ring, ticks, code, words + extra);
+}
+
+static void forget_rings(bool threads_live)
+{
+    for (struct mapped_ring *spare = spare_rings; threads_live && spare; spare = spare->next_spare) {
+        spool_writer_unmap_ring(spare->ring);
+        spare->ring = NULL;
+    }
+    for (struct mapped_ring *mapping; (mapping = all_rings); free(mapping)) {
+        all_rings = mapping->next;
+        if (mapping->ring && threads_live)
+            spool_writer_blank_ring(mapping->ring);
+        else if (mapping->ring)
+            spool_writer_unmap_ring(mapping->ring);
+    }
+    spare_rings = NULL;
+    thread_count = 0;
+    __atomic_store_n(&homeless_events, 0, __ATOMIC_RELAXED);
+}
+
+/* A blank ring's last time is long ago, which sends its thread to ring_prepare(). */
+void ring_detach_all(void)
+{
+    forget_rings(true);
+}
+
+void ring_forget_all(void)
+{
+    forget_rings(false);
     thread_ring = NO_RING;
 }
 

@@ -108,8 +108,18 @@ ALWAYS_INLINE void ring_append(uint64_t ticks, enum record_kind kind, const void
     ring_commit(&slot);
 }
 
-/* Leaves the calling thread without a ring: after fork, the mapping is the parent's. */
-void ring_abandon(void);
+/* The same as ring_open(), for a record with `extra` more words than its head says. */
+uint32_t *ring_open_long(struct ring_slot *slot, uint64_t ticks, enum record_kind kind,
+                         uint32_t words, uint32_t extra);
+
+/* Call these with the session lock held. */
+
+/* Cuts all rings off from the spool, for another session to start. Threads may still be writing. */
+void ring_detach_all(void);
+/* In a forked child, where the rings are the parent's and their threads are gone. */
+void ring_forget_all(void);
+/* Writes the calling thread's name, if it has a ring. */
+void ring_name_thread(void);
 
 /* Events lost so far by threads that got no ring, and which the spool therefore cannot count. */
 uint64_t ring_homeless_events(void) PRIVATE_EXPORT(ring_homeless_events);

@@ -2,21 +2,29 @@
 
 #include "base/files.h"
 #include "record/clock.h"
+#include "record/facts.h"
+#include "record/family.h"
 #include "record/ring.h"
+#include "record/sites.h"
 #include "record/spool.h"
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 enum session_state session_state;
+uint32_t session_generation = 1;
+bool session_is_quick;
+int rankweave_private_is_on;
 
 /* Drains are brief, so a waiting thread does better to spin than to sleep. */
 static pthread_mutex_t mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 static struct identity identity;
-static uint32_t site_count;
+static bool has_loose_events;
+static int64_t steady_time_due_ns;
 
 struct session_lock session_lock(void)
 {
@@ -44,17 +52,57 @@ void session_unlock(struct session_lock lock)
 static void set_state(enum session_state state)
 {
     __atomic_store_n(&session_state, state, __ATOMIC_RELEASE);
+    __atomic_store_n(&rankweave_private_is_on, state == SESSION_ARMED || state == SESSION_RECORDING,
+                     __ATOMIC_RELAXED);
+    __atomic_store_n(&session_is_quick,
+                     state == SESSION_RECORDING && clock_uses_counter && !sites_are_filtered(),
+                     __ATOMIC_RELAXED);
+}
+
+/* The quick way stays shut after a filter is lifted, since skipped spans may still be open. */
+void session_heed_filter(void)
+{
+    if (sites_are_filtered())
+        __atomic_store_n(&session_is_quick, false, __ATOMIC_RELAXED);
+}
+
+static void next_generation(void)
+{
+    __atomic_store_n(&session_generation, session_generation + 1, __ATOMIC_RELEASE);
+    __atomic_store_n(&has_loose_events, false, __ATOMIC_RELAXED);
+}
+
+/* An MPI rank does not wait for its children, so it need not know that they live. */
+static void prepare_for_child(void)
+{
+    if (!session_is_recording())
+        return;
+    struct session_lock lock = session_lock();
+    if (session_is_recording() && !identity.has_mpi)
+        family_attend(true);
+    session_unlock(lock);
 }
 
 /* Another thread may have held the lock at the fork, and the spool is the parent's. */
-static void leave_parents_session(void)
+static void become_child(void)
 {
-    if (session_state == SESSION_ARMED)
-        return;
+    int saved_errno = errno;
+    bool is_traced = session_state == SESSION_ARMED || session_state == SESSION_RECORDING;
+
     mutex = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
-    set_state(SESSION_OVER);
-    ring_abandon();
-    spool_abandon();
+    identity.is_child = is_traced;
+    identity.leads_family = false;
+    set_state(is_traced ? SESSION_ARMED : SESSION_OFF);
+    next_generation();
+    ring_forget_all();
+    spool_abandon(true);
+    facts_reset_in_child();
+    errno = saved_errno;
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(prepare_for_child, NULL, become_child);
 }
 
 void session_arm(void)
@@ -62,12 +110,18 @@ void session_arm(void)
     struct session_lock lock = session_lock();
 
     if (session_state == SESSION_OFF) {
-        /* Taken now, because the program may change folder before its first event. */
-        const char *folder = getenv(RUN_FOLDER_VARIABLE);
+        /* Taken now, because the program may change folder and environment before its first event.
+         */
+        const char *folder = getenv(RUN_FOLDER_VARIABLE), *run = getenv(RUN_STARTED_VARIABLE);
+        char *rest = "";
+        long top_pid = run ? strtol(run, &rest, 10) : getpid();
+
+        identity = (struct identity){.is_hosted = true, .leads_family = top_pid == getpid()};
+        snprintf(identity.family, sizeof identity.family, "%ld-%lld", top_pid,
+                 run ? strtoll(rest, NULL, 10) : (long long)clock_wall_ns());
         if (folder ? !path_format(identity.folder, "%s", folder)
                    : !getcwd(identity.folder, sizeof identity.folder))
             memcpy(identity.folder, ".", 2);
-        pthread_atfork(NULL, NULL, leave_parents_session);
         set_state(SESSION_ARMED);
     }
     session_unlock(lock);
@@ -78,22 +132,117 @@ const struct identity *session_identity(void)
     return &identity;
 }
 
+bool session_is_child(void)
+{
+    struct session_lock lock = session_lock();
+    bool is_child = identity.is_child;
+
+    session_unlock(lock);
+    return is_child;
+}
+
+void session_detect(struct identity *detected)
+{
+    launcher_detect(&detected->launcher);
+    settings_from_environment(&detected->settings, detected->launcher.rank <= 0);
+    gethostname(detected->host, sizeof detected->host - 1);
+}
+
+static void locate_roster(void)
+{
+    char folder[PATH_MAX], path[PATH_MAX];
+
+    path_format(folder, "%s", spool_path());
+    path_to_parent(folder);
+    family_locate(*folder && path_format(path, "%s/.family-%d.%s.%s", folder,
+                                         MAX(identity.launcher.rank, 0), identity.host,
+                                         identity.family)
+                      ? path
+                      : "");
+}
+
+static void start_recording(void)
+{
+    bool is_new_family = !*identity.host || !identity.is_child;
+
+    if (!*identity.host)
+        session_detect(&identity);
+    if (is_new_family && *identity.settings.categories && !*sites_categories())
+        sites_set_categories(identity.settings.categories);
+    clock_start(identity.settings.monotonic_clock);
+    identity.start_ns = clock_steady_ns();
+    spool_open(&identity);
+    if (is_new_family)
+        locate_roster();
+    if (!identity.leads_family)
+        family_enrol(spool_path());
+    facts_define_all();
+    sites_define_all();
+    set_state(SESSION_RECORDING);
+}
+
 bool session_start(void)
 {
     if (__atomic_load_n(&session_state, __ATOMIC_ACQUIRE) != SESSION_ARMED)
         return session_is_recording();
-
     struct session_lock lock = session_lock();
-    if (session_state == SESSION_ARMED) {
-        launcher_detect(&identity.launcher);
-        settings_from_environment(&identity.settings, identity.launcher.rank <= 0);
-        gethostname(identity.host, sizeof identity.host - 1);
-        clock_start(identity.settings.monotonic_clock);
-        spool_open(&identity);
-        set_state(SESSION_RECORDING);
-    }
+    if (session_state == SESSION_ARMED)
+        start_recording();
     session_unlock(lock);
     return session_is_recording();
+}
+
+static void start_afresh(void)
+{
+    ring_detach_all();
+    next_generation();
+    spool_abandon(false);
+    family_leave();
+}
+
+void session_start_for_mpi(void)
+{
+    struct session_lock lock = session_lock();
+
+    identity.is_hosted = identity.has_mpi = identity.leads_family = true;
+    identity.is_child = false;
+    if (session_state == SESSION_OFF || session_state == SESSION_OVER) {
+        start_afresh();
+        *identity.host = '\0';
+        set_state(SESSION_ARMED);
+    }
+    session_unlock(lock);
+    session_start();
+}
+
+bool session_open(const struct identity *chosen)
+{
+    struct session_lock lock = session_lock();
+
+    if (!chosen->is_child)
+        start_afresh();
+    identity = *chosen;
+    sites_mute(false);
+    if (identity.is_child)
+        set_state(SESSION_ARMED);
+    else
+        start_recording();
+    bool is_open = identity.is_child || *spool_path();
+    if (!is_open) {
+        lock.saved_errno = errno ? errno : EIO;
+        set_state(SESSION_OFF);
+    }
+    session_unlock(lock);
+    return is_open;
+}
+
+void session_close(void)
+{
+    struct session_lock lock = session_lock();
+
+    start_afresh();
+    set_state(SESSION_OFF);
+    session_unlock(lock);
 }
 
 void session_identify(const struct launcher *launcher, const struct settings *settings)
@@ -106,43 +255,27 @@ void session_identify(const struct launcher *launcher, const struct settings *se
     session_unlock(lock);
 }
 
-static size_t add_text(char *texts, size_t length, const char *text)
+/* CLOCK_MONOTONIC is steered, so its relation to the ticks is renewed: once a second, and after
+ * the first 17 minutes ever more rarely. */
+void session_expect_loose_events(bool has_given_times)
 {
-    size_t added = text ? strnlen(text, SITE_TEXT_LIMIT) : 0;
+    int64_t now_ns = has_given_times ? clock_steady_ns() : INT64_MIN;
+    bool is_due = now_ns > __atomic_load_n(&steady_time_due_ns, __ATOMIC_RELAXED);
 
-    if (added)
-        memcpy(texts + length, text, added);
-    texts[length + added] = '\0';
-    return length + added + 1;
-}
-
-static void define_site(rankweave_site *site)
-{
-    static char texts[4 * (SITE_TEXT_LIMIT + 1)];
-    struct site_block block = {.site = SITE_LIMIT - 1, .line = site->line};
-
-    /* The last id stays undefined; all sites past the limit share it and are shown unnamed. */
-    if (site_count + 2 < SITE_LIMIT) {
-        block.site = ++site_count;
-        size_t length = add_text(texts, 0, site->name);
-        length =
-            add_text(texts, length, site->category && *site->category ? site->category : "span");
-        length = add_text(texts, length, site->function);
-        length = add_text(texts, length, site->file);
-        spool_define(BLOCK_SITE, &block, texts, length);
+    if (!is_due && __atomic_load_n(&has_loose_events, __ATOMIC_RELAXED))
+        return;
+    struct session_lock lock = session_lock();
+    if (session_is_recording() && !has_loose_events) {
+        spool_set_property("loose", "1");
+        __atomic_store_n(&has_loose_events, true, __ATOMIC_RELAXED);
     }
-    __atomic_store_n(&site->id, block.site, __ATOMIC_RELAXED);
-}
-
-uint32_t session_site_id(rankweave_site *site)
-{
-    if (!__atomic_load_n(&site->id, __ATOMIC_RELAXED)) {
-        struct session_lock lock = session_lock();
-        if (!site->id)
-            define_site(site);
-        session_unlock(lock);
+    if (session_is_recording() && is_due) {
+        spool_relate_steady_time();
+        __atomic_store_n(&steady_time_due_ns,
+                         now_ns + MAX((now_ns - identity.start_ns) / 1024, 1000000000),
+                         __ATOMIC_RELAXED);
     }
-    return __atomic_load_n(&site->id, __ATOMIC_RELAXED);
+    session_unlock(lock);
 }
 
 void session_define(enum block_type type, const void *head, const void *tail, size_t tail_size)
@@ -154,13 +287,23 @@ void session_define(enum block_type type, const void *head, const void *tail, si
     session_unlock(lock);
 }
 
+bool session_define_if_room(enum block_type type, const void *payload, size_t size)
+{
+    struct session_lock lock = session_lock();
+    bool has_room = session_is_recording() && spool_has_room(size);
+
+    if (has_room)
+        spool_define(type, NULL, payload, size);
+    session_unlock(lock);
+    return has_room;
+}
+
 int session_stop(void)
 {
     struct session_lock lock = session_lock();
     int fd = session_state == SESSION_RECORDING ? spool_finish() : -1;
 
     set_state(SESSION_OVER);
-    ring_abandon();
     session_unlock(lock);
     return fd;
 }

@@ -14,10 +14,19 @@ enum session_state {
     SESSION_OFF,
     SESSION_ARMED, /* the first event starts it, so that a mere helper process writes nothing */
     SESSION_RECORDING,
-    SESSION_OVER
+    SESSION_OVER /* until the program enables tracing again */
 };
 
 extern enum session_state session_state;
+/* Changes whenever the rings so far are no longer the spool's. */
+extern uint32_t session_generation HIDDEN;
+/* Whether a span needs no more than the cycle counter and room in its ring. */
+extern bool session_is_quick HIDDEN;
+
+static inline uint32_t session_generation_now(void)
+{
+    return __atomic_load_n(&session_generation, __ATOMIC_ACQUIRE);
+}
 
 static inline bool session_is_recording(void)
 {
@@ -30,25 +39,49 @@ struct identity {
     struct launcher launcher;
     char folder[PATH_MAX]; /* what relative paths in the settings refer to */
     char host[HOST_NAME_MAX + 1];
+    char family[64];
+    int64_t start_ns;  /* on CLOCK_MONOTONIC */
+    bool is_hosted;    /* by `run` or the MPI wrappers, which then see to the trace */
+    bool has_mpi;      /* it, or the process that it was forked from */
+    bool leads_family; /* it writes the trace */
+    bool is_child;     /* forked from a traced process, or invited by one */
 };
 
 const struct identity *session_identity(void) PRIVATE_EXPORT(session_identity);
 
+bool session_is_child(void);
+
 void session_arm(void) PRIVATE_EXPORT(session_arm);
+
+/* Fills in the settings, the launcher and the host from the environment. */
+void session_detect(struct identity *detected);
 
 /* Starts an armed session. True while recording, even if there is no spool to record into. */
 bool session_start(void) PRIVATE_EXPORT(session_start);
+
+/* Starts it, or takes over one that is running, as that of an MPI rank. */
+void session_start_for_mpi(void) PRIVATE_EXPORT(session_start_for_mpi);
 
 /* Replaces what the launcher said, and moves the spool to where it then belongs. */
 void session_identify(const struct launcher *launcher, const struct settings *settings)
     PRIVATE_EXPORT(session_identify);
 
-/* Interns the site on first use. */
-uint32_t session_site_id(rankweave_site *site) PRIVATE_EXPORT(session_site_id);
+/* Starts a session that is not hosted; a child's only at its first event. Failure sets errno. */
+bool session_open(const struct identity *chosen);
+/* After session_stop(), makes way for the next one. */
+void session_close(void);
+
+/* Makes a change to the filter of sites count. Call with the lock held. */
+void session_heed_filter(void);
+/* Comes before an event that a reader has to sort into place. */
+void session_expect_loose_events(bool has_given_times);
 
 /* Adds a block to the spool; `head` is the struct that opens a block of this type. */
 void session_define(enum block_type type, const void *head, const void *tail, size_t tail_size)
     PRIVATE_EXPORT(session_define);
+
+/* The same for a large block with no head. False if the spool is at its limit. */
+bool session_define_if_room(enum block_type type, const void *payload, size_t size);
 
 /* Ends recording. Returns a descriptor of the spool, which stays ours, or -1. */
 int session_stop(void) PRIVATE_EXPORT(session_stop);

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/notice.h"
 #include "record/clock.h"
+#include "record/facts.h"
 #include "record/flight.h"
 #include "record/mirror.h"
 #include "record/spool_writer.h"
@@ -21,7 +22,7 @@ enum {
 static struct spool_writer writer = {.fd = -1};
 static uint64_t limit_bytes, keep_last_bytes;
 static int32_t rank;
-static bool in_fallback_folder, on_network, stopped;
+static bool in_fallback_folder, on_network, stopped, is_child;
 static uint64_t recalibration_ticks;
 static char fallback_mark[PATH_MAX];
 
@@ -76,6 +77,28 @@ static void add_number(struct properties *properties, const char *key, int64_t v
     add_property(properties, key, text);
 }
 
+void spool_set_property(const char *key, const char *value)
+{
+    static struct properties properties;
+
+    properties.length = 0;
+    add_property(&properties, key, value);
+    spool_define(BLOCK_PROPERTIES, NULL, properties.text, properties.length);
+}
+
+void spool_relate_steady_time(void)
+{
+    struct steady_time_block block = clock_relate_steady_time();
+
+    spool_define(BLOCK_STEADY_TIME, &block, NULL, 0);
+}
+
+void spool_note_time(void)
+{
+    recalibrate();
+    spool_relate_steady_time();
+}
+
 static void describe(const struct identity *identity)
 {
     static struct properties properties;
@@ -88,10 +111,13 @@ static void describe(const struct identity *identity)
     add_number(&properties, "clock_id", (int64_t)(clock_identity() >> 1));
     add_property(&properties, "clock", clock_uses_counter ? "counter" : "monotonic");
     add_property(&properties, "host", identity->host);
-    add_property(&properties, "program", program_invocation_short_name);
+    add_property(&properties, "program", facts_program());
     add_property(&properties, "run", identity->launcher.run);
     add_property(&properties, "id", *settings->id ? settings->id : identity->launcher.run);
     add_property(&properties, "layout", settings->layout);
+    add_property(&properties, "family", identity->family);
+    add_number(&properties, "leads_family", identity->leads_family);
+    add_number(&properties, "keep_last", (int64_t)keep_last_bytes);
     add_property(&properties, "rings", mirror_path());
     spool_define(BLOCK_PROPERTIES, NULL, properties.text, properties.length);
 }
@@ -149,6 +175,8 @@ void spool_open(const struct identity *identity)
 {
     static char path[PATH_MAX], fallback[PATH_MAX];
 
+    in_fallback_folder = on_network = stopped = false;
+    is_child = identity->is_child;
     rank = identity->launcher.rank;
     keep_last_bytes = identity->settings.keep_last_bytes;
     /* A flight recorder must not run into the limit, and any spool needs room for a ring. */
@@ -175,7 +203,7 @@ void spool_open(const struct identity *identity)
     if (on_network && !mirror_start(&writer))
         stop(strerror(errno), "it is on a network, which needs a writable $TMPDIR or /dev/shm");
     describe(identity);
-    recalibrate();
+    spool_note_time();
 }
 
 void spool_identify(const struct identity *identity)
@@ -196,9 +224,14 @@ void spool_identify(const struct identity *identity)
     recalibrate();
 }
 
+bool spool_has_room(size_t size)
+{
+    return !stopped && writer.size + block_span(size) <= limit_bytes;
+}
+
 static bool has_room_for_a_ring(void)
 {
-    if (writer.size + block_span(sizeof(struct ring)) > limit_bytes)
+    if (!spool_has_room(sizeof(struct ring)))
         stop("it has reached its size limit", "--spool-limit SIZE raises the limit");
     return !stopped;
 }
@@ -221,7 +254,8 @@ static void warn_if_deleted(void)
 {
     static bool warned;
 
-    if (writer.is_deleted && !warned)
+    /* A child may outlive the gather. */
+    if (writer.is_deleted && !warned && !is_child)
         notice("the spool of rank %d was deleted: %s. The gather can still read it, but a crash "
                "would now lose this rank's events",
                MAX(rank, 0), writer.path);
@@ -246,16 +280,13 @@ bool spool_append_events(const struct ring *ring)
 
 int spool_finish(void)
 {
-    static const char finished[] = "finished\0"
-                                   "1";
-
     if (writer.fd < 0)
         return -1;
-    recalibrate();
+    spool_note_time();
     warn_if_deleted();
     if (on_network)
         mirror_finish();
-    spool_define(BLOCK_PROPERTIES, NULL, finished, sizeof finished);
+    spool_set_property("finished", "1");
     return spool_writer_reclaim(&writer) ? writer.fd : -1;
 }
 
@@ -269,17 +300,33 @@ const char *spool_path(void)
     return writer.fd >= 0 ? writer.path : "";
 }
 
-void spool_delete(const struct identity *identity)
+int spool_descriptor(void)
 {
-    /* A folder that the user named is theirs to remove. */
-    if (writer.fd >= 0)
-        spool_writer_delete(&writer, *identity->settings.spool && !in_fallback_folder ? 1 : 2);
+    return writer.fd >= 0 && spool_writer_is_intact(&writer) ? writer.fd : -1;
 }
 
-void spool_abandon(void)
+int spool_own_folders(const struct identity *identity)
+{
+    /* A folder that the user named is theirs to remove. */
+    return *identity->settings.spool && !in_fallback_folder ? 1 : 2;
+}
+
+void spool_delete(const struct identity *identity)
+{
+    if (*fallback_mark)
+        unlink(fallback_mark);
+    fallback_mark[0] = '\0';
+    if (writer.fd >= 0)
+        spool_writer_delete(&writer, spool_own_folders(identity));
+}
+
+void spool_abandon(bool is_forked_child)
 {
     spool_writer_abandon(&writer);
-    mirror_abandon();
+    if (is_forked_child)
+        mirror_abandon();
+    flight_reset(is_forked_child);
+    fallback_mark[0] = '\0';
     writer.size = 0;
     stopped = true;
 }

@@ -9,6 +9,13 @@ void spool_open(const struct identity *identity);
 void spool_identify(const struct identity *identity);
 void spool_define(enum block_type type, const void *head, const void *tail, size_t tail_size);
 
+void spool_set_property(const char *key, const char *value);
+void spool_relate_steady_time(void);
+/* Lets a reader see that the process has lived until now, and convert all times so far. */
+void spool_note_time(void);
+
+bool spool_has_room(size_t size);
+
 /* On failure these warn, once per process. */
 struct ring *spool_new_ring(void);
 bool spool_append_events(const struct ring *ring);
@@ -21,9 +28,13 @@ uint64_t spool_size(void);
 /* "" if there is no spool. */
 const char *spool_path(void);
 
+/* -1 if there is none. */
+int spool_descriptor(void);
+/* How many of the folders that enclose it are ours to remove. */
+int spool_own_folders(const struct identity *identity);
 void spool_delete(const struct identity *identity);
 
 /* Forgets the spool without touching it. */
-void spool_abandon(void);
+void spool_abandon(bool is_forked_child);
 
 #endif

@@ -174,11 +174,20 @@ struct ring *spool_writer_map_ring(const struct spool_writer *writer, uint64_t o
     return page == MAP_FAILED ? NULL : (struct ring *)(page + into_page);
 }
 
-static void remove_empty_folders(char *path, int folders)
+static size_t offset_in_page(const struct ring *ring)
 {
-    do
-        path_to_parent(path);
-    while (folders-- > 0 && rmdir(path) == 0);
+    return (uintptr_t)ring % (uintptr_t)sysconf(_SC_PAGESIZE);
+}
+
+void spool_writer_unmap_ring(struct ring *ring)
+{
+    munmap((char *)ring - offset_in_page(ring), offset_in_page(ring) + sizeof *ring);
+}
+
+void spool_writer_blank_ring(struct ring *ring)
+{
+    (void)mmap((char *)ring - offset_in_page(ring), offset_in_page(ring) + sizeof *ring,
+               PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 }
 
 bool spool_writer_rename(struct spool_writer *writer, const char *path)

@@ -49,6 +49,10 @@ bool spool_writer_append_ring(struct spool_writer *writer, uint64_t *offset);
 
 struct ring *spool_writer_map_ring(const struct spool_writer *writer, uint64_t offset);
 
+void spool_writer_unmap_ring(struct ring *ring);
+/* Puts private zeros in its place, so that the file's space can be freed. */
+void spool_writer_blank_ring(struct ring *ring);
+
 bool spool_writer_rename(struct spool_writer *writer, const char *path);
 
 /* Deletes the file, and up to `folders` enclosing folders as far as they are empty. */

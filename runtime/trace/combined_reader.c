@@ -192,16 +192,6 @@ static bool join_definitions(struct process *whole, struct part *part, bool is_c
     return joined;
 }
 
-static void join_extent(struct process *whole, const struct process *part)
-{
-    whole->end_ns = MAX(whole->end_ns, part->end_ns);
-    if (!part->last_ticks)
-        return;
-    whole->first_ticks =
-        whole->last_ticks ? MIN(whole->first_ticks, part->first_ticks) : part->first_ticks;
-    whole->last_ticks = MAX(whole->last_ticks, part->last_ticks);
-}
-
 struct reader *combined_reader_open(const struct reader_part *parts, size_t count)
 {
     struct combined_reader *self = calloc(1, sizeof *self + count * sizeof *self->parts);
@@ -224,7 +214,7 @@ struct reader *combined_reader_open(const struct reader_part *parts, size_t coun
     for (size_t i = 0; i < count; i++) {
         self->parts[i].reader = parts[i].reader;
         joined = joined && join_definitions(whole, &self->parts[i], parts[i].is_child);
-        join_extent(whole, &parts[i].reader->process);
+        whole->end_ns = MAX(whole->end_ns, parts[i].reader->process.end_ns);
     }
     pass_counts_up(self);
     if (joined)

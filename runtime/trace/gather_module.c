@@ -1,23 +1,29 @@
 #include "trace/gather_module.h"
 
 #include "base/files.h"
+#include "trace/increment.h"
 #include "trace/pipeline/pipeline.h"
 #include "trace/spool/spool_reader.h"
+#include "trace/spool/whole.h"
 #include "trace/thread_team.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-static bool complete_process(struct process *process, const struct team *team,
-                             const struct gather_request *request)
+static bool complete_process(struct process *process, const struct gather_request *request)
 {
-    process->rank = team->member;
-    process->world_size = team->world_size;
     process->finished = true;
     process->dropped += request->dropped;
-    if (!request->team)
+    if (!request->team) {
+        process->rank = process->clock_owner = MAX(MIN(process->rank, RANK_LIMIT - 1), 0);
+        process->world_size = MAX(MIN(process->world_size, RANK_LIMIT), process->rank + 1);
         return true;
+    }
+    process->rank = request->team->member;
+    process->world_size = request->team->world_size;
     process->clock_id = request->clock_id;
     process->clock_owner = request->clock_owner;
     process->calibration = request->calibration;
@@ -41,48 +47,135 @@ static const char *shortest_name(const char *path)
 
 struct gathering {
     const struct gather_request *request;
+    struct reader *reader; /* NULL after a failure */
+    ARRAY(int) child_fds;
     enum gather_result result;
 };
 
-static void gather(struct team *team, void *context)
+/* One that is gone, or has no events yet, is no loss. The program has a limit on open files, which
+ * is not ours to raise. */
+static bool open_children(struct gathering *gathering, reader_list *family)
+{
+    const struct gather_request *request = gathering->request;
+    char error[ERROR_SIZE];
+
+    for (size_t i = 0; i < request->child_count; i++) {
+        if (!ARRAY_RESERVE(gathering->child_fds, i + 1) || !ARRAY_RESERVE(*family, i + 2))
+            return false;
+        int fd = open(request->child_paths[i], O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        if (fd < 0 && errno == ENOENT)
+            continue;
+        snprintf(error, sizeof error, "%s", strerror(errno));
+        struct reader *child = fd >= 0 ? spool_reader_open(fd, error) : NULL;
+        if (!child) {
+            notice("cannot read %s: %s", request->child_paths[i], error);
+            if (fd >= 0)
+                close(fd);
+            return false;
+        }
+        bool is_leader = child->process.system_id == family->items[0]->process.system_id;
+        if (is_leader)
+            child->close(child);
+        else
+            family->items[family->count++] = child;
+        if (!is_leader && spool_reader_needs_file(child))
+            gathering->child_fds.items[gathering->child_fds.count++] = fd;
+        else
+            close(fd);
+    }
+    return true;
+}
+
+static void open_reader(struct gathering *gathering)
+{
+    const struct gather_request *request = gathering->request;
+    char error[ERROR_SIZE];
+    struct reader *own = spool_reader_open(request->spool_fd, error);
+    reader_list family = {0};
+
+    if (own && !ARRAY_PUSH(family, own))
+        own->close(own);
+    if (family.count && complete_process(&own->process, request) &&
+        open_children(gathering, &family)) {
+        gathering->reader = spools_make_whole(family.items, family.count, error);
+    } else {
+        for (size_t i = 0; i < family.count; i++)
+            family.items[i]->close(family.items[i]);
+    }
+    if (!gathering->reader && strcmp(error, OUT_OF_MEMORY) != 0)
+        notice("rank %d cannot read its spool: %s", request->team ? request->team->member : 0,
+               error);
+    ARRAY_FREE(family);
+}
+
+static void run_pipeline(struct team *team, void *context)
 {
     struct gathering *gathering = context;
     const struct gather_request *request = gathering->request;
     char error[ERROR_SIZE];
-    struct reader *opened = spool_reader_open(request->spool_fd, error);
-    struct reader *reader =
-        opened && complete_process(&opened->process, team, request) ? opened : NULL;
-    struct pipeline_input input = {.readers = &reader,
-                                   .reader_count = 1,
-                                   .output_path = request->output_path,
-                                   .layout = request->layout};
+    struct pipeline_input input = {
+        .readers = &gathering->reader,
+        .reader_count = 1,
+        .output_path = request->output_path,
+        .output_fd = request->output_fd,
+        .format = request->format,
+        .as_array = request->as_array,
+        .layout = request->team ? request->layout : gathering->reader->process.layout,
+        .reference_rank = request->team ? 0 : gathering->reader->process.rank,
+    };
     struct summary summary = {0};
-
-    if (!opened && strcmp(error, OUT_OF_MEMORY) != 0)
-        notice("rank %d cannot read its spool: %s", team->member, error);
     bool written = pipeline_run(team, &input, &summary, error);
-    if (team->member == 0 && written)
+    int64_t is_too_large = request->output_path && summary_is_too_large_to_view(&summary);
+
+    if (team->member == 0 && !written)
+        notice("%s", error);
+    else if (team->member == 0 && (!request->is_quiet || is_too_large))
         summary_print(&summary, shortest_name(request->output_path),
                       shortest_name(request->spool_folder), notice);
-    else if (team->member == 0)
-        notice("%s", error);
-    if (opened)
-        opened->close(opened);
-
-    int64_t is_too_large = summary_is_too_large_to_view(&summary);
     team->exchange(team, &(struct exchange){.values = &is_too_large, .value_count = 1});
     gathering->result = !written       ? GATHER_FAILED
                         : is_too_large ? GATHER_TOO_LARGE_TO_VIEW
                                        : GATHER_DONE;
 }
 
-enum gather_result gather_module_run(const struct gather_request *request)
+static void run_alone(struct gathering *gathering)
 {
-    struct gathering gathering = {request, GATHER_FAILED};
+    const struct process *process = &gathering->reader->process;
+    int32_t *member_of_rank = malloc((size_t)process->world_size * sizeof *member_of_rank);
 
+    for (int32_t rank = 0; member_of_rank && rank < process->world_size; rank++)
+        member_of_rank[rank] = rank == process->rank ? 0 : -1;
+    if (member_of_rank)
+        thread_team_run(&(struct team){.size = 1,
+                                       .world_size = process->world_size,
+                                       .member_of_rank = member_of_rank},
+                        run_pipeline, gathering);
+    free(member_of_rank);
+}
+
+static enum gather_result gather(const struct gather_request *request)
+{
+    struct gathering gathering = {.request = request, .result = GATHER_FAILED};
+
+    open_reader(&gathering);
     if (request->team)
-        gather(request->team, &gathering);
-    else
-        thread_team_run(&(struct team){.size = 1, .world_size = 1}, gather, &gathering);
+        run_pipeline(request->team, &gathering);
+    else if (gathering.reader)
+        run_alone(&gathering);
+    if (gathering.reader)
+        gathering.reader->close(gathering.reader);
+    for (size_t i = 0; i < gathering.child_fds.count; i++)
+        close(gathering.child_fds.items[i]);
+    ARRAY_FREE(gathering.child_fds);
     return gathering.result;
 }
+
+const struct gather_module gather_module = {
+    .gather = gather,
+    .check_events = added_events_check,
+    .increment_open = increment_open,
+    .increment_is_alive = increment_is_alive,
+    .increment_write = increment_write,
+    .increment_confirm = increment_confirm,
+    .increment_free = increment_free,
+};

@@ -4,20 +4,27 @@
 #define RANKWEAVE_TRACE_GATHER_MODULE_H
 
 #include "base/compiler.h"
+#include "base/settings.h"
 #include "base/spool_format.h"
 #include "trace/team.h"
 
 #include <stdbool.h>
 
 #define GATHER_MODULE_FILE "librankweave-gather.so." RANKWEAVE_VERSION
-#define GATHER_MODULE_ENTRY "rankweave_private_gather_module_run"
+#define GATHER_MODULE_ENTRY "rankweave_private_gather_module"
 
 /* What a rank knows even if its spool is missing or could not be completed. */
 struct gather_request {
     struct team *team; /* NULL for a lone process, whose spool says all */
     int spool_fd;
     const char *spool_folder;
-    const char *output_path;
+    const char *const *child_paths;
+    size_t child_count;
+    const char *output_path; /* these four are as in struct pipeline_input */
+    int output_fd;
+    enum trace_format format;
+    bool as_array;
+    bool is_quiet;
     const char *layout;
     const char *id;
     const char *host;
@@ -35,8 +42,24 @@ enum gather_result {
     GATHER_DONE
 };
 
-/* All ranks call this and get the same result; rank 0 tells the user. */
-enum gather_result gather_module_run(const struct gather_request *request)
-    PRIVATE_EXPORT(gather_module_run);
+struct increment;
+typedef void block_definer(enum block_type type, const void *head, const void *tail,
+                           size_t tail_size);
+
+struct gather_module {
+    /* All ranks call this and get the same result; rank 0 tells the user. */
+    enum gather_result (*gather)(const struct gather_request *request);
+    /* Returns 0 for a JSON array of events that can be added to a spool, else an errno value. */
+    int (*check_events)(const char *json, size_t size);
+
+    /* increment.h explains these. */
+    struct increment *(*increment_open)(int spool_fd);
+    bool (*increment_is_alive)(const struct increment *increment);
+    int (*increment_write)(struct increment *increment, int output_fd, bool describes_process);
+    void (*increment_confirm)(struct increment *increment, block_definer *define);
+    void (*increment_free)(struct increment *increment);
+};
+
+extern const struct gather_module gather_module PRIVATE_EXPORT(gather_module);
 
 #endif

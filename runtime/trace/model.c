@@ -144,6 +144,12 @@ const char *site_category(const struct site *site)
     return site && site->name ? site->category : "span";
 }
 
+bool site_times_our_own_work(const struct process *process, uint32_t site)
+{
+    return site < process->sites.count &&
+           strcmp(site_category(&process->sites.items[site]), OWN_CATEGORY) == 0;
+}
+
 void comm_id_text(uint64_t id, char text[COMM_ID_TEXT_SIZE])
 {
     if (id == COMM_ID_WORLD || id == COMM_ID_SELF)

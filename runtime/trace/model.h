@@ -213,6 +213,8 @@ struct process {
     ARRAY(struct marker) markers;
     uint64_t first_ticks; /* both 0 if there are no events */
     uint64_t last_ticks;
+    bool has_loose_events;
+    bool overwrites_events;
     bool has_wrapped; /* a flight recorder has overwritten all before first_ticks */
 
     /* These may be set before reading, or rewinding. */
@@ -256,6 +258,7 @@ int32_t process_world_rank(const struct process *process, uint32_t comm, int32_t
 const char *site_name(const struct site *site);
 const char *site_category(const struct site *site);
 
+bool site_times_our_own_work(const struct process *process, uint32_t site);
 /* "world", "self" or hexadecimal digits. */
 void comm_id_text(uint64_t id, char text[COMM_ID_TEXT_SIZE]);
 

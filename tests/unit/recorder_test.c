@@ -1,6 +1,7 @@
 /* Records through the public API, and reads the spool back, also while it grows. Needs no MPI. */
 #include <rankweave.h>
 
+#include "record/family.h"
 #include "record/session.h"
 #include "support/check.h"
 #include "trace/spool/spool_reader.h"
@@ -156,7 +157,7 @@ static void record_at_many_sites(void)
     }
 }
 
-static void a_forked_child_records_nothing(void)
+static void a_forked_child_has_its_own_spool(void)
 {
     pid_t child = fork();
     int status = -1;
@@ -167,6 +168,18 @@ static void a_forked_child_records_nothing(void)
     }
     waitpid(child, &status, 0);
     CHECK_EQ(status, 0);
+
+    struct roster roster = {0};
+    snprintf(roster.path, sizeof roster.path, "%s", family_roster_path());
+    roster_open(&roster);
+    CHECK_EQ(roster.children.count, 1);
+    int fd = roster.children.count ? open(roster.children.items[0], O_RDONLY) : -1;
+    struct census census = take_census(fd);
+    CHECK_EQ(census.outer, SPANS_PER_WORKER);
+    CHECK_EQ(census.numbered + census.brief + census.other, 0);
+    close(fd);
+    roster_delete(&roster, 0);
+    roster_close(&roster);
 }
 
 int main(void)
@@ -189,7 +202,7 @@ int main(void)
     snapshots_lose_nothing_while_threads_record(fd);
     short_threads_share_rings(fd);
     record_at_many_sites();
-    a_forked_child_records_nothing();
+    a_forked_child_has_its_own_spool();
     RANKWEAVE_BEGIN("left open");
     CHECK(session_stop() >= 0);
     record_briefly(NULL);
@@ -199,7 +212,7 @@ int main(void)
     CHECK_EQ(census.inner, WORKERS * SPANS_PER_WORKER);
     CHECK_EQ(census.brief, SHORT_THREADS);
     CHECK_EQ(census.numbered, MANY_SITES);
-    CHECK_EQ(census.other, 1);
+    CHECK_EQ(census.other, 2);
     CHECK_EQ(census.unfinished, 1);
     CHECK_EQ(census.threads, 1 + WORKERS + SHORT_THREADS);
     CHECK_EQ(census.dropped + census.damaged, 0);

@@ -10,8 +10,10 @@ add_executable(rankweave-cli
     offline.c
     preload.c
     run.c
+    spool_families.c
     spool_opening.c
-  spool_set.c
+    spool_set.c
+    spool_sync.c
     status.c)
 add_executable(rankweave::cli ALIAS rankweave-cli)
 rankweave_compile(rankweave-cli)

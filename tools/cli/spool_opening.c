@@ -1,26 +1,14 @@
 #include "cli/spool_set.h"
 
-#include "base/files.h"
 #include "trace/spool/spool_reader.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* Keeps a flight recorder from overwriting what we are about to read. It holds the lock only
- * briefly, unless a debugger has stopped it. */
-static void announce_reading(int fd)
-{
-    for (int attempt = 0; attempt < 200 && !file_lock_byte(fd, LOCK_READING, F_RDLCK); attempt++)
-        usleep(10000);
-}
-
 static struct reader *open_spool(int fd, char error[ERROR_SIZE])
 {
-    if (file_byte_is_locked(fd, LOCK_ALIVE))
-        announce_reading(fd);
     struct reader *reader = spool_reader_open(fd, error);
     if (!reader)
         return NULL;

@@ -1,6 +1,7 @@
 #include "cli/spool_set.h"
 
 #include "base/map.h"
+#include "cli/spool_sync.h"
 #include "record/clock.h"
 
 #include <string.h>
@@ -64,7 +65,7 @@ static bool are_of_one_run(const struct inputs *set)
     return true;
 }
 
-/* Workers that a program starts by itself have no rank, or inherit their parent's. */
+/* Workers that a script starts have no rank, and one launch may run several programs in turn. */
 static bool number_the_rest(struct inputs *set)
 {
     int32_t taken = UNKNOWN;
@@ -165,9 +166,8 @@ static bool share_clocks(struct inputs *set)
     return shared;
 }
 
-bool spool_set_arrange(struct inputs *set, const struct moment *now)
+static bool arrange_leaders(struct inputs *set, const struct moment *now)
 {
-    sort_by_rank(set);
     if (!are_of_one_run(set) || !number_the_rest(set))
         return false;
     set->reference_rank = process_at(set, 0)->rank;
@@ -176,4 +176,21 @@ bool spool_set_arrange(struct inputs *set, const struct moment *now)
             set->reference_rank = process_at(set, i)->rank;
     cut_running_ranks(set, now);
     return share_clocks(set);
+}
+
+bool spool_set_arrange(struct inputs *set, const struct moment *now)
+{
+    child_list children = {0};
+
+    sort_by_rank(set);
+    bool has_memory = take_out_children(set, &children);
+    bool arranged = has_memory && arrange_leaders(set, now);
+    if (arranged && !set->leaves_out_children) {
+        has_memory = align_spools_by_sync_points(set, &children);
+        arranged = has_memory && make_ranks_whole(set, &children);
+    }
+    if (!has_memory)
+        notice(OUT_OF_MEMORY);
+    close_children(&children);
+    return arranged;
 }

@@ -230,7 +230,7 @@ static bool show_status(const struct inputs *inputs, const struct request *reque
 static int watch(const struct request *request)
 {
     for (bool is_first = true;; is_first = false) {
-        struct inputs inputs = {.is_quiet = !is_first};
+        struct inputs inputs = {.leaves_out_children = true, .is_quiet = !is_first};
         bool is_running = false;
 
         if (!is_first && access(request->names[0], F_OK) != 0) {

@@ -224,7 +224,7 @@ static bool read_to_the_end(struct spool_reader *self)
 bool checkpoint_make(int fd, uint64_t ticks, number_list *numbers)
 {
     static char error[ERROR_SIZE];
-    struct spool_reader *self = (struct spool_reader *)spool_reader_open(fd, error);
+    struct spool_reader *self = (struct spool_reader *)spool_reader_open_as_owner(fd, error);
     struct transfer transfer = {.saved = numbers, .out_of_memory = true};
 
     if (self) {

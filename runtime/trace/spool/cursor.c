@@ -34,6 +34,15 @@ static bool load_chunk(struct cursor *cursor, struct strand *strand, bool *gap)
     return false;
 }
 
+static bool skip_details(struct strand *strand)
+{
+    if (strand->at == strand->end || *strand->at > NOTE_SIZE_LIMIT ||
+        words_of_details(*strand->at) > (size_t)(strand->end - strand->at))
+        return false;
+    strand->at += words_of_details(*strand->at);
+    return true;
+}
+
 /* False if the words make no sense, which only damage to a ring can cause. */
 ALWAYS_INLINE bool decode_words(struct strand *strand)
 {
@@ -62,7 +71,7 @@ ALWAYS_INLINE bool decode_words(struct strand *strand)
         return false;
     record->site = record->words ? record->payload[0] : 0;
     strand->at += is_repeat ? 0 : record->words;
-    return true;
+    return LIKELY(record->kind != RECORD_NOTE) || (!is_repeat && skip_details(strand));
 }
 
 static bool decode_next(struct cursor *cursor, struct strand *strand)

@@ -46,6 +46,10 @@ static void set_property(struct definitions *definitions, const char *key, const
         process->given_coordinates[key[4] - '0'] = rank_number(value) + 1;
     else if (strcmp(key, "leads_family") == 0)
         process->leads_family = strcmp(value, "0") != 0;
+    else if (strcmp(key, "loose") == 0)
+        process->has_loose_events = strcmp(value, "0") != 0;
+    else if (strcmp(key, "keep_last") == 0)
+        process->overwrites_events = strcmp(value, "0") != 0;
     else if (strcmp(key, "rank") == 0)
         process->rank = rank_number(value);
     else if (strcmp(key, "world_size") == 0)
@@ -135,8 +139,9 @@ static enum definition_result add_subprocess(struct process *process, const char
 
 static enum definition_result add_details(details_buffer *buffer, const char *payload, size_t size)
 {
-    if (!details_are_valid(payload, size) || buffer->count + size > DETAILS_SIZE_LIMIT)
+    if (!details_are_valid(payload, size))
         return DEFINITION_INVALID;
+    buffer->count = 0;
     return taken_unless_no_memory(details_add_packed(buffer, payload, size));
 }
 

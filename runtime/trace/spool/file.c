@@ -2,7 +2,6 @@
 
 #include "base/files.h"
 #include "base/map.h"
-#include "trace/spool/definitions.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -15,12 +14,9 @@ struct scan {
     int fd;
     uint64_t offset;
     uint64_t size;
-    struct definitions definitions;
-    ARRAY(uint64_t) ring_offsets;
     ARRAY(char) payload;
     /* Chunks are indexed in a second pass, after the rings are copied, so that none is missed. */
     bool takes_chunks;
-    uint64_t described_up_to;
     struct map last_sequences; /* of a live process: by thread, that of its ring */
     bool out_of_memory;
 };
@@ -60,7 +56,7 @@ static bool add_chunk(struct scan *scan, struct chunk chunk)
 
 static bool chunk_is_valid(const struct scan *scan, const struct chunk_header *header)
 {
-    return header->used <= RING_WORDS && header->thread <= scan->definitions.id_limit;
+    return header->used <= RING_WORDS && header->thread <= scan->file->definitions.id_limit;
 }
 
 static bool take_events(struct scan *scan, const struct block_header *header)
@@ -118,8 +114,13 @@ static bool take_definition(struct scan *scan, const struct block_header *header
             header->payload_check)
         return false;
     payload[header->size] = '\0';
+    if (header->type == BLOCK_STEADY_TIME)
+        scan->out_of_memory |= !own_events_add_steady_time(&scan->file->own, payload);
+    if (header->type == BLOCK_DRAINED)
+        scan->out_of_memory |= !own_events_add_mark(&scan->file->own, payload, header->size,
+                                                    scan->file->definitions.id_limit);
     enum definition_result result =
-        definitions_add(&scan->definitions, header->type, payload, header->size);
+        definitions_add(&scan->file->definitions, header->type, payload, header->size);
     scan->out_of_memory |= result == DEFINITION_NO_MEMORY;
     return result != DEFINITION_INVALID;
 }
@@ -128,12 +129,14 @@ static bool take_block(struct scan *scan, const struct block_header *header)
 {
     if (header->type == BLOCK_EVENTS)
         return !scan->takes_chunks || take_events(scan, header);
-    if (scan->offset < scan->described_up_to)
+    if (scan->offset < scan->file->described_up_to)
         return true;
     if (header->type == BLOCK_CHECKPOINT)
         take_checkpoint(scan, header);
     else if (header->type == BLOCK_RING)
-        scan->out_of_memory |= !ARRAY_PUSH(scan->ring_offsets, scan->offset + sizeof *header);
+        scan->out_of_memory |= !ARRAY_PUSH(scan->file->ring_offsets, scan->offset + sizeof *header);
+    else if (header->type == BLOCK_ADDED_EVENTS)
+        scan->out_of_memory |= !ARRAY_PUSH(scan->file->own.added_offsets, scan->offset);
     else
         return take_definition(scan, header);
     return true;
@@ -146,8 +149,8 @@ static void scan_blocks(struct scan *scan)
     struct stat status;
 
     scan->size = fstat(scan->fd, &status) == 0 ? (uint64_t)status.st_size : 0;
-    scan->definitions.id_limit = scan->size / sizeof header;
-    scan->offset = sizeof(struct spool_header);
+    scan->file->definitions.id_limit = scan->size / sizeof header;
+    scan->offset = scan->file->indexed_up_to;
     while (!scan->out_of_memory && scan->offset < scan->size &&
            file_read(scan->fd, &header, sizeof header, scan->offset) == sizeof header) {
         if (!header_is_valid(&header)) {
@@ -227,21 +230,19 @@ static void copy_ring(struct scan *scan, int fd, uint64_t offset, bool is_live)
 static void copy_rings(struct scan *scan)
 {
     struct process *process = scan->file->process;
-    const char *path = scan->definitions.ring_path;
+    const char *path = scan->file->definitions.ring_path;
     int local = text_ends_with(path, ".rings") ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
 
     process->is_alive |= local >= 0 && file_byte_is_locked(local, LOCK_ALIVE);
-    for (size_t i = 0; i < scan->ring_offsets.count; i++) {
+    for (size_t i = 0; i < scan->file->ring_offsets.count; i++) {
         uint64_t local_offset = sizeof(struct spool_header) + i * block_span(sizeof(struct ring)) +
                                 sizeof(struct block_header);
         copy_ring(scan, local >= 0 ? local : scan->fd,
-                  local >= 0 ? local_offset : scan->ring_offsets.items[i], process->is_alive);
+                  local >= 0 ? local_offset : scan->file->ring_offsets.items[i], process->is_alive);
     }
     if (local >= 0)
         close(local);
 }
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int compare_chunks(const void *left, const void *right)
 {
@@ -310,42 +311,66 @@ static bool check_header(int fd, char error[ERROR_SIZE])
     return false;
 }
 
-bool spool_file_open(struct spool_file *file, int fd, struct process *process,
-                     char error[ERROR_SIZE])
+static void forget_chunks(struct spool_file *file)
 {
-    struct scan scan = {.file = file, .fd = fd};
+    for (size_t i = 0; i < file->chunks.count; i++)
+        free(file->chunks.items[i].ring_copy);
+    file->chunks.count = file->threads.count = 0;
+}
 
-    *file = (struct spool_file){.fd = fd, .process = process, .stop_ticks = UINT64_MAX};
-    if (fd < 0)
-        return true;
-    if (!check_header(fd, error))
-        return false;
-    scan.definitions.process = process;
-    process->is_alive = file_byte_is_locked(fd, LOCK_ALIVE);
+bool spool_file_read_on(struct spool_file *file)
+{
+    struct scan scan = {.file = file, .fd = file->fd};
+    struct process *process = file->process;
+
+    forget_chunks(file);
+    process->is_alive = file_byte_is_locked(file->fd, LOCK_ALIVE);
     scan_blocks(&scan);
     copy_rings(&scan);
-    scan.described_up_to = scan.offset;
+    /* Chunks from here on may hold more than the rings did. */
+    uint64_t before_rings = file->described_up_to = MAX(file->described_up_to, scan.offset);
     scan.takes_chunks = true;
     scan_blocks(&scan);
+    file->described_up_to = MAX(file->described_up_to, scan.offset);
+    if (!process->overwrites_events)
+        file->indexed_up_to = before_rings;
     map_free(&scan.last_sequences);
     /* A live process may be in the middle of a write. */
     process->is_cut_short = scan.offset < scan.size && !process->is_alive;
     if (process->is_cut_short)
         process_note_damage(process, scan.offset);
-    ARRAY_FREE(scan.ring_offsets);
     ARRAY_FREE(scan.payload);
-    if (!scan.out_of_memory && index_threads(file))
+    return !scan.out_of_memory && index_threads(file);
+}
+
+bool spool_file_open(struct spool_file *file, int fd, struct process *process,
+                     char error[ERROR_SIZE])
+{
+    *file = (struct spool_file){.fd = fd,
+                                .copy_fd = -1,
+                                .process = process,
+                                .definitions.process = process,
+                                .stop_ticks = UINT64_MAX,
+                                .indexed_up_to = sizeof(struct spool_header)};
+    if (fd < 0)
         return true;
+    if (!check_header(fd, error))
+        return false;
     snprintf(error, ERROR_SIZE, OUT_OF_MEMORY);
-    return false;
+    return spool_file_read_on(file);
+}
+
+static uint64_t offset_of_words(const struct chunk *chunk)
+{
+    return chunk->offset + sizeof(struct block_header) + sizeof chunk->header;
 }
 
 bool spool_file_read_chunk(struct spool_file *file, struct chunk *chunk, uint32_t *words)
 {
     size_t size = chunk->header.used * sizeof *words;
-    uint64_t offset = chunk->offset + sizeof(struct block_header) + sizeof chunk->header;
+    uint64_t offset = offset_of_words(chunk);
 
-    if (file_read(file->fd, words, size, offset) == size &&
+    if (file_read(file->copy_fd >= 0 ? file->copy_fd : file->fd, words, size, offset) == size &&
         block_payload_check(BLOCK_EVENTS, &chunk->header, words, size) == chunk->check)
         return true;
     /* A write that was cut off loses nothing, as the words are then still in the ring. */
@@ -359,10 +384,67 @@ bool spool_file_read_chunk(struct spool_file *file, struct chunk *chunk, uint32_
     return false;
 }
 
+static int compare_ages(const void *left, const void *right)
+{
+    return COMPARE((*(struct chunk *const *)left)->header.last_ticks,
+                   (*(struct chunk *const *)right)->header.last_ticks);
+}
+
+/* The oldest go first, as they are overwritten first. Without room for a copy, reading the spool
+ * itself is still worth a try. */
+bool spool_file_secure(struct spool_file *file)
+{
+    struct chunk **by_age = calloc(file->chunks.count + 1, sizeof *by_age);
+    uint32_t *words = malloc(RING_WORDS * sizeof *words);
+    int copy_fd = by_age && words ? file_create_temporary() : -1;
+    bool is_copied = copy_fd >= 0;
+
+    for (size_t i = 0; is_copied && i < file->chunks.count; i++)
+        by_age[i] = &file->chunks.items[i];
+    if (is_copied)
+        qsort(by_age, file->chunks.count, sizeof *by_age, compare_ages);
+    for (size_t i = 0; is_copied && i < file->chunks.count; i++) {
+        struct chunk *chunk = by_age[i];
+
+        if (!chunk->ring_copy && spool_file_read_chunk(file, chunk, words))
+            is_copied = file_write(copy_fd, words, chunk->header.used * sizeof *words,
+                                   offset_of_words(chunk));
+    }
+    if (is_copied)
+        file->copy_fd = copy_fd;
+    else if (copy_fd >= 0)
+        close(copy_fd);
+    free(by_age);
+    free(words);
+    return !file->process->damaged_blocks;
+}
+
+char *spool_file_read_added(struct spool_file *file, size_t index, size_t *size)
+{
+    uint64_t offset = file->own.added_offsets.items[index];
+    struct block_header header;
+    char *text = file_read(file->fd, &header, sizeof header, offset) == sizeof header &&
+                         header_is_valid(&header)
+                     ? malloc((size_t)header.size + 1)
+                     : NULL;
+
+    if (text && file_read(file->fd, text, header.size, offset + sizeof header) == header.size &&
+        block_payload_check(BLOCK_ADDED_EVENTS, NULL, text, header.size) == header.payload_check) {
+        text[ *size = header.size] = '\0';
+        return text;
+    }
+    free(text);
+    process_note_damage(file->process, offset);
+    return NULL;
+}
+
 void spool_file_close(struct spool_file *file)
 {
-    for (size_t i = 0; i < file->chunks.count; i++)
-        free(file->chunks.items[i].ring_copy);
+    forget_chunks(file);
+    own_events_free(&file->own);
+    if (file->copy_fd >= 0)
+        close(file->copy_fd);
+    ARRAY_FREE(file->ring_offsets);
     ARRAY_FREE(file->chunks);
     ARRAY_FREE(file->threads);
     ARRAY_FREE(file->checkpoint);

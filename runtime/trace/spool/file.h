@@ -4,7 +4,8 @@
 #define RANKWEAVE_TRACE_SPOOL_FILE_H
 
 #include "base/notice.h"
-#include "trace/model.h"
+#include "trace/spool/definitions.h"
+#include "trace/spool/own_events.h"
 
 struct chunk {
     struct chunk_header header;
@@ -28,11 +29,24 @@ struct spool_file {
     uint64_t checkpoint_ticks;         /* 0 if there is none */
     ARRAY(uint64_t) checkpoint;
     uint64_t stop_ticks; /* when a thread first lost an event, or UINT64_MAX */
+    struct own_events own;
+    int copy_fd; /* -1, or a file of ours that has the chunks in place of the spool */
+
+    /* For reading on. */
+    struct definitions definitions;
+    ARRAY(uint64_t) ring_offsets;
+    uint64_t described_up_to, indexed_up_to;
 };
 
 bool spool_file_open(struct spool_file *file, int fd, struct process *process,
                      char error[ERROR_SIZE]);
 
+/* Takes in what has been written since. It may forget the chunks that it had. */
+bool spool_file_read_on(struct spool_file *file);
+/* Copies the chunks, for a flight recorder that would overwrite them. False if it was quicker. */
+bool spool_file_secure(struct spool_file *file);
+/* The text of a block of added events, which the caller frees, or NULL. */
+char *spool_file_read_added(struct spool_file *file, size_t index, size_t *size);
 /* Reads a drained chunk's words. False, with the damage noted, if they are not intact. */
 bool spool_file_read_chunk(struct spool_file *file, struct chunk *chunk, uint32_t *words);
 

@@ -4,6 +4,7 @@
 
 #include "trace/reader.h"
 #include "trace/spool/calls.h"
+#include "trace/spool/notes.h"
 #include "trace/spool/numbering.h"
 
 enum {
@@ -23,12 +24,27 @@ struct nesting {
     } open[CALL_DEPTH_LIMIT];
 };
 
+struct span_arguments {
+    uint32_t depth;
+    details_buffer details;
+};
+
+/* What a checkpoint leaves out. */
+struct thread_notes {
+    ARRAY(struct span_arguments) open; /* of the spans that have any, outermost first */
+    uint64_t spans_drained;            /* open ones, inside all that are shown */
+};
+
 struct spool_reader {
     struct reader reader;
     struct spool_file file;
     struct cursor cursor;
     struct call_decoder decoder;
     struct nesting *threads;
+    struct thread_notes *thread_notes;
+    struct note_decoder notes;
+    bool has_arguments; /* of spans, so far */
+    bool reads_loose_events;
     struct numbering numbering;
     ARRAY(struct event) reopened; /* the begins of what was open at the checkpoint */
     size_t reopened_count;

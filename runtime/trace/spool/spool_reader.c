@@ -1,24 +1,59 @@
 /* Keeps each thread's spans and calls properly nested, whatever the records say. */
 #include "trace/spool/spool_reader.h"
 
+#include "base/files.h"
 #include "trace/spool/checkpoint.h"
 #include "trace/spool/reader_state.h"
 
+#include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
+
+enum {
+    SECURING_ATTEMPTS = 20
+};
 
 static bool innermost_is_call(const struct nesting *nesting)
 {
     return nesting->calls && nesting->open[nesting->calls - 1].spans_outside == nesting->spans;
 }
 
-static void abandon_innermost(struct call_decoder *decoder, struct nesting *nesting)
+static struct thread_notes *notes_of(struct spool_reader *self, const struct nesting *nesting)
 {
-    if (innermost_is_call(nesting)) {
-        call_abandon(decoder, &nesting->open[--nesting->calls].call);
-    } else {
-        nesting->spans--;
-        decoder_emit(decoder, EVENT_END)->flags = EVENT_UNFINISHED;
+    return &self->thread_notes[nesting - self->threads];
+}
+
+/* NULL if the innermost span has none. */
+ALWAYS_INLINE struct span_arguments *innermost_arguments(struct thread_notes *notes,
+                                                         const struct nesting *nesting)
+{
+    return notes->open.count && notes->open.items[notes->open.count - 1].depth == nesting->spans
+               ? &notes->open.items[notes->open.count - 1]
+               : NULL;
+}
+
+ALWAYS_INLINE struct event *end_span(struct spool_reader *self, struct nesting *nesting)
+{
+    struct event *end = decoder_emit(&self->decoder, EVENT_END);
+    struct span_arguments *arguments = UNLIKELY(self->has_arguments)
+                                           ? innermost_arguments(notes_of(self, nesting), nesting)
+                                           : NULL;
+
+    if (arguments) {
+        note_decoder_attach(&self->notes, end, details_in(&arguments->details));
+        ARRAY_FREE(arguments->details);
+        notes_of(self, nesting)->open.count--;
     }
+    nesting->spans--;
+    return end;
+}
+
+static void abandon_innermost(struct spool_reader *self, struct nesting *nesting)
+{
+    if (innermost_is_call(nesting))
+        call_abandon(&self->decoder, &nesting->open[--nesting->calls].call);
+    else
+        end_span(self, nesting)->flags |= EVENT_UNFINISHED;
 }
 
 /* Whether something that is still open must end before this record can apply. An exception or a
@@ -86,8 +121,64 @@ ALWAYS_INLINE void decode_span(struct spool_reader *self, struct nesting *nestin
     } else if (nesting->spans_too_deep) {
         nesting->spans_too_deep--;
     } else if (nesting->spans && !innermost_is_call(nesting)) {
-        nesting->spans--;
-        decoder_emit(&self->decoder, EVENT_END);
+        end_span(self, nesting);
+    }
+}
+
+static void decode_arguments(struct spool_reader *self, struct nesting *nesting,
+                             const struct record *record)
+{
+    struct thread_notes *notes = notes_of(self, nesting);
+
+    if (!nesting->spans || nesting->spans_too_deep)
+        return;
+    self->has_arguments = true;
+    if (innermost_arguments(notes, nesting) ||
+        ARRAY_PUSH(notes->open, (struct span_arguments){.depth = nesting->spans}))
+        note_decoder_add_arguments(&self->notes, record,
+                                   &notes->open.items[notes->open.count - 1].details);
+    else
+        self->notes.out_of_memory = true;
+}
+
+static void decode_note(struct spool_reader *self, struct nesting *nesting,
+                        const struct record *record)
+{
+    struct call_decoder *decoder = &self->decoder;
+
+    if (note_type_of(record) == NOTE_ARGUMENTS)
+        decode_arguments(self, nesting, record);
+    else if (note_type_of(record) < NOTE_SLICE || self->reads_loose_events)
+        decoder->next += note_decode(&self->notes, record, decoder->time_ns, decoder->next);
+}
+
+/* For a record from before the program last drained its thread. Spans that were open then stay. */
+static bool was_drained(struct spool_reader *self, struct nesting *nesting,
+                        const struct record *record)
+{
+    const struct drain_mark *mark = &self->file.own.marks.items[record->thread];
+    uint64_t *depth = &notes_of(self, nesting)->spans_drained;
+    struct event unused[NOTE_EVENT_LIMIT];
+
+    switch (record->kind) {
+    case RECORD_BEGIN:
+        if (!*depth && (site_times_our_own_work(&self->reader.process, record->site) ||
+                        (nesting->spans < mark->open_ticks.count &&
+                         mark->open_ticks.items[nesting->spans] == record->ticks)))
+            return false;
+        return ++*depth;
+    case RECORD_END:
+        return *depth && (*depth)--;
+    case RECORD_NOTE:
+        if (note_type_of(record) == NOTE_ARGUMENTS)
+            return *depth;
+        /* Pools must still add up. */
+        size_t used = self->notes.used;
+        note_decode(&self->notes, record, 0, unused);
+        self->notes.used = used;
+        return true;
+    default:
+        return false;
     }
 }
 
@@ -103,8 +194,12 @@ static void decode(struct spool_reader *self, struct nesting *nesting, const str
     case RECORD_POLLS:
         decode_polls(self, nesting, record);
         return;
+    case RECORD_NOTE:
+        decode_note(self, nesting, record);
+        break;
     case RECORD_GAP:
         decoder->order_is_lost = true;
+        notes_of(self, nesting)->spans_drained = 0;
         break;
     case RECORD_ENTER:
         nesting->open[nesting->calls].spans_outside = nesting->spans;
@@ -133,13 +228,18 @@ ALWAYS_INLINE void set_time(struct spool_reader *self, uint64_t ticks, uint32_t 
     self->decoder.thread = thread;
 }
 
+ALWAYS_INLINE bool has_room(const struct spool_reader *self, const struct event *full)
+{
+    return self->decoder.next < full && note_decoder_has_room(&self->notes);
+}
+
 /* Whatever is open at the end lasts until the last sign of life of the process, or of the job. */
 static void close_threads(struct spool_reader *self, const struct event *full)
 {
     const struct process *process = &self->reader.process;
     struct call_decoder *decoder = &self->decoder;
 
-    while (self->threads_closed < process->threads.count && decoder->next < full) {
+    while (self->threads_closed < process->threads.count && has_room(self, full)) {
         struct nesting *nesting = &self->threads[self->threads_closed];
         const struct open_call *call =
             nesting->calls ? &nesting->open[nesting->calls - 1].call : NULL;
@@ -153,7 +253,7 @@ static void close_threads(struct spool_reader *self, const struct event *full)
                 !call_emit_awaited(decoder, call, &self->awaited_step))
                 self->awaited_step = SIZE_MAX;
         } else if (nesting->spans || call) {
-            abandon_innermost(decoder, nesting);
+            abandon_innermost(self, nesting);
         } else {
             self->threads_closed++;
             self->awaited_step = 0;
@@ -172,7 +272,7 @@ static void decode_spans(struct spool_reader *self, struct nesting *nesting,
             cursor_advance(&self->cursor);
             return;
         }
-        if (self->decoder.next >= full || record->ticks > last_wanted_ticks)
+        if (!has_room(self, full) || record->ticks > last_wanted_ticks)
             return;
         set_time(self, record->ticks, record->thread);
     }
@@ -188,7 +288,7 @@ static void decode_records(struct spool_reader *self, const struct event *full)
         set_time(self, self->file.checkpoint_ticks, 0);
         decoder->next++->time_ns = decoder->time_ns;
     }
-    while (decoder->next < full) {
+    while (has_room(self, full)) {
         const struct record *record = cursor_record(&self->cursor);
         if (UNLIKELY(!record || record->ticks > last_wanted_ticks)) {
             if (!self->leaves_threads_open)
@@ -203,10 +303,14 @@ static void decode_records(struct spool_reader *self, const struct event *full)
         set_time(self, MAX(record->ticks, self->file.checkpoint_ticks), record->thread);
         decoder->order_is_lost |= record->ticks > self->file.stop_ticks;
         nesting->is_polling = record->kind == RECORD_POLLS;
-        if (!nesting->calls && (record->kind == RECORD_BEGIN || record->kind == RECORD_END))
+        bool is_early = record->ticks <= own_events_drained_ticks(&self->file.own, record->thread);
+        if (UNLIKELY(is_early) && record->kind != RECORD_GAP && was_drained(self, nesting, record))
+            cursor_advance(&self->cursor);
+        else if (!is_early && !nesting->calls &&
+                 (record->kind == RECORD_BEGIN || record->kind == RECORD_END))
             decode_spans(self, nesting, record, full, last_wanted_ticks);
         else if (UNLIKELY(is_obstructed(nesting, record->kind)))
-            abandon_innermost(decoder, nesting);
+            abandon_innermost(self, nesting);
         else
             decode(self, nesting, record);
     }
@@ -242,13 +346,28 @@ static size_t read_events(struct reader *reader, struct event *events, size_t ro
     self->ns_per_tick = calibration_ns_per_tick(&reader->process.calibration);
     do {
         decoder->next = events;
+        self->notes.used = 0;
         decode_records(self, events + room - (READER_LEAST_ROOM - 1));
         end = reader->process.numbers_messages ? number_messages(self, events, decoder->next)
                                                : decoder->next;
     } while (end == events && decoder->next != events);
     reader->process.unlinked_messages = decoder->unlinked_messages;
-    reader->out_of_memory |= self->cursor.out_of_memory || decoder->requests.out_of_memory;
+    reader->out_of_memory |=
+        self->cursor.out_of_memory || decoder->requests.out_of_memory || self->notes.out_of_memory;
     return (size_t)(end - events);
+}
+
+static void forget_notes(struct spool_reader *self)
+{
+    for (size_t i = 0; self->thread_notes && i < self->reader.process.threads.count; i++) {
+        struct thread_notes *notes = &self->thread_notes[i];
+
+        while (notes->open.count--)
+            free(notes->open.items[notes->open.count].details.items);
+        ARRAY_FREE(notes->open);
+        notes->spans_drained = 0;
+    }
+    note_decoder_free(&self->notes);
 }
 
 static void start_over(struct reader *reader)
@@ -262,6 +381,7 @@ static void start_over(struct reader *reader)
     memset(self->threads, 0, reader->process.threads.count * sizeof *self->threads);
     self->threads_closed = self->awaited_step = self->reopened.count = self->reopened_count = 0;
     numbering_free(&self->numbering);
+    forget_notes(self);
     self->latest_ticks = 0;
     reader->process.dropped -= self->spans_dropped;
     self->spans_dropped = 0;
@@ -275,15 +395,17 @@ static void close_reader(struct reader *reader)
 
     cursor_free(&self->cursor);
     call_decoder_free(&self->decoder);
+    forget_notes(self);
     spool_file_close(&self->file);
     process_free(&reader->process);
     numbering_free(&self->numbering);
     ARRAY_FREE(self->reopened);
+    free(self->thread_notes);
     free(self->threads);
     free(self);
 }
 
-struct reader *spool_reader_open(int fd, char error[ERROR_SIZE])
+struct reader *spool_reader_open_as_owner(int fd, char error[ERROR_SIZE])
 {
     struct spool_reader *self = calloc(1, sizeof *self);
 
@@ -294,10 +416,50 @@ struct reader *spool_reader_open(int fd, char error[ERROR_SIZE])
     *reader = (struct reader){
         .process.rank = UNKNOWN, .read = read_events, .rewind = start_over, .close = close_reader};
     if (!spool_file_open(&self->file, fd, &reader->process, error) ||
-        !(self->threads = calloc(reader->process.threads.count + 1, sizeof *self->threads))) {
+        !(self->threads = calloc(reader->process.threads.count + 1, sizeof *self->threads)) ||
+        !(self->thread_notes =
+              calloc(reader->process.threads.count + 1, sizeof *self->thread_notes))) {
         close_reader(reader);
         return NULL;
     }
     start_over(reader);
     return reader;
+}
+
+/* Makes a flight recorder put off overwriting for a while. It holds the lock only briefly, unless
+ * a debugger has stopped it. */
+static void announce_reading(int fd)
+{
+    for (int attempt = 0; attempt < 200 && !file_lock_byte(fd, LOCK_READING, F_RDLCK); attempt++)
+        usleep(10000);
+}
+
+/* A flight recorder can write faster than its events are decoded, but not than they are copied. */
+struct reader *spool_reader_open(int fd, char error[ERROR_SIZE])
+{
+    struct reader *reader = spool_reader_open_as_owner(fd, error);
+
+    if (!reader || !reader->process.overwrites_events || !reader->process.is_alive ||
+        reader->process.finished)
+        return reader;
+    for (int attempt = 0; reader && attempt < SECURING_ATTEMPTS; attempt++) {
+        reader->close(reader);
+        announce_reading(fd);
+        reader = spool_reader_open_as_owner(fd, error);
+        bool is_whole = reader && spool_file_secure(&((struct spool_reader *)reader)->file);
+        file_lock_byte(fd, LOCK_READING, F_UNLCK);
+        if (is_whole)
+            break;
+    }
+    return reader;
+}
+
+bool spool_reader_needs_file(const struct reader *reader)
+{
+    const struct spool_file *file = &((const struct spool_reader *)reader)->file;
+
+    for (size_t i = 0; i < file->chunks.count; i++)
+        if (!file->chunks.items[i].ring_copy)
+            return true;
+    return file->own.added_offsets.count;
 }

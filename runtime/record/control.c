@@ -1,0 +1,402 @@
+/* The public functions that switch tracing on and off, and those for language bindings. */
+#include <rankweave.h>
+
+#include "base/notice.h"
+#include "record/clock.h"
+#include "record/export.h"
+#include "record/facts.h"
+#include "record/family.h"
+#include "record/hosting.h"
+#include "record/module.h"
+#include "record/session.h"
+#include "record/sites.h"
+#include "record/spool.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SEPARATOR "\x1f"
+
+/* Writing a trace takes long, and other threads record meanwhile, so this is not the session's
+ * lock. It reports a thread that comes back from a signal handler. */
+static pthread_mutex_t mutex = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+static struct destination destination;
+static bool is_enabled_by_program, is_muted;
+static unsigned sessions_opened;
+
+struct control {
+    int saved_errno, cancel_state;
+};
+
+static bool enter(struct control *control)
+{
+    control->saved_errno = errno;
+    if (pthread_mutex_lock(&mutex) != 0)
+        return false;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &control->cancel_state);
+    return true;
+}
+
+static int leave(const struct control *control, int result)
+{
+    pthread_setcancelstate(control->cancel_state, NULL);
+    pthread_mutex_unlock(&mutex);
+    errno = control->saved_errno;
+    return result;
+}
+
+static bool is_hosted(void)
+{
+    return RANKWEAVE_PRIVATE_IS_ON && session_identity()->is_hosted;
+}
+
+static bool has_own_session(void)
+{
+    return RANKWEAVE_PRIVATE_IS_ON && !session_identity()->is_hosted;
+}
+
+/* Under `run`, the program only switches its own events. MPI calls go on being recorded. */
+static void mute(bool muted)
+{
+    struct session_lock lock = session_lock();
+
+    __atomic_store_n(&is_muted, muted, __ATOMIC_RELAXED);
+    sites_mute(muted);
+    session_heed_filter();
+    session_unlock(lock);
+}
+
+/* A default name replaces no trace of another rank, nor an earlier one of this process. */
+static bool choose_path(const struct identity *identity, const char *path, const char *ending)
+{
+    char rank[32] = "", number[32] = "";
+
+    if (path)
+        return *path == '/' ? path_format(destination.path, "%s", path)
+                            : path_format(destination.path, "%s/%s", identity->folder, path);
+    if (identity->launcher.rank >= 0 && identity->launcher.world_size != 1 && !destination.appends)
+        snprintf(rank, sizeof rank, ".rank-%d", identity->launcher.rank);
+    if (sessions_opened && !destination.appends)
+        snprintf(number, sizeof number, "-%u", sessions_opened + 1);
+    return path_format(destination.path, "%s/%s%s%s.trace%s", identity->folder, facts_program(),
+                       rank, number, ending);
+}
+
+static void identify_as_leader(struct identity *identity)
+{
+    struct launcher *launcher = &identity->launcher;
+
+    *identity = (struct identity){.leads_family = true};
+    session_detect(identity);
+    if (!getcwd(identity->folder, sizeof identity->folder))
+        memcpy(identity->folder, ".", 2);
+    snprintf(identity->family, sizeof identity->family, "%d-%lld", (int)getpid(),
+             (long long)clock_wall_ns());
+    size_t length = strnlen(launcher->run, 100);
+    if (sessions_opened)
+        snprintf(launcher->run + length, sizeof launcher->run - length, "-%u", sessions_opened + 1);
+}
+
+/* With `fd` at -1 the trace goes to `path`. */
+static int open_session(const char *path, int fd, rankweave_format format)
+{
+    static const struct {
+        enum trace_format format;
+        const char *ending;
+    } formats[] = {
+        [RANKWEAVE_FORMAT_JSON] = {FORMAT_JSON, ".json"},
+        [RANKWEAVE_FORMAT_JSON_GZIP] = {FORMAT_JSON_GZIP, ".json.gz"},
+        [RANKWEAVE_FORMAT_JSON_ARRAY] = {FORMAT_JSON, ".json"},
+        [RANKWEAVE_FORMAT_PERFETTO] = {FORMAT_PERFETTO, ".pftrace"},
+        [RANKWEAVE_FORMAT_NATIVE] = {FORMAT_NATIVE, ".rwv"},
+    };
+    static struct identity identity;
+    struct settings *settings = &identity.settings;
+    const char *problem;
+
+    if ((unsigned)format >= COUNT_OF(formats) || (path && !*path))
+        return EINVAL;
+    if (!module_load(&problem)) {
+        notice("cannot enable tracing: %s", problem);
+        return ELIBACC;
+    }
+    export_for_late_children(&destination);
+    destination_close(&destination);
+    destination = (struct destination){formats[format].format,
+                                       format == RANKWEAVE_FORMAT_JSON_ARRAY, .file.fd = -1};
+    identify_as_leader(&identity);
+    int error = fd >= 0 ? destination_open_fd(&destination, fd)
+                : choose_path(&identity, path, formats[format].ending)
+                    ? destination_open_path(&destination)
+                    : errno;
+    memcpy(settings->output, destination.path, sizeof settings->output);
+    if (fd >= 0 && !*settings->spool)
+        path_format(settings->spool, "%s/rankweave-%d.spool", temporary_folder(), (int)getuid());
+    if (!error && !session_open(&identity))
+        error = errno;
+    sessions_opened += !error;
+    return error;
+}
+
+static int refusal(void)
+{
+    return !rankweave_is_controllable()                                ? EPERM
+           : __atomic_load_n(&is_enabled_by_program, __ATOMIC_RELAXED) ? EALREADY
+                                                                       : 0;
+}
+
+static int enable(const char *path, int fd, rankweave_format format)
+{
+    struct control control;
+
+    if (!enter(&control))
+        return EDEADLK;
+    int error = refusal();
+    if (!error && !is_hosted())
+        error = open_session(path, fd, format);
+    if (!error) {
+        mute(false);
+        __atomic_store_n(&is_enabled_by_program, true, __ATOMIC_RELAXED);
+    }
+    return leave(&control, error);
+}
+
+int rankweave_enable(const char *path)
+{
+    static const rankweave_format formats[] = {
+        [FORMAT_NONE] = (rankweave_format)-1,          [FORMAT_JSON] = RANKWEAVE_FORMAT_JSON,
+        [FORMAT_JSON_GZIP] = RANKWEAVE_FORMAT_JSON_GZIP, [FORMAT_NATIVE] = RANKWEAVE_FORMAT_NATIVE,
+        [FORMAT_PERFETTO] = RANKWEAVE_FORMAT_PERFETTO,
+    };
+    const char *from_environment = getenv("RANKWEAVE_OUTPUT");
+
+    if (!path && from_environment && *from_environment)
+        path = from_environment;
+    return enable(path, -1, formats[path ? format_of_name(path, NULL) : FORMAT_JSON]);
+}
+
+int rankweave_enable_as(const char *path, rankweave_format format)
+{
+    return enable(path, -1, format);
+}
+
+int rankweave_enable_fd(int fd, rankweave_format format)
+{
+    return fd < 0 ? EBADF : enable(NULL, fd, format);
+}
+
+static int close_session(void)
+{
+    int error = export_finish(&destination);
+
+    session_close();
+    /* Its reader waits for the end of a pipe. */
+    if (!destination_can_be_rewritten(&destination))
+        destination_close(&destination);
+    return error;
+}
+
+int rankweave_disable(void)
+{
+    struct control control;
+    int error = 0;
+
+    if (!rankweave_is_controllable())
+        return EPERM;
+    if (!enter(&control))
+        return EDEADLK;
+    if (is_hosted())
+        mute(true);
+    else if (has_own_session())
+        error = close_session();
+    __atomic_store_n(&is_enabled_by_program, false, __ATOMIC_RELAXED);
+    return leave(&control, error);
+}
+
+int rankweave_flush(void)
+{
+    struct control control;
+
+    if (!enter(&control))
+        return EDEADLK;
+    return leave(&control, has_own_session() ? export_flush(&destination) : 0);
+}
+
+int rankweave_is_enabled(void)
+{
+    return RANKWEAVE_PRIVATE_IS_ON && !__atomic_load_n(&is_muted, __ATOMIC_RELAXED);
+}
+
+int rankweave_can_enable(void)
+{
+    return !refusal();
+}
+
+int rankweave_is_controllable(void)
+{
+    return !session_is_child();
+}
+
+int rankweave_set_categories(const char *list)
+{
+    struct session_lock lock = session_lock();
+    bool fits = sites_set_categories(list ? list : "");
+
+    session_heed_filter();
+    session_unlock(lock);
+    return fits ? 0 : E2BIG;
+}
+
+char *rankweave_drain(void)
+{
+    struct control control;
+
+    if (!enter(&control))
+        return NULL;
+    char *events = RANKWEAVE_PRIVATE_IS_ON ? export_drain() : NULL;
+    leave(&control, 0);
+    return events;
+}
+
+static int add_events(const char *json)
+{
+    const char *problem;
+    const struct gather_module *module = module_load(&problem);
+    size_t size = json ? strnlen(json, BLOCK_PAYLOAD_LIMIT + 1) : 0;
+    int error = !module                      ? ELIBACC
+                : !size                      ? EINVAL
+                : size > BLOCK_PAYLOAD_LIMIT ? E2BIG
+                                             : module->check_events(json, size);
+
+    if (error || !session_start())
+        return error;
+    session_expect_loose_events(true);
+    return session_define_if_room(BLOCK_ADDED_EVENTS, json, size) ? 0 : ENOSPC;
+}
+
+int rankweave_add_events(const char *json)
+{
+    struct control control;
+
+    if (!enter(&control))
+        return EDEADLK;
+    return leave(&control, rankweave_is_enabled() ? add_events(json) : 0);
+}
+
+/* A descriptor does not survive exec, but the file behind it may have a name. */
+static void name_destination(char path[PATH_MAX])
+{
+    char link[64];
+
+    snprintf(link, sizeof link, "/proc/self/fd/%d", destination.file.fd);
+    path_format(path, "%s", destination.path);
+    if (!*path && destination.appends && destination.start >= 0 && !realpath(link, path))
+        *path = '\0';
+}
+
+char *hosting_invitation(void)
+{
+    const struct identity *identity = session_identity();
+    char *invitation = NULL, path[PATH_MAX];
+    struct control control;
+
+    if (!enter(&control))
+        return NULL;
+    name_destination(path);
+    struct session_lock lock = session_lock();
+    if (has_own_session() && family_attend(true) &&
+        asprintf(&invitation,
+                 "%d" SEPARATOR "%d" SEPARATOR "%s" SEPARATOR "%s" SEPARATOR "%s" SEPARATOR
+                 "%s" SEPARATOR "%s" SEPARATOR "%s" SEPARATOR "%s",
+                 *path ? (int)destination.format : FORMAT_NONE, *path && destination.appends, path,
+                 identity->settings.output, identity->settings.spool, identity->launcher.run,
+                 identity->family, family_roster_path(), sites_categories()) < 0)
+        invitation = NULL;
+    session_unlock(lock);
+    leave(&control, 0);
+    return invitation;
+}
+
+static const char *take_field(const char *at, char *field, size_t size)
+{
+    size_t length = strcspn(at, SEPARATOR);
+
+    snprintf(field, size, "%.*s", (int)length, at);
+    return at + length + (at[length] != '\0');
+}
+
+static int join(const char *at)
+{
+    static struct identity identity;
+    static char roster[PATH_MAX], categories[SETTING_TEXT_SIZE];
+    const char *problem;
+    char format[4], appends[4];
+
+    identify_as_leader(&identity);
+    identity.leads_family = false;
+    identity.is_child = true;
+    at = take_field(take_field(at, format, sizeof format), appends, sizeof appends);
+    destination = (struct destination){(enum trace_format)strtol(format, NULL, 10), *appends == '1',
+                                       .file.fd = -1, .start = -1};
+    at = take_field(at, destination.path, sizeof destination.path);
+    at = take_field(at, identity.settings.output, sizeof identity.settings.output);
+    at = take_field(at, identity.settings.spool, sizeof identity.settings.spool);
+    at = take_field(at, identity.launcher.run, sizeof identity.launcher.run);
+    at = take_field(at, identity.family, sizeof identity.family);
+    take_field(take_field(at, roster, sizeof roster), categories, sizeof categories);
+    if (!module_load(&problem))
+        return ELIBACC;
+    family_locate(roster);
+    if (!family_attend(false))
+        return errno;
+    rankweave_set_categories(categories);
+    return session_open(&identity) ? 0 : errno;
+}
+
+int hosting_join(const char *invitation)
+{
+    struct control control;
+
+    if (!enter(&control))
+        return EDEADLK;
+    return leave(&control, RANKWEAVE_PRIVATE_IS_ON ? EALREADY : join(invitation));
+}
+
+/* As a destructor, this runs after those of all that is linked to us. */
+__attribute__((destructor)) static void finish_own_session(void)
+{
+    struct control control;
+
+    if (!enter(&control))
+        return;
+    if (has_own_session())
+        close_session();
+    else if (!RANKWEAVE_PRIVATE_IS_ON)
+        export_for_late_children(&destination);
+    leave(&control, 0);
+}
+
+void hosting_leave(void)
+{
+    struct control control;
+
+    finish_own_session();
+    if (is_hosted() && !session_identity()->leads_family && enter(&control)) {
+        export_finish_hosted();
+        leave(&control, 0);
+    }
+}
+
+static void become_child(void)
+{
+    mutex = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+    is_enabled_by_program = false;
+    export_forget_parent();
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, become_child);
+}

@@ -1,0 +1,32 @@
+/* Where the trace of a process without MPI goes: a path, or a descriptor of the program's.
+ * Functions that can fail return 0 or an errno value. */
+#ifndef RANKWEAVE_RECORD_DESTINATION_H
+#define RANKWEAVE_RECORD_DESTINATION_H
+
+#include "base/files.h"
+#include "base/settings.h"
+
+struct destination {
+    enum trace_format format; /* FORMAT_NONE if there is none */
+    bool appends;
+    char path[PATH_MAX]; /* absolute, or "" */
+    struct kept_file file;
+    int64_t start; /* where in `file` the trace begins, or -1 if it can be written only once */
+};
+
+/* These check now what would otherwise fail at the end. */
+int destination_open_path(struct destination *destination);
+int destination_open_fd(struct destination *destination, int fd);
+
+static inline bool destination_can_be_rewritten(const struct destination *destination)
+{
+    return *destination->path || destination->start >= 0;
+}
+
+/* Copies a whole trace from `source` to the descriptor, over an earlier one. */
+int destination_replace(const struct destination *destination, int source);
+/* Appends the events in `source`, each with a comma before it, to the array. */
+int destination_append(const struct destination *destination, int source);
+void destination_close(struct destination *destination);
+
+#endif

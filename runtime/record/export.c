@@ -1,0 +1,314 @@
+#include "record/export.h"
+
+#include "base/notice.h"
+#include "record/family.h"
+#include "record/module.h"
+#include "record/ring.h"
+#include "record/session.h"
+#include "record/spool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Remembers how far this process's events have been drained or appended. */
+static struct increment *own_increment;
+/* Of the last session, while its children live on. */
+static char late_roster_path[PATH_MAX];
+static int own_folders = 2;
+
+void export_print_merge_command(const char *reason)
+{
+    static char folder[PATH_MAX], output[PATH_MAX], quoted[2][PATH_MAX];
+    const struct identity *identity = session_identity();
+
+    session_spool_folder(folder);
+    if (*folder &&
+        settings_output_path(&identity->settings, identity->folder, identity->launcher.run, output))
+        notice("%s, so the spools are kept. To get the trace: rankweave merge %s -o %s", reason,
+               shell_quote(folder, quoted[0], PATH_MAX), shell_quote(output, quoted[1], PATH_MAX));
+}
+
+static const struct gather_module *load_module(void)
+{
+    const char *problem = NULL;
+    const struct gather_module *module = module_load(&problem);
+
+    if (!module)
+        notice("cannot write the trace: %s", problem);
+    return module;
+}
+
+/* Marks the present in the spool, and returns its descriptor or -1. */
+static int spool_as_of_now(void)
+{
+    struct session_lock lock = session_lock();
+
+    if (session_is_recording())
+        spool_note_time();
+    int fd = spool_descriptor();
+    session_unlock(lock);
+    return fd;
+}
+
+static int complain(int error)
+{
+    if (error)
+        notice("cannot write the trace: %s", strerror(error));
+    return error;
+}
+
+/* Returns ECANCELED for a trace that is written, but too large to do without its spools. */
+static int write_whole(const struct destination *destination, int leader_fd,
+                       const struct roster *roster, bool speaks)
+{
+    const struct gather_module *module = load_module();
+    char folder[PATH_MAX];
+    struct gather_request request = {
+        .spool_fd = leader_fd,
+        .spool_folder = folder,
+        .child_paths = roster->children.items,
+        .child_count = roster->children.count,
+        .output_path = *destination->path ? destination->path : NULL,
+        .output_fd = *destination->path ? -1 : file_create_temporary(),
+        .format = destination->format,
+        .as_array = session_identity()->settings.as_array && session_identity()->is_hosted,
+        .is_quiet = !speaks,
+        .dropped = ring_homeless_events(),
+    };
+
+    if (!request.output_path && request.output_fd < 0)
+        return complain(errno);
+    session_spool_folder(folder);
+    enum gather_result result = module ? module->gather(&request) : GATHER_FAILED;
+    int error = result == GATHER_FAILED ? EIO : 0;
+    if (request.output_fd >= 0) {
+        error = error ? error : complain(destination_replace(destination, request.output_fd));
+        close(request.output_fd);
+    }
+    return !error && result == GATHER_TOO_LARGE_TO_VIEW ? ECANCELED : error;
+}
+
+static int rewrite_for_leader(const struct destination *destination, const struct roster *roster)
+{
+    int fd = open(roster->leader_path, O_RDONLY | O_CLOEXEC);
+    int error = fd < 0 ? complain(errno) : write_whole(destination, fd, roster, false);
+
+    if (fd >= 0)
+        close(fd);
+    return error;
+}
+
+/* After a failure the events are still to be taken, by a reader that starts from the marks. */
+static void settle(const struct gather_module *module, bool was_delivered)
+{
+    if (was_delivered) {
+        module->increment_confirm(own_increment, session_define);
+    } else {
+        module->increment_free(own_increment);
+        own_increment = NULL;
+    }
+}
+
+static int append_increment(const struct gather_module *module,
+                            const struct destination *destination, struct increment *increment)
+{
+    int scratch = file_create_temporary();
+    int error = scratch < 0 ? errno : module->increment_write(increment, scratch, true);
+
+    if (!error)
+        error = destination_append(destination, scratch);
+    if (scratch >= 0)
+        close(scratch);
+    return complain(error);
+}
+
+static bool open_own_increment(const struct gather_module *module)
+{
+    int fd = spool_as_of_now();
+
+    if (fd >= 0 && !own_increment)
+        own_increment = module->increment_open(fd);
+    return fd >= 0 && own_increment;
+}
+
+static int append_own_events(const struct destination *destination)
+{
+    const struct gather_module *module = load_module();
+
+    if (!session_spool_size())
+        return 0;
+    if (!module || !open_own_increment(module))
+        return EIO;
+    int error = append_increment(module, destination, own_increment);
+    settle(module, !error);
+    return error;
+}
+
+/* A child that is killed, or leaves by _exit(), appends nothing itself. */
+static int append_for_dead_children(const struct destination *destination,
+                                    const struct roster *roster)
+{
+    const struct gather_module *module = load_module();
+    int error = module ? 0 : EIO;
+
+    for (size_t i = 0; !error && i < roster->children.count; i++) {
+        const char *path = roster->children.items[i];
+        int fd = open(path, O_RDONLY | O_CLOEXEC);
+        struct increment *increment = fd >= 0 ? module->increment_open(fd) : NULL;
+
+        if (increment && !module->increment_is_alive(increment) &&
+            !(error = append_increment(module, destination, increment)))
+            unlink(path);
+        module->increment_free(increment);
+        if (fd >= 0)
+            close(fd);
+    }
+    return error;
+}
+
+static void open_roster(struct roster *roster, const char *path)
+{
+    *roster = (struct roster){0};
+    path_format(roster->path, "%s", path);
+    roster_open(roster);
+}
+
+int export_flush(const struct destination *destination)
+{
+    struct roster roster;
+    int error = 0;
+
+    if (!destination->format || (!destination->appends && !destination_can_be_rewritten(destination)))
+        return 0;
+    int fd = spool_as_of_now();
+    open_roster(&roster, family_roster_path());
+    if (destination->appends)
+        error = append_own_events(destination) ?: append_for_dead_children(destination, &roster);
+    else if (session_identity()->leads_family)
+        error = fd < 0 ? complain(EBADF) : write_whole(destination, fd, &roster, false);
+    else if (roster.leader_path)
+        error = rewrite_for_leader(destination, &roster);
+    roster_close(&roster);
+    return error == ECANCELED ? 0 : error;
+}
+
+/* For whoever leaves after the leader, or appends. */
+static int tidy_up_if_last(const struct destination *destination, const struct roster *roster)
+{
+    int error = 0;
+
+    if (destination->appends)
+        error = append_for_dead_children(destination, roster);
+    else if (!roster->leader_path)
+        return 0;
+    else if (!roster->others_live)
+        error = rewrite_for_leader(destination, roster);
+    if (!error && !roster->others_live && !session_identity()->settings.keep_spool)
+        roster_delete(roster, own_folders);
+    return error;
+}
+
+static int finish_as_leader(const struct destination *destination, int fd, struct roster *roster)
+{
+    const struct identity *identity = session_identity();
+    int error = fd < 0 ? complain(EBADF) : write_whole(destination, fd, roster, identity->is_hosted);
+
+    if (error)
+        return error;
+    if (roster->others_live && destination_can_be_rewritten(destination)) {
+        roster_note_leader(roster, spool_path());
+    } else if (!identity->settings.keep_spool) {
+        roster_delete(roster, own_folders);
+        session_delete_spool();
+    }
+    return 0;
+}
+
+int export_finish(const struct destination *destination)
+{
+    const struct identity *identity = session_identity();
+    struct roster roster;
+    int error = 0, fd = session_stop();
+
+    own_folders = spool_own_folders(identity);
+    if (destination->appends && !(error = append_own_events(destination)))
+        session_delete_spool();
+    family_leave();
+    open_roster(&roster, family_roster_path());
+    if (identity->leads_family && !destination->appends)
+        error = finish_as_leader(destination, fd, &roster);
+    else if (destination->format && !error)
+        error = tidy_up_if_last(destination, &roster);
+    path_format(late_roster_path, "%s", roster.others_live ? roster.path : "");
+    roster_close(&roster);
+    if (error && error != ECANCELED)
+        export_print_merge_command("the trace was not written");
+    if (own_increment)
+        settle(load_module(), false);
+    return error == ECANCELED ? 0 : error;
+}
+
+void export_for_late_children(const struct destination *destination)
+{
+    struct roster roster;
+
+    if (!*late_roster_path || !destination->format)
+        return;
+    open_roster(&roster, late_roster_path);
+    tidy_up_if_last(destination, &roster);
+    roster_close(&roster);
+    *late_roster_path = '\0';
+}
+
+void export_finish_hosted(void)
+{
+    static struct destination destination;
+    const struct identity *identity = session_identity();
+
+    if (!settings_output_path(&identity->settings, identity->folder, identity->launcher.run,
+                              destination.path)) {
+        complain(errno);
+        return;
+    }
+    destination.format = format_of_name(destination.path, NULL);
+    export_finish(&destination);
+}
+
+/* The text has a comma before each event; the first becomes the bracket. */
+static char *read_array(int fd)
+{
+    size_t size = (size_t)lseek(fd, 0, SEEK_END);
+    char *text = malloc(size + sizeof "[]");
+
+    if (text && file_read(fd, text, size, 0) == size) {
+        memcpy(text + MAX(size, 1), "]", sizeof "]");
+        *text = '[';
+        return text;
+    }
+    free(text);
+    return NULL;
+}
+
+char *export_drain(void)
+{
+    const struct gather_module *module = load_module();
+
+    if (!session_spool_size())
+        return strdup("[]");
+    int scratch = module && open_own_increment(module) ? memfd_create("drain", MFD_CLOEXEC) : -1;
+    if (scratch < 0)
+        return NULL;
+    char *text = module->increment_write(own_increment, scratch, false) ? NULL : read_array(scratch);
+    close(scratch);
+    settle(module, text);
+    return text;
+}
+
+void export_forget_parent(void)
+{
+    own_increment = NULL;
+    *late_roster_path = '\0';
+}

@@ -1,0 +1,183 @@
+#include "record/facts.h"
+
+#include "base/files.h"
+#include "base/notice.h"
+#include "record/hosting.h"
+#include "record/note.h"
+#include "record/ring.h"
+#include "record/session.h"
+#include "record/spool.h"
+#include "trace/model.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/prctl.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+enum {
+    METADATA_SIZE_LIMIT = 64 << 10
+};
+
+static const char *const axes[] = {"tp", "cp", "dp", "pp", "ep"};
+static int32_t coordinates[COUNT_OF(axes)] = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+static char program[PROCESS_TEXT_SIZE], process_name[PROCESS_TEXT_SIZE];
+static FAST_THREAD_LOCAL char thread_name[THREAD_NAME_SIZE];
+static details_buffer metadata;
+
+const char *facts_program(void)
+{
+    return *program ? program : program_invocation_short_name;
+}
+
+void facts_thread_name(char name[THREAD_NAME_SIZE])
+{
+    snprintf(name, THREAD_NAME_SIZE, "%s", *thread_name ? thread_name : "main");
+    if (!*thread_name && gettid() != getpid())
+        prctl(PR_GET_NAME, name);
+}
+
+static void read_command_line(char line[NOTE_TEXT_LIMIT])
+{
+    static char words[NOTE_TEXT_LIMIT], quoted[NOTE_TEXT_LIMIT];
+    size_t length = 0, size = file_read_text("/proc/self/cmdline", words, sizeof words);
+
+    *line = '\0';
+    for (size_t at = 0; at < size && length < NOTE_TEXT_LIMIT; at += strlen(words + at) + 1)
+        length += (size_t)snprintf(line + length, NOTE_TEXT_LIMIT - length, "%s%s", at ? " " : "",
+                                   shell_quote(words + at, quoted, sizeof quoted));
+}
+
+static void describe_system(char text[NOTE_TEXT_LIMIT])
+{
+    static char cpus[1024];
+    struct utsname system = {0};
+
+    uname(&system);
+    file_read_text("/proc/cpuinfo", cpus, sizeof cpus);
+    const char *model = strstr(cpus, "model name");
+    model = model && strstr(model, ": ") ? strstr(model, ": ") + 2 : "unknown processor";
+    snprintf(text, NOTE_TEXT_LIMIT, "%s %s %s; %.*s; %ld CPUs; %ld MB", system.sysname,
+             system.release, system.machine, (int)strcspn(model, "\n"), model,
+             sysconf(_SC_NPROCESSORS_ONLN),
+             sysconf(_SC_PHYS_PAGES) / 1000 * sysconf(_SC_PAGESIZE) / 1000);
+}
+
+static void define_details(enum block_type type, const struct details *details)
+{
+    if (details)
+        spool_define(type, NULL, details->bytes, details->size);
+}
+
+static void define_coordinate(size_t axis)
+{
+    char key[] = "axis0", value[16];
+
+    key[4] = (char)('0' + axis);
+    snprintf(value, sizeof value, "%d", coordinates[axis]);
+    spool_set_property(key, value);
+}
+
+void facts_define_all(void)
+{
+    static char text[NOTE_TEXT_LIMIT];
+    details_buffer facts = {0};
+
+    read_command_line(text);
+    details_add_string(&facts, "command_line", text);
+    describe_system(text);
+    details_add_string(&facts, "system", text);
+    define_details(BLOCK_FACTS, details_in(&facts));
+    ARRAY_FREE(facts);
+    define_details(BLOCK_METADATA, details_in(&metadata));
+    if (*process_name)
+        spool_set_property("name", process_name);
+    for (size_t axis = 0; axis < COUNT_OF(axes); axis++)
+        if (coordinates[axis] != UNKNOWN)
+            define_coordinate(axis);
+}
+
+/* The metadata is leaked, as another thread may have been changing it. */
+void facts_reset_in_child(void)
+{
+    metadata = (details_buffer){0};
+    *process_name = *thread_name = '\0';
+}
+
+static void set_text(char text[PROCESS_TEXT_SIZE], const char *key, const char *value)
+{
+    struct session_lock lock = session_lock();
+
+    snprintf(text, PROCESS_TEXT_SIZE, "%.*s", PROCESS_TEXT_SIZE - 1, value ? value : "");
+    if (session_is_recording())
+        spool_set_property(key, text);
+    session_unlock(lock);
+}
+
+void hosting_set_program(const char *name)
+{
+    set_text(program, "program", name);
+}
+
+void rankweave_set_process_name(const char *name)
+{
+    set_text(process_name, "name", name);
+}
+
+void rankweave_set_thread_name(const char *name)
+{
+    struct session_lock lock = session_lock();
+
+    snprintf(thread_name, sizeof thread_name, "%.*s", THREAD_NAME_SIZE - 1, name ? name : "");
+    ring_name_thread();
+    session_unlock(lock);
+}
+
+void rankweave_set_metadata(const rankweave_arg *args, size_t count)
+{
+    struct session_lock lock = session_lock();
+    struct detail detail;
+
+    for (size_t i = 0; args && i < count; i++)
+        if (detail_of_arg(&args[i], &detail))
+            details_set(&metadata, &detail, METADATA_SIZE_LIMIT);
+    if (session_is_recording())
+        define_details(BLOCK_METADATA, details_in(&metadata));
+    session_unlock(lock);
+}
+
+void rankweave_set_benchmark(const char *name, const char *description, const char *story,
+                             const char *tags, int64_t run_index, const char *label)
+{
+    const rankweave_arg all[] = {
+        rankweave_string("benchmark_name", name),
+        rankweave_string("benchmark_description", description),
+        rankweave_string("benchmark_story", story),
+        rankweave_string("benchmark_tags", tags),
+        rankweave_int("benchmark_run_index", run_index),
+        rankweave_string("benchmark_label", label),
+    };
+    rankweave_arg given[COUNT_OF(all)];
+    size_t count = 0;
+
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        if (all[i].type == RANKWEAVE_INT ? all[i].integer >= 0 : all[i].text != NULL)
+            given[count++] = all[i];
+    rankweave_set_metadata(given, count);
+}
+
+int rankweave_set_coordinate(const char *axis, int32_t coordinate)
+{
+    for (size_t i = 0; axis && i < COUNT_OF(axes); i++) {
+        if (strcasecmp(axis, axes[i]) != 0 || coordinate < 0 || coordinate >= RANK_LIMIT)
+            continue;
+        struct session_lock lock = session_lock();
+        coordinates[i] = coordinate;
+        if (session_is_recording())
+            define_coordinate(i);
+        session_unlock(lock);
+        return 0;
+    }
+    return EINVAL;
+}

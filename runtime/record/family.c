@@ -1,0 +1,161 @@
+#include "record/family.h"
+
+#include "base/files.h"
+#include "record/spool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* An entry is one of these, a path and a NUL. */
+enum {
+    MARK_CHILD = 'c',
+    MARK_LEADER = 'l'
+};
+
+enum {
+    LOCK_ATTENDING,
+    LOCK_EXPORTING,
+    ANCESTOR_LIMIT = 16
+};
+
+static char roster_path[PATH_MAX];
+static struct kept_file attendance = {.fd = -1};
+
+void family_locate(const char *path)
+{
+    path_format(roster_path, "%s", path);
+}
+
+const char *family_roster_path(void)
+{
+    return roster_path;
+}
+
+bool family_attend(bool may_create)
+{
+    if (kept_file_is_intact(&attendance))
+        return true;
+    int fd = may_create ? file_create(roster_path) : -1;
+    if (fd < 0)
+        fd = open(roster_path, O_RDWR | O_CLOEXEC);
+    if (!kept_file_take(&attendance, fd))
+        return false;
+    file_lock_byte(attendance.fd, LOCK_ATTENDING, F_RDLCK);
+    return true;
+}
+
+void family_leave(void)
+{
+    kept_file_close(&attendance);
+}
+
+/* One write, so that entries do not mix. */
+static void append_entry(int fd, char mark, const char *spool)
+{
+    char entry[PATH_MAX + 2];
+    int length = snprintf(entry, sizeof entry, "%c%s", mark, spool);
+
+    if (fcntl(fd, F_SETFL, O_APPEND) == 0)
+        file_write_stream(fd, entry, (size_t)length + 1);
+}
+
+void family_enrol(const char *spool)
+{
+    if (*spool && family_attend(true))
+        append_entry(attendance.fd, MARK_CHILD, spool);
+}
+
+static long parent_of(long pid)
+{
+    char path[64], status[512];
+
+    snprintf(path, sizeof path, "/proc/%ld/stat", pid);
+    file_read_text(path, status, sizeof status);
+    const char *name_end = strrchr(status, ')');
+    return name_end && strlen(name_end) > 4 ? strtol(name_end + 4, NULL, 10) : 0;
+}
+
+bool family_has_recording_ancestor(void)
+{
+    const char *own = spool_path();
+    char path[PATH_MAX], ending[64];
+    int ending_length = snprintf(ending, sizeof ending, "%d" SPOOL_EXTENSION, (int)getpid());
+    long pid = getppid();
+
+    for (int i = 0; i < ANCESTOR_LIMIT && pid > 1 && text_ends_with(own, ending);
+         i++, pid = parent_of(pid))
+        if (path_format(path, "%.*s%ld" SPOOL_EXTENSION, (int)strlen(own) - ending_length, own, pid) &&
+            access(path, F_OK) == 0)
+            return true;
+    return false;
+}
+
+static void read_entries(struct roster *roster, size_t size)
+{
+    roster->text = malloc(size + 1);
+    size = roster->text ? file_read(roster->fd, roster->text, size, 0) : 0;
+    for (char *entry = roster->text, *end;
+         size && (end = memchr(entry, '\0', size - (size_t)(entry - roster->text)));
+         entry = end + 1) {
+        if (*entry == MARK_LEADER)
+            roster->leader_path = entry + 1;
+        else if (*entry == MARK_CHILD && !ARRAY_PUSH(roster->children, entry + 1))
+            roster->others_live = true; /* which keeps the spools */
+    }
+}
+
+void roster_open(struct roster *roster)
+{
+    struct flock lock = {.l_type = F_WRLCK, .l_start = LOCK_EXPORTING, .l_len = 1};
+    struct stat status;
+
+    if ((roster->fd = open(roster->path, O_RDWR | O_CLOEXEC)) < 0)
+        return;
+    /* This kind of lock is not inherited by a child that is forked meanwhile. */
+    while (fcntl(roster->fd, F_SETLKW, &lock) != 0 && errno == EINTR)
+        continue;
+    if (fstat(roster->fd, &status) != 0 || !status.st_nlink) {
+        close(roster->fd);
+        roster->fd = -1;
+        return;
+    }
+    lock = (struct flock){.l_type = F_WRLCK, .l_start = LOCK_ATTENDING, .l_len = 1};
+    roster->others_live = fcntl(roster->fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    read_entries(roster, (size_t)status.st_size);
+}
+
+void roster_note_leader(struct roster *roster, const char *spool)
+{
+    append_entry(roster->fd, MARK_LEADER, spool);
+}
+
+static void delete_file(const char *path, int folders)
+{
+    char copy[PATH_MAX];
+
+    if (unlink(path) == 0 && path_format(copy, "%s", path))
+        remove_empty_folders(copy, folders);
+}
+
+void roster_delete(const struct roster *roster, int folders)
+{
+    for (size_t i = 0; i < roster->children.count; i++)
+        if (text_ends_with(roster->children.items[i], SPOOL_EXTENSION))
+            delete_file(roster->children.items[i], folders);
+    if (roster->leader_path && text_ends_with(roster->leader_path, SPOOL_EXTENSION))
+        delete_file(roster->leader_path, folders);
+    if (roster->fd >= 0)
+        delete_file(roster->path, folders);
+}
+
+void roster_close(struct roster *roster)
+{
+    if (roster->fd >= 0)
+        close(roster->fd);
+    ARRAY_FREE(roster->children);
+    free(roster->text);
+}

@@ -1,0 +1,44 @@
+/* A leader and the processes that descend from it share one trace. Those that record add their
+ * spools to a roster, a file beside the leader's spool, so that nobody has to search a folder
+ * with thousands of ranks in it. A shared lock on the roster shows that some still live, also
+ * those that have recorded nothing yet. */
+#ifndef RANKWEAVE_RECORD_FAMILY_H
+#define RANKWEAVE_RECORD_FAMILY_H
+
+#include "base/array.h"
+#include "base/compiler.h"
+
+#include <limits.h>
+
+/* Call these three with the session lock held. */
+/* Says where the roster is, or would be. */
+void family_locate(const char *path);
+/* Takes the shared lock, which forked children then inherit. Failure sets errno. */
+bool family_attend(bool may_create);
+void family_enrol(const char *spool);
+
+/* Whether a process that this one descends from has a spool of the same rank beside its own. */
+bool family_has_recording_ancestor(void) PRIVATE_EXPORT(family_has_recording_ancestor);
+
+struct roster {
+    char path[PATH_MAX];
+    int fd; /* -1 if there is none */
+    bool others_live;
+    char *leader_path; /* set once the leader has left */
+    ARRAY(const char *) children;
+    char *text;
+};
+
+/* Where the roster is, or would be. */
+const char *family_roster_path(void) PRIVATE_EXPORT(family_roster_path);
+/* Gives up this process's share of the lock. */
+void family_leave(void);
+
+/* Reads the roster at `roster->path`, and keeps others from doing so until it is closed. */
+void roster_open(struct roster *roster) PRIVATE_EXPORT(roster_open);
+void roster_note_leader(struct roster *roster, const char *spool);
+/* Deletes it, the spools on it, and up to `folders` enclosing folders if they are then empty. */
+void roster_delete(const struct roster *roster, int folders) PRIVATE_EXPORT(roster_delete);
+void roster_close(struct roster *roster) PRIVATE_EXPORT(roster_close);
+
+#endif

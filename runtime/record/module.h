@@ -1,0 +1,11 @@
+/* Loads the module that writes traces. */
+#ifndef RANKWEAVE_RECORD_MODULE_H
+#define RANKWEAVE_RECORD_MODULE_H
+
+#include "trace/gather_module.h"
+
+/* NULL, with the reason, on failure. Once all destructors have run, loading a library would
+ * initialise those it needs a second time: whoever needs it that late also calls this before. */
+const struct gather_module *module_load(const char **problem) PRIVATE_EXPORT(module_load);
+
+#endif

@@ -1,0 +1,29 @@
+/* Records the program's events other than begins and ends. */
+#ifndef RANKWEAVE_RECORD_NOTE_H
+#define RANKWEAVE_RECORD_NOTE_H
+
+#include <rankweave.h>
+
+#include "base/details.h"
+#include "base/record_format.h"
+
+#include <stdbool.h>
+
+struct note {
+    enum note_type type;
+    uint32_t site;
+    uint64_t values[2];
+    const char *track; /* NOTE_SLICE */
+    const rankweave_arg *args;
+    size_t arg_count;
+};
+
+/* The site for an event, or 0 if it is not to be recorded. Starts an armed session. */
+uint32_t note_site(const char *name, const char *category);
+/* Does nothing if the site is 0, unless the note needs none. */
+void note_append(const struct note *note);
+
+/* False if it has no valid type. The text is cut to its limit. */
+bool detail_of_arg(const rankweave_arg *arg, struct detail *detail);
+
+#endif

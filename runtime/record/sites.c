@@ -1,0 +1,200 @@
+#include "record/sites.h"
+
+#include "base/hash.h"
+#include "record/session.h"
+#include "record/spool.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    BUCKET_COUNT = 1 << 16,
+    KNOWN_SITE_LIMIT = 1 << 20,
+    /* Never defined, so readers show it unnamed. */
+    OVERFLOW_SITE = KNOWN_SITE_LIMIT + 1,
+    TEXT_COUNT = 4
+};
+
+/* Lists are only ever added to, and by one store, so they can be read with no lock, and are whole
+ * in a child whenever it was forked. */
+static struct known_site *buckets[BUCKET_COUNT], *newest;
+static struct known_site overflow = {.site = {.id = OVERFLOW_SITE, .category = ""}};
+static bool is_hidden[OVERFLOW_SITE + 1];
+static char categories[SETTING_TEXT_SIZE];
+static bool muted;
+
+static void list_texts(const rankweave_site *site, const char *texts[TEXT_COUNT])
+{
+    texts[0] = site->name ? site->name : "";
+    texts[1] = site->category && *site->category ? site->category : "span";
+    texts[2] = site->function ? site->function : "";
+    texts[3] = site->file ? site->file : "";
+}
+
+static uint64_t hash_of(const char *const texts[TEXT_COUNT], uint32_t line)
+{
+    uint64_t hash = line;
+
+    for (int i = 0; i < TEXT_COUNT; i++, hash++)
+        for (size_t at = 0; at < SITE_TEXT_LIMIT && texts[i][at]; at++)
+            hash = hash * 131 + (unsigned char)texts[i][at];
+    return hash_add(0, hash);
+}
+
+static struct known_site *look_up(const char *const texts[TEXT_COUNT], uint32_t line, uint64_t hash)
+{
+    struct known_site *known = __atomic_load_n(&buckets[hash % BUCKET_COUNT], __ATOMIC_ACQUIRE);
+
+    for (; known; known = known->next_in_bucket)
+        if (known->hash == hash && known->site.line == line &&
+            strncmp(known->site.name, texts[0], SITE_TEXT_LIMIT) == 0 &&
+            strncmp(known->site.category, texts[1], SITE_TEXT_LIMIT) == 0 &&
+            strncmp(known->site.function, texts[2], SITE_TEXT_LIMIT) == 0 &&
+            strncmp(known->site.file, texts[3], SITE_TEXT_LIMIT) == 0)
+            break;
+    return known;
+}
+
+static bool list_shows(const char *category)
+{
+    bool names_any = false, is_named = false;
+    char item[SETTING_TEXT_SIZE];
+
+    for (const char *at = categories; *(at += strspn(at, ", "));) {
+        size_t length = strcspn(at, ",");
+
+        while (at[length - 1] == ' ')
+            length--;
+        snprintf(item, sizeof item, "%.*s", (int)length, at);
+        at += length;
+        if (*item == '-' && fnmatch(item + 1, category, 0) == 0)
+            return false;
+        names_any |= *item != '-';
+        is_named |= fnmatch(item, category, 0) == 0;
+    }
+    return is_named || !names_any;
+}
+
+static void apply_filter(const struct known_site *known)
+{
+    const char *category = known->site.category;
+
+    __atomic_store_n(&is_hidden[known->site.id],
+                     strcmp(category, OWN_CATEGORY) != 0 && (muted || !list_shows(category)),
+                     __ATOMIC_RELAXED);
+}
+
+static void apply_filter_to_all(void)
+{
+    apply_filter(&overflow);
+    for (const struct known_site *known = newest; known; known = known->older)
+        apply_filter(known);
+}
+
+static void define(const struct known_site *known)
+{
+    const char *end = known->site.file + strlen(known->site.file) + 1;
+
+    spool_define(BLOCK_SITE, &(struct site_block){known->site.id, known->site.line}, known->texts,
+                 (size_t)(end - known->texts));
+}
+
+static struct known_site *add(const char *texts[TEXT_COUNT], uint32_t line, uint64_t hash)
+{
+    uint32_t id = newest ? newest->site.id + 1 : 1;
+    size_t size = sizeof(struct known_site);
+
+    for (int i = 0; i < TEXT_COUNT; i++)
+        size += strnlen(texts[i], SITE_TEXT_LIMIT) + 1;
+    struct known_site *known = id <= KNOWN_SITE_LIMIT ? calloc(1, size) : NULL;
+    if (!known)
+        return &overflow;
+    char *at = known->texts;
+    for (int i = 0; i < TEXT_COUNT; i++) {
+        char *copy = at;
+
+        at = (char *)mempcpy(at, texts[i], strnlen(texts[i], SITE_TEXT_LIMIT)) + 1;
+        texts[i] = copy;
+    }
+    known->site = (rankweave_site){texts[0], texts[1], texts[2], texts[3], line, id, 0};
+    known->hash = hash;
+    known->next_in_bucket = buckets[hash % BUCKET_COUNT];
+    known->older = newest;
+    apply_filter(known);
+    if (session_is_recording())
+        define(known);
+    __atomic_store_n(&newest, known, __ATOMIC_RELEASE);
+    __atomic_store_n(&buckets[hash % BUCKET_COUNT], known, __ATOMIC_RELEASE);
+    return known;
+}
+
+struct known_site *sites_find(const rankweave_site *contents)
+{
+    const char *texts[TEXT_COUNT];
+
+    list_texts(contents, texts);
+    uint64_t hash = hash_of(texts, contents->line);
+    struct known_site *known = look_up(texts, contents->line, hash);
+    if (LIKELY(known))
+        return known;
+    struct session_lock lock = session_lock();
+    if (!(known = look_up(texts, contents->line, hash)))
+        known = add(texts, contents->line, hash);
+    session_unlock(lock);
+    return known;
+}
+
+uint32_t sites_id(rankweave_site *site)
+{
+    uint32_t id = __atomic_load_n(&site->id, __ATOMIC_RELAXED);
+
+    if (UNLIKELY(!id)) {
+        id = sites_find(site)->site.id;
+        __atomic_store_n(&site->id, id, __ATOMIC_RELAXED);
+    }
+    return id;
+}
+
+bool sites_is_shown(uint32_t id)
+{
+    return !__atomic_load_n(&is_hidden[MIN(id, OVERFLOW_SITE)], __ATOMIC_RELAXED);
+}
+
+void sites_define_all(void)
+{
+    for (const struct known_site *known = newest; known; known = known->older)
+        define(known);
+}
+
+bool sites_set_categories(const char *list)
+{
+    if (strlen(list) >= sizeof categories)
+        return false;
+    memcpy(categories, list, strlen(list) + 1);
+    apply_filter_to_all();
+    return true;
+}
+
+void sites_mute(bool is_muted)
+{
+    muted = is_muted;
+    apply_filter_to_all();
+}
+
+const char *sites_categories(void)
+{
+    return categories;
+}
+
+bool sites_are_filtered(void)
+{
+    return muted || *categories;
+}
+
+rankweave_site *rankweave_site_for(const char *name, const char *category, const char *function,
+                                   const char *file, uint32_t line)
+{
+    return &sites_find(&(rankweave_site){name, category, function, file, line, 0, 0})->site;
+}

@@ -1,0 +1,40 @@
+/* The process's sites, which outlast a session, and the filter on their categories. */
+#ifndef RANKWEAVE_RECORD_SITES_H
+#define RANKWEAVE_RECORD_SITES_H
+
+#include <rankweave.h>
+
+#include "base/compiler.h"
+#include "base/spool_format.h"
+
+#include <stdbool.h>
+
+struct known_site {
+    rankweave_site site;
+    struct known_site *next_in_bucket, *older;
+    uint64_t hash;
+    /* For a series of frames. */
+    int64_t frame_start_ns, frame_count;
+    uint32_t frame_generation;
+    char texts[];
+};
+
+/* Takes no lock if the site is known. Past the limit, or out of memory, it gives one without a
+ * name. */
+struct known_site *sites_find(const rankweave_site *contents);
+
+/* Interns the site on first use. */
+uint32_t sites_id(rankweave_site *site) PRIVATE_EXPORT(sites_id);
+
+bool sites_is_shown(uint32_t id);
+
+/* Call these with the session lock held. */
+void sites_define_all(void);
+/* False if the list is too long. */
+bool sites_set_categories(const char *list);
+/* Hides all of the program's own sites, or ends that. */
+void sites_mute(bool is_muted);
+const char *sites_categories(void);
+bool sites_are_filtered(void);
+
+#endif

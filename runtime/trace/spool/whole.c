@@ -1,0 +1,255 @@
+#include "trace/spool/whole.h"
+
+#include "base/hash.h"
+#include "trace/combined_reader.h"
+#include "trace/json/json_reader.h"
+#include "trace/spool/reader_state.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+struct sorting {
+    struct spool_reader *spool;
+    struct import *import;
+    struct map named_tracks, open_async; /* by hash */
+    details_buffer details;
+};
+
+static int64_t local_ns_of_given(const struct spool_reader *spool, int64_t given_ns)
+{
+    const struct process *process = &spool->reader.process;
+    const struct own_events *own = &spool->file.own;
+
+    return process_local_ns(
+        process, own_events_ticks_of_steady(own, calibration_ns_per_tick(&process->calibration),
+                                            own_events_steady_of_given(own, given_ns)));
+}
+
+static bool name_track_once(struct sorting *sorting, const struct import_event *slice)
+{
+    uint64_t *is_named = map_insert(&sorting->named_tracks, hash_add_text(0, slice->tid.text));
+    details_buffer arguments = {0};
+
+    if (!is_named || (*is_named)++)
+        return is_named;
+    bool named =
+        details_add_string(&arguments, "name", slice->tid.text) &&
+        details_add(&arguments, &(struct detail){"track", DETAIL_BOOL, .integer = 1}) &&
+        import_add(sorting->import,
+                   &(struct import_event){'M', .name = "thread_name", .pid = slice->pid,
+                                          .tid = slice->tid, .details = details_in(&arguments)});
+    ARRAY_FREE(arguments);
+    return named;
+}
+
+static bool add_given_slice(struct sorting *sorting, const struct event *event,
+                            struct import_event *slice)
+{
+    slice->tid.text = loose_track(event, &sorting->details);
+    slice->details = details_in(&sorting->details);
+    slice->time_ns = local_ns_of_given(sorting->spool, event->bytes);
+    slice->duration_ns =
+        MAX(local_ns_of_given(sorting->spool, (int64_t)event->flow) - slice->time_ns, 0);
+    return slice->tid.text && name_track_once(sorting, slice) && import_add(sorting->import, slice);
+}
+
+/* An end with no begin is ignored, as it is for other spans. */
+static bool add_async(struct sorting *sorting, const struct event *event, struct import_event *part)
+{
+    uint64_t key = hash_add(hash_add(0, event->site), event->flow);
+    uint64_t *open = part->phase == 'b' ? map_insert(&sorting->open_async, key)
+                                        : map_find(&sorting->open_async, key);
+
+    if (!open)
+        return part->phase != 'b';
+    if (part->phase == 'b')
+        ++*open;
+    else if (!--*open)
+        map_remove(&sorting->open_async, key);
+    part->tid = part->pid;
+    part->has_id = part->id_is_local = true;
+    part->id.number = (int64_t)event->flow;
+    return import_add(sorting->import, part);
+}
+
+static bool add_loose(struct sorting *sorting, const struct event *event)
+{
+    const struct process *process = &sorting->spool->reader.process;
+    const struct site *site =
+        event->site < process->sites.count ? &process->sites.items[event->site] : NULL;
+    struct import_event imported = {.phase = (char)event->tag,
+                                    .name = site_name(site),
+                                    .category = site_category(site),
+                                    .pid.number = process->system_id,
+                                    .time_ns = event->time_ns,
+                                    .details = event_details(event)};
+
+    return event->tag == 'X' ? add_given_slice(sorting, event, &imported)
+                             : add_async(sorting, event, &imported);
+}
+
+static bool add_loose_events(struct sorting *sorting)
+{
+    struct reader *reader = &sorting->spool->reader;
+    struct event events[64];
+    bool added = true;
+
+    sorting->spool->reads_loose_events = true;
+    for (size_t count; added && (count = reader->read(reader, events, COUNT_OF(events)));)
+        for (size_t i = 0; added && i < count; i++)
+            added = events[i].kind != EVENT_LOOSE || add_loose(sorting, &events[i]);
+    sorting->spool->reads_loose_events = false;
+    reader->rewind(reader);
+    return added && !reader->out_of_memory;
+}
+
+static bool add_from_json(void *context, struct import_event *event)
+{
+    struct sorting *sorting = context;
+    int64_t given_ns = event->time_ns;
+
+    event->time_ns = local_ns_of_given(sorting->spool, given_ns);
+    if (event->phase == 'X' && event->duration_ns > 0)
+        event->duration_ns =
+            local_ns_of_given(sorting->spool, given_ns + event->duration_ns) - event->time_ns;
+    return import_add(sorting->import, event);
+}
+
+static bool add_json_events(struct sorting *sorting)
+{
+    struct spool_file *file = &sorting->spool->file;
+    struct json_findings findings;
+    bool added = true;
+
+    for (size_t i = file->own.added_drained, size; added && i < file->own.added_offsets.count;
+         i++) {
+        char *text = spool_file_read_added(file, i, &size);
+
+        added = !text || json_read_text(text, size,
+                                        &(struct json_handler){sorting, add_from_json, NULL, NULL},
+                                        &findings) <= JSON_NO_TRACE;
+        free(text);
+    }
+    return added;
+}
+
+static struct reader *sort_loose_events(struct reader *spool, struct import_space *space,
+                                        char error[ERROR_SIZE])
+{
+    struct sorting sorting = {.spool = (struct spool_reader *)spool,
+                              .import = import_new_in(space)};
+    reader_list sorted = {0};
+    bool added = sorting.import && add_loose_events(&sorting) && add_json_events(&sorting);
+    bool finished = sorting.import && import_finish(sorting.import, &sorted, error);
+    struct reader *reader = finished ? sorted.items[0] : NULL;
+
+    if (reader && !added) {
+        snprintf(error, ERROR_SIZE, OUT_OF_MEMORY);
+        reader->close(reader);
+        reader = NULL;
+    }
+    map_free(&sorting.named_tracks);
+    map_free(&sorting.open_async);
+    ARRAY_FREE(sorting.details);
+    ARRAY_FREE(sorted);
+    return reader;
+}
+
+/* Makes the process's extent, which is in ticks and may begin before tick 0, include this time. */
+static void include_time(struct process *process, int64_t local_ns)
+{
+    const struct calibration *calibration = &process->calibration;
+    double since = (double)(local_ns - calibration->last_ns) / calibration_ns_per_tick(calibration);
+    uint64_t ticks = calibration->last_ticks + (uint64_t)(int64_t)MAX(MIN(since, 0x1p60), -0x1p60);
+    const uint64_t margin = 8; /* for rounding */
+
+    /* A flight recorder's first tick says from when on its messages are all there. */
+    if (!process->last_ticks ||
+        (local_ns < process_local_ns(process, process->first_ticks) && !process->has_wrapped))
+        process->first_ticks = ticks - margin;
+    if (!process->last_ticks || local_ns > process_local_ns(process, process->last_ticks))
+        process->last_ticks = (ticks + margin) | 1;
+}
+
+static void include_parts(struct process *whole, const struct reader_part *parts, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        const struct process *part = &parts[i].reader->process;
+        const struct import_totals *totals =
+            part->is_final ? import_reader_totals(parts[i].reader) : NULL;
+
+        if (totals && totals->events > totals->metadata_events) {
+            include_time(whole, totals->first_ns);
+            include_time(whole, totals->last_ns);
+        } else if (!totals && part->last_ticks) {
+            include_time(whole, process_local_ns(part, part->first_ticks));
+            include_time(whole, process_local_ns(part, part->last_ticks));
+        }
+    }
+}
+
+struct reader *spools_make_whole(struct reader *const *family, size_t count, char error[ERROR_SIZE])
+{
+    const struct process *leader = &family[0]->process;
+
+    if (count == 1 && !leader->has_loose_events)
+        return family[0];
+    struct reader_part *parts = calloc(2 * count, sizeof *parts);
+    struct import_space *space = import_space_new(IMPORT_MEMORY_SIZE);
+    struct reader *whole = NULL;
+    size_t part_count = count;
+    bool is_ready = parts && space;
+
+    snprintf(error, ERROR_SIZE, OUT_OF_MEMORY);
+    for (size_t i = 0; is_ready && i < count; i++) {
+        parts[i] = (struct reader_part){family[i], i > 0};
+        if (strcmp(family[i]->process.clock_name, leader->clock_name) == 0)
+            family[i]->process.calibration = leader->calibration;
+        if (family[i]->process.has_loose_events &&
+            (is_ready = (parts[part_count].reader = sort_loose_events(family[i], space, error))))
+            part_count++;
+    }
+    for (size_t i = 0; !is_ready && i < part_count; i++) {
+        struct reader *part = i < count ? family[i] : parts[i].reader;
+        part->close(part);
+    }
+    if (is_ready && (whole = combined_reader_open(parts, part_count)))
+        include_parts(&whole->process, parts, part_count);
+    if (space)
+        import_space_release(space);
+    free(parts);
+    return whole;
+}
+
+static bool is_small(void *unused, struct import_event *event)
+{
+    const char *texts[] = {event->name, event->category, event->pid.text, event->tid.text,
+                           event->id.text};
+    size_t size = event->details ? event->details->size : 0;
+
+    (void)unused;
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        size += texts[i] ? strlen(texts[i]) : 0;
+    return size <= ADDED_EVENT_LIMIT;
+}
+
+int added_events_check(const char *json, size_t size)
+{
+    struct json_findings findings;
+    size_t end = size;
+
+    while (end && strchr(" \t\r\n", json[end - 1]))
+        end--;
+    if (json[strspn(json, " \t\r\n")] != '[' || json[end - 1] != ']')
+        return EINVAL;
+    switch (json_read_text(json, size, &(struct json_handler){.event = is_small}, &findings)) {
+    case JSON_READ:
+        return json_is_flawless(&findings) ? 0 : EINVAL;
+    case JSON_STOPPED:
+        return E2BIG;
+    case JSON_FAILED:
+        return errno;
+    default:
+        return EINVAL;
+    }
+}
