@@ -130,6 +130,8 @@ struct thread {
     char name[THREAD_NAME_SIZE];
 };
 
+#define EMPTY_PID_TEXT "\"\"" /* stands for an imported pid that is the empty string */
+
 /* A further process of a rank: a child, or a pid of an imported trace. */
 struct subprocess {
     int64_t system_id;

@@ -65,7 +65,7 @@ static uint32_t catalog_pid(struct catalog *catalog, const struct import_id *id)
     if (known != NO_NUMBER)
         return known;
     if (!ARRAY_RESERVE(catalog->pids, catalog->pids.count + 1) ||
-        (id->text && !(pid.text = strdup(id->text))))
+        (id->text && !(pid.text = strdup(*id->text ? id->text : EMPTY_PID_TEXT))))
         return NO_NUMBER;
     catalog->pids.items[catalog->pids.count] = pid;
     return remember(&catalog->pid_numbers, key_of_pid(id), catalog->pids.count++);
@@ -131,13 +131,13 @@ static bool find_integer(const struct details *details, const char *key, int32_t
     struct detail detail;
     char *end;
 
-    if (!details_find(details, key, &detail) || detail.type == DETAIL_JSON)
+    if (!details_find(details, key, &detail))
         return false;
-    if (detail.type == DETAIL_STRING) {
+    if (detail.type == DETAIL_STRING || detail.type == DETAIL_JSON) {
         const char *text = detail.text;
 
         detail.integer = strtoll(text, &end, 10);
-        if (end == text || *end)
+        if (end == text || (*end && *end != '.'))
             return false;
     } else if (detail.type == DETAIL_REAL) {
         if (!(detail.real > -0x1p62 && detail.real < 0x1p62))

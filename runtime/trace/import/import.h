@@ -91,4 +91,9 @@ const struct import_totals *import_reader_totals(const struct reader *reader);
  * count from 1 give the shortest. */
 void import_reader_shift(struct reader *reader, int64_t offset_ns, uint64_t flow_salt);
 
+/* Adds the sync point that an instant "clock_sync" or "clock_snapshot" stands for, if its details
+ * make one. Imported readers have them already. False when memory runs out. */
+bool import_note_sync_point(struct process *process, bool is_snapshot, int64_t time_ns,
+                            const struct details *details);
+
 #endif

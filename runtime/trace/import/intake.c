@@ -1,5 +1,6 @@
 /* Turns given events into records. */
 #include "trace/import/state.h"
+#include "trace/json/numbers.h"
 
 #include <errno.h>
 #include <math.h>
@@ -194,27 +195,42 @@ static bool add_record(struct import *import, const struct import_event *event,
     return stored && file_record(import, &record);
 }
 
+static bool read_issue_time(const struct detail *microseconds, int64_t *time_ns)
+{
+    struct exact_time time = {0};
+
+    if (microseconds->type == DETAIL_JSON || microseconds->type == DETAIL_STRING) {
+        bool is_time = read_microseconds(microseconds->text, &time);
+
+        *time_ns = time.ns;
+        return is_time;
+    }
+    long double ns = 1000 * (microseconds->type == DETAIL_REAL ? (long double)microseconds->real
+                                                               : microseconds->integer);
+    if (!(fabsl(ns) < RECORD_TIME_LIMIT))
+        return false;
+    *time_ns = llroundl(ns);
+    return true;
+}
+
 /* Viewers ignore phase c, so it becomes the instant that we write ourselves. */
 static bool add_clock_sync(struct import *import, const struct import_event *event)
 {
     struct import_event instant = *event;
     struct detail found;
+    int64_t issued_ns;
 
     if (!details_find(event->details, "sync_id", &found))
         return add_record(import, event, NULL);
     instant.phase = 'i';
     instant.name = instant.category = "clock_sync";
-    if (!details_find(event->details, "issue_ts", &found) ||
-        (found.type != DETAIL_INTEGER && found.type != DETAIL_REAL))
-        return add_record(import, &instant, NULL);
-    long double issued_us = found.type == DETAIL_REAL ? (long double)found.real : found.integer;
-    long double round_trip_ns = event->time_ns - issued_us * 1000;
-    if (!(fabsl(round_trip_ns) < RECORD_TIME_LIMIT))
+    if (!details_find(event->details, "issue_ts", &found) || !read_issue_time(&found, &issued_ns) ||
+        llabs(event->time_ns / 2 - issued_ns / 2) >= RECORD_TIME_LIMIT / 2)
         return add_record(import, &instant, NULL);
     /* A double holds Unix microseconds only roughly, which can put the issue last. */
     return add_record(import, &instant,
                       &(struct detail){"round_trip_ns", DETAIL_INTEGER,
-                                       .integer = MAX(llroundl(round_trip_ns), 0)});
+                                       .integer = MAX(event->time_ns - issued_ns, 0)});
 }
 
 static bool add_metadata(struct import *import, const struct import_event *event)

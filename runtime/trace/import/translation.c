@@ -86,23 +86,28 @@ static bool find_time(const struct details *details, const char *key, int64_t *t
     return true;
 }
 
-static bool note_sync_point(struct translation *translation, const struct record *record)
+bool import_note_sync_point(struct process *process, bool is_snapshot, int64_t time_ns,
+                            const struct details *details)
 {
-    const struct details *details = details_cache_get(&translation->cache, record->ticket);
-    struct sync_point_block at = {record->time_ns, NO_SYNC_TIME, NO_SYNC_TIME};
-    bool is_snapshot = record->site == translation->snapshot_site;
+    struct sync_point_block at = {time_ns, NO_SYNC_TIME, NO_SYNC_TIME};
     int64_t round_trip_ns;
     char digits[DIGITS_SIZE];
-
-    if (!details)
-        return false;
     const char *name = find_text(details, is_snapshot ? "clock" : "sync_id", digits);
+
     if (!name || (is_snapshot && !find_time(details, "time_ns", &at.reading_ns)))
         return true;
     if (!is_snapshot && find_time(details, "round_trip_ns", &round_trip_ns) && round_trip_ns >= 0)
         at.issued_ns = at.time_ns - round_trip_ns;
-    return process_add_sync_point(&output_of(translation->import, record->track)->process, at,
-                                  name);
+    return process_add_sync_point(process, at, name);
+}
+
+static bool note_sync_point(struct translation *translation, const struct record *record)
+{
+    const struct details *details = details_cache_get(&translation->cache, record->ticket);
+
+    return details && import_note_sync_point(
+                          &output_of(translation->import, record->track)->process,
+                          record->site == translation->snapshot_site, record->time_ns, details);
 }
 
 bool translation_add(struct translation *translation, const struct record *record,
