@@ -174,16 +174,16 @@ def test_a_newer_format_is_refused_by_name(ring, name):
 def test_wrong_input_gets_its_cause_named(ring):
     Path("empty").mkdir()
     Path("notes.txt").write_text("some notes")
-    Path("other.json").write_text('{"traceEvents":[]}')
+    Path("other.json").write_text('{"settings":[]}')
     os.mkfifo("pipe")
     for arguments, status, cause in [
         (["merge", "absent"], 1, "No such file"),
         (["merge", "empty"], 1, "no *.rwspool"),
-        (["merge", "notes.txt"], 1, "not a rankweave spool"),
+        (["merge", "notes.txt"], 1, "no JSON, Perfetto or .rwv trace"),
         (["merge", "pipe"], 1, "not a regular file"),
-        (["merge", "other.json"], 1, "JSON"),
-        (["info", "other.json"], 1, "no rankweave description"),
-        (["merge", ring / "run.rwv", ring / "spool"], 1, "cannot be combined"),
+        (["merge", "other.json"], 1, "it is no trace"),
+        (["info", "other.json"], 1, "it is no trace"),
+        (["merge", ring / "run.rwv", ring / "spool"], 1, "different runs"),
         (["merge", ring / "run.rwv", "--ranks", "7"], 1, "none of the input's 3 ranks"),
         (["merge", ring / "run.rwv", "-o", "notes.txt/t.json"], 1, "Not a directory"),
         (["merge", "x", "--ranks", "3-1"], 2, "rising ranges"),

@@ -2,11 +2,29 @@ add_executable(rankweave-cli
     ../analysis/diagnosis.c
     ../analysis/standing.c
     ../analysis/wait_graph.c
+    ../merging/alignment.c
+    ../merging/captures.c
+    ../merging/collective_fit.c
+    ../merging/collectives.c
+    ../merging/discovery.c
+    ../merging/file_name.c
+    ../merging/joining.c
+    ../merging/loading.c
+    ../merging/markers.c
+    ../merging/numbering.c
+    ../merging/placed_reader.c
+    ../merging/placing.c
+    ../merging/progress.c
+    ../merging/statements.c
+    ../merging/top_level_keys.c
+    ../merging/trace_file.c
+    ../merging/trace_set.c
     collect.c
     info.c
     inputs.c
     main.c
     merge.c
+    merge_summary.c
     offline.c
     preload.c
     run.c

@@ -16,6 +16,8 @@ int command_collect(int argc, char **argv);
 
 /* Explains what getopt_long() returned '?' or ':' for, and returns EXIT_MISUSE. */
 int reject_option(int result, char **argv);
+/* The same for a value that an option cannot take. */
+int reject_value(const char *option, const char *value, const char *problem);
 
 /* Prints a line on stdout, with control characters shown as '?'. */
 void print_line(const char *format, ...) PRINTF_LIKE(1);

@@ -1,79 +1,53 @@
-/* `rankweave info` prints a run's description: the one in a JSON trace, or the one that the
- * pipeline makes of spools or a native trace. */
+/* `rankweave info` prints a run's description: the one in a JSON trace of ours, or the one that
+ * the pipeline makes of any other input. */
 #include "cli/commands.h"
 #include "cli/offline.h"
 #include "trace/wording.h"
 #include "trace/write/json_values.h"
-#include "trace/write/writer.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
-#include <zlib.h>
-
-enum {
-    READ_SIZE = 1 << 18
-};
 
 static void print_help(void)
 {
-    puts("Usage: rankweave info INPUT... [--json]\n\n"
-         "Lists a run's ranks, labels, counts, losses and clock error. INPUT is a trace that\n"
-         "rankweave wrote, in any format, or spools as for 'rankweave merge'.\n\n"
-         "  --json   for scripts; times are integer nanoseconds\n\n"
+    puts("Usage: rankweave info INPUT... [OPTIONS]\n\n"
+         "Lists a run's ranks, labels, counts, losses and clock error. INPUT is as for\n"
+         "'rankweave merge': traces in JSON, .pftrace or .rwv, folders of them, or "
+         "spools.\n\n" INPUT_OPTIONS_HELP
+         "  --json              for scripts; times are integer nanoseconds\n\n"
          "Example:\n"
          "  rankweave info merged-1234.trace.json.gz");
 }
 
-static size_t read_more(void *buffer, size_t size, void *file)
+static bool keep_description(void *description, const char *value, size_t size)
 {
-    int length = gzread(file, buffer, (unsigned)size);
-
-    return (size_t)MAX(length, 0);
+    json_decref(*(json_t **)description);
+    *(json_t **)description = json_loadb(value, size, 0, NULL);
+    return true;
 }
 
-/* The text that opens the description starts a line, so it cannot lie within a name. */
-static bool skip_to_description(gzFile file)
+/* This spares a large trace of ours the sorting of its events. NULL for any other input. */
+static json_t *stored_description(const char *path)
 {
-    const char *mark = strrchr(json_writer.before_description, '\n') + 1;
-    size_t length = strlen(mark);
-    static char line[READ_SIZE];
-
-    for (bool starts_line = true;
-         gzgets(file, line, (int)(starts_line ? length + 1 : sizeof line));) {
-        if (starts_line && strcmp(line, mark) == 0)
-            return true;
-        starts_line = strchr(line, '\n');
-    }
-    return false;
-}
-
-static json_t *description_in_json(const char *path)
-{
-    gzFile file = gzopen(path, "rb");
     json_t *description = NULL;
-    int code = Z_OK;
+    struct json_findings findings;
+    char error[ERROR_SIZE];
+    bool starts_like_ours;
 
-    if (file)
-        gzbuffer(file, READ_SIZE);
-    if (file && skip_to_description(file))
-        description = json_load_callback(read_more, file, JSON_DISABLE_EOF_CHECK, NULL);
-    /* Reading to the end checks the CRC. */
-    while (file && gzgetc(file) >= 0)
-        continue;
-    if (file)
-        gzerror(file, &code);
-    gzclose(file);
-    if (code == Z_OK && json_is_object(description))
+    file_format_of(path, &starts_like_ours);
+    int fd = starts_like_ours ? open_regular_file(path, error) : -1;
+    if (fd < 0)
+        return NULL;
+    enum json_outcome outcome = json_read_file(
+        fd, &(struct json_handler){&description, .description = keep_description}, &findings);
+
+    close(fd);
+    if (outcome == JSON_READ && json_is_flawless(&findings))
         return description;
-    notice("cannot read %s: %s", path,
-           code == Z_OK ? "it has no rankweave description at its end; it is cut short, was "
-                          "rewritten, or is another tool's"
-                        : "its gzip data is cut short or damaged");
     json_decref(description);
     return NULL;
 }
@@ -144,10 +118,10 @@ static void print_text(const json_t *run)
 {
     const json_t *ranks = json_object_get(run, "ranks");
     time_t start = (time_t)(number_at(run, "unix_time_ns") / 1000000000);
-    char date[64] = "";
+    char date[64] = "at an unknown time";
     struct tm utc;
 
-    if (gmtime_r(&start, &utc))
+    if (start && gmtime_r(&start, &utc))
         strftime(date, sizeof date, "%F %T UTC", &utc);
     print_line("run          %s, %s, started %s", text_at(run, "id"),
                text_at(json_array_get(ranks, 0), "program"), date);
@@ -178,27 +152,31 @@ static void print_json(json_t *run)
 int command_info(int argc, char **argv)
 {
     static const struct option options[] = {
-        {"json", no_argument, NULL, 'j'}, {"help", no_argument, NULL, 'h'}, {0}};
+        {"json", no_argument, NULL, 'j'}, {"help", no_argument, NULL, 'h'}, INPUT_OPTIONS, {0}};
     struct inputs inputs = {0};
     json_t *run = NULL;
     bool as_json = false, intact = true;
 
-    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;
-         as_json = true) {
+    for (int option, index; (option = getopt_long(argc, argv, ":h", options, &index)) != -1;) {
         if (option == 'h') {
             print_help();
             return EXIT_SUCCESS;
         }
-        if (option != 'j')
+        if (option == '?' || option == ':')
             return reject_option(option, argv);
+        as_json |= option == 'j';
+        const char *problem =
+            option == 'j' ? NULL : inputs_take_option(&inputs, (enum input_option)option, optarg);
+        if (problem)
+            return reject_value(options[index].name, optarg, problem);
     }
     if (optind == argc) {
         notice("info needs an input; see 'rankweave info --help'");
         return EXIT_MISUSE;
     }
-    if (optind + 1 == argc && is_json_file(argv[optind])) {
-        run = description_in_json(argv[optind]);
-    } else if (inputs_open(&inputs, argv + optind, argc - optind)) {
+    if (optind + 1 == argc)
+        run = stored_description(argv[optind]);
+    if (!run && inputs_open(&inputs, argv + optind, argc - optind)) {
         run = description_by_pipeline(&inputs);
         inputs_name_missing_ranks(&inputs);
         intact = inputs_are_intact(&inputs);

@@ -1,81 +1,102 @@
 #include "cli/inputs.h"
 
 #include "base/files.h"
+#include "cli/offline.h"
 #include "cli/spool_set.h"
-#include "trace/native/native_reader.h"
+#include "merging/discovery.h"
 #include "trace/wording.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A named pipe would block us. */
-int open_regular_file(const char *path, char error[ERROR_SIZE])
+const char *inputs_take_option(struct inputs *inputs, enum input_option option, const char *value)
 {
-    struct stat status;
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    static const char *const choices[] = {[ALIGN_AUTO] = "auto",
+                                          [ALIGN_NONE] = "none",
+                                          [ALIGN_MARKERS] = "markers",
+                                          [ALIGN_COLLECTIVES] = "collectives"};
+    struct trace_options *options = &inputs->traces.options;
 
-    if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
-        return fd;
-    snprintf(error, ERROR_SIZE, "%s", fd < 0 ? strerror(errno) : "not a regular file");
+    switch (option) {
+    case OPTION_ALL_CAPTURES:
+        options->mixes_captures = true;
+        return NULL;
+    case OPTION_ALIGN:
+        for (options->align = 0; options->align < COUNT_OF(choices); options->align++)
+            if (!strcmp(value, choices[options->align]))
+                return NULL;
+        return "use auto, markers, collectives or none";
+    default:
+        *(option == OPTION_CAPTURE ? &options->capture : &options->profile_id) = value;
+        return *value ? NULL : "it is empty";
+    }
+}
+
+static bool add_traces(struct inputs *inputs, const path_list *paths)
+{
+    for (size_t i = 0; i < paths->count; i++)
+        if (!trace_set_add(&inputs->traces, paths->items[i], false))
+            return false;
+    return true;
+}
+
+/* Traces beside spools have most likely been made of them. */
+static bool add_folder(struct inputs *inputs, const char *folder)
+{
+    const char *id = inputs->traces.options.profile_id;
+    path_list paths = {0};
+
+    if (access(folder, R_OK) != 0) {
+        notice("cannot read %s: %s", folder, strerror(errno));
+        return false;
+    }
+    if (!id && find_run_folder(folder).runs)
+        return find_spools(folder, &inputs->paths, inputs->is_quiet);
+    bool added = find_traces(folder, id, inputs->output_path, &paths) && add_traces(inputs, &paths);
+
+    if (added && !paths.count && id)
+        notice("no trace files found for profile id '%.200s': looked for [PREFIX-]%.200s[-*]"
+               ".trace.json.gz and other trace endings in %s and the folders directly in it",
+               id, id, folder);
+    else if (added && !paths.count)
+        notice("no *" SPOOL_EXTENSION ", *.json, *.json.gz, *.pftrace or *.rwv file in %s or the "
+               "folders directly in it",
+               folder);
+    added &= paths.count > 0;
+    path_list_free(&paths);
+    return added;
+}
+
+static bool is_spool(const char *path)
+{
+    char error[ERROR_SIZE], start[sizeof SPOOL_MAGIC - 1];
+    int fd = open_regular_file(path, error);
+    bool has_magic = fd >= 0 && file_read(fd, start, sizeof start, 0) == sizeof start &&
+                     !memcmp(start, SPOOL_MAGIC, sizeof start);
+    bool starts_like_ours;
+
     if (fd >= 0)
         close(fd);
-    return -1;
+    return has_magic ||
+           (text_ends_with(path, SPOOL_EXTENSION) && !file_format_of(path, &starts_like_ours));
 }
 
-static void read_start(const char *path, char start[16])
+static bool add_input(struct inputs *inputs, const char *name)
 {
-    char error[ERROR_SIZE];
-    int fd = open_regular_file(path, error);
+    struct stat status;
 
-    memset(start, 0, 16);
-    if (fd < 0)
-        return;
-    file_read(fd, start, 15, 0);
-    close(fd);
-}
-
-bool is_json_file(const char *path)
-{
-    char start[16];
-
-    read_start(path, start);
-    const char *text = start + strspn(start, "\xef\xbb\xbf \t\r\n");
-    return memcmp(start, "\x1f\x8b", 2) == 0 || *text == '{' || *text == '[';
-}
-
-static bool is_native_file(const char *path)
-{
-    char start[16];
-
-    read_start(path, start);
-    return memcmp(start, NATIVE_MAGIC, strlen(NATIVE_MAGIC)) == 0 ||
-           (text_ends_with(path, ".rwv") && memcmp(start, SPOOL_MAGIC, strlen(SPOOL_MAGIC)) != 0);
-}
-
-static bool open_native(struct inputs *inputs, const char *path)
-{
-    char error[ERROR_SIZE];
-    int fd = open_regular_file(path, error);
-
-    inputs->is_native = fd >= 0;
-    bool opened = fd >= 0 && native_file_open(&inputs->native, fd, error);
-    for (size_t i = 0; opened && i < inputs->native.ranks.count; i++) {
-        snprintf(error, ERROR_SIZE, OUT_OF_MEMORY);
-        struct reader *reader =
-            ARRAY_RESERVE(inputs->ranks, i + 1)
-                ? native_reader_open(&inputs->native, &inputs->native.ranks.items[i])
-                : NULL;
-        opened = reader && ARRAY_PUSH(inputs->ranks, (struct input_rank){path, -1, reader});
+    if (stat(name, &status) == 0 && S_ISDIR(status.st_mode))
+        return add_folder(inputs, name);
+    if (is_same_file(name, inputs->output_path)) {
+        notice("%s is both an input and the output", name);
+        return false;
     }
-    inputs->world_size = inputs->native.world_size;
-    if (!opened)
-        notice("cannot read %s: %s", path, error);
-    return opened;
+    return is_spool(name) ? path_list_add(&inputs->paths, name)
+                          : trace_set_add(&inputs->traces, name, true) != NULL;
 }
 
 static int compare_paths(const void *a, const void *b)
@@ -97,25 +118,73 @@ static void drop_repeats(path_list *paths)
     paths->count = kept;
 }
 
+/* The pipeline aligns and matches spools, and what it makes of them is a trace like any other. */
+static bool make_trace_of_spools(struct inputs *inputs, const char *name)
+{
+    struct inputs spools = {.is_quiet = inputs->is_quiet, .paths = inputs->paths};
+    struct trace_file *file = trace_set_add(&inputs->traces, name, true);
+    struct summary summary;
+    char path[PATH_MAX];
+
+    if (!file)
+        return false;
+    file->has_spools = true;
+    if (!path_format(path, "%s/rankweave-XXXXXX", temporary_folder()) ||
+        (file->fd = mkostemp(path, O_CLOEXEC)) < 0) {
+        notice("cannot make a temporary file in %s: %s", temporary_folder(), strerror(errno));
+        return false;
+    }
+    unlink(path);
+    inputs->paths = (path_list){0};
+    bool made = spool_set_open(&spools) &&
+                run_offline(&spools,
+                            (struct pipeline_input){.output_fd = file->fd, .format = FORMAT_NATIVE},
+                            &summary);
+
+    inputs->skipped_some = made && !inputs_are_intact(&spools);
+    inputs_close(&spools);
+    return made;
+}
+
+static bool open_traces(struct inputs *inputs)
+{
+    struct trace_set *set = &inputs->traces;
+
+    if (!trace_set_open(set))
+        return false;
+    if (!ARRAY_RESERVE(inputs->ranks, set->ranks.count))
+        return out_of_memory();
+    for (size_t i = 0; i < set->ranks.count; i++)
+        inputs->ranks.items[inputs->ranks.count++] =
+            (struct input_rank){set->ranks.items[i].path, -1, set->ranks.items[i].reader};
+    set->ranks.count = 0;
+    inputs->world_size = set->world_size;
+    inputs->layout_ranks = set->layout_ranks;
+    inputs->skipped_some |= !set->is_intact;
+    return true;
+}
+
 bool inputs_open(struct inputs *inputs, char *const *names, int count)
 {
+    const char *first_with_spools = NULL;
+
     for (int i = 0; i < count; i++) {
-        if (is_native_file(names[i])) {
-            if (count > 1)
-                notice("%s is a whole trace, and cannot be combined with other input", names[i]);
-            return count == 1 && open_native(inputs, names[i]);
-        }
-        if (!find_spools(names[i], &inputs->paths, inputs->is_quiet))
+        if (!add_input(inputs, names[i]))
             return false;
+        if (!first_with_spools && inputs->paths.count)
+            first_with_spools = names[i];
     }
     if (inputs->paths.count)
         drop_repeats(&inputs->paths);
-    return spool_set_open(inputs);
+    if (!inputs->traces.files.count)
+        return spool_set_open(inputs);
+    return (!first_with_spools || make_trace_of_spools(inputs, first_with_spools)) &&
+           open_traces(inputs);
 }
 
-void inputs_name_missing_ranks(const struct inputs *inputs)
+rank_list inputs_missing_ranks(const struct inputs *inputs)
 {
-    ARRAY(int32_t) missing = {0};
+    rank_list missing = {0};
     size_t next = 0;
 
     for (int32_t rank = 0; rank < inputs->world_size; rank++) {
@@ -124,21 +193,26 @@ void inputs_name_missing_ranks(const struct inputs *inputs)
         else if (!ARRAY_PUSH(missing, rank))
             break;
     }
+    return missing;
+}
+
+void inputs_name_missing_ranks(const struct inputs *inputs)
+{
+    rank_list missing = inputs_missing_ranks(inputs);
+
     if (missing.count)
         notice("missing %s of %d%s", ranks_named(missing.items, missing.count).text,
                inputs->world_size,
-               inputs->is_native ? ""
-                                 : "; for spools on local disks, see 'rankweave collect --help'");
+               inputs->traces.files.count
+                   ? ""
+                   : "; for spools on local disks, see 'rankweave collect --help'");
     ARRAY_FREE(missing);
 }
 
 bool inputs_are_intact(const struct inputs *inputs)
 {
-    bool intact = !inputs->skipped_some && !inputs->native.lacks_index;
+    bool intact = !inputs->skipped_some;
 
-    if (inputs->native.lacks_index)
-        notice("%s is cut short, or its index is damaged; taking the blocks that are intact",
-               inputs->ranks.items[0].path);
     for (size_t i = 0; i < inputs->ranks.count; i++) {
         const struct input_rank *input = &inputs->ranks.items[i];
         const struct process *process = &input->reader->process;
@@ -167,9 +241,7 @@ void inputs_close(struct inputs *inputs)
         if (inputs->ranks.items[i].fd >= 0)
             close(inputs->ranks.items[i].fd);
     }
-    if (inputs->is_native)
-        close(inputs->native.fd);
-    native_file_close(&inputs->native);
+    trace_set_close(&inputs->traces);
     for (size_t i = 0; i < inputs->child_fds.count; i++)
         close(inputs->child_fds.items[i]);
     ARRAY_FREE(inputs->child_fds);

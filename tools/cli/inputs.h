@@ -1,45 +1,70 @@
-/* What the reading commands read: the spools of one run, or one native trace. */
+/* What the reading commands read: the spools of one run, trace files of any kind, or both. */
 #ifndef RANKWEAVE_CLI_INPUTS_H
 #define RANKWEAVE_CLI_INPUTS_H
 
-#include "trace/native/native_file.h"
+#include "analysis/wait_graph.h"
+#include "merging/trace_set.h"
 #include "trace/reader.h"
 #include "trace/spool/search.h"
 
+#include <getopt.h>
+
 struct input_rank {
     const char *path;
-    int fd; /* -1 if it is the native file's */
+    int fd; /* -1 unless it is a spool */
     struct reader *reader;
 };
 
 struct inputs {
     bool is_quiet; /* leaves out remarks, but not errors */
     bool leaves_out_children;
+    const char *output_path; /* or NULL; it is never taken from a folder */
+    struct trace_set traces; /* has no files if there are only spools */
     path_list paths;
     ARRAY(int) child_fds;           /* of spools that have become part of another's rank */
     ARRAY(struct input_rank) ranks; /* in order, and at least one */
-    struct native_file native;
-    bool is_native;
     int32_t world_size;
     int32_t layout_ranks;
     int32_t reference_rank;
     bool skipped_some;
 };
 
-/* Takes a zeroed `inputs`. A spool that cannot be read is named and skipped. False, with a
- * message, if nothing is left. */
+/* For getopt_long(): the options that say which traces are read, and how. */
+enum input_option {
+    OPTION_PROFILE_ID = 256,
+    OPTION_CAPTURE,
+    OPTION_ALL_CAPTURES,
+    OPTION_ALIGN
+};
+
+/* clang-format off */
+#define INPUT_OPTIONS                                           \
+    {"profile-id", required_argument, NULL, OPTION_PROFILE_ID}, \
+    {"capture", required_argument, NULL, OPTION_CAPTURE},       \
+    {"all-captures", no_argument, NULL, OPTION_ALL_CAPTURES},   \
+    {"align", required_argument, NULL, OPTION_ALIGN}
+/* clang-format on */
+
+#define INPUT_OPTIONS_HELP                                                               \
+    "  --profile-id ID     from folders, only the traces with this id in their name\n"   \
+    "  --capture NAME      only this capture, such as DECODE, or paths with this text\n" \
+    "  --all-captures      put different captures on one timeline\n"                     \
+    "  --align HOW         of trace files' clocks: auto, markers, collectives or none\n"
+
+/* Returns NULL, or what is wrong with the value. */
+const char *inputs_take_option(struct inputs *inputs, enum input_option option, const char *value);
+
+/* Takes `inputs` zeroed but for its options. A file that cannot be read is named and skipped.
+ * False, with a message, if nothing is left. */
 bool inputs_open(struct inputs *inputs, char *const *names, int count);
 
+/* The caller frees it. */
+rank_list inputs_missing_ranks(const struct inputs *inputs);
 void inputs_name_missing_ranks(const struct inputs *inputs);
 
 /* After reading. Names any damage, and returns false if something was lost to it. */
 bool inputs_are_intact(const struct inputs *inputs);
 
 void inputs_close(struct inputs *inputs);
-
-/* -1, with the reason, for anything else. */
-int open_regular_file(const char *path, char error[ERROR_SIZE]);
-/* Whether the file looks like JSON, gzipped or not. */
-bool is_json_file(const char *path);
 
 #endif

@@ -16,7 +16,8 @@ static const struct {
     int (*run)(int argc, char **argv);
 } commands[] = {
     {"run", "trace a program: mpirun -n 4 rankweave run -- PROGRAM", command_run},
-    {"merge", "write a trace from spools, or convert or cut a .rwv", command_merge},
+    {"merge", "make one trace of spools or traces, ours or other tools'; convert or cut one",
+     command_merge},
     {"status", "say where each rank of a running or dead job is, and why it is stuck",
      command_status},
     {"info", "list a run's ranks, labels, counts, losses and clock error", command_info},
@@ -33,6 +34,12 @@ int reject_option(int result, char **argv)
         notice("%s needs a value; see 'rankweave %s --help'", option, argv[0]);
     else
         notice("%s does not take %s; see 'rankweave %s --help'", argv[0], option, argv[0]);
+    return EXIT_MISUSE;
+}
+
+int reject_value(const char *option, const char *value, const char *problem)
+{
+    notice("--%s '%.200s': %s", option, value, problem);
     return EXIT_MISUSE;
 }
 

@@ -1,31 +1,49 @@
-/* `rankweave merge`: spools or a native trace in, all or part of them out. */
+/* `rankweave merge`: spools or traces in, all or part of them out. */
 #include "base/files.h"
 #include "base/numbers.h"
 #include "base/settings.h"
 #include "cli/commands.h"
+#include "cli/merge_summary.h"
 #include "cli/offline.h"
+#include "merging/discovery.h"
+#include "merging/top_level_keys.h"
 #include "trace/layout.h"
 #include "trace/wording.h"
 
-#include <getopt.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
+
+struct merge {
+    struct inputs inputs;
+    struct pipeline_input request;
+    bool keeps_going, prints_json;
+};
 
 static void print_help(void)
 {
-    puts("Usage: rankweave merge INPUT... [OPTIONS]\n\n"
-         "Writes a trace from the spools of a job that has crashed, is still running, or did not\n"
-         "gather. INPUT is a spool file, a run's folder, or a folder of runs, of which the newest\n"
-         "is taken; or it is one .rwv trace. The input is left as it is.\n\n"
-         "  -o, --output FILE   .json.gz, .json or .rwv (merged-ID.trace.json.gz)\n"
-         "  --layout SPEC       labels the ranks, in place of the run's labels\n"
-         "  --ranks LIST        only these ranks, such as 0,8-15\n"
-         "  --from TIME         only from this time of the trace on, such as 90s or 1500ms\n"
-         "  --to TIME           only up to this time\n"
-         "  --category LIST     only these categories, such as mpi or span\n\n"
-         "Examples:\n"
-         "  rankweave merge job.json.gz.spool -o job.json.gz\n"
-         "  rankweave merge job.rwv --ranks 0-7 --from 10min --to 601s -o piece.json.gz");
+    puts(
+        "Usage: rankweave merge INPUT... [OPTIONS]\n\n"
+        "Writes one trace of the inputs, and leaves them as they are. An INPUT is:\n"
+        "  - a trace, or a folder of traces: JSON from PyTorch, SGLang, vLLM or any other tool,\n"
+        "    .pftrace, or .rwv\n"
+        "  - the spools of a job that has crashed, is still running, or did not gather: a file, a\n"
+        "    run's folder, or a folder of runs, of which the newest is taken\n\n"
+        "  -o, --output FILE   .json.gz, .json, .pftrace or .rwv "
+        "(merged-ID.trace.json.gz)\n" INPUT_OPTIONS_HELP
+        "  --layout SPEC       labels the ranks, in place of the inputs' labels\n"
+        "  --ranks LIST        only these ranks, such as 0,8-15\n"
+        "  --from TIME         only from this time of the trace on, such as 90s or 1500ms\n"
+        "  --to TIME           only up to this time\n"
+        "  --category LIST     only these categories, such as mpi or kernel\n"
+        "  --array             JSON as a bare array of events\n"
+        "  --sglang-pids       JSON with SGLang's pids, such as \"[TP00-DP01] 1234\"\n"
+        "  --keep-going        exit with 0 even if an input is unreadable or cut short\n"
+        "  --json              the summary for scripts\n\n"
+        "Examples:\n"
+        "  rankweave merge /tmp/profiles --profile-id 1769071195.6634595\n"
+        "  rankweave merge job.json.gz.spool -o job.json.gz\n"
+        "  rankweave merge job.rwv --ranks 0-7 --from 10min --to 601s -o piece.pftrace");
 }
 
 static const char *parse_time(const char *text, int64_t *ns)
@@ -72,15 +90,16 @@ static const char *parse_ranks(const char *text, struct selection *selection)
     return NULL;
 }
 
-static const char *take_option(int option, const char *value, struct pipeline_input *request)
+static const char *take_option(int option, const char *value, struct merge *merge)
 {
     static char error[256];
+    struct pipeline_input *request = &merge->request;
     struct selection *selection = &request->selection;
     struct layout layout;
 
     switch (option) {
     case 'o':
-        request->output_path = value;
+        request->output_path = merge->inputs.output_path = value;
         return output_name_problem(value);
     case 'l':
         request->layout = value;
@@ -95,20 +114,43 @@ static const char *take_option(int option, const char *value, struct pipeline_in
         return parse_time(value, &selection->to_ns)
                    ?: selection->to_ns ? NULL
                                        : "nothing is before 0";
-    default:
+    case 'c':
         selection->categories = value;
         return *value ? NULL : "it is empty";
+    case 'a':
+        request->as_array = true;
+        return NULL;
+    case 's':
+        request->sglang_pids = true;
+        return NULL;
+    case 'k':
+        merge->keeps_going = true;
+        return NULL;
+    case 'j':
+        merge->prints_json = true;
+        return NULL;
+    default:
+        return inputs_take_option(&merge->inputs, (enum input_option)option, value);
     }
 }
 
 /* Returns the exit status, or -1 to go on. */
-static int read_options(int argc, char **argv, struct pipeline_input *request)
+static int read_options(int argc, char **argv, struct merge *merge)
 {
-    static const struct option options[] = {
-        {"output", required_argument, NULL, 'o'}, {"layout", required_argument, NULL, 'l'},
-        {"ranks", required_argument, NULL, 'r'},  {"from", required_argument, NULL, 'f'},
-        {"to", required_argument, NULL, 't'},     {"category", required_argument, NULL, 'c'},
-        {"help", no_argument, NULL, 'h'},         {0}};
+    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
+                                            {"layout", required_argument, NULL, 'l'},
+                                            {"ranks", required_argument, NULL, 'r'},
+                                            {"from", required_argument, NULL, 'f'},
+                                            {"to", required_argument, NULL, 't'},
+                                            {"category", required_argument, NULL, 'c'},
+                                            {"array", no_argument, NULL, 'a'},
+                                            {"sglang-pids", no_argument, NULL, 's'},
+                                            {"keep-going", no_argument, NULL, 'k'},
+                                            {"json", no_argument, NULL, 'j'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            INPUT_OPTIONS,
+                                            {0}};
+    const struct pipeline_input *request = &merge->request;
     const struct selection *selection = &request->selection;
 
     for (int option, index = 0; (option = getopt_long(argc, argv, ":ho:", options, &index)) != -1;
@@ -119,16 +161,17 @@ static int read_options(int argc, char **argv, struct pipeline_input *request)
         }
         if (option == '?' || option == ':')
             return reject_option(option, argv);
-        const char *problem = take_option(option, optarg, request);
-        if (problem) {
-            notice("--%s '%.200s': %s", options[index].name, optarg, problem);
-            return EXIT_MISUSE;
-        }
+        const char *problem = take_option(option, optarg, merge);
+        if (problem)
+            return reject_value(options[index].name, optarg, problem);
     }
     if (optind == argc)
         notice("merge needs an input; see 'rankweave merge --help'");
     else if (selection->to_ns && selection->to_ns <= selection->from_ns)
         notice("--to must be later than --from");
+    else if ((request->as_array || request->sglang_pids) && request->output_path &&
+             format_of_name(request->output_path, NULL) > FORMAT_JSON_GZIP)
+        notice("--%s is only for .json and .json.gz", request->as_array ? "array" : "sglang-pids");
     else
         return -1;
     return EXIT_MISUSE;
@@ -143,40 +186,73 @@ static bool selects_a_rank(const struct inputs *inputs, const struct selection *
     return false;
 }
 
-static bool merge(const struct inputs *inputs, struct pipeline_input request, const char *source)
+/* SGLang's users look for the trace beside its sources. */
+static bool name_output(const struct inputs *inputs, const char *source, char path[PATH_MAX])
 {
+    const char *id = inputs->traces.options.profile_id ? inputs->traces.id
+                                                       : inputs->ranks.items[0].reader->process.id;
+    struct stat status;
+    bool is_beside =
+        inputs->traces.options.profile_id && stat(source, &status) == 0 && S_ISDIR(status.st_mode);
+
+    path_format(path, "%s%s", is_beside ? source : "",
+                is_beside && !text_ends_with(source, "/") ? "/" : "");
+    size_t length = strlen(path);
+
+    snprintf(path + length, PATH_MAX - length, "merged-%s.trace.json.gz", id);
+    for (char *slash; (slash = strchr(path + length, '/'));)
+        *slash = '_';
+    FOR_EACH_FILE (&inputs->traces, file) {
+        if (is_same_file(file->path, path)) {
+            notice("the output would replace the input %s; name another with -o", file->path);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool write_trace(struct merge *merge, const char *source)
+{
+    struct pipeline_input request = merge->request;
+    struct inputs *inputs = &merge->inputs;
     char default_output[PATH_MAX];
+    struct merged_keys keys;
     struct summary summary;
 
-    if (!request.output_path) {
-        path_format(default_output, "merged-%s.trace.json.gz",
-                    inputs->ranks.items[0].reader->process.id);
-        for (char *slash; (slash = strchr(default_output, '/'));)
-            *slash = '_';
-        request.output_path = default_output;
-    }
-    if (!selects_a_rank(inputs, &request.selection) || !run_offline(inputs, request, &summary))
+    if (!selects_a_rank(inputs, &request.selection) ||
+        (!request.output_path && !name_output(inputs, source, default_output)))
         return false;
-    summary_print(&summary, request.output_path, source, print_line);
+    request.output_path = request.output_path ?: default_output;
+    bool written = merge_keys(&inputs->traces, &keys) || out_of_memory();
+
+    request.top_level_members = keys.top_level;
+    request.metadata_members = keys.metadata;
+    written = written && run_offline(inputs, request, &summary);
+    struct merge_result result = {inputs, &summary, request.output_path, source, keys.device_count};
+
+    merged_keys_free(&keys);
+    if (!written || (merge->prints_json && !print_merge_json(&result)))
+        return false;
+    if (!merge->prints_json)
+        print_merge_summary(&result);
     if (!summary.total.events && !selection_is_everything(&request.selection))
         notice("the selection holds no event; the whole run lasts %s",
                duration((uint64_t)summary.duration_ns).text);
     inputs_name_missing_ranks(inputs);
-    return inputs_are_intact(inputs);
+    return inputs_are_intact(inputs) || merge->keeps_going;
 }
 
 int command_merge(int argc, char **argv)
 {
-    struct pipeline_input request = {0};
-    struct inputs inputs = {0};
-    int status = read_options(argc, argv, &request);
+    struct merge merge = {0};
+    int status = read_options(argc, argv, &merge);
 
     if (status < 0)
-        status = inputs_open(&inputs, argv + optind, argc - optind) &&
-                         merge(&inputs, request, argv[optind])
+        status = inputs_open(&merge.inputs, argv + optind, argc - optind) &&
+                         write_trace(&merge, argv[optind])
                      ? EXIT_SUCCESS
                      : EXIT_FAILURE;
-    inputs_close(&inputs);
-    ARRAY_FREE(request.selection.ranks);
+    inputs_close(&merge.inputs);
+    ARRAY_FREE(merge.request.selection.ranks);
     return status;
 }

@@ -1,12 +1,7 @@
 #include "cli/offline.h"
 
+#include "merging/progress.h"
 #include "trace/thread_team.h"
-
-#include <sched.h>
-
-enum {
-    THREAD_LIMIT = 32
-};
 
 struct offline {
     struct pipeline_input all; /* with every reader */
@@ -39,13 +34,11 @@ static void run_member(struct team *team, void *context)
 
 static void run_team(struct offline *offline, int32_t world_size, int32_t *member_of_rank)
 {
-    cpu_set_t cores;
-    int core_count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
     struct team team = {.world_size = world_size, .member_of_rank = member_of_rank};
 
     for (int32_t rank = 0; rank < world_size; rank++)
         member_of_rank[rank] = -1;
-    team.size = MIN(MIN(core_count, THREAD_LIMIT), (int32_t)offline->all.reader_count);
+    team.size = useful_threads(offline->all.reader_count);
     for (; team.size; team.size /= 2) {
         for (int32_t member = 0; member < team.size; member++)
             for (size_t i = first_reader_of(offline, &team, member);
@@ -54,6 +47,16 @@ static void run_team(struct offline *offline, int32_t world_size, int32_t *membe
         if (thread_team_run(&team, run_member, offline))
             return;
     }
+}
+
+static void show_writing(double done)
+{
+    progress_show("writing", done);
+}
+
+static void show_reading(double done)
+{
+    progress_show("reading", done);
 }
 
 bool run_offline(const struct inputs *inputs, struct pipeline_input request,
@@ -67,6 +70,8 @@ bool run_offline(const struct inputs *inputs, struct pipeline_input request,
     request.reference_rank = inputs->reference_rank;
     request.layout_ranks = inputs->layout_ranks;
     request.overrides_labels = request.layout;
+    if (progress_is_shown())
+        request.show_progress = request.output_path ? show_writing : show_reading;
     if (!request.layout)
         request.layout = inputs->ranks.items[0].reader->process.layout;
     for (size_t i = 0; request.readers && i < request.reader_count; i++)
@@ -75,6 +80,7 @@ bool run_offline(const struct inputs *inputs, struct pipeline_input request,
     *summary = (struct summary){0};
     if (request.readers && member_of_rank)
         run_team(&offline, inputs->world_size, member_of_rank);
+    progress_clear();
     if (!offline.written)
         notice("%s", offline.error);
     free(request.readers);

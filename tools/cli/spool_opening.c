@@ -35,10 +35,7 @@ static bool add_spool(struct inputs *inputs, const char *path)
     spool.reader = spool.fd >= 0 ? open_spool(spool.fd, error) : NULL;
     if (spool.reader && ARRAY_PUSH(inputs->ranks, spool))
         return true;
-    if (!spool.reader && is_json_file(path))
-        notice("skipping %s: it is JSON or gzip; this command reads spools and .rwv traces", path);
-    else
-        notice("skipping %s: %s", path, spool.reader ? OUT_OF_MEMORY : error);
+    notice("skipping %s: %s", path, spool.reader ? OUT_OF_MEMORY : error);
     inputs->skipped_some = true;
     if (spool.reader)
         spool.reader->close(spool.reader);

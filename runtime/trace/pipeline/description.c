@@ -131,16 +131,25 @@ bool describe_clock(json_text *text, const struct job *job, struct lane *lane)
     return append(text, "", clock_of(job, lane));
 }
 
+static json_t *pid_of(const struct shown_process *shown)
+{
+    return shown->pid_text ? any_string(shown->pid_text) : json_integer(shown->pid);
+}
+
 static json_t *subprocesses_of(const struct lane *lane)
 {
     json_t *list = json_array();
 
     for (size_t i = 0; i < lane->process->subprocesses.count; i++) {
         const struct subprocess *subprocess = &lane->process->subprocesses.items[i];
+        json_t *item = json_pack("{so so so}", "pid", pid_of(&lane->showing.processes[i + 1]),
+                                 "name", any_string(subprocess->name), "system_pid",
+                                 *subprocess->pid_text ? any_string(subprocess->pid_text)
+                                                       : json_integer(subprocess->system_id));
 
-        list = with_item(list, json_pack("{si so sI}", "pid", lane->showing.processes[i + 1].pid,
-                                         "name", any_string(subprocess->name), "system_pid",
-                                         (json_int_t)subprocess->system_id));
+        if (subprocess->sort_index != UNKNOWN)
+            item = with_field(item, "sort_index", json_integer(subprocess->sort_index));
+        list = with_item(list, item);
     }
     return list;
 }
@@ -173,8 +182,8 @@ bool describe_rank(json_text *text, const struct job *job, struct lane *lane)
             coordinates = with_field(coordinates, axis_name(axis),
                                      json_integer(lane->label.coordinate[axis]));
     json_t *rank =
-        json_pack("{si si ss so so so sI sb sI}", "rank", process->rank, "pid",
-                  lane->showing.processes[0].pid, "label", lane->label_text, "coordinates",
+        json_pack("{si so ss so so so sI sb sI}", "rank", process->rank, "pid",
+                  pid_of(&lane->showing.processes[0]), "label", lane->label_text, "coordinates",
                   coordinates, "host", any_string(process->host), "program",
                   any_string(process->program), "system_pid", (json_int_t)process->system_id,
                   "finished", process->finished, "mpi_ns", (json_int_t)lane->tally.mpi_ns);

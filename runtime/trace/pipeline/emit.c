@@ -26,8 +26,13 @@ static time_t monotonic_seconds(void)
 
 static void show_progress(struct emitter *emitter, double done)
 {
-    if (emitter->job->team->member != 0 || !(done >= 0 && done < 1) ||
-        monotonic_seconds() - emitter->progress_shown < PROGRESS_INTERVAL_S)
+    if (emitter->job->team->member != 0 || !(done >= 0 && done < 1))
+        return;
+    if (emitter->job->input->show_progress) {
+        emitter->job->input->show_progress(done);
+        return;
+    }
+    if (monotonic_seconds() - emitter->progress_shown < PROGRESS_INTERVAL_S)
         return;
     emitter->progress_shown = monotonic_seconds();
     notice("%s the trace: %d%%", emitter->job->input->output_path ? "writing" : "reading",

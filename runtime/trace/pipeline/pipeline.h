@@ -20,6 +20,10 @@ struct pipeline_input {
     /* With FORMAT_NONE the path's extension picks it, or only the description is written. */
     enum trace_format format;
     bool as_array; /* for JSON */
+    bool sglang_pids;
+    /* For a JSON object: further members of it and of its metadata, each after a comma; or NULL. */
+    const char *top_level_members, *metadata_members;
+    void (*show_progress)(double done); /* or NULL, for a message now and then */
     struct selection selection;
     const char *layout;
     bool overrides_labels;  /* of a trace, which otherwise keeps its own */

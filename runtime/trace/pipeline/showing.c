@@ -2,7 +2,15 @@
 
 #include "trace/pipeline/job.h"
 
+#include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
+
+enum {
+    PID_DIGITS_SIZE = 24,
+    SGLANG_PID_LIMIT = 1000
+};
 
 /* Pids read as ranks: rank 5 has pid 1005, and all its further ids also end in 005. Perfetto
  * treats pid 0 specially, and mixes up the names of threads whose ids are not unique. */
@@ -15,6 +23,30 @@ static int32_t id_in_rank(int32_t world_size, int32_t rank, size_t number)
     return base * (int32_t)(1 + number % (size_t)(INT32_MAX / base - 1)) + rank;
 }
 
+static char *formatted(const char *format, ...) PRINTF_LIKE(1);
+
+static char *formatted(const char *format, ...)
+{
+    va_list arguments;
+    char *text;
+
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return length < 0 ? NULL : text;
+}
+
+static const char *given_pid(const struct process *process, const struct subprocess *subprocess,
+                             char digits[PID_DIGITS_SIZE])
+{
+    if (subprocess && *subprocess->pid_text)
+        return subprocess->pid_text;
+    snprintf(digits, PID_DIGITS_SIZE, "%" PRId64,
+             subprocess ? subprocess->system_id : process->system_id);
+    return digits;
+}
+
+/* Kineto gives the CPU and all GPUs one name, and older viewers do not show their labels. */
 static char *name_of(const struct job *job, const struct lane *lane,
                      const struct subprocess *subprocess)
 {
@@ -22,13 +54,40 @@ static char *name_of(const struct job *job, const struct lane *lane,
     /* Zero-padded, because older viewers order processes by name. */
     int digits = snprintf(NULL, 0, "%02d", job->team->world_size - 1);
     const char *own = subprocess ? subprocess->name : process->name;
-    char *name;
+    const char *labels = subprocess ? subprocess->labels : "";
+    char pid[PID_DIGITS_SIZE];
 
-    return asprintf(&name, "%s%srank %0*d%s%s%s%s", lane->label_text, *lane->label_text ? " " : "",
-                    MIN(digits, 10), process->rank, *process->host ? " " : "", process->host,
-                    *own ? " " : "", own) < 0
-               ? NULL
-               : name;
+    if (subprocess && !*own)
+        own = given_pid(process, subprocess, pid);
+    return formatted("%s%srank %0*d%s%s%s%s%s%s", lane->label_text, *lane->label_text ? " " : "",
+                     MIN(digits, 10), process->rank, *process->host ? " " : "", process->host,
+                     *own ? " " : "", own, *labels ? " " : "", labels);
+}
+
+/* SGLang's merger puts the label before the pid, and orders only low pids, which are GPUs. */
+static bool show_as_sglang(struct shown_process *shown, const struct job *job,
+                           const struct lane *lane, const struct subprocess *subprocess)
+{
+    static const int64_t weights[AXIS_COUNT] = {
+        [AXIS_TP] = 100, [AXIS_PP] = 10000, [AXIS_EP] = 1000000, [AXIS_DP] = 100000000};
+    char label[LABEL_TEXT_SIZE], digits[PID_DIGITS_SIZE];
+    struct label no_padding = label_none();
+    const char *pid = given_pid(lane->process, subprocess, digits);
+    int64_t number = subprocess ? subprocess->system_id : lane->process->system_id;
+
+    label_format(&lane->label, &no_padding, label);
+    if (!*label && job->team->world_size > 1)
+        snprintf(label, sizeof label, "[RANK%02d]", lane->process->rank);
+    if (pid == digits && number < SGLANG_PID_LIMIT) {
+        shown->sort_index = number;
+        for (enum axis axis = 0; axis < AXIS_COUNT; axis++)
+            shown->sort_index += weights[axis] * MAX(lane->label.coordinate[axis], 0);
+    } else if (subprocess && subprocess->sort_index != UNKNOWN) {
+        shown->sort_index = subprocess->sort_index;
+    }
+    if (!strcmp(pid, EMPTY_PID_TEXT))
+        pid = "";
+    return (shown->pid_text = formatted("%s %s", *label ? label : "[Unknown]", pid));
 }
 
 /* The rank's own process is an empty shell if all its threads were imported. */
@@ -82,6 +141,8 @@ bool showing_start(struct showing *showing, const struct job *job, const struct 
         shown->sort_index = label_sort_index(&lane->label, largest, process->rank, world_size);
         shown->labels = subprocess ? subprocess->labels : "";
         if ((i || shows_own_process(process)) && !(shown->name = name_of(job, lane, subprocess)))
+            return false;
+        if (job->input->sglang_pids && shown->name && !show_as_sglang(shown, job, lane, subprocess))
             return false;
     }
     return number_threads(showing, job, process);

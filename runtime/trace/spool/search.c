@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool add_path(path_list *paths, const char *path)
+bool path_list_add(path_list *paths, const char *path)
 {
     char *copy = strdup(path);
 
@@ -46,7 +46,7 @@ static int64_t scan_folder(const char *folder, path_list *paths)
             stat(path, &status) != 0 || !S_ISREG(status.st_mode))
             continue;
         newest_ns = MAX(newest_ns, status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec + 1);
-        if (paths && !add_path(paths, path))
+        if (paths && !path_list_add(paths, path))
             newest_ns = -1;
     }
     if (listing)
@@ -93,7 +93,7 @@ bool find_spools(const char *input, path_list *paths, bool is_quiet)
         return false;
     }
     if (!S_ISDIR(status.st_mode))
-        return add_path(paths, input);
+        return path_list_add(paths, input);
     struct run_folder run = find_run_folder(input);
     if (!run.runs)
         notice("no *" SPOOL_EXTENSION " file in %s or the folders directly in it", input);

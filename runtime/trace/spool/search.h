@@ -25,6 +25,8 @@ bool list_spools(const char *folder, path_list *paths);
  * with a message, if it holds no spool. */
 bool find_spools(const char *input, path_list *paths, bool is_quiet);
 
+/* Copies the path. False, with a message, when memory runs out. */
+bool path_list_add(path_list *paths, const char *path);
 void path_list_free(path_list *paths);
 
 #endif

@@ -85,7 +85,7 @@ static char *open_metadata(struct stream *stream, const struct shown_process *sh
 }
 
 static void write_sort_index(struct stream *stream, const struct shown_process *shown, int32_t tid,
-                             int32_t index)
+                             int64_t index)
 {
     char *at = open_metadata(stream, shown, tid, tid ? "thread_sort_index" : "process_sort_index",
                              "sort_index", "");

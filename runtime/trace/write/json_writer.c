@@ -353,7 +353,7 @@ const struct writer json_writer = {
     .close = json_stream_close,
     .viewable_size = VIEWABLE_SIZE,
     .before_description = "\n],\n\"metadata\":{\"rankweave\":",
-    .after_description = "}}\n",
+    .after_description = "}\n",
 };
 
 const struct writer json_array_writer = {

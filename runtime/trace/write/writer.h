@@ -9,7 +9,7 @@
 /* A process as the file shows it. */
 struct shown_process {
     int32_t pid;
-    int32_t sort_index;
+    int64_t sort_index;
     char *name;         /* NULL if it is not shown */
     const char *labels; /* a subtitle, or "" */
     char *pid_text;     /* NULL, or what a format that allows it writes for the pid */

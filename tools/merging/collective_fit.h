@@ -1,0 +1,17 @@
+/* Relates the clocks of two files by the collectives that they share. */
+#ifndef RANKWEAVE_MERGING_COLLECTIVE_FIT_H
+#define RANKWEAVE_MERGING_COLLECTIVE_FIT_H
+
+#include "merging/trace_file.h"
+
+struct collective_fit {
+    size_t pairs;          /* 0 if they share none */
+    const char *objection; /* NULL if the rest holds */
+    struct knot line;      /* for the clock of `file` */
+    int64_t error_ns;      /* nine in ten ends agree within this */
+};
+
+/* `known` is already aligned, and `file` is not. False when memory runs out. */
+bool fit_collectives(struct trace_file *known, struct trace_file *file, struct collective_fit *fit);
+
+#endif

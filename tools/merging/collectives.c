@@ -1,0 +1,92 @@
+#include "merging/collectives.h"
+
+#include "base/hash.h"
+
+#include <string.h>
+
+static const char *text_argument(const struct import_event *event, const char *key)
+{
+    struct detail found;
+
+    return details_find(event->details, key, &found) && found.type == DETAIL_STRING ? found.text
+                                                                                    : "";
+}
+
+/* Some members of these may be done long before the others. */
+static bool has_root_or_peer(const struct import_event *event)
+{
+    static const char *const operations[] = {"send",   "recv",   "broadcast",
+                                             "reduce", "gather", "scatter"};
+    const char *operation = text_argument(event, "Collective name");
+
+    for (size_t i = 0; i < COUNT_OF(operations); i++)
+        if (!strcmp(operation, operations[i]))
+            return true;
+    return strstr(event->name, "Kernel_Broadcast") || strstr(event->name, "Kernel_Reduce_");
+}
+
+/* Serving engines mostly reduce with kernels of their own. */
+static bool is_collective(const struct import_event *event)
+{
+    if (event->phase != 'X' || !event->category || !event->name ||
+        (*event->category | 0x20) != 'k' || strcasecmp(event->category, "kernel") != 0)
+        return false;
+    if (!strncmp(event->name, "nccl", strlen("nccl")))
+        return !has_root_or_peer(event);
+    return strstr(event->name, "cross_device_reduce") || strstr(event->name, "all_reduce_kernel");
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+    const struct collective *a = left, *b = right;
+
+    return COMPARE(a->start_ns, b->start_ns);
+}
+
+static int compare_series(const void *left, const void *right)
+{
+    const struct collective *a = left, *b = right;
+
+    return COMPARE(a->series, b->series) ?: compare_starts(a, b);
+}
+
+static void keep_earliest(struct collectives *collectives)
+{
+    qsort(collectives->kept.items, collectives->kept.count, sizeof(struct collective),
+          compare_starts);
+    collectives->kept.count = MIN(collectives->kept.count, COLLECTIVES_KEPT);
+}
+
+bool collectives_take(struct collectives *collectives, const struct import_event *event)
+{
+    if (LIKELY(!is_collective(event)) || !event->time_ns || event->duration_ns < 0 ||
+        event->duration_ns > (INT64_C(1) << 50))
+        return true;
+    uint64_t series = hash_add_text(
+        hash_add_text(hash_add_text(0, event->name), text_argument(event, "Process Group Name")),
+        text_argument(event, "Process Group Ranks"));
+    uint64_t *total = map_insert(&collectives->totals, series);
+
+    if (!total)
+        return false;
+    ++*total;
+    if (collectives->kept.count == 2 * (size_t)COLLECTIVES_KEPT)
+        keep_earliest(collectives);
+    return ARRAY_PUSH(collectives->kept, (struct collective){series, event->time_ns,
+                                                             event->time_ns + event->duration_ns});
+}
+
+void collectives_finish(struct collectives *collectives)
+{
+    if (!collectives->kept.count)
+        return;
+    keep_earliest(collectives);
+    qsort(collectives->kept.items, collectives->kept.count, sizeof(struct collective),
+          compare_series);
+}
+
+void collectives_free(struct collectives *collectives)
+{
+    ARRAY_FREE(collectives->kept);
+    map_free(&collectives->totals);
+}

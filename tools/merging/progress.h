@@ -1,0 +1,12 @@
+/* A progress bar on stderr, if that is a terminal. */
+#ifndef RANKWEAVE_MERGING_PROGRESS_H
+#define RANKWEAVE_MERGING_PROGRESS_H
+
+#include <stdbool.h>
+
+bool progress_is_shown(void);
+/* `done` goes from 0 to 1. Only one thread may call these. */
+void progress_show(const char *activity, double done);
+void progress_clear(void);
+
+#endif
