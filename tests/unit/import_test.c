@@ -305,7 +305,10 @@ static void test_unbalanced_slices(void)
     expect(READER_OF({AT('E', "x", 1)}, {AT('B', "a", 2)}, {AT('B', "b", 3)}, {AT('E', NULL, 4)},
                      {AT('X', "c", 9), .duration_ns = -5}),
            "[x1/0 ]1/0 [a2/0 [b3/0 ]4/0 ]9/0! [c9/0 ]9/0", 2);
-    expect(READER_OF({AT('B', "a", 1)}, {AT('E', "other", 2)}), "[a1/0 ]2/0", 1);
+    expect(READER_OF({AT('B', "a", 1)}, {AT('E', "a", 3)}, {AT('E', "x", 2)}),
+           "[a1/0 [x2/0 ]2/0 ]3/0", 1);
+    expect(READER_OF({AT('E', "a", 1)}, {AT('B', "a", 1)}, {AT('i', "z", 2)}), "[a1/0 ]1/0 tz2/0",
+           0);
     expect(READER_OF({AT('X', "a", INT64_MAX), .duration_ns = INT64_MAX}),
            "[a4611686018427387903/0 ]4611686018427387903/0", 2);
 }
@@ -433,6 +436,46 @@ static void test_sync_points(void)
     ARRAY_FREE(snapshot);
 }
 
+static struct reader *described_reader(const char *description, int times)
+{
+    struct import *import = import_new();
+
+    import_add(import,
+               &(struct import_event){AT('i', "ours", 1), .pid.number = 1001, .tid.number = 1001});
+    import_add(import, &(struct import_event){AT('s', "added", 2), ID(3), .pid.number = 77});
+    while (times--)
+        import_describe(import, description, strlen(description));
+    return finish(import);
+}
+
+static void test_descriptions(void)
+{
+    static const char usable[] =
+        "{\"format\":1,\"world_size\":2,\"ranks\":[{\"rank\":1,\"pid\":1001}]}";
+    static const char *const unusable[] = {
+        "{",
+        "[]",
+        "{\"format\":1,\"world_size\":2,\"ranks\":[]}",
+        "{\"format\":2,\"world_size\":2,\"ranks\":[{\"rank\":1}]}",
+        "{\"format\":1,\"world_size\":1,\"ranks\":[{\"rank\":1}]}",
+        "{\"format\":1,\"world_size\":2,\"ranks\":[{\"rank\":1},{\"rank\":1}]}"};
+    struct reader *reader = described_reader(usable, 1);
+
+    CHECK_EQ(reader->process.rank, 1);
+    if (CHECK_EQ(reader->process.subprocesses.count, 1))
+        CHECK_EQ(reader->process.subprocesses.items[0].system_id, 77);
+    import_reader_shift(reader, 0, 1);
+    expect(reader, "tours1/0 sadded2/1#3", 0);
+    for (size_t i = 0; i <= COUNT_OF(unusable); i++) {
+        bool is_repeated = i == COUNT_OF(unusable);
+
+        reader = is_repeated ? described_reader(usable, 2) : described_reader(unusable[i], 1);
+        CHECK(!import_reader_totals(reader)->is_described);
+        CHECK_EQ(reader->process.damaged_blocks, !is_repeated);
+        expect(reader, "tours1/0 sadded2/1#3", 0);
+    }
+}
+
 static bool imports(size_t count, char error[ERROR_SIZE])
 {
     struct import *import = import_new();
@@ -479,6 +522,7 @@ int main(void)
     test_time_zero();
     test_metadata();
     test_sync_points();
+    test_descriptions();
     test_no_room_on_disk();
     return check_result();
 }

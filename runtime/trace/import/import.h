@@ -75,8 +75,8 @@ struct import_totals {
     uint64_t metadata_events; /* those of them that name or order a process or a thread */
     uint64_t moved;           /* slices that overlapped, and went to an extra track */
     uint64_t unfinished;      /* begins without an end, which now last until `last_ns` */
-    /* Ends without a begin and slices without a proper duration, which now have no length; ends
-     * with the wrong name; stray times; flows without an id, which are now instants. */
+    /* Ends without a begin and slices without a proper duration, which now have no length;
+     * stray times; flows without an id, which are now instants. */
     uint64_t repaired;
     bool is_described;
 };

@@ -6,7 +6,8 @@
 
 enum {
     /* How many open begins an end looks through for its own. */
-    SEARCH_LIMIT = 1024
+    SEARCH_LIMIT = 1024,
+    EARLY_END_LIMIT = 1024
 };
 
 /* Links count from 1, and 0 ends a chain. */
@@ -22,6 +23,7 @@ struct pairing {
     struct map latest; /* the chain of each thread, and of each async id */
     ARRAY(struct open_begin) begins;
     uint64_t unused;
+    ARRAY(struct record) early_ends; /* of the present time; their begins may yet follow */
 };
 
 static const struct site *site_of(const struct pairing *pairing, const struct record *record)
@@ -64,8 +66,7 @@ static bool names_agree(const struct pairing *pairing, const struct record *begi
     return begin->site == end->site || !*name || strcmp(name, site_of(pairing, begin)->name) == 0;
 }
 
-/* Returns the link to the begin, or NULL. An async end prefers its own pid. On a thread, an end
- * whose name fits nothing closes the innermost slice. */
+/* Returns the link to the begin, or NULL. An async end prefers its own pid. */
 static uint64_t *find_begin(struct pairing *pairing, uint64_t *latest, const struct record *end)
 {
     uint64_t *link = latest, *in_other_pid = NULL;
@@ -80,10 +81,7 @@ static uint64_t *find_begin(struct pairing *pairing, uint64_t *latest, const str
         }
         link = &begin->earlier;
     }
-    if (is_async(pairing, end))
-        return in_other_pid;
-    pairing->import->totals.repaired++;
-    return latest;
+    return in_other_pid;
 }
 
 static bool join_details(struct pairing *pairing, uint64_t *ticket, uint64_t later)
@@ -115,11 +113,13 @@ static bool add_slice(struct pairing *pairing, struct record slice, int64_t end_
     return sorter_add(&pairing->import->settled, &slice);
 }
 
-static bool close_begin(struct pairing *pairing, const struct record *end)
+static bool close_begin(struct pairing *pairing, const struct record *end, bool may_wait)
 {
     uint64_t chain = chain_of(pairing, end), *latest = map_find(&pairing->latest, chain);
     uint64_t *link = latest ? find_begin(pairing, latest, end) : NULL;
 
+    if (!link && may_wait && pairing->early_ends.count < EARLY_END_LIMIT)
+        return ARRAY_PUSH(pairing->early_ends, *end);
     if (!link) {
         pairing->import->totals.repaired++;
         return add_slice(pairing, *end, end->time_ns);
@@ -134,6 +134,15 @@ static bool close_begin(struct pairing *pairing, const struct record *end)
         map_remove(&pairing->latest, chain);
     return join_details(pairing, &begin->record.ticket, end->ticket) &&
            add_slice(pairing, begin->record, end->time_ns);
+}
+
+static bool settle_early_ends(struct pairing *pairing)
+{
+    for (size_t i = 0; i < pairing->early_ends.count; i++)
+        if (!close_begin(pairing, &pairing->early_ends.items[i], false))
+            return false;
+    pairing->early_ends.count = 0;
+    return true;
 }
 
 static bool settle(void *context, const struct record *given)
@@ -152,17 +161,21 @@ static bool settle(void *context, const struct record *given)
         record.end_ns += record.kind == RECORD_SLICE ? totals->first_ns : 0;
         totals->repaired++;
     }
+    if (record.kind != RECORD_BEGIN && record.kind != RECORD_END)
+        return sorter_add(&pairing->import->settled, &record);
+    if (pairing->early_ends.count && pairing->early_ends.items[0].time_ns != record.time_ns &&
+        !settle_early_ends(pairing))
+        return false;
     if (record.kind == RECORD_BEGIN)
         return open_begin(pairing, &record);
-    return record.kind == RECORD_END ? close_begin(pairing, &record)
-                                     : sorter_add(&pairing->import->settled, &record);
+    return close_begin(pairing, &record, *site_of(pairing, &record)->name);
 }
 
 bool pair_records(struct import *import)
 {
     struct pairing pairing = {.import = import, .cache.space = import->space};
-    bool paired =
-        details_store_flush(&import->store) && sorter_drain(&import->unsettled, settle, &pairing);
+    bool paired = details_store_flush(&import->store) &&
+                  sorter_drain(&import->unsettled, settle, &pairing) && settle_early_ends(&pairing);
 
     for (size_t i = 0; paired && i < pairing.begins.count; i++) {
         struct open_begin *begin = &pairing.begins.items[i];
@@ -177,5 +190,6 @@ bool pair_records(struct import *import)
     details_cache_free(&pairing.cache);
     map_free(&pairing.latest);
     ARRAY_FREE(pairing.begins);
+    ARRAY_FREE(pairing.early_ends);
     return paired && details_store_flush(&import->store);
 }
