@@ -259,11 +259,11 @@ static void add_point(struct random_run *run, struct random_rank *rank, uint32_t
         named_event(run, rank, thread, is_async(rank, thread) ? EVENT_INSTANT : PICK(kinds));
 
     if (event.kind == EVENT_INSTANT)
-        event.tag = is_async(rank, thread) ? 't' : "tpg"[random_below(3)];
+        event.tag = is_async(rank, thread) ? 't' : (unsigned char)"tpg"[random_below(3)];
     if (event.kind == EVENT_OTHER)
-        event.tag = "ORNPM"[random_below(5)];
+        event.tag = (unsigned char)"ORNPM"[random_below(5)];
     if (event.kind == EVENT_FLOW) {
-        event.tag = "stfn"[random_below(4)];
+        event.tag = (unsigned char)"stfn"[random_below(4)];
         event.flow = (uint64_t)random_below(9) << 20 * random_below(4);
     }
     add_random_details(run, &event);

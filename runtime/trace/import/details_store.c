@@ -67,6 +67,10 @@ static struct details_window *load_window(struct details_cache *cache, uint64_t 
     size_t index = 0, size = FIRST_WINDOW_SIZE;
     uint64_t start = offset;
 
+    /* Only one at a time keeps the room that huge details took. */
+    for (size_t i = 0; i < DETAILS_WINDOW_COUNT; i++)
+        if (cache->windows[i].bytes.capacity > 2 * (size_t)WINDOW_SIZE)
+            ARRAY_FREE(cache->windows[i].bytes);
     for (; index < DETAILS_WINDOW_COUNT - 1; index++) {
         const struct details_window *window = &cache->windows[index];
 
@@ -80,9 +84,6 @@ static struct details_window *load_window(struct details_cache *cache, uint64_t 
     struct details_window *window = bring_to_front(cache, index);
     size_t least = offset - start + span;
 
-    for (size_t i = 0; i < DETAILS_WINDOW_COUNT; i++)
-        if (cache->windows[i].bytes.capacity > 2 * WINDOW_SIZE)
-            ARRAY_FREE(cache->windows[i].bytes);
     size = MAX(size, least);
     window->start = start;
     window->bytes.count = ARRAY_RESERVE(window->bytes, size)
