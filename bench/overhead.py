@@ -5,6 +5,7 @@ import argparse
 import re
 import shutil
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
@@ -57,6 +58,21 @@ def spans(repeats: int) -> list[Row]:
         figure = f"{ratio:.2f} x floor ({span:.1f} ns; floor {floor:.1f} ns)"
         rows.append(judged(f"span, {threads} thread(s)", figure, "1.35 x", ratio <= 1.35))
     return rows
+
+
+def events(repeats: int) -> list[Row]:
+    count, costs = 1_000_000, defaultdict(list)
+    for _ in range(repeats):
+        for line in run([program("events"), count]).stdout.splitlines():
+            cost, title = line.split(" ", 1)
+            costs[title].append(float(cost))
+        read_back(
+            TRACE, {"off": 0, "plain": count, "named": count, "arguments": count, "hidden": 0}
+        )
+        clear_folder()
+    off = median(costs.pop("span, tracing off"))
+    others = [(title, f"{median(ns):.0f} ns", "", "") for title, ns in costs.items()]
+    return [judged("span, tracing off", f"{off:.2f} ns", "2 ns", off < 2), *others]
 
 
 def added_ns(command: list[Word], ranks: int = 2) -> float:
@@ -212,7 +228,7 @@ def hpcc(repeats: int) -> list[Row]:
 
 BENCHMARKS: dict[str, Callable[[int], list[Row]]] = {
     function.__name__: function
-    for function in (spans, ping_pong, polls, export, formats, memory, hpcc)
+    for function in (spans, events, ping_pong, polls, export, formats, memory, hpcc)
 }
 
 

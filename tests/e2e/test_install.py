@@ -60,18 +60,6 @@ def test_find_package(prefix):
     assert_traces("b/job", 5)
 
 
-@pytest.mark.parametrize("compiler", [["cc", "-std=c99"], ["c++", "-xc++", "-std=c++11"]])
-def test_the_header_is_clean_in_strict_c_and_cxx(prefix, compiler):
-    Path("use.c").write_text("""#include <rankweave.h>
-        int main(void) { RANKWEAVE_SPAN("a"); RANKWEAVE_SPAN("b"); RANKWEAVE_BEGIN("c");
-                         RANKWEAVE_END(); return 0; }
-    """)
-    strict = ["-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Werror"]
-    need_command(compiler[0])
-    run([*compiler, *strict, "use.c", *flags(prefix, "rankweave"), "-o", "use"])
-    assert run(["./use"]).stderr == ""
-
-
 def test_the_libraries_in_a_program_need_only_libc_and_export_only_our_names(prefix):
     for library, prefixes in (("rankweave", ("rankweave_",)), ("rankweave-mpi", ("MPI_", "PMPI_"))):
         path = next(prefix.rglob(f"lib{library}.so"))

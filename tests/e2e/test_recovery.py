@@ -223,9 +223,15 @@ def test_workers_take_their_ranks_from_the_launcher():
 
 
 def test_workers_without_ranks_do_not_overwrite_each_other():
-    trace = run_printed_merge(run(under_rankweave(program("no_mpi"), 3), status=5))
-    assert trace.counts() == {"main": 4, "work": 12}
-    assert trace.named("main", 0)[0].duration == max(s.duration for s in trace.slices)
+    workers = ["sh", "-c", '"$0" & "$0" & "$0"; wait', program("no_mpi")]
+    trace = run_printed_merge(run(under_rankweave(*workers)))
+    assert [trace.counts(rank) for rank in range(3)] == [{"main": 1, "work": 3}] * 3
+
+
+def test_a_lone_process_takes_in_the_programs_that_it_starts():
+    result = run(under_rankweave(program("no_mpi"), 3), status=5)
+    assert Trace(TRACE).counts(0) == {"main": 4, "work": 12} and "merge" not in result.stderr
+    assert list(Path().iterdir()) == [Path(TRACE)]
 
 
 def test_collect_brings_spools_from_local_disks():

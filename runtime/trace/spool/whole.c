@@ -11,7 +11,9 @@
 struct sorting {
     struct spool_reader *spool;
     struct import *import;
-    struct map named_tracks, open_async; /* by hash */
+    struct map named_tracks; /* by hash */
+    /* By a hash of site and id: the site plus SITE_LIMIT times how many are open, and the id. */
+    struct map open_async, async_ids;
     details_buffer details;
 };
 
@@ -53,39 +55,68 @@ static bool add_given_slice(struct sorting *sorting, const struct event *event,
     return slice->tid.text && name_track_once(sorting, slice) && import_add(sorting->import, slice);
 }
 
-/* An end with no begin is ignored, as it is for other spans. */
-static bool add_async(struct sorting *sorting, const struct event *event, struct import_event *part)
-{
-    uint64_t key = hash_add(hash_add(0, event->site), event->flow);
-    uint64_t *open = part->phase == 'b' ? map_insert(&sorting->open_async, key)
-                                        : map_find(&sorting->open_async, key);
-
-    if (!open)
-        return part->phase != 'b';
-    if (part->phase == 'b')
-        ++*open;
-    else if (!--*open)
-        map_remove(&sorting->open_async, key);
-    part->tid = part->pid;
-    part->has_id = part->id_is_local = true;
-    part->id.number = (int64_t)event->flow;
-    return import_add(sorting->import, part);
-}
-
-static bool add_loose(struct sorting *sorting, const struct event *event)
+static struct import_event imported_from(const struct sorting *sorting, const struct event *event)
 {
     const struct process *process = &sorting->spool->reader.process;
     const struct site *site =
         event->site < process->sites.count ? &process->sites.items[event->site] : NULL;
-    struct import_event imported = {.phase = (char)event->tag,
-                                    .name = site_name(site),
-                                    .category = site_category(site),
-                                    .pid.number = process->system_id,
-                                    .time_ns = event->time_ns,
-                                    .details = event_details(event)};
 
-    return event->tag == 'X' ? add_given_slice(sorting, event, &imported)
-                             : add_async(sorting, event, &imported);
+    return (struct import_event){.phase = (char)event->tag,
+                                 .has_id = event->tag != 'X',
+                                 .id_is_local = true,
+                                 .name = site_name(site),
+                                 .category = site_category(site),
+                                 .pid.number = process->system_id,
+                                 .tid.number = process->system_id,
+                                 .id.number = (int64_t)event->flow,
+                                 .time_ns = event->time_ns,
+                                 .details = event_details(event)};
+}
+
+/* An end with no begin is ignored, as it is for other spans. */
+static bool add_loose(struct sorting *sorting, const struct event *event)
+{
+    struct import_event imported = imported_from(sorting, event);
+    uint64_t key = hash_add(hash_add(0, event->site), event->flow), *open, *id;
+
+    if (event->tag == 'X')
+        return add_given_slice(sorting, event, &imported);
+    if (event->tag == 'b') {
+        if (!(open = map_insert(&sorting->open_async, key)) ||
+            !(id = map_insert(&sorting->async_ids, key)))
+            return false;
+        *open = (*open | event->site) + SITE_LIMIT;
+        *id = event->flow;
+    } else if (!(open = map_find(&sorting->open_async, key))) {
+        return true;
+    } else if ((*open -= SITE_LIMIT) < SITE_LIMIT) {
+        map_remove(&sorting->open_async, key);
+        map_remove(&sorting->async_ids, key);
+    }
+    return import_add(sorting->import, &imported);
+}
+
+static bool end_open_async_spans(struct sorting *sorting)
+{
+    const struct process *process = &sorting->spool->reader.process;
+    struct event end = event_at(process_local_ns(process, process->last_ticks), 0, EVENT_LOOSE);
+
+    sorting->details.count = 0;
+    bool added =
+        details_add(&sorting->details, &(struct detail){"unfinished", DETAIL_BOOL, .integer = 1});
+    end.tag = 'e';
+    event_set_details(&end, details_in(&sorting->details));
+    for (size_t i = 0; added && i < sorting->open_async.capacity; i++) {
+        const struct map_entry *open = &sorting->open_async.entries[i];
+
+        for (uint64_t left = open->used ? open->value / SITE_LIMIT : 0; added && left; left--) {
+            end.site = open->value % SITE_LIMIT;
+            end.flow = *map_find(&sorting->async_ids, open->key);
+            struct import_event imported = imported_from(sorting, &end);
+            added = import_add(sorting->import, &imported);
+        }
+    }
+    return added;
 }
 
 static bool add_loose_events(struct sorting *sorting)
@@ -100,7 +131,7 @@ static bool add_loose_events(struct sorting *sorting)
             added = events[i].kind != EVENT_LOOSE || add_loose(sorting, &events[i]);
     sorting->spool->reads_loose_events = false;
     reader->rewind(reader);
-    return added && !reader->out_of_memory;
+    return added && !reader->out_of_memory && end_open_async_spans(sorting);
 }
 
 static bool add_from_json(void *context, struct import_event *event)
@@ -150,6 +181,7 @@ static struct reader *sort_loose_events(struct reader *spool, struct import_spac
     }
     map_free(&sorting.named_tracks);
     map_free(&sorting.open_async);
+    map_free(&sorting.async_ids);
     ARRAY_FREE(sorting.details);
     ARRAY_FREE(sorted);
     return reader;

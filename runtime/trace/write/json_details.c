@@ -6,12 +6,10 @@
 #include <stdio.h>
 
 /* Always with a point or an exponent, so that it reads back as a float. */
-static char *put_real(char *at, double number)
+static char *put_finite(char *at, double number)
 {
     char text[48];
 
-    if (!isfinite(number))
-        return put_string(at, isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity");
     if (fabs(number) < 1e15 && number == (double)(int64_t)number)
         return PUT_LITERAL(put_integer(at, (int64_t)number), ".0");
     snprintf(text, sizeof text, "%.15g", number);
@@ -23,6 +21,16 @@ static char *put_real(char *at, double number)
     if (point)
         *at++ = '.';
     return text[whole] ? stpcpy(at, text + whole + point) : PUT_LITERAL(at, ".0");
+}
+
+/* Perfetto drops an event with a number that is too small for a normal double. */
+static char *put_real(char *at, double number)
+{
+    if (!isfinite(number))
+        return put_string(at, isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity");
+    if (number == 0 || fabs(number) >= 1e-307)
+        return put_finite(at, number);
+    return PUT_LITERAL(put_finite(PUT_LITERAL(at, "\""), number), "\"");
 }
 
 char *put_details(char *at, const struct details *details, bool fields)

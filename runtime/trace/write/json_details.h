@@ -11,7 +11,7 @@ static inline size_t details_json_size(const struct details *details)
 }
 
 /* Writes either the arguments or the fields as members, each with a comma before it. JSON has no
- * NaN or infinity, so those become strings. */
+ * NaN or infinity, so those become strings, as do numbers below 1e-307. */
 char *put_details(char *at, const struct details *details, bool fields);
 
 #endif
