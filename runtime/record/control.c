@@ -18,6 +18,7 @@
 #include <unistd.h>
 
 #define SEPARATOR "\x1f"
+#define HOSTED_INVITATION "hosted" SEPARATOR
 
 /* Writing a trace takes long, and other threads record meanwhile, so this is not the session's
  * lock. It reports a thread that comes back from a signal handler. */
@@ -314,6 +315,9 @@ char *hosting_invitation(void)
                  identity->settings.output, identity->settings.spool, identity->launcher.run,
                  identity->family, family_roster_path(), sites_categories()) < 0)
         invitation = NULL;
+    if (is_hosted() &&
+        asprintf(&invitation, HOSTED_INVITATION "%d%s", is_muted, sites_categories()) < 0)
+        invitation = NULL;
     session_unlock(lock);
     leave(&control, 0);
     return invitation;
@@ -355,12 +359,24 @@ static int join(const char *at)
     return session_open(&identity) ? 0 : errno;
 }
 
+/* Under `run`, a process is in the trace already. It takes on the rest of what a fork gives. */
+static int join_hosted(const char *at)
+{
+    if (!is_hosted() || !*at)
+        return 0;
+    session_mark_as_child();
+    mute(*at == '1');
+    return rankweave_set_categories(at + 1);
+}
+
 int hosting_join(const char *invitation)
 {
     struct control control;
 
     if (!enter(&control))
         return EDEADLK;
+    if (strncmp(invitation, HOSTED_INVITATION, strlen(HOSTED_INVITATION)) == 0)
+        return leave(&control, join_hosted(invitation + strlen(HOSTED_INVITATION)));
     return leave(&control, RANKWEAVE_PRIVATE_IS_ON ? EALREADY : join(invitation));
 }
 

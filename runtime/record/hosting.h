@@ -6,7 +6,7 @@
 #include "base/compiler.h"
 
 /* A text with which a process that this one starts by exec can join its trace, or NULL if there is
- * none to join. Under `rankweave run` there is no need. The caller frees it. */
+ * none to join. The caller frees it. */
 char *hosting_invitation(void) PRIVATE_EXPORT(hosting_invitation);
 /* Makes this process a child in that trace. Returns 0 or an errno value. */
 int hosting_join(const char *invitation) PRIVATE_EXPORT(hosting_join);

@@ -141,6 +141,14 @@ bool session_is_child(void)
     return is_child;
 }
 
+void session_mark_as_child(void)
+{
+    struct session_lock lock = session_lock();
+
+    identity.is_child = true;
+    session_unlock(lock);
+}
+
 void session_detect(struct identity *detected)
 {
     launcher_detect(&detected->launcher);

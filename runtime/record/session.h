@@ -50,6 +50,7 @@ struct identity {
 const struct identity *session_identity(void) PRIVATE_EXPORT(session_identity);
 
 bool session_is_child(void);
+void session_mark_as_child(void);
 
 void session_arm(void) PRIVATE_EXPORT(session_arm);
 
