@@ -28,6 +28,7 @@ if(RANKWEAVE_WITH_MPI)
     add_subdirectory(tools/collect)
 endif()
 add_subdirectory(tools/cli)
+add_subdirectory(tools/python)
 include(cmake/Install.cmake)
 
 if(RANKWEAVE_BUILD_TESTS)
