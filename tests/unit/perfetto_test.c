@@ -313,7 +313,7 @@ static size_t check_same_as_json(uint64_t seed, int count, const struct details 
         if (!CHECK_STR(actual.lines.items[i], expected.lines.items[i]))
             break;
     CHECK(actual.is_described && !actual.findings.cut);
-    CHECK_EQ(actual.findings.damaged + actual.findings.other_packets, 0);
+    CHECK_EQ(actual.findings.damaged + actual.findings.other_packets + actual.findings.thinned, 0);
     free_listing(&expected);
     free_listing(&actual);
     free_trace(&json);

@@ -7,7 +7,7 @@ struct outline {
     uint64_t type, track;
     struct bytes legacy;
     struct field value; /* of a counter */
-    bool has_annotations, has_flows;
+    bool has_annotations, has_flows, has_other_fields;
 };
 
 static struct bytes bytes_of(const char *text)
@@ -67,7 +67,7 @@ static bool read_outline(struct decoder *decoder, struct bytes message, struct o
             outline->has_flows = true;
             break;
         default:
-            break;
+            outline->has_other_fields = true;
         }
     }
     return !message.size;
@@ -204,6 +204,7 @@ bool read_track_event(struct decoder *decoder, const struct event_packet *packet
     if (packet->has_fields)
         is_intact &= read_annotations(decoder, packet->packet, PACKET_OWN_FIELD);
     event->details = details_in(&decoder->details);
+    decoder->findings->thinned += outline.has_other_fields;
     decoder_emit(decoder, event);
     if (outline.has_flows)
         read_flow_ids(decoder, packet->event, outline.track, packet->time_ns);

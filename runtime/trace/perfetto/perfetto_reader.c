@@ -68,6 +68,9 @@ static void report(const struct perfetto_findings *findings, const char *path,
         notice("%s: left out %s with other data than track events, such as scheduling, samples or "
                "zstd compression",
                path, counted(findings->other_packets, "packet").text);
+    if (findings->thinned)
+        notice("%s: left out fields of %s, such as source locations, call stacks or thread times",
+               path, counted(findings->thinned, "event").text);
 }
 
 bool perfetto_read(int fd, const char *path, struct import *import, char error[ERROR_SIZE])

@@ -20,6 +20,7 @@ bool perfetto_read(int fd, const char *path, struct import *import, char error[E
 struct perfetto_findings {
     uint64_t events;        /* that were handed on */
     uint64_t other_packets; /* with data that is no track event */
+    uint64_t thinned;       /* events with fields that we do not read */
     uint64_t damaged;       /* parts that were left out */
     uint64_t damage_offset; /* of the first, in the file once it is out of gzip */
     const char *cut;        /* why the trace ends early, or NULL */
