@@ -52,6 +52,7 @@ VIEW = [
        from flow""",
     "select upid, pid, name from process",
     "select upid, tid, name from thread where name is not null and tid != 0",
+    "select clock_value - ts from clock_snapshot where clock_name = 'REALTIME'",
 ]
 
 
@@ -68,10 +69,10 @@ class Slice(NamedTuple):
 
 
 class View:
-    """What Perfetto shows of a trace. Apart from `durations`, each part counts equal rows."""
+    """What Perfetto shows of a trace. The parts that are compared are multisets."""
 
     def __init__(self, path):
-        problems, slices, values, counters, flows, processes, threads = _tables(
+        problems, slices, values, counters, flows, processes, threads, clocks = _tables(
             path, [PROBLEMS, *VIEW]
         )
         pid = {"-1": 0} | {upid: int(number) for upid, number, _ in processes}
@@ -86,6 +87,7 @@ class View:
                 pid[upid], int(tid), int(start), int(depth), name, category, shown
             )
             self.durations[by_id[number]].append(int(duration))
+        self.unix_times_ns = [int(time) for (time,) in clocks]
         self.problems = Counter(name for (name,) in problems)
         self.slices = Counter(by_id.values())
         self.counters = Counter((pid[upid], *rest) for upid, *rest in counters)
