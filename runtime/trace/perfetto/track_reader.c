@@ -95,7 +95,7 @@ static void emit_sort_index(struct decoder *decoder, struct import_event place, 
     if (rank.number)
         emit_metadata(
             decoder, place, name,
-            &(struct detail){"sort_index", DETAIL_INTEGER, .integer = (int32_t)rank.value}, NULL);
+            &(struct detail){"sort_index", DETAIL_INTEGER, .integer = (int64_t)rank.value}, NULL);
 }
 
 static void read_process(struct decoder *decoder, struct known_track *track, struct bytes packet,
