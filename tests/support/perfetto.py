@@ -111,6 +111,8 @@ def assert_same_in_perfetto(json_path, pftrace_path, problems=()):
         )
     for shown, durations in actual.durations.items():
         # This Perfetto rounds the durations of JSON down.
-        for exact, rounded in zip(sorted(durations), sorted(expected.durations[shown])):
+        for exact, rounded in zip(
+            sorted(durations), sorted(expected.durations[shown]), strict=True
+        ):
             assert 0 <= exact - rounded <= 1, shown
     return actual
