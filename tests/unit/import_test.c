@@ -476,6 +476,32 @@ static void test_descriptions(void)
     }
 }
 
+/* The oldest sends are forgotten, and then count as the earliest. */
+static void test_long_flights(void)
+{
+    static const char description[] =
+        "{\"format\":1,\"world_size\":1,\"ranks\":[{\"rank\":0,\"pid\":0}]}";
+    const int64_t sends = 300000, received[] = {5, sends - 100000, sends},
+                  sent_ns[] = {1, sends - 100000, sends};
+    struct import *import = import_new();
+    struct event events[100];
+    size_t found = 0;
+
+    for (int64_t i = 1; i <= sends; i++)
+        import_add(import, &(struct import_event){AT('s', "message", i), ID(i), .category = "mpi"});
+    for (size_t i = 0; i < COUNT_OF(received); i++)
+        import_add(import, &(struct import_event){AT('f', "message", sends + 1), ID(received[i]),
+                                                  .category = "mpi", .binds_to_enclosing = true});
+    import_describe(import, description, strlen(description));
+    struct reader *reader = finish(import);
+    for (size_t count; (count = reader->read(reader, events, COUNT_OF(events)));)
+        for (size_t i = 0; i < count; i++)
+            if (events[i].kind == EVENT_RECEIVE && CHECK(found < COUNT_OF(sent_ns)))
+                CHECK_EQ(events[i].sent_ns, sent_ns[found++]);
+    CHECK_EQ(found, COUNT_OF(sent_ns));
+    reader->close(reader);
+}
+
 static bool imports(size_t count, char error[ERROR_SIZE])
 {
     struct import *import = import_new();
@@ -523,6 +549,7 @@ int main(void)
     test_metadata();
     test_sync_points();
     test_descriptions();
+    test_long_flights();
     test_no_room_on_disk();
     return check_result();
 }
