@@ -5,7 +5,7 @@ project(rankweave VERSION 0.1.0 LANGUAGES C
 include(GNUInstallDirs)
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" is_top_level)
-option(RANKWEAVE_WITH_MPI "Build the MPI wrappers; without them only 'merge' works" ON)
+option(RANKWEAVE_WITH_MPI "Build the MPI wrappers; without them 'run' does not work" ON)
 option(RANKWEAVE_WITH_ISAL "Compress with ISA-L where it is found" ON)
 option(RANKWEAVE_BUILD_TESTS "Build the examples, tests and benchmarks" ${is_top_level})
 option(RANKWEAVE_WERROR "Treat warnings as errors" OFF)

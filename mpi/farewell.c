@@ -129,6 +129,14 @@ static void finish_without_mpi(const char *folder)
         export_print_merge_command(reason);
 }
 
+/* Then it has to write the trace, even if it has recorded nothing itself. */
+static bool may_be_last_of_family(void)
+{
+    const struct identity *identity = session_identity();
+
+    return identity->is_child && *identity->host && !identity->has_mpi;
+}
+
 static void say_farewell(int status, void *unused)
 {
     static const char exited[] = "exited\0"
@@ -145,7 +153,7 @@ static void say_farewell(int status, void *unused)
     if (stage == STAGE_DONE || !session_identity()->is_hosted)
         return;
     session_spool_folder(folder);
-    if (*folder)
+    if (*folder || may_be_last_of_family())
         finish_without_mpi(folder);
     else if (stage == STAGE_BEFORE_INIT && getpid() == own_pid && !*session_identity()->host)
         explain_empty_run();
@@ -156,7 +164,10 @@ __attribute__((destructor)) static void prepare_farewell(void)
     enum lifecycle_stage stage = lifecycle_stage();
     const char *problem;
 
-    if ((stage == STAGE_BEFORE_INIT || stage == STAGE_UNTRACED) && session_spool_size())
+    if (stage != STAGE_BEFORE_INIT && stage != STAGE_UNTRACED)
+        return;
+    session_start_for_children();
+    if (session_spool_size() || may_be_last_of_family())
         module_load(&problem);
 }
 

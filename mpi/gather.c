@@ -68,10 +68,9 @@ static bool prepare(struct gather_request *request)
 static void gather_with(struct rank_team *team, struct gather_request *request, const char *problem)
 {
     const struct gather_module *module = module_load(&problem);
-    struct roster roster = {0};
+    struct roster roster;
 
-    path_format(roster.path, "%s", family_roster_path());
-    roster_open(&roster);
+    roster_open(&roster, family_roster_path());
     request->team = &team->team;
     request->child_paths = roster.children.items;
     request->child_count = roster.children.count;

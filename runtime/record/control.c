@@ -90,7 +90,7 @@ static void identify_as_leader(struct identity *identity)
     struct launcher *launcher = &identity->launcher;
 
     *identity = (struct identity){.leads_family = true};
-    session_detect(identity);
+    session_detect(identity, true);
     if (!getcwd(identity->folder, sizeof identity->folder))
         memcpy(identity->folder, ".", 2);
     snprintf(identity->family, sizeof identity->family, "%d-%lld", (int)getpid(),
@@ -167,8 +167,10 @@ static int enable(const char *path, int fd, rankweave_format format)
 int rankweave_enable(const char *path)
 {
     static const rankweave_format formats[] = {
-        [FORMAT_NONE] = (rankweave_format)-1,          [FORMAT_JSON] = RANKWEAVE_FORMAT_JSON,
-        [FORMAT_JSON_GZIP] = RANKWEAVE_FORMAT_JSON_GZIP, [FORMAT_NATIVE] = RANKWEAVE_FORMAT_NATIVE,
+        [FORMAT_NONE] = (rankweave_format)-1,
+        [FORMAT_JSON] = RANKWEAVE_FORMAT_JSON,
+        [FORMAT_JSON_GZIP] = RANKWEAVE_FORMAT_JSON_GZIP,
+        [FORMAT_NATIVE] = RANKWEAVE_FORMAT_NATIVE,
         [FORMAT_PERFETTO] = RANKWEAVE_FORMAT_PERFETTO,
     };
     const char *from_environment = getenv("RANKWEAVE_OUTPUT");

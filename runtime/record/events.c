@@ -24,7 +24,7 @@ static void record(enum note_type type, const char *name, const char *category, 
 
 void rankweave_span_args(const rankweave_arg *args, size_t count)
 {
-    if (session_is_recording() && !span_is_skipped())
+    if (session_is_recording() && !session_is_locked_here && !span_is_skipped())
         note_append(&(struct note){NOTE_ARGUMENTS, .args = args, .arg_count = count});
 }
 

@@ -169,22 +169,16 @@ static int append_for_dead_children(const struct destination *destination,
     return error;
 }
 
-static void open_roster(struct roster *roster, const char *path)
-{
-    *roster = (struct roster){0};
-    path_format(roster->path, "%s", path);
-    roster_open(roster);
-}
-
 int export_flush(const struct destination *destination)
 {
     struct roster roster;
     int error = 0;
 
-    if (!destination->format || (!destination->appends && !destination_can_be_rewritten(destination)))
+    if (!destination->format ||
+        (!destination->appends && !destination_can_be_rewritten(destination)))
         return 0;
     int fd = spool_as_of_now();
-    open_roster(&roster, family_roster_path());
+    roster_open(&roster, family_roster_path());
     if (destination->appends)
         error = append_own_events(destination) ?: append_for_dead_children(destination, &roster);
     else if (session_identity()->leads_family)
@@ -214,7 +208,8 @@ static int tidy_up_if_last(const struct destination *destination, const struct r
 static int finish_as_leader(const struct destination *destination, int fd, struct roster *roster)
 {
     const struct identity *identity = session_identity();
-    int error = fd < 0 ? complain(EBADF) : write_whole(destination, fd, roster, identity->is_hosted);
+    int error =
+        fd < 0 ? complain(EBADF) : write_whole(destination, fd, roster, identity->is_hosted);
 
     if (error)
         return error;
@@ -237,7 +232,7 @@ int export_finish(const struct destination *destination)
     if (destination->appends && !(error = append_own_events(destination)))
         session_delete_spool();
     family_leave();
-    open_roster(&roster, family_roster_path());
+    roster_open(&roster, family_roster_path());
     if (identity->leads_family && !destination->appends)
         error = finish_as_leader(destination, fd, &roster);
     else if (destination->format && !error)
@@ -257,7 +252,7 @@ void export_for_late_children(const struct destination *destination)
 
     if (!*late_roster_path || !destination->format)
         return;
-    open_roster(&roster, late_roster_path);
+    roster_open(&roster, late_roster_path);
     tidy_up_if_last(destination, &roster);
     roster_close(&roster);
     *late_roster_path = '\0';
@@ -268,6 +263,11 @@ void export_finish_hosted(void)
     static struct destination destination;
     const struct identity *identity = session_identity();
 
+    /* The rank that this child was forked from gathers it. */
+    if (identity->has_mpi && !identity->leads_family) {
+        session_stop();
+        return;
+    }
     if (!settings_output_path(&identity->settings, identity->folder, identity->launcher.run,
                               destination.path)) {
         complain(errno);
@@ -301,7 +301,8 @@ char *export_drain(void)
     int scratch = module && open_own_increment(module) ? memfd_create("drain", MFD_CLOEXEC) : -1;
     if (scratch < 0)
         return NULL;
-    char *text = module->increment_write(own_increment, scratch, false) ? NULL : read_array(scratch);
+    char *text =
+        module->increment_write(own_increment, scratch, false) ? NULL : read_array(scratch);
     close(scratch);
     settle(module, text);
     return text;

@@ -13,6 +13,7 @@
 /* An entry is one of these, a path and a NUL. */
 enum {
     MARK_CHILD = 'c',
+    MARK_FORKED_CHILD = 'f',
     MARK_LEADER = 'l'
 };
 
@@ -63,10 +64,10 @@ static void append_entry(int fd, char mark, const char *spool)
         file_write_stream(fd, entry, (size_t)length + 1);
 }
 
-void family_enrol(const char *spool)
+void family_enrol(const char *spool, bool is_forked)
 {
     if (*spool && family_attend(true))
-        append_entry(attendance.fd, MARK_CHILD, spool);
+        append_entry(attendance.fd, is_forked ? MARK_FORKED_CHILD : MARK_CHILD, spool);
 }
 
 static long parent_of(long pid)
@@ -88,7 +89,8 @@ bool family_has_recording_ancestor(void)
 
     for (int i = 0; i < ANCESTOR_LIMIT && pid > 1 && text_ends_with(own, ending);
          i++, pid = parent_of(pid))
-        if (path_format(path, "%.*s%ld" SPOOL_EXTENSION, (int)strlen(own) - ending_length, own, pid) &&
+        if (path_format(path, "%.*s%ld" SPOOL_EXTENSION, (int)strlen(own) - ending_length, own,
+                        pid) &&
             access(path, F_OK) == 0)
             return true;
     return false;
@@ -101,18 +103,21 @@ static void read_entries(struct roster *roster, size_t size)
     for (char *entry = roster->text, *end;
          size && (end = memchr(entry, '\0', size - (size_t)(entry - roster->text)));
          entry = end + 1) {
+        roster->has_forked_child |= *entry == MARK_FORKED_CHILD;
         if (*entry == MARK_LEADER)
             roster->leader_path = entry + 1;
-        else if (*entry == MARK_CHILD && !ARRAY_PUSH(roster->children, entry + 1))
+        else if (*entry && !ARRAY_PUSH(roster->children, entry + 1))
             roster->others_live = true; /* which keeps the spools */
     }
 }
 
-void roster_open(struct roster *roster)
+void roster_open(struct roster *roster, const char *path)
 {
     struct flock lock = {.l_type = F_WRLCK, .l_start = LOCK_EXPORTING, .l_len = 1};
     struct stat status;
 
+    *roster = (struct roster){0};
+    path_format(roster->path, "%s", path);
     if ((roster->fd = open(roster->path, O_RDWR | O_CLOEXEC)) < 0)
         return;
     /* This kind of lock is not inherited by a child that is forked meanwhile. */

@@ -15,7 +15,7 @@
 void family_locate(const char *path);
 /* Takes the shared lock, which forked children then inherit. Failure sets errno. */
 bool family_attend(bool may_create);
-void family_enrol(const char *spool);
+void family_enrol(const char *spool, bool is_forked);
 
 /* Whether a process that this one descends from has a spool of the same rank beside its own. */
 bool family_has_recording_ancestor(void) PRIVATE_EXPORT(family_has_recording_ancestor);
@@ -23,7 +23,7 @@ bool family_has_recording_ancestor(void) PRIVATE_EXPORT(family_has_recording_anc
 struct roster {
     char path[PATH_MAX];
     int fd; /* -1 if there is none */
-    bool others_live;
+    bool others_live, has_forked_child;
     char *leader_path; /* set once the leader has left */
     ARRAY(const char *) children;
     char *text;
@@ -34,8 +34,8 @@ const char *family_roster_path(void) PRIVATE_EXPORT(family_roster_path);
 /* Gives up this process's share of the lock. */
 void family_leave(void);
 
-/* Reads the roster at `roster->path`, and keeps others from doing so until it is closed. */
-void roster_open(struct roster *roster) PRIVATE_EXPORT(roster_open);
+/* Reads a roster, and keeps others from doing so until it is closed. */
+void roster_open(struct roster *roster, const char *path) PRIVATE_EXPORT(roster_open);
 void roster_note_leader(struct roster *roster, const char *spool);
 /* Deletes it, the spools on it, and up to `folders` enclosing folders if they are then empty. */
 void roster_delete(const struct roster *roster, int folders) PRIVATE_EXPORT(roster_delete);

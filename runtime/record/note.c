@@ -14,7 +14,7 @@ _Static_assert((int)RANKWEAVE_INT == DETAIL_INTEGER && (int)RANKWEAVE_FLOAT == D
 
 uint32_t note_site(const char *name, const char *category)
 {
-    if (!RANKWEAVE_PRIVATE_IS_ON)
+    if (!RANKWEAVE_PRIVATE_IS_ON || session_is_locked_here)
         return 0;
     uint32_t id = sites_find(&(rankweave_site){.name = name, .category = category})->site.id;
     return session_start() && sites_is_shown(id) ? id : 0;
@@ -89,8 +89,8 @@ void note_append(const struct note *note)
         return;
     if (note->type >= NOTE_SLICE)
         session_expect_loose_events(note->type == NOTE_SLICE);
-    uint32_t *payload = ring_open_long(&slot, clock_ticks(), RECORD_NOTE, words,
-                                       words_of_details((uint32_t)size));
+    uint32_t *payload =
+        ring_open_long(&slot, clock_ticks(), RECORD_NOTE, words, words_of_details((uint32_t)size));
     if (!payload)
         return;
     memcpy(payload, &record, words * sizeof *payload);

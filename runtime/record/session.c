@@ -13,11 +13,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum session_state session_state;
 uint32_t session_generation = 1;
 bool session_is_quick;
+FAST_THREAD_LOCAL bool session_is_locked_here;
 int rankweave_private_is_on;
 
 /* Drains are brief, so a waiting thread does better to spin than to sleep. */
@@ -38,11 +40,13 @@ struct session_lock session_lock(void)
     pthread_sigmask(SIG_BLOCK, &held, &lock.signal_mask);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &lock.cancel_state);
     pthread_mutex_lock(&mutex);
+    session_is_locked_here = true;
     return lock;
 }
 
 void session_unlock(struct session_lock lock)
 {
+    session_is_locked_here = false;
     pthread_mutex_unlock(&mutex);
     pthread_setcancelstate(lock.cancel_state, NULL);
     pthread_sigmask(SIG_SETMASK, &lock.signal_mask, NULL);
@@ -86,10 +90,10 @@ static void prepare_for_child(void)
 /* Another thread may have held the lock at the fork, and the spool is the parent's. */
 static void become_child(void)
 {
-    int saved_errno = errno;
     bool is_traced = session_state == SESSION_ARMED || session_state == SESSION_RECORDING;
 
     mutex = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    struct session_lock lock = session_lock();
     identity.is_child = is_traced;
     identity.leads_family = false;
     set_state(is_traced ? SESSION_ARMED : SESSION_OFF);
@@ -97,7 +101,7 @@ static void become_child(void)
     ring_forget_all();
     spool_abandon(true);
     facts_reset_in_child();
-    errno = saved_errno;
+    session_unlock(lock);
 }
 
 __attribute__((constructor)) static void watch_forks(void)
@@ -149,19 +153,17 @@ void session_mark_as_child(void)
     session_unlock(lock);
 }
 
-void session_detect(struct identity *detected)
+void session_detect(struct identity *detected, bool complains)
 {
     launcher_detect(&detected->launcher);
-    settings_from_environment(&detected->settings, detected->launcher.rank <= 0);
+    settings_from_environment(&detected->settings, complains && detected->launcher.rank <= 0);
     gethostname(detected->host, sizeof detected->host - 1);
 }
 
-static void locate_roster(void)
+static void locate_roster(const char *folder)
 {
-    char folder[PATH_MAX], path[PATH_MAX];
+    char path[PATH_MAX];
 
-    path_format(folder, "%s", spool_path());
-    path_to_parent(folder);
     family_locate(*folder && path_format(path, "%s/.family-%d.%s.%s", folder,
                                          MAX(identity.launcher.rank, 0), identity.host,
                                          identity.family)
@@ -169,21 +171,29 @@ static void locate_roster(void)
                       : "");
 }
 
+static void get_spool_folder(char folder[PATH_MAX])
+{
+    path_format(folder, "%s", spool_path());
+    path_to_parent(folder);
+}
+
 static void start_recording(void)
 {
     bool is_new_family = !*identity.host || !identity.is_child;
+    char folder[PATH_MAX];
 
     if (!*identity.host)
-        session_detect(&identity);
+        session_detect(&identity, true);
     if (is_new_family && *identity.settings.categories && !*sites_categories())
         sites_set_categories(identity.settings.categories);
     clock_start(identity.settings.monotonic_clock);
     identity.start_ns = clock_steady_ns();
     spool_open(&identity);
+    get_spool_folder(folder);
     if (is_new_family)
-        locate_roster();
+        locate_roster(folder);
     if (!identity.leads_family)
-        family_enrol(spool_path());
+        family_enrol(spool_path(), identity.is_child);
     facts_define_all();
     sites_define_all();
     set_state(SESSION_RECORDING);
@@ -198,6 +208,28 @@ bool session_start(void)
         start_recording();
     session_unlock(lock);
     return session_is_recording();
+}
+
+void session_start_for_children(void)
+{
+    struct session_lock lock = session_lock();
+    struct roster roster = {.fd = -1};
+    struct rusage children;
+    char folder[PATH_MAX];
+
+    if (session_state == SESSION_ARMED && identity.leads_family &&
+        getrusage(RUSAGE_CHILDREN, &children) == 0 && children.ru_minflt) {
+        session_detect(&identity, false);
+        if (settings_spool_folder(&identity.settings, identity.folder, identity.launcher.run,
+                                  folder))
+            locate_roster(folder);
+        roster_open(&roster, family_roster_path());
+        *identity.host = '\0';
+    }
+    if (roster.has_forked_child)
+        start_recording();
+    roster_close(&roster);
+    session_unlock(lock);
 }
 
 static void start_afresh(void)
@@ -320,8 +352,7 @@ void session_spool_folder(char folder[PATH_MAX])
 {
     struct session_lock lock = session_lock();
 
-    path_format(folder, "%s", spool_path());
-    path_to_parent(folder);
+    get_spool_folder(folder);
     session_unlock(lock);
 }
 

@@ -55,11 +55,13 @@ void session_mark_as_child(void);
 void session_arm(void) PRIVATE_EXPORT(session_arm);
 
 /* Fills in the settings, the launcher and the host from the environment. */
-void session_detect(struct identity *detected);
+void session_detect(struct identity *detected, bool complains);
 
 /* Starts an armed session. True while recording, even if there is no spool to record into. */
 bool session_start(void) PRIVATE_EXPORT(session_start);
 
+/* For a leader that has recorded nothing, but has forked children that have. */
+void session_start_for_children(void) PRIVATE_EXPORT(session_start_for_children);
 /* Starts it, or takes over one that is running, as that of an MPI rank. */
 void session_start_for_mpi(void) PRIVATE_EXPORT(session_start_for_mpi);
 
@@ -102,6 +104,9 @@ struct session_lock {
     int cancel_state;
     sigset_t signal_mask;
 };
+
+/* We allocate with the lock held, and the program's malloc may record. Such events are left out. */
+extern FAST_THREAD_LOCAL bool session_is_locked_here HIDDEN;
 
 struct session_lock session_lock(void);
 void session_unlock(struct session_lock lock);

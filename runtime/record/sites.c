@@ -139,6 +139,8 @@ struct known_site *sites_find(const rankweave_site *contents)
     struct known_site *known = look_up(texts, contents->line, hash);
     if (LIKELY(known))
         return known;
+    if (session_is_locked_here)
+        return &overflow;
     struct session_lock lock = session_lock();
     if (!(known = look_up(texts, contents->line, hash)))
         known = add(texts, contents->line, hash);

@@ -23,8 +23,8 @@ bool span_is_skipped(void)
 {
     uint32_t top = skipped.depth - 1;
 
-    return skipped.generation == session_generation_now() &&
-           top < FILTERED_DEPTH && skipped.bits[top / 64] >> top % 64 & 1;
+    return skipped.generation == session_generation_now() && top < FILTERED_DEPTH &&
+           skipped.bits[top / 64] >> top % 64 & 1;
 }
 
 /* Returns whether the span is skipped. */
@@ -50,7 +50,7 @@ static bool enter_filter(bool is_shown)
 /* The inline paths call nothing, so they need no stack frame. These take all other cases. */
 static __attribute__((noinline)) void begin_slowly(rankweave_site *site)
 {
-    if (!RANKWEAVE_PRIVATE_IS_ON)
+    if (!RANKWEAVE_PRIVATE_IS_ON || session_is_locked_here)
         return;
     uint32_t id = sites_id(site ? site : rankweave_site_for(NULL, NULL, NULL, NULL, 0));
     if (!session_start() || enter_filter(sites_is_shown(id)))
@@ -72,6 +72,8 @@ static __attribute__((noinline)) void end_slowly(void)
 {
     bool is_skipped = span_is_skipped();
 
+    if (session_is_locked_here)
+        return;
     skipped.depth -= skipped.depth != 0;
     if (!is_skipped && session_is_recording())
         ring_append(clock_ticks(), RECORD_END, NULL, 0);
@@ -82,7 +84,8 @@ ALWAYS_INLINE bool append_quickly(uint32_t code)
     struct ring *ring = thread_ring;
     struct ring_slot slot;
 
-    if (UNLIKELY(ring->chunk.used >= RING_ROOM || !__atomic_load_n(&session_is_quick, __ATOMIC_RELAXED)))
+    if (UNLIKELY(ring->chunk.used >= RING_ROOM ||
+                 !__atomic_load_n(&session_is_quick, __ATOMIC_RELAXED)))
         return false;
     uint64_t ticks = clock_counter();
     if (UNLIKELY(ticks - ring->chunk.last_ticks >= DELTA_LIMIT))

@@ -129,9 +129,8 @@ static void resume(struct increment *increment, struct chunk_range *range)
     while (range->first + 1 < range->end &&
            chunks[range->first + 1].header.base_ticks < thread->seen_ticks)
         range->first++;
-    while (increment->process.has_wrapped && thread->open.count &&
-           chunks[range->first].header.base_ticks > thread->seen_ticks &&
-           increment->file.checkpoint_ticks > thread->seen_ticks)
+    while (increment->process.overwrites_events && thread->open.count &&
+           chunks[range->first].header.base_ticks > thread->seen_ticks)
         drop_span(thread);
 }
 

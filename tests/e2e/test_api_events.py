@@ -165,3 +165,11 @@ def test_disable_compiles_the_example_away():
     built = compile_with(MPICC, source, "-O2", "-DRANKWEAVE_DISABLE", f"-I{INCLUDE}", "-pthread")
     assert "rankweave" not in run(["nm", built]).stdout
     assert "running untraced" in mpirun(2, built).stderr and files() == ["annotations"]
+
+
+@pytest.mark.skipif(bool(SANITIZE), reason="a sanitizer has its own malloc")
+def test_a_traced_malloc_does_not_trip_over_our_own_allocations():
+    linking = [f"-L{LIBRARIES}", f"-Wl,-rpath,{LIBRARIES}", "-lrankweave"]
+    run([compile_with(CC, "linking/traced_malloc.c", f"-I{INCLUDE}", *linking)])
+    sizes = Counter(e.get("args", {}).get("allocated") for e in Trace("t.json").events)
+    assert sizes[12345] == 2 * 5000

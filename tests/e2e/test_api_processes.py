@@ -80,10 +80,17 @@ def test_children_of_ranks_are_gathered_and_recovered():
     assert len(status_of(SPOOL)["ranks"]) == 2
 
 
-def test_children_of_a_lone_process_under_run():
-    result = run(under_rankweave(*script("span=parent { span=child } wait")))
-    assert "merge" not in result.stderr
-    assert by_process(Trace(TRACE).events) == [["child"], ["parent"]]
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("span=parent { span=child } wait", [["child"], ["parent"]]),
+        ("{ span=a quit } { span=b } wait", [["a"], ["b"]]),
+        (f"span=parent {{ await={TRACE} {{ span=late }} wait }}", [["late"], ["parent"]]),
+    ],
+)
+def test_children_of_a_lone_process_under_run(words, expected):
+    assert "merge" not in run(under_rankweave(*script(words))).stderr
+    assert by_process(Trace(TRACE).events) == expected
     assert files() == [TRACE]
 
 
@@ -103,8 +110,8 @@ def test_several_processes_append_to_one_array():
 @pytest.mark.parametrize("enable", ["append=t.json", "enable_fd=2:t.json"])
 def test_a_family_appends_each_event_once(enable):
     answers(
-        f"{enable} span=a flush span=b {{ span=c flush span=d }} {{ span=e flush begin=f die }} wait "
-        f"{{ await=go span=g }} disable touch=go wait {enable} span=h"
+        f"{enable} span=a flush span=b {{ span=c flush span=d }} {{ span=e flush begin=f die }} "
+        f"wait {{ await=go span=g }} disable touch=go wait {enable} span=h"
     )
     assert by_process(open_array("t.json")) == [["a", "b", "h"], ["c", "d"], ["e", "f"], ["g"]]
     assert files() == ["go", "t.json"]

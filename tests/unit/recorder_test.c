@@ -169,9 +169,8 @@ static void a_forked_child_has_its_own_spool(void)
     waitpid(child, &status, 0);
     CHECK_EQ(status, 0);
 
-    struct roster roster = {0};
-    snprintf(roster.path, sizeof roster.path, "%s", family_roster_path());
-    roster_open(&roster);
+    struct roster roster;
+    roster_open(&roster, family_roster_path());
     CHECK_EQ(roster.children.count, 1);
     int fd = roster.children.count ? open(roster.children.items[0], O_RDONLY) : -1;
     struct census census = take_census(fd);
