@@ -26,7 +26,7 @@ def test_errors_errno_signals_fork_and_callbacks():
     assert assert_arrows_are_true(trace) == 16
     assert [s.args.get("error", 0) > 0 for s in trace.named("MPI_Send", 0)[:3]] == [1, 1, 0]
     assert {s.parent.name for s in trace.named("MPI_Sendrecv_replace")} == {"MPI_Finalize"}
-    assert not {"in child", "MPI_Query_thread"} & set(trace.counts())
+    assert trace.counts()["in child"] == 2 * 50_000 and not trace.named("MPI_Query_thread")
     assert trace.counts()["MPI_Comm_test_inter"] == 2 * 30_000
 
 

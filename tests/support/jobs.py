@@ -1,5 +1,6 @@
 """Runs commands and MPI jobs."""
 
+import contextlib
 import functools
 import os
 import signal
@@ -51,6 +52,10 @@ def finish(process, status=0, timeout=120):
         stdout, stderr = process.communicate(timeout=timeout)
     except subprocess.TimeoutExpired:
         os.killpg(process.pid, signal.SIGTERM)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(timeout=10)
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
         stdout, stderr = process.communicate(timeout=30)
         raise AssertionError(f"{process.args} hung:\n{stdout}\n{stderr}") from None
     assert status is None or process.returncode == status, f"{process.args}\n{stdout}\n{stderr}"

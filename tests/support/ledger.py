@@ -28,7 +28,7 @@ def assert_arrows_are_true(trace, is_shown=lambda rank, function: True):
     thread_of = {
         event["tid"]: (rank_of[event["pid"]], event["args"]["system_tid"])
         for event in trace.events
-        if event["name"] == "thread_name"
+        if event["name"] == "thread_name" and event["pid"] in rank_of
     }
 
     flows = defaultdict(list)
