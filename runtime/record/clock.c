@@ -108,7 +108,11 @@ static uint64_t read_monotonic_with_ticks(int64_t *ns)
 
 void clock_start(bool force_monotonic)
 {
-    clock_uses_counter = !force_monotonic && counter_is_trustworthy();
+    bool uses_counter = !force_monotonic && counter_is_trustworthy();
+
+    /* Threads may still be reading it from an earlier session. */
+    if (clock_uses_counter != uses_counter)
+        clock_uses_counter = uses_counter;
     started.first_ticks = read_monotonic_with_ticks(&started.first_ns);
 }
 

@@ -5,6 +5,7 @@
 
 #include "support/check.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 enum {
