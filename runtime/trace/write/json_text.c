@@ -34,6 +34,10 @@ char *put_string(char *at, const char *text)
 {
     *at++ = '"';
     for (const unsigned char *next = (const unsigned char *)text; *next;) {
+        if (*next >= ' ' && *next < 0x7f && *next != '"' && *next != '\\') {
+            *at++ = (char)*next++;
+            continue;
+        }
         size_t length = *next < 0x80 ? 1 : character_length(next);
         if (!length) {
             at = PUT_LITERAL(at, "\\ufffd");
