@@ -32,16 +32,26 @@ bool selection_has_rank(const struct selection *selection, int32_t rank)
     return !selection->ranks.count;
 }
 
-bool selection_has_category(const struct selection *selection, const char *category)
+static bool is_listed(const char *list, const char *name, size_t length)
 {
-    size_t length = strlen(category);
-
-    for (const char *item = selection->categories; item; item = strchr(item, ',')) {
+    for (const char *item = list; item; item = strchr(item, ',')) {
         item += strspn(item, ", ");
-        if (strncmp(item, category, length) == 0 && (!item[length] || item[length] == ','))
+        if (strncmp(item, name, length) == 0 && (!item[length] || item[length] == ','))
             return true;
     }
-    return !selection->categories;
+    return false;
+}
+
+/* An event may be in several, with commas between them. */
+bool selection_has_category(const struct selection *selection, const char *category)
+{
+    for (size_t length;; category += length + 1) {
+        length = strcspn(category, ",");
+        if (!selection->categories || is_listed(selection->categories, category, length))
+            return true;
+        if (!category[length])
+            return false;
+    }
 }
 
 void cutter_start(struct cutter *cutter, const struct selection *selection,
