@@ -137,6 +137,7 @@ static void test_times(void)
     CHECK_STR(read_quoted("[{'ph':'X','ts':1712195495505582.001,'dur':'13.7'}]"),
               "X - 0/0 1712195495505582001+13700;");
     CHECK_STR(read_quoted("[{'ph':'X','ts':-1.5e-2,'dur':1E3}]"), "X - 0/0 -15+1000000;");
+    CHECK_STR(read_quoted("[{'ph':'X','ts':+05.,'dur':.5}]"), "X - 0/0 5000+500; repaired 1");
     /* The end is 1.2 ns, and not 1 + 1. */
     CHECK_STR(read_quoted("[{'ph':'X','ts':0.0006,'dur':0.0006}]"), "X - 0/0 1+0;");
     CHECK_STR(read_quoted("[{'ph':'X','ts':1,'dur':NaN}]"), "X - 0/0 1000+0; repaired 1");

@@ -163,13 +163,14 @@ static void parse_link_id(struct parser *parser, const char *at, struct import_e
 static const char *parse_time(struct parser *parser, const char *at, struct exact_time *time,
                               bool *is_valid)
 {
-    const char *end = read_microseconds(at, time), *text;
+    const char *end = read_plain_microseconds(at, time), *text;
 
     if (LIKELY(*is_valid = end && (*end == ',' || *end == '}' || is_json_space(*end))))
         return end;
     end = parse_text(parser, at, &text);
-    text = end && text ? read_microseconds(skip_space(text), time) : NULL;
-    *is_valid = text && !*skip_space(text);
+    /* The likes of "+1" and "5." have been repaired into strings. */
+    text = end && text ? read_microseconds(skip_space(text + (*text == '"')), time) : NULL;
+    *is_valid = text && !*skip_space(text + (*text == '"'));
     return end;
 }
 

@@ -1,7 +1,5 @@
 #include "trace/json/numbers.h"
 
-#include "trace/json/json_reader.h"
-
 enum {
     REST_DIGITS = 9,
     REST_UNIT = 1000000000,
@@ -82,7 +80,7 @@ bool is_finite_json_number(const char *at, const char *end)
     return false;
 }
 
-static const char *read_any_microseconds(const char *at, struct exact_time *time)
+const char *read_microseconds(const char *at, struct exact_time *time)
 {
     struct decimal number;
     uint64_t ns = 0;
@@ -103,24 +101,6 @@ static const char *read_any_microseconds(const char *at, struct exact_time *time
     if (number.is_negative)
         *time = (struct exact_time){-(int64_t)ns - (rest > 0), rest ? REST_UNIT - rest : 0};
     return at;
-}
-
-const char *read_microseconds(const char *at, struct exact_time *time)
-{
-    const char *end = at;
-    uint64_t value = 0, scale = 1000;
-
-    for (; is_digit(*end); end++)
-        value = value * 10 + (uint64_t)(*end - '0');
-    if (UNLIKELY(end == at || end - at > 16))
-        return read_any_microseconds(at, time);
-    if (*end == '.')
-        for (end++; scale > 1 && is_digit(*end); end++, scale /= 10)
-            value = value * 10 + (uint64_t)(*end - '0');
-    if (UNLIKELY(is_digit(*end) || (*end | 0x20) == 'e' || value * scale >= JSON_TIME_LIMIT_NS))
-        return read_any_microseconds(at, time);
-    *time = (struct exact_time){(int64_t)(value * scale), 0};
-    return end;
 }
 
 int64_t rounded_sum_ns(struct exact_time a, struct exact_time b)

@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_TRACE_JSON_NUMBERS_H
 #define RANKWEAVE_TRACE_JSON_NUMBERS_H
 
-#include "base/compiler.h"
+#include "trace/json/json_reader.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -48,6 +48,24 @@ struct exact_time {
 
 /* Reads microseconds. Returns their end, or NULL if there are none, or too many. */
 const char *read_microseconds(const char *at, struct exact_time *time);
+
+/* A quicker way for the usual spelling. The caller must check that the number really ends there. */
+ALWAYS_INLINE const char *read_plain_microseconds(const char *at, struct exact_time *time)
+{
+    const char *end = at;
+    uint64_t value = 0, scale = 1000;
+
+    for (; is_digit(*end); end++)
+        value = value * 10 + (uint64_t)(*end - '0');
+    if (UNLIKELY(end == at || end - at > 16 || (*at == '0' && end - at > 1)))
+        return NULL;
+    if (*end == '.' && is_digit(end[1]))
+        for (end++; scale > 1 && is_digit(*end); end++, scale /= 10)
+            value = value * 10 + (uint64_t)(*end - '0');
+    *time = (struct exact_time){(int64_t)(value * scale), 0};
+    return value * scale < JSON_TIME_LIMIT_NS ? end : NULL;
+}
+
 /* Rounding the sum keeps the order of ends, which rounding both would not. */
 int64_t rounded_sum_ns(struct exact_time a, struct exact_time b);
 
