@@ -2,23 +2,6 @@ add_executable(rankweave-cli
     ../analysis/diagnosis.c
     ../analysis/standing.c
     ../analysis/wait_graph.c
-    ../merging/alignment.c
-    ../merging/captures.c
-    ../merging/collective_fit.c
-    ../merging/collectives.c
-    ../merging/discovery.c
-    ../merging/file_name.c
-    ../merging/joining.c
-    ../merging/loading.c
-    ../merging/markers.c
-    ../merging/numbering.c
-    ../merging/placed_reader.c
-    ../merging/placing.c
-    ../merging/progress.c
-    ../merging/statements.c
-    ../merging/top_level_keys.c
-    ../merging/trace_file.c
-    ../merging/trace_set.c
     collect.c
     info.c
     inputs.c
@@ -40,5 +23,5 @@ target_include_directories(rankweave-cli PRIVATE "${PROJECT_SOURCE_DIR}/tools")
 target_compile_definitions(rankweave-cli PRIVATE
     LIBRARY_FOLDER_FROM_PROGRAM="${library_folder_from_program}"
     WRAPPER_LIBRARY="librankweave-mpi.so.0")
-target_link_libraries(rankweave-cli PRIVATE rankweave_trace rankweave_clock)
+target_link_libraries(rankweave-cli PRIVATE rankweave_merging rankweave_clock)
 target_include_directories(rankweave-cli SYSTEM PRIVATE "${JANSSON_INCLUDE_DIR}")

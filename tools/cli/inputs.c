@@ -56,7 +56,7 @@ static bool add_folder(struct inputs *inputs, const char *folder)
     }
     if (!id && find_run_folder(folder).runs)
         return find_spools(folder, &inputs->paths, inputs->is_quiet);
-    bool added = find_traces(folder, id, inputs->output_path, &paths) && add_traces(inputs, &paths);
+    bool added = find_traces(folder, id, &paths) && add_traces(inputs, &paths);
 
     if (added && !paths.count && id)
         notice("no trace files found for profile id '%.200s': looked for [PREFIX-]%.200s[-*]"
@@ -91,10 +91,6 @@ static bool add_input(struct inputs *inputs, const char *name)
 
     if (stat(name, &status) == 0 && S_ISDIR(status.st_mode))
         return add_folder(inputs, name);
-    if (is_same_file(name, inputs->output_path)) {
-        notice("%s is both an input and the output", name);
-        return false;
-    }
     return is_spool(name) ? path_list_add(&inputs->paths, name)
                           : trace_set_add(&inputs->traces, name, true) != NULL;
 }

@@ -18,7 +18,6 @@ struct input_rank {
 struct inputs {
     bool is_quiet; /* leaves out remarks, but not errors */
     bool leaves_out_children;
-    const char *output_path; /* or NULL; it is never taken from a folder */
     struct trace_set traces; /* has no files if there are only spools */
     path_list paths;
     ARRAY(int) child_fds;           /* of spools that have become part of another's rank */

@@ -5,7 +5,6 @@
 #include "cli/commands.h"
 #include "cli/merge_summary.h"
 #include "cli/offline.h"
-#include "merging/discovery.h"
 #include "merging/top_level_keys.h"
 #include "trace/layout.h"
 #include "trace/wording.h"
@@ -99,7 +98,7 @@ static const char *take_option(int option, const char *value, struct merge *merg
 
     switch (option) {
     case 'o':
-        request->output_path = merge->inputs.output_path = value;
+        request->output_path = value;
         return output_name_problem(value);
     case 'l':
         request->layout = value;
@@ -187,7 +186,7 @@ static bool selects_a_rank(const struct inputs *inputs, const struct selection *
 }
 
 /* SGLang's users look for the trace beside its sources. */
-static bool name_output(const struct inputs *inputs, const char *source, char path[PATH_MAX])
+static void name_output(const struct inputs *inputs, const char *source, char path[PATH_MAX])
 {
     const char *id = inputs->traces.options.profile_id ? inputs->traces.id
                                                        : inputs->ranks.items[0].reader->process.id;
@@ -202,8 +201,17 @@ static bool name_output(const struct inputs *inputs, const char *source, char pa
     snprintf(path + length, PATH_MAX - length, "merged-%s.trace.json.gz", id);
     for (char *slash; (slash = strchr(path + length, '/'));)
         *slash = '_';
+}
+
+static bool spares_inputs(const struct inputs *inputs, const char *output_path)
+{
+    struct stat output, input;
+
+    if (stat(output_path, &output) != 0)
+        return true;
     FOR_EACH_FILE (&inputs->traces, file) {
-        if (is_same_file(file->path, path)) {
+        if (stat(file->path, &input) == 0 && input.st_dev == output.st_dev &&
+            input.st_ino == output.st_ino) {
             notice("the output would replace the input %s; name another with -o", file->path);
             return false;
         }
@@ -219,10 +227,12 @@ static bool write_trace(struct merge *merge, const char *source)
     struct merged_keys keys;
     struct summary summary;
 
-    if (!selects_a_rank(inputs, &request.selection) ||
-        (!request.output_path && !name_output(inputs, source, default_output)))
+    if (!request.output_path) {
+        name_output(inputs, source, default_output);
+        request.output_path = default_output;
+    }
+    if (!selects_a_rank(inputs, &request.selection) || !spares_inputs(inputs, request.output_path))
         return false;
-    request.output_path = request.output_path ?: default_output;
     bool written = merge_keys(&inputs->traces, &keys) || out_of_memory();
 
     request.top_level_members = keys.top_level;

@@ -23,9 +23,9 @@ struct search {
 
 static bool may_share_collectives(const struct trace_file *a, const struct trace_file *b)
 {
-    return a->collectives.kept.count && b->collectives.kept.count && a->rank != b->rank &&
-           a->replica == b->replica && !strcmp(a->name.profile, b->name.profile) &&
-           !strcmp(a->name.stage, b->name.stage);
+    return a->rank != b->rank && a->replica == b->replica &&
+           !strcmp(a->name.profile, b->name.profile) && !strcmp(a->name.stage, b->name.stage) &&
+           share_collectives(a, b);
 }
 
 static bool try_to_reach(struct search *search, size_t from, size_t to)
@@ -39,7 +39,7 @@ static bool try_to_reach(struct search *search, size_t from, size_t to)
     if (!fit_collectives(known, file, &fit))
         return false;
     if (fit.objection) {
-        search->files[to].failures += fit.pairs > 0;
+        search->files[to].failures++;
         if (!file->objection || fit.pairs > file->evidence) {
             file->objection = fit.objection;
             file->evidence = fit.pairs;

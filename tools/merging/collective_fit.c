@@ -26,6 +26,24 @@ struct pairs {
     bool has_unequal_series;
 };
 
+/* Pipeline stages run the same kernels at the same pace, but not together. */
+static bool may_pair(const struct trace_file *a, const struct trace_file *b, uint64_t series)
+{
+    return series % 2 == 0 || a->label.coordinate[AXIS_PP] == b->label.coordinate[AXIS_PP];
+}
+
+bool share_collectives(const struct trace_file *a, const struct trace_file *b)
+{
+    const struct map *totals = &a->collectives.totals;
+
+    for (const struct map_entry *entry = totals->entries;
+         totals->count && entry < totals->entries + totals->capacity; entry++)
+        if (entry->used && may_pair(a, b, entry->key) &&
+            map_find(&b->collectives.totals, entry->key))
+            return true;
+    return false;
+}
+
 static void pair_up(struct trace_file *known, struct trace_file *file, struct pairs *pairs)
 {
     const struct collective *a = known->collectives.kept.items, *b = file->collectives.kept.items;
@@ -41,7 +59,7 @@ static void pair_up(struct trace_file *known, struct trace_file *file, struct pa
         if (*map_find(&known->collectives.totals, a->series) !=
             *map_find(&file->collectives.totals, b->series)) {
             pairs->has_unequal_series = true;
-        } else {
+        } else if (may_pair(known, file, a->series)) {
             int64_t end_ns = b->end_ns + file->shift_ns;
 
             pairs->items[pairs->count++] =

@@ -62,9 +62,10 @@ bool collectives_take(struct collectives *collectives, const struct import_event
     if (LIKELY(!is_collective(event)) || !event->time_ns || event->duration_ns < 0 ||
         event->duration_ns > (INT64_C(1) << 50))
         return true;
-    uint64_t series = hash_add_text(
-        hash_add_text(hash_add_text(0, event->name), text_argument(event, "Process Group Name")),
-        text_argument(event, "Process Group Ranks"));
+    const char *group = text_argument(event, "Process Group Name");
+    uint64_t hash = hash_add_text(hash_add_text(hash_add_text(0, event->name), group),
+                                  text_argument(event, "Process Group Ranks"));
+    uint64_t series = hash << 1 | !*group;
     uint64_t *total = map_insert(&collectives->totals, series);
 
     if (!total)

@@ -11,7 +11,7 @@ enum {
 };
 
 struct collective {
-    uint64_t series; /* one kernel in one process group */
+    uint64_t series; /* one kernel in one process group; odd if that is not named */
     int64_t start_ns, end_ns;
 };
 

@@ -8,18 +8,10 @@
 #include <sys/stat.h>
 
 struct search {
-    const char *profile_id, *output_path;
+    const char *profile_id;
     bool takes_merged;
     path_list *paths;
 };
-
-bool is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-
-    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
 
 static bool is_wanted(const struct search *search, const char *path)
 {
@@ -27,8 +19,7 @@ static bool is_wanted(const struct search *search, const char *path)
 
     return has_trace_ending(name) &&
            (search->takes_merged || strncmp(name, "merged-", strlen("merged-")) != 0) &&
-           (!search->profile_id || name_has_profile_id(name, search->profile_id)) &&
-           !is_same_file(path, search->output_path);
+           (!search->profile_id || name_has_profile_id(name, search->profile_id));
 }
 
 /* A broken link counts as a file, so that it gets named as unreadable. `folders` may be NULL. */
@@ -55,10 +46,9 @@ static bool scan(const struct search *search, const char *folder, path_list *fol
     return scanned;
 }
 
-bool find_traces(const char *folder, const char *profile_id, const char *output_path,
-                 path_list *paths)
+bool find_traces(const char *folder, const char *profile_id, path_list *paths)
 {
-    struct search search = {profile_id, output_path, false, paths};
+    struct search search = {profile_id, false, paths};
     size_t known = paths->count;
     path_list folders = {0};
     bool scanned = scan(&search, folder, &folders), looks_deeper = paths->count == known;

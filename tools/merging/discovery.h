@@ -5,11 +5,8 @@
 #include "trace/spool/search.h"
 
 /* Adds those in the folder or, if there are none, in the folders directly in it. What is named like
- * merged output counts only if there is nothing else. `profile_id` and `output_path` may be NULL.
+ * merged output counts only if there is nothing else. `profile_id` may be NULL.
  * False when memory runs out. */
-bool find_traces(const char *folder, const char *profile_id, const char *output_path,
-                 path_list *paths);
-
-bool is_same_file(const char *a, const char *b);
+bool find_traces(const char *folder, const char *profile_id, path_list *paths);
 
 #endif

@@ -49,6 +49,7 @@ static bool load_all(struct trace_set *set)
     pthread_t threads[THREAD_LIMIT];
     size_t started = 0, wanted = (size_t)useful_threads(set->files.count);
     uint64_t total_bytes = 0;
+    bool shows_progress = progress_is_shown();
     struct rlimit limit;
     struct stat status;
 
@@ -60,9 +61,11 @@ static bool load_all(struct trace_set *set)
     }
     FOR_EACH_FILE (set, file)
         total_bytes += stat(file->path, &status) == 0 ? (uint64_t)status.st_size : 0;
+    /* This thread either shows the progress or helps. */
+    wanted -= !shows_progress;
     while (started < wanted && pthread_create(&threads[started], NULL, load_some, &work) == 0)
         started++;
-    if (!started)
+    if (!started || !shows_progress)
         load_some(&work);
     while (started)
         wait_for(threads[--started], &work, total_bytes);
@@ -83,7 +86,7 @@ static bool is_merged_output(const struct trace_file *file)
 /* Folders also hold settings, results and what we wrote earlier. */
 static bool is_bystander(const struct trace_set *set, const struct trace_file *file)
 {
-    if (file->is_no_trace && !file->was_named) {
+    if (file->is_no_trace && !file->was_named && !strstr(base_name(file->path), ".trace.")) {
         notice("leaving out %s, which is no trace", file->path);
         return true;
     }

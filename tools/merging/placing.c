@@ -14,10 +14,11 @@ static bool has_times(const struct trace_file *file)
 static void borrow_anchor(const struct trace_set *set, struct trace_file *file)
 {
     FOR_EACH_FILE (set, other) {
-        if (!file->has_anchor && other->has_anchor && other->first_ns > HOUR_NS &&
-            !other->is_ours && llabs(file->first_ns / 2 - other->first_ns / 2) < HOUR_NS / 2) {
+        if (other->has_anchor && other->first_ns > HOUR_NS && !other->is_ours &&
+            llabs(file->first_ns / 2 - other->first_ns / 2) < HOUR_NS / 2) {
             file->has_anchor = true;
             file->anchor_ns = other->anchor_ns;
+            return;
         }
     }
 }
@@ -28,7 +29,8 @@ static bool shift_to_anchors(struct trace_set *set)
     int64_t starts_ns[2] = {INT64_MAX, INT64_MAX};
 
     FOR_EACH_FILE (set, file) {
-        borrow_anchor(set, file);
+        if (!file->has_anchor && !file->is_ours)
+            borrow_anchor(set, file);
         if (has_times(file))
             starts_ns[file->has_anchor] =
                 MIN(starts_ns[file->has_anchor], file->anchor_ns + file->first_ns);

@@ -254,6 +254,16 @@ static void report_faults(const char *path, const struct json_faults *faults, co
         notice("%s: %s %s in all", path, done, counted(faults->count, "event").text);
 }
 
+static bool states_twice(const struct trace_file *file, const char *key)
+{
+    const char *first = trace_file_key(file, key);
+
+    for (size_t i = 0; first && i < file->keys.count; i++)
+        if (!strcmp(file->keys.items[i].key, key) && strcmp(file->keys.items[i].value, first) != 0)
+            return true;
+    return false;
+}
+
 bool trace_file_report(const struct trace_file *file)
 {
     const struct json_fault *cut = &file->findings.cut;
@@ -267,6 +277,9 @@ bool trace_file_report(const struct trace_file *file)
     if (cut->reason)
         notice("%s: byte %" PRIu64 ": %s; taking the %s before that", file->path, cut->offset,
                cut->reason, counted(file->findings.events, "event").text);
+    if (states_twice(file, "distributedInfo") || states_twice(file, "baseTimeNanoseconds"))
+        notice("%s holds several traces; all get the rank and the time base of the first",
+               file->path);
     if (file->totals.repaired)
         notice("%s: repaired %s, such as a negative duration, a stray time of 0 or an end with no "
                "begin",
