@@ -1,5 +1,7 @@
 # scripts/fuzz links these with libFuzzer. Other builds only compile them, so that they keep up.
-foreach(reader spool native)
+file(GLOB fuzzers CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *_fuzzer.c)
+string(REPLACE _fuzzer.c "" readers "${fuzzers}")
+foreach(reader IN LISTS readers)
     set(sources ${reader}_fuzzer.c exercise.c
         "${PROJECT_SOURCE_DIR}/tools/analysis/diagnosis.c"
         "${PROJECT_SOURCE_DIR}/tools/analysis/standing.c"
@@ -11,6 +13,5 @@ foreach(reader spool native)
         add_library(${reader}_fuzzer OBJECT ${reader}_fuzzer.c exercise.c)
     endif()
     rankweave_compile(${reader}_fuzzer)
-    target_include_directories(${reader}_fuzzer PRIVATE "${PROJECT_SOURCE_DIR}/tools")
-    target_link_libraries(${reader}_fuzzer PRIVATE rankweave_trace)
+    target_link_libraries(${reader}_fuzzer PRIVATE rankweave_merging)
 endforeach()

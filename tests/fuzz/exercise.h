@@ -1,4 +1,4 @@
-/* What both fuzz targets do with whatever their reader makes of the input. */
+/* What the fuzz targets do with whatever their reader makes of the input. */
 #ifndef RANKWEAVE_TESTS_FUZZ_EXERCISE_H
 #define RANKWEAVE_TESTS_FUZZ_EXERCISE_H
 

@@ -1,6 +1,8 @@
 """make_seeds.py FOLDER: runs a few jobs, and leaves their files in the forms that the fuzz targets
-take, in FOLDER/spool and FOLDER/native."""
+take, in a folder for each under FOLDER."""
 
+import gzip
+import json
 import os
 import struct
 import sys
@@ -10,10 +12,12 @@ from pathlib import Path
 
 from support.build import BUILD, MPIEXEC, program
 from support.faults import RING_JOB
+from support.foreign import kineto_trace
 from support.jobs import mpirun, rankweave, under_rankweave
 from support.spools import eventually, running, status_of
 
 RING, EVENTS, RING_HEAD, CHUNK_HEAD, KEPT_WORDS = 2, 3, 1096, 32, 600
+COMPRESSED_PACKETS = 50
 
 
 def shortened_spool(data):
@@ -45,6 +49,48 @@ def uncompressed_trace(data):
     return result
 
 
+def read_varint(data, at):
+    value = shift = 0
+    while data[at] & 0x80:
+        value, shift, at = value | (data[at] & 0x7F) << shift, shift + 7, at + 1
+    return value | data[at] << shift, at + 1
+
+
+def plain_packets(data):
+    result, start = b"", 0
+    while start < len(data):
+        size, body = read_varint(data, start + 1)
+        key, at = read_varint(data, body) if size else (0, body)
+        if key >> 3 == COMPRESSED_PACKETS:
+            result += zlib.decompress(data[read_varint(data, at)[1] : body + size], wbits=47)
+        else:
+            result += data[start : body + size]
+        start = body + size
+    return result
+
+
+def foreign_traces():
+    def event(phase, time, **fields):
+        return {"ph": phase, "name": "a", "cat": "c", "pid": 1, "tid": 2, "ts": time, **fields}
+
+    mixed = [
+        *(event(phase, time, id="0x1") for time, phase in enumerate("BbsntfeEONP")),
+        event("X", 1.5, dur=2e1, bind_id=1, flow_out=True, args={"a": [1, {"b": None}]}),
+        event("C", 3, args={"x": 1.5, "y": "2"}),
+        event("i", 4, s="g", name="\u00e9\U0001f600\n"),
+        event("c", 5, args={"sync_id": "s", "issue_ts": 4.5}),
+    ]
+    answer = json.dumps([event("c", 50, args={"sync_id": "s"})])
+    ranks = [json.dumps(kineto_trace(rank, 2, steps=3)) for rank in range(2)]
+    text = json.dumps({"traceEvents": mixed, "metadata": {"a": 1}}, indent=1)
+    return {
+        "ranks": "\0\1".join(ranks).encode(),
+        "markers": f"{text}\0\1{answer}".encode(),
+        "utf16": text.encode("utf-16"),
+        "gzip": gzip.compress(text[:99].encode()) + gzip.compress(text[99:].encode()),
+    }
+
+
 def run_jobs():
     for name, command, options in [
         ("requests", [program("witnessed"), 12], []),
@@ -67,11 +113,13 @@ def run_jobs():
 
 def main():
     seeds = Path(sys.argv[1]).resolve()
-    for reader in ("spool", "native"):
+    for reader in ("spool", "native", "json", "perfetto"):
         (seeds / reader).mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         run_jobs()
+        for name, data in foreign_traces().items():
+            (seeds / "json" / name).write_bytes(data)
         for job in [path for path in Path().iterdir() if path.is_dir()]:
             for path in job.rglob("*.rwspool"):
                 (seeds / "spool" / f"{job}-{path.name}").write_bytes(
@@ -82,6 +130,11 @@ def main():
             (seeds / "native" / job).write_bytes(uncompressed_trace(trace))
             # With no magic number in its first block it is taken as it is, and read by its index.
             (seeds / "native" / f"{job}-indexed").write_bytes(trace[:16] + b"\0" + trace[17:])
+            for output in ("seed.json", "seed.pftrace"):
+                rankweave("merge", job, "--ranks", "0-1", "-o", output)
+            lines = Path("seed.json").read_bytes().splitlines(keepends=True)
+            (seeds / "json" / job).write_bytes(b"".join(lines[:40] + lines[40:][-20:]))
+            (seeds / "perfetto" / job).write_bytes(plain_packets(Path("seed.pftrace").read_bytes()))
 
 
 main()
