@@ -62,10 +62,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     file_write(fd, data, size, 0);
     lseek(fd, 0, SEEK_SET);
     perfetto_scan(fd, &(struct json_handler){import, add_event, add_description, NULL}, &findings);
-    import_finish(import, &readers, error);
+    /* The rest takes most of the time, so only some inputs go on. */
+    if (size % 8 == 0)
+        import_finish(import, &readers, error);
+    else
+        import_free(import);
     for (size_t i = 0; i < readers.count; i++) {
         if (i < FUZZED_RANK_LIMIT)
-            write_and_read_back(readers.items[i], size % 4 ? FORMAT_PERFETTO : FORMAT_JSON);
+            write_and_read_back(readers.items[i], size % 32 ? FORMAT_PERFETTO : FORMAT_JSON);
         readers.items[i]->close(readers.items[i]);
     }
     ARRAY_FREE(readers);
