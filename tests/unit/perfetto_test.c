@@ -51,9 +51,10 @@ static void start_rank(struct rank *rank, int32_t number)
     struct process *process = &rank->process;
     char site[32];
 
-    *rank = (struct rank){.process.rank = number,
-                          .shown = {{1000 + number, number, name, "", NULL},
-                                    {2000 + number, -(INT64_C(1) << 40), child, "x,y", number ? NULL : pid_text}}};
+    *rank = (struct rank){
+        .process.rank = number,
+        .shown = {{1000 + number, number, name, "", NULL},
+                  {2000 + number, -(INT64_C(1) << 40), child, "x,y", number ? NULL : pid_text}}};
     CHECK(process_add_subprocess(process, (struct subprocess){0}));
     for (int32_t i = 0; i < THREADS; i++) {
         CHECK(ARRAY_PUSH(process->threads, (struct thread){70 + i, kinds[i], i == 4, i - 2, "t"}));
