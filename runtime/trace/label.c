@@ -1,5 +1,8 @@
 #include "trace/label.h"
 
+#include "base/compiler.h"
+#include "trace/model.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -22,6 +25,16 @@ struct label label_none(void)
     struct label label;
     for (enum axis axis = 0; axis < AXIS_COUNT; axis++)
         label.coordinate[axis] = LABEL_UNKNOWN;
+    return label;
+}
+
+struct label label_stored_in(const struct process *process)
+{
+    struct label label;
+
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        label.coordinate[axis] =
+            (int32_t)MAX(MIN(process->outcome.coordinates[axis], RANK_LIMIT), LABEL_UNKNOWN);
     return label;
 }
 

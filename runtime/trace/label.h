@@ -27,6 +27,11 @@ struct label {
 /* A label with no known axis. */
 struct label label_none(void);
 
+struct process;
+
+/* That of a rank from a trace. */
+struct label label_stored_in(const struct process *process);
+
 /* "tp", "cp", ... */
 const char *axis_name(enum axis axis);
 

@@ -1,7 +1,4 @@
 add_executable(rankweave-cli
-    ../analysis/diagnosis.c
-    ../analysis/standing.c
-    ../analysis/wait_graph.c
     collect.c
     info.c
     inputs.c
@@ -11,6 +8,7 @@ add_executable(rankweave-cli
     offline.c
     preload.c
     run.c
+    run_opening.c
     spool_families.c
     spool_opening.c
     spool_set.c
@@ -23,5 +21,5 @@ target_include_directories(rankweave-cli PRIVATE "${PROJECT_SOURCE_DIR}/tools")
 target_compile_definitions(rankweave-cli PRIVATE
     LIBRARY_FOLDER_FROM_PROGRAM="${library_folder_from_program}"
     WRAPPER_LIBRARY="librankweave-mpi.so.0")
-target_link_libraries(rankweave-cli PRIVATE rankweave_merging rankweave_clock)
+target_link_libraries(rankweave-cli PRIVATE rankweave_analysis rankweave_merging rankweave_clock)
 target_include_directories(rankweave-cli SYSTEM PRIVATE "${JANSSON_INCLUDE_DIR}")

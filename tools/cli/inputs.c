@@ -172,7 +172,7 @@ bool inputs_open(struct inputs *inputs, char *const *names, int count)
     }
     if (inputs->paths.count)
         drop_repeats(&inputs->paths);
-    if (!inputs->traces.files.count)
+    if (!inputs->traces.files.count && !inputs->needs_final_events)
         return spool_set_open(inputs);
     return (!first_with_spools || make_trace_of_spools(inputs, first_with_spools)) &&
            open_traces(inputs);

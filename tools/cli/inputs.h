@@ -18,6 +18,7 @@ struct input_rank {
 struct inputs {
     bool is_quiet; /* leaves out remarks, but not errors */
     bool leaves_out_children;
+    bool needs_final_events; /* so spools go through the pipeline first */
     struct trace_set traces; /* has no files if there are only spools */
     path_list paths;
     ARRAY(int) child_fds;           /* of spools that have become part of another's rank */

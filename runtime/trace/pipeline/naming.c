@@ -17,16 +17,6 @@ static struct label label_from_comm_names(const struct process *process)
     return label;
 }
 
-static struct label stored_label(const struct process *process)
-{
-    struct label label;
-
-    for (int axis = 0; axis < AXIS_COUNT; axis++)
-        label.coordinate[axis] =
-            (int32_t)MAX(MIN(process->outcome.coordinates[axis], RANK_LIMIT), LABEL_UNKNOWN);
-    return label;
-}
-
 static void label_lanes(struct job *job)
 {
     const char *spec = job->input->layout;
@@ -36,7 +26,7 @@ static void label_lanes(struct job *job)
 
     if (job->lanes[0].process->is_final && !job->input->overrides_labels) {
         FOR_EACH_LANE (job, lane)
-            lane->label = stored_label(lane->process);
+            lane->label = label_stored_in(lane->process);
         return;
     }
     bool fits = *spec && layout_parse(spec, &layout, problem, sizeof problem) &&

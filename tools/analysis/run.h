@@ -1,0 +1,33 @@
+/* A run as the analyses see it: aligned, matched and labelled, whatever it was read from. */
+#ifndef RANKWEAVE_ANALYSIS_RUN_H
+#define RANKWEAVE_ANALYSIS_RUN_H
+
+#include "trace/label.h"
+#include "trace/reader.h"
+
+struct run_rank {
+    struct reader *reader;
+    const struct process *process;
+    struct label label;
+    char label_text[LABEL_TEXT_SIZE];
+};
+
+struct run {
+    ARRAY(struct run_rank) ranks; /* in order, and at least one; some may be missing */
+    int32_t world_size;
+    int64_t clock_error_ns; /* or UNKNOWN */
+};
+
+/* The index of a rank, or -1. */
+ptrdiff_t run_index_of(const struct run *run, int32_t rank);
+
+enum {
+    RUN_WORKER_LIMIT = 32
+};
+
+/* Calls `work` once for each rank's index, on all cores. `worker` is below RUN_WORKER_LIMIT, and no
+ * two calls with the same one run at once. False if any call was. */
+bool run_for_each_rank(const struct run *run,
+                       bool (*work)(void *context, size_t index, size_t worker), void *context);
+
+#endif

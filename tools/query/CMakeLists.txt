@@ -1,0 +1,1 @@
+target_sources(rankweave_analysis PRIVATE)
