@@ -1,1 +1,1 @@
-target_sources(rankweave_analysis PRIVATE)
+target_sources(rankweave_analysis PRIVATE classify.c)
