@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dis
 import functools
+import inspect
 import numbers
 import sys
 import threading
@@ -12,6 +13,7 @@ from collections.abc import Mapping
 from types import CodeType, FrameType
 from typing import Any
 
+_CAN_SUSPEND = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _CONTEXT_MANAGER_ENTRY = contextlib._GeneratorContextManager.__enter__.__code__
 
 
@@ -76,6 +78,8 @@ def generator_will_overlap() -> bool:
     frame: FrameType | None = sys._getframe(1)
     while frame and frame.f_back and frame.f_back.f_code is _CONTEXT_MANAGER_ENTRY:
         frame = frame.f_back.f_back
-        if not frame or not block_may_suspend(frame.f_code, frame.f_lasti):
+        if not frame or not frame.f_code.co_flags & _CAN_SUSPEND:
+            return False
+        if not block_may_suspend(frame.f_code, frame.f_lasti):
             return False
     return True
