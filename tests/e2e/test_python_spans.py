@@ -85,6 +85,24 @@ def test_one_object_is_reentrant_reusable_and_shared_by_threads():
         assert encloses(events.of("X", name)[-2], events.of("X", name)[-1])
 
 
+def test_a_span_that_is_still_referred_to_is_never_recycled():
+    events = record("""
+        kept = [rw.span(f"kept {i}") for i in range(100)]
+        methods = [(span.__enter__, span.__exit__) for span in map(rw.span, "abc")]
+        rw.span("abandoned").__enter__().annotate(stale=1)
+        rw.end()
+        for _ in range(100):
+            with rw.span("other"): pass
+        for span in kept:
+            with span: pass
+        for enter, leave in methods:
+            enter(); leave(None, None, None)
+    """)
+    kept = [f"kept {i}" for i in range(100)]
+    assert events.names() == ["abandoned", *["other"] * 100, *kept, *"abc"]
+    assert events.args("other") == [{}] * 100
+
+
 def test_spans_close_on_exceptions():
     events = record("""
         class Mine(Exception): pass

@@ -5,6 +5,7 @@ struct descriptor {
     PyTypeObject *owner;
     PyObject *ordinary;
     vectorcallfunc call;
+    size_t ready_offset;
 };
 
 static struct bound_method *spares[32];
@@ -39,6 +40,9 @@ static PyObject *bind(PyObject *object, PyObject *self, PyObject *Py_UNUSED(type
 
     if (UNLIKELY(!self || !Py_IS_TYPE(self, descriptor->owner)))
         return held(descriptor->ordinary);
+    PyObject *ready = *(PyObject **)((char *)self + descriptor->ready_offset);
+    if (LIKELY(ready))
+        return held(ready);
     if (LIKELY(spare_count))
         revive((PyObject *)(bound = spares[--spare_count]));
     else if (!(bound = PyObject_New(struct bound_method, &bound_type)))
@@ -56,7 +60,7 @@ static PyTypeObject descriptor_type = {
     .tp_descr_get = bind,
 };
 
-bool quicken_method(PyTypeObject *type, const char *name, vectorcallfunc call)
+bool quicken_method(PyTypeObject *type, const char *name, vectorcallfunc call, size_t ready_offset)
 {
     if (PyType_Ready(&bound_type) < 0 || PyType_Ready(&descriptor_type) < 0)
         return false;
@@ -66,6 +70,7 @@ bool quicken_method(PyTypeObject *type, const char *name, vectorcallfunc call)
     descriptor->owner = type;
     descriptor->ordinary = held(PyDict_GetItemString(type->tp_dict, name));
     descriptor->call = call;
+    descriptor->ready_offset = ready_offset;
     bool is_set = PyDict_SetItemString(type->tp_dict, name, (PyObject *)descriptor) == 0;
     Py_DECREF(descriptor);
     PyType_Modified(type);

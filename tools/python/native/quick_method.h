@@ -12,8 +12,8 @@ struct bound_method {
     PyObject *self;
 };
 
-/* Makes instances of a ready type bind its method `name` to `call`. The type itself still gives
- * the ordinary method. */
-bool quicken_method(PyTypeObject *type, const char *name, vectorcallfunc call);
+/* Makes instances of a ready type bind its method `name` to `call`, unless they have a bound one
+ * at `ready_offset`. The type itself still gives the ordinary method. */
+bool quicken_method(PyTypeObject *type, const char *name, vectorcallfunc call, size_t ready_offset);
 
 #endif

@@ -19,11 +19,16 @@ struct span {
     PyObject *closing_notes; /* plain; they wait until this span is the innermost again */
     rankweave_site *fixed_site;
     struct overlap *overlaps;
+    PyObject *bound_enter, *bound_exit; /* only while it is in the pool */
     size_t open_on_threads;
     bool is_tracked; /* by the garbage collector, which only one that may be in a cycle needs */
 };
 
 static PyTypeObject span_type;
+/* Spans with only a name stay alive here with their methods bound, so that a `with` statement makes
+ * no object at all. The others would keep their arguments alive, and are only recycled. */
+static struct span *pool[32];
+static size_t pool_index;
 static struct span *spares[32];
 static size_t spare_count;
 /* Far from the ids that users count up to. */
@@ -57,6 +62,54 @@ PyObject *span_at(rankweave_site *site, PyObject *notes)
     return (PyObject *)span;
 }
 
+ALWAYS_INLINE bool is_idle(struct span *span)
+{
+    return span && Py_REFCNT(span) == 2 && Py_REFCNT(span->bound_enter) == 1 &&
+           Py_REFCNT(span->bound_exit) == 1 && !span->open_on_threads && !span->overlaps &&
+           !span->closing_notes;
+}
+
+/* It lives on as an ordinary span, if anything else refers to it. */
+static void unbind(struct span *span)
+{
+    Py_INCREF(span);
+    Py_CLEAR(span->bound_enter);
+    Py_CLEAR(span->bound_exit);
+    Py_DECREF(span);
+}
+
+static __attribute__((noinline)) PyObject *replace_in_pool(PyObject *name)
+{
+    struct span *span = new_span(name, NULL, NULL);
+
+    if (!span)
+        return NULL;
+    span->bound_enter = PyCFunction_New(&span_type.tp_methods[0], (PyObject *)span);
+    span->bound_exit = PyCFunction_New(&span_type.tp_methods[1], (PyObject *)span);
+    if (!span->bound_enter || !span->bound_exit) {
+        unbind(span);
+        Py_DECREF(span);
+        return NULL;
+    }
+    struct span *replaced = pool[pool_index];
+    pool[pool_index] = span;
+    if (replaced)
+        unbind(replaced);
+    return (PyObject *)span;
+}
+
+ALWAYS_INLINE PyObject *pooled_span(PyObject *name)
+{
+    if (!is_idle(pool[pool_index])) {
+        pool_index = (pool_index + 1) % COUNT_OF(pool);
+        if (UNLIKELY(!is_idle(pool[pool_index])))
+            return replace_in_pool(name);
+    }
+    struct span *span = pool[pool_index];
+    Py_SETREF(span->name, held(name));
+    return held((PyObject *)span);
+}
+
 static __attribute__((noinline)) PyObject *construct_with_options(struct call call)
 {
     static const struct signature signature = {
@@ -73,7 +126,7 @@ static PyObject *construct(PyObject *Py_UNUSED(type), PyObject *const *values, s
                            PyObject *keywords)
 {
     if (LIKELY(PyVectorcall_NARGS(count) == 1 && !keywords && PyUnicode_CheckExact(values[0])))
-        return (PyObject *)new_span(values[0], NULL, NULL);
+        return pooled_span(values[0]);
     return construct_with_options((struct call){values, PyVectorcall_NARGS(count), keywords});
 }
 
@@ -270,6 +323,7 @@ static PyObject *annotate(PyObject *self, PyObject *const *values, Py_ssize_t co
     Py_RETURN_NONE;
 }
 
+/* The pool binds the first two. */
 static PyMethodDef methods[] = {
     {"__enter__", enter_plainly, METH_NOARGS, "__enter__($self, /)\n--\n\n"},
     {"__exit__", AS_METHOD(leave), METH_FASTCALL, "__exit__($self, /, *exception)\n--\n\n"},
@@ -298,6 +352,7 @@ static PyTypeObject span_type = {
 bool span_set_up(PyObject *module)
 {
     return PyModule_AddType(module, &span_type) == 0 &&
-           quicken_method(&span_type, "__enter__", enter_quickly) &&
-           quicken_method(&span_type, "__exit__", leave_quickly);
+           quicken_method(&span_type, "__enter__", enter_quickly,
+                          offsetof(struct span, bound_enter)) &&
+           quicken_method(&span_type, "__exit__", leave_quickly, offsetof(struct span, bound_exit));
 }
