@@ -4,10 +4,7 @@
 
 enum {
     LEAST_PAIRS = 3,
-    LEAST_PAIRS_FOR_DRIFT = 24,
-    PAIRS_PER_TOLERATED_CONFLICT = 50,
-    STAMP_ERROR_NS = 5000, /* of a GPU's times, as a profiler converts them */
-    ERROR_LIMIT_NS = 1000000
+    LEAST_PAIRS_FOR_DRIFT = 24
 };
 
 #define DRIFT_LIMIT 500e-6
@@ -151,7 +148,7 @@ static void fit_pairs(struct pairs *pairs, struct collective_fit *fit)
     if (count_conflicts(pairs, &fit->line) > pairs->count / PAIRS_PER_TOLERATED_CONFLICT)
         fit->objection = "the collectives conflict: at the best offset, some end on one rank "
                          "before they begin on another";
-    else if (fit->error_ns > ERROR_LIMIT_NS)
+    else if (fit->error_ns > END_SPREAD_LIMIT_NS)
         fit->objection = "the collectives conflict: at the best offset, their ends still differ by "
                          "over 1 ms";
     /* Clocks that agree as well as we can tell, like those of one host, are left alone. */

@@ -4,36 +4,47 @@
 
 #include <string.h>
 
-static const char *text_argument(const struct import_event *event, const char *key)
+static const char *text_argument(const struct details *details, const char *key)
 {
     struct detail found;
 
-    return details_find(event->details, key, &found) && found.type == DETAIL_STRING ? found.text
-                                                                                    : "";
+    return details_find(details, key, &found) && found.type == DETAIL_STRING ? found.text : "";
 }
 
-/* Some members of these may be done long before the others. */
-static bool has_root_or_peer(const struct import_event *event)
+bool kernel_has_root_or_peer(const char *name, const struct details *details)
 {
     static const char *const operations[] = {"send",   "recv",   "broadcast",
                                              "reduce", "gather", "scatter"};
-    const char *operation = text_argument(event, "Collective name");
+    const char *operation = text_argument(details, "Collective name");
 
     for (size_t i = 0; i < COUNT_OF(operations); i++)
         if (!strcmp(operation, operations[i]))
             return true;
-    return strstr(event->name, "Kernel_Broadcast") || strstr(event->name, "Kernel_Reduce_");
+    return strstr(name, "Kernel_Broadcast") || strstr(name, "Kernel_Reduce_");
 }
 
 /* Serving engines mostly reduce with kernels of their own. */
+bool kernel_is_collective(const char *name, const struct details *details)
+{
+    if (!strncmp(name, "nccl", strlen("nccl")))
+        return !kernel_has_root_or_peer(name, details);
+    return strstr(name, "cross_device_reduce") || strstr(name, "all_reduce_kernel");
+}
+
+uint64_t kernel_series(const char *name, const struct details *details)
+{
+    const char *group = text_argument(details, "Process Group Name");
+    uint64_t hash = hash_add_text(hash_add_text(hash_add_text(0, name), group),
+                                  text_argument(details, "Process Group Ranks"));
+
+    return hash << 1 | !*group;
+}
+
 static bool is_collective(const struct import_event *event)
 {
-    if (event->phase != 'X' || !event->category || !event->name ||
-        (*event->category | 0x20) != 'k' || strcasecmp(event->category, "kernel") != 0)
-        return false;
-    if (!strncmp(event->name, "nccl", strlen("nccl")))
-        return !has_root_or_peer(event);
-    return strstr(event->name, "cross_device_reduce") || strstr(event->name, "all_reduce_kernel");
+    return event->phase == 'X' && event->category && event->name &&
+           (*event->category | 0x20) == 'k' && !strcasecmp(event->category, "kernel") &&
+           kernel_is_collective(event->name, event->details);
 }
 
 static int compare_starts(const void *left, const void *right)
@@ -62,10 +73,7 @@ bool collectives_take(struct collectives *collectives, const struct import_event
     if (LIKELY(!is_collective(event)) || !event->time_ns || event->duration_ns < 0 ||
         event->duration_ns > (INT64_C(1) << 50))
         return true;
-    const char *group = text_argument(event, "Process Group Name");
-    uint64_t hash = hash_add_text(hash_add_text(hash_add_text(0, event->name), group),
-                                  text_argument(event, "Process Group Ranks"));
-    uint64_t series = hash << 1 | !*group;
+    uint64_t series = kernel_series(event->name, event->details);
     uint64_t *total = map_insert(&collectives->totals, series);
 
     if (!total)

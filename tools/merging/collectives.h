@@ -7,7 +7,10 @@
 #include "trace/import/import.h"
 
 enum {
-    COLLECTIVES_KEPT = 4096 /* the earliest ones */
+    COLLECTIVES_KEPT = 4096, /* the earliest ones */
+    PAIRS_PER_TOLERATED_CONFLICT = 50,
+    STAMP_ERROR_NS = 5000, /* of a GPU's times, as a profiler converts them */
+    END_SPREAD_LIMIT_NS = 1000000
 };
 
 struct collective {
@@ -20,6 +23,12 @@ struct collectives {
     ARRAY(struct collective) kept; /* once finished, by series and then by time */
     struct map totals;             /* by series */
 };
+
+/* Some members of such an operation may be done long before the others. */
+bool kernel_has_root_or_peer(const char *name, const struct details *details);
+/* Whether it is known that no member can finish before all have begun. */
+bool kernel_is_collective(const char *name, const struct details *details);
+uint64_t kernel_series(const char *name, const struct details *details);
 
 /* Takes any event. False when memory runs out. */
 bool collectives_take(struct collectives *collectives, const struct import_event *event);
