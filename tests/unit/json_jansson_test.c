@@ -191,7 +191,7 @@ static json_t *members_of(const struct details *details, bool fields)
     char *members = malloc(details_json_size(details) + 3);
     char *end = put_details(members, details, fields);
 
-    strcpy(MAX(end, members + 1), "}");
+    memcpy(MAX(end, members + 1), "}", sizeof "}");
     *members = '{';
     json_t *object = json_loads(members, 0, NULL);
     free(members);

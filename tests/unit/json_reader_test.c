@@ -215,9 +215,29 @@ static void test_limits(void)
         char *at = stpcpy(text, "[{\"ph\":\"i\",\"ts\":0,\"a\":");
 
         memset(at, '[', depth);
-        strcpy((char *)memset(at + depth, ']', depth) + depth, "}," EVENT("a"));
-        read_string(text);
+        at = stpcpy((char *)memset(at + depth, ']', depth) + depth, "}," EVENT("a"));
+        read_bytes(text, (size_t)(at - text));
         CHECK_EQ(findings.events, depth > JSON_DEPTH_LIMIT ? 1 : 2);
+    }
+    free(text);
+}
+
+/* If each fault made the reader search to the end, this would take hours. */
+static void test_text_full_of_faults(void)
+{
+    static const char *const cases[][2] = {{"[", "{\"\\a\":\"x\"y},"}, {"{", "\"a\":\"x\"y,"}};
+    enum {
+        FAULTS = 200000
+    };
+    char *text = malloc(FAULTS * 16);
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *at = stpcpy(text, cases[i][0]);
+
+        for (int fault = 0; fault < FAULTS; fault++)
+            at = stpcpy(at, cases[i][1]);
+        json_read_text(text, (size_t)(at - text), NULL, &findings);
+        CHECK(findings.skipped.count >= FAULTS - 1);
     }
     free(text);
 }
@@ -272,6 +292,7 @@ int main(void)
     test_repairs();
     test_only_the_broken_event_is_lost();
     test_limits();
+    test_text_full_of_faults();
     test_gzip();
     test_utf16();
     return check_result();

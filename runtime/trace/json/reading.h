@@ -13,6 +13,7 @@ struct reading {
     size_t sink_size;
     struct parsed_event parsed;
     size_t value_size; /* of a top-level value, which is in the second sink */
+    uint64_t bytes_doubted_in_vain;
 
     struct json_handler handler;
     struct json_findings *findings;

@@ -4,7 +4,8 @@
 #include <string.h>
 
 enum {
-    LONGEST_ESCAPE = 12
+    LONGEST_ESCAPE = 12,
+    DOUBTS_PER_BYTE = 8
 };
 
 static void reset(struct reading *reading, bool doubts_quotes)
@@ -65,8 +66,17 @@ const char *reading_attempt(struct reading *reading, scan_function *scan)
     const char *failure = reading->scanner.failure;
     size_t length = (size_t)(reading->scanner.failed_at - reading->window.at);
 
+    /* A string that never ends is followed far, and a text could be full of those. */
+    if (reading->bytes_doubted_in_vain / DOUBTS_PER_BYTE >
+        text_window_offset(&reading->window, reading->window.at) + WINDOW_LOOKAHEAD)
+        return NULL;
     text_window_fill(&reading->window, length + WINDOW_LOOKAHEAD);
     end = scan_in_full(reading, scan, true);
+    if (!end)
+        reading->bytes_doubted_in_vain +=
+            reading->scanner.failed_at == reading->window.at
+                ? text_window_size(&reading->window)
+                : (size_t)(reading->scanner.failed_at - reading->window.at);
     return end ? end : scanner_fail(&reading->scanner, reading->window.at + length, failure);
 }
 
