@@ -57,7 +57,7 @@ def test_a_profile_is_merged_as_sglangs_users_expect(sglang):
     assert (trace["traceName"], trace["only11"], trace["schemaVersion"]) == ("00", [1.5], 1)
     assert trace["baseTimeNanoseconds"] == BASE_NS + START_US * 1000
     text = rankweave("merge", "in", "--profile-id", ID).stdout
-    assert f"profile {ID}: read 4 files, 88 events, 4 device properties" in text
+    assert f"profile {ID}: read 4 files, 88 events, the properties of 4 devices" in text
 
 
 def test_sglang_pids_and_sort_indexes():
@@ -112,6 +112,7 @@ def test_labels_from_process_groups_and_from_a_layout():
         write(f"in/node{rank // 2}/{rank}.pt.trace.json", trace)
     write("in/node0/host.async_llm.1.pt.trace.json.gz", without_rank(kineto_trace()))
     write("in/node0/config.json", {"hidden_size": 8})
+    write("in/node0/errors.json", [])
     merged = Merged("in")
     assert merged.labels == {0: "[TP00-DP00]", 1: "[TP01-DP00]", 3: "[TP01-DP01]", 4: ""}
     assert merged.summary["missing_ranks"] == [2]

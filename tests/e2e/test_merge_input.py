@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import re
 
 import pytest
@@ -135,3 +136,12 @@ def test_events_that_lost_their_time_do_not_stretch_the_trace():
 def test_two_ranks_in_one_file_are_pointed_out():
     merged = Merged(write("in.json", "".join(json.dumps(kineto_trace(rank, 2)) for rank in (0, 1))))
     assert "in.json holds several traces" in merged.stderr and merged.phases()["X"] == 16
+
+
+@pytest.mark.parametrize("name", ["cut.pftrace", "cut.rwv", "cut.json.gz"])
+def test_a_trace_of_ours_that_is_cut_short_is_named(name):
+    rankweave("merge", write("in.json", kineto_trace(steps=20_000)), "-o", name)
+    os.truncate(name, os.path.getsize(name) * 3 // 4)
+    merged = Merged(name, status=1)
+    assert merged.summary["damaged_files"] == [name] and "cut short" in merged.stderr
+    assert 0 < merged.phases()["X"] < 40_000

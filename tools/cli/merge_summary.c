@@ -38,9 +38,9 @@ static void print_sources(const struct merge_result *result)
     const struct trace_set *set = &result->inputs->traces;
     struct totals totals = totals_of(result);
 
-    print_line("profile %s: read %s, %s, %zu device properties", set->id,
+    print_line("profile %s: read %s, %s, the properties of %s", set->id,
                counted(set->files.count, "file").text, counted(totals.read, "event").text,
-               result->device_count);
+               counted(result->device_count, "device").text);
     for (size_t i = 0; i < MIN(set->files.count, FILES_LISTED); i++)
         print_line("  %s", set->files.items[i]->path);
     if (set->files.count > FILES_LISTED)
@@ -115,14 +115,24 @@ static json_t *source_names(const struct inputs *inputs)
     return names;
 }
 
-static json_t *damaged_names(const struct trace_set *set)
+static bool is_damaged(const struct inputs *inputs, const char *path)
 {
+    for (size_t i = 0; i < inputs->ranks.count; i++)
+        if (inputs->ranks.items[i].reader->process.damaged_blocks &&
+            inputs->ranks.items[i].path == path)
+            return true;
+    return false;
+}
+
+static json_t *damaged_names(const struct inputs *inputs)
+{
+    const struct trace_set *set = &inputs->traces;
     json_t *names = json_array();
 
     for (size_t i = 0; i < set->unreadable.count; i++)
         names = with_item(names, any_string(base_name(set->unreadable.items[i]->path)));
     FOR_EACH_FILE (set, file)
-        if (trace_file_is_cut_short(file))
+        if (trace_file_is_cut_short(file) || is_damaged(inputs, file->path))
             names = with_item(names, any_string(base_name(file->path)));
     return names;
 }
@@ -155,6 +165,7 @@ bool print_merge_json(const struct merge_result *result)
     const struct trace_set *set = &inputs->traces;
     const struct summary *summary = result->summary;
     struct totals totals = totals_of(result);
+    size_t file_count = set->files.count + inputs->paths.count;
     const struct {
         const char *key;
         json_t *value;
@@ -163,7 +174,7 @@ bool print_merge_json(const struct merge_result *result)
         {"profile_id",
          any_string(set->options.profile_id ?: inputs->ranks.items[0].reader->process.id)},
         {"source_files", source_names(inputs)},
-        {"total_files", json_integer((json_int_t)(set->files.count + inputs->paths.count))},
+        {"total_files", json_integer((json_int_t)file_count)},
         {"total_events", json_integer((json_int_t)totals.read)},
         {"device_properties_count", json_integer((json_int_t)result->device_count)},
         {"ranks", json_integer(summary->ranks)},
@@ -172,7 +183,7 @@ bool print_merge_json(const struct merge_result *result)
         {"dropped", json_integer((json_int_t)summary->total.dropped)},
         {"repaired_events", json_integer((json_int_t)totals.repaired)},
         {"skipped_events", json_integer((json_int_t)totals.skipped)},
-        {"damaged_files", damaged_names(set)},
+        {"damaged_files", damaged_names(inputs)},
         {"clock_error_ns", known_or_null(summary->clock_error_ns)},
         {"alignment", alignments(set)},
     };

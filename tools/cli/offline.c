@@ -40,10 +40,12 @@ static void run_team(struct offline *offline, int32_t world_size, int32_t *membe
         member_of_rank[rank] = -1;
     team.size = useful_threads(offline->all.reader_count);
     for (; team.size; team.size /= 2) {
-        for (int32_t member = 0; member < team.size; member++)
-            for (size_t i = first_reader_of(offline, &team, member);
-                 i < first_reader_of(offline, &team, member + 1); i++)
-                member_of_rank[offline->all.readers[i]->process.rank] = member;
+        int32_t member = 0;
+
+        for (size_t i = 0; i < offline->all.reader_count; i++) {
+            member += i == first_reader_of(offline, &team, member + 1);
+            member_of_rank[offline->all.readers[i]->process.rank] = member;
+        }
         if (thread_team_run(&team, run_member, offline))
             return;
     }

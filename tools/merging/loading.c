@@ -86,7 +86,11 @@ static bool is_merged_output(const struct trace_file *file)
 /* Folders also hold settings, results and what we wrote earlier. */
 static bool is_bystander(const struct trace_set *set, const struct trace_file *file)
 {
-    if (file->is_no_trace && !file->was_named && !strstr(base_name(file->path), ".trace.")) {
+    bool is_empty_list = file->readers.count && !file->is_ours && !file->totals.events &&
+                         !file->keys.count && !trace_file_is_cut_short(file);
+
+    if ((file->is_no_trace || is_empty_list) && !file->was_named &&
+        !strstr(base_name(file->path), ".trace.")) {
         notice("leaving out %s, which is no trace", file->path);
         return true;
     }
