@@ -151,3 +151,17 @@ def test_profiles_join_our_trace_of_the_same_run():
         rankweave("merge", "spool", "--ranks", rank, "-o", f"pieces/{rank}.rwv")
     rankweave("merge", "pieces", "-o", "joined.json")
     assert Trace("joined.json").counts() == ours.counts()
+
+
+def test_a_lone_process_and_its_profile_find_each_other_by_pid():
+    command = [program("marked_process"), "ours.json", "answerer"]
+    subprocess.run(command, input=b"?", stdout=subprocess.DEVNULL, env=environment(), check=True)
+    description = read("ours.json")["metadata"]["rankweave"]
+    profile = {
+        "traceEvents": [span("op", 1, 1, description["ranks"][0]["system_pid"])],
+        "baseTimeNanoseconds": description["unix_time_ns"],
+    }
+    for statement, rank in (({}, 0), ({"distributedInfo": {"rank": 3, "world_size": 4}}, 3)):
+        merged = Merged("ours.json", write("profile.json", profile | statement))
+        assert list(merged.ranks) == [rank]
+        assert merged.named("op")[0]["pid"] == merged.named("whole")[0]["pid"]
