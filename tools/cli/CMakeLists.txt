@@ -6,6 +6,7 @@ add_executable(rankweave-cli
     merge.c
     merge_summary.c
     offline.c
+    option_values.c
     preload.c
     run.c
     run_opening.c
