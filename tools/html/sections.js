@@ -1,0 +1,178 @@
+
+const VERDICT_TITLES = {
+  rank: "One rank holds the job up",
+  ranks: "Several ranks hold the job up",
+  host: "A slow host",
+  group: "An overloaded group",
+  changing: "The straggler changes",
+  dependency: "Ranks wait on each other",
+  transfer: "Bound by transfer",
+  balanced: "Balanced",
+  unknown: "No verdict",
+};
+const RANK_COLUMNS = [["Rank", "rank", String], ["Label", "label"]];
+const ACCOUNT_COLUMNS = [
+  ["Compute", "compute_ns", duration],
+  ["Transfer", "transfer_ns", duration],
+  ["Waiting", "wait_ns", duration],
+  ["Waiting caused", "caused_wait_ns", duration],
+];
+
+function addTable(id, className, title, note, rows, columns, firstKey) {
+  if (rows?.length) addSection(id, className, title, note, sortableTable(rows, columns, firstKey));
+}
+
+function addHeader() {
+  const names = [report.program, report.id].filter(Boolean).map((name) => clipped(plain(name), 80));
+  const size = report.ranks.length < report.world_size ? `${grouped(report.ranks.length)} of ` : "";
+  const clock = report.clock_error_ns;
+  const facts = [
+    ...names,
+    size + counted(report.world_size, "rank"),
+    clock == null ? "clock error unknown" : clock ? `clocks agree within ${duration(clock)}` : null,
+  ].filter(Boolean);
+  document.title = ["rankweave report", ...names].join(" \u00b7 ");
+  document.querySelector("main").append(element("header", "", element("strong", "", "rankweave report"),
+    ...facts.flatMap((fact, index) => [index ? " \u00b7 " : null, element("bdi", "", fact)])));
+}
+
+function addVerdict() {
+  const { verdict, efficiency, steps } = report;
+  const total_ns = report.compute_ns + report.transfer_ns + report.wait_ns;
+  const figures = [
+    ["Elapsed", report.elapsed_ns, duration],
+    ["Waiting", total_ns ? report.wait_ns / total_ns : null, percent],
+    ["Transfer", total_ns ? report.transfer_ns / total_ns : null, percent],
+    ["Possible saving", verdict.saving, percent],
+    ["Load balance", efficiency?.load_balance, percent],
+    ["Communication efficiency", efficiency?.communication, percent],
+    ["Parallel efficiency", efficiency?.parallel, percent],
+    ["Median step", steps?.median_ns, duration],
+  ].filter(([, value]) => value != null);
+  const tone = culprits.size ? "blames" : verdict.kind;
+  addSection("verdict", tone, VERDICT_TITLES[verdict.kind] ?? "Verdict", null,
+    element("h1", "", clipped(plain(verdict.text), 600)),
+    element("dl", "", ...figures.map(([title, value, format]) =>
+      element("div", "", element("dt", "", title), element("dd", "", format(value))))));
+}
+
+function rowsNote(ranks) {
+  const size = Math.ceil(ranks.length / ROW_LIMIT);
+  return size > 1 ? ` Each row shows, of ${size} ranks, the one that caused the most waiting.` : "";
+}
+
+function addOverview() {
+  const { ranks, heat } = report;
+  const parts = [
+    ["compute", "compute", (rank) => rank.compute_ns],
+    ["transfer", "transfer", (rank) => rank.transfer_ns],
+    ["wait", "waiting", (rank) => rank.wait_ns],
+  ];
+  const caused = [["blame", "waiting caused", (rank) => rank.caused_wait_ns]];
+  const panels = [barPanel("Time by rank", 3, ranks, parts), barPanel("Caused", 1.4, ranks, caused)];
+  if (heat?.waiting.length) panels.unshift(heatPanel(heat));
+  addSection("overview", "", "Who waits, and for whom",
+    `A rank that holds the others up waits little itself.${rowsNote(ranks)}`,
+    rankChart("Waiting over time, and time by rank", ranks, panels),
+    element("div", "legend", ramp("wait", "never waiting", "always"),
+      ...[...parts, ...caused].map(([colour, title]) => swatch(colour, title))));
+}
+
+function addCauses() {
+  addTable("causes", "half", "Root causes", "Knock-on is the part that spread through other ranks.",
+    report.causes,
+    [RANK_COLUMNS[0], ["Region", "region"], ACCOUNT_COLUMNS[3], ["Knock-on", "knock_on_ns", duration]],
+    "caused_wait_ns");
+  const path = report.critical_path;
+  addTable("critical-path", "half", "Critical path",
+    `The chain of work that decides the run's length: ${duration(path?.length_ns)}.`, path?.regions,
+    [["Region", "region"], ["On the path", "path_ns", duration], ["Imbalance", "imbalance_ns", duration]],
+    "path_ns");
+}
+
+function addRanks() {
+  addTable("ranks", "", "Ranks", "Excess is busy time over the median of the rank's peers.", report.ranks,
+    [...RANK_COLUMNS, ["Host", "host"], ...ACCOUNT_COLUMNS, ["Excess", "excess_ns", duration],
+      ["On critical path", "critical_path_ns", duration]],
+    "caused_wait_ns");
+  addTable("groups", "", "Groups", "Totals over the ranks that share a coordinate.",
+    report.groups?.map((group) => ({ ...group, name: `${group.axis.toUpperCase()} ${group.coordinate}` })),
+    [["Group", "name"], ["Ranks", "ranks", grouped], ...ACCOUNT_COLUMNS], "caused_wait_ns");
+}
+
+function addCommunication() {
+  if (report.matrix?.length) {
+    addSection("matrix", "half", "Communication matrix", "Bytes in messages. Rows send, and columns receive.",
+      ...matrixChart(report.matrix));
+  }
+  addTable("message-sizes", "half", "Message sizes", null, report.message_sizes,
+    [["At least", "from_bytes", byteSize], ["Messages", "messages", grouped], ["Bytes", "bytes", byteSize]]);
+  addTable("wait-states", "half", "Kinds of waiting", null,
+    report.wait_states?.filter((row) => row.count).map((row) => ({ ...row, state: row.state.replaceAll("_", " ") })),
+    [["State", "state"], ["Count", "count", grouped], ACCOUNT_COLUMNS[2]], "wait_ns");
+  addTable("steps", "half", "Steps", null, report.steps ? [report.steps] : [],
+    [["Name", "name"], ["Count", "count", grouped], ["Shortest", "min_ns", duration],
+      ["Median", "median_ns", duration], ["Longest", "max_ns", duration]]);
+}
+
+function addGpuTime() {
+  const ranks = report.ranks.filter((rank) => rank.gpu);
+  const parts = [
+    ["compute", "compute only", ({ gpu }) => gpu.compute_ns - gpu.overlap_ns],
+    ["overlap", "compute and communication", ({ gpu }) => gpu.overlap_ns],
+    ["transfer", "communication only", ({ gpu }) => gpu.comm_ns - gpu.overlap_ns],
+    ["memory", "memory only", ({ gpu }) => gpu.span_ns - gpu.idle_ns - gpu.compute_ns - gpu.comm_ns + gpu.overlap_ns],
+    ["idle", "idle", ({ gpu }) => gpu.idle_ns],
+  ];
+  addSection("gpu", "", "GPU time",
+    `Communication includes waiting, so a straggler has the least of it.${rowsNote(ranks)}`,
+    rankChart("GPU time by rank", ranks, [barPanel("From first to last work", 1, ranks, parts)]),
+    element("div", "legend", ...parts.map(([colour, title]) => swatch(colour, title))));
+  addTable("gpu-ranks", "", "GPUs", null, ranks.map(({ rank, label, gpu }) => ({ rank, label, ...gpu })),
+    [...RANK_COLUMNS, ["Span", "span_ns", duration], ["Idle", "idle_ns", duration],
+      ["Compute", "compute_ns", duration], ["Communication", "comm_ns", duration],
+      ["Overlap", "overlap_ns", duration], ["Memory", "memory_ns", duration],
+      ["Last to arrive", "last_arrivals", grouped]]);
+}
+
+function addGpuKernels(gpu) {
+  const unmatched = gpu.unmatched_kernels
+    ? ` ${counted(gpu.unmatched_kernels, "communication kernel")} could not be matched: ${gpu.unmatched_reason}.`
+    : "";
+  const listed = gpu.collectives.length < gpu.matched_collectives
+    ? ` These are the ${gpu.collectives.length} with the most waiting.`
+    : "";
+  const note = `${counted(gpu.matched_collectives, "collective")} matched across ranks.${listed}${unmatched}`;
+  if (gpu.collectives.length) {
+    addTable("gpu-collectives", "", "Collectives", note, gpu.collectives,
+      [["Kernel", "name"], ["Start", "start_ns", duration], ["Ranks", "ranks", grouped],
+        ["Last to arrive", "last_rank", String], ["Start spread", "start_spread_ns", duration],
+        ["End spread", "end_spread_ns", duration], ACCOUNT_COLUMNS[2]],
+      "wait_ns");
+  } else if (unmatched) {
+    addSection("gpu-collectives", "", "Collectives", unmatched);
+  }
+  addTable("gpu-kernels", "", "Top kernels", "Summed over ranks.", gpu.kernels,
+    [["Kernel", "name"], ["Class", "class"], ["Calls", "count", grouped], ["Total", "total_ns", duration],
+      ["Longest", "max_ns", duration]],
+    "total_ns");
+  addTable("gpu-kernel-types", "half", "Busy time by what runs", "Summed over ranks.",
+    gpu.kernel_types.map((type) => ({ ...type, classes: type.classes.join(" and ") })),
+    [["Running", "classes"], ["Time", "time_ns", duration]], "time_ns");
+}
+
+addHeader();
+addVerdict();
+addOverview();
+addCauses();
+if (report.gpu) {
+  addGpuTime();
+  addGpuKernels(report.gpu);
+}
+addRanks();
+addCommunication();
+
+const redraw = () => redraws.forEach((draw) => draw());
+addEventListener("resize", redraw);
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
+redraw();
