@@ -1,5 +1,6 @@
 add_executable(rankweave-cli
     collect.c
+    diff.c
     info.c
     inputs.c
     main.c
@@ -8,6 +9,8 @@ add_executable(rankweave-cli
     offline.c
     option_values.c
     preload.c
+    query.c
+    question.c
     run.c
     run_opening.c
     spool_families.c

@@ -11,6 +11,8 @@ enum {
 int command_run(int argc, char **argv);
 int command_merge(int argc, char **argv);
 int command_info(int argc, char **argv);
+int command_query(int argc, char **argv);
+int command_diff(int argc, char **argv);
 int command_status(int argc, char **argv);
 int command_collect(int argc, char **argv);
 

@@ -21,6 +21,9 @@ static const struct {
     {"status", "say where each rank of a running or dead job is, and why it is stuck",
      command_status},
     {"info", "list a run's ranks, labels, counts, losses and clock error", command_info},
+    {"query", "print tables of zones, frames, logs, messages, memory, locks and more",
+     command_query},
+    {"diff", "compare two runs or two ranks, zone by zone", command_diff},
     {"collect", "under mpirun, bring spools together from the hosts' local disks", command_collect},
 };
 

@@ -1,1 +1,16 @@
-target_sources(rankweave_analysis PRIVATE)
+target_sources(rankweave_analysis PRIVATE
+    answer.c
+    cell_text.c
+    comparison.c
+    distribution.c
+    filter.c
+    groups.c
+    lock_topics.c
+    memory_topics.c
+    point_topics.c
+    run_topics.c
+    table.c
+    topics.c
+    walk.c
+    zone_topics.c)
+target_link_libraries(rankweave_analysis PUBLIC m)

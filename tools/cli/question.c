@@ -1,0 +1,168 @@
+#include "cli/question.h"
+
+#include "base/numbers.h"
+#include "cli/commands.h"
+#include "cli/option_values.h"
+#include "trace/layout.h"
+
+#include <errno.h>
+#include <string.h>
+#include <strings.h>
+
+static bool is_word(const char *text, size_t length, const char *word)
+{
+    return strncasecmp(text, word, length) == 0 && !word[length];
+}
+
+static enum axis axis_named(const char *text, size_t length)
+{
+    enum axis axis = 0;
+
+    while (axis < AXIS_COUNT && !is_word(text, length, axis_name(axis)))
+        axis++;
+    return axis;
+}
+
+static const char *parse_places(const char *text, struct filter *filter)
+{
+    do {
+        text += strspn(text, " ");
+        size_t length = strcspn(text, "=");
+        struct axis_range range = {.axis = axis_named(text, length)};
+
+        text = text[length] ? read_rank(text + length + 1, &range.first) : NULL;
+        range.last = range.first;
+        if (text && *text == '-')
+            text = read_rank(text + 1, &range.last);
+        if (range.axis == AXIS_COUNT || !text || (*text && *text != ',') ||
+            range.last < range.first)
+            return "use tp, cp, dp, pp or ep and a coordinate, such as pp=1 or pp=1,dp=0-3";
+        if (!ARRAY_PUSH(filter->places, range))
+            return OUT_OF_MEMORY;
+    } while (*text++);
+    return NULL;
+}
+
+static const char *parse_grouping(const char *text, unsigned *grouping)
+{
+    do {
+        text += strspn(text, " ");
+        size_t length = strcspn(text, ",");
+        enum axis axis = axis_named(text, length);
+        unsigned bit = axis < AXIS_COUNT                 ? 1U << axis
+                       : is_word(text, length, "rank")   ? BY_RANK
+                       : is_word(text, length, "host")   ? BY_HOST
+                       : is_word(text, length, "thread") ? BY_THREAD
+                                                         : 0;
+
+        if (!bit)
+            return "use rank, host, thread, tp, cp, dp, pp or ep, with commas between them";
+        *grouping |= bit;
+        text += length;
+    } while (*text++);
+    return NULL;
+}
+
+/* UNKNOWN if it is none. */
+static int64_t whole_number(const char *text)
+{
+    char *rest;
+
+    errno = 0;
+    long long number = strtoll(text, &rest, 10);
+
+    return isdigit((unsigned char)*text) && !*rest && !errno ? number : UNKNOWN;
+}
+
+static const char *parse_frame(const char *text, struct filter *filter)
+{
+    const char *colon = strrchr(text, ':');
+
+    filter->has_frame = true;
+    filter->frame_series = text;
+    filter->frame_series_length = colon ? (size_t)(colon - text) : 0;
+    filter->frame_index = whole_number(colon ? colon + 1 : text);
+    return filter->frame_index < 0 ? "use a frame's index, such as 3 or epoch:3" : NULL;
+}
+
+static const char *add_pattern(pattern_list *patterns, const char *pattern)
+{
+    return !*pattern ? "it is empty" : ARRAY_PUSH(*patterns, pattern) ? NULL : OUT_OF_MEMORY;
+}
+
+static const char *take_option(struct question *question, int option, const char *value)
+{
+    static char error[256];
+    struct filter *filter = &question->filter;
+    struct layout layout;
+
+    switch (option) {
+    case 'r':
+        return parse_ranks(value, &filter->selection);
+    case 'w':
+        return parse_places(value, filter);
+    case 'T':
+        return add_pattern(&filter->threads, value);
+    case 'f':
+        return parse_time(value, &filter->selection.from_ns);
+    case 't':
+        return parse_end_time(value, &filter->selection.to_ns);
+    case 'F':
+        return parse_frame(value, filter);
+    case 'n':
+        return add_pattern(&filter->names, value);
+    case 'c':
+        filter->selection.categories = value;
+        return *value ? NULL : "it is empty";
+    case 'R':
+        filter->only_roots = true;
+        return NULL;
+    case 'P':
+        return add_pattern(&filter->parents, value);
+    case 'b':
+        return parse_grouping(value, &question->grouping);
+    case 's':
+        question->table.sort = value;
+        return NULL;
+    case 'L':
+        question->table.limit = (size_t)MAX(whole_number(value), 0);
+        return question->table.limit ? NULL : "use a number of rows, from 1";
+    case 'j':
+    case 'C':
+        question->table.format = option == 'j' ? TABLE_JSON : TABLE_CSV;
+        return NULL;
+    case 'l':
+        question->layout = value;
+        return layout_parse(value, &layout, error, sizeof error) ? NULL : error;
+    default:
+        return inputs_take_option(&question->inputs, (enum input_option)option, value);
+    }
+}
+
+int question_read(struct question *question, int argc, char **argv,
+                  const struct option_reader *reader)
+{
+    const struct filter *filter = &question->filter;
+
+    for (int option, index;
+         (option = getopt_long(argc, argv, ":h", reader->options, &index)) != -1;) {
+        if (option == 'h') {
+            reader->print_help();
+            return EXIT_SUCCESS;
+        }
+        if (option == '?' || option == ':')
+            return reject_option(option, argv);
+        const char *problem = option >= FIRST_OWN_OPTION
+                                  ? reader->take_own(reader->context, option, optarg)
+                                  : take_option(question, option, optarg);
+        if (problem)
+            return reject_value(reader->options[index].name, optarg, problem);
+    }
+    if (filter->selection.to_ns && filter->selection.to_ns <= filter->selection.from_ns)
+        notice("--to must be later than --from");
+    else if (filter->only_roots && filter->parents.count)
+        notice("a root has no parent; use either --root or --parent");
+    else
+        return -1;
+    return EXIT_MISUSE;
+}

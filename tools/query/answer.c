@@ -1,0 +1,142 @@
+#include "query/answer.h"
+
+#include "base/notice.h"
+#include "trace/write/json_details.h"
+
+#include <string.h>
+
+bool answer_start(struct answer *answer, const struct topic *topic, unsigned grouping,
+                  struct table_options options)
+{
+    options.sort = options.sort ? options.sort : topic->sort;
+    *answer = (struct answer){
+        .topic = topic,
+        .table.options = options,
+        .groups = {.grouping = grouping | topic->grouping, .row_size = topic->row_size}};
+    if (grouping && !topic->write_row) {
+        notice("--by is for statistics, and %s is a listing; use --sort", topic->name);
+        return false;
+    }
+    if (topic->write_row)
+        place_add_columns(&answer->table, answer->groups.grouping);
+    else
+        table_add_columns(&answer->table, "rank thread");
+    table_add_columns(&answer->table, topic->columns);
+    return table_start(&answer->table);
+}
+
+static bool is_open(const struct answer *answer)
+{
+    return !answer->out_of_memory && table_wants_rows(&answer->table);
+}
+
+static bool has_had_memory(const struct answer *answer)
+{
+    if (answer->out_of_memory || answer->table.out_of_memory)
+        notice(OUT_OF_MEMORY);
+    return !answer->out_of_memory && !answer->table.out_of_memory;
+}
+
+static bool visit(void *context, const struct item *item)
+{
+    struct answer *answer = context;
+
+    if (item->is_selected || answer->topic->sees_unselected)
+        answer->topic->visit(answer, item);
+    return is_open(answer);
+}
+
+static void read_rank(struct answer *answer)
+{
+    const struct topic *topic = answer->topic;
+
+    answer->state = calloc(1, topic->state_size + 1);
+    if (!answer_check(answer, answer->state))
+        return;
+    answer_check(answer, walk_through(&answer->walk, topic->roles, visit, answer));
+    if (topic->end_rank)
+        topic->end_rank(answer);
+    free(answer->state);
+}
+
+bool answer_read(struct answer *answer, const struct run *run, const struct filter *filter)
+{
+    bool has_rank = false, has_frame = false;
+
+    for (size_t i = 0; i < run->ranks.count && is_open(answer); i++) {
+        if (!filter_has_rank(filter, &run->ranks.items[i]))
+            continue;
+        has_rank = true;
+        if (answer_check(answer, walk_start(&answer->walk, &run->ranks.items[i], filter)) &&
+            answer->walk.has_frame == filter->has_frame) {
+            has_frame = true;
+            read_rank(answer);
+        }
+        walk_free(&answer->walk);
+    }
+    if (!has_had_memory(answer))
+        return false;
+    if (!has_rank)
+        notice("no rank is selected; 'rankweave info' lists the ranks and their labels");
+    else if (!has_frame)
+        notice("no selected rank has that frame; 'rankweave query frame-times' lists them");
+    return has_frame;
+}
+
+bool answer_finish(struct answer *answer)
+{
+    for (size_t i = 0; i < answer->groups.rows.count && !answer->out_of_memory; i++)
+        answer->topic->write_row(answer, answer->groups.rows.items[i]);
+    if (!answer->out_of_memory)
+        table_finish(&answer->table);
+    return has_had_memory(answer);
+}
+
+void answer_free(struct answer *answer)
+{
+    table_free(&answer->table);
+    groups_free(&answer->groups);
+    ARRAY_FREE(answer->json);
+}
+
+void answer_list(struct answer *answer, const struct walk_thread *thread, const struct cell *cells,
+                 size_t count)
+{
+    struct cell row[COLUMN_LIMIT];
+
+    row[0] = INTEGER_CELL(answer->walk.rank->process->rank);
+    row[1] = text_cell(thread->name);
+    memcpy(row + 2, cells, count * sizeof *cells);
+    table_add(&answer->table, row);
+}
+
+void answer_write(struct answer *answer, const struct group_row *row, const struct cell *cells,
+                  size_t count)
+{
+    struct cell whole[COLUMN_LIMIT];
+
+    memcpy(place_cells(whole, answer->groups.grouping, row->rank, row->thread), cells,
+           count * sizeof *cells);
+    table_add(&answer->table, whole);
+}
+
+void *answer_row(struct answer *answer, const struct item *item, uint64_t subject, const char *part)
+{
+    void *row = groups_row(&answer->groups, answer->walk.rank, item, subject, part);
+
+    answer_check(answer, row);
+    return row;
+}
+
+struct cell answer_arguments(struct answer *answer, const struct details *details)
+{
+    if (!details || !answer_check(answer, ARRAY_RESERVE(answer->json, details_json_size(details))))
+        return NULL_CELL;
+    char *start = answer->json.items, *end = put_details(start, details, false);
+
+    if (end == start)
+        return NULL_CELL;
+    *start = '{';
+    memcpy(end, "}", 2);
+    return (struct cell){CELL_JSON, .text = start};
+}

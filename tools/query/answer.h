@@ -1,0 +1,75 @@
+/* A topic, and the answer that it gives: either a listing, or a statistic with a row per group. */
+#ifndef RANKWEAVE_QUERY_ANSWER_H
+#define RANKWEAVE_QUERY_ANSWER_H
+
+#include "query/groups.h"
+
+struct answer;
+
+struct topic {
+    const char *name, *purpose;
+    const char *columns; /* after those of the place */
+    const char *sort;    /* the default, or NULL */
+    unsigned roles;
+    bool sees_unselected;
+    void (*visit)(struct answer *answer, const struct item *item);
+
+    /* For a statistic. */
+    size_t row_size;
+    unsigned grouping; /* that it always has */
+    void (*write_row)(struct answer *answer, const struct group_row *row);
+
+    /* For a topic that keeps something while a rank is read. It starts zeroed. */
+    size_t state_size;
+    void (*end_rank)(struct answer *answer);
+};
+
+struct answer {
+    const struct topic *topic;
+    struct table table;
+    struct groups groups;
+    struct walk walk;
+    void *state;
+    text_buffer json;
+    bool out_of_memory;
+};
+
+/* False, after a message, if the options do not fit the topic. Free the answer in any case. */
+bool answer_start(struct answer *answer, const struct topic *topic, unsigned grouping,
+                  struct table_options options);
+
+/* These are false after a message. The run must stay open until the answer is finished. */
+bool answer_read(struct answer *answer, const struct run *run, const struct filter *filter);
+/* Writes the rows of a statistic in the order that they have, unless the table sorts them. */
+bool answer_finish(struct answer *answer);
+
+void answer_free(struct answer *answer);
+
+/* The rest is for topics. */
+
+#define CELLS(...) \
+    (const struct cell[]){__VA_ARGS__}, COUNT_OF(((const struct cell[]){__VA_ARGS__}))
+
+/* Adds a row to a listing, after the rank and the thread. */
+void answer_list(struct answer *answer, const struct walk_thread *thread, const struct cell *cells,
+                 size_t count);
+
+/* Adds a row to a statistic, after its place. */
+void answer_write(struct answer *answer, const struct group_row *row, const struct cell *cells,
+                  size_t count);
+
+/* As groups_row(), for the rank that is being read. */
+void *answer_row(struct answer *answer, const struct item *item, uint64_t subject,
+                 const char *part);
+
+/* An object of the arguments. It is valid until the next call. */
+struct cell answer_arguments(struct answer *answer, const struct details *details);
+
+/* Takes whether an allocation succeeded, and returns it. */
+static inline bool answer_check(struct answer *answer, bool succeeded)
+{
+    answer->out_of_memory |= !succeeded;
+    return succeeded;
+}
+
+#endif

@@ -1,0 +1,34 @@
+/* Compares the zones of two sides, each of which is some ranks of a run. */
+#ifndef RANKWEAVE_QUERY_COMPARISON_H
+#define RANKWEAVE_QUERY_COMPARISON_H
+
+#include "query/answer.h"
+
+struct increase_limit {
+    char *pattern; /* or NULL for all zones */
+    double percent;
+    bool has_matched;
+};
+
+/* Set the measure and the limits, start it, read side A into its answer, set `side` to 1, read B,
+ * and finish it. */
+struct comparison {
+    struct answer answer;
+    size_t measure;
+    ARRAY(struct increase_limit) limits;
+    int64_t noise_ns;
+    int side;
+    size_t breaches;
+};
+
+/* Returns NULL, or what is wrong with the name. */
+const char *comparison_set_measure(struct comparison *comparison, const char *name);
+
+/* These are false after a message. Finishing names what has broken a limit. */
+bool comparison_start(struct comparison *comparison, unsigned grouping,
+                      struct table_options options);
+bool comparison_finish(struct comparison *comparison);
+
+void comparison_free(struct comparison *comparison);
+
+#endif

@@ -1,0 +1,34 @@
+/* Exact statistics of durations. Only distinct ones cost memory: n ns hold at most sqrt(2n). */
+#ifndef RANKWEAVE_QUERY_DISTRIBUTION_H
+#define RANKWEAVE_QUERY_DISTRIBUTION_H
+
+#include "base/map.h"
+#include "query/cell.h"
+
+#define STATISTICS_COLUMNS "mean_ns min_ns max_ns stddev_ns p50_ns p90_ns p99_ns"
+
+enum {
+    STATISTICS_COUNT = 7
+};
+
+/* A zeroed one is empty. */
+struct distribution {
+    struct map counts; /* by duration */
+    int64_t count, total_ns;
+};
+
+/* Sums stop at the ends of their range. */
+static inline void add_to(int64_t *sum, int64_t amount)
+{
+    if (__builtin_add_overflow(*sum, amount, sum))
+        *sum = amount < 0 ? INT64_MIN : INT64_MAX;
+}
+
+/* These are false when memory runs out. */
+bool distribution_add(struct distribution *distribution, int64_t ns);
+bool distribution_describe(const struct distribution *distribution,
+                           struct cell cells[STATISTICS_COUNT]);
+
+void distribution_free(struct distribution *distribution);
+
+#endif

@@ -1,0 +1,111 @@
+#include "query/groups.h"
+
+#include "base/hash.h"
+
+#include <string.h>
+
+void place_add_columns(struct table *table, unsigned grouping)
+{
+    if (grouping & BY_RANK)
+        table_add_columns(table, "rank label");
+    if (grouping & BY_HOST)
+        table_add_columns(table, "host");
+    for (enum axis axis = 0; axis < AXIS_COUNT; axis++)
+        if (grouping >> axis & 1)
+            table_add_columns(table, axis_name(axis));
+    if (grouping & BY_THREAD)
+        table_add_columns(table, "thread");
+}
+
+struct cell *place_cells(struct cell *cells, unsigned grouping, const struct run_rank *rank,
+                         const char *thread)
+{
+    if (grouping & BY_RANK) {
+        *cells++ = INTEGER_CELL(rank->process->rank);
+        *cells++ = text_cell(rank->label_text);
+    }
+    if (grouping & BY_HOST)
+        *cells++ = text_cell(rank->process->host);
+    for (enum axis axis = 0; axis < AXIS_COUNT; axis++)
+        if (grouping >> axis & 1)
+            *cells++ = known_cell(rank->label.coordinate[axis]);
+    if (grouping & BY_THREAD)
+        *cells++ = text_cell(thread);
+    return cells;
+}
+
+static uint64_t key_of(unsigned grouping, const struct run_rank *rank, const struct item *item,
+                       uint64_t hash)
+{
+    if (grouping & BY_RANK)
+        hash = hash_add(hash, (uint64_t)rank->process->rank);
+    else if (grouping & BY_HOST)
+        hash = hash_add_text(hash, rank->process->host);
+    for (enum axis axis = 0; axis < AXIS_COUNT; axis++)
+        if (grouping >> axis & 1)
+            hash = hash_add(hash, (uint64_t)rank->label.coordinate[axis]);
+    return item && grouping & BY_THREAD ? hash_add(hash, item->thread->hash) : hash;
+}
+
+void *groups_row(struct groups *groups, const struct run_rank *rank, const struct item *item,
+                 uint64_t subject, const char *part)
+{
+    uint64_t *index = map_insert(&groups->indexes, key_of(groups->grouping, rank, item, subject));
+
+    if (!index || *index)
+        return index ? groups->rows.items[*index - 1] : NULL;
+    struct group_row *row = calloc(1, groups->row_size);
+
+    if (!row || !ARRAY_PUSH(groups->rows, row)) {
+        free(row);
+        return NULL;
+    }
+    *index = groups->rows.count;
+    row->rank = rank;
+    row->source = item ? item->site->source : NULL;
+    row->name = item ? item->site->name : "";
+    row->category = item ? item->site->category : "";
+    row->thread = strdup(item && groups->grouping & BY_THREAD ? item->thread->name : "");
+    row->part = strdup(part ? part : "");
+    return row->thread && row->part ? row : NULL;
+}
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+    const struct group_row *a = *(struct group_row *const *)left;
+    const struct group_row *b = *(struct group_row *const *)right;
+    const struct groups *groups = context;
+    struct cell x[PLACE_CELL_LIMIT], y[PLACE_CELL_LIMIT];
+    ptrdiff_t count = place_cells(x, groups->grouping, a->rank, a->thread) - x;
+    int order = 0;
+
+    place_cells(y, groups->grouping, b->rank, b->thread);
+    for (ptrdiff_t i = 0; !order && i < count; i++)
+        order = x[i].type != y[i].type ? COMPARE(y[i].type, x[i].type)
+                : cell_has_text(&x[i]) ? strverscmp(x[i].text, y[i].text)
+                                       : COMPARE(x[i].integer, y[i].integer);
+    return order ?: strcmp(a->name, b->name) ?: strcmp(a->category, b->category)
+                                                    ?: strverscmp(a->part, b->part);
+}
+
+void groups_sort(struct groups *groups)
+{
+    map_free(&groups->indexes);
+    if (groups->rows.count)
+        qsort_r(groups->rows.items, groups->rows.count, sizeof *groups->rows.items, compare_rows,
+                groups);
+}
+
+void groups_free(struct groups *groups)
+{
+    for (size_t i = 0; i < groups->rows.count; i++) {
+        struct group_row *row = groups->rows.items[i];
+
+        free(row->thread);
+        free(row->part);
+        distribution_free(&row->durations);
+        free(row);
+    }
+    ARRAY_FREE(groups->rows);
+    map_free(&groups->indexes);
+}

@@ -1,0 +1,52 @@
+/* The rows of a statistic while it is gathered: one for each subject and place. */
+#ifndef RANKWEAVE_QUERY_GROUPS_H
+#define RANKWEAVE_QUERY_GROUPS_H
+
+#include "query/distribution.h"
+#include "query/table.h"
+#include "query/walk.h"
+
+/* What keeps places apart. The bits below these are the axes. */
+enum grouping {
+    BY_RANK = 1 << AXIS_COUNT,
+    BY_HOST = BY_RANK << 1,
+    BY_THREAD = BY_RANK << 2
+};
+
+enum {
+    PLACE_CELL_LIMIT = AXIS_COUNT + 4
+};
+
+/* A topic's own sums follow it, in a struct that begins with it. */
+struct group_row {
+    const struct run_rank *rank; /* the first that had it */
+    const struct site *source;   /* or NULL */
+    const char *name, *category;
+    char *thread, *part;
+    struct distribution durations;
+};
+
+struct groups {
+    unsigned grouping;
+    size_t row_size;
+    ARRAY(struct group_row *) rows;
+    struct map indexes; /* by a hash of subject and place */
+};
+
+void place_add_columns(struct table *table, unsigned grouping);
+
+/* Returns the end of the cells that it has filled in. */
+struct cell *place_cells(struct cell *cells, unsigned grouping, const struct run_rank *rank,
+                         const char *thread);
+
+/* Adds a zeroed row if it is new. `item` may be NULL unless threads are kept apart. `subject` is a
+ * hash, and `part` is NULL or a text to keep with it. NULL when memory runs out. */
+void *groups_row(struct groups *groups, const struct run_rank *rank, const struct item *item,
+                 uint64_t subject, const char *part);
+
+/* Orders the rows by place, then by name. No row can be added or found after that. */
+void groups_sort(struct groups *groups);
+
+void groups_free(struct groups *groups);
+
+#endif

@@ -1,0 +1,129 @@
+/* Topics about what happens at one moment: logs, instants, messages and samples of counters. */
+#include "base/hash.h"
+#include "query/topics.h"
+
+#include <math.h>
+
+static void list_log(struct answer *answer, const struct item *item)
+{
+    answer_list(answer, item->thread,
+                CELLS(MOMENT_CELL(item->start_ns), text_cell(item->site->name),
+                      text_cell(item_text(item, "text"))));
+}
+
+static void list_instant(struct answer *answer, const struct item *item)
+{
+    answer_list(answer, item->thread,
+                CELLS(MOMENT_CELL(item->start_ns), text_cell(item->site->name),
+                      text_cell(item->site->category),
+                      answer_arguments(answer, event_details(item->event))));
+}
+
+static void list_message(struct answer *answer, const struct item *item)
+{
+    const struct event *receive = item->event;
+    const struct comm *comm = process_comm(answer->walk.rank->process, receive->comm);
+    bool is_matched = receive->flags & EVENT_HAS_ARROW;
+    int64_t sent_ns = is_matched ? receive->sent_ns : 0;
+    char id[COMM_ID_TEXT_SIZE] = "";
+
+    if (comm)
+        comm_id_text(comm->id, id);
+    answer_list(answer, item->thread,
+                CELLS(text_cell(item->site->name), known_cell(receive->peer),
+                      known_cell(receive->tag), known_cell(receive->bytes),
+                      cell_if(is_matched, MOMENT_CELL(sent_ns)), MOMENT_CELL(item->start_ns),
+                      cell_if(is_matched, DURATION_CELL(item->start_ns - sent_ns)), text_cell(id),
+                      text_cell(comm ? comm->name : NULL)));
+}
+
+/* Moves on to the next series of a sample that is a finite number. */
+static bool next_series(const struct item *item, size_t *offset, const char **series, double *value)
+{
+    struct detail detail;
+
+    while (details_next(event_details(item->event), offset, &detail)) {
+        if (detail.is_field || (detail.type != DETAIL_INTEGER && detail.type != DETAIL_REAL))
+            continue;
+        *series = detail.key;
+        *value = detail.type == DETAIL_REAL ? detail.real : (double)detail.integer;
+        if (isfinite(*value))
+            return true;
+    }
+    return false;
+}
+
+static void list_sample(struct answer *answer, const struct item *item)
+{
+    const char *series;
+    double value;
+
+    for (size_t offset = 0; next_series(item, &offset, &series, &value);)
+        answer_list(answer, item->thread,
+                    CELLS(MOMENT_CELL(item->start_ns), text_cell(item->site->name),
+                          text_cell(series), text_cell(item->site->category), real_cell(value)));
+}
+
+struct counter_row {
+    struct group_row row;
+    int64_t count, first_ns, last_ns;
+    double min, max, first, last;
+    long double sum;
+};
+
+static void add_sample(struct counter_row *counter, int64_t time_ns, double value)
+{
+    bool is_new = !counter->count++;
+
+    counter->sum += value;
+    counter->min = is_new ? value : MIN(counter->min, value);
+    counter->max = is_new ? value : MAX(counter->max, value);
+    if (is_new || time_ns < counter->first_ns) {
+        counter->first_ns = time_ns;
+        counter->first = value;
+    }
+    if (is_new || time_ns >= counter->last_ns) {
+        counter->last_ns = time_ns;
+        counter->last = value;
+    }
+}
+
+static void count_sample(struct answer *answer, const struct item *item)
+{
+    const char *series;
+    double value;
+
+    for (size_t offset = 0; next_series(item, &offset, &series, &value);) {
+        struct counter_row *counter =
+            answer_row(answer, item, hash_add_text(item->site->hash, series), series);
+
+        if (counter)
+            add_sample(counter, item->start_ns, value);
+    }
+}
+
+static void write_counter(struct answer *answer, const struct group_row *row)
+{
+    const struct counter_row *counter = (const struct counter_row *)row;
+
+    answer_write(answer, row,
+                 CELLS(text_cell(row->name), text_cell(row->part), text_cell(row->category),
+                       INTEGER_CELL(counter->count), real_cell(counter->min),
+                       real_cell(counter->max), real_cell((double)(counter->sum / counter->count)),
+                       real_cell((double)counter->sum), real_cell(counter->first),
+                       real_cell(counter->last)));
+}
+
+const struct topic point_topics[] = {
+    {"logs", "each log message", "time_ns level text", NULL, ROLE_LOG, .visit = list_log},
+    {"instants", "each other instant", "time_ns name category args", NULL, ROLE_INSTANT,
+     .visit = list_instant},
+    {"messages", "each MPI message, at its receiver",
+     "name sender tag bytes sent_ns received_ns duration_ns comm comm_name", NULL, ROLE_MESSAGE,
+     .visit = list_message},
+    {"counters", "a summary of each series of each counter",
+     "name series category count min max mean sum first last", NULL, ROLE_COUNTER,
+     .visit = count_sample, .row_size = sizeof(struct counter_row), .write_row = write_counter},
+    {"counter-samples", "each value of those", "time_ns name series category value", NULL,
+     ROLE_COUNTER, .visit = list_sample},
+    {0}};

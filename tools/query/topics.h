@@ -1,0 +1,18 @@
+/* What `rankweave query` can be asked. A new topic is an entry in one of these lists. */
+#ifndef RANKWEAVE_QUERY_TOPICS_H
+#define RANKWEAVE_QUERY_TOPICS_H
+
+#include "query/answer.h"
+
+#include <stdio.h>
+
+/* Each ends with a zeroed entry. */
+extern const struct topic run_topics[], zone_topics[], point_topics[], memory_topics[],
+    lock_topics[];
+
+/* NULL if there is none. */
+const struct topic *topic_named(const char *name);
+
+void topics_print(FILE *stream);
+
+#endif

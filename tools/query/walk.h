@@ -1,0 +1,83 @@
+/* Reads one rank as whole things, such as zones, frames and logs, and applies a filter to them. */
+#ifndef RANKWEAVE_QUERY_WALK_H
+#define RANKWEAVE_QUERY_WALK_H
+
+#include "analysis/run.h"
+#include "base/compiler.h"
+#include "query/filter.h"
+
+/* One thing may have several: a wait for a lock is a zone too. */
+enum role {
+    ROLE_ZONE = 1 << 0,
+    ROLE_GPU_ZONE = 1 << 1,
+    ROLE_GPU_WORK = 1 << 2,
+    ROLE_FRAME = 1 << 3,
+    ROLE_LOCK_WAIT = 1 << 4,
+    ROLE_LOCK_HOLD = 1 << 5,
+    ROLE_INSTANT = 1 << 6,
+    ROLE_LOG = 1 << 7,
+    ROLE_MEMORY = 1 << 8,
+    ROLE_COUNTER = 1 << 9,
+    ROLE_MESSAGE = 1 << 10,
+    ROLE_ANY = (1 << 11) - 1
+};
+
+struct walk_site {
+    const struct site *source; /* or NULL */
+    const char *name, *category;
+    uint64_t name_hash, hash; /* the latter covers the category too */
+    unsigned slice_roles, instant_role;
+    bool is_selected, is_wanted_parent;
+    const char *series; /* of a frame */
+    int64_t frames_seen, frame_in_name;
+};
+
+struct walk_thread {
+    const struct thread *source;
+    char name[THREAD_NAME_SIZE + 24]; /* unique in its rank, or "" for an async track */
+    uint64_t hash;
+    bool is_selected;
+    ARRAY(struct open_item) open;
+};
+
+struct item {
+    unsigned roles;
+    bool is_selected;
+    const struct event *event; /* of a slice: its end */
+    const struct walk_site *site;
+    const struct walk_site *parent; /* the zone around a zone, or NULL */
+    const struct walk_thread *thread;
+    int64_t start_ns, duration_ns, self_ns;
+    int64_t depth;
+    int64_t frame_index;
+};
+
+struct walk {
+    const struct run_rank *rank;
+    const struct filter *filter;
+    int64_t from_ns, to_ns;
+    bool has_frame; /* the filter's */
+
+    unsigned roles;
+    /* Gets each thing that has one of the roles, selected or not, once it has ended. False stops
+     * the walk. */
+    bool (*visit)(void *context, const struct item *item);
+    void *context;
+
+    ARRAY(struct walk_site) sites;
+    ARRAY(struct walk_thread) threads;
+    bool is_stopped, out_of_memory;
+};
+
+/* These are false when memory runs out. */
+bool walk_start(struct walk *walk, const struct run_rank *rank, const struct filter *filter);
+bool walk_through(struct walk *walk, unsigned roles,
+                  bool (*visit)(void *context, const struct item *item), void *context);
+
+void walk_free(struct walk *walk);
+
+/* An argument of the item; NULL, or `otherwise`, if it has none of that type. */
+const char *item_text(const struct item *item, const char *key);
+int64_t item_integer(const struct item *item, const char *key, int64_t otherwise);
+
+#endif

@@ -1,0 +1,158 @@
+/* Topics about what has a start and an end: zones, on the CPU or a GPU, and frames. */
+#include "base/hash.h"
+#include "query/topics.h"
+
+#include <string.h>
+
+#define ZONE_COLUMNS "name category count total_ns self_ns " STATISTICS_COLUMNS
+#define OCCURRENCE_COLUMNS \
+    "name category start_ns duration_ns self_ns depth parent unfinished text args"
+
+struct zone_row {
+    struct group_row row;
+    int64_t count, self_ns;
+};
+
+static void count_zone(struct answer *answer, const struct item *item)
+{
+    struct zone_row *zone = answer_row(answer, item, item->site->hash, NULL);
+
+    if (zone && answer_check(answer, distribution_add(&zone->row.durations, item->duration_ns)))
+        add_to(&zone->self_ns, item->self_ns);
+}
+
+static void write_zone(struct answer *answer, const struct group_row *row)
+{
+    struct cell cells[5 + STATISTICS_COUNT] = {
+        text_cell(row->name), text_cell(row->category), INTEGER_CELL(row->durations.count),
+        DURATION_CELL(row->durations.total_ns),
+        DURATION_CELL(((const struct zone_row *)row)->self_ns)};
+
+    if (answer_check(answer, distribution_describe(&row->durations, cells + 5)))
+        answer_write(answer, row, cells, COUNT_OF(cells));
+}
+
+static bool add_if_known(details_buffer *buffer, const char *key, int64_t value)
+{
+    return value < 0 || details_add_integer(buffer, key, value);
+}
+
+/* The event model has fields for what a trace shows as the arguments of an MPI call. */
+static bool add_call_arguments(details_buffer *buffer, const struct process *process,
+                               const struct event *end)
+{
+    const struct comm *comm = process_comm(process, end->comm);
+    char id[COMM_ID_TEXT_SIZE];
+
+    if (end->kind == EVENT_POLLS)
+        return details_add_integer(buffer, "failed_calls", (int64_t)end->calls);
+    if (!(end->flags & EVENT_IS_MPI_TIME))
+        return true;
+    if (comm)
+        comm_id_text(comm->id, id);
+    return (!comm || details_add_string(buffer, "comm", id)) &&
+           add_if_known(buffer, end->flags & EVENT_IS_COLLECTIVE ? "root" : "peer", end->peer) &&
+           add_if_known(buffer, "tag", end->tag) && add_if_known(buffer, "bytes", end->bytes);
+}
+
+static struct cell unfinished_cell(const struct item *item)
+{
+    return BOOL_CELL(item->event->flags & EVENT_UNFINISHED || item_integer(item, "unfinished", 0));
+}
+
+static void list_occurrence(struct answer *answer, const struct item *item)
+{
+    const struct details *details = event_details(item->event);
+    details_buffer *call = answer->state;
+
+    call->count = 0;
+    if (!details &&
+        answer_check(answer, add_call_arguments(call, answer->walk.rank->process, item->event)))
+        details = details_in(call);
+    answer_list(answer, item->thread,
+                CELLS(text_cell(item->site->name), text_cell(item->site->category),
+                      MOMENT_CELL(item->start_ns), DURATION_CELL(item->duration_ns),
+                      DURATION_CELL(item->self_ns), INTEGER_CELL(item->depth),
+                      text_cell(item->parent ? item->parent->name : NULL), unfinished_cell(item),
+                      text_cell(item_text(item, "text")), answer_arguments(answer, details)));
+}
+
+static void end_occurrences(struct answer *answer)
+{
+    ARRAY_FREE(*(details_buffer *)answer->state);
+}
+
+static void count_location(struct answer *answer, const struct item *item)
+{
+    const struct site *source = item->site->source;
+    uint64_t subject = item->site->hash;
+
+    if (source)
+        subject = hash_add_text(hash_add_text(hash_add(subject, source->line), source->file),
+                                source->function);
+    struct zone_row *zone = answer_row(answer, item, subject, source ? source->file : NULL);
+
+    if (zone) {
+        zone->count++;
+        add_to(&zone->row.durations.total_ns, item->duration_ns);
+    }
+}
+
+static void write_location(struct answer *answer, const struct group_row *row)
+{
+    const struct site *source = row->source ? row->source : &(const struct site){0};
+
+    answer_write(answer, row,
+                 CELLS(text_cell(row->name), text_cell(row->category),
+                       INTEGER_CELL(((const struct zone_row *)row)->count),
+                       DURATION_CELL(row->durations.total_ns), text_cell(source->function),
+                       cell_if(source->line, INTEGER_CELL(source->line)), text_cell(source->file)));
+}
+
+static void count_frame(struct answer *answer, const struct item *item)
+{
+    const char *series = item->site->series;
+    struct group_row *row = answer_row(answer, item, hash_add_text(0, series), NULL);
+
+    if (row && answer_check(answer, distribution_add(&row->durations, item->duration_ns)))
+        row->name = series;
+}
+
+static void write_frames(struct answer *answer, const struct group_row *row)
+{
+    struct cell cells[3 + STATISTICS_COUNT] = {text_cell(row->name),
+                                               INTEGER_CELL(row->durations.count),
+                                               DURATION_CELL(row->durations.total_ns)};
+
+    if (answer_check(answer, distribution_describe(&row->durations, cells + 3)))
+        answer_write(answer, row, cells, COUNT_OF(cells));
+}
+
+static void list_frame(struct answer *answer, const struct item *item)
+{
+    answer_list(answer, item->thread,
+                CELLS(text_cell(item->site->series), INTEGER_CELL(item->frame_index),
+                      MOMENT_CELL(item->start_ns), MOMENT_CELL(item->start_ns + item->duration_ns),
+                      DURATION_CELL(item->duration_ns)));
+}
+
+const struct topic zone_topics[] = {
+    {"zones", "statistics of spans and MPI calls, by name", ZONE_COLUMNS, "-total_ns", ROLE_ZONE,
+     .visit = count_zone, .row_size = sizeof(struct zone_row), .write_row = write_zone},
+    {"occurrences", "each zone, with its start, duration, text and arguments", OCCURRENCE_COLUMNS,
+     NULL, ROLE_ZONE, .visit = list_occurrence, .state_size = sizeof(details_buffer),
+     .end_rank = end_occurrences},
+    {"locations", "the function, file and line of each zone",
+     "name category count total_ns function line file", NULL, ROLE_ZONE | ROLE_GPU_ZONE,
+     .visit = count_location, .row_size = sizeof(struct zone_row), .write_row = write_location},
+    {"gpu-zones", "statistics of kernels, copies and annotations on GPUs", ZONE_COLUMNS,
+     "-total_ns", ROLE_GPU_ZONE, .visit = count_zone, .row_size = sizeof(struct zone_row),
+     .write_row = write_zone},
+    {"gpu-occurrences", "each of those", OCCURRENCE_COLUMNS, NULL, ROLE_GPU_ZONE,
+     .visit = list_occurrence, .state_size = sizeof(details_buffer), .end_rank = end_occurrences},
+    {"frames", "statistics of each series of frames or steps",
+     "name count total_ns " STATISTICS_COLUMNS, NULL, ROLE_FRAME, .visit = count_frame,
+     .row_size = sizeof(struct group_row), .write_row = write_frames},
+    {"frame-times", "each frame, with its boundaries", "name index start_ns end_ns duration_ns",
+     NULL, ROLE_FRAME, .visit = list_frame},
+    {0}};
