@@ -216,6 +216,7 @@ bool activity_read(struct activity *activity, struct reader *reader, const char 
     struct event events[BATCH];
     bool ok = learn_sites(&sweep) && ARRAY_EXTEND(sweep.lanes, reader->process.threads.count);
 
+    reader->rewind(reader);
     for (size_t got; ok && (got = reader->read(reader, events, BATCH));)
         for (size_t i = 0; ok && i < got; i++)
             ok = take(&sweep, &events[i]);

@@ -54,7 +54,7 @@ static inline int64_t saturated_sum(int64_t a, int64_t b)
     return a > INT64_MAX - b ? INT64_MAX : a + b;
 }
 
-/* Leaves the reader rewound. False when memory runs out. */
+/* Rewinds the reader before and after. False when memory runs out. */
 bool activity_read(struct activity *activity, struct reader *reader, const char *const *patterns,
                    size_t count);
 /* The time during which at least these classes were active. */

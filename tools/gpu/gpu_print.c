@@ -26,7 +26,7 @@ static void print_shares(const json_t *ranks)
 {
     double percent_ns = MAX(total(ranks, "span_ns"), 1) / 100, comm_ns = total(ranks, "comm_ns");
 
-    printf("GPU time: compute %.0f%%, communication %.0f%%",
+    printf("\nGPU time       compute %.0f%%, communication %.0f%%",
            total(ranks, "compute_ns") / percent_ns, comm_ns / percent_ns);
     if (comm_ns > 0)
         printf(" (%.0f%% of it overlapped)", 100 * total(ranks, "overlap_ns") / comm_ns);
@@ -34,13 +34,12 @@ static void print_shares(const json_t *ranks)
            total(ranks, "idle_ns") / percent_ns);
 }
 
-static void print_kernel(const json_t *kernel)
+static void print_kernel(const char *heading, const json_t *kernel)
 {
     struct text name = short_kernel_name(json_string_value(json_object_get(kernel, "name")));
 
     make_printable(name.text);
-    printf("  %9s %13s  %s\n", duration(number(kernel, "total_ns")).text,
-           counted(number(kernel, "count"), "call").text, name.text);
+    printf("%-15s%8s  %s\n", heading, duration(number(kernel, "total_ns")).text, name.text);
 }
 
 static void print_collectives(const json_t *gpu, const json_t *ranks)
@@ -58,12 +57,14 @@ static void print_collectives(const json_t *gpu, const json_t *ranks)
         }
     }
     if (most)
-        printf("Rank %llu is the last to arrive at %llu of %s.\n", (unsigned long long)latest,
-               (unsigned long long)most, counted(matched, "collective").text);
+        printf("collectives    rank %llu is the last to arrive at %llu of %s\n",
+               (unsigned long long)latest, (unsigned long long)most,
+               counted(matched, "collective").text);
     else if (matched)
-        printf("No rank is provably late at any of %s.\n", counted(matched, "collective").text);
+        printf("collectives    no rank is provably late at any of %s\n",
+               counted(matched, "collective").text);
     if (reason && json_array_size(ranks) > 1)
-        printf("%s could not be matched across ranks:\n  %s.\n",
+        printf("not matched    %s:\n               %s\n",
                counted(number(gpu, "unmatched_kernels"), "communication kernel").text, reason);
 }
 
@@ -76,6 +77,6 @@ void gpu_print(const json_t *report)
         return;
     print_shares(ranks);
     for (size_t i = 0; i < MIN(json_array_size(kernels), PRINTED_KERNELS); i++)
-        print_kernel(json_array_get(kernels, i));
+        print_kernel(i ? "" : "top kernels", json_array_get(kernels, i));
     print_collectives(gpu, ranks);
 }

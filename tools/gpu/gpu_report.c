@@ -108,10 +108,10 @@ static bool add_kernel(kernel_totals *totals, struct map *numbers, const struct 
 
     if (!number)
         return false;
-    if (!*number) {
+    if (!*number)
         *number = totals->count + 1;
+    if (*number > totals->count)
         return ARRAY_PUSH(*totals, (struct kernel_total){site_name(site), *own});
-    }
     struct gpu_site *sum = &totals->items[*number - 1].sum;
 
     sum->count += own->count;
