@@ -142,6 +142,20 @@ function drawRankLabels(pen, rows, name, right, top, rowHeight) {
   rows.forEach((_, row) => label(row, "faint", rowHeight >= 13 ? 13 : 26));
 }
 
+function drawTimeAxis(pen, extent_ns, x, y, width) {
+  pen.box("line", x, y, width, 1);
+  if (!extent_ns || width <= 0) return;
+  const least = (extent_ns * 52) / width;
+  const power = 10 ** Math.floor(Math.log10(least));
+  const step = Math.max(1, [1, 2, 5, 10].find((factor) => factor * power >= least) * power);
+  for (let ns = 0; ns <= extent_ns; ns += step) {
+    const at = (ns / extent_ns) * width;
+    const words = duration(ns).replace(/\.0+ |(\.\d)0 /, "$1 ");
+    pen.box("faint", x + at, y, 1, 3);
+    pen.text("faint", words, x + Math.min(at, width - pen.measure(words) / 2), y + 12, ns ? "center" : "left");
+  }
+}
+
 function rankChart(description, ranks, panels) {
   const rows = rowsFor(ranks);
   const rowHeight = Math.max(1, Math.min(28, Math.floor(480 / rows.length)));
@@ -157,15 +171,17 @@ function rankChart(description, ranks, panels) {
     let next = left;
     const placed = panels.map((panel) => {
       const [x, w] = [next, panel.weight * unit];
-      const ticks = w > 400 ? 4 : w > 200 ? 2 : 1;
       next += w + 20;
       pen.text("text", panel.title, x, 10);
-      pen.box("line", x, bottom + 2, w, 1);
-      for (let tick = 0; tick <= (panel.extent_ns ? ticks : 0); tick++) {
-        const align = tick === 0 ? "left" : tick === ticks ? "right" : "center";
-        pen.text("faint", duration((panel.extent_ns * tick) / ticks), x + (w * tick) / ticks, bottom + 14, align);
-      }
+      drawTimeAxis(pen, panel.extent_ns, x, bottom + 2, w);
       rows.forEach((rank, row) => panel.draw(pen, rank, x, top + row * rowHeight + gap, w, rowHeight - 2 * gap));
+      // A few culprits among hundreds of ranks would be too thin to see.
+      rows.forEach((rank, row) => {
+        if (rowHeight >= 4 || culprits.size > 8 || !culprits.has(rank.rank)) return;
+        const y = top + row * rowHeight - 2;
+        pen.box("card", x, y - 1, w, rowHeight + 6);
+        panel.draw(pen, rank, x, y, w, rowHeight + 4);
+      });
       return { panel, x, w };
     });
     drawRankLabels(pen, rows, name, left, top, rowHeight);
@@ -195,7 +211,7 @@ function matrixChart(matrix) {
   const named = (at) =>
     block === 1 ? `rank ${at}` : `ranks ${at * block}\u2013${Math.min((at + 1) * block, size) - 1}`;
   const [left, top] = [44, 22];
-  const side = count <= 8 ? 260 : 384;
+  const side = count <= 8 ? 300 : 384;
 
   const canvas = chart("Bytes sent from each rank to each other", top + side, (pen, width) => {
     const step = Math.min(side, width - left) / count;

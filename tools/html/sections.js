@@ -36,6 +36,12 @@ function addHeader() {
     ...facts.flatMap((fact, index) => [index ? " \u00b7 " : null, element("bdi", "", fact)])));
 }
 
+// The verdict has its region between backticks.
+function withCode(text) {
+  const [, before, region, after] = text.match(/^([^`]*)`(.*)`(.*)$/s) ?? [];
+  return region ? [before, element("code", "", region), after] : [text];
+}
+
 function addVerdict() {
   const { verdict, efficiency, steps } = report;
   const total_ns = report.compute_ns + report.transfer_ns + report.wait_ns;
@@ -51,7 +57,7 @@ function addVerdict() {
   ].filter(([, value]) => value != null);
   const tone = culprits.size ? "blames" : verdict.kind;
   addSection("verdict", tone, VERDICT_TITLES[verdict.kind] ?? "Verdict", null,
-    element("h1", "", clipped(plain(verdict.text), 600)),
+    element("h1", "", ...withCode(clipped(plain(verdict.text), 600))),
     element("dl", "", ...figures.map(([title, value, format]) =>
       element("div", "", element("dt", "", title), element("dd", "", format(value))))));
 }
@@ -105,11 +111,11 @@ function addCommunication() {
     addSection("matrix", "half", "Communication matrix", "Bytes in messages. Rows send, and columns receive.",
       ...matrixChart(report.matrix));
   }
-  addTable("message-sizes", "half", "Message sizes", null, report.message_sizes,
-    [["At least", "from_bytes", byteSize], ["Messages", "messages", grouped], ["Bytes", "bytes", byteSize]]);
   addTable("wait-states", "half", "Kinds of waiting", null,
     report.wait_states?.filter((row) => row.count).map((row) => ({ ...row, state: row.state.replaceAll("_", " ") })),
     [["State", "state"], ["Count", "count", grouped], ACCOUNT_COLUMNS[2]], "wait_ns");
+  addTable("message-sizes", "half", "Message sizes", null, report.message_sizes,
+    [["At least", "from_bytes", byteSize], ["Messages", "messages", grouped], ["Bytes", "bytes", byteSize]]);
   addTable("steps", "half", "Steps", null, report.steps ? [report.steps] : [],
     [["Name", "name"], ["Count", "count", grouped], ["Shortest", "min_ns", duration],
       ["Median", "median_ns", duration], ["Longest", "max_ns", duration]]);
@@ -169,8 +175,8 @@ if (report.gpu) {
   addGpuTime();
   addGpuKernels(report.gpu);
 }
-addRanks();
 addCommunication();
+addRanks();
 
 const redraw = () => redraws.forEach((draw) => draw());
 addEventListener("resize", redraw);
