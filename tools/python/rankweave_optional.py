@@ -207,6 +207,8 @@ def set_benchmark(
     label: str | None = None,
 ) -> None: ...
 def set_coordinate(axis: Literal["tp", "cp", "dp", "pp", "ep"], coordinate: int) -> None: ...
+def open(path: Any, /, *more: Any, **options: object) -> Any:
+    raise ModuleNotFoundError("reading a trace needs the package rankweave", name="rankweave")
 
 
 if not TYPE_CHECKING:

@@ -56,6 +56,7 @@ from ._native import (
     set_thread_name,
     span,
 )
+from .analysis import open
 
 __all__ = [
     "Format",
@@ -95,6 +96,7 @@ __all__ = [
     "lock_wait",
     "log",
     "now_ns",
+    "open",
     "set_benchmark",
     "set_categories",
     "set_coordinate",

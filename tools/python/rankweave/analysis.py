@@ -1,0 +1,127 @@
+"""Asks questions of a trace or of a job's spools, through the `rankweave` command."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import subprocess
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Union
+
+Path = Union[str, "os.PathLike[str]"]
+Row = dict[str, Any]
+
+_COMMAND = os.path.join(os.path.dirname(os.path.abspath(__file__)), "bin", "rankweave")
+_REPEATED = ("name", "thread", "parent", "max_increase")
+
+
+class CommandError(RuntimeError):
+    """The command gave no answer. The message is its own."""
+
+
+class CommandWarning(UserWarning):
+    """The command answered, but an input was damaged or a limit was broken."""
+
+
+def _texts(key: str, value: object) -> list[str]:
+    if isinstance(value, os.PathLike):
+        return [os.fspath(value)]
+    if isinstance(value, Mapping):
+        return [
+            text if name is None else f"{name}={text}"
+            for name, part in value.items()
+            for text in _texts(key, part)
+        ]
+    if isinstance(value, range) and value.step == 1 and value:
+        return [f"{value[0]}-{value[-1]}"]
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return [text for part in value for text in _texts(key, part)]
+    return [f"{value}ns" if key.endswith("_ns") else str(value)]
+
+
+def _words(options: Mapping[str, object]) -> Iterator[str]:
+    for key, value in options.items():
+        option = "--" + key.removesuffix("_ns").replace("_", "-")
+        if value is True:
+            yield option
+        elif value is not None and value is not False:
+            texts = _texts(key, value)
+            for text in texts if key in _REPEATED and texts else [",".join(texts)]:
+                yield f"{option}={text}"
+
+
+def _environment() -> dict[str, str]:
+    """Under `rankweave run`, the command would become part of the job that it reads."""
+    libraries = re.split("[: ]", os.environ.get("LD_PRELOAD", ""))
+    others = [path for path in libraries if "librankweave" not in os.path.basename(path)]
+    return {**os.environ, "LD_PRELOAD": ":".join(others)}
+
+
+def _run(words: list[str], options: Mapping[str, object]) -> Any:
+    result = subprocess.run(
+        [_COMMAND, *words, *_words(options), "--json"],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        env=_environment(),
+    )
+    message = re.sub("(?m)^rankweave: ", "", result.stderr.decode(errors="replace")).strip()
+    try:
+        answer = json.loads(result.stdout)
+    except ValueError:
+        raise CommandError(message or f"rankweave ended with {result.returncode}") from None
+    if result.returncode:
+        warnings.warn(message, CommandWarning, stacklevel=3)
+    return answer
+
+
+class Trace:
+    """What rankweave.open() returns. Each call reads the inputs as they are at that moment.
+
+    Keywords are the command's options: `by="rank"` is `--by rank`, `root=True` is `--root`,
+    `where={"pp": 1}` is `--where pp=1`, and `from_ns=5` is `--from 5ns`.
+    """
+
+    def __init__(self, paths: Iterable[Path], options: Mapping[str, object]) -> None:
+        self.paths = [os.path.abspath(path) for path in paths]
+        self._options = dict(options)
+        for path in self.paths:
+            os.stat(path)
+
+    def __repr__(self) -> str:
+        return f"rankweave.open({', '.join(map(repr, self.paths))})"
+
+    def query(self, topic: str, **options: object) -> list[Row]:
+        """The rows of `rankweave query`."""
+        rows: list[Row] = _run(["query", topic, *self.paths], self._options | options)
+        return rows
+
+    def diff(self, other: Trace | Path | None = None, **options: object) -> list[Row]:
+        """The rows of `rankweave diff`, with this as side A. Without `other`, give `a_ranks` and
+        `b_ranks`. `max_increase` is a percentage, or a dict of them by name; None names all."""
+        sides = [self]
+        if other is not None:
+            sides.append(other if isinstance(other, Trace) else Trace([other], self._options))
+        if any(len(side.paths) > 1 or side._options != self._options for side in sides):
+            raise ValueError("each side must be one path, opened with the same options; see save()")
+        rows: list[Row] = _run(
+            ["diff", *(side.paths[0] for side in sides)], self._options | options
+        )
+        return rows
+
+    def report(self, **options: object) -> dict[str, Any]:
+        """The result of `rankweave report`. `html=PATH` also writes the page."""
+        report: dict[str, Any] = _run(["report", *self.paths], self._options | options)
+        return report
+
+    def save(self, path: Path, **options: object) -> Trace:
+        """Writes a snapshot, or a piece of one, with `rankweave merge`, and opens that."""
+        _run(["merge", *self.paths], {**self._options, **options, "output": path})
+        return Trace([path], {})
+
+
+def open(path: Path, /, *more: Path, **options: object) -> Trace:
+    """Opens traces, folders of them, or the spools of a dead or running job. The options are
+    `layout`, `profile_id`, `capture`, `all_captures` and `align`."""
+    return Trace([path, *more], options)
