@@ -2,7 +2,9 @@
 #include "base/hash.h"
 #include "query/topics.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 static void list_log(struct answer *answer, const struct item *item)
 {
@@ -37,31 +39,68 @@ static void list_message(struct answer *answer, const struct item *item)
                       text_cell(comm ? comm->name : NULL)));
 }
 
-/* Moves on to the next series of a sample that is a finite number. */
-static bool next_series(const struct item *item, size_t *offset, const char **series, double *value)
+struct sample {
+    size_t offset;
+    const char *series;
+    double value;
+    char text[512];
+};
+
+/* An imported number keeps its text, and some tools write numbers as strings. NaN for the rest. */
+static double number_in(const struct detail *detail)
 {
+    char *rest;
+
+    if (detail->type == DETAIL_INTEGER || detail->type == DETAIL_BOOL)
+        return (double)detail->integer;
+    if (detail->type == DETAIL_REAL)
+        return detail->real;
+    double number = strtod(detail->text, &rest);
+
+    return rest == detail->text || *rest ? NAN : number;
+}
+
+/* Chrome's format tells counters of one name apart by their id. */
+static void add_counter_id(struct sample *sample, const struct details *details)
+{
+    const char *series = sample->series;
+    struct detail id;
+
+    for (size_t offset = 0; details_next(details, &offset, &id);) {
+        if (!id.is_field || strcmp(id.key, "id") != 0)
+            continue;
+        if (id.type >= DETAIL_STRING)
+            snprintf(sample->text, sizeof sample->text, "%.400s [%.100s]", series, id.text);
+        else
+            snprintf(sample->text, sizeof sample->text, "%.400s [%" PRId64 "]", series, id.integer);
+        sample->series = sample->text;
+    }
+}
+
+/* Moves on to the next series that is a finite number. */
+static bool next_sample(const struct item *item, struct sample *sample)
+{
+    const struct details *details = event_details(item->event);
     struct detail detail;
 
-    while (details_next(event_details(item->event), offset, &detail)) {
-        if (detail.is_field || (detail.type != DETAIL_INTEGER && detail.type != DETAIL_REAL))
-            continue;
-        *series = detail.key;
-        *value = detail.type == DETAIL_REAL ? detail.real : (double)detail.integer;
-        if (isfinite(*value))
+    while (details_next(details, &sample->offset, &detail)) {
+        sample->series = detail.key;
+        sample->value = detail.is_field ? NAN : number_in(&detail);
+        if (isfinite(sample->value)) {
+            add_counter_id(sample, details);
             return true;
+        }
     }
     return false;
 }
 
 static void list_sample(struct answer *answer, const struct item *item)
 {
-    const char *series;
-    double value;
-
-    for (size_t offset = 0; next_series(item, &offset, &series, &value);)
+    for (struct sample sample = {0}; next_sample(item, &sample);)
         answer_list(answer, item->thread,
                     CELLS(MOMENT_CELL(item->start_ns), text_cell(item->site->name),
-                          text_cell(series), text_cell(item->site->category), real_cell(value)));
+                          text_cell(sample.series), text_cell(item->site->category),
+                          real_cell(sample.value)));
 }
 
 struct counter_row {
@@ -90,15 +129,12 @@ static void add_sample(struct counter_row *counter, int64_t time_ns, double valu
 
 static void count_sample(struct answer *answer, const struct item *item)
 {
-    const char *series;
-    double value;
-
-    for (size_t offset = 0; next_series(item, &offset, &series, &value);) {
+    for (struct sample sample = {0}; next_sample(item, &sample);) {
         struct counter_row *counter =
-            answer_row(answer, item, hash_add_text(item->site->hash, series), series);
+            answer_row(answer, item, hash_add_text(item->site->hash, sample.series), sample.series);
 
         if (counter)
-            add_sample(counter, item->start_ns, value);
+            add_sample(counter, item->start_ns, sample.value);
     }
 }
 
