@@ -20,7 +20,7 @@ union all select 'backward flow' from flow
 """
 
 
-def _tables(path, statements):
+def tables(path, statements):
     if not shutil.which("node") or not shutil.which("micromamba"):
         lacking("Node.js and micromamba, to run Perfetto")
     tool = SOURCE / "tests" / "support" / "perfetto-sql"
@@ -33,7 +33,7 @@ def _tables(path, statements):
 
 def query(path, *statements):
     """One list of rows per statement. Also insists that Perfetto found nothing wrong."""
-    problems, *results = _tables(path, [PROBLEMS, *statements])
+    problems, *results = tables(path, [PROBLEMS, *statements])
     assert problems == []
     return results
 
@@ -72,7 +72,7 @@ class View:
     """What Perfetto shows of a trace. The parts that are compared are multisets."""
 
     def __init__(self, path):
-        problems, slices, values, counters, flows, processes, threads, clocks = _tables(
+        problems, slices, values, counters, flows, processes, threads, clocks = tables(
             path, [PROBLEMS, *VIEW]
         )
         pid = {"-1": 0} | {upid: int(number) for upid, number, _ in processes}
