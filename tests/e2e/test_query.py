@@ -81,12 +81,11 @@ def test_zone_statistics():
 
 
 def test_statistics_agree_with_pythons():
-    generator, events, lengths, now = random.Random(8), [], defaultdict(list), 0
-    for _ in range(3000):
+    generator, events, lengths = random.Random(8), [], defaultdict(list)
+    for now in range(3000):
         name, ns = str(int(generator.expovariate(0.3))), generator.randrange(1, 400)
         lengths[name].append(ns)
         events.append(zone(name, now, ns / US))
-        now += 1
     rows = query("zones", write_ranks("t", events))
     assert len(rows) == len(lengths)
     for row in rows:
@@ -385,6 +384,10 @@ def test_diff():
     for measure, name, change in (("self", "step", -20), ("p50", "work", 10), ("mean", "work", 5)):
         (row,), _ = diff("a", "b", "--measure", measure, "--name", name)
         assert row["change_ns"] == change * US
+    sides = (write_ranks(f"p{n}", [zone(f"ProfilerStep#{n}", 0, n)]) for n in (3, 5))
+    assert [(row["name"], row["change_ns"]) for row in diff(*sides)[0]] == [
+        ("ProfilerStep", 2 * US)
+    ]
 
 
 @pytest.mark.parametrize(

@@ -5,14 +5,13 @@ import json
 import os
 import re
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
 from support import perfetto
 from support.build import BUILD, MPIEXEC, RANKWEAVE, SOURCE
-from support.foreign import real_traces
-from support.jobs import mpirun, rankweave, run, sanitizer_runtime, under_rankweave
+from support.foreign import real_traces, span, write
+from support.jobs import mpirun, rankweave, run, under_rankweave
 from support.python import run_script
 from support.queries import table
 
@@ -157,15 +156,14 @@ def test_python_reads_a_live_spool_and_saves_it(example):
 
 
 def test_the_benchmark_script():
-    def benchmark(status, *options, **limits):
-        command = [SOURCE / "examples" / "benchmark.sh", "base.rwv", 2, program, *options]
-        return run(command, settings | limits, status)
-
-    program = BUILD / "examples" / "training_step"
+    command = [SOURCE / "examples" / "benchmark.sh", "base.rwv", RANKS]
+    command += [BUILD / "examples" / "training_step", "--steps", 2]
     settings = {"PATH": f"{RANKWEAVE.parent}:{os.environ['PATH']}", "MPIRUN": MPIEXEC}
-    settings |= {"MAX_WAIT": 100, "MAX_SAVING": 100}
-    settings |= {"LD_PRELOAD": ":".join(sanitizer_runtime())}
-    assert "saved the baseline" in benchmark(0, "--steps", 2).stdout
-    baseline = Path("base.rwv").read_bytes()
-    assert "rose by" in benchmark(1, "--steps", 2, "--slow-rank", 0, "--slow-factor", 30).stderr
-    assert Path("base.rwv").read_bytes() == baseline
+    settings |= {"MAX_WAIT": 100, "MAX_SAVING": 100, "NOISE": 0}
+    assert "saved the baseline" in run(command, settings).stdout
+    assert table("count", "zones", "base.rwv", "--name", "step") == [(2 * RANKS,)]
+
+    write("fast.json", [span("step", 0, 0.01, cat="span")])
+    rankweave("merge", "fast.json", "-o", "base.rwv")
+    assert "'step' rose by" in run(command, settings, status=1).stderr
+    assert table("count", "zones", "base.rwv") == [(1,)]

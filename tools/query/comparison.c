@@ -1,5 +1,6 @@
 #include "query/comparison.h"
 
+#include "base/hash.h"
 #include "base/notice.h"
 #include "trace/wording.h"
 
@@ -33,12 +34,19 @@ const char *comparison_set_measure(struct comparison *comparison, const char *na
     return "use total, self, mean, min, max, stddev, p50, p90 or p99";
 }
 
+/* Two profiles seldom hold the same steps, so all of PyTorch's steps count as one zone. */
 static void count_zone(struct answer *answer, const struct item *item)
 {
-    struct compared_row *zone = answer_row(answer, item, item->site->hash, NULL);
-    struct side *side = zone ? &zone->sides[((struct comparison *)answer)->side] : NULL;
+    const struct walk_site *site = item->site;
+    uint64_t subject = site->series == site->name ? site->hash : hash_add_text(1, site->category);
+    struct compared_row *zone = answer_row(answer, item, subject, NULL);
 
-    if (side && answer_check(answer, distribution_add(&side->durations, item->duration_ns)))
+    if (!zone)
+        return;
+    struct side *side = &zone->sides[((struct comparison *)answer)->side];
+
+    zone->row.name = site->series;
+    if (answer_check(answer, distribution_add(&side->durations, item->duration_ns)))
         add_to(&side->self_ns, item->self_ns);
 }
 

@@ -65,9 +65,9 @@ static void describe_site(struct walk_site *site, const struct site *source,
     site->instant_role = strcmp(site->category, "log") == 0      ? ROLE_LOG
                          : strcmp(site->category, "memory") == 0 ? ROLE_MEMORY
                                                                  : ROLE_INSTANT;
-    site->frame_in_name = site->slice_roles & ROLE_ZONE ? step_in_name(site->name) : UNKNOWN;
+    site->frame_in_name = step_in_name(site->name);
     if (site->frame_in_name >= 0) {
-        site->slice_roles |= ROLE_FRAME;
+        site->slice_roles |= site->slice_roles & ROLE_ZONE ? ROLE_FRAME : 0;
         site->series = PYTORCH_SERIES;
     }
     site->is_selected =
@@ -226,6 +226,24 @@ static void take(struct walk *walk, const struct event *event)
     }
 }
 
+static int64_t bounded(int64_t ns)
+{
+    const int64_t bound_ns = INT64_C(1) << 61;
+
+    return MAX(MIN(ns, bound_ns), -bound_ns);
+}
+
+/* Damage can give a trace any time, and their sums must not overflow. */
+static const struct event *within_bounds(struct event *event)
+{
+    event->time_ns = bounded(event->time_ns);
+    if (event->kind == EVENT_POLLS)
+        event->estimated_ns = bounded(event->estimated_ns);
+    if (event->kind == EVENT_RECEIVE)
+        event->sent_ns = bounded(event->sent_ns);
+    return event;
+}
+
 bool walk_through(struct walk *walk, unsigned roles,
                   bool (*visit)(void *context, const struct item *item), void *context)
 {
@@ -246,7 +264,7 @@ bool walk_through(struct walk *walk, unsigned roles,
                        (count = reader->read(reader, events, BATCH));)
         for (size_t i = 0; i < count && !walk->is_stopped; i++)
             if (events[i].thread < walk->threads.count)
-                take(walk, &events[i]);
+                take(walk, within_bounds(&events[i]));
     walk->out_of_memory |= reader->out_of_memory;
     return !walk->out_of_memory;
 }

@@ -28,7 +28,7 @@ struct walk_site {
     uint64_t name_hash, hash; /* the latter covers the category too */
     unsigned slice_roles, instant_role;
     bool is_selected, is_wanted_parent;
-    const char *series; /* of a frame */
+    const char *series; /* the name, without the number of a step of PyTorch's */
     int64_t frames_seen, frame_in_name;
 };
 
