@@ -11,3 +11,4 @@ foreach(source IN LISTS sources)
     target_link_libraries(bench_${name} PRIVATE
         rankweave::rankweave MPI::MPI_C Threads::Threads ${CMAKE_DL_LIBS} m)
 endforeach()
+target_link_libraries(bench_synthetic_run PRIVATE rankweave_trace)

@@ -102,6 +102,11 @@ static inline struct event event_at(int64_t time_ns, uint32_t thread, enum event
                           .kind = (uint16_t)kind};
 }
 
+static inline bool event_is_numbered_collective(const struct event *end)
+{
+    return end->comm && (end->flags & (EVENT_IS_COLLECTIVE | EVENT_FAILED)) == EVENT_IS_COLLECTIVE;
+}
+
 static inline const struct details *event_details(const struct event *event)
 {
     return event->flags & EVENT_HAS_DETAILS ? event->details : NULL;

@@ -17,6 +17,7 @@ def _shown(piece):
     if "comm_name" in args:
         args["comm"] = args.pop("comm_name")
     args.pop("estimated", None)
+    args.pop("collective", None)
     return piece.name, args
 
 

@@ -11,6 +11,7 @@ add_executable(rankweave-cli
     preload.c
     query.c
     question.c
+    report.c
     run.c
     run_opening.c
     spool_families.c

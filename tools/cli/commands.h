@@ -10,6 +10,7 @@ enum {
 
 int command_run(int argc, char **argv);
 int command_merge(int argc, char **argv);
+int command_report(int argc, char **argv);
 int command_info(int argc, char **argv);
 int command_query(int argc, char **argv);
 int command_diff(int argc, char **argv);

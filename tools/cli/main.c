@@ -18,6 +18,7 @@ static const struct {
     {"run", "trace a program: mpirun -n 4 rankweave run -- PROGRAM", command_run},
     {"merge", "make one trace of spools or traces, ours or other tools'; convert or cut one",
      command_merge},
+    {"report", "say which rank holds the others up, and why", command_report},
     {"status", "say where each rank of a running or dead job is, and why it is stuck",
      command_status},
     {"info", "list a run's ranks, labels, counts, losses and clock error", command_info},

@@ -114,6 +114,12 @@ static bool take_envelope(struct described *self, struct process *process,
         event->peer = (int32_t)take_count(arguments, "peer", INT32_MAX);
     event->tag = (int32_t)take_count(arguments, "tag", INT32_MAX);
     event->bytes = take_count(arguments, "bytes", INT64_MAX);
+    int64_t ordinal =
+        event->kind == EVENT_END ? take_count(arguments, "collective", INT64_MAX) : UNKNOWN;
+    if (ordinal != UNKNOWN) {
+        event->flags |= EVENT_IS_COLLECTIVE;
+        event->ordinal = (uint64_t)ordinal;
+    }
     return !id || event->comm;
 }
 

@@ -10,6 +10,7 @@ static const char *const known_texts[FIRST_FREE_IID] = {
     [KEY_PEER] = "peer",
     [KEY_TAG] = "tag",
     [KEY_BYTES] = "bytes",
+    [KEY_COLLECTIVE] = "collective",
     [KEY_UNFINISHED] = "unfinished",
     [KEY_CLIPPED] = "clipped",
     [KEY_ESTIMATED] = "estimated",

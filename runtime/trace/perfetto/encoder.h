@@ -28,6 +28,7 @@ enum known_iid {
     KEY_PEER,
     KEY_TAG,
     KEY_BYTES,
+    KEY_COLLECTIVE,
     KEY_UNFINISHED,
     KEY_CLIPPED,
     KEY_ESTIMATED,

@@ -69,6 +69,8 @@ static char *put_envelope(char *at, const struct event *event, const struct fiel
         at = put_argument(at, KEY_TAG, ANNOTATION_INTEGER, (uint64_t)event->tag);
     if (event->bytes >= 0)
         at = put_argument(at, KEY_BYTES, ANNOTATION_INTEGER, (uint64_t)event->bytes);
+    if (event_is_numbered_collective(event))
+        at = put_argument(at, KEY_COLLECTIVE, ANNOTATION_INTEGER, event->ordinal);
     return at;
 }
 

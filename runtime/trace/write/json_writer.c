@@ -48,6 +48,8 @@ static char *put_envelope(char *at, const struct event *event, const struct frag
         at = put_unsigned(PUT_LITERAL(at, ",\"tag\":"), (uint64_t)event->tag);
     if (event->bytes >= 0)
         at = put_unsigned(PUT_LITERAL(at, ",\"bytes\":"), (uint64_t)event->bytes);
+    if (event_is_numbered_collective(event))
+        at = put_unsigned(PUT_LITERAL(at, ",\"collective\":"), event->ordinal);
     return at;
 }
 

@@ -1,0 +1,152 @@
+#include "report/report.h"
+
+#include "base/notice.h"
+#include "report/delays.h"
+#include "report/evidence.h"
+#include "report/tables.h"
+#include "report/verdict.h"
+#include "report/waits.h"
+#include "trace/write/json_values.h"
+
+#include <string.h>
+
+enum {
+    PATH_REGIONS_LISTED = 50
+};
+
+struct findings {
+    struct timelines timelines;
+    struct evidence evidence;
+    struct blame blame;
+};
+
+static json_t *table_of_states(const struct evidence *evidence)
+{
+    static const char *const names[WAIT_STATE_COUNT] = {
+        [WAIT_LATE_SENDER] = "late_sender",
+        [WAIT_LATE_RECEIVER] = "late_receiver",
+        [WAIT_AT_BARRIER] = "barrier",
+        [WAIT_ALL_TO_ALL] = "all_to_all",
+        [WAIT_LATE_BROADCAST] = "late_broadcast",
+        [WAIT_EARLY_REDUCE] = "early_reduce",
+        [WAIT_EARLY_SCAN] = "early_scan",
+        [WAIT_NONBLOCKING_COLLECTIVE] = "nonblocking_collective",
+        [WAIT_AT_END] = "end_of_run",
+    };
+    json_t *table = json_array();
+
+    for (int state = 0; state < WAIT_STATE_COUNT; state++)
+        if (evidence->states[state].count)
+            table = with_item(table, json_pack("{ss sI sI}", "state", names[state], "count",
+                                               (json_int_t)evidence->states[state].count, "wait_ns",
+                                               (json_int_t)evidence->states[state].wait_ns));
+    return table;
+}
+
+struct path_region {
+    const char *name;
+    struct region_total total;
+};
+
+static int compare_path_regions(const void *left, const void *right)
+{
+    const struct path_region *a = left, *b = right;
+
+    return COMPARE(b->total.path_ns, a->total.path_ns) ?: strcmp(a->name, b->name);
+}
+
+static json_t *critical_path_of(const struct findings *findings)
+{
+    const struct regions *regions = &findings->timelines.regions;
+    int64_t length_ns = 0, ranks = (int64_t)findings->evidence.ranks_with_lanes;
+
+    if (!ranks)
+        return json_null();
+    struct path_region *sorted = calloc(regions->all.count, sizeof *sorted);
+    if (!sorted)
+        return NULL;
+    json_t *table = json_array();
+    for (size_t i = 0; i < regions->all.count; i++) {
+        sorted[i] = (struct path_region){regions->all.items[i].name, findings->evidence.regions[i]};
+        length_ns += sorted[i].total.path_ns;
+    }
+    qsort(sorted, regions->all.count, sizeof *sorted, compare_path_regions);
+    for (size_t i = 0; i < MIN(regions->all.count, PATH_REGIONS_LISTED) && sorted[i].total.path_ns;
+         i++)
+        table = with_item(
+            table, json_pack("{so sI sI}", "region", any_string(sorted[i].name), "path_ns",
+                             (json_int_t)sorted[i].total.path_ns, "imbalance_ns",
+                             (json_int_t)MAX(
+                                 sorted[i].total.path_ns - sorted[i].total.work_ns / ranks, 0)));
+    free(sorted);
+    return json_pack("{sI so}", "length_ns", (json_int_t)length_ns, "regions", table);
+}
+
+static json_t *with_traffic_and_steps(json_t *report, struct timelines *timelines)
+{
+    struct traffic all_traffic = {0};
+    struct steps all_steps = {0};
+    json_t *matrix = json_array();
+    bool has_memory = true;
+
+    for (size_t i = 0; has_memory && i < timelines->run->ranks.count; i++) {
+        struct rank_timeline *rank = &timelines->ranks[i];
+
+        has_memory = traffic_add_sizes(&all_traffic, &rank->traffic) &&
+                     steps_merge(&all_steps, &rank->steps);
+        matrix = traffic_list_senders(matrix, &rank->traffic,
+                                      timelines->run->ranks.items[i].process->rank);
+    }
+    report = with_field(report, "steps", has_memory ? steps_describe(&all_steps) : NULL);
+    report = with_field(report, "message_sizes", traffic_list_sizes(json_array(), &all_traffic));
+    traffic_free(&all_traffic);
+    ARRAY_FREE(all_steps.durations_ns);
+    return with_field(report, "matrix", matrix);
+}
+
+static json_t *describe(const struct run *run, struct findings *findings, bool has_heat_map)
+{
+    const struct process *first = run->ranks.items[0].process;
+    struct blame *blame = &findings->blame;
+    struct rank_account all = {0};
+    json_t *causes = table_of_causes(run, blame);
+
+    for (size_t i = 0; i < run->ranks.count; i++)
+        account_add(&all, &blame->ranks[i]);
+    json_t *report = json_pack(
+        "{so so so si sI so sI sI}", "verdict", verdict_of(run, blame), "id", any_string(first->id),
+        "program", any_string(first->program), "world_size", run->world_size, "elapsed_ns",
+        (json_int_t)blame->elapsed_ns, "clock_error_ns", known_or_null(run->clock_error_ns),
+        "unproven_wait_ns", (json_int_t)findings->evidence.unproven_ns, "unexplained_wait_ns",
+        (json_int_t)MAX(all.wait_ns - all.caused_wait_ns, 0));
+    report = with_field(with_account(report, &all), "efficiency", efficiencies_of(run, blame));
+    report = with_field(report, "wait_states", table_of_states(&findings->evidence));
+    report = with_field(report, "causes", causes);
+    report = with_field(report, "critical_path", critical_path_of(findings));
+    report = with_field(report, "groups", table_of_groups(run, blame));
+    report = with_field(
+        report, "ranks",
+        table_of_ranks(run, blame,
+                       findings->evidence.ranks_with_lanes ? findings->evidence.path_ns : NULL));
+    report = with_traffic_and_steps(report, &findings->timelines);
+    return has_heat_map ? with_field(report, "heat", heat_map_of(run, blame)) : report;
+}
+
+json_t *report_make(const struct run *run, const struct report_options *options)
+{
+    struct findings findings = {0};
+    json_t *report = NULL;
+
+    if (timelines_load(&findings.timelines, run)) {
+        if (waits_find(&findings.timelines) &&
+            evidence_gather(&findings.evidence, &findings.timelines, &findings.blame) &&
+            delays_trace(&findings.timelines, &findings.blame))
+            report = describe(run, &findings, options->has_heat_map);
+        if (!report)
+            notice(OUT_OF_MEMORY);
+    }
+    timelines_free(&findings.timelines);
+    evidence_free(&findings.evidence);
+    blame_free(&findings.blame);
+    return report;
+}

@@ -1,0 +1,122 @@
+#include "report/timelines.h"
+
+#include "base/notice.h"
+
+uint32_t lane_segment_at(const struct lane *lane, int64_t time_ns, uint32_t hint)
+{
+    const int64_t *starts = lane->starts.items;
+    size_t count = lane->regions.count, low = MIN(hint, count - 1), high = low + 1;
+
+    for (size_t step = 1; low && starts[low] > time_ns; step *= 2) {
+        high = low;
+        low -= MIN(step, low);
+    }
+    for (size_t step = 1; high < count && starts[high] <= time_ns; step *= 2) {
+        low = high;
+        high = MIN(high + step, count);
+    }
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+
+        *(starts[middle] <= time_ns ? &low : &high) = middle;
+    }
+    return (uint32_t)low;
+}
+
+static bool read_rank(void *timelines, size_t index, size_t worker)
+{
+    (void)worker;
+    return timelines_read_rank(timelines, index);
+}
+
+/* From when all ranks are under way until the last is done. Only ranks with MPI count, if any. */
+static void find_extent(struct timelines *timelines)
+{
+    int64_t earliest_ns = INT64_MAX;
+
+    timelines->start_ns = timelines->end_ns = INT64_MIN;
+    for (size_t i = 0; i < timelines->run->ranks.count; i++) {
+        const struct rank_timeline *rank = &timelines->ranks[i];
+
+        if (rank->start_ns > rank->end_ns || (timelines->lanes.count && !rank->lanes.count))
+            continue;
+        earliest_ns = MIN(earliest_ns, rank->start_ns);
+        timelines->start_ns = MAX(timelines->start_ns, rank->start_ns);
+        if (rank->end_ns > timelines->end_ns) {
+            timelines->end_ns = rank->end_ns;
+            timelines->last_lane = (uint32_t)rank->first_lane;
+        }
+    }
+    if (earliest_ns == INT64_MAX)
+        timelines->start_ns = timelines->end_ns = 0;
+    else if (!timelines->lanes.count)
+        timelines->start_ns = earliest_ns;
+}
+
+/* All ranks wait for the last, whether in MPI_Finalize or by holding the allocation. */
+static bool fit_to_extent(struct timelines *timelines, struct lane *lane)
+{
+    const struct lane *last = timelines->lanes.items[timelines->last_lane];
+    struct wait at_end = {.segment = (lane->regions.count - 1) % SEGMENT_LIMIT,
+                          .state = WAIT_AT_END,
+                          .cause_lane = timelines->last_lane,
+                          .cause_segment = (uint32_t)last->regions.count - 1};
+
+    for (size_t i = 0; i < lane->regions.count && lane->starts.items[i] < timelines->start_ns; i++)
+        lane->starts.items[i] = timelines->start_ns;
+    lane->starts.items[lane->regions.count] = timelines->end_ns;
+    return !lane_speaks_for_its_rank(timelines, lane) || ARRAY_PUSH(lane->waits, at_end);
+}
+
+static bool list_lanes(struct timelines *timelines)
+{
+    for (size_t i = 0; i < timelines->run->ranks.count; i++) {
+        struct rank_timeline *rank = &timelines->ranks[i];
+
+        rank->first_lane = timelines->lanes.count;
+        for (size_t lane = 0; lane < rank->lanes.count; lane++)
+            if (!ARRAY_PUSH(timelines->lanes, &rank->lanes.items[lane]))
+                return false;
+    }
+    find_extent(timelines);
+    for (size_t i = 0; i < timelines->lanes.count; i++)
+        if (!fit_to_extent(timelines, timelines->lanes.items[i]))
+            return false;
+    return true;
+}
+
+bool timelines_load(struct timelines *timelines, const struct run *run)
+{
+    *timelines = (struct timelines){.run = run,
+                                    .regions.mutex = PTHREAD_MUTEX_INITIALIZER,
+                                    .ranks = calloc(run->ranks.count, sizeof *timelines->ranks)};
+    if (timelines->ranks && ARRAY_PUSH(timelines->comm_has_all_ranks, false) &&
+        run_for_each_rank(run, read_rank, timelines) && list_lanes(timelines))
+        return true;
+    notice("the run is too large for the memory, or a thread has over %d million slices; cut a "
+           "piece with 'rankweave merge --from TIME --to TIME'",
+           SEGMENT_LIMIT / 2000000);
+    return false;
+}
+
+void timelines_free(struct timelines *timelines)
+{
+    for (size_t i = 0; timelines->ranks && i < timelines->run->ranks.count; i++) {
+        struct rank_timeline *rank = &timelines->ranks[i];
+
+        for (struct lane *lane = rank->lanes.items; rank->lanes.count;
+             lane++, rank->lanes.count--) {
+            ARRAY_FREE(lane->starts);
+            ARRAY_FREE(lane->regions);
+            ARRAY_FREE(lane->waits);
+        }
+        ARRAY_FREE(rank->lanes);
+        traffic_free(&rank->traffic);
+        ARRAY_FREE(rank->steps.durations_ns);
+    }
+    free(timelines->ranks);
+    ARRAY_FREE(timelines->lanes);
+    ARRAY_FREE(timelines->comm_has_all_ranks);
+    map_free(&timelines->comm_numbers);
+    regions_free(&timelines->regions);
+}
