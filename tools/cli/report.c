@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "cli/commands.h"
 #include "cli/run_opening.h"
+#include "html/html_report.h"
 #include "trace/layout.h"
 
 #include <stdio.h>
@@ -129,7 +130,7 @@ static bool show(const struct run *run, const struct request *request)
 
     if (!report)
         return false;
-    bool written = true;
+    bool written = !request->html_path || html_report_write(report, request->html_path);
     json_object_del(report, "heat");
     if (request->as_json) {
         json_dumpf(report, stdout, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(7));

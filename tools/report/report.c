@@ -1,6 +1,7 @@
 #include "report/report.h"
 
 #include "base/notice.h"
+#include "gpu/gpu_report.h"
 #include "report/delays.h"
 #include "report/evidence.h"
 #include "report/tables.h"
@@ -18,6 +19,7 @@ struct findings {
     struct timelines timelines;
     struct evidence evidence;
     struct blame blame;
+    json_t *gpu, *gpu_by_rank; /* NULL without GPU work */
 };
 
 static json_t *table_of_states(const struct evidence *evidence)
@@ -104,6 +106,17 @@ static json_t *with_traffic_and_steps(json_t *report, struct timelines *timeline
     return with_field(report, "matrix", matrix);
 }
 
+static json_t *with_gpu(json_t *report, const struct findings *findings)
+{
+    json_t *ranks = json_object_get(report, "ranks");
+
+    for (size_t i = 0; i < json_array_size(ranks); i++)
+        if (json_object_set(json_array_get(ranks, i), "gpu",
+                            json_array_get(findings->gpu_by_rank, i) ?: json_null()) != 0)
+            return with_field(report, "gpu", NULL);
+    return with_field(report, "gpu", json_incref(findings->gpu ?: json_null()));
+}
+
 static json_t *describe(const struct run *run, struct findings *findings, bool has_heat_map)
 {
     const struct process *first = run->ranks.items[0].process;
@@ -128,25 +141,57 @@ static json_t *describe(const struct run *run, struct findings *findings, bool h
         report, "ranks",
         table_of_ranks(run, blame,
                        findings->evidence.ranks_with_lanes ? findings->evidence.path_ns : NULL));
-    report = with_traffic_and_steps(report, &findings->timelines);
+    report = with_gpu(with_traffic_and_steps(report, &findings->timelines), findings);
     return has_heat_map ? with_field(report, "heat", heat_map_of(run, blame)) : report;
+}
+
+static int64_t waiting_in(const struct run *run, const struct blame *blame)
+{
+    int64_t waiting_ns = 0;
+
+    for (size_t i = 0; blame->has_communication && i < run->ranks.count; i++)
+        waiting_ns += blame->ranks[i].wait_ns;
+    return waiting_ns;
+}
+
+/* A job may wait both in MPI and on its GPUs, at the same time. The verdict is on the larger. */
+static bool find(struct findings *findings, const struct run *run, struct blame *on_gpus)
+{
+    if (!waits_find(&findings->timelines) ||
+        !evidence_gather(&findings->evidence, &findings->timelines, &findings->blame))
+        return false;
+    if (!findings->gpu || (findings->blame.has_communication &&
+                           waiting_in(run, &findings->blame) >= waiting_in(run, on_gpus)))
+        return delays_trace(&findings->timelines, &findings->blame);
+    blame_free(&findings->blame);
+    evidence_free(&findings->evidence);
+    findings->evidence = (struct evidence){0};
+    findings->blame = *on_gpus;
+    *on_gpus = (struct blame){0};
+    return true;
 }
 
 json_t *report_make(const struct run *run, const struct report_options *options)
 {
     struct findings findings = {0};
+    struct blame on_gpus = {0};
     json_t *report = NULL;
 
-    if (timelines_load(&findings.timelines, run)) {
-        if (waits_find(&findings.timelines) &&
-            evidence_gather(&findings.evidence, &findings.timelines, &findings.blame) &&
-            delays_trace(&findings.timelines, &findings.blame))
-            report = describe(run, &findings, options->has_heat_map);
+    if (!gpu_analyse(run, options->communication_patterns.items,
+                     options->communication_patterns.count, &on_gpus, &findings.gpu,
+                     &findings.gpu_by_rank)) {
+        notice(OUT_OF_MEMORY);
+    } else if (timelines_load(&findings.timelines, run)) {
+        report =
+            find(&findings, run, &on_gpus) ? describe(run, &findings, options->has_heat_map) : NULL;
         if (!report)
             notice(OUT_OF_MEMORY);
     }
     timelines_free(&findings.timelines);
     evidence_free(&findings.evidence);
     blame_free(&findings.blame);
+    blame_free(&on_gpus);
+    json_decref(findings.gpu);
+    json_decref(findings.gpu_by_rank);
     return report;
 }

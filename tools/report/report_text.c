@@ -1,5 +1,6 @@
 /* The report on one screen. */
 #include "base/notice.h"
+#include "gpu/gpu_report.h"
 #include "report/report.h"
 #include "trace/wording.h"
 
@@ -239,4 +240,5 @@ void report_print(const json_t *report)
     print_waits(report);
     print_groups(report);
     print_messages(report);
+    gpu_print(report);
 }
