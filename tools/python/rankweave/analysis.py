@@ -14,7 +14,7 @@ Path = Union[str, "os.PathLike[str]"]
 Row = dict[str, Any]
 
 _COMMAND = os.path.join(os.path.dirname(os.path.abspath(__file__)), "bin", "rankweave")
-_REPEATED = ("name", "thread", "parent", "max_increase")
+_REPEATED = ("name", "thread", "parent", "max_increase", "communication")
 
 
 class CommandError(RuntimeError):
