@@ -175,7 +175,8 @@ def test_a_snapshot_of_a_flight_recorder():
         assert "kept only the end of the run on 2" in result.stdout and len(trace.arrows) > 100
         return trace
 
-    command = under_rankweave(WITNESSED, 10**7, options=["--keep-last", "1M"])
+    # Paced, so that the ranks' stretches overlap however long it takes to open them.
+    command = under_rankweave(WITNESSED, 10**7, "paced", 200, options=["--keep-last", "512K"])
     with running([MPIEXEC, "-n", 2, *command]):
         assert_arrows_are_right(eventually(probe))
 

@@ -1,7 +1,7 @@
 /* witnessed STEPS [PHASE MICROSECONDS]: two ranks of two threads each record numbered spans, and
  * keep count of those that have returned in the mapped file witness-RANK. That long into the phase,
- * "steps" or "finalize", rank 0 kills both. A span's name tells its number modulo 7; the main
- * threads also exchange messages, whose size tells theirs. */
+ * "steps" or "finalize", rank 0 kills both; with "paced", each step takes that long. A span's name
+ * tells its number modulo 7; the main threads also exchange messages, whose size tells theirs. */
 #include <rankweave.h>
 
 #include <fcntl.h>
@@ -27,7 +27,7 @@ struct witness {
 static rankweave_site sites[] = {{.name = "0"}, {.name = "1"}, {.name = "2"}, {.name = "3"},
                                  {.name = "4"}, {.name = "5"}, {.name = "6"}};
 static volatile struct witness *witness;
-static long steps, delay_us;
+static long steps, delay_us, pause_us;
 static int pids[2];
 
 static void record(int thread, long number)
@@ -35,6 +35,8 @@ static void record(int thread, long number)
     rankweave_begin(&sites[number % 7]);
     rankweave_end();
     witness->spans[thread] = number + 1;
+    if (pause_us && (!thread || number % 8 == 0))
+        usleep((useconds_t)pause_us);
 }
 
 static void *record_alongside(void *unused)
@@ -96,6 +98,7 @@ int main(int argc, char **argv)
 
     steps = strtol(argv[1], NULL, 10);
     delay_us = argc > 3 ? strtol(argv[3], NULL, 10) : 0;
+    pause_us = strcmp(phase, "paced") == 0 ? delay_us : 0;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     snprintf(path, sizeof path, "witness-%d", rank);
