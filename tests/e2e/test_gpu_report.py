@@ -217,6 +217,6 @@ def test_own_collective_gives_blame_once_it_is_named():
 def test_text_is_short_and_cannot_command_a_terminal():
     job = steps_with_straggler(4, 2, kernel="void \x1b[2J" + "é" * 500)
     text = rankweave("report", write_job(job)).stdout
-    assert "rank 2 is the last to arrive at 4 of 4 collectives" in text
+    assert "rank 2 is the last to arrive 4 times in 4 collectives" in text
     assert "compute 33%, communication 67% (0% of it overlapped)" in text
     assert "\x1b" not in text and "\ufffd" not in text and "é" * 40 not in text

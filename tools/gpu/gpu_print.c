@@ -57,8 +57,8 @@ static void print_collectives(const json_t *gpu, const json_t *ranks)
         }
     }
     if (most)
-        printf("collectives    rank %llu is the last to arrive at %llu of %s\n",
-               (unsigned long long)latest, (unsigned long long)most,
+        printf("collectives    rank %llu is the last to arrive %s in %s\n",
+               (unsigned long long)latest, counted(most, "time").text,
                counted(matched, "collective").text);
     else if (matched)
         printf("collectives    no rank is provably late at any of %s\n",
