@@ -182,8 +182,9 @@ void remove_empty_folders(char *path, int folders)
 int file_create_temporary(void)
 {
     char path[PATH_MAX];
-    int fd = path_format(path, "%s/rankweave-XXXXXX", temporary_folder()) ? mkostemp(path, O_CLOEXEC)
-                                                                          : -1;
+    int fd = path_format(path, "%s/rankweave-XXXXXX", temporary_folder())
+                 ? mkostemp(path, O_CLOEXEC)
+                 : -1;
 
     if (fd >= 0)
         unlink(path);

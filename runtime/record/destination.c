@@ -113,9 +113,8 @@ int destination_append(const struct destination *destination, int source)
         return kept_file_is_intact(&destination->file) ? append_locked(destination->file.fd, source)
                                                        : EBADF;
     int fd = file_create(destination->path);
-    if (!kept_file_take(&file, fd < 0 && errno == EEXIST
-                                   ? open(destination->path, O_WRONLY | O_CLOEXEC)
-                                   : fd))
+    if (!kept_file_take(
+            &file, fd < 0 && errno == EEXIST ? open(destination->path, O_WRONLY | O_CLOEXEC) : fd))
         return errno;
     int error = append_locked(file.fd, source);
     return close(file.fd) != 0 && !error ? errno : error;
@@ -143,7 +142,8 @@ int destination_open_path(struct destination *destination)
     /* The trace is renamed into place, which must not befall a device. */
     if (stat(destination->path, &status) == 0 && !S_ISREG(status.st_mode))
         return S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
-    int fd = path_format(probe, "%s.%d", destination->path, (int)getpid()) ? file_create(probe) : -1;
+    int fd =
+        path_format(probe, "%s.%d", destination->path, (int)getpid()) ? file_create(probe) : -1;
     if (fd < 0)
         return errno == EEXIST ? 0 : errno;
     close(fd);
@@ -165,7 +165,8 @@ int destination_open_fd(struct destination *destination, int fd)
     destination->start = is_ours_alone ? lseek(fd, 0, SEEK_CUR) : -1;
     if (destination->appends && S_ISREG(status.st_mode))
         error = destination_append(destination, -1);
-    else if (destination->appends && !file_write_stream(fd, array_opening, sizeof array_opening - 1))
+    else if (destination->appends &&
+             !file_write_stream(fd, array_opening, sizeof array_opening - 1))
         error = errno;
     if (error)
         destination_close(destination);

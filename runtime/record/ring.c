@@ -170,8 +170,8 @@ static struct ring *replace_full_ring(uint64_t ticks, uint32_t code)
     if (!session_is_recording())
         return NULL;
     /* A thread that has lost an event stops for good: a gap would shift every later match. */
-    bool stopped =
-        thread_ring == NO_RING ? denial_generation == session_generation_now() : thread_ring->stop_ticks != 0;
+    bool stopped = thread_ring == NO_RING ? denial_generation == session_generation_now()
+                                          : thread_ring->stop_ticks != 0;
     struct ring *ready = stopped ? NULL : make_room(ticks);
     if (!ready)
         count_loss(thread_ring, code);
@@ -210,7 +210,8 @@ uint32_t *ring_open_long(struct ring_slot *slot, uint64_t ticks, enum record_kin
 
 static void forget_rings(bool threads_live)
 {
-    for (struct mapped_ring *spare = spare_rings; threads_live && spare; spare = spare->next_spare) {
+    for (struct mapped_ring *spare = spare_rings; threads_live && spare;
+         spare = spare->next_spare) {
         spool_writer_unmap_ring(spare->ring);
         spare->ring = NULL;
     }

@@ -53,7 +53,8 @@ static size_t decode_memory(struct note_decoder *decoder, const struct note_reco
     uint64_t address = wide_value(note->values[0]), size = wide_value(note->values[1]);
     uint64_t key = hash_add(hash_add(0, events->site), address);
     uint64_t *pool = map_insert(&decoder->pool_bytes, events->site);
-    uint64_t *live = is_allocation ? map_insert(&decoder->sizes, key) : map_find(&decoder->sizes, key);
+    uint64_t *live =
+        is_allocation ? map_insert(&decoder->sizes, key) : map_find(&decoder->sizes, key);
     details_buffer *draft = &decoder->draft;
     char text[ADDRESS_TEXT_SIZE];
 
@@ -66,7 +67,9 @@ static size_t decode_memory(struct note_decoder *decoder, const struct note_reco
     draft->count = 0;
     bool drafted = details_add_string(draft, "address", address_text(address, text)) &&
                    details_add_integer(draft, is_allocation ? "allocated" : "freed",
-                                       (int64_t)(is_allocation ? size : live ? *live : 0));
+                                       (int64_t)(is_allocation ? size
+                                                 : live        ? *live
+                                                               : 0));
     note_decoder_attach(decoder, &events[0], details_in(draft));
     if (is_allocation)
         *live = size;

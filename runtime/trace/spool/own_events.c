@@ -62,8 +62,8 @@ int64_t own_events_steady_of_given(const struct own_events *own, int64_t given_n
     const struct steady_time_block *first = own->steady_times.items;
 
     if (is_unix_time(given_ns) && first)
-        given_ns = MAX(MIN(given_ns - first->wall_ns, TIME_LIMIT_NS), -TIME_LIMIT_NS) +
-                   first->steady_ns;
+        given_ns =
+            MAX(MIN(given_ns - first->wall_ns, TIME_LIMIT_NS), -TIME_LIMIT_NS) + first->steady_ns;
     return MAX(MIN(given_ns, TIME_LIMIT_NS), -TIME_LIMIT_NS);
 }
 
