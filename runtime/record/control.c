@@ -69,20 +69,32 @@ static void mute(bool muted)
     session_unlock(lock);
 }
 
-/* A default name replaces no trace of another rank, nor an earlier one of this process. */
-static bool choose_path(const struct identity *identity, const char *path, const char *ending)
+static const char *output_from_environment(void)
+{
+    const char *path = getenv("RANKWEAVE_OUTPUT");
+
+    return path && *path ? path : NULL;
+}
+
+/* A name that the program has not chosen replaces no trace of another rank, nor an earlier one of
+ * this process. */
+static bool choose_path(const struct identity *identity, const char *path, bool is_default,
+                        const char *ending)
 {
     char rank[32] = "", number[32] = "";
 
-    if (path)
-        return *path == '/' ? path_format(destination.path, "%s", path)
-                            : path_format(destination.path, "%s/%s", identity->folder, path);
-    if (identity->launcher.rank >= 0 && identity->launcher.world_size != 1 && !destination.appends)
-        snprintf(rank, sizeof rank, ".rank-%d", identity->launcher.rank);
-    if (sessions_opened && !destination.appends)
-        snprintf(number, sizeof number, "-%u", sessions_opened + 1);
-    return path_format(destination.path, "%s/%s%s%s.trace%s", identity->folder, facts_program(),
-                       rank, number, ending);
+    if (is_default && !destination.appends) {
+        if (identity->launcher.rank >= 0 && identity->launcher.world_size != 1)
+            snprintf(rank, sizeof rank, ".rank-%d", identity->launcher.rank);
+        if (sessions_opened)
+            snprintf(number, sizeof number, "-%u", sessions_opened + 1);
+    }
+    if (!path)
+        return path_format(destination.path, "%s/%s%s%s.trace%s", identity->folder, facts_program(),
+                           rank, number, ending);
+    int stem = (int)strnlen(path, PATH_MAX) - (is_default ? (int)strlen(ending) : 0);
+    return path_format(destination.path, "%s%s%.*s%s%s%s", *path == '/' ? "" : identity->folder,
+                       *path == '/' ? "" : "/", stem, path, rank, number, path + stem);
 }
 
 static void identify_as_leader(struct identity *identity)
@@ -101,7 +113,7 @@ static void identify_as_leader(struct identity *identity)
 }
 
 /* With `fd` at -1 the trace goes to `path`. */
-static int open_session(const char *path, int fd, rankweave_format format)
+static int open_session(const char *path, bool is_default, int fd, rankweave_format format)
 {
     static const struct {
         enum trace_format format;
@@ -123,13 +135,16 @@ static int open_session(const char *path, int fd, rankweave_format format)
         notice("cannot enable tracing: %s", problem);
         return ELIBACC;
     }
+    /* After MPI_Finalize, the job's trace was the first. */
+    sessions_opened = MAX(sessions_opened, (unsigned)session_identity()->is_hosted);
+    export_forget_session();
     export_for_late_children(&destination);
     destination_close(&destination);
     destination = (struct destination){formats[format].format,
                                        format == RANKWEAVE_FORMAT_JSON_ARRAY, .file.fd = -1};
     identify_as_leader(&identity);
     int error = fd >= 0 ? destination_open_fd(&destination, fd)
-                : choose_path(&identity, path, formats[format].ending)
+                : choose_path(&identity, path, is_default, formats[format].ending)
                     ? destination_open_path(&destination)
                     : errno;
     memcpy(settings->output, destination.path, sizeof settings->output);
@@ -148,7 +163,7 @@ static int refusal(void)
                                                                        : 0;
 }
 
-static int enable(const char *path, int fd, rankweave_format format)
+static int enable(const char *path, bool is_default, int fd, rankweave_format format)
 {
     struct control control;
 
@@ -156,7 +171,7 @@ static int enable(const char *path, int fd, rankweave_format format)
         return EDEADLK;
     int error = refusal();
     if (!error && !is_hosted())
-        error = open_session(path, fd, format);
+        error = open_session(path, is_default, fd, format);
     if (!error) {
         mute(false);
         __atomic_store_n(&is_enabled_by_program, true, __ATOMIC_RELAXED);
@@ -173,21 +188,19 @@ int rankweave_enable(const char *path)
         [FORMAT_NATIVE] = RANKWEAVE_FORMAT_NATIVE,
         [FORMAT_PERFETTO] = RANKWEAVE_FORMAT_PERFETTO,
     };
-    const char *from_environment = getenv("RANKWEAVE_OUTPUT");
+    const char *name = path ? path : output_from_environment();
 
-    if (!path && from_environment && *from_environment)
-        path = from_environment;
-    return enable(path, -1, formats[path ? format_of_name(path, NULL) : FORMAT_JSON]);
+    return enable(name, !path, -1, formats[name ? format_of_name(name, NULL) : FORMAT_JSON]);
 }
 
 int rankweave_enable_as(const char *path, rankweave_format format)
 {
-    return enable(path, -1, format);
+    return enable(path, !path, -1, format);
 }
 
 int rankweave_enable_fd(int fd, rankweave_format format)
 {
-    return fd < 0 ? EBADF : enable(NULL, fd, format);
+    return fd < 0 ? EBADF : enable(NULL, false, fd, format);
 }
 
 static int close_session(void)

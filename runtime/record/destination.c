@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define BLANKS " \t\r\n"
+
 /* Viewers skip it, and all that is appended can start with a comma. */
 static const char array_opening[] = "[{\"ph\":\"M\",\"name\":\"rankweave_array\",\"args\":{}}";
 
@@ -53,20 +55,39 @@ static uint64_t find_back(int fd, uint64_t end, const char *set, bool is_in_set,
 static uint64_t end_of_events(int fd, uint64_t size)
 {
     char last;
-    uint64_t end = find_back(fd, size, " \t\r\n,]", false, &last);
+    uint64_t end = find_back(fd, size, BLANKS ",]", false, &last);
 
     while (end && last != '}')
-        end = find_back(fd, find_back(fd, end, "\n", true, &last), " \t\r\n,", false, &last);
+        end = find_back(fd, find_back(fd, end, "\n", true, &last), BLANKS ",", false, &last);
     return end;
 }
 
-static bool starts_an_array(int fd)
+/* Whether the file is blank, or an array with nothing in it yet. */
+static bool holds_nothing(const char *start, uint64_t size)
+{
+    size_t length = strspn(start, "\xef\xbb\xbf" BLANKS);
+
+    if (start[length] == '[')
+        length += 1 + strspn(start + length + 1, BLANKS "]");
+    return length == size;
+}
+
+static bool starts_an_array_of_events(const char *start)
+{
+    start += strspn(start, "\xef\xbb\xbf" BLANKS);
+    return *start == '[' && start[1 + strspn(start + 1, BLANKS)] == '{';
+}
+
+/* Where appending goes on, or -1 if that would wipe out what is not ours. */
+static off_t place_to_append(int fd, uint64_t size)
 {
     char start[256] = "";
 
     file_read(fd, start, sizeof start - 1, 0);
-    char first = start[strspn(start, "\xef\xbb\xbf \t\r\n")];
-    return first == '[' || !first;
+    if (holds_nothing(start, size))
+        return 0;
+    uint64_t end = starts_an_array_of_events(start) ? end_of_events(fd, size) : 0;
+    return end ? (off_t)end : -1;
 }
 
 /* Leaves `fd` where the next event goes. `readable` is the same file, or -1. */
@@ -78,10 +99,10 @@ static int prepare_array(int fd, int readable)
         return errno;
     if (!S_ISREG(status.st_mode))
         return 0;
-    if (readable >= 0 && !starts_an_array(readable))
-        return EINVAL;
     off_t end =
-        readable >= 0 ? (off_t)end_of_events(readable, (uint64_t)status.st_size) : status.st_size;
+        readable >= 0 ? place_to_append(readable, (uint64_t)status.st_size) : status.st_size;
+    if (end < 0)
+        return EINVAL;
     if ((end < status.st_size && ftruncate(fd, end) != 0) || lseek(fd, end, SEEK_SET) < 0)
         return errno;
     return end || file_write_stream(fd, array_opening, sizeof array_opening - 1) ? 0 : errno;
@@ -151,6 +172,17 @@ int destination_open_path(struct destination *destination)
     return 0;
 }
 
+static bool is_a_standard_stream(const struct stat *file)
+{
+    struct stat stream;
+
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fstat(fd, &stream) == 0 && stream.st_dev == file->st_dev &&
+            stream.st_ino == file->st_ino)
+            return true;
+    return false;
+}
+
 int destination_open_fd(struct destination *destination, int fd)
 {
     struct stat status;
@@ -161,7 +193,8 @@ int destination_open_fd(struct destination *destination, int fd)
     if (!kept_file_take(&destination->file, fcntl(fd, F_DUPFD_CLOEXEC, 0)))
         return errno;
     /* Others may write to a standard stream, or append, meanwhile. */
-    bool is_ours_alone = S_ISREG(status.st_mode) && fd > STDERR_FILENO && !(flags & O_APPEND);
+    bool is_ours_alone =
+        S_ISREG(status.st_mode) && !is_a_standard_stream(&status) && !(flags & O_APPEND);
     destination->start = is_ours_alone ? lseek(fd, 0, SEEK_CUR) : -1;
     if (destination->appends && S_ISREG(status.st_mode))
         error = destination_append(destination, -1);
@@ -171,6 +204,18 @@ int destination_open_fd(struct destination *destination, int fd)
     if (error)
         destination_close(destination);
     return error;
+}
+
+void destination_stamp(const struct destination *destination, char stamp[STAMP_SIZE])
+{
+    struct stat status;
+
+    *stamp = '\0';
+    if ((*destination->path ? stat(destination->path, &status)
+                            : fstat(destination->file.fd, &status)) == 0)
+        snprintf(stamp, STAMP_SIZE, "%llu %lld %lld.%ld", (unsigned long long)status.st_ino,
+                 (long long)status.st_size, (long long)status.st_mtim.tv_sec,
+                 status.st_mtim.tv_nsec);
 }
 
 void destination_close(struct destination *destination)

@@ -6,6 +6,10 @@
 #include "base/files.h"
 #include "base/settings.h"
 
+enum {
+    STAMP_SIZE = 80
+};
+
 struct destination {
     enum trace_format format; /* FORMAT_NONE if there is none */
     bool appends;
@@ -27,6 +31,9 @@ static inline bool destination_can_be_rewritten(const struct destination *destin
 int destination_replace(const struct destination *destination, int source);
 /* Appends the events in `source`, each with a comma before it, to the array. */
 int destination_append(const struct destination *destination, int source);
+/* Gives a text that changes whenever the file does, or "" if there is no file. */
+void destination_stamp(const struct destination *destination, char stamp[STAMP_SIZE]);
+
 void destination_close(struct destination *destination);
 
 #endif

@@ -91,13 +91,29 @@ static int write_whole(const struct destination *destination, int leader_fd,
     return !error && result == GATHER_TOO_LARGE_TO_VIEW ? ECANCELED : error;
 }
 
+static void note_stamp(const struct destination *destination, const struct roster *roster)
+{
+    char stamp[STAMP_SIZE];
+
+    destination_stamp(destination, stamp);
+    roster_note_stamp(roster, stamp);
+}
+
+/* A newer trace may have taken the file's place meanwhile, and then stays. */
 static int rewrite_for_leader(const struct destination *destination, const struct roster *roster)
 {
+    char stamp[STAMP_SIZE];
+
+    destination_stamp(destination, stamp);
+    if (*stamp && roster->stamp && *roster->stamp && strcmp(stamp, roster->stamp) != 0)
+        return 0;
+    roster_note_stamp(roster, ""); /* in case we are killed while we write */
     int fd = open(roster->leader_path, O_RDONLY | O_CLOEXEC);
     int error = fd < 0 ? complain(errno) : write_whole(destination, fd, roster, false);
 
     if (fd >= 0)
         close(fd);
+    note_stamp(destination, roster);
     return error;
 }
 
@@ -215,11 +231,18 @@ static int finish_as_leader(const struct destination *destination, int fd, struc
         return error;
     if (roster->others_live && destination_can_be_rewritten(destination)) {
         roster_note_leader(roster, spool_path());
+        note_stamp(destination, roster);
     } else if (!identity->settings.keep_spool) {
         roster_delete(roster, own_folders);
         session_delete_spool();
     }
     return 0;
+}
+
+/* The leader has written the only trace that there will be, and has deleted the roster. */
+static bool missed_its_pipe(const struct destination *destination, const struct roster *roster)
+{
+    return roster->fd < 0 && !destination->appends && !destination_can_be_rewritten(destination);
 }
 
 int export_finish(const struct destination *destination)
@@ -235,15 +258,22 @@ int export_finish(const struct destination *destination)
     roster_open(&roster, family_roster_path());
     if (identity->leads_family && !destination->appends)
         error = finish_as_leader(destination, fd, &roster);
+    else if (missed_its_pipe(destination, &roster) && !identity->settings.keep_spool)
+        session_delete_spool();
     else if (destination->format && !error)
         error = tidy_up_if_last(destination, &roster);
     path_format(late_roster_path, "%s", roster.others_live ? roster.path : "");
     roster_close(&roster);
     if (error && error != ECANCELED)
         export_print_merge_command("the trace was not written");
+    export_forget_session();
+    return error == ECANCELED ? 0 : error;
+}
+
+void export_forget_session(void)
+{
     if (own_increment)
         settle(load_module(), false);
-    return error == ECANCELED ? 0 : error;
 }
 
 void export_for_late_children(const struct destination *destination)

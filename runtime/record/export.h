@@ -13,6 +13,8 @@ int export_finish(const struct destination *destination);
 void export_for_late_children(const struct destination *destination);
 /* The events since the last call, as a JSON array, or NULL. */
 char *export_drain(void);
+/* Lets go of the spool of a session that is over. */
+void export_forget_session(void);
 /* For a forked child. */
 void export_forget_parent(void);
 

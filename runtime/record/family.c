@@ -14,7 +14,8 @@
 enum {
     MARK_CHILD = 'c',
     MARK_FORKED_CHILD = 'f',
-    MARK_LEADER = 'l'
+    MARK_LEADER = 'l',
+    MARK_STAMP = 's' /* which has no path, but the stamp */
 };
 
 enum {
@@ -106,6 +107,8 @@ static void read_entries(struct roster *roster, size_t size)
         roster->has_forked_child |= *entry == MARK_FORKED_CHILD;
         if (*entry == MARK_LEADER)
             roster->leader_path = entry + 1;
+        else if (*entry == MARK_STAMP)
+            roster->stamp = entry + 1;
         else if (*entry && !ARRAY_PUSH(roster->children, entry + 1))
             roster->others_live = true; /* which keeps the spools */
     }
@@ -136,6 +139,11 @@ void roster_open(struct roster *roster, const char *path)
 void roster_note_leader(struct roster *roster, const char *spool)
 {
     append_entry(roster->fd, MARK_LEADER, spool);
+}
+
+void roster_note_stamp(const struct roster *roster, const char *stamp)
+{
+    append_entry(roster->fd, MARK_STAMP, stamp);
 }
 
 static void delete_file(const char *path, int folders)

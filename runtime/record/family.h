@@ -25,6 +25,7 @@ struct roster {
     int fd; /* -1 if there is none */
     bool others_live, has_forked_child;
     char *leader_path; /* set once the leader has left */
+    char *stamp;       /* of the trace, as the family last wrote it; NULL or "" if unknown */
     ARRAY(const char *) children;
     char *text;
 };
@@ -37,6 +38,7 @@ void family_leave(void);
 /* Reads a roster, and keeps others from doing so until it is closed. */
 void roster_open(struct roster *roster, const char *path) PRIVATE_EXPORT(roster_open);
 void roster_note_leader(struct roster *roster, const char *spool);
+void roster_note_stamp(const struct roster *roster, const char *stamp);
 /* Deletes it, the spools on it, and up to `folders` enclosing folders if they are then empty. */
 void roster_delete(const struct roster *roster, int folders) PRIVATE_EXPORT(roster_delete);
 void roster_close(struct roster *roster) PRIVATE_EXPORT(roster_close);

@@ -41,6 +41,27 @@ def test_default_names_replace_nothing():
     assert Trace("api_script.rank-3.trace.json").ranks[3]["label"] == "[TP01-DP01]"
 
 
+def test_nor_does_the_name_in_the_environment():
+    env = {"RANKWEAVE_OUTPUT": "o.json.gz"}
+    answers("enable span=a disable enable span=b", env=env)
+    answers("enable span=c", env=env | {"RANK": 3, "WORLD_SIZE": 4})
+    counts = {name: list(Trace(name).counts()) for name in files()}
+    assert counts == {"o.json.gz": ["a"], "o-2.json.gz": ["b"], "o.rank-3.json.gz": ["c"]}
+
+
+def test_enabling_after_mpi_finalize_leaves_the_jobs_trace_alone():
+    words = "mpi_init barrier drain=1 mpi_finalize enable span=a drain=2 span=b"
+    _, trace = traced(1, *script(words))
+    assert trace.named("MPI_Barrier") and names(json.loads(Path("2").read_text())) == {"a": 1}
+    assert Trace("out-2.json.gz").counts() == {"b": 1}
+
+
+def test_a_copy_of_a_standard_stream_is_never_cut_short():
+    with Path("log").open("w") as log:
+        subprocess.run(script(f"enable_fd={JSON}:- state"), stdout=log, env=environment(), check=True)
+    assert Path("log").read_text().startswith("101\n{")
+
+
 def test_a_bad_destination_is_refused_at_once():
     Path("folder.json").mkdir()
     Path("object.json").write_text('{"traceEvents": []}')

@@ -125,6 +125,29 @@ def test_appending_to_what_others_left(tail):
     assert names(open_array("t.json")) == {"theirs": 1, "ours": 1}
 
 
+@pytest.mark.parametrize("text", ["[a]\nb=c\n", "[1, 2]", "\0\0data", '[{"ph":"i"},{"ph":"cut sh'])
+def test_appending_never_wipes_out_a_file(text):
+    Path("t.json").write_text(text)
+    assert answers("append=t.json") == ["EINVAL"] and Path("t.json").read_text() == text
+
+
+@pytest.mark.parametrize("text", ["", "[", "[\n]\n"])
+def test_appending_to_an_empty_array(text):
+    Path("t.json").write_text(text)
+    answers("append=t.json span=a")
+    assert names(open_array("t.json")) == {"a": 1}
+
+
+def test_a_late_child_leaves_a_newer_trace_alone():
+    answers("enable=t.json { await=go span=a } disable enable=t.json span=b disable touch=go wait")
+    assert Trace("t.json").counts() == {"b": 1} and files() == ["go", "t.json"]
+
+
+def test_a_child_that_is_too_late_for_a_pipe_leaves_nothing():
+    answers("enable_fd=0:- { await=go span=a } disable touch=go wait", env={"TMPDIR": Path.cwd()})
+    assert not list(Path().rglob("*.rwspool"))
+
+
 ASKER = "await=1 ask touch=2 await=3 sync_issued=a instant=answered"
 ANSWERER = "span=start touch=1 await=2 sync=a touch=3"
 
