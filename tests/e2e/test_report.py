@@ -233,6 +233,31 @@ def test_a_hung_job_blames_the_rank_that_never_came():
     assert (verdict["culprit_ranks"], verdict["region"]) == ([1], "stuck")
 
 
+def test_so_it_does_with_no_span_open_and_says_that_the_job_had_not_finished():
+    trace = Synthetic(3)
+    trace.collective("Barrier", [(1, 2)] * 3)
+    for rank in 0, 2:
+        trace.call(rank, "Barrier", 100, 1000, comm="world", collective=1, unfinished=True)
+    verdict = report_on(trace.write([None] * 3, finished=False))["verdict"]
+    assert verdict["culprit_ranks"] == [1] and "had not finished" in verdict["text"]
+    assert verdict["region"] == "between MPI_Barrier and the end"
+
+
+def test_a_rank_that_computes_at_the_end_of_a_piece_does_not_wait():
+    trace = Synthetic(2)
+    trace.collective("Barrier", [(1, 2)] * 2)
+    trace.collective("Barrier", [(10, 100), (99, 100)])
+    rankweave("merge", trace.write(110), "--to", "90us", "-o", "piece.json")
+    assert column(report_on("piece.json"), "wait_ns")[1] == 0
+
+
+def test_waiting_for_a_missing_rank_is_not_called_transfer():
+    trace = stepping(lambda r, s: 100 + 200 * (r == 3), ranks=4)
+    rankweave("merge", trace, "--ranks", "0-2", "-o", "some.json")
+    verdict = report_on("some.json")["verdict"]
+    assert verdict["kind"] == "unknown" and "3 of the 4 ranks" in verdict["text"]
+
+
 def test_the_text_fits_a_screen_and_thresholds_set_the_status():
     trace = stepping(lambda r, s: 100 + 50 * (r == 5), ranks=64, hosts=["\x1b[2J" * 20] * 64)
     lines = rankweave("report", trace, "--layout", "tp=8,dp=4,pp=2").stdout.splitlines()

@@ -51,7 +51,7 @@ class Synthetic:
             self.call(rank, name, *extent, **args, bytes=size, collective=self.collectives[comm])
         self.collectives[comm] += 1
 
-    def write(self, ends, path="t.json"):
+    def write(self, ends, path="t.json", finished=True):
         """`ends` says when the ranks call MPI_Finalize."""
         ends = ends if isinstance(ends, list) else [ends] * self.ranks
         for rank, end in enumerate(ends):
@@ -59,7 +59,7 @@ class Synthetic:
                 self.call(rank, "Finalize", end, max(filter(None, ends)) + 10)
         clock = {"error_ns": self.clock_error_us * 1000}
         ranks = [
-            {"rank": rank, "pid": 1000 + rank, "finished": True, "clock": clock}
+            {"rank": rank, "pid": 1000 + rank, "finished": finished, "clock": clock}
             | {"host": self.hosts[rank] if self.hosts else "node"}
             for rank in range(self.ranks)
         ]

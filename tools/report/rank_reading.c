@@ -316,6 +316,9 @@ static void keep_lanes(struct reading *reading)
             busiest = thread;
     if (!busiest)
         return;
+    /* In a piece, or a job that did not finish, a rank is still at work after its last event. */
+    if (!reading->process->dropped)
+        rank->end_ns = MAX(rank->end_ns, reading->timelines->last_event_ns);
     rank->end_ns = MIN(rank->end_ns, reading->finalize_ns);
     if (busiest->is_done)
         rank->end_ns = MIN(rank->end_ns, busiest->lane.starts.items[busiest->call]);

@@ -90,6 +90,9 @@ bool timelines_load(struct timelines *timelines, const struct run *run)
     *timelines = (struct timelines){.run = run,
                                     .regions.mutex = PTHREAD_MUTEX_INITIALIZER,
                                     .ranks = calloc(run->ranks.count, sizeof *timelines->ranks)};
+    for (size_t i = 0; i < run->ranks.count; i++)
+        timelines->last_event_ns =
+            MAX(timelines->last_event_ns, run->ranks.items[i].process->end_ns);
     if (timelines->ranks && ARRAY_PUSH(timelines->comm_has_all_ranks, false) &&
         run_for_each_rank(run, read_rank, timelines) && list_lanes(timelines))
         return true;

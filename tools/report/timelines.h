@@ -81,7 +81,8 @@ struct timelines {
     struct rank_timeline *ranks;
     ARRAY(struct lane *) lanes;
     int64_t start_ns, end_ns;
-    uint32_t last_lane; /* the one that ends the run */
+    int64_t last_event_ns; /* of any rank */
+    uint32_t last_lane;    /* the one that ends the run */
 
     /* Communicators are numbered from 1 here. The mutex is that of the regions. */
     struct map comm_numbers;

@@ -178,6 +178,41 @@ static void acquit(struct verdict *verdict, const struct blame *blame,
     }
 }
 
+static bool lacks_ranks(const struct run *run)
+{
+    return run->ranks.count < (size_t)run->world_size;
+}
+
+/* Waiting for a rank that is not there looks like transfer, which also makes the waiter look busy.
+ */
+static bool may_await_missing_ranks(const struct run *run, const struct blame *blame,
+                                    const struct verdict *verdict, int64_t waiting_ns)
+{
+    return lacks_ranks(run) && (verdict->share < 0 ? strcmp(verdict->kind, "transfer") == 0
+                                                   : blame->caused_by_transfer_ns > waiting_ns / 2);
+}
+
+/* Says so if the verdict is not on the whole of a job. */
+static void add_reservation(struct verdict *verdict, const struct run *run)
+{
+    bool is_unfinished = false, lost_events = false;
+    char missing[80] = "";
+
+    for (size_t i = 0; i < run->ranks.count; i++) {
+        is_unfinished |= !run->ranks.items[i].process->finished;
+        lost_events |= run->ranks.items[i].process->dropped > 0;
+    }
+    if (lacks_ranks(run))
+        snprintf(missing, sizeof missing, ". Only %zu of the %d ranks are here", run->ranks.count,
+                 run->world_size);
+    size_t length = strlen(verdict->text);
+    snprintf(verdict->text + length, TEXT_SIZE - length, "%s%s%s", missing,
+             lost_events ? ". Events were dropped, which can make a rank look idle" : "",
+             is_unfinished ? ". The job had not finished; if it hung, 'rankweave status' on its "
+                             "spool says why"
+                           : "");
+}
+
 static void judge(struct verdict *verdict, const struct run *run, const struct blame *blame,
                   const struct suspects *suspects, const int32_t *ranks)
 {
@@ -200,6 +235,12 @@ static void judge(struct verdict *verdict, const struct run *run, const struct b
         accuse(verdict, run, blame, suspects, ranks, all.wait_ns);
     else
         acquit(verdict, blame, &all, least_wait_ns);
+    if (may_await_missing_ranks(run, blame, verdict, all.wait_ns))
+        *verdict = (struct verdict){"unknown", NULL, -1, -1,
+                                    "much of the time goes to transfer or to waiting for a missing "
+                                    "rank, and the two cannot be told apart"};
+    if (run->ranks.count > 1 && blame->has_communication)
+        add_reservation(verdict, run);
 }
 
 static json_t *fraction_or_null(double fraction)
@@ -221,6 +262,8 @@ json_t *verdict_of(const struct run *run, const struct blame *blame)
                                  json_integer(ranks[count++] = run->ranks.items[i].process->rank));
     if (ranks)
         judge(&verdict, run, blame, &suspects, ranks);
+    if (verdict.share < 0)
+        json_array_clear(culprits);
     free(ranks);
     free(suspects.has);
     return json_pack("{ss so so so so so}", "kind", verdict.kind, "culprit_ranks", culprits,
