@@ -204,6 +204,16 @@ def test_other_verdicts(kind, culprits, work, transfer):
     assert (verdict["kind"], verdict["culprit_ranks"]) == (kind, culprits)
 
 
+def test_the_last_to_finish_a_long_transfer_is_no_straggler():
+    trace = Synthetic(2)
+    trace.collective("Allreduce", [(1, 80), (1, 98)])
+    assert report_on(trace.write([81, 99]))["verdict"]["kind"] == "transfer"
+
+
+def test_a_run_of_no_length_gets_no_verdict():
+    assert report_on(Synthetic(2).write([None] * 2))["verdict"]["kind"] == "unknown"
+
+
 def test_steps_groups_and_peers():
     trace = stepping(lambda r, s: (100, 110, 200, 230)[r] + 10 * s * (s == 2), ranks=4, steps=3)
     report = report_on(trace, "--layout", "dp=2,pp=2")

@@ -178,6 +178,13 @@ static void acquit(struct verdict *verdict, const struct blame *blame,
     }
 }
 
+/* Where transfer takes most of everyone's time, whoever is done with it last is no straggler. */
+static bool is_mere_transfer(const struct blame *blame, const struct rank_account *all)
+{
+    return blame->caused_by_transfer_ns > all->wait_ns / 2 &&
+           all->transfer_ns > all->wait_ns + all->compute_ns;
+}
+
 static bool lacks_ranks(const struct run *run)
 {
     return run->ranks.count < (size_t)run->world_size;
@@ -231,7 +238,10 @@ static void judge(struct verdict *verdict, const struct run *run, const struct b
         snprintf(verdict->text, TEXT_SIZE,
                  "no communication could be matched between the ranks, so waiting cannot be seen; "
                  "'rankweave diff' compares two of them");
-    else if (suspects->count)
+    else if (!blame->elapsed_ns)
+        snprintf(verdict->text, TEXT_SIZE,
+                 "the trace has no time in which all ranks were recorded");
+    else if (suspects->count && !is_mere_transfer(blame, &all))
         accuse(verdict, run, blame, suspects, ranks, all.wait_ns);
     else
         acquit(verdict, blame, &all, least_wait_ns);
