@@ -58,7 +58,9 @@ def test_enabling_after_mpi_finalize_leaves_the_jobs_trace_alone():
 
 def test_a_copy_of_a_standard_stream_is_never_cut_short():
     with Path("log").open("w") as log:
-        subprocess.run(script(f"enable_fd={JSON}:- state"), stdout=log, env=environment(), check=True)
+        subprocess.run(
+            script(f"enable_fd={JSON}:- state"), stdout=log, env=environment(), check=True
+        )
     assert Path("log").read_text().startswith("101\n{")
 
 

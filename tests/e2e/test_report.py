@@ -214,6 +214,10 @@ def test_a_run_of_no_length_gets_no_verdict():
     assert report_on(Synthetic(2).write([None] * 2))["verdict"]["kind"] == "unknown"
 
 
+def test_times_too_long_to_add_up_are_refused():
+    assert "292 years" in rankweave("report", Synthetic(100).write(1e14), status=1).stderr
+
+
 def test_steps_groups_and_peers():
     trace = stepping(lambda r, s: (100, 110, 200, 230)[r] + 10 * s * (s == 2), ranks=4, steps=3)
     report = report_on(trace, "--layout", "dp=2,pp=2")

@@ -85,6 +85,17 @@ static bool list_lanes(struct timelines *timelines)
     return true;
 }
 
+static bool can_be_added_up(const struct timelines *timelines)
+{
+    bool fits =
+        timelines->end_ns - timelines->start_ns <= INT64_MAX / (int64_t)timelines->run->ranks.count;
+
+    if (!fits)
+        notice("the ranks' times add up to over 292 years; cut a piece with 'rankweave merge "
+               "--from TIME --to TIME'");
+    return fits;
+}
+
 bool timelines_load(struct timelines *timelines, const struct run *run)
 {
     *timelines = (struct timelines){.run = run,
@@ -95,7 +106,7 @@ bool timelines_load(struct timelines *timelines, const struct run *run)
             MAX(timelines->last_event_ns, run->ranks.items[i].process->end_ns);
     if (timelines->ranks && ARRAY_PUSH(timelines->comm_has_all_ranks, false) &&
         run_for_each_rank(run, read_rank, timelines) && list_lanes(timelines))
-        return true;
+        return can_be_added_up(timelines);
     notice("the run is too large for the memory, or a thread has over %d million slices; cut a "
            "piece with 'rankweave merge --from TIME --to TIME'",
            SEGMENT_LIMIT / 2000000);
