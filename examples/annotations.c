@@ -33,7 +33,7 @@ static pthread_rwlock_t weights = PTHREAD_RWLOCK_INITIALIZER;
 /* Ids of flows are shared by all ranks. */
 static uint64_t batch_id(int step)
 {
-    return (uint64_t)(1 + rank * STEPS + step);
+    return 1 + (uint64_t)rank * STEPS + (uint64_t)step;
 }
 
 static void *load_batches(void *unused)

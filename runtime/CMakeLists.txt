@@ -21,6 +21,7 @@ add_library(rankweave_spool STATIC
     trace/spool/notes.c
     trace/spool/numbering.c
     trace/spool/own_events.c
+    trace/spool/own_records.c
     trace/spool/requests.c
     trace/spool/spool_reader.c)
 rankweave_compile(rankweave_spool)
@@ -37,6 +38,7 @@ add_library(rankweave SHARED
     record/facts.c
     record/family.c
     record/flight.c
+    record/invitation.c
     record/locks.c
     record/mirror.c
     record/module.c
@@ -78,6 +80,7 @@ add_library(rankweave_trace STATIC
     trace/thread_team.c
     trace/wording.c
     trace/spool/search.c
+    trace/spool/securing.c
     trace/spool/whole.c
     trace/native/decoder.c
     trace/native/definitions_writer.c

@@ -7,6 +7,7 @@
 #include "record/facts.h"
 #include "record/family.h"
 #include "record/hosting.h"
+#include "record/invitation.h"
 #include "record/module.h"
 #include "record/session.h"
 #include "record/sites.h"
@@ -17,7 +18,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define SEPARATOR "\x1f"
 #define HOSTED_INVITATION "hosted" SEPARATOR
 
 /* Writing a trace takes long, and other threads record meanwhile, so this is not the session's
@@ -301,35 +301,16 @@ int rankweave_add_events(const char *json)
     return leave(&control, rankweave_is_enabled() ? add_events(json) : 0);
 }
 
-/* A descriptor does not survive exec, but the file behind it may have a name. */
-static void name_destination(char path[PATH_MAX])
-{
-    char link[64];
-
-    snprintf(link, sizeof link, "/proc/self/fd/%d", destination.file.fd);
-    path_format(path, "%s", destination.path);
-    if (!*path && destination.appends && destination.start >= 0 && !realpath(link, path))
-        *path = '\0';
-}
-
 char *hosting_invitation(void)
 {
-    const struct identity *identity = session_identity();
-    char *invitation = NULL, path[PATH_MAX];
+    char *invitation = NULL;
     struct control control;
 
     if (!enter(&control))
         return NULL;
-    name_destination(path);
     struct session_lock lock = session_lock();
-    if (has_own_session() && family_attend(true) &&
-        asprintf(&invitation,
-                 "%d" SEPARATOR "%d" SEPARATOR "%s" SEPARATOR "%s" SEPARATOR "%s" SEPARATOR
-                 "%s" SEPARATOR "%s" SEPARATOR "%s" SEPARATOR "%s",
-                 *path ? (int)destination.format : FORMAT_NONE, *path && destination.appends, path,
-                 identity->settings.output, identity->settings.spool, identity->launcher.run,
-                 identity->family, family_roster_path(), sites_categories()) < 0)
-        invitation = NULL;
+    if (has_own_session() && family_attend(true))
+        invitation = invitation_write(&destination);
     if (is_hosted() &&
         asprintf(&invitation, HOSTED_INVITATION "%d%s", is_muted, sites_categories()) < 0)
         invitation = NULL;
@@ -338,33 +319,16 @@ char *hosting_invitation(void)
     return invitation;
 }
 
-static const char *take_field(const char *at, char *field, size_t size)
-{
-    size_t length = strcspn(at, SEPARATOR);
-
-    snprintf(field, size, "%.*s", (int)length, at);
-    return at + length + (at[length] != '\0');
-}
-
 static int join(const char *at)
 {
     static struct identity identity;
     static char roster[PATH_MAX], categories[SETTING_TEXT_SIZE];
     const char *problem;
-    char format[4], appends[4];
 
     identify_as_leader(&identity);
     identity.leads_family = false;
     identity.is_child = true;
-    at = take_field(take_field(at, format, sizeof format), appends, sizeof appends);
-    destination = (struct destination){(enum trace_format)strtol(format, NULL, 10), *appends == '1',
-                                       .file.fd = -1, .start = -1};
-    at = take_field(at, destination.path, sizeof destination.path);
-    at = take_field(at, identity.settings.output, sizeof identity.settings.output);
-    at = take_field(at, identity.settings.spool, sizeof identity.settings.spool);
-    at = take_field(at, identity.launcher.run, sizeof identity.launcher.run);
-    at = take_field(at, identity.family, sizeof identity.family);
-    take_field(take_field(at, roster, sizeof roster), categories, sizeof categories);
+    invitation_read(at, &destination, &identity, roster, categories);
     if (!module_load(&problem))
         return ELIBACC;
     family_locate(roster);

@@ -142,7 +142,7 @@ void rankweave_set_metadata(const rankweave_arg *args, size_t count)
     for (size_t i = 0; args && i < count; i++)
         if (detail_of_arg(&args[i], &detail))
             details_set(&metadata, &detail, METADATA_SIZE_LIMIT);
-    if (session_is_recording())
+    if (session_is_recording() && spool_has_room(metadata.count))
         define_details(BLOCK_METADATA, details_in(&metadata));
     session_unlock(lock);
 }

@@ -129,7 +129,7 @@ static void run_pipeline(struct team *team, void *context)
 
     if (team->member == 0 && !written)
         notice("%s", error);
-    else if (team->member == 0 && (!request->is_quiet || is_too_large))
+    else if (team->member == 0 && request->output_path && (!request->is_quiet || is_too_large))
         summary_print(&summary, shortest_name(request->output_path),
                       shortest_name(request->spool_folder), notice);
     team->exchange(team, &(struct exchange){.values = &is_too_large, .value_count = 1});

@@ -211,7 +211,8 @@ void increment_confirm(struct increment *increment, block_definer *define)
     for (size_t i = 0; i < increment->threads.count; i++) {
         struct followed_thread *thread = &increment->threads.items[i];
 
-        if (!thread->has_moved_on || !ARRAY_RESERVE(open_ticks, thread->open.count + 1))
+        if (!thread->has_moved_on || !ARRAY_RESERVE(open_ticks, thread->open.count + 1) ||
+            !open_ticks.items)
             continue;
         for (size_t depth = 0; depth < thread->open.count; depth++)
             open_ticks.items[depth] = thread->open.items[depth].ticks;

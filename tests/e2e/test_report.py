@@ -153,6 +153,7 @@ def test_blame_follows_a_chain_upstream_to_the_region():
         "would be about 73% shorter",
         "share": pytest.approx(120 / 121),
         "saving": pytest.approx(60 / 82),
+        "is_partial": False,
     }
 
 

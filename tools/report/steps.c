@@ -78,5 +78,6 @@ json_t *steps_describe(struct steps *steps)
     return json_pack("{so sI sI sI sI sI}", "name", any_string(steps->name), "count",
                      (json_int_t)count, "min_ns", (json_int_t)durations[0], "median_ns",
                      (json_int_t)(durations[(count - 1) / 2] + durations[count / 2]) / 2, "max_ns",
-                     (json_int_t)durations[count - 1], "slowest", (json_int_t)(slowest + skipped));
+                     (json_int_t)durations[count - 1], "slowest",
+                     (json_int_t)slowest + (json_int_t)skipped);
 }

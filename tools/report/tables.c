@@ -145,7 +145,8 @@ json_t *table_of_causes(const struct run *run, struct blame *blame)
 
     if (causes)
         qsort(blame->causes.items, blame->causes.count, sizeof *causes, compare_causes);
-    for (size_t i = 0; i < MIN(blame->causes.count, CAUSES_LISTED) && causes[i].caused_wait_ns; i++)
+    for (size_t i = 0;
+         causes && i < MIN(blame->causes.count, CAUSES_LISTED) && causes[i].caused_wait_ns; i++)
         table = with_item(table, json_pack("{si so sI sI}", "rank",
                                            run->ranks.items[causes[i].rank_index].process->rank,
                                            "region", any_string(causes[i].region), "caused_wait_ns",

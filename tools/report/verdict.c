@@ -24,6 +24,7 @@ struct verdict {
     const char *region;
     double share, saving; /* negative if there is none */
     char text[TEXT_SIZE];
+    bool is_partial;
 };
 
 static double ratio(int64_t part, double whole)
@@ -212,6 +213,7 @@ static void add_reservation(struct verdict *verdict, const struct run *run)
     if (lacks_ranks(run))
         snprintf(missing, sizeof missing, ". Only %zu of the %d ranks are here", run->ranks.count,
                  run->world_size);
+    verdict->is_partial = *missing || lost_events || is_unfinished;
     size_t length = strlen(verdict->text);
     snprintf(verdict->text + length, TEXT_SIZE - length, "%s%s%s", missing,
              lost_events ? ". Events were dropped, which can make a rank look idle" : "",
@@ -246,9 +248,13 @@ static void judge(struct verdict *verdict, const struct run *run, const struct b
     else
         acquit(verdict, blame, &all, least_wait_ns);
     if (may_await_missing_ranks(run, blame, verdict, all.wait_ns))
-        *verdict = (struct verdict){"unknown", NULL, -1, -1,
+        *verdict = (struct verdict){"unknown",
+                                    NULL,
+                                    -1,
+                                    -1,
                                     "much of the time goes to transfer or to waiting for a missing "
-                                    "rank, and the two cannot be told apart"};
+                                    "rank, and the two cannot be told apart",
+                                    false};
     if (run->ranks.count > 1 && blame->has_communication)
         add_reservation(verdict, run);
 }
@@ -276,8 +282,8 @@ json_t *verdict_of(const struct run *run, const struct blame *blame)
         json_array_clear(culprits);
     free(ranks);
     free(suspects.has);
-    return json_pack("{ss so so so so so}", "kind", verdict.kind, "culprit_ranks", culprits,
+    return json_pack("{ss so so so so so sb}", "kind", verdict.kind, "culprit_ranks", culprits,
                      "region", verdict.region ? any_string(verdict.region) : json_null(), "text",
                      any_string(verdict.text), "share", fraction_or_null(verdict.share), "saving",
-                     fraction_or_null(verdict.saving));
+                     fraction_or_null(verdict.saving), "is_partial", verdict.is_partial);
 }

@@ -360,11 +360,6 @@ bool spool_file_open(struct spool_file *file, int fd, struct process *process,
     return spool_file_read_on(file);
 }
 
-static uint64_t offset_of_words(const struct chunk *chunk)
-{
-    return chunk->offset + sizeof(struct block_header) + sizeof chunk->header;
-}
-
 bool spool_file_read_chunk(struct spool_file *file, struct chunk *chunk, uint32_t *words)
 {
     size_t size = chunk->header.used * sizeof *words;
@@ -382,41 +377,6 @@ bool spool_file_read_chunk(struct spool_file *file, struct chunk *chunk, uint32_
         process_note_damage(file->process, chunk->offset);
     chunk->damaged = true;
     return false;
-}
-
-static int compare_ages(const void *left, const void *right)
-{
-    return COMPARE((*(struct chunk *const *)left)->header.last_ticks,
-                   (*(struct chunk *const *)right)->header.last_ticks);
-}
-
-/* The oldest go first, as they are overwritten first. Without room for a copy, reading the spool
- * itself is still worth a try. */
-bool spool_file_secure(struct spool_file *file)
-{
-    struct chunk **by_age = calloc(file->chunks.count + 1, sizeof *by_age);
-    uint32_t *words = malloc(RING_WORDS * sizeof *words);
-    int copy_fd = by_age && words ? file_create_temporary() : -1;
-    bool is_copied = copy_fd >= 0;
-
-    for (size_t i = 0; is_copied && i < file->chunks.count; i++)
-        by_age[i] = &file->chunks.items[i];
-    if (is_copied)
-        qsort(by_age, file->chunks.count, sizeof *by_age, compare_ages);
-    for (size_t i = 0; is_copied && i < file->chunks.count; i++) {
-        struct chunk *chunk = by_age[i];
-
-        if (!chunk->ring_copy && spool_file_read_chunk(file, chunk, words))
-            is_copied = file_write(copy_fd, words, chunk->header.used * sizeof *words,
-                                   offset_of_words(chunk));
-    }
-    if (is_copied)
-        file->copy_fd = copy_fd;
-    else if (copy_fd >= 0)
-        close(copy_fd);
-    free(by_age);
-    free(words);
-    return !file->process->damaged_blocks;
 }
 
 char *spool_file_read_added(struct spool_file *file, size_t index, size_t *size)

@@ -15,6 +15,11 @@ struct chunk {
     bool damaged;
 };
 
+static inline uint64_t offset_of_words(const struct chunk *chunk)
+{
+    return chunk->offset + sizeof(struct block_header) + sizeof chunk->header;
+}
+
 /* One thread's chunks: a range of the sorted index. */
 struct chunk_range {
     size_t first, end;
@@ -43,8 +48,6 @@ bool spool_file_open(struct spool_file *file, int fd, struct process *process,
 
 /* Takes in what has been written since. It may forget the chunks that it had. */
 bool spool_file_read_on(struct spool_file *file);
-/* Copies the chunks, for a flight recorder that would overwrite them. False if it was quicker. */
-bool spool_file_secure(struct spool_file *file);
 /* The text of a block of added events, which the caller frees, or NULL. */
 char *spool_file_read_added(struct spool_file *file, size_t index, size_t *size);
 /* Reads a drained chunk's words. False, with the damage noted, if they are not intact. */

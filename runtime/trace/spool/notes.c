@@ -29,7 +29,7 @@ void note_decoder_attach(struct note_decoder *decoder, struct event *event,
     if (!decoder->room && (decoder->room = malloc(ROOM_SIZE)))
         decoder->capacity = ROOM_SIZE;
     decoder->out_of_memory |= !decoder->room;
-    if (details_span(details) > decoder->capacity - decoder->used)
+    if (!decoder->room || details_span(details) > decoder->capacity - decoder->used)
         return;
     event_set_details(event, memcpy(decoder->room + decoder->used, details, details_span(details)));
     decoder->used += details_span(details);
@@ -88,7 +88,7 @@ static size_t decode_flow(enum flow_part part, uint64_t id, struct event *events
 {
     events[1] = events[0];
     events[1].kind = EVENT_FLOW;
-    events[1].tag = part;
+    events[1].tag = (int32_t)part;
     events[1].flow = id;
     events[0].kind = EVENT_BEGIN;
     events[0].tag = UNKNOWN;

@@ -16,12 +16,12 @@ bool own_events_add_steady_time(struct own_events *own, const void *payload)
 {
     struct steady_time_block block;
     size_t count = own->steady_times.count;
-    const struct steady_time_block *last = count ? &own->steady_times.items[count - 1] : NULL;
+    struct steady_time_block last =
+        count ? own->steady_times.items[count - 1] : (struct steady_time_block){0, -1, 0};
 
     memcpy(&block, payload, sizeof block);
-    if (block.steady_ns < 0 || block.steady_ns > TIME_LIMIT_NS || block.wall_ns < 0 ||
-        block.ticks > INT64_MAX ||
-        (last && (block.ticks <= last->ticks || block.steady_ns <= last->steady_ns)))
+    if (block.steady_ns > TIME_LIMIT_NS || block.wall_ns < 0 || block.ticks > INT64_MAX ||
+        block.ticks <= last.ticks || block.steady_ns <= last.steady_ns)
         return true;
     return ARRAY_PUSH(own->steady_times, block);
 }

@@ -1,35 +1,14 @@
 /* Keeps each thread's spans and calls properly nested, whatever the records say. */
 #include "trace/spool/spool_reader.h"
 
-#include "base/files.h"
 #include "trace/spool/checkpoint.h"
-#include "trace/spool/reader_state.h"
+#include "trace/spool/own_records.h"
 
-#include <fcntl.h>
 #include <stdio.h>
-#include <unistd.h>
-
-enum {
-    SECURING_ATTEMPTS = 20
-};
 
 static bool innermost_is_call(const struct nesting *nesting)
 {
     return nesting->calls && nesting->open[nesting->calls - 1].spans_outside == nesting->spans;
-}
-
-static struct thread_notes *notes_of(struct spool_reader *self, const struct nesting *nesting)
-{
-    return &self->thread_notes[nesting - self->threads];
-}
-
-/* NULL if the innermost span has none. */
-ALWAYS_INLINE struct span_arguments *innermost_arguments(struct thread_notes *notes,
-                                                         const struct nesting *nesting)
-{
-    return notes->open.count && notes->open.items[notes->open.count - 1].depth == nesting->spans
-               ? &notes->open.items[notes->open.count - 1]
-               : NULL;
 }
 
 ALWAYS_INLINE struct event *end_span(struct spool_reader *self, struct nesting *nesting)
@@ -122,63 +101,6 @@ ALWAYS_INLINE void decode_span(struct spool_reader *self, struct nesting *nestin
         nesting->spans_too_deep--;
     } else if (nesting->spans && !innermost_is_call(nesting)) {
         end_span(self, nesting);
-    }
-}
-
-static void decode_arguments(struct spool_reader *self, struct nesting *nesting,
-                             const struct record *record)
-{
-    struct thread_notes *notes = notes_of(self, nesting);
-
-    if (!nesting->spans || nesting->spans_too_deep)
-        return;
-    self->has_arguments = true;
-    if (innermost_arguments(notes, nesting) ||
-        ARRAY_PUSH(notes->open, (struct span_arguments){.depth = nesting->spans}))
-        note_decoder_add_arguments(&self->notes, record,
-                                   &notes->open.items[notes->open.count - 1].details);
-    else
-        self->notes.out_of_memory = true;
-}
-
-static void decode_note(struct spool_reader *self, struct nesting *nesting,
-                        const struct record *record)
-{
-    struct call_decoder *decoder = &self->decoder;
-
-    if (note_type_of(record) == NOTE_ARGUMENTS)
-        decode_arguments(self, nesting, record);
-    else if (note_type_of(record) < NOTE_SLICE || self->reads_loose_events)
-        decoder->next += note_decode(&self->notes, record, decoder->time_ns, decoder->next);
-}
-
-/* For a record from before the program last drained its thread. Spans that were open then stay. */
-static bool was_drained(struct spool_reader *self, struct nesting *nesting,
-                        const struct record *record)
-{
-    const struct drain_mark *mark = &self->file.own.marks.items[record->thread];
-    uint64_t *depth = &notes_of(self, nesting)->spans_drained;
-    struct event unused[NOTE_EVENT_LIMIT];
-
-    switch (record->kind) {
-    case RECORD_BEGIN:
-        if (!*depth && (site_times_our_own_work(&self->reader.process, record->site) ||
-                        (nesting->spans < mark->open_ticks.count &&
-                         mark->open_ticks.items[nesting->spans] == record->ticks)))
-            return false;
-        return ++*depth;
-    case RECORD_END:
-        return *depth && (*depth)--;
-    case RECORD_NOTE:
-        if (note_type_of(record) == NOTE_ARGUMENTS)
-            return *depth;
-        /* Pools must still add up. */
-        size_t used = self->notes.used;
-        note_decode(&self->notes, record, 0, unused);
-        self->notes.used = used;
-        return true;
-    default:
-        return false;
     }
 }
 
@@ -357,19 +279,6 @@ static size_t read_events(struct reader *reader, struct event *events, size_t ro
     return (size_t)(end - events);
 }
 
-static void forget_notes(struct spool_reader *self)
-{
-    for (size_t i = 0; self->thread_notes && i < self->reader.process.threads.count; i++) {
-        struct thread_notes *notes = &self->thread_notes[i];
-
-        while (notes->open.count--)
-            free(notes->open.items[notes->open.count].details.items);
-        ARRAY_FREE(notes->open);
-        notes->spans_drained = 0;
-    }
-    note_decoder_free(&self->notes);
-}
-
 static void start_over(struct reader *reader)
 {
     struct spool_reader *self = (struct spool_reader *)reader;
@@ -423,34 +332,6 @@ struct reader *spool_reader_open_as_owner(int fd, char error[ERROR_SIZE])
         return NULL;
     }
     start_over(reader);
-    return reader;
-}
-
-/* Makes a flight recorder put off overwriting for a while. It holds the lock only briefly, unless
- * a debugger has stopped it. */
-static void announce_reading(int fd)
-{
-    for (int attempt = 0; attempt < 200 && !file_lock_byte(fd, LOCK_READING, F_RDLCK); attempt++)
-        usleep(10000);
-}
-
-/* A flight recorder can write faster than its events are decoded, but not than they are copied. */
-struct reader *spool_reader_open(int fd, char error[ERROR_SIZE])
-{
-    struct reader *reader = spool_reader_open_as_owner(fd, error);
-
-    if (!reader || !reader->process.overwrites_events || !reader->process.is_alive ||
-        reader->process.finished)
-        return reader;
-    for (int attempt = 0; reader && attempt < SECURING_ATTEMPTS; attempt++) {
-        reader->close(reader);
-        announce_reading(fd);
-        reader = spool_reader_open_as_owner(fd, error);
-        bool is_whole = reader && spool_file_secure(&((struct spool_reader *)reader)->file);
-        file_lock_byte(fd, LOCK_READING, F_UNLCK);
-        if (is_whole)
-            break;
-    }
     return reader;
 }
 

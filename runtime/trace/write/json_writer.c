@@ -158,7 +158,7 @@ static void write_async(struct stream *stream, struct track *track, const struct
     char fields[64];
 
     id = id ? id : UINT64_MAX - event->thread;
-    strcpy(put_id(PUT_LITERAL(fields, ",\"id2\":{\"local\":"), id), "}");
+    memcpy(put_id(PUT_LITERAL(fields, ",\"id2\":{\"local\":"), id), "}", sizeof "}");
     write_point(stream, track, event, phase, fields);
 }
 
@@ -274,7 +274,7 @@ static void write_flow(struct stream *stream, struct track *track, const struct 
 
     /* Readers hold a number in a double. */
     at = event->flow >> 53 ? put_id(at, event->flow) : put_unsigned(at, event->flow);
-    strcpy(at, event->tag == FLOW_END ? ",\"bp\":\"e\"" : "");
+    stpcpy(at, event->tag == FLOW_END ? ",\"bp\":\"e\"" : "");
     write_point(stream, track, event,
                 event->tag == FLOW_START  ? 's'
                 : event->tag == FLOW_STEP ? 't'
