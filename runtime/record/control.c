@@ -18,7 +18,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define HOSTED_INVITATION "hosted" SEPARATOR
+#define HOSTED_INVITATION "run:"
 
 /* Writing a trace takes long, and other threads record meanwhile, so this is not the session's
  * lock. It reports a thread that comes back from a signal handler. */

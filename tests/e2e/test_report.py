@@ -255,6 +255,7 @@ def test_so_it_does_with_no_span_open_and_says_that_the_job_had_not_finished():
         trace.call(rank, "Barrier", 100, 1000, comm="world", collective=1, unfinished=True)
     verdict = report_on(trace.write([None] * 3, finished=False))["verdict"]
     assert verdict["culprit_ranks"] == [1] and "had not finished" in verdict["text"]
+    assert verdict["is_partial"]
     assert verdict["region"] == "between MPI_Barrier and the end"
 
 
