@@ -1,4 +1,4 @@
-# The programs that the benchmark scripts run. Each programs/*.c is an MPI program.
+# The programs that the benchmark scripts run. Each programs/*.c may use MPI.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
 file(GLOB sources CONFIGURE_DEPENDS programs/*.c)
@@ -11,4 +11,7 @@ foreach(source IN LISTS sources)
     target_link_libraries(bench_${name} PRIVATE
         rankweave::rankweave MPI::MPI_C Threads::Threads ${CMAKE_DL_LIBS} m)
 endforeach()
-target_link_libraries(bench_synthetic_run PRIVATE rankweave_trace)
+
+add_executable(synthetic_run synthetic_run.c)
+rankweave_compile(synthetic_run)
+target_link_libraries(synthetic_run PRIVATE rankweave_trace)

@@ -58,7 +58,8 @@ int main(int argc, char **argv)
             swap_large_buffers();
             continue;
         }
-        work(slow < 0 ? step % ranks == rank : slow >> rank & 1, strcmp(argv[1], "bare") != 0);
+        work(slow < 0 ? step % ranks == rank : (slow >> rank & 1) != 0,
+             strcmp(argv[1], "bare") != 0);
         if (strcmp(argv[1], "chain") == 0)
             pass_along();
         else
