@@ -5,7 +5,16 @@ from pathlib import Path
 
 import pytest
 
-from support.build import BUILD, MPICC, SANITIZE, SOURCE, need_command
+from support.build import (
+    BUILD,
+    LIBRARIES,
+    MPICC,
+    RANKWEAVE,
+    SANITIZE,
+    SOURCE,
+    need_command,
+    program,
+)
 from support.faults import ring_output
 from support.jobs import mpirun, run
 from support.traces import Trace
@@ -38,6 +47,13 @@ def flags(prefix, package):
 def test_run_with_spans_by_pkg_config(prefix):
     run([MPICC, PROGRAM, *flags(prefix, "rankweave"), "-o", "job"])
     assert_traces(prefix / "bin" / "rankweave", "run", "./job", 5)
+
+
+def test_run_brings_its_own_recorder(prefix):
+    loaded = run([prefix / "bin" / "rankweave", "run", "ldd", program("ring_job")]).stdout
+    assert str(LIBRARIES) not in loaded and "moved prefix" in loaded
+    run([MPICC, PROGRAM, *flags(prefix, "rankweave"), "-o", "job"])
+    assert "moved prefix" not in run([RANKWEAVE, "run", "ldd", "./job"]).stdout
 
 
 def test_linking_the_wrappers_by_pkg_config(prefix):

@@ -50,15 +50,18 @@ bool preload_wrappers(void)
      * malloc. We do not. */
     if (!append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0"))
         return false;
+    /* The wrappers need their own recorder, whichever installation's the program is linked to. */
     if (!strpbrk(library, " :"))
-        return append_to_variable("LD_PRELOAD", library);
+        return append_to_variable("LD_PRELOAD", library) &&
+               path_format(library, "%s/" RECORDER_LIBRARY, folder) &&
+               append_to_variable("LD_PRELOAD", library);
     if (strpbrk(folder, ":;")) {
         notice("the dynamic linker cannot load from %s, because of the ':' or ';' in it", folder);
         return false;
     }
     /* LD_PRELOAD splits at spaces, and LD_LIBRARY_PATH does not. */
     return append_to_variable("LD_LIBRARY_PATH", folder) &&
-           append_to_variable("LD_PRELOAD", WRAPPER_LIBRARY);
+           append_to_variable("LD_PRELOAD", WRAPPER_LIBRARY ":" RECORDER_LIBRARY);
 }
 
 static int open_program(const char *program)
