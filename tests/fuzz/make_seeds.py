@@ -94,6 +94,7 @@ def foreign_traces():
 def run_jobs():
     for name, command, options in [
         ("requests", [program("witnessed"), 12], []),
+        ("annotations", [BUILD / "examples" / "annotations"], []),
         ("wrapped", [program("witnessed"), 2500], ["--keep-last", "128K"]),
         ("example", [BUILD / "examples" / "training_step", "--steps", 1], []),
         ("aborted", [RING_JOB, 10, "abort", 1], []),
