@@ -1,9 +1,9 @@
 #include "analysis/run.h"
 
 #include "base/compiler.h"
+#include "trace/thread_team.h"
 
 #include <pthread.h>
-#include <sched.h>
 
 ptrdiff_t run_index_of(const struct run *run, int32_t rank)
 {
@@ -47,11 +47,10 @@ bool run_for_each_rank(const struct run *run,
 {
     struct shift shift = {.work = work, .context = context, .count = run->ranks.count};
     pthread_t threads[RUN_WORKER_LIMIT];
-    cpu_set_t cores;
-    size_t core_count = sched_getaffinity(0, sizeof cores, &cores) ? 1 : (size_t)CPU_COUNT(&cores);
+    size_t workers = MIN((size_t)useful_threads(shift.count), RUN_WORKER_LIMIT);
     size_t started = 0;
 
-    while (started + 1 < MIN(MIN(core_count, RUN_WORKER_LIMIT), shift.count) &&
+    while (started + 1 < workers &&
            pthread_create(&threads[started], NULL, take_ranks, &shift) == 0)
         started++;
     take_ranks(&shift);

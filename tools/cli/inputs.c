@@ -7,7 +7,6 @@
 #include "trace/wording.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -120,17 +119,14 @@ static bool make_trace_of_spools(struct inputs *inputs, const char *name)
     struct inputs spools = {.is_quiet = inputs->is_quiet, .paths = inputs->paths};
     struct trace_file *file = trace_set_add(&inputs->traces, name, true);
     struct summary summary;
-    char path[PATH_MAX];
 
     if (!file)
         return false;
     file->has_spools = true;
-    if (!path_format(path, "%s/rankweave-XXXXXX", temporary_folder()) ||
-        (file->fd = mkostemp(path, O_CLOEXEC)) < 0) {
+    if ((file->fd = file_create_temporary()) < 0) {
         notice("cannot make a temporary file in %s: %s", temporary_folder(), strerror(errno));
         return false;
     }
-    unlink(path);
     inputs->paths = (path_list){0};
     bool made = spool_set_open(&spools) &&
                 run_offline(&spools,

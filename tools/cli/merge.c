@@ -6,7 +6,6 @@
 #include "cli/offline.h"
 #include "cli/option_values.h"
 #include "merging/top_level_keys.h"
-#include "trace/layout.h"
 #include "trace/wording.h"
 
 #include <stdio.h>
@@ -47,10 +46,8 @@ static void print_help(void)
 
 static const char *take_option(int option, const char *value, struct merge *merge)
 {
-    static char error[256];
     struct pipeline_input *request = &merge->request;
     struct selection *selection = &request->selection;
-    struct layout layout;
 
     switch (option) {
     case 'o':
@@ -58,9 +55,7 @@ static const char *take_option(int option, const char *value, struct merge *merg
         return output_name_problem(value);
     case 'l':
         request->layout = value;
-        return strlen(value) >= SETTING_TEXT_SIZE                  ? "it is too long"
-               : layout_parse(value, &layout, error, sizeof error) ? NULL
-                                                                   : error;
+        return strlen(value) >= SETTING_TEXT_SIZE ? "it is too long" : layout_problem(value);
     case 'r':
         return parse_ranks(value, selection);
     case 'f':

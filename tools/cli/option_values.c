@@ -2,6 +2,7 @@
 
 #include "base/notice.h"
 #include "base/numbers.h"
+#include "trace/layout.h"
 
 #include <string.h>
 
@@ -52,4 +53,12 @@ const char *parse_ranks(const char *text, struct selection *selection)
             return OUT_OF_MEMORY;
     } while (*text++);
     return NULL;
+}
+
+const char *layout_problem(const char *text)
+{
+    static char problem[256];
+    struct layout layout;
+
+    return layout_parse(text, &layout, problem, sizeof problem) ? NULL : problem;
 }

@@ -3,7 +3,6 @@
 #include "base/numbers.h"
 #include "cli/commands.h"
 #include "cli/option_values.h"
-#include "trace/layout.h"
 
 #include <errno.h>
 #include <string.h>
@@ -92,9 +91,7 @@ static const char *add_pattern(pattern_list *patterns, const char *pattern)
 
 static const char *take_option(struct question *question, int option, const char *value)
 {
-    static char error[256];
     struct filter *filter = &question->filter;
-    struct layout layout;
 
     switch (option) {
     case 'r':
@@ -133,7 +130,7 @@ static const char *take_option(struct question *question, int option, const char
         return NULL;
     case 'l':
         question->layout = value;
-        return layout_parse(value, &layout, error, sizeof error) ? NULL : error;
+        return layout_problem(value);
     default:
         return inputs_take_option(&question->inputs, (enum input_option)option, value);
     }

@@ -2,9 +2,9 @@
 #include "report/report.h"
 #include "base/numbers.h"
 #include "cli/commands.h"
+#include "cli/option_values.h"
 #include "cli/run_opening.h"
 #include "html/html_report.h"
-#include "trace/layout.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -45,9 +45,6 @@ static const char *parse_percent(const char *text, double *percent)
 
 static const char *take_option(int option, const char *value, struct request *request)
 {
-    static char problem[256];
-    struct layout layout;
-
     switch (option) {
     case 'j':
         request->as_json = true;
@@ -58,7 +55,7 @@ static const char *take_option(int option, const char *value, struct request *re
         return *value ? NULL : "it is empty";
     case 'l':
         request->layout = value;
-        return layout_parse(value, &layout, problem, sizeof problem) ? NULL : problem;
+        return layout_problem(value);
     case 'c':
         return ARRAY_PUSH(request->options.communication_patterns, value) ? NULL : OUT_OF_MEMORY;
     case 'w':

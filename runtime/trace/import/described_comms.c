@@ -113,7 +113,7 @@ static int compare_with_output(const void *rank, const void *output)
 {
     int32_t other = ((const struct import_output *)output)->process.rank;
 
-    return (*(const int32_t *)rank > other) - (*(const int32_t *)rank < other);
+    return COMPARE(*(const int32_t *)rank, other);
 }
 
 bool described_comms_start(struct described_comms *comms, struct import *import, const json_t *run)

@@ -27,7 +27,7 @@ static int compare_tracks(const void *a, const void *b)
         return left->pid < right->pid ? -1 : 1;
     if (left->tid != right->tid)
         return left->tid < right->tid ? -1 : 1;
-    return (left > right) - (left < right);
+    return COMPARE(left, right);
 }
 
 static void choose_hosts(const struct catalog *catalog, struct given_track **order, uint32_t *hosts)

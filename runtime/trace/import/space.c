@@ -3,7 +3,6 @@
 #include "base/files.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -52,23 +51,6 @@ size_t space_memory_size(const struct import_space *space)
     return space->memory_size;
 }
 
-static int create_unlinked_file(void)
-{
-    char path[PATH_MAX];
-    int fd = path_format(path, "%s/rankweave-sort-XXXXXX", temporary_folder())
-                 ? mkostemp(path, O_CLOEXEC)
-                 : -1;
-
-    if (fd >= 0)
-        unlink(path);
-    if (fd < 0 || fd > STDERR_FILENO)
-        return fd;
-    /* The program closed a standard stream; what it prints must not land in our file. */
-    int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    close(fd);
-    return moved;
-}
-
 static bool reserve_in_file(struct import_space *space, uint64_t size, uint64_t *offset)
 {
     *offset = space->memory_size + space->file_used;
@@ -77,7 +59,7 @@ static bool reserve_in_file(struct import_space *space, uint64_t size, uint64_t 
         return false;
     }
     space->file_used += size;
-    return space->fd >= 0 || (space->fd = create_unlinked_file()) >= 0;
+    return space->fd >= 0 || (space->fd = file_create_temporary()) >= 0;
 }
 
 bool space_reserve(struct import_space *space, uint64_t size, uint64_t *offset)
