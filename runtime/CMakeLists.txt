@@ -46,6 +46,7 @@ add_library(rankweave SHARED
     record/ring.c
     record/session.c
     record/sites.c
+    record/sources.c
     record/span.c
     record/spool.c
     record/spool_writer.c)

@@ -11,6 +11,7 @@
 #include "record/module.h"
 #include "record/session.h"
 #include "record/sites.h"
+#include "record/sources.h"
 #include "record/spool.h"
 
 #include <pthread.h>
@@ -237,6 +238,7 @@ int rankweave_flush(void)
 
     if (!enter(&control))
         return EDEADLK;
+    sources_settle(false);
     return leave(&control, has_own_session() ? export_flush(&destination) : 0);
 }
 
@@ -271,6 +273,7 @@ char *rankweave_drain(void)
 
     if (!enter(&control))
         return NULL;
+    sources_settle(false);
     char *events = RANKWEAVE_PRIVATE_IS_ON ? export_drain() : NULL;
     leave(&control, 0);
     return events;

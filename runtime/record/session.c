@@ -6,6 +6,7 @@
 #include "record/family.h"
 #include "record/ring.h"
 #include "record/sites.h"
+#include "record/sources.h"
 #include "record/spool.h"
 
 #include <errno.h>
@@ -340,6 +341,7 @@ bool session_define_if_room(enum block_type type, const void *payload, size_t si
 
 int session_stop(void)
 {
+    sources_settle(true);
     struct session_lock lock = session_lock();
     int fd = session_state == SESSION_RECORDING ? spool_finish() : -1;
 
