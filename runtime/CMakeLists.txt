@@ -127,6 +127,7 @@ else()
     target_sources(rankweave_trace PRIVATE trace/write/deflate_zlib.c)
 endif()
 
+add_subdirectory(gpu)
 add_subdirectory(trace/import)
 add_subdirectory(trace/json)
 add_subdirectory(trace/perfetto)
