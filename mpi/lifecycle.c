@@ -8,6 +8,7 @@
 #include "mpi/polls.h"
 #include "mpi/resync.h"
 #include "mpi/visibility.h"
+#include "record/cpu_share.h"
 #include "record/session.h"
 
 #include <errno.h>
@@ -212,6 +213,7 @@ static void start_tracing(void)
             resync_start(own_comm, identity->settings.resync_percent,
                          clock_monotonic_ns() - start_ns);
     }
+    cpu_share_begin();
     __atomic_store_n(&is_tracing, true, __ATOMIC_RELEASE);
 }
 
@@ -234,4 +236,5 @@ void lifecycle_enter_finalize(void)
     stage = STAGE_FINALIZING;
     call_state.frame = 0;
     call_enter_ordered(FUNCTION_Finalize, ROLE_LIFETIME, clock_ticks());
+    cpu_share_end();
 }

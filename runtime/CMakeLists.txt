@@ -1,6 +1,7 @@
 add_library(rankweave_base STATIC
     base/array.c
     base/call_filter.c
+    base/cpu_list.c
     base/details.c
     base/files.c
     base/launcher.c
@@ -32,6 +33,7 @@ rankweave_compile(rankweave_clock)
 
 add_library(rankweave SHARED
     record/control.c
+    record/cpu_share.c
     record/destination.c
     record/events.c
     record/export.c

@@ -75,6 +75,23 @@ bool details_find(const struct details *details, const char *key, struct detail 
     return found;
 }
 
+const char *details_text(const struct details *details, const char *key)
+{
+    struct detail detail;
+
+    return details_find(details, key, &detail) && detail.type == DETAIL_STRING ? detail.text : NULL;
+}
+
+int64_t details_integer(const struct details *details, const char *key, int64_t otherwise)
+{
+    struct detail detail;
+
+    return details_find(details, key, &detail) &&
+                   (detail.type == DETAIL_INTEGER || detail.type == DETAIL_BOOL)
+               ? detail.integer
+               : otherwise;
+}
+
 bool details_are_valid(const void *bytes, size_t size)
 {
     for (const char *at = bytes, *end = at + size; at < end;) {

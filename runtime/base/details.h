@@ -51,6 +51,9 @@ unsigned char *detail_pack(unsigned char *at, const unsigned char *limit,
 bool details_next(const struct details *details, size_t *offset, struct detail *detail);
 /* Finds the last argument with this key. */
 bool details_find(const struct details *details, const char *key, struct detail *detail);
+/* NULL, or `otherwise`, unless that argument is a text, or an integer or a bool. */
+const char *details_text(const struct details *details, const char *key);
+int64_t details_integer(const struct details *details, const char *key, int64_t otherwise);
 /* For bytes from a file. It takes DETAIL_JSON on trust. */
 bool details_are_valid(const void *bytes, size_t size);
 /* NULL when memory runs out. */

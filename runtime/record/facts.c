@@ -24,7 +24,7 @@ static const char *const axes[] = {"tp", "cp", "dp", "pp", "ep"};
 static int32_t coordinates[COUNT_OF(axes)] = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
 static char program[PROCESS_TEXT_SIZE], process_name[PROCESS_TEXT_SIZE];
 static FAST_THREAD_LOCAL char thread_name[THREAD_NAME_SIZE];
-static details_buffer metadata;
+static details_buffer facts, metadata;
 
 const char *facts_program(void)
 {
@@ -79,17 +79,40 @@ static void define_coordinate(size_t axis)
     spool_set_property(key, value);
 }
 
+void facts_set(rankweave_arg fact)
+{
+    struct detail detail;
+
+    if (detail_of_arg(&fact, &detail))
+        details_set(&facts, &detail, METADATA_SIZE_LIMIT);
+}
+
+void facts_write(void)
+{
+    define_details(BLOCK_FACTS, details_in(&facts));
+}
+
+void facts_add(const rankweave_arg *added, size_t count)
+{
+    struct session_lock lock = session_lock();
+
+    for (size_t i = 0; i < count; i++)
+        facts_set(added[i]);
+    if (session_is_recording())
+        facts_write();
+    session_unlock(lock);
+}
+
 void facts_define_all(void)
 {
     static char text[NOTE_TEXT_LIMIT];
-    details_buffer facts = {0};
 
+    facts.count = 0;
     read_command_line(text);
-    details_add_string(&facts, "command_line", text);
+    facts_set(rankweave_string("command_line", text));
     describe_system(text);
-    details_add_string(&facts, "system", text);
-    define_details(BLOCK_FACTS, details_in(&facts));
-    ARRAY_FREE(facts);
+    facts_set(rankweave_string("system", text));
+    facts_write();
     define_details(BLOCK_METADATA, details_in(&metadata));
     if (*process_name)
         spool_set_property("name", process_name);
@@ -98,10 +121,10 @@ void facts_define_all(void)
             define_coordinate(axis);
 }
 
-/* The metadata is leaked, as another thread may have been changing it. */
+/* The buffers are leaked, as another thread may have been changing them. */
 void facts_reset_in_child(void)
 {
-    metadata = (details_buffer){0};
+    facts = metadata = (details_buffer){0};
     *process_name = *thread_name = '\0';
 }
 

@@ -2,12 +2,20 @@
 #ifndef RANKWEAVE_RECORD_FACTS_H
 #define RANKWEAVE_RECORD_FACTS_H
 
+#include <rankweave.h>
+
+#include "base/compiler.h"
 #include "base/spool_format.h"
 
 const char *facts_program(void);
 /* The name that the program gave the calling thread, or else the system's. */
 void facts_thread_name(char name[THREAD_NAME_SIZE]);
-/* Call with the session lock held. */
+/* Sets fields of the rank in the trace's description. They last as long as the session. */
+void facts_add(const rankweave_arg *added, size_t count) PRIVATE_EXPORT(facts_add);
+
+/* Call these with the session lock held. The first two are the halves of facts_add(). */
+void facts_set(rankweave_arg fact);
+void facts_write(void);
 void facts_define_all(void);
 /* A child has the parent's coordinates, but not its names or metadata. */
 void facts_reset_in_child(void);

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "record/clock.h"
+#include "record/cpu_share.h"
 #include "record/facts.h"
 #include "record/family.h"
 #include "record/ring.h"
@@ -198,6 +199,7 @@ static void start_recording(void)
     facts_define_all();
     sites_define_all();
     set_state(SESSION_RECORDING);
+    cpu_share_begin_locked();
 }
 
 bool session_start(void)
@@ -341,6 +343,7 @@ bool session_define_if_room(enum block_type type, const void *payload, size_t si
 
 int session_stop(void)
 {
+    cpu_share_end();
     sources_settle(true);
     struct session_lock lock = session_lock();
     int fd = session_state == SESSION_RECORDING ? spool_finish() : -1;

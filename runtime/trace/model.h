@@ -199,7 +199,7 @@ struct process {
     char family[64]; /* shared with the processes that it started, or that started it */
     bool leads_family;
     int32_t given_coordinates[5]; /* set by the program: 1 more than the coordinate, or 0 */
-    details_buffer facts;         /* command_line and system */
+    details_buffer facts;         /* command_line, system, affinity and the like */
     details_buffer metadata;      /* set by the program */
     bool finished;
     bool exited; /* without MPI_Finalize */

@@ -218,7 +218,7 @@ struct listing {
     struct perfetto_findings findings;
 };
 
-static char *details_text(const struct details *details, bool fields)
+static char *json_of_details(const struct details *details, bool fields)
 {
     char *text = malloc(details_json_size(details) + 1);
 
@@ -229,8 +229,8 @@ static char *details_text(const struct details *details, bool fields)
 static bool list_event(void *context, struct import_event *event)
 {
     struct listing *listing = context;
-    char *arguments = details_text(event->details, false),
-         *fields = details_text(event->details, true);
+    char *arguments = json_of_details(event->details, false),
+         *fields = json_of_details(event->details, true);
     int64_t rank = event->tid.number % 1000, thread = event->tid.number / 1000;
     int *depth = &listing->depths[rank][thread];
     char *head = NULL, *line;

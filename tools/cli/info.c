@@ -69,21 +69,19 @@ static json_t *description_by_pipeline(const struct inputs *inputs)
     return description;
 }
 
-static uint64_t number_at(const json_t *object, const char *key)
+static uint64_t count_at(const json_t *object, const char *key)
 {
-    return (uint64_t)json_integer_value(json_object_get(object, key));
+    return (uint64_t)integer_at(object, key);
 }
 
-static const char *text_at(const json_t *object, const char *key)
+static const char *shown_at(const json_t *object, const char *key)
 {
-    const char *text = json_string_value(json_object_get(object, key));
-
-    return text && *text ? text : "-";
+    return *text_at(object, key) ? text_at(object, key) : "-";
 }
 
 static struct text error_at(const json_t *object, const char *key)
 {
-    return json_is_integer(json_object_get(object, key)) ? duration(number_at(object, key))
+    return json_is_integer(json_object_get(object, key)) ? duration(count_at(object, key))
                                                          : (struct text){"unknown"};
 }
 
@@ -92,7 +90,7 @@ static int widest(const json_t *ranks, const char *key)
     size_t width = strlen(key);
 
     for (size_t i = 0; i < json_array_size(ranks); i++)
-        width = MAX(width, strlen(text_at(json_array_get(ranks, i), key)));
+        width = MAX(width, strlen(shown_at(json_array_get(ranks, i), key)));
     return (int)MIN(width, 80);
 }
 
@@ -105,10 +103,10 @@ static void print_ranks(const json_t *ranks)
     for (size_t i = 0; i < json_array_size(ranks); i++) {
         const json_t *rank = json_array_get(ranks, i);
         print_line("%5llu  %-*s  %-*s  %12llu  %10llu  %10s  %11s%s",
-                   (unsigned long long)number_at(rank, "rank"), label_width, text_at(rank, "label"),
-                   host_width, text_at(rank, "host"), (unsigned long long)number_at(rank, "events"),
-                   (unsigned long long)number_at(rank, "dropped"),
-                   duration(number_at(rank, "mpi_ns")).text,
+                   (unsigned long long)count_at(rank, "rank"), label_width, shown_at(rank, "label"),
+                   host_width, shown_at(rank, "host"), (unsigned long long)count_at(rank, "events"),
+                   (unsigned long long)count_at(rank, "dropped"),
+                   duration(count_at(rank, "mpi_ns")).text,
                    error_at(json_object_get(rank, "clock"), "error_ns").text,
                    json_is_true(json_object_get(rank, "finished")) ? "" : "  unfinished");
     }
@@ -117,24 +115,24 @@ static void print_ranks(const json_t *ranks)
 static void print_text(const json_t *run)
 {
     const json_t *ranks = json_object_get(run, "ranks");
-    time_t start = (time_t)(number_at(run, "unix_time_ns") / 1000000000);
+    time_t start = (time_t)(count_at(run, "unix_time_ns") / 1000000000);
     char date[64] = "at an unknown time";
     struct tm utc;
 
     if (start && gmtime_r(&start, &utc))
         strftime(date, sizeof date, "%F %T UTC", &utc);
-    print_line("run          %s, %s, started %s", text_at(run, "id"),
-               text_at(json_array_get(ranks, 0), "program"), date);
+    print_line("run          %s, %s, started %s", shown_at(run, "id"),
+               shown_at(json_array_get(ranks, 0), "program"), date);
     print_line("ranks        %zu of %llu; layout %s", json_array_size(ranks),
-               (unsigned long long)number_at(run, "world_size"), text_at(run, "layout"));
-    print_line("holds        %s, %s", counted(number_at(run, "events"), "event").text,
-               counted(number_at(run, "messages"), "message").text);
-    print_line("lost         %s, %s, %s", counted(number_at(run, "dropped"), "dropped event").text,
-               counted(number_at(run, "unmatched_messages"), "unmatched message").text,
-               counted(number_at(run, "damaged_blocks"), "damaged block").text);
+               (unsigned long long)count_at(run, "world_size"), shown_at(run, "layout"));
+    print_line("holds        %s, %s", counted(count_at(run, "events"), "event").text,
+               counted(count_at(run, "messages"), "message").text);
+    print_line("lost         %s, %s, %s", counted(count_at(run, "dropped"), "dropped event").text,
+               counted(count_at(run, "unmatched_messages"), "unmatched message").text,
+               counted(count_at(run, "damaged_blocks"), "damaged block").text);
     print_line("clock error  %s; %s moved by at most %s", error_at(run, "clock_error_ns").text,
-               counted(number_at(run, "moved_events"), "event").text,
-               duration(number_at(run, "largest_move_ns")).text);
+               counted(count_at(run, "moved_events"), "event").text,
+               duration(count_at(run, "largest_move_ns")).text);
     putchar('\n');
     print_ranks(ranks);
 }

@@ -5,6 +5,7 @@
 #include "cli/option_values.h"
 #include "cli/run_opening.h"
 #include "html/html_report.h"
+#include "trace/write/json_values.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -95,11 +96,6 @@ static int read_options(int argc, char **argv, struct request *request)
         return -1;
     notice("report needs an input; see 'rankweave report --help'");
     return EXIT_MISUSE;
-}
-
-static double number_at(const json_t *object, const char *key)
-{
-    return json_number_value(json_object_get(object, key));
 }
 
 static bool is_within(double percent, double most, const char *what, const char *option)

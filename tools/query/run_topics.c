@@ -43,11 +43,14 @@ static void add_rank_without_events(struct answer *answer)
 
 static struct cell fact_cell(const struct process *process, const char *key)
 {
-    struct detail fact;
+    return text_cell(details_text(details_in(&process->facts), key));
+}
 
-    return details_find(details_in(&process->facts), key, &fact) && fact.type == DETAIL_STRING
-               ? text_cell(fact.text)
-               : NULL_CELL;
+static struct cell time_fact_cell(const struct process *process, const char *key)
+{
+    int64_t ns = details_integer(details_in(&process->facts), key, UNKNOWN);
+
+    return cell_if(ns >= 0, DURATION_CELL(ns));
 }
 
 static void write_capture(struct answer *answer, const struct group_row *row)
@@ -70,6 +73,11 @@ static void write_capture(struct answer *answer, const struct group_row *row)
     *cell++ = INTEGER_CELL((int64_t)process->dropped);
     *cell++ = cell_if(outcome->unix_time_ns, MOMENT_CELL(outcome->unix_time_ns));
     *cell++ = cell_if(outcome->clock_error_ns >= 0, DURATION_CELL(outcome->clock_error_ns));
+    *cell++ = fact_cell(process, "affinity");
+    *cell++ = time_fact_cell(process, "running_ns");
+    *cell++ = time_fact_cell(process, "preempted_ns");
+    *cell++ = time_fact_cell(process, "blocked_ns");
+    *cell++ = fact_cell(process, "not_measured");
     *cell++ = fact_cell(process, "system");
     *cell++ = fact_cell(process, "command_line");
     *cell++ = answer_arguments(answer, details_in(&process->metadata));
@@ -121,8 +129,8 @@ static void write_thread(struct answer *answer, const struct group_row *row)
 const struct topic run_topics[] = {
     {"capture", "each rank's program, host and metadata, and how much it recorded",
      "id program name pid finished first_ns last_ns zones gpu_zones frames logs instants messages "
-     "counter_samples memory_events lock_waits dropped unix_time_ns clock_error_ns system "
-     "command_line metadata",
+     "counter_samples memory_events lock_waits dropped unix_time_ns clock_error_ns affinity "
+     "running_ns preempted_ns blocked_ns not_measured system command_line metadata",
      NULL, ROLE_ANY, .visit = count_in_capture, .row_size = sizeof(struct capture_row),
      .grouping = BY_RANK | BY_HOST, .write_row = write_capture,
      .end_rank = add_rank_without_events},

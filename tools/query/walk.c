@@ -314,19 +314,10 @@ void walk_free(struct walk *walk)
 
 const char *item_text(const struct item *item, const char *key)
 {
-    struct detail detail;
-
-    return details_find(event_details(item->event), key, &detail) && detail.type == DETAIL_STRING
-               ? detail.text
-               : NULL;
+    return details_text(event_details(item->event), key);
 }
 
 int64_t item_integer(const struct item *item, const char *key, int64_t otherwise)
 {
-    struct detail detail;
-
-    return details_find(event_details(item->event), key, &detail) &&
-                   (detail.type == DETAIL_INTEGER || detail.type == DETAIL_BOOL)
-               ? detail.integer
-               : otherwise;
+    return details_integer(event_details(item->event), key, otherwise);
 }

@@ -3,6 +3,7 @@
 #include "gpu/gpu_report.h"
 #include "report/report.h"
 #include "trace/wording.h"
+#include "trace/write/json_values.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -37,21 +38,9 @@ PRINTF_LIKE(2) static void print_wrapped(const char *title, const char *format, 
     }
 }
 
-static int64_t number_at(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
-}
-
-static const char *text_at(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-
-    return text ? text : "";
-}
-
 static struct text time_at(const json_t *object, const char *key)
 {
-    return duration((uint64_t)number_at(object, key));
+    return duration((uint64_t)integer_at(object, key));
 }
 
 static double percent(int64_t part, int64_t whole)
@@ -61,8 +50,8 @@ static double percent(int64_t part, int64_t whole)
 
 static int64_t total_time_of(const json_t *account)
 {
-    return number_at(account, "compute_ns") + number_at(account, "transfer_ns") +
-           number_at(account, "wait_ns");
+    return integer_at(account, "compute_ns") + integer_at(account, "transfer_ns") +
+           integer_at(account, "wait_ns");
 }
 
 /* The item with the highest value that comes after `above` in that order, or NULL. */
@@ -73,10 +62,10 @@ static const json_t *next_highest(const json_t *list, const char *key, const jso
 
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *item = json_array_get(list, i);
-        int order = above ? COMPARE(number_at(item, key), number_at(above, key)) : -1;
+        int order = above ? COMPARE(integer_at(item, key), integer_at(above, key)) : -1;
 
         if ((order < 0 || (order == 0 && is_past_above)) &&
-            (!highest || number_at(item, key) > number_at(highest, key)))
+            (!highest || integer_at(item, key) > integer_at(highest, key)))
             highest = item;
         is_past_above |= item == above;
     }
@@ -97,19 +86,18 @@ static void print_overview(const json_t *report)
                               : "unknown, so short waits may be wrong");
     if (json_is_object(efficiency)) {
         print_wrapped("time", "%.0f%% computing, %.0f%% in transfer, %.0f%% waiting",
-                      percent(number_at(report, "compute_ns"), all_ns),
-                      percent(number_at(report, "transfer_ns"), all_ns),
-                      percent(number_at(report, "wait_ns"), all_ns));
+                      percent(integer_at(report, "compute_ns"), all_ns),
+                      percent(integer_at(report, "transfer_ns"), all_ns),
+                      percent(integer_at(report, "wait_ns"), all_ns));
         print_wrapped("efficiency", "%.2f = load balance %.2f x communication %.2f",
-                      json_number_value(json_object_get(efficiency, "parallel")),
-                      json_number_value(json_object_get(efficiency, "load_balance")),
-                      json_number_value(json_object_get(efficiency, "communication")));
+                      number_at(efficiency, "parallel"), number_at(efficiency, "load_balance"),
+                      number_at(efficiency, "communication"));
     }
     if (json_is_object(steps))
         print_wrapped("steps", "%lld of `%.40s`: median %s, from %s to %s (number %lld)",
-                      (long long)number_at(steps, "count"), text_at(steps, "name"),
+                      (long long)integer_at(steps, "count"), text_at(steps, "name"),
                       time_at(steps, "median_ns").text, time_at(steps, "min_ns").text,
-                      time_at(steps, "max_ns").text, (long long)number_at(steps, "slowest"));
+                      time_at(steps, "max_ns").text, (long long)integer_at(steps, "slowest"));
 }
 
 static void print_ranks(const json_t *ranks)
@@ -127,14 +115,14 @@ static void print_ranks(const json_t *ranks)
     printf("\n%5s  %-*s  %-*s %9s %9s %9s %11s %9s\n", "rank", label_width, "label", host_width,
            "host", "compute", "transfer", "waiting", "caused wait", "vs peers");
     for (size_t i = 0; i < count; i++) {
-        int64_t excess_ns = number_at(shown[i], "excess_ns");
+        int64_t excess_ns = integer_at(shown[i], "excess_ns");
         char host[17], excess[16];
 
         snprintf(host, sizeof host, "%s", text_at(shown[i], "host"));
         make_printable(host);
         snprintf(excess, sizeof excess, "%c%.12s", excess_ns < 0 ? '-' : '+',
                  duration((uint64_t)llabs(excess_ns)).text);
-        printf("%5lld  %-*s  %-*s %9s %9s %9s %11s %9s\n", (long long)number_at(shown[i], "rank"),
+        printf("%5lld  %-*s  %-*s %9s %9s %9s %11s %9s\n", (long long)integer_at(shown[i], "rank"),
                label_width, text_at(shown[i], "label"), host_width, host,
                time_at(shown[i], "compute_ns").text, time_at(shown[i], "transfer_ns").text,
                time_at(shown[i], "wait_ns").text, time_at(shown[i], "caused_wait_ns").text, excess);
@@ -163,29 +151,29 @@ static void print_waits(const json_t *report)
     const json_t *states = json_object_get(report, "wait_states"), *item = NULL;
     const json_t *causes = json_object_get(report, "causes");
     const json_t *path = json_object_get(report, "critical_path");
-    int64_t waiting_ns = number_at(report, "wait_ns");
+    int64_t waiting_ns = integer_at(report, "wait_ns");
     char list[ERROR_SIZE] = "";
 
     while ((item = next_highest(states, "wait_ns", item)) &&
-           number_at(item, "wait_ns") > waiting_ns / 200)
+           integer_at(item, "wait_ns") > waiting_ns / 200)
         add_item(list, "%s %.0f%%", text_at(item, "state"),
-                 percent(number_at(item, "wait_ns"), waiting_ns));
+                 percent(integer_at(item, "wait_ns"), waiting_ns));
     for (char *at = list; (at = strchr(at, '_'));)
         *at = ' ';
     print_wrapped("waiting at", "%s", list);
     for (size_t i = 0; i < ITEMS_SHOWN && (item = json_array_get(causes, i)); i++) {
-        int64_t caused_ns = number_at(item, "caused_wait_ns");
+        int64_t caused_ns = integer_at(item, "caused_wait_ns");
 
         if (caused_ns > waiting_ns / 200)
             print_wrapped(
                 i ? "" : "caused by", "%3.0f%% rank %lld: %.48s (%.0f%% of it through others)",
-                percent(caused_ns, waiting_ns), (long long)number_at(item, "rank"),
-                text_at(item, "region"), percent(number_at(item, "knock_on_ns"), caused_ns));
+                percent(caused_ns, waiting_ns), (long long)integer_at(item, "rank"),
+                text_at(item, "region"), percent(integer_at(item, "knock_on_ns"), caused_ns));
     }
     for (size_t i = 0;
          i < ITEMS_SHOWN && (item = json_array_get(json_object_get(path, "regions"), i)); i++)
         print_wrapped(i ? "" : "critical path", "%3.0f%% %.48s (%s over the mean rank)",
-                      percent(number_at(item, "path_ns"), number_at(path, "length_ns")),
+                      percent(integer_at(item, "path_ns"), integer_at(path, "length_ns")),
                       text_at(item, "region"), time_at(item, "imbalance_ns").text);
 }
 
@@ -201,12 +189,12 @@ static void print_groups(const json_t *report)
         for (end = first; (group = json_array_get(groups, end)) &&
                           strcmp(text_at(group, "axis"), text_at(worst, "axis")) == 0;
              end++)
-            if (number_at(group, "caused_wait_ns") > number_at(worst, "caused_wait_ns"))
+            if (integer_at(group, "caused_wait_ns") > integer_at(worst, "caused_wait_ns"))
                 worst = group;
-        if (end - first > 1 && number_at(worst, "caused_wait_ns"))
+        if (end - first > 1 && integer_at(worst, "caused_wait_ns"))
             add_item(list, "%s %lld (of %zu) causes %.0f%%", text_at(worst, "axis"),
-                     (long long)number_at(worst, "coordinate"), end - first,
-                     percent(number_at(worst, "caused_wait_ns"), number_at(report, "wait_ns")));
+                     (long long)integer_at(worst, "coordinate"), end - first,
+                     percent(integer_at(worst, "caused_wait_ns"), integer_at(report, "wait_ns")));
     }
     print_wrapped("groups", "%s", list);
 }
@@ -221,14 +209,14 @@ static void print_messages(const json_t *report)
     if (!pair)
         return;
     for (size_t i = 0; i < json_array_size(matrix); i++) {
-        messages += (uint64_t)number_at(json_array_get(matrix, i), "messages");
-        bytes += (uint64_t)number_at(json_array_get(matrix, i), "bytes");
+        messages += (uint64_t)integer_at(json_array_get(matrix, i), "messages");
+        bytes += (uint64_t)integer_at(json_array_get(matrix, i), "bytes");
     }
     print_wrapped("traffic", "%s, %s; usual size %s+; busiest pair %s, from %lld to %lld",
                   counted(messages, "message").text, byte_size(bytes).text,
-                  byte_size((uint64_t)number_at(size, "from_bytes")).text,
-                  byte_size((uint64_t)number_at(pair, "bytes")).text,
-                  (long long)number_at(pair, "from"), (long long)number_at(pair, "to"));
+                  byte_size((uint64_t)integer_at(size, "from_bytes")).text,
+                  byte_size((uint64_t)integer_at(pair, "bytes")).text,
+                  (long long)integer_at(pair, "from"), (long long)integer_at(pair, "to"));
 }
 
 void report_print(const json_t *report)

@@ -2,6 +2,7 @@
 
 #include "trace/import/described_threads.h"
 #include "trace/label.h"
+#include "trace/write/json_values.h"
 
 #include <errno.h>
 #include <string.h>
@@ -11,33 +12,26 @@ enum {
     DUMP_FLAGS = JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15)
 };
 
-static int64_t integer_at(const json_t *object, const char *key, int64_t otherwise)
+static int64_t integer_or(const json_t *object, const char *key, int64_t otherwise)
 {
     const json_t *value = json_object_get(object, key);
 
     return json_is_integer(value) ? json_integer_value(value) : otherwise;
 }
 
-static const char *text_at(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-
-    return text ? text : "";
-}
-
 bool description_is_usable(const json_t *run)
 {
     const json_t *ranks = json_object_get(run, "ranks");
-    int64_t world_size = integer_at(run, "world_size", 0), last = -1;
+    int64_t world_size = integer_or(run, "world_size", 0), last = -1;
 
     for (size_t i = 0; i < json_array_size(ranks); i++) {
-        int64_t rank = integer_at(json_array_get(ranks, i), "rank", -1);
+        int64_t rank = integer_or(json_array_get(ranks, i), "rank", -1);
 
         if (rank <= last)
             return false;
         last = rank;
     }
-    return integer_at(run, "format", 0) == DESCRIPTION_VERSION && last >= 0 && last < world_size &&
+    return integer_or(run, "format", 0) == DESCRIPTION_VERSION && last >= 0 && last < world_size &&
            world_size <= RANK_LIMIT;
 }
 
@@ -95,18 +89,18 @@ static bool add_own_words(struct process *process, json_t *rank)
 /* Small enough for sums over all ranks. */
 static int64_t count_at(const json_t *object, const char *key)
 {
-    return MIN(MAX(integer_at(object, key, 0), 0), INT64_MAX / RANK_LIMIT);
+    return MIN(MAX(integer_or(object, key, 0), 0), INT64_MAX / RANK_LIMIT);
 }
 
 static struct rank_outcome outcome_in(const json_t *run, const json_t *rank)
 {
     const json_t *clock = json_object_get(rank, "clock");
     struct rank_outcome outcome = {
-        .unix_time_ns = integer_at(run, "unix_time_ns", 0),
+        .unix_time_ns = integer_or(run, "unix_time_ns", 0),
         .clock_error_ns = json_object_get(clock, "error_ns")
-                              ? integer_at(clock, "error_ns", UNKNOWN)
-                              : integer_at(run, "clock_error_ns", UNKNOWN),
-        .has_several_clocks = integer_at(run, "clock_error_ns", UNKNOWN) != 0,
+                              ? integer_or(clock, "error_ns", UNKNOWN)
+                              : integer_or(run, "clock_error_ns", UNKNOWN),
+        .has_several_clocks = integer_or(run, "clock_error_ns", UNKNOWN) != 0,
         .dropped = count_at(rank, "dropped"),
         .damaged_blocks = count_at(rank, "damaged_blocks"),
         .unmatched = count_at(rank, "unmatched_messages"),
@@ -117,7 +111,7 @@ static struct rank_outcome outcome_in(const json_t *run, const json_t *rank)
 
     for (enum axis axis = 0; axis < AXIS_COUNT; axis++)
         outcome.coordinates[axis] =
-            integer_at(json_object_get(rank, "coordinates"), axis_name(axis), LABEL_UNKNOWN);
+            integer_or(json_object_get(rank, "coordinates"), axis_name(axis), LABEL_UNKNOWN);
     return outcome;
 }
 
@@ -125,9 +119,9 @@ static bool restore_process(struct process *process, const json_t *run, json_t *
 {
     const json_t *clock = json_object_get(rank, "clock");
 
-    process->rank = (int32_t)integer_at(rank, "rank", 0);
-    process->world_size = (int32_t)integer_at(run, "world_size", 0);
-    process->system_id = integer_at(rank, "system_pid", 0);
+    process->rank = (int32_t)integer_or(rank, "rank", 0);
+    process->world_size = (int32_t)integer_or(run, "world_size", 0);
+    process->system_id = integer_or(rank, "system_pid", 0);
     process->finished = json_is_true(json_object_get(rank, "finished"));
     process->outcome = outcome_in(run, rank);
     copy_text(process->id, sizeof process->id, text_at(run, "id"));
@@ -163,11 +157,11 @@ static bool restore_subprocesses(struct import *import, const json_t *rank, size
         const json_t *item = json_array_get(list, i);
         const struct given_pid *pid = claim_pid(&import->catalog, item, output, i + 1);
         struct subprocess subprocess = {
-            .system_id = integer_at(item, "system_pid", 0),
+            .system_id = integer_or(item, "system_pid", 0),
             .name = (char *)text_at(item, "name"),
             .labels = pid ? pid->labels : NULL,
             .pid_text = text_at(item, "system_pid"),
-            .sort_index = (int32_t)integer_at(item, "sort_index", UNKNOWN),
+            .sort_index = (int32_t)integer_or(item, "sort_index", UNKNOWN),
         };
 
         if (!process_add_subprocess(&import->outputs.items[output].process, subprocess))

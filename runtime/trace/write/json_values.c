@@ -34,6 +34,21 @@ json_t *known_or_null(int64_t number)
     return number < 0 ? json_null() : json_integer(number);
 }
 
+int64_t integer_at(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+double number_at(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+const char *text_at(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key)) ?: "";
+}
+
 json_t *with_item(json_t *list, json_t *item)
 {
     if (json_array_append_new(list, item) == 0)

@@ -1,4 +1,5 @@
-/* Building small JSON with jansson. NULL stands for a lack of memory, and spreads outwards. */
+/* Building and reading small JSON with jansson. NULL stands for a lack of memory, and spreads
+ * outwards. */
 #ifndef RANKWEAVE_TRACE_WRITE_JSON_VALUES_H
 #define RANKWEAVE_TRACE_WRITE_JSON_VALUES_H
 
@@ -13,6 +14,11 @@ json_t *any_string(const char *text);
 json_t *object_of(const struct details *details);
 /* null for a negative number. */
 json_t *known_or_null(int64_t number);
+
+/* A field of an object, which may be NULL: 0, or "", if it has none of that type. */
+int64_t integer_at(const json_t *object, const char *key);
+double number_at(const json_t *object, const char *key);
+const char *text_at(const json_t *object, const char *key);
 
 /* Both take over `item`, and return their first argument. */
 json_t *with_item(json_t *list, json_t *item);
