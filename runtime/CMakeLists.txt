@@ -16,6 +16,7 @@ add_library(rankweave_spool STATIC
     trace/model.c
     trace/spool/calls.c
     trace/spool/checkpoint.c
+    trace/spool/code.c
     trace/spool/cursor.c
     trace/spool/definitions.c
     trace/spool/file.c
@@ -40,6 +41,7 @@ add_library(rankweave SHARED
     record/facts.c
     record/family.c
     record/flight.c
+    record/images.c
     record/invitation.c
     record/locks.c
     record/mirror.c
@@ -51,7 +53,8 @@ add_library(rankweave SHARED
     record/sources.c
     record/span.c
     record/spool.c
-    record/spool_writer.c)
+    record/spool_writer.c
+    record/stacks.c)
 add_library(rankweave::rankweave ALIAS rankweave)
 rankweave_shared_library(rankweave)
 set_target_properties(rankweave PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)

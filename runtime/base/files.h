@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/stat.h>
 #include <sys/types.h>
 #include <sys/uio.h>
 
@@ -58,6 +59,12 @@ struct kept_file {
 bool kept_file_take(struct kept_file *file, int fd);
 bool kept_file_is_intact(const struct kept_file *file);
 void kept_file_close(struct kept_file *file);
+
+static inline int64_t file_changed_ns(const struct stat *status)
+{
+    return (int64_t)((uint64_t)status->st_mtim.tv_sec * 1000000000 +
+                     (uint64_t)status->st_mtim.tv_nsec);
+}
 
 /* $TMPDIR, or /tmp. */
 const char *temporary_folder(void);

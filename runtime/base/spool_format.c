@@ -49,6 +49,9 @@ size_t block_head_size(uint32_t type)
         [BLOCK_SUBPROCESS] = sizeof(struct subprocess_block),
         [BLOCK_STEADY_TIME] = sizeof(struct steady_time_block),
         [BLOCK_DRAINED] = sizeof(struct drained_block),
+        [BLOCK_IMAGE] = sizeof(struct image_block),
+        [BLOCK_STACKS] = sizeof(struct stacks_block),
+        [BLOCK_CALL_SITE] = sizeof(struct call_site_block),
         [BLOCK_COMM_NAME] = sizeof(struct comm_name_block),
     };
 

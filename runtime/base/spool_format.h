@@ -47,7 +47,10 @@ enum block_type {
     BLOCK_SUBPROCESS, /* only in a native trace */
     BLOCK_STEADY_TIME,
     BLOCK_DRAINED,
-    BLOCK_ADDED_EVENTS /* a JSON array of trace events */
+    BLOCK_ADDED_EVENTS, /* a JSON array of trace events */
+    BLOCK_IMAGE,
+    BLOCK_STACKS,
+    BLOCK_CALL_SITE
 };
 
 struct block_header {
@@ -131,6 +134,60 @@ struct drained_block {
 struct site_block {
     uint32_t site; /* from 1 */
     uint32_t line;
+};
+
+enum {
+    LOCATION_OFFSET_BITS = 48,
+    LOCATION_UNKNOWN = 0,
+    IMAGE_LIMIT = 1 << 14,
+    BUILD_ID_LIMIT = 32,
+    STACK_DEPTH_LIMIT = 256,
+    STACK_NODE_LIMIT = 1 << 19
+};
+
+/* A location is an image and an address as that file states it, so it stays true when a library is
+ * unloaded. In image 0 it is an address that lay in no file. */
+static inline uint64_t location_in(uint32_t image, uint64_t offset)
+{
+    return (uint64_t)image << LOCATION_OFFSET_BITS |
+           (offset & ((UINT64_C(1) << LOCATION_OFFSET_BITS) - 1));
+}
+
+static inline uint32_t location_image(uint64_t location)
+{
+    return (uint32_t)(location >> LOCATION_OFFSET_BITS);
+}
+
+static inline uint64_t location_offset(uint64_t location)
+{
+    return location_in(0, location);
+}
+
+/* The program or a library. Followed by its path. */
+struct image_block {
+    uint32_t image; /* from 1 */
+    uint32_t build_id_size;
+    uint64_t start, end; /* in memory */
+    uint64_t bias;       /* what the loader added to the file's addresses */
+    int64_t changed_ns;  /* the file's time, if it has no build id */
+    uint8_t build_id[BUILD_ID_LIMIT];
+};
+
+struct stack_node {
+    uint64_t location;
+    uint32_t caller; /* an earlier node, or 0 */
+    uint32_t reserved;
+};
+
+/* Followed by nodes with consecutive ids. */
+struct stacks_block {
+    uint64_t first; /* from 1 */
+};
+
+/* The site's function, file and line are those of this location. */
+struct call_site_block {
+    uint64_t site;
+    uint64_t location;
 };
 
 /* Two readings of the tick counter against the monotonic clock, which give its rate. */

@@ -5,10 +5,12 @@
 #include "record/cpu_share.h"
 #include "record/facts.h"
 #include "record/family.h"
+#include "record/images.h"
 #include "record/ring.h"
 #include "record/sites.h"
 #include "record/sources.h"
 #include "record/spool.h"
+#include "record/stacks.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -198,6 +200,8 @@ static void start_recording(void)
         family_enrol(spool_path(), identity.is_child);
     facts_define_all();
     sites_define_all();
+    images_define_all();
+    stacks_define_all();
     set_state(SESSION_RECORDING);
     cpu_share_begin_locked();
 }

@@ -236,6 +236,44 @@ static enum definition_result add_comm_name(struct process *process, const char 
     return taken_unless_no_memory(comm->name);
 }
 
+static enum definition_result add_image(struct code *code, const char *payload)
+{
+    struct image_block block;
+
+    memcpy(&block, payload, sizeof block);
+    if (!block.image || block.image >= IMAGE_LIMIT || block.build_id_size > BUILD_ID_LIMIT)
+        return DEFINITION_INVALID;
+    if (!ARRAY_EXTEND(code->images, (size_t)block.image + 1))
+        return DEFINITION_NO_MEMORY;
+    struct image *image = &code->images.items[block.image];
+    free(image->path);
+    *image = (struct image){block, strndup(payload + sizeof block, PATH_MAX - 1)};
+    return taken_unless_no_memory(image->path);
+}
+
+static enum definition_result add_stacks(struct code *code, const char *payload, size_t size)
+{
+    struct stacks_block block;
+    size_t count = (size - sizeof block) / sizeof(struct stack_node);
+
+    memcpy(&block, payload, sizeof block);
+    if (!block.first || block.first >= STACK_NODE_LIMIT || count > STACK_NODE_LIMIT - block.first)
+        return DEFINITION_INVALID;
+    if (!ARRAY_EXTEND(code->stacks, block.first + count))
+        return DEFINITION_NO_MEMORY;
+    memcpy(&code->stacks.items[block.first], payload + sizeof block,
+           count * sizeof(struct stack_node));
+    return DEFINITION_TAKEN;
+}
+
+static enum definition_result add_call_site(struct code *code, const char *payload)
+{
+    struct call_site_block block;
+
+    memcpy(&block, payload, sizeof block);
+    return taken_unless_no_memory(ARRAY_PUSH(code->call_sites, block));
+}
+
 enum definition_result definitions_add(struct definitions *definitions, uint32_t type,
                                        const char *payload, size_t size)
 {
@@ -264,6 +302,12 @@ enum definition_result definitions_add(struct definitions *definitions, uint32_t
         return add_sync_point(definitions->process, payload);
     case BLOCK_SUBPROCESS:
         return add_subprocess(definitions->process, payload, size);
+    case BLOCK_IMAGE:
+        return add_image(&definitions->code, payload);
+    case BLOCK_STACKS:
+        return add_stacks(&definitions->code, payload, size);
+    case BLOCK_CALL_SITE:
+        return add_call_site(&definitions->code, payload);
     default:
         return DEFINITION_TAKEN;
     }

@@ -3,6 +3,7 @@
 #define RANKWEAVE_TRACE_SPOOL_DEFINITIONS_H
 
 #include "trace/model.h"
+#include "trace/spool/code.h"
 
 #include <limits.h>
 
@@ -16,6 +17,7 @@ struct definitions {
     struct process *process;
     uint64_t id_limit; /* keeps a wrong id from asking for gigabytes */
     char ring_path[PATH_MAX];
+    struct code code;
 };
 
 /* `payload` holds at least the struct that opens its type, and is followed by a NUL. */

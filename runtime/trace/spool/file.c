@@ -402,6 +402,7 @@ void spool_file_close(struct spool_file *file)
 {
     forget_chunks(file);
     own_events_free(&file->own);
+    code_free(&file->definitions.code);
     if (file->copy_fd >= 0)
         close(file->copy_fd);
     ARRAY_FREE(file->ring_offsets);

@@ -1,0 +1,246 @@
+#include "record/images.h"
+
+#include "base/files.h"
+#include "record/session.h"
+#include "record/spool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <link.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    FORK_PATIENCE_MS = 200
+};
+
+struct known_image {
+    struct image_block block;
+    uint64_t unloads; /* the loader's count when this was last seen in its place */
+    struct known_image *older;
+    char path[];
+};
+
+/* Only ever added to, and by one store, so it can be read with no lock. */
+static struct known_image *newest;
+static int threads_in_loader, forks_under_way;
+
+typedef int image_visitor(struct dl_phdr_info *image, size_t size, void *context);
+
+/* A child does not get the loader's lock back from a thread that held it at the fork. */
+static bool ask_loader(image_visitor *visit, void *context)
+{
+    __atomic_add_fetch(&threads_in_loader, 1, __ATOMIC_SEQ_CST);
+    bool is_answered =
+        !__atomic_load_n(&forks_under_way, __ATOMIC_SEQ_CST) && dl_iterate_phdr(visit, context);
+    __atomic_sub_fetch(&threads_in_loader, 1, __ATOMIC_SEQ_CST);
+    return is_answered;
+}
+
+static void before_fork(void)
+{
+    int saved_errno = errno;
+
+    __atomic_add_fetch(&forks_under_way, 1, __ATOMIC_SEQ_CST);
+    for (int ms = 0; ms < FORK_PATIENCE_MS && __atomic_load_n(&threads_in_loader, __ATOMIC_SEQ_CST);
+         ms++)
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    errno = saved_errno;
+}
+
+static void after_fork_in_parent(void)
+{
+    __atomic_sub_fetch(&forks_under_way, 1, __ATOMIC_SEQ_CST);
+}
+
+static void after_fork_in_child(void)
+{
+    threads_in_loader = forks_under_way = 0;
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+static int count_unloads(struct dl_phdr_info *image, size_t size, void *unloads)
+{
+    (void)size;
+    *(uint64_t *)unloads = image->dlpi_subs;
+    return 1;
+}
+
+struct search {
+    uint64_t address, unloads;
+    struct image_block block;
+    char path[PATH_MAX];
+};
+
+static void find_build_id(struct image_block *block, const char *notes, const ElfW(Phdr) * segment)
+{
+    size_t mask = segment->p_align == 8 ? 7 : 3;
+    ElfW(Nhdr) note;
+
+    for (size_t at = 0; at + sizeof note <= segment->p_filesz;) {
+        memcpy(&note, notes + at, sizeof note);
+        size_t name = at + sizeof note, value = (name + note.n_namesz + mask) & ~mask;
+
+        if (value + note.n_descsz > segment->p_filesz)
+            return;
+        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 &&
+            memcmp(notes + name, "GNU", 4) == 0) {
+            block->build_id_size = MIN(note.n_descsz, BUILD_ID_LIMIT);
+            memcpy(block->build_id, notes + value, block->build_id_size);
+        }
+        at = (value + note.n_descsz + mask) & ~mask;
+    }
+}
+
+static bool is_loaded(const struct dl_phdr_info *image, uint64_t offset)
+{
+    for (size_t i = 0; i < image->dlpi_phnum; i++)
+        if (image->dlpi_phdr[i].p_type == PT_LOAD &&
+            offset - image->dlpi_phdr[i].p_vaddr < image->dlpi_phdr[i].p_memsz)
+            return true;
+    return false;
+}
+
+/* Only copies, since the loader's lock is held. */
+static int describe_if_holding(struct dl_phdr_info *image, size_t size, void *context)
+{
+    struct search *search = context;
+    struct image_block *block = &search->block;
+
+    (void)size;
+    if (!is_loaded(image, search->address - image->dlpi_addr))
+        return 0;
+    *block = (struct image_block){.start = UINT64_MAX, .bias = image->dlpi_addr};
+    for (size_t i = 0; i < image->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &image->dlpi_phdr[i];
+        uintptr_t start = image->dlpi_addr + segment->p_vaddr;
+
+        if (segment->p_type == PT_LOAD) {
+            block->start = MIN(block->start, start);
+            block->end = MAX(block->end, start + segment->p_memsz);
+        } else if (segment->p_type == PT_NOTE && is_loaded(image, segment->p_vaddr)) {
+            find_build_id(block, (const char *)start, segment);
+        }
+    }
+    search->unloads = image->dlpi_subs;
+    *(char *)mempcpy(search->path, image->dlpi_name, strnlen(image->dlpi_name, PATH_MAX - 1)) = 0;
+    return 1;
+}
+
+/* The loader has no name for the program, and a relative one may be from another working folder.
+ * The kernel knows both. */
+static void find_mapped_path(struct search *search)
+{
+    static char text[2 * PATH_MAX];
+    int fd = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
+    size_t kept = 0;
+
+    for (ssize_t size; fd >= 0 && (size = read(fd, text + kept, sizeof text - kept - 1)) > 0;) {
+        char *line = text, *rest;
+
+        text[kept + (size_t)size] = '\0';
+        for (char *end; (end = strchr(line, '\n')); line = end + 1) {
+            *end = '\0';
+            if (search->address < strtoull(line, &rest, 16) ||
+                search->address >= strtoull(rest + 1, NULL, 16) || !(rest = strchr(rest, '/')))
+                continue;
+            if (text_ends_with(rest, " (deleted)"))
+                *strrchr(rest, ' ') = '\0';
+            path_format(search->path, "%s", rest);
+        }
+        memmove(text, line, kept = strlen(line));
+    }
+    if (fd >= 0)
+        close(fd);
+}
+
+static void define(const struct known_image *image)
+{
+    spool_define(BLOCK_IMAGE, &image->block, image->path, strlen(image->path) + 1);
+}
+
+static struct known_image *find_or_add(struct search *search)
+{
+    struct image_block *block = &search->block;
+    struct known_image *image;
+    struct stat status;
+
+    if (*search->path != '/')
+        find_mapped_path(search);
+    if (!block->build_id_size && stat(search->path, &status) == 0)
+        block->changed_ns = file_changed_ns(&status);
+    for (image = newest; image; image = image->older) {
+        block->image = image->block.image;
+        if (memcmp(block, &image->block, sizeof *block) == 0 &&
+            strcmp(search->path, image->path) == 0) {
+            __atomic_store_n(&image->unloads, search->unloads, __ATOMIC_RELAXED);
+            return image;
+        }
+    }
+    size_t size = strlen(search->path) + 1;
+    block->image = newest ? newest->block.image + 1 : 1;
+    if (block->image >= IMAGE_LIMIT || !(image = malloc(sizeof *image + size)))
+        return NULL;
+    *image = (struct known_image){*block, search->unloads, newest};
+    memcpy(image->path, search->path, size);
+    if (session_is_recording())
+        define(image);
+    __atomic_store_n(&newest, image, __ATOMIC_RELEASE);
+    return image;
+}
+
+static __attribute__((noinline)) const struct known_image *discover(uint64_t address)
+{
+    struct search search = {.address = address};
+
+    if (session_is_locked_here || !ask_loader(describe_if_holding, &search))
+        return NULL;
+    struct session_lock lock = session_lock();
+    const struct known_image *image = find_or_add(&search);
+    session_unlock(lock);
+    return image;
+}
+
+/* Once any library is unloaded, another may have taken its place. */
+static const struct known_image *look_up(uint64_t address, uint64_t unloads)
+{
+    const struct known_image *image = __atomic_load_n(&newest, __ATOMIC_ACQUIRE);
+
+    for (; image; image = image->older)
+        if (address >= image->block.start && address < image->block.end &&
+            __atomic_load_n(&image->unloads, __ATOMIC_RELAXED) >= unloads)
+            return image;
+    return discover(address);
+}
+
+void images_locate(uint64_t *addresses, size_t count)
+{
+    static uint64_t last_unloads;
+    uint64_t unloads = __atomic_load_n(&last_unloads, __ATOMIC_RELAXED), before = unloads;
+    const struct known_image *image = NULL;
+
+    if (!session_is_locked_here && ask_loader(count_unloads, &unloads) && unloads != before)
+        __atomic_store_n(&last_unloads, unloads, __ATOMIC_RELAXED);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t address = addresses[i];
+
+        if (!image || address < image->block.start || address >= image->block.end)
+            image = look_up(address, unloads);
+        addresses[i] = image ? location_in(image->block.image, address - image->block.bias)
+                             : location_in(0, address);
+    }
+}
+
+void images_define_all(void)
+{
+    for (const struct known_image *image = newest; image; image = image->older)
+        define(image);
+}

@@ -1,0 +1,100 @@
+#include "record/stacks.h"
+
+#include "base/hash.h"
+#include "base/notice.h"
+#include "record/images.h"
+#include "record/session.h"
+#include "record/spool.h"
+
+enum {
+    BUCKET_COUNT = 1 << 17,
+    /* The nodes from here on only end stacks that found no room. */
+    FIRST_SPARE_NODE = STACK_NODE_LIMIT - STACK_NODE_LIMIT / 16
+};
+
+/* Lists are only ever added to, and by one store, so they can be read with no lock. */
+static struct stack_node nodes[STACK_NODE_LIMIT];
+static uint32_t next_in_bucket[STACK_NODE_LIMIT], buckets[BUCKET_COUNT];
+static uint32_t last_node;
+
+static uint32_t *bucket_of(uint32_t caller, uint64_t location)
+{
+    return &buckets[hash_add(caller * UINT64_C(0x100000001b3), location) % BUCKET_COUNT];
+}
+
+static uint32_t look_up(uint32_t caller, uint64_t location)
+{
+    uint32_t node = __atomic_load_n(bucket_of(caller, location), __ATOMIC_ACQUIRE);
+
+    while (node && (nodes[node].location != location || nodes[node].caller != caller))
+        node = next_in_bucket[node];
+    return node;
+}
+
+static void define_from(uint32_t first)
+{
+    if (first <= last_node)
+        spool_define(BLOCK_STACKS, &(struct stacks_block){first}, &nodes[first],
+                     (last_node + 1 - first) * sizeof *nodes);
+}
+
+/* Other threads may use a node as soon as it is in its bucket, so it is in the spool before. */
+static uint32_t add(uint32_t node, const uint64_t *locations, size_t count)
+{
+    uint32_t first = last_node + 1;
+
+    while (count && last_node + 1 < STACK_NODE_LIMIT) {
+        bool is_full = last_node + 1 >= FIRST_SPARE_NODE;
+        uint64_t location = locations[--count];
+        uint32_t known = look_up(node, location);
+
+        if (!known && is_full) {
+            known = look_up(node, location = LOCATION_UNKNOWN);
+            count = 0;
+        }
+        if (!known) {
+            nodes[last_node + 1] = (struct stack_node){location, node, 0};
+            __atomic_store_n(&last_node, known = last_node + 1, __ATOMIC_RELAXED);
+        }
+        node = known;
+    }
+    if (session_is_recording())
+        define_from(first);
+    for (uint32_t added = first; added <= last_node; added++) {
+        uint32_t *bucket = bucket_of(nodes[added].caller, nodes[added].location);
+
+        next_in_bucket[added] = *bucket;
+        __atomic_store_n(bucket, added, __ATOMIC_RELEASE);
+    }
+    if (first <= FIRST_SPARE_NODE && last_node >= FIRST_SPARE_NODE)
+        notice("rank %d has recorded %d different frames of call stacks, which is the limit; new "
+               "stacks now lose their inner frames",
+               MAX(session_identity()->launcher.rank, 0), FIRST_SPARE_NODE);
+    return node;
+}
+
+uint32_t stacks_intern(uint64_t *addresses, size_t count)
+{
+    uint32_t node = 0, inner;
+
+    if (session_is_locked_here)
+        return 0;
+    count = MIN(count, STACK_DEPTH_LIMIT);
+    images_locate(addresses, count);
+    for (; count && (inner = look_up(node, addresses[count - 1])); count--)
+        node = inner;
+    if (!count)
+        return node;
+    if (__atomic_load_n(&last_node, __ATOMIC_RELAXED) >= FIRST_SPARE_NODE &&
+        (inner = look_up(node, LOCATION_UNKNOWN)))
+        return inner;
+    struct session_lock lock = session_lock();
+    node = add(node, addresses, count);
+    session_unlock(lock);
+    return node;
+}
+
+void stacks_define_all(void)
+{
+    define_from(1);
+}

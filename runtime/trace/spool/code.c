@@ -1,0 +1,29 @@
+#include "trace/spool/code.h"
+
+const struct image *code_image(const struct code *code, uint64_t location)
+{
+    uint32_t image = location_image(location);
+
+    return image < code->images.count && code->images.items[image].path ? &code->images.items[image]
+                                                                        : NULL;
+}
+
+size_t code_stack(const struct code *code, uint32_t stack, uint64_t locations[STACK_DEPTH_LIMIT])
+{
+    size_t count = 0;
+
+    for (; stack && stack < code->stacks.count && count < STACK_DEPTH_LIMIT; count++) {
+        locations[count] = code->stacks.items[stack].location;
+        stack = code->stacks.items[stack].caller;
+    }
+    return count;
+}
+
+void code_free(struct code *code)
+{
+    for (size_t i = 0; i < code->images.count; i++)
+        free(code->images.items[i].path);
+    ARRAY_FREE(code->images);
+    ARRAY_FREE(code->stacks);
+    ARRAY_FREE(code->call_sites);
+}
