@@ -8,6 +8,7 @@ add_library(rankweave_base STATIC
     base/map.c
     base/notice.c
     base/settings.c
+    base/spelling.c
     base/spool_format.c)
 rankweave_compile(rankweave_base)
 

@@ -3,11 +3,15 @@
 #include "base/files.h"
 #include "base/notice.h"
 #include "base/numbers.h"
+#include "base/spelling.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
+
+#define VARIABLE_PREFIX "RANKWEAVE_"
 
 static const char *parse_text(const char *value, void *field, size_t size)
 {
@@ -159,8 +163,33 @@ void settings_set_defaults(struct settings *settings)
     settings->gather_limit_bytes = UINT64_C(4) << 30;
 }
 
+void settings_name_misspelt_variables(void)
+{
+    static bool has_looked;
+    const size_t prefix = strlen(VARIABLE_PREFIX);
+
+    if (__atomic_exchange_n(&has_looked, true, __ATOMIC_RELAXED))
+        return;
+    for (char **entry = environ; entry && *entry; entry++) {
+        if (strncmp(*entry, VARIABLE_PREFIX, prefix) != 0)
+            continue;
+        const char *name = *entry + prefix;
+        struct suggestion suggestion = {.typed = name, .length = strcspn(name, "=")};
+
+        for (size_t i = 0; i < setting_count; i++)
+            suggestion_consider(&suggestion, setting_table[i].variable + prefix);
+        if (suggestion.best &&
+            (suggestion.distance || strncmp(name, suggestion.best, suggestion.length) != 0))
+            notice("ignoring " VARIABLE_PREFIX "%.*s; did you mean " VARIABLE_PREFIX "%s?",
+                   (int)suggestion.length, name, suggestion.best);
+    }
+}
+
 void settings_from_environment(struct settings *settings, bool complain)
 {
+    /* `run` has looked already. */
+    if (complain && !getenv(RUN_STARTED_VARIABLE))
+        settings_name_misspelt_variables();
     settings_set_defaults(settings);
     for (size_t i = 0; i < setting_count; i++) {
         const char *value = getenv(setting_table[i].variable);

@@ -60,6 +60,10 @@ void settings_set_defaults(struct settings *settings);
 /* Reads the variables. A bad one keeps its default and, if `complain` is set, gets a warning. */
 void settings_from_environment(struct settings *settings, bool complain);
 
+/* Warns, once in a process, of each variable whose name is close to that of a setting. Others may
+ * be a site's own, as RANKWEAVE_ROOT is. */
+void settings_name_misspelt_variables(void);
+
 /* Where a run's trace and spools go, as absolute paths if `folder` is one. */
 bool settings_output_path(const struct settings *settings, const char *folder, const char *run,
                           char path[PATH_MAX]);

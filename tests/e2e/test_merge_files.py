@@ -2,15 +2,14 @@
 
 import json
 import os
-import pty
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from support.build import RANKWEAVE
 from support.foreign import BASE_NS, CPU_PID, START_US, Merged, kineto_trace, read, span, write
-from support.jobs import environment, rankweave
+from support.jobs import rankweave
+from support.terminal import on_terminal
 
 ID = "1769071195.6634595"
 KERNEL = "ncclDevKernel_AllReduce"
@@ -246,10 +245,5 @@ def test_an_event_is_in_each_of_its_categories():
 
 
 def test_a_terminal_gets_a_progress_bar(sglang):
-    ours, theirs = pty.openpty()
-    command = [RANKWEAVE, "merge", "in", "--profile-id", ID]
-    subprocess.run(command, env=environment({"TERM": "xterm"}), stderr=theirs, check=True)
-    shown = os.read(ours, 1 << 16)
-    assert b"reading [" in shown and b"%" in shown and shown.endswith(b"\x1b[K")
-    os.close(ours)
-    os.close(theirs)
+    shown = on_terminal([RANKWEAVE, "merge", "in", "--profile-id", ID])
+    assert "reading [" in shown and "%\x1b[K\r\x1b[K" in shown

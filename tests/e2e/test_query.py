@@ -329,7 +329,7 @@ def test_the_text_table():
     ("words", "status", "message"),
     [
         ("query", 2, "gpu-contexts"),
-        ("query zone t", 2, "gpu-contexts"),
+        ("query nonsense t", 2, "gpu-contexts"),
         ("query zones", 2, "needs an input"),
         ("query zones absent", 1, "absent"),
         ("query zones t --sort size", 2, "the columns are name, category"),

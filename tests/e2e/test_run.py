@@ -50,7 +50,7 @@ def test_help_goes_to_stdout_and_misuse_to_stderr():
 
 def test_every_option_is_in_the_manual():
     manual = (SOURCE / "docs" / "running.md").read_text()
-    words = rankweave("run", "--help").stdout.split("Each option")[0].split()
+    words = rankweave("run", "--help").stdout.split("Options:")[1].split("-h, --help")[0].split()
     for option in (word for word in words if word.startswith("--")):
         assert f"`{option}" in manual
         assert f"`RANKWEAVE_{option[2:].upper().replace('-', '_')}`" in manual

@@ -1,13 +1,18 @@
 add_executable(rankweave-cli
     collect.c
+    commands.c
+    completion.c
     diff.c
+    help.c
     info.c
     inputs.c
     main.c
+    manual.c
     merge.c
     merge_summary.c
     offline.c
     option_values.c
+    options.c
     preload.c
     query.c
     question.c
@@ -29,3 +34,21 @@ target_compile_definitions(rankweave-cli PRIVATE
     WRAPPER_LIBRARY="librankweave-mpi.so.0")
 target_link_libraries(rankweave-cli PRIVATE rankweave_analysis rankweave_merging rankweave_clock)
 target_include_directories(rankweave-cli SYSTEM PRIVATE "${JANSSON_INCLUDE_DIR}")
+
+# The command writes its own manual page, so a cross build has one only if it has an emulator.
+if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
+    add_custom_command(OUTPUT rankweave.1
+        COMMAND rankweave-cli private-manual > rankweave.1.part
+        COMMAND "${CMAKE_COMMAND}" -E rename rankweave.1.part rankweave.1
+        DEPENDS rankweave-cli)
+    add_custom_target(rankweave-manual ALL DEPENDS rankweave.1)
+    install(FILES "${CMAKE_CURRENT_BINARY_DIR}/rankweave.1"
+        DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
+endif()
+
+install(FILES completions/rankweave.bash RENAME rankweave
+    DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")
+install(FILES completions/rankweave.zsh RENAME _rankweave
+    DESTINATION "${CMAKE_INSTALL_DATADIR}/zsh/site-functions")
+install(FILES completions/rankweave.fish
+    DESTINATION "${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d")

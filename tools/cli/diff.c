@@ -1,12 +1,10 @@
 /* `rankweave diff`: two runs, or two sets of ranks, zone by zone. */
 #include "base/numbers.h"
-#include "cli/commands.h"
 #include "cli/option_values.h"
 #include "cli/question.h"
 #include "cli/run_opening.h"
 #include "query/comparison.h"
 
-#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -25,24 +23,15 @@ struct diff {
     struct run runs[2];
 };
 
-static void print_help(void)
-{
-    puts(
-        "Usage: rankweave diff A B [OPTIONS]\n"
-        "       rankweave diff INPUT --a-ranks LIST --b-ranks LIST [OPTIONS]\n\n"
-        "Compares two runs, or ranks of one, zone by zone, with the largest change first. Each\n"
-        "input is a trace, a folder of traces, or a folder of spools.\n\n"
-        "  --a-ranks LIST      the ranks of side A, in place of --ranks\n"
-        "  --b-ranks LIST      the same for side B\n"
-        "  --measure WHAT      total (the default), self, mean, min, max, stddev, p50, p90 or p99\n"
-        "  --max-increase [PATTERN=]PERCENT\n"
-        "                      exit with 1 if any zone, or one of this name, grows by more\n"
-        "  --noise TIME        an increase of up to this much, such as 1ms, breaks no "
-        "limit\n" QUESTION_OPTIONS_HELP "\n"
-        "Examples:\n"
-        "  rankweave diff job.rwv --a-ranks 0 --b-ranks 5 --measure self\n"
-        "  rankweave diff old.rwv new.rwv --max-increase 20 --max-increase step=5 --noise 2ms");
-}
+static const struct command_option options[] = {
+    {"a-ranks", OPTION_A_RANKS, "LIST", "the ranks of side A, in place of --ranks"},
+    {"b-ranks", OPTION_B_RANKS, "LIST", "the ranks of side B, in place of --ranks"},
+    {"measure", OPTION_MEASURE, "total|self|mean|min|max|stddev|p50|p90|p99",
+     "what to compare (total)"},
+    {"max-increase", OPTION_MAX_INCREASE, "[PATTERN=]PERCENT",
+     "exit with 1 if any zone, or one of this name, grows by more"},
+    {"noise", OPTION_NOISE, "TIME", "an increase of up to this much, such as 1ms, breaks no limit"},
+    {0}};
 
 static const char *parse_limit(const char *text, struct comparison *comparison)
 {
@@ -70,8 +59,11 @@ static const char *take_option(void *context, int option, const char *value)
         return parse_limit(value, &diff->comparison);
     case OPTION_NOISE:
         return parse_time(value, &diff->comparison.noise_ns);
-    default:
+    case OPTION_A_RANKS:
+    case OPTION_B_RANKS:
         return parse_ranks(value, &diff->ranks[option == OPTION_B_RANKS]);
+    default:
+        return question_take_option(&diff->question, option, value);
     }
 }
 
@@ -108,32 +100,22 @@ static int run_diff(struct diff *diff, char **names, int count)
 {
     const struct question *question = &diff->question;
 
-    if (count != 2 && (count != 1 || !diff->ranks[0].ranks.count || !diff->ranks[1].ranks.count)) {
-        notice("diff needs two inputs, or one with --a-ranks and --b-ranks; see 'rankweave diff "
-               "--help'");
+    if (!question_makes_sense(question))
         return EXIT_MISUSE;
-    }
+    if (count != 2 && (count != 1 || !diff->ranks[0].ranks.count || !diff->ranks[1].ranks.count))
+        return reject_lack(&diff_command, "two inputs, or one with --a-ranks and --b-ranks");
     if (!comparison_start(&diff->comparison, question->grouping, question->table))
         return EXIT_MISUSE;
     return compare(diff, names, count) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-int command_diff(int argc, char **argv)
+static int diff_inputs(struct words words)
 {
-    static const struct option options[] = {
-        {"a-ranks", required_argument, NULL, OPTION_A_RANKS},
-        {"b-ranks", required_argument, NULL, OPTION_B_RANKS},
-        {"measure", required_argument, NULL, OPTION_MEASURE},
-        {"max-increase", required_argument, NULL, OPTION_MAX_INCREASE},
-        {"noise", required_argument, NULL, OPTION_NOISE},
-        QUESTION_OPTIONS,
-        {0}};
     struct diff diff = {0};
-    int status = question_read(&diff.question, argc, argv,
-                               &(struct option_reader){options, print_help, take_option, &diff});
+    int status = options_read(&diff_command, &words, take_option, &diff);
 
-    if (status < 0)
-        status = run_diff(&diff, argv + optind, argc - optind);
+    if (status == KEEP_GOING)
+        status = run_diff(&diff, words.items, words.count);
     comparison_free(&diff.comparison);
     filter_free(&diff.question.filter);
     for (int side = 0; side < 2; side++) {
@@ -143,3 +125,17 @@ int command_diff(int argc, char **argv)
     }
     return status;
 }
+
+const struct command diff_command = {
+    .name = "diff",
+    .purpose = "compare two runs or two ranks, zone by zone",
+    .usage = "rankweave diff A B [OPTIONS]\n"
+             "rankweave diff INPUT --a-ranks LIST --b-ranks LIST [OPTIONS]",
+    .description = "Compares two runs, or ranks of one, zone by zone, with the largest change "
+                   "first. Each input is a trace, a folder of traces, or a folder of spools.",
+    .options = {options, question_options, input_options},
+    .examples = {{"See what a slow rank spends its time on",
+                  "rankweave diff job.rwv --a-ranks 0 --b-ranks 5 --measure self"},
+                 {"Fail a CI job that has become slower",
+                  "rankweave diff old.rwv new.rwv --max-increase step=5 --noise 2ms"}},
+    .run = diff_inputs};

@@ -1,7 +1,7 @@
 /* `rankweave info` prints a run's description: the one in a JSON trace of ours, or the one that
  * the pipeline makes of any other input. */
-#include "cli/commands.h"
 #include "cli/offline.h"
+#include "cli/options.h"
 #include "trace/wording.h"
 #include "trace/write/json_values.h"
 
@@ -12,16 +12,13 @@
 #include <time.h>
 #include <unistd.h>
 
-static void print_help(void)
-{
-    puts("Usage: rankweave info INPUT... [OPTIONS]\n\n"
-         "Lists a run's ranks, labels, counts, losses and clock error. INPUT is as for\n"
-         "'rankweave merge': traces in JSON, .pftrace or .rwv, folders of them, or "
-         "spools.\n\n" INPUT_OPTIONS_HELP
-         "  --json              for scripts; times are integer nanoseconds\n\n"
-         "Example:\n"
-         "  rankweave info merged-1234.trace.json.gz");
-}
+struct request {
+    struct inputs inputs;
+    bool as_json;
+};
+
+static const struct command_option options[] = {
+    {"json", 'j', NULL, "for scripts; times are integer nanoseconds"}, {0}};
 
 static bool keep_description(void *description, const char *value, size_t size)
 {
@@ -147,45 +144,53 @@ static void print_json(json_t *run)
     putchar('\n');
 }
 
-int command_info(int argc, char **argv)
+static const char *take_option(void *context, int option, const char *value)
 {
-    static const struct option options[] = {
-        {"json", no_argument, NULL, 'j'}, {"help", no_argument, NULL, 'h'}, INPUT_OPTIONS, {0}};
-    struct inputs inputs = {0};
-    json_t *run = NULL;
-    bool as_json = false, intact = true;
+    struct request *request = context;
 
-    for (int option, index; (option = getopt_long(argc, argv, ":h", options, &index)) != -1;) {
-        if (option == 'h') {
-            print_help();
-            return EXIT_SUCCESS;
-        }
-        if (option == '?' || option == ':')
-            return reject_option(option, argv);
-        as_json |= option == 'j';
-        const char *problem =
-            option == 'j' ? NULL : inputs_take_option(&inputs, (enum input_option)option, optarg);
-        if (problem)
-            return reject_value(options[index].name, optarg, problem);
+    request->as_json |= option == 'j';
+    return option == 'j' ? NULL
+                         : inputs_take_option(&request->inputs, (enum input_option)option, value);
+}
+
+static int describe_inputs(struct words words)
+{
+    struct request request = {0};
+    struct inputs *inputs = &request.inputs;
+    int status = options_read(&info_command, &words, take_option, &request);
+    bool intact = true;
+
+    if (status != KEEP_GOING)
+        return status;
+    if (!words.count)
+        return reject_lack(&info_command, "an input");
+    json_t *run = words.count == 1 ? stored_description(words.items[0]) : NULL;
+
+    if (!run && inputs_open(inputs, words.items, words.count)) {
+        run = description_by_pipeline(inputs);
+        inputs_name_missing_ranks(inputs);
+        intact = inputs_are_intact(inputs);
     }
-    if (optind == argc) {
-        notice("info needs an input; see 'rankweave info --help'");
-        return EXIT_MISUSE;
-    }
-    if (optind + 1 == argc)
-        run = stored_description(argv[optind]);
-    if (!run && inputs_open(&inputs, argv + optind, argc - optind)) {
-        run = description_by_pipeline(&inputs);
-        inputs_name_missing_ranks(&inputs);
-        intact = inputs_are_intact(&inputs);
-    }
-    inputs_close(&inputs);
+    inputs_close(inputs);
     if (!run)
         return EXIT_FAILURE;
-    if (as_json)
+    if (request.as_json)
         print_json(run);
     else
         print_text(run);
     json_decref(run);
     return intact ? EXIT_SUCCESS : EXIT_FAILURE;
 }
+
+const struct command info_command = {
+    .name = "info",
+    .purpose = "list a run's ranks, labels, counts, losses and clock error",
+    .usage = "rankweave info INPUT... [OPTIONS]",
+    .description =
+        "Lists a run's ranks, labels, counts, losses and clock error. INPUT is as for "
+        "'rankweave merge': traces in JSON, .pftrace or .rwv, folders of them, or spools.",
+    .options = {options, input_options},
+    .examples = {{"See whether a trace is whole", "rankweave info merged-1234.trace.json.gz"},
+                 {"The same of a running job, for a script",
+                  "rankweave info job.rwv.spool --json"}},
+    .run = describe_inputs};

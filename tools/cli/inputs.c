@@ -12,6 +12,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+const struct command_option input_options[] = {
+    {"profile-id", OPTION_PROFILE_ID, "ID",
+     "from folders, only the traces with this id in their name"},
+    {"capture", OPTION_CAPTURE, "NAME",
+     "only this capture, such as DECODE, or paths with this text"},
+    {"all-captures", OPTION_ALL_CAPTURES, NULL, "put different captures on one timeline"},
+    {"align", OPTION_ALIGN, "auto|markers|collectives|none", "how to align trace files' clocks"},
+    {0}};
+
 const char *inputs_take_option(struct inputs *inputs, enum input_option option, const char *value)
 {
     static const char *const choices[] = {[ALIGN_AUTO] = "auto",

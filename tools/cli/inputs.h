@@ -3,11 +3,10 @@
 #define RANKWEAVE_CLI_INPUTS_H
 
 #include "analysis/wait_graph.h"
+#include "cli/commands.h"
 #include "merging/trace_set.h"
 #include "trace/reader.h"
 #include "trace/spool/search.h"
-
-#include <getopt.h>
 
 struct input_rank {
     const char *path;
@@ -29,7 +28,7 @@ struct inputs {
     bool skipped_some;
 };
 
-/* For getopt_long(): the options that say which traces are read, and how. */
+/* The options that say which traces are read, and how. */
 enum input_option {
     OPTION_PROFILE_ID = 256,
     OPTION_CAPTURE,
@@ -37,19 +36,7 @@ enum input_option {
     OPTION_ALIGN
 };
 
-/* clang-format off */
-#define INPUT_OPTIONS                                           \
-    {"profile-id", required_argument, NULL, OPTION_PROFILE_ID}, \
-    {"capture", required_argument, NULL, OPTION_CAPTURE},       \
-    {"all-captures", no_argument, NULL, OPTION_ALL_CAPTURES},   \
-    {"align", required_argument, NULL, OPTION_ALIGN}
-/* clang-format on */
-
-#define INPUT_OPTIONS_HELP                                                               \
-    "  --profile-id ID     from folders, only the traces with this id in their name\n"   \
-    "  --capture NAME      only this capture, such as DECODE, or paths with this text\n" \
-    "  --all-captures      put different captures on one timeline\n"                     \
-    "  --align HOW         of trace files' clocks: auto, markers, collectives or none\n"
+extern const struct command_option input_options[];
 
 /* Returns NULL, or what is wrong with the value. */
 const char *inputs_take_option(struct inputs *inputs, enum input_option option, const char *value);

@@ -1,10 +1,10 @@
 /* `rankweave merge`: spools or traces in, all or part of them out. */
 #include "base/files.h"
 #include "base/settings.h"
-#include "cli/commands.h"
 #include "cli/merge_summary.h"
 #include "cli/offline.h"
 #include "cli/option_values.h"
+#include "cli/options.h"
 #include "merging/top_level_keys.h"
 #include "trace/wording.h"
 
@@ -18,34 +18,22 @@ struct merge {
     bool keeps_going, prints_json;
 };
 
-static void print_help(void)
-{
-    puts(
-        "Usage: rankweave merge INPUT... [OPTIONS]\n\n"
-        "Writes one trace of the inputs, and leaves them as they are. An INPUT is:\n"
-        "  - a trace, or a folder of traces: JSON from PyTorch, SGLang, vLLM or any other tool,\n"
-        "    .pftrace, or .rwv\n"
-        "  - the spools of a job that has crashed, is still running, or did not gather: a file, a\n"
-        "    run's folder, or a folder of runs, of which the newest is taken\n\n"
-        "  -o, --output FILE   .json.gz, .json, .pftrace or .rwv "
-        "(merged-ID.trace.json.gz)\n" INPUT_OPTIONS_HELP
-        "  --layout SPEC       labels the ranks, in place of the inputs' labels\n"
-        "  --ranks LIST        only these ranks, such as 0,8-15\n"
-        "  --from TIME         only from this time of the trace on, such as 90s or 1500ms\n"
-        "  --to TIME           only up to this time\n"
-        "  --category LIST     only these categories, such as mpi or kernel\n"
-        "  --array             JSON as a bare array of events\n"
-        "  --sglang-pids       JSON with SGLang's pids, such as \"[TP00-DP01] 1234\"\n"
-        "  --keep-going        exit with 0 even if an input is unreadable or cut short\n"
-        "  --json              the summary for scripts\n\n"
-        "Examples:\n"
-        "  rankweave merge /tmp/profiles --profile-id 1769071195.6634595\n"
-        "  rankweave merge job.json.gz.spool -o job.json.gz\n"
-        "  rankweave merge job.rwv --ranks 0-7 --from 10min --to 601s -o piece.pftrace");
-}
+static const struct command_option options[] = {
+    {"output", 'o', "FILE", ".json.gz, .json, .pftrace or .rwv (merged-ID.trace.json.gz)"},
+    {"layout", 'l', "SPEC", "labels the ranks, in place of the inputs' labels"},
+    {"ranks", 'r', "LIST", "only these ranks, such as 0,8-15"},
+    {"from", 'f', "TIME", "only from this time of the trace on, such as 90s or 1500ms"},
+    {"to", 't', "TIME", "only up to this time"},
+    {"category", 'c', "LIST", "only these categories, such as mpi or kernel"},
+    {"array", 'a', NULL, "JSON as a bare array of events"},
+    {"sglang-pids", 's', NULL, "JSON with SGLang's pids, such as \"[TP00-DP01] 1234\""},
+    {"keep-going", 'k', NULL, "exit with 0 even if an input is unreadable or cut short"},
+    {"json", 'j', NULL, "the summary for scripts"},
+    {0}};
 
-static const char *take_option(int option, const char *value, struct merge *merge)
+static const char *take_option(void *context, int option, const char *value)
 {
+    struct merge *merge = context;
     struct pipeline_input *request = &merge->request;
     struct selection *selection = &request->selection;
 
@@ -82,46 +70,24 @@ static const char *take_option(int option, const char *value, struct merge *merg
     }
 }
 
-/* Returns the exit status, or -1 to go on. */
-static int read_options(int argc, char **argv, struct merge *merge)
+/* Returns the exit status, or KEEP_GOING. */
+static int read_options(struct words *words, struct merge *merge)
 {
-    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
-                                            {"layout", required_argument, NULL, 'l'},
-                                            {"ranks", required_argument, NULL, 'r'},
-                                            {"from", required_argument, NULL, 'f'},
-                                            {"to", required_argument, NULL, 't'},
-                                            {"category", required_argument, NULL, 'c'},
-                                            {"array", no_argument, NULL, 'a'},
-                                            {"sglang-pids", no_argument, NULL, 's'},
-                                            {"keep-going", no_argument, NULL, 'k'},
-                                            {"json", no_argument, NULL, 'j'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            INPUT_OPTIONS,
-                                            {0}};
     const struct pipeline_input *request = &merge->request;
     const struct selection *selection = &request->selection;
+    int status = options_read(&merge_command, words, take_option, merge);
 
-    for (int option, index = 0; (option = getopt_long(argc, argv, ":ho:", options, &index)) != -1;
-         index = 0) {
-        if (option == 'h') {
-            print_help();
-            return EXIT_SUCCESS;
-        }
-        if (option == '?' || option == ':')
-            return reject_option(option, argv);
-        const char *problem = take_option(option, optarg, merge);
-        if (problem)
-            return reject_value(options[index].name, optarg, problem);
-    }
-    if (optind == argc)
-        notice("merge needs an input; see 'rankweave merge --help'");
-    else if (selection->to_ns && selection->to_ns <= selection->from_ns)
+    if (status != KEEP_GOING)
+        return status;
+    if (!words->count)
+        return reject_lack(&merge_command, "an input");
+    if (selection->to_ns && selection->to_ns <= selection->from_ns)
         notice("--to must be later than --from");
     else if ((request->as_array || request->sglang_pids) && request->output_path &&
              format_of_name(request->output_path, NULL) > FORMAT_JSON_GZIP)
         notice("--%s is only for .json and .json.gz", request->as_array ? "array" : "sglang-pids");
     else
-        return -1;
+        return KEEP_GOING;
     return EXIT_MISUSE;
 }
 
@@ -201,17 +167,36 @@ static bool write_trace(struct merge *merge, const char *source)
     return inputs_are_intact(inputs) || merge->keeps_going;
 }
 
-int command_merge(int argc, char **argv)
+static int merge_inputs(struct words words)
 {
     struct merge merge = {0};
-    int status = read_options(argc, argv, &merge);
+    int status = read_options(&words, &merge);
 
-    if (status < 0)
-        status = inputs_open(&merge.inputs, argv + optind, argc - optind) &&
-                         write_trace(&merge, argv[optind])
+    if (status == KEEP_GOING)
+        status = inputs_open(&merge.inputs, words.items, words.count) &&
+                         write_trace(&merge, words.items[0])
                      ? EXIT_SUCCESS
                      : EXIT_FAILURE;
     inputs_close(&merge.inputs);
     ARRAY_FREE(merge.request.selection.ranks);
     return status;
 }
+
+const struct command merge_command = {
+    .name = "merge",
+    .purpose = "make one trace of spools or traces; convert or cut one",
+    .usage = "rankweave merge INPUT... [OPTIONS]",
+    .description =
+        "Writes one trace of the inputs, and leaves them as they are. An INPUT is:\n"
+        "- a trace, or a folder of traces: JSON from PyTorch, SGLang, vLLM or any other tool, "
+        ".pftrace, or .rwv\n"
+        "- the spools of a job that has crashed, is still running, or did not gather: a file, a "
+        "run's folder, or a folder of runs, of which the newest is taken",
+    .options = {options, input_options},
+    .examples = {{"Get the trace of a job that crashed",
+                  "rankweave merge job.json.gz.spool -o job.json.gz"},
+                 {"Join the per-rank traces of one SGLang profile",
+                  "rankweave merge profiles/ --profile-id 1769071195.6634595"},
+                 {"Cut one second of eight ranks out of a large trace",
+                  "rankweave merge job.rwv --ranks 0-7 --from 10min --to 601s -o piece.pftrace"}},
+    .run = merge_inputs};

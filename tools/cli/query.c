@@ -1,33 +1,33 @@
 /* `rankweave query`: rows about one topic. */
-#include "cli/commands.h"
+#include "cli/help.h"
 #include "cli/question.h"
 #include "cli/run_opening.h"
 #include "query/topics.h"
 
-static void print_help(void)
+#include <string.h>
+
+static void reject_topic(const char *name)
 {
-    puts("Usage: rankweave query TOPIC INPUT... [OPTIONS]\n\n"
-         "Prints a table about a run. INPUT is as for 'rankweave merge': traces in JSON, .pftrace\n"
-         "or .rwv, folders of them, or the spools of a dead or running job.\n");
-    topics_print(stdout);
-    puts("\nOptions:\n" QUESTION_OPTIONS_HELP "\n"
-         "Examples:\n"
-         "  rankweave query zones job.rwv --where pp=1 --by rank --name backward\n"
-         "  rankweave query zones job.rwv --parent step --frame 3\n"
-         "  rankweave query occurrences job.rwv --category mpi --sort -duration --limit 10");
+    struct suggestion suggestion = {.typed = name, .length = strlen(name)};
+    const struct topic *topic;
+
+    for (size_t i = 0; (topic = topic_at(i)); i++)
+        suggestion_consider(&suggestion, topic->name);
+    reject_unknown(name, "a topic", "", &suggestion, &query_command);
+    if (!suggestion.best)
+        help_print_topics(stderr);
 }
 
 static bool fits_together(const struct topic *topic, const char *name, const struct filter *filter,
                           int input_count)
 {
-    if (!topic) {
-        if (name)
-            notice("'%.200s' is not a topic; see 'rankweave query --help'", name);
-        else
-            notice("query needs a topic and an input; see 'rankweave query --help'");
-        topics_print(stderr);
+    if (!name) {
+        reject_lack(&query_command, "a topic and an input");
+        help_print_topics(stderr);
+    } else if (!topic) {
+        reject_topic(name);
     } else if (!input_count) {
-        notice("query needs an input; see 'rankweave query --help'");
+        reject_lack(&query_command, "an input");
     } else if ((filter->only_roots || filter->parents.count) &&
                !(topic->roles & (ROLE_ZONE | ROLE_GPU_ZONE | ROLE_LOCK_WAIT))) {
         notice("--root and --parent are for zones, not for %s", topic->name);
@@ -61,23 +61,37 @@ static int ask(struct question *question, char **words, int count)
     struct answer answer = {0};
     int status = EXIT_MISUSE;
 
-    if (fits_together(topic, name, &question->filter, count - 1) &&
+    if (question_makes_sense(question) &&
+        fits_together(topic, name, &question->filter, count - 1) &&
         answer_start(&answer, topic, question->grouping, question->table))
         status = give_answer(&answer, question, words + 1, count - 1) ? EXIT_SUCCESS : EXIT_FAILURE;
     answer_free(&answer);
     return status;
 }
 
-int command_query(int argc, char **argv)
+static int query(struct words words)
 {
-    static const struct option options[] = {QUESTION_OPTIONS, {0}};
     struct question question = {0};
-    int status =
-        question_read(&question, argc, argv,
-                      &(struct option_reader){.options = options, .print_help = print_help});
+    int status = options_read(&query_command, &words, question_take_option, &question);
 
-    if (status < 0)
-        status = ask(&question, argv + optind, argc - optind);
+    if (status == KEEP_GOING)
+        status = ask(&question, words.items, words.count);
     filter_free(&question.filter);
     return status;
 }
+
+const struct command query_command = {
+    .name = "query",
+    .purpose = "print tables of zones, frames, logs, messages, memory and more",
+    .usage = "rankweave query TOPIC INPUT... [OPTIONS]",
+    .description = "Prints a table about a run. INPUT is as for 'rankweave merge': traces in JSON, "
+                   ".pftrace or .rwv, folders of them, or the spools of a dead or running job.",
+    .operands = OPERANDS_TOPIC_AND_FILES,
+    .options = {question_options, input_options},
+    .examples =
+        {{"One zone, on each rank of a pipeline stage",
+          "rankweave query zones job.rwv --where pp=1 --by rank --name backward"},
+         {"What one step was made of", "rankweave query zones job.rwv --parent step --frame 3"},
+         {"The ten longest MPI calls",
+          "rankweave query occurrences job.rwv --category mpi --sort -duration --limit 10"}},
+    .run = query};

@@ -1,12 +1,30 @@
 #include "cli/question.h"
 
 #include "base/numbers.h"
-#include "cli/commands.h"
 #include "cli/option_values.h"
 
 #include <errno.h>
 #include <string.h>
 #include <strings.h>
+
+const struct command_option question_options[] = {
+    {"ranks", 'r', "LIST", "only these ranks, such as 0,8-15"},
+    {"where", 'w', "AXIS=N", "only ranks with this label, such as pp=1 or pp=1,dp=0-3"},
+    {"thread", 'T', "PATTERN", "only threads of this name; * and ? are wildcards"},
+    {"from", 'f', "TIME", "only what starts from this time on, such as 90s or 1500ms"},
+    {"to", 't', "TIME", "only what starts before this time"},
+    {"frame", 'F', "[SERIES:]N", "only what starts in this frame of its rank"},
+    {"name", 'n', "PATTERN", "only what has this name"},
+    {"category", 'c', "LIST", "only these categories, such as mpi or kernel"},
+    {"root", 'R', NULL, "only zones that lie in no other"},
+    {"parent", 'P', "PATTERN", "only the direct children of this zone"},
+    {"by", 'b', "LIST", "statistics for each rank, host, thread, tp, cp, dp, pp or ep"},
+    {"sort", 's', "COLUMN", "in rising order of this column; -COLUMN for falling"},
+    {"limit", 'L', "N", "only the first N rows"},
+    {"json", 'j', NULL, "for scripts; times are integer nanoseconds"},
+    {"csv", 'C', NULL, "for spreadsheets; times are integer nanoseconds"},
+    {"layout", 'l', "SPEC", "labels the ranks, in place of the inputs' labels"},
+    {0}};
 
 static bool is_word(const char *text, size_t length, const char *word)
 {
@@ -89,8 +107,9 @@ static const char *add_pattern(pattern_list *patterns, const char *pattern)
     return !*pattern ? "it is empty" : ARRAY_PUSH(*patterns, pattern) ? NULL : OUT_OF_MEMORY;
 }
 
-static const char *take_option(struct question *question, int option, const char *value)
+const char *question_take_option(void *context, int option, const char *value)
 {
+    struct question *question = context;
     struct filter *filter = &question->filter;
 
     switch (option) {
@@ -136,30 +155,15 @@ static const char *take_option(struct question *question, int option, const char
     }
 }
 
-int question_read(struct question *question, int argc, char **argv,
-                  const struct option_reader *reader)
+bool question_makes_sense(const struct question *question)
 {
     const struct filter *filter = &question->filter;
 
-    for (int option, index;
-         (option = getopt_long(argc, argv, ":h", reader->options, &index)) != -1;) {
-        if (option == 'h') {
-            reader->print_help();
-            return EXIT_SUCCESS;
-        }
-        if (option == '?' || option == ':')
-            return reject_option(option, argv);
-        const char *problem = option >= FIRST_OWN_OPTION
-                                  ? reader->take_own(reader->context, option, optarg)
-                                  : take_option(question, option, optarg);
-        if (problem)
-            return reject_value(reader->options[index].name, optarg, problem);
-    }
     if (filter->selection.to_ns && filter->selection.to_ns <= filter->selection.from_ns)
         notice("--to must be later than --from");
     else if (filter->only_roots && filter->parents.count)
         notice("a root has no parent; use either --root or --parent");
     else
-        return -1;
-    return EXIT_MISUSE;
+        return true;
+    return false;
 }

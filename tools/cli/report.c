@@ -1,8 +1,8 @@
 /* `rankweave report`: which rank holds the job up, and why. */
 #include "report/report.h"
 #include "base/numbers.h"
-#include "cli/commands.h"
 #include "cli/option_values.h"
+#include "cli/options.h"
 #include "cli/run_opening.h"
 #include "html/html_report.h"
 #include "trace/write/json_values.h"
@@ -18,22 +18,14 @@ struct request {
     bool as_json;
 };
 
-static void print_help(void)
-{
-    puts("Usage: rankweave report INPUT... [OPTIONS]\n\n"
-         "Says which rank holds the others up and why, with the evidence. INPUT is anything that\n"
-         "'rankweave merge' reads.\n\n"
-         "  --json              all of it, for scripts; times are integer nanoseconds\n"
-         "  --html FILE         also write one self-contained page\n"
-         "  --layout SPEC       labels the ranks, in place of the run's labels\n"
-         "  --communication PATTERN   further GPU kernels that communicate; may be repeated\n"
-         "  --max-wait PERCENT  exit with 1 if ranks wait more of their time than this\n"
-         "  --max-saving PERCENT      the same, if stragglers cost more of the run than "
-         "this\n" INPUT_OPTIONS_HELP "\n"
-         "Examples:\n"
-         "  rankweave report merged-1234.trace.json.gz\n"
-         "  rankweave report profiles/ --html report.html");
-}
+static const struct command_option options[] = {
+    {"json", 'j', NULL, "all of it, for scripts; times are integer nanoseconds"},
+    {"html", 'H', "FILE", "also write one self-contained page"},
+    {"layout", 'l', "SPEC", "labels the ranks, in place of the run's labels"},
+    {"communication", 'c', "PATTERN", "further GPU kernels that communicate; may be repeated"},
+    {"max-wait", 'w', "PERCENT", "exit with 1 if ranks wait more of their time than this"},
+    {"max-saving", 's', "PERCENT", "exit with 1 if stragglers cost more of the run than this"},
+    {0}};
 
 static const char *parse_percent(const char *text, double *percent)
 {
@@ -44,8 +36,10 @@ static const char *parse_percent(const char *text, double *percent)
                : "use a percentage from 0 to 100";
 }
 
-static const char *take_option(int option, const char *value, struct request *request)
+static const char *take_option(void *context, int option, const char *value)
 {
+    struct request *request = context;
+
     switch (option) {
     case 'j':
         request->as_json = true;
@@ -66,36 +60,6 @@ static const char *take_option(int option, const char *value, struct request *re
     default:
         return inputs_take_option(&request->inputs, (enum input_option)option, value);
     }
-}
-
-/* Returns the exit status, or -1 to go on. */
-static int read_options(int argc, char **argv, struct request *request)
-{
-    static const struct option options[] = {{"json", no_argument, NULL, 'j'},
-                                            {"html", required_argument, NULL, 'H'},
-                                            {"layout", required_argument, NULL, 'l'},
-                                            {"communication", required_argument, NULL, 'c'},
-                                            {"max-wait", required_argument, NULL, 'w'},
-                                            {"max-saving", required_argument, NULL, 's'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            INPUT_OPTIONS,
-                                            {0}};
-
-    for (int option, index = 0; (option = getopt_long(argc, argv, ":h", options, &index)) != -1;) {
-        if (option == 'h') {
-            print_help();
-            return EXIT_SUCCESS;
-        }
-        if (option == '?' || option == ':')
-            return reject_option(option, argv);
-        const char *problem = take_option(option, optarg, request);
-        if (problem)
-            return reject_value(options[index].name, optarg, problem);
-    }
-    if (optind < argc)
-        return -1;
-    notice("report needs an input; see 'rankweave report --help'");
-    return EXIT_MISUSE;
 }
 
 static bool is_within(double percent, double most, const char *what, const char *option)
@@ -138,14 +102,16 @@ static bool show(const struct run *run, const struct request *request)
     return inputs_are_intact(&request->inputs) && written && passed;
 }
 
-int command_report(int argc, char **argv)
+static int report_on_inputs(struct words words)
 {
     struct request request = {.most_wait = -1, .most_saving = -1};
     struct run run = {0};
-    int status = read_options(argc, argv, &request);
+    int status = options_read(&report_command, &words, take_option, &request);
 
-    if (status < 0)
-        status = open_run(&run, &request.inputs, argv + optind, argc - optind, request.layout) &&
+    if (status == KEEP_GOING && !words.count)
+        status = reject_lack(&report_command, "an input");
+    if (status == KEEP_GOING)
+        status = open_run(&run, &request.inputs, words.items, words.count, request.layout) &&
                          show(&run, &request)
                      ? EXIT_SUCCESS
                      : EXIT_FAILURE;
@@ -154,3 +120,17 @@ int command_report(int argc, char **argv)
     ARRAY_FREE(request.options.communication_patterns);
     return status;
 }
+
+const struct command report_command = {
+    .name = "report",
+    .purpose = "say which rank holds the others up, and why",
+    .usage = "rankweave report INPUT... [OPTIONS]",
+    .description = "Says which rank holds the others up and why, with the evidence. INPUT is "
+                   "anything that 'rankweave merge' reads.",
+    .options = {options, input_options},
+    .examples = {{"Find the straggler", "rankweave report merged-1234.trace.json.gz"},
+                 {"Make a page about a folder of PyTorch traces",
+                  "rankweave report profiles/ --html report.html"},
+                 {"Fail a CI job whose ranks wait too much",
+                  "rankweave report job.rwv --max-wait 20"}},
+    .run = report_on_inputs};

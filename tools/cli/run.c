@@ -4,12 +4,11 @@
 #include "base/files.h"
 #include "base/notice.h"
 #include "base/settings.h"
-#include "cli/commands.h"
+#include "cli/options.h"
 #include "cli/preload.h"
 #include "trace/layout.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,72 +16,16 @@
 #include <unistd.h>
 
 enum {
-    FIRST_SETTING_OPTION = 256,
-    OPTION_LIMIT = 64,
     EXIT_NOT_EXECUTABLE = 126,
-    EXIT_NOT_FOUND = 127,
-    KEEP_GOING = -1
+    EXIT_NOT_FOUND = 127
 };
 
-static void print_help(void)
+static const char *take_option(void *settings, int index, const char *given)
 {
-    puts("Usage: mpirun -n N rankweave run [OPTIONS] [--] PROGRAM [ARGUMENTS]\n\n"
-         "Runs PROGRAM and, at MPI_Finalize, writes one trace of all its ranks.\n");
-    for (size_t i = 0; i < setting_count; i++) {
-        const struct setting *setting = &setting_table[i];
-        char usage[64];
-        snprintf(usage, sizeof usage, "%s--%s %s", strcmp(setting->option, "output") ? "" : "-o, ",
-                 setting->option, setting->value_name ? setting->value_name : "");
-        printf("  %-23s %s\n", usage, setting->help);
-    }
-    puts("\nEach option is also a variable: --spool-limit is RANKWEAVE_SPOOL_LIMIT, and so on.\n\n"
-         "Example:\n"
-         "  mpirun -n 4 rankweave run --layout tp=2,dp=2 -- lmp -in in.melt");
-}
+    const struct setting *setting = &setting_table[index];
+    const char *value = given ? given : "1", *problem = setting_apply(setting, value, settings);
 
-static const struct setting *setting_named(const char *option)
-{
-    const struct setting *setting = setting_table;
-
-    while (strcmp(setting->option, option) != 0)
-        setting++;
-    return setting;
-}
-
-static bool take_option(const struct setting *setting, const char *value, struct settings *settings)
-{
-    const char *problem = setting_apply(setting, value, settings);
-
-    if (problem)
-        notice("--%s '%.200s': %s", setting->option, value, problem);
-    return !problem && setenv(setting->variable, value, 1) == 0;
-}
-
-static int read_options(int argc, char **argv, struct settings *settings)
-{
-    struct option options[OPTION_LIMIT] = {{"help", no_argument, NULL, 'h'}};
-    int option;
-
-    for (size_t i = 0; i < setting_count && i + 2 < OPTION_LIMIT; i++)
-        options[i + 1] = (struct option){
-            setting_table[i].option, setting_table[i].value_name ? required_argument : no_argument,
-            NULL, FIRST_SETTING_OPTION + (int)i};
-    while ((option = getopt_long(argc, argv, "+:ho:", options, NULL)) != -1) {
-        if (option == 'h') {
-            print_help();
-            return EXIT_SUCCESS;
-        }
-        if (option != 'o' && option < FIRST_SETTING_OPTION)
-            return reject_option(option, argv);
-        if (!take_option(option == 'o' ? setting_named("output")
-                                       : &setting_table[option - FIRST_SETTING_OPTION],
-                         optarg ? optarg : "1", settings))
-            return EXIT_MISUSE;
-    }
-    if (optind < argc)
-        return KEEP_GOING;
-    notice("run needs a program; see 'rankweave run --help'");
-    return EXIT_MISUSE;
+    return problem || setenv(setting->variable, value, 1) == 0 ? problem : OUT_OF_MEMORY;
 }
 
 /* Variables are checked as strictly as options: a job is too costly to start with a typo. */
@@ -122,26 +65,46 @@ static bool describe_run(const struct launcher *launcher)
            (!getcwd(folder, sizeof folder) || setenv(RUN_FOLDER_VARIABLE, folder, 1) == 0);
 }
 
-int command_run(int argc, char **argv)
+static int run(struct words words)
 {
     static struct settings settings;
     struct launcher launcher;
 
     settings_set_defaults(&settings);
-    int status = read_options(argc, argv, &settings);
+    int status = options_read(&run_command, &words, take_option, &settings);
     if (status != KEEP_GOING)
         return status;
+    if (!words.count)
+        return reject_lack(&run_command, "a program");
     if (!settings_are_valid(&settings))
         return EXIT_MISUSE;
     launcher_detect(&launcher);
+    if (launcher.rank <= 0)
+        settings_name_misspelt_variables();
     if (!preload_wrappers() || !describe_run(&launcher))
         return EXIT_FAILURE;
 
-    const char *program = argv[optind];
+    const char *program = words.items[0];
     if (launcher.rank <= 0 && is_statically_linked(program))
         notice("%s is statically linked, so it runs untraced; link it dynamically to trace it",
                program);
-    execvp(program, argv + optind);
+    execvp(program, words.items);
     notice("cannot run %s: %s", program, strerror(errno));
     return errno == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE;
 }
+
+const struct command run_command = {
+    .name = "run",
+    .purpose = "trace a program, under mpirun, srun or torchrun, or alone",
+    .usage = "mpirun -n N rankweave run [OPTIONS] [--] PROGRAM [ARGUMENTS]",
+    .description = "Runs PROGRAM and, at MPI_Finalize, writes one trace of all its ranks.\n"
+                   "Each option is also a variable: --spool-limit is RANKWEAVE_SPOOL_LIMIT, and so "
+                   "on. Defaults are in brackets.",
+    .operands = OPERANDS_PROGRAM,
+    .examples = {{"Trace a job, and label its ranks",
+                  "mpirun -n 4 rankweave run --layout tp=2,dp=2 -- lmp -in in.melt"},
+                 {"Under Slurm, keep the last events of a long job on local disks",
+                  "srun rankweave run --keep-last 100M --spool /var/tmp/spool -- ./solver"},
+                 {"Trace the spans of a program that has no MPI",
+                  "rankweave run -o steps.pftrace -- python3 train.py"}},
+    .run = run};

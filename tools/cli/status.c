@@ -1,12 +1,12 @@
 /* `rankweave status` only reads spools, so it never stops or signals the job. */
 #include "analysis/diagnosis.h"
 #include "base/hash.h"
-#include "cli/commands.h"
 #include "cli/inputs.h"
+#include "cli/options.h"
+#include "merging/progress.h"
 #include "trace/wording.h"
 #include "trace/write/json_values.h"
 
-#include <getopt.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -29,16 +29,10 @@ struct group_line {
     int64_t shortest_ns, longest_ns;
 };
 
-static void print_help(void)
-{
-    puts("Usage: rankweave status SPOOL... [--watch] [--json]\n\n"
-         "Says where each rank of a running or dead job is, for how long, and on whom it waits,\n"
-         "and ends in a diagnosis. SPOOL is as for 'rankweave merge'.\n\n"
-         "  --watch   again every second, until the job ends\n"
-         "  --json    for scripts; with --watch, one object per line\n\n"
-         "Example:\n"
-         "  rankweave status merged-1234.trace.json.gz.spool");
-}
+static const struct command_option options[] = {
+    {"watch", 'w', NULL, "again every second, until the job ends"},
+    {"json", 'j', NULL, "for scripts; with --watch, one object per line"},
+    {0}};
 
 static const struct comm *comm_of(const struct standing *standing)
 {
@@ -215,7 +209,7 @@ static bool show_status(const struct inputs *inputs, const struct request *reque
     bool shown = job.ranks && standings_read(&job) && wait_graph_build(&graph, &job) &&
                  diagnose(&graph, &diagnosis);
     if (shown && request->watches && !request->as_json)
-        fputs(isatty(STDOUT_FILENO) ? "\033[H\033[2J" : "\n", stdout);
+        fputs(terminal_takes_escapes(STDOUT_FILENO) ? "\033[H\033[2J" : "\n", stdout);
     shown = shown &&
             (request->as_json ? print_json(&graph, &diagnosis) : print_text(&graph, &diagnosis));
     if (!shown)
@@ -246,28 +240,35 @@ static int watch(const struct request *request)
     }
 }
 
-int command_status(int argc, char **argv)
+static const char *take_option(void *context, int option, const char *value)
 {
-    static const struct option options[] = {{"json", no_argument, NULL, 'j'},
-                                            {"watch", no_argument, NULL, 'w'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
-    struct request request = {0};
+    struct request *request = context;
 
-    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
-        if (option == 'h') {
-            print_help();
-            return EXIT_SUCCESS;
-        }
-        if (option != 'j' && option != 'w')
-            return reject_option(option, argv);
-        *(option == 'j' ? &request.as_json : &request.watches) = true;
-    }
-    if (optind == argc) {
-        notice("status needs a spool; see 'rankweave status --help'");
-        return EXIT_MISUSE;
-    }
-    request.names = argv + optind;
-    request.count = argc - optind;
-    return watch(&request);
+    (void)value;
+    *(option == 'j' ? &request->as_json : &request->watches) = true;
+    return NULL;
 }
+
+static int tell_status(struct words words)
+{
+    struct request request = {0};
+    int status = options_read(&status_command, &words, take_option, &request);
+
+    if (status != KEEP_GOING)
+        return status;
+    request.names = words.items;
+    request.count = words.count;
+    return words.count ? watch(&request) : reject_lack(&status_command, "a spool");
+}
+
+const struct command status_command = {
+    .name = "status",
+    .purpose = "say where each rank of a running or dead job is, and why",
+    .usage = "rankweave status SPOOL... [OPTIONS]",
+    .description = "Says where each rank of a running or dead job is, for how long, and on whom it "
+                   "waits, and ends in a diagnosis. SPOOL is as for 'rankweave merge'.",
+    .options = {options},
+    .examples = {{"Find the rank that a hung job is stuck on",
+                  "rankweave status merged-1234.trace.json.gz.spool"},
+                 {"Follow a running job", "rankweave status job.rwv.spool --watch"}},
+    .run = tell_status};

@@ -10,11 +10,17 @@
 static const char full[] = "##############################";
 static int shown_percent = -1;
 
+bool terminal_takes_escapes(int fd)
+{
+    const char *terminal = getenv("TERM"), *no_color = getenv("NO_COLOR");
+
+    return isatty(fd) && terminal && *terminal && strcmp(terminal, "dumb") != 0 &&
+           !(no_color && *no_color);
+}
+
 bool progress_is_shown(void)
 {
-    const char *terminal = getenv("TERM");
-
-    return isatty(STDERR_FILENO) && !(terminal && !strcmp(terminal, "dumb"));
+    return terminal_takes_escapes(STDERR_FILENO);
 }
 
 /* The cursor goes back to the start, so that a message replaces the bar. */

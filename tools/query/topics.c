@@ -5,19 +5,20 @@
 static const struct topic *const lists[] = {run_topics, zone_topics, point_topics, memory_topics,
                                             lock_topics};
 
-const struct topic *topic_named(const char *name)
+const struct topic *topic_at(size_t index)
 {
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         for (const struct topic *topic = lists[i]; topic->name; topic++)
-            if (strcmp(topic->name, name) == 0)
+            if (!index--)
                 return topic;
     return NULL;
 }
 
-void topics_print(FILE *stream)
+const struct topic *topic_named(const char *name)
 {
-    fputs("Topics:\n", stream);
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        for (const struct topic *topic = lists[i]; topic->name; topic++)
-            fprintf(stream, "  %-19s %s\n", topic->name, topic->purpose);
+    const struct topic *topic;
+
+    for (size_t i = 0; (topic = topic_at(i)) && strcmp(topic->name, name) != 0; i++)
+        continue;
+    return topic;
 }

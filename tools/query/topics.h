@@ -13,6 +13,7 @@ extern const struct topic run_topics[], zone_topics[], point_topics[], memory_to
 /* NULL if there is none. */
 const struct topic *topic_named(const char *name);
 
-void topics_print(FILE *stream);
+/* NULL after the last. */
+const struct topic *topic_at(size_t index);
 
 #endif
