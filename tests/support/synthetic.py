@@ -15,6 +15,7 @@ class Synthetic:
     def __init__(self, ranks, clock_error_us=0, hosts=None):
         self.ranks, self.clock_error_us, self.hosts = ranks, clock_error_us, hosts
         self.events, self.flows, self.collectives = [], 0, Counter()
+        self.tracks, self.facts = set(), [{} for _ in range(ranks)]
         for rank in range(ranks):
             self.call(rank, "Init", -10, 0)
 
@@ -51,6 +52,34 @@ class Synthetic:
             self.call(rank, name, *extent, **args, bytes=size, collective=self.collectives[comm])
         self.collectives[comm] += 1
 
+    def _track(self, rank, kind):
+        tid = 1000 + rank + {"samples": 100_000, "scheduling": 200_000}[kind]
+        name = {"name": f"main 77 {kind}", "track": True}
+        if tid not in self.tracks:
+            self.tracks.add(tid)
+            self._add(rank, "M", "thread_name", "", -10, tid=tid, args=name)
+        return tid
+
+    def samples(self, rank, start, count, stack, **counters):
+        """One a microsecond. `stack` is "main;solve;sin@libm.so.6": the default image is app."""
+        tid, frames = self._track(rank, "samples"), stack.split(";")
+        for depth, frame in enumerate(frames):
+            name, _, image = frame.partition("@")
+            source = {} if image else {"function": name, "file": "/src/app.c", "line": len(name)}
+            args = source | {"image": f"/lib/{image or 'app'}"}
+            extent = round(count - 2 * depth * TICK - TICK, 3)
+            self._add(
+                rank, "X", name, "stack", start + depth * TICK, tid=tid, dur=extent, args=args
+            )
+        for index in range(count):
+            place = {"file": "/src/app.c", "line": 100 + index % 2} if source else {}
+            args = place | {"cpu_ns": 1000} | counters
+            self._add(rank, "i", name, "sample", start + index + 0.5, tid=tid, s="t", args=args)
+
+    def state(self, rank, name, start, end, **args):
+        tid = self._track(rank, "scheduling")
+        self._add(rank, "X", name, "scheduling", start, tid=tid, dur=end - start, args=args)
+
     def write(self, ends, path="t.json", finished=True):
         """`ends` says when the ranks call MPI_Finalize."""
         ends = ends if isinstance(ends, list) else [ends] * self.ranks
@@ -61,6 +90,7 @@ class Synthetic:
         ranks = [
             {"rank": rank, "pid": 1000 + rank, "finished": finished, "clock": clock}
             | {"host": self.hosts[rank] if self.hosts else "node"}
+            | self.facts[rank]
             for rank in range(self.ranks)
         ]
         members = [{"first": 0, "stride": 1, "count": self.ranks}]

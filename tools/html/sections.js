@@ -36,10 +36,10 @@ function addHeader() {
     ...facts.flatMap((fact, index) => [index ? " \u00b7 " : null, element("bdi", "", fact)])));
 }
 
-// The verdict has its region between backticks.
+// The verdict has regions and functions between backticks.
 function withCode(text) {
-  const [, before, region, after] = text.match(/^([^`]*)`(.*)`(.*)$/s) ?? [];
-  return region ? [before, element("code", "", region), after] : [text];
+  const parts = text.split("`");
+  return parts.length % 2 ? parts.map((part, index) => (index % 2 ? element("code", "", part) : part)) : [text];
 }
 
 function addVerdict() {
@@ -57,7 +57,7 @@ function addVerdict() {
   ].filter(([, value]) => value != null);
   const tone = culprits.size ? "blames" : verdict.kind;
   addSection("verdict", tone, VERDICT_TITLES[verdict.kind] ?? "Verdict", null,
-    element("h1", "", ...withCode(clipped(plain(verdict.text), 600))),
+    element("h1", "", ...withCode(clipped(plain(verdict.text), 1200))),
     element("dl", "", ...figures.map(([title, value, format]) =>
       element("div", "", element("dt", "", title), element("dd", "", format(value))))));
 }
@@ -94,6 +94,27 @@ function addCauses() {
     `The chain of work that decides the run's length: ${duration(path?.length_ns)}.`, path?.regions,
     [["Region", "region"], ["On the path", "path_ns", duration], ["Imbalance", "imbalance_ns", duration]],
     "path_ns");
+}
+
+function addReasons() {
+  const place = ({ file, line }) => (file ? file.split("/").pop() + (line ? `:${line}` : "") : null);
+  addTable("samples", "", "Where the culprit's samples differ",
+    "CPU time outside MPI for each rank, with callees. Self is the function's own code.",
+    report.samples?.functions.map((row) => ({ ...row, place: place(row) })),
+    [["Function", "name"], ["Source", "place"], ["Extra", "extra_ns", duration],
+      ["Culprit", "culprit_ns", duration], ["Peers", "peer_ns", duration],
+      ["Culprit, self", "culprit_self_ns", duration], ["Peers, self", "peer_self_ns", duration]],
+    "extra_ns");
+  addTable("shared-cores", "", "Shared cores", "More ranks are confined to these cores than there are.",
+    report.shared_cores.map((row) => ({ ...row, ranks: row.ranks.join(", ") })),
+    [["Host", "host"], ["Ranks", "ranks"], ["CPUs", "cpus"], ["Cores", "cores", grouped]]);
+}
+
+function addCpuTime() {
+  addTable("cpu", "", "On and off the CPU", "For the thread that began MPI. Preempted is ready, but kept from running.",
+    report.ranks.filter((rank) => rank.cpu).map(({ rank, label, cpu }) => ({ rank, label, ...cpu })),
+    [...RANK_COLUMNS, ["CPUs", "affinity"], ["Running", "running_ns", duration],
+      ["Preempted", "preempted_ns", duration], ["Blocked", "blocked_ns", duration]]);
 }
 
 function addRanks() {
@@ -171,12 +192,14 @@ addHeader();
 addVerdict();
 addOverview();
 addCauses();
+addReasons();
 if (report.gpu) {
   addGpuTime();
   addGpuKernels(report.gpu);
 }
 addCommunication();
 addRanks();
+addCpuTime();
 
 const redraw = () => redraws.forEach((draw) => draw());
 addEventListener("resize", redraw);

@@ -9,6 +9,8 @@ target_sources(rankweave_analysis PRIVATE
     memory_topics.c
     point_topics.c
     run_topics.c
+    sample_topics.c
+    scheduling_topics.c
     table.c
     topics.c
     walk.c

@@ -9,6 +9,7 @@ bool answer_start(struct answer *answer, const struct topic *topic, unsigned gro
                   struct table_options options)
 {
     options.sort = options.sort ? options.sort : topic->sort;
+    options.is_folded = topic->is_folded && options.format == TABLE_TEXT;
     *answer = (struct answer){
         .topic = topic,
         .table.options = options,
@@ -50,6 +51,9 @@ static void read_rank(struct answer *answer)
 {
     const struct topic *topic = answer->topic;
 
+    if (!answer->not_measured)
+        answer->not_measured =
+            details_text(details_in(&answer->walk.rank->process->facts), "not_measured");
     answer->state = calloc(1, topic->state_size + 1);
     if (!answer_check(answer, answer->state))
         return;
@@ -89,6 +93,10 @@ bool answer_finish(struct answer *answer)
         answer->topic->write_row(answer, answer->groups.rows.items[i]);
     if (!answer->out_of_memory)
         table_finish(&answer->table);
+    if (answer->topic->when_absent && answer->not_measured)
+        notice("not measured: %s", answer->not_measured);
+    else if (answer->topic->when_absent && !answer->table.added)
+        notice("%s", answer->topic->when_absent);
     return has_had_memory(answer);
 }
 

@@ -12,6 +12,8 @@ struct topic {
     const char *sort;    /* the default, or NULL */
     unsigned roles;
     bool sees_unselected;
+    bool is_folded;          /* as text, its rows are the input of flame graph tools */
+    const char *when_absent; /* for what is recorded only on request; or NULL */
     void (*visit)(struct answer *answer, const struct item *item);
 
     /* For a statistic. */
@@ -31,6 +33,7 @@ struct answer {
     struct walk walk;
     void *state;
     text_buffer json;
+    const char *not_measured; /* says a rank that was read; or NULL */
     bool out_of_memory;
 };
 

@@ -47,6 +47,17 @@ static uint64_t key_of(unsigned grouping, const struct run_rank *rank, const str
     return item && grouping & BY_THREAD ? hash_add(hash, item->thread->hash) : hash;
 }
 
+bool group_row_set_part(struct group_row *row, const char *part)
+{
+    char *copy = strdup(part);
+
+    if (copy) {
+        free(row->part);
+        row->part = copy;
+    }
+    return copy;
+}
+
 void *groups_row(struct groups *groups, const struct run_rank *rank, const struct item *item,
                  uint64_t subject, const char *part)
 {
@@ -66,8 +77,7 @@ void *groups_row(struct groups *groups, const struct run_rank *rank, const struc
     row->name = item ? item->site->name : "";
     row->category = item ? item->site->category : "";
     row->thread = strdup(item && groups->grouping & BY_THREAD ? item->thread->name : "");
-    row->part = strdup(part ? part : "");
-    return row->thread && row->part ? row : NULL;
+    return row->thread && group_row_set_part(row, part ? part : "") ? row : NULL;
 }
 
 static int compare_rows(const void *left, const void *right, void *context)

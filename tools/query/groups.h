@@ -44,6 +44,9 @@ struct cell *place_cells(struct cell *cells, unsigned grouping, const struct run
 void *groups_row(struct groups *groups, const struct run_rank *rank, const struct item *item,
                  uint64_t subject, const char *part);
 
+/* False when memory runs out. */
+bool group_row_set_part(struct group_row *row, const char *part);
+
 /* Orders the rows by place, then by name. No row can be added or found after that. */
 void groups_sort(struct groups *groups);
 

@@ -145,13 +145,24 @@ static void print_aligned(struct table *table, size_t index, const char *text)
     size_t width = is_last ? SIZE_MAX : WIDTH_LIMIT, size = measure(text, &width);
     const char *rest = text[size] ? "..." : "";
 
-    if (*rest)
+    /* The end of a path says more than its start. */
+    const char *start = "";
+    if (*rest && *text == '/') {
+        size_t all = SIZE_MAX;
+
+        measure(text, &all);
+        text += measure(text, &(size_t){all - (WIDTH_LIMIT - 3)});
+        size = strlen(text);
+        start = rest;
+        rest = "";
+    } else if (*rest) {
         size = measure(text, &(size_t){WIDTH_LIMIT - 3});
+    }
     column->width = MAX(column->width, MIN(width, WIDTH_LIMIT));
     int padding = (int)(column->width - MIN(width, column->width));
 
-    printf("%*s%.*s%s%*s", (is_first ? 0 : 2) + (column->has_text ? 0 : padding), "", (int)size,
-           text, rest, column->has_text && !is_last ? padding : 0, "");
+    printf("%*s%s%.*s%s%*s", (is_first ? 0 : 2) + (column->has_text ? 0 : padding), "", start,
+           (int)size, text, rest, column->has_text && !is_last ? padding : 0, "");
 }
 
 static void print_heading(struct table *table)
@@ -170,10 +181,25 @@ static void print_heading(struct table *table)
     fputs((const char *[]){"\n", "[", "\r\n"}[table->options.format], stdout);
 }
 
+/* The columns before the stack become its outermost frames. */
+static void print_folded(struct table *table, const struct cell *cells)
+{
+    size_t stack = table->column_count - 2;
+
+    for (size_t i = 0; i < stack; i++)
+        if (cells[i].type != CELL_NULL)
+            printf("%s %s;", table->columns[i].name, written(table, &cells[i]));
+    printf("%s %lld\n", written(table, &cells[stack]), (long long)cells[stack + 1].integer);
+}
+
 static void print_row(struct table *table, const struct cell *cells)
 {
     enum table_format format = table->options.format;
 
+    if (table->options.is_folded) {
+        print_folded(table, cells);
+        return;
+    }
     if (!table->printed++)
         print_heading(table);
     if (format == TABLE_JSON)
@@ -254,7 +280,7 @@ void table_finish(struct table *table)
     if (table->sort_column)
         sort_held(table);
     print_held(table, true);
-    if (!table->printed)
+    if (!table->printed && !table->options.is_folded)
         print_heading(table);
     if (table->options.format == TABLE_JSON && !table->out_of_memory)
         puts(table->printed ? "\n]" : "]");

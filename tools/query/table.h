@@ -13,6 +13,7 @@ struct table_options {
     enum table_format format;
     const char *sort; /* a column, after a '-' for the largest first; or NULL */
     size_t limit;     /* 0 for none */
+    bool is_folded;   /* text without a heading: "rank 1;main;solve 12" */
 };
 
 struct column {

@@ -1,5 +1,6 @@
 #include "query/walk.h"
 
+#include "base/files.h"
 #include "base/hash.h"
 #include "base/map.h"
 #include "gpu/classify.h"
@@ -61,6 +62,10 @@ static void describe_site(struct walk_site *site, const struct site *source,
     site->category = site_category(source);
     site->name_hash = hash_add_text(0, site->name);
     site->hash = hash_add_text(site->name_hash, site->category);
+    site->source_hash = site->hash;
+    if (site->source)
+        site->source_hash = hash_add_text(
+            hash_add_text(hash_add(site->hash, source->line), source->file), source->function);
     site->slice_roles = roles_of_slice(site);
     site->instant_role = strcmp(site->category, "log") == 0      ? ROLE_LOG
                          : strcmp(site->category, "memory") == 0 ? ROLE_MEMORY
@@ -95,6 +100,28 @@ static bool name_thread(struct walk_thread *thread, struct map *namesakes,
     return true;
 }
 
+unsigned track_role(const struct thread *thread)
+{
+    return thread->kind != TRACK_NAMED                   ? 0
+           : text_ends_with(thread->name, " samples")    ? ROLE_SAMPLE | ROLE_STACK_FRAME
+           : text_ends_with(thread->name, " scheduling") ? ROLE_SCHEDULING
+                                                         : 0;
+}
+
+/* A program may use these categories too, but not on such a track. */
+static unsigned role_on(const struct walk_thread *thread, const struct walk_site *site,
+                        unsigned otherwise)
+{
+    if (LIKELY(!thread->roles))
+        return otherwise;
+    unsigned role = strcmp(site->category, "sample") == 0       ? ROLE_SAMPLE
+                    : strcmp(site->category, "stack") == 0      ? ROLE_STACK_FRAME
+                    : strcmp(site->category, "scheduling") == 0 ? ROLE_SCHEDULING
+                                                                : 0;
+
+    return role & thread->roles ?: otherwise;
+}
+
 static bool describe_threads(struct walk *walk)
 {
     const struct process *process = walk->rank->process;
@@ -106,6 +133,7 @@ static bool describe_threads(struct walk *walk)
             struct walk_thread *thread = &walk->threads.items[i];
 
             thread->source = &process->threads.items[i];
+            thread->roles = track_role(thread->source);
             if (thread->source->kind == TRACK_ASYNC)
                 thread->is_selected = !walk->filter->threads.count;
             else if ((thread->source->subprocess != 0) == of_children)
@@ -128,8 +156,9 @@ static void offer(struct walk *walk, struct item *item)
 
     if (!(item->roles & walk->roles))
         return;
-    item->is_selected = item->site->is_selected && item->thread->is_selected &&
-                        item->start_ns >= walk->from_ns && item->start_ns < walk->to_ns &&
+    item->is_in_range = item->thread->is_selected && item->start_ns >= walk->from_ns &&
+                        item->start_ns < walk->to_ns;
+    item->is_selected = item->site->is_selected && item->is_in_range &&
                         (item->parent ? !filter->only_roots && item->parent->is_wanted_parent
                                       : !filter->parents.count);
     walk->is_stopped |= !walk->visit(walk->context, item);
@@ -147,7 +176,7 @@ static void begin_slice(struct walk *walk, struct walk_thread *thread, const str
     open.site = site_of(walk, begin->site);
     open.start_ns = begin->time_ns;
     open.children_ns = 0;
-    if (open.site->slice_roles & NESTING_ROLES) {
+    if (role_on(thread, open.site, open.site->slice_roles) & NESTING_ROLES) {
         open.zone = thread->open.count + 1;
         open.zone_count++;
     }
@@ -158,7 +187,7 @@ static void end_slice(struct walk *walk, struct walk_thread *thread, const struc
                       struct open_item slice, int64_t duration_ns)
 {
     struct open_item around = innermost(thread);
-    struct item item = {.roles = slice.site->slice_roles,
+    struct item item = {.roles = role_on(thread, slice.site, slice.site->slice_roles),
                         .event = end,
                         .site = slice.site,
                         .thread = thread,
@@ -211,7 +240,7 @@ static void take(struct walk *walk, const struct event *event)
                   event->estimated_ns);
         break;
     case EVENT_INSTANT:
-        offer_point(walk, event, site, site->instant_role);
+        offer_point(walk, event, site, role_on(thread, site, site->instant_role));
         break;
     case EVENT_COUNTER:
         offer_point(walk, event, site, ROLE_COUNTER);
@@ -310,6 +339,16 @@ void walk_free(struct walk *walk)
         ARRAY_FREE(walk->threads.items[i].open);
     ARRAY_FREE(walk->threads);
     ARRAY_FREE(walk->sites);
+}
+
+size_t sample_depth(const struct item *sample)
+{
+    return sample->thread->open.count;
+}
+
+const struct walk_site *sample_frame(const struct item *sample, size_t depth)
+{
+    return sample->thread->open.items[depth].site;
 }
 
 const char *item_text(const struct item *item, const char *key)

@@ -19,13 +19,17 @@ enum role {
     ROLE_MEMORY = 1 << 8,
     ROLE_COUNTER = 1 << 9,
     ROLE_MESSAGE = 1 << 10,
-    ROLE_ANY = (1 << 11) - 1
+    ROLE_ANY = (1 << 11) - 1, /* that the program recorded; the rest comes from the kernel */
+    ROLE_SAMPLE = 1 << 11,
+    ROLE_STACK_FRAME = 1 << 12,
+    ROLE_SCHEDULING = 1 << 13
 };
 
 struct walk_site {
     const struct site *source; /* or NULL */
     const char *name, *category;
     uint64_t name_hash, hash; /* the latter covers the category too */
+    uint64_t source_hash;     /* and this the function, file and line */
     unsigned slice_roles, instant_role;
     bool is_selected, is_wanted_parent;
     const char *series; /* the name, without the number of a step of PyTorch's */
@@ -36,6 +40,7 @@ struct walk_thread {
     const struct thread *source;
     char name[THREAD_NAME_SIZE + 24]; /* unique in its rank, or "" for an async track */
     uint64_t hash;
+    unsigned roles; /* as track_role() */
     bool is_selected;
     ARRAY(struct open_item) open;
 };
@@ -43,6 +48,7 @@ struct walk_thread {
 struct item {
     unsigned roles;
     bool is_selected;
+    bool is_in_range;          /* of threads and times, whatever its name */
     const struct event *event; /* of a slice: its end */
     const struct walk_site *site;
     const struct walk_site *parent; /* the zone around a zone, or NULL */
@@ -75,6 +81,13 @@ bool walk_through(struct walk *walk, unsigned roles,
                   bool (*visit)(void *context, const struct item *item), void *context);
 
 void walk_free(struct walk *walk);
+
+/* The roles of what lies on a track of samples or of scheduling; 0 for any other. */
+unsigned track_role(const struct thread *thread);
+
+/* A sample's stack, from the outermost frame. */
+size_t sample_depth(const struct item *sample);
+const struct walk_site *sample_frame(const struct item *sample, size_t depth);
 
 /* An argument of the item; NULL, or `otherwise`, if it has none of that type. */
 const char *item_text(const struct item *item, const char *key);

@@ -85,12 +85,8 @@ static void end_occurrences(struct answer *answer)
 static void count_location(struct answer *answer, const struct item *item)
 {
     const struct site *source = item->site->source;
-    uint64_t subject = item->site->hash;
-
-    if (source)
-        subject = hash_add_text(hash_add_text(hash_add(subject, source->line), source->file),
-                                source->function);
-    struct zone_row *zone = answer_row(answer, item, subject, source ? source->file : NULL);
+    struct zone_row *zone =
+        answer_row(answer, item, item->site->source_hash, source ? source->file : NULL);
 
     if (zone) {
         zone->count++;

@@ -1,10 +1,13 @@
 target_sources(rankweave_analysis PRIVATE
     blame.c
     collective_waits.c
+    contrast.c
+    cores.c
     delays.c
     evidence.c
     postings.c
     rank_reading.c
+    reasons.c
     regions.c
     report.c
     report_text.c

@@ -4,6 +4,7 @@
 #include "gpu/gpu_report.h"
 #include "report/delays.h"
 #include "report/evidence.h"
+#include "report/reasons.h"
 #include "report/tables.h"
 #include "report/verdict.h"
 #include "report/waits.h"
@@ -142,6 +143,7 @@ static json_t *describe(const struct run *run, struct findings *findings, bool h
         table_of_ranks(run, blame,
                        findings->evidence.ranks_with_lanes ? findings->evidence.path_ns : NULL));
     report = with_gpu(with_traffic_and_steps(report, &findings->timelines), findings);
+    report = with_reasons(report, run, blame);
     return has_heat_map ? with_field(report, "heat", heat_map_of(run, blame)) : report;
 }
 

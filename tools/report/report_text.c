@@ -12,7 +12,8 @@
 enum {
     WIDTH = 100,
     RANKS_SHOWN = 8,
-    ITEMS_SHOWN = 3
+    ITEMS_SHOWN = 3,
+    FUNCTIONS_SHOWN = 4
 };
 
 /* Breaks the line at spaces, and starts the rest under its text. */
@@ -219,6 +220,17 @@ static void print_messages(const json_t *report)
                   (long long)integer_at(pair, "from"), (long long)integer_at(pair, "to"));
 }
 
+static void print_samples(const json_t *report)
+{
+    const json_t *functions = json_object_get(json_object_get(report, "samples"), "functions");
+    const json_t *item;
+
+    for (size_t i = 0; i < FUNCTIONS_SHOWN && (item = json_array_get(functions, i)); i++)
+        print_wrapped(i ? "" : "samples", "+%s in %.48s (%s; peers %s)",
+                      time_at(item, "extra_ns").text, text_at(item, "name"),
+                      time_at(item, "culprit_ns").text, time_at(item, "peer_ns").text);
+}
+
 void report_print(const json_t *report)
 {
     print_wrapped(NULL, "%s.", text_at(json_object_get(report, "verdict"), "text"));
@@ -226,6 +238,7 @@ void report_print(const json_t *report)
     print_overview(report);
     print_ranks(json_object_get(report, "ranks"));
     print_waits(report);
+    print_samples(report);
     print_groups(report);
     print_messages(report);
     gpu_print(report);

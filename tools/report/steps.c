@@ -18,7 +18,9 @@ static int preference_for(const struct site *site)
         return strcmp(site_name(site), "frame") == 0 ? BY_FRAMES : BY_NAMED_FRAMES;
     if (strncmp(site_name(site), "ProfilerStep#", 13) == 0)
         return strncmp(site_category(site), "gpu", 3) != 0 ? BY_PYTORCH : 0;
-    return strcmp(site_name(site), "step") == 0 ? BY_SPAN : 0;
+    bool is_sampled =
+        strcmp(site_category(site), "stack") == 0 || strcmp(site_category(site), "sample") == 0;
+    return strcmp(site_name(site), "step") == 0 && !is_sampled ? BY_SPAN : 0;
 }
 
 void steps_choose(struct steps *steps, const struct process *process)

@@ -1,0 +1,19 @@
+/* Where the culprits' samples differ from those of their peers. */
+#ifndef RANKWEAVE_REPORT_CONTRAST_H
+#define RANKWEAVE_REPORT_CONTRAST_H
+
+#include "report/blame.h"
+
+#include <jansson.h>
+
+enum side {
+    SIDE_NONE,
+    SIDE_CULPRIT,
+    SIDE_PEER
+};
+
+/* The report's "samples": null unless both sides have some. `sides` go by rank index. NULL when
+ * memory runs out. */
+json_t *contrast_samples(const struct run *run, const struct blame *blame, const enum side *sides);
+
+#endif
