@@ -5,7 +5,7 @@ project(rankweave VERSION 0.1.0 LANGUAGES C
 include(GNUInstallDirs)
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" is_top_level)
-option(RANKWEAVE_WITH_MPI "Build the MPI wrappers; without them 'run' does not work" ON)
+option(RANKWEAVE_WITH_MPI "Build the MPI wrappers; without them 'run' records no MPI call" ON)
 option(RANKWEAVE_WITH_ISAL "Compress with ISA-L where it is found" ON)
 option(RANKWEAVE_BUILD_TESTS "Build the examples, tests and benchmarks" ${is_top_level})
 option(RANKWEAVE_WERROR "Treat warnings as errors" OFF)
@@ -19,7 +19,12 @@ include(cmake/Targets.cmake)
 
 find_package(Threads REQUIRED)
 if(RANKWEAVE_WITH_MPI)
-    find_package(MPI 3.0 REQUIRED COMPONENTS C)
+    find_package(MPI 3.0 COMPONENTS C)
+    if(NOT MPI_C_FOUND)
+        message(FATAL_ERROR "No MPI of version 3 or later was found. Install one (on Debian and "
+            "Ubuntu, libopenmpi-dev), name its mpicc with -DMPI_C_COMPILER=PATH, or do without it "
+            "with -DRANKWEAVE_WITH_MPI=OFF.")
+    endif()
 endif()
 
 add_subdirectory(runtime)
@@ -36,8 +41,8 @@ include(cmake/Install.cmake)
 if(RANKWEAVE_BUILD_TESTS)
     enable_testing()
     add_subdirectory(tests)
+    add_subdirectory(bench)
     if(RANKWEAVE_WITH_MPI)
         add_subdirectory(examples)
-        add_subdirectory(bench)
     endif()
 endif()

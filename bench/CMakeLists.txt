@@ -1,7 +1,10 @@
 # The programs that the benchmark scripts run. Each programs/*.c may use MPI.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
-file(GLOB sources CONFIGURE_DEPENDS programs/*.c)
+set(sources "")
+if(RANKWEAVE_WITH_MPI)
+    file(GLOB sources CONFIGURE_DEPENDS programs/*.c)
+endif()
 foreach(source IN LISTS sources)
     get_filename_component(name "${source}" NAME_WE)
     add_executable(bench_${name} "${source}")

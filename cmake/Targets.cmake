@@ -17,6 +17,8 @@ function(rankweave_compile target)
         INTERPROCEDURAL_OPTIMIZATION_RELWITHDEBINFO ${has_lto})
     set_target_properties(${target} PROPERTIES
         C_STANDARD 11 C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+    # A dependency in a prefix of its own, such as a module's, is still found once we are installed.
+    set_target_properties(${target} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
     target_include_directories(${target} PRIVATE
         "${PROJECT_SOURCE_DIR}/runtime" "${PROJECT_SOURCE_DIR}/runtime/include")
     target_compile_definitions(${target} PRIVATE _GNU_SOURCE RANKWEAVE_VERSION="${PROJECT_VERSION}")
@@ -30,9 +32,20 @@ function(rankweave_compile target)
     endif()
 endfunction()
 
+# Exports only what the version script of its name in exports/ lists.
+function(rankweave_limit_exports target)
+    set(script "${PROJECT_BINARY_DIR}/exports/${target}.map")
+    configure_file("${PROJECT_SOURCE_DIR}/cmake/exports/${target}.map" "${script}" @ONLY)
+    target_link_options(${target} PRIVATE "LINKER:--version-script=${script}")
+    set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS "${script}")
+endfunction()
+
 # A library that is loaded into users' programs. It stays loaded, since it leaves callbacks behind.
 function(rankweave_shared_library target)
     rankweave_compile(${target})
+    if(EXISTS "${PROJECT_SOURCE_DIR}/cmake/exports/${target}.map")
+        rankweave_limit_exports(${target})
+    endif()
     set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN")
     target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:--as-needed)
     if(NOT RANKWEAVE_SANITIZE)

@@ -57,7 +57,7 @@ target_include_directories(rankweave-mpi SYSTEM PRIVATE ${MPI_C_INCLUDE_DIRS})
 target_compile_definitions(rankweave-mpi PRIVATE
     MPI_LIBRARY_SONAME="${mpi_soname}" MPI_LIBRARY_PATH="${mpi_folder}/${mpi_soname}")
 target_link_libraries(rankweave-mpi
-    PUBLIC rankweave PRIVATE rankweave_base Threads::Threads ${CMAKE_DL_LIBS})
+    PUBLIC rankweave PRIVATE rankweave_host Threads::Threads ${CMAKE_DL_LIBS})
 # A Fortran program names no function of ours, so --as-needed would drop us.
 target_link_options(rankweave-mpi INTERFACE
     "LINKER:--push-state,--no-as-needed,$<TARGET_LINKER_FILE:rankweave::mpi>,--pop-state")

@@ -1,184 +1,47 @@
 #include "mpi/farewell.h"
 
-#include "base/files.h"
 #include "base/notice.h"
-#include "mpi/gather.h"
+#include "host/ending.h"
 #include "mpi/lifecycle.h"
-#include "record/export.h"
-#include "record/family.h"
-#include "record/module.h"
 #include "record/session.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-/* Read at load time, since the program may change its environment. */
-static long run_pid, run_start_time;
-static pid_t own_pid;
-
-void farewell_announce_spools(const char *reason)
-{
-    static char folder[PATH_MAX], path[PATH_MAX];
-
-    /* Rank 0 may be untraced or dead, so whoever comes first speaks. */
-    session_spool_folder(folder);
-    if (!*folder || !path_format(path, "%s/.announced", folder))
-        return;
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd >= 0)
-        close(fd);
-    if (fd >= 0 || errno != EEXIST)
-        export_print_merge_command(reason);
-}
-
-static bool is_new(const char *folder, const char *name, const char *suffix)
-{
-    static char path[PATH_MAX];
-    struct stat status;
-
-    /* File times come from a coarser clock. */
-    return *name && path_format(path, "%s/%s%s", *name == '/' ? "" : folder, name, suffix) &&
-           stat(path, &status) == 0 && status.st_mtime >= run_start_time - 1;
-}
-
-/* The process that `run` became may be a script, whose child did the recording. */
-static bool child_left_something(void)
-{
-    static struct settings settings;
-    const char *folder = session_identity()->folder;
-    struct rusage children;
-
-    if (getrusage(RUSAGE_CHILDREN, &children) == 0 && !children.ru_minflt)
-        return false;
-    settings_from_environment(&settings, false);
-    if (is_new(folder, settings.spool, ""))
-        return true;
-    if (*settings.output)
-        return is_new(folder, settings.output, "") || is_new(folder, settings.output, ".spool");
-
-    DIR *listing = opendir(folder);
-    bool found = false;
-    for (const struct dirent *entry; listing && !found && (entry = readdir(listing));)
-        found = strncmp(entry->d_name, "merged-", 7) == 0 && is_new(folder, entry->d_name, "");
-    if (listing)
-        closedir(listing);
-    return found;
-}
 
 static void explain_empty_run(void)
 {
-    struct launcher launcher;
-
-    launcher_detect(&launcher);
-    if (launcher.rank > 0)
-        return;
     if (library_hides_wrappers())
         notice("nothing was recorded: %s finds its MPI before our wrappers. Link MPI dynamically, "
                "and -lrankweave-mpi before it",
                program_invocation_short_name);
-    else if (run_pid == getpid() && !child_left_something())
+    else if (ending_is_of_empty_run())
         notice("nothing was recorded: we saw no MPI_Init and no span from %s. It does not use MPI, "
                "has MPI linked in statically, or uses only MPI Sessions",
                program_invocation_short_name);
-}
-
-/* A launcher may record too, while its workers have ranks of their own. */
-static bool has_spool_of_another_rank(const char *folder)
-{
-    DIR *listing = opendir(folder);
-    bool found = false;
-
-    for (const struct dirent *entry; listing && !found && (entry = readdir(listing));)
-        found = text_ends_with(entry->d_name, SPOOL_EXTENSION) &&
-                strncmp(entry->d_name, "rank-0.", 7) != 0;
-    if (listing)
-        closedir(listing);
-    return found;
-}
-
-/* For a process that recorded spans, but ran no MPI that we trace. */
-static void finish_without_mpi(const char *folder)
-{
-    const struct identity *identity = session_identity();
-    const struct launcher *launcher = &identity->launcher;
-    bool has_peers = launcher->rank > 0 || (launcher->rank == 0 && launcher->world_size != 1);
-
-    if (!identity->leads_family && (identity->is_child || family_has_recording_ancestor())) {
-        export_finish_hosted();
-        return;
-    }
-    if (identity->leads_family && !has_peers && !identity->settings.no_gather &&
-        !has_spool_of_another_rank(folder)) {
-        gather_alone();
-        return;
-    }
-    session_stop();
-    const char *reason = identity->settings.no_gather
-                             ? "--no-gather is set"
-                             : "these processes have no MPI to gather with";
-    if (launcher->rank < 0)
-        farewell_announce_spools(reason);
-    else if (launcher->rank == 0)
-        export_print_merge_command(reason);
-}
-
-/* Then it has to write the trace, even if it has recorded nothing itself. */
-static bool may_be_last_of_family(void)
-{
-    const struct identity *identity = session_identity();
-
-    return identity->is_child && *identity->host && !identity->has_mpi;
 }
 
 static void say_farewell(int status, void *unused)
 {
     static const char exited[] = "exited\0"
                                  "1";
-    char folder[PATH_MAX];
+    enum lifecycle_stage stage = lifecycle_stage();
 
     (void)status, (void)unused;
-    enum lifecycle_stage stage = lifecycle_stage();
     if (stage == STAGE_RUNNING || stage == STAGE_FINALIZING) {
         session_define(BLOCK_PROPERTIES, NULL, exited, sizeof exited);
-        farewell_announce_spools("a rank exited without MPI_Finalize");
-        return;
-    }
-    if (stage == STAGE_DONE || !session_identity()->is_hosted)
-        return;
-    session_spool_folder(folder);
-    if (*folder || may_be_last_of_family())
-        finish_without_mpi(folder);
-    else if (stage == STAGE_BEFORE_INIT && getpid() == own_pid && !*session_identity()->host)
+        ending_announce_spools("a rank exited without MPI_Finalize");
+    } else if (stage != STAGE_DONE && ending_finish() == ENDED_EMPTY &&
+               stage == STAGE_BEFORE_INIT) {
         explain_empty_run();
+    }
 }
 
 __attribute__((destructor)) static void prepare_farewell(void)
 {
-    enum lifecycle_stage stage = lifecycle_stage();
-    const char *problem;
-
-    if (stage != STAGE_BEFORE_INIT && stage != STAGE_UNTRACED)
-        return;
-    session_start_for_children();
-    if (session_spool_size() || may_be_last_of_family())
-        module_load(&problem);
+    if (lifecycle_stage() == STAGE_BEFORE_INIT || lifecycle_stage() == STAGE_UNTRACED)
+        ending_prepare();
 }
 
 void farewell_arrange(void)
 {
-    const char *started = getenv(RUN_STARTED_VARIABLE);
-    char *rest = NULL;
-
-    own_pid = getpid();
-    run_pid = started ? strtol(started, &rest, 10) : 0;
-    run_start_time = rest ? strtol(rest, NULL, 10) : 0;
-    /* Unlike atexit, this runs after all destructors, one of which may still call MPI_Finalize. */
-    on_exit(say_farewell, NULL);
+    ending_arrange(say_farewell);
 }

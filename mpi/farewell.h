@@ -5,8 +5,4 @@
 /* Looks, when the process exits, whether there is something to explain. */
 void farewell_arrange(void);
 
-/* Prints the command that makes a trace of the spools, unless another rank has. `reason` is why
- * they were not gathered. */
-void farewell_announce_spools(const char *reason);
-
 #endif

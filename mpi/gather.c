@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/notice.h"
+#include "host/ending.h"
 #include "mpi/clock_sync.h"
 #include "mpi/rank_team.h"
 #include "record/export.h"
@@ -9,9 +10,6 @@
 #include "record/module.h"
 #include "record/ring.h"
 #include "record/session.h"
-
-#include <inttypes.h>
-#include <stdio.h>
 
 /* Agrees before anyone acts. The lowest rank with a problem names it. */
 static bool all_are_ready(MPI_Comm comm, int rank, const char *problem)
@@ -22,20 +20,6 @@ static bool all_are_ready(MPI_Comm comm, int rank, const char *problem)
     if (problem && own == highest)
         notice("rank %d cannot take part in writing the trace: %s", rank, problem);
     return !highest;
-}
-
-/* Writing a huge trace could use up what is left of the job's allocation. */
-static bool is_within_limit(int64_t total_bytes, bool speaks)
-{
-    char reason[128];
-
-    if ((uint64_t)total_bytes <= session_identity()->settings.gather_limit_bytes)
-        return true;
-    snprintf(reason, sizeof reason, "there are %" PRId64 " MB to gather, more than --gather-limit",
-             (total_bytes + 999999) / 1000000);
-    if (speaks)
-        export_print_merge_command(reason);
-    return false;
 }
 
 /* Ends recording. False if the output has no usable path. */
@@ -96,19 +80,11 @@ void gather_trace(MPI_Comm comm)
 
     REAL(Comm_rank)(comm, &rank);
     REAL(Allreduce)(&own_bytes, &total_bytes, 1, MPI_INT64_T, MPI_SUM, comm);
-    if (!is_within_limit(total_bytes, rank == 0))
+    if (!ending_is_within_limit(total_bytes, rank == 0))
         return;
 
     if (!rank_team_start(&team, comm))
         problem = OUT_OF_MEMORY;
     gather_with(&team, &request, problem);
     rank_team_free(&team);
-}
-
-void gather_alone(void)
-{
-    if (is_within_limit((int64_t)session_spool_size(), true))
-        export_finish_hosted();
-    else
-        session_stop();
 }

@@ -7,7 +7,4 @@
 /* All ranks call this. It ends recording, and deletes the spools once the trace is safe. */
 void gather_trace(MPI_Comm comm);
 
-/* The same as gather_trace(), for a process that has no MPI and no peers. */
-void gather_alone(void);
-
 #endif

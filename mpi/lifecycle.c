@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/notice.h"
+#include "host/ending.h"
 #include "mpi/clock_sync.h"
 #include "mpi/farewell.h"
 #include "mpi/gather.h"
@@ -149,10 +150,9 @@ static void finish(void)
         REAL(Comm_free)(&own_comm);
     } else {
         session_stop();
-        farewell_announce_spools(
-            session_identity()->settings.no_gather
-                ? "--no-gather is set"
-                : "this job runs several programs, and --all-traced is not set");
+        ending_announce_spools(session_identity()->settings.no_gather
+                                   ? "--no-gather is set"
+                                   : "this job runs several programs, and --all-traced is not set");
     }
     stage = STAGE_DONE;
 }

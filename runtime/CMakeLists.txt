@@ -134,6 +134,7 @@ else()
 endif()
 
 add_subdirectory(gpu)
+add_subdirectory(host)
 add_subdirectory(trace/import)
 add_subdirectory(trace/json)
 add_subdirectory(trace/perfetto)

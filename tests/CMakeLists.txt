@@ -1,6 +1,4 @@
 add_subdirectory(unit)
 add_subdirectory(fuzz)
-if(RANKWEAVE_WITH_MPI)
-    add_subdirectory(programs)
-    add_subdirectory(e2e)
-endif()
+add_subdirectory(programs)
+add_subdirectory(e2e)

@@ -2,6 +2,8 @@
 file(GENERATE OUTPUT "${PROJECT_BINARY_DIR}/build.json" CONTENT "{
   \"rankweave\": \"$<TARGET_FILE:rankweave-cli>\",
   \"libraries\": \"$<TARGET_FILE_DIR:rankweave>\",
+  \"version\": \"${PROJECT_VERSION}\",
+  \"has_mpi\": $<IF:$<BOOL:${RANKWEAVE_WITH_MPI}>,true,false>,
   \"mpiexec\": \"${MPIEXEC_EXECUTABLE}\",
   \"mpicc\": \"${MPI_C_COMPILER}\",
   \"cc\": \"${CMAKE_C_COMPILER}\",

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.build import BUILD, LIBRARIES, RANKWEAVE, SOURCE, need_command, program
+from support.build import BUILD, LIBRARIES, RANKWEAVE, SOURCE, VERSION, need_command, program
 from support.jobs import messages_of, mpirun, preloading, rankweave, run, under_rankweave
 from support.terminal import on_terminal
 
@@ -47,8 +47,7 @@ def candidates(*words):
 def test_the_overview_and_the_version():
     assert terms(section(help_of(), "Commands")) == COMMANDS == candidates("")
     assert rankweave("help").stdout == rankweave("-h").stdout == help_of()
-    version = re.search(r"rankweave VERSION (\S+)", (SOURCE / "CMakeLists.txt").read_text())[1]
-    assert rankweave("--version").stdout.split()[:2] == ["rankweave", version]
+    assert rankweave("--version").stdout.split()[:2] == ["rankweave", VERSION]
     full = run(["sh", "-c", '"$0" --version >/dev/full', RANKWEAVE], status=1)
     assert "cannot write to stdout" in full.stderr
 

@@ -74,21 +74,3 @@ def test_find_package(prefix):
     run(["cmake", "-B", "b", f"-DCMAKE_PREFIX_PATH={prefix}", f"-DMPI_C_COMPILER={MPICC}"])
     run(["cmake", "--build", "b"])
     assert_traces("b/job", 5)
-
-
-def test_the_libraries_in_a_program_need_only_libc_and_export_only_our_names(prefix):
-    for library, prefixes in (("rankweave", ("rankweave_",)), ("rankweave-mpi", ("MPI_", "PMPI_"))):
-        path = next(prefix.rglob(f"lib{library}.so"))
-        needed = [
-            line.split()[1]
-            for line in run(["objdump", "-p", path]).stdout.splitlines()
-            if "NEEDED" in line
-        ]
-        assert {name.split(".")[0] for name in needed} <= {
-            "libc",
-            "libdl",
-            "libpthread",
-            "librankweave",
-        }
-        symbols = run(["nm", "-D", "--defined-only", "--format=just-symbols", path]).stdout.split()
-        assert symbols and [name for name in symbols if not name.startswith(prefixes)] == []

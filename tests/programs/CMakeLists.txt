@@ -1,10 +1,14 @@
-# Programs that the end-to-end tests run. Each *.c is an MPI program that may also record spans.
+# Programs that the end-to-end tests run. Each *.c may use MPI, and record spans.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
-add_custom_target(test-programs DEPENDS rankweave-cli rankweave-mpi)
+add_custom_target(test-programs DEPENDS rankweave-cli)
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 foreach(source IN LISTS sources)
     get_filename_component(name "${source}" NAME_WE)
+    file(READ "${source}" text)
+    if(NOT RANKWEAVE_WITH_MPI AND text MATCHES "[<\"](mpi|expect|ledger)\\.h" AND NOT text MATCHES "HAS_MPI")
+        continue()
+    endif()
     add_executable(test_program_${name} "${source}")
     add_dependencies(test-programs test_program_${name})
     rankweave_compile(test_program_${name})
@@ -14,5 +18,10 @@ foreach(source IN LISTS sources)
     set_target_properties(test_program_${name} PROPERTIES OUTPUT_NAME ${name})
     target_link_options(test_program_${name} PRIVATE LINKER:--as-needed ${quiet})
     target_link_libraries(test_program_${name} PRIVATE
-        rankweave::rankweave MPI::MPI_C Threads::Threads ${CMAKE_DL_LIBS} m)
+        rankweave::rankweave Threads::Threads ${CMAKE_DL_LIBS} m)
+    if(RANKWEAVE_WITH_MPI)
+        add_dependencies(test-programs rankweave-mpi)
+        target_compile_definitions(test_program_${name} PRIVATE HAS_MPI)
+        target_link_libraries(test_program_${name} PRIVATE MPI::MPI_C)
+    endif()
 endforeach()

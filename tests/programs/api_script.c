@@ -5,7 +5,9 @@
 
 #include <fcntl.h>
 #include <locale.h>
+#ifdef HAS_MPI
 #include <mpi.h>
+#endif
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -211,12 +213,14 @@ static bool behave(void)
         _exit(0);
     else if (is("die"))
         raise(SIGKILL);
+#ifdef HAS_MPI
     else if (is("mpi_init"))
         MPI_Init(NULL, NULL);
     else if (is("barrier"))
         MPI_Barrier(MPI_COMM_WORLD);
     else if (is("mpi_finalize"))
         MPI_Finalize();
+#endif
     else
         return false;
     return true;

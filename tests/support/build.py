@@ -15,13 +15,28 @@ _facts = json.loads((BUILD / "build.json").read_text())
 RANKWEAVE = Path(_facts["rankweave"])
 LIBRARIES = Path(_facts["libraries"])
 MPIEXEC, MPICC, CC, SANITIZE = (_facts[key] for key in ("mpiexec", "mpicc", "cc", "sanitize"))
-_version = subprocess.run([MPIEXEC, "--version"], capture_output=True, text=True).stdout
-IS_OPEN_MPI = "HYDRA" not in _version
+VERSION, HAS_MPI = _facts["version"], _facts["has_mpi"]
+# Stands for what a build without MPI lacks. A test that runs a command with this in it is skipped.
+NEEDS_MPI = "/needs-mpi"
+if HAS_MPI:
+    IS_OPEN_MPI = b"HYDRA" not in subprocess.run([MPIEXEC, "--version"], capture_output=True).stdout
+else:
+    IS_OPEN_MPI, MPIEXEC, MPICC = False, NEEDS_MPI, NEEDS_MPI
+
+
+def built(path):
+    """Something in the build tree that may need MPI."""
+    return BUILD / path if HAS_MPI or (BUILD / path).exists() else Path(NEEDS_MPI, path)
+
+
+def need_mpi():
+    if not HAS_MPI:
+        pytest.skip("this build has no MPI")
 
 
 def program(name):
     """The build of tests/programs/NAME.c."""
-    return BUILD / "tests" / "programs" / name
+    return built(Path("tests", "programs", name))
 
 
 def lacking(what):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from support.build import BUILD, CC, IS_OPEN_MPI, SOURCE
+from support.build import CC, IS_OPEN_MPI, SOURCE, built
 from support.jobs import on_cluster, run, under_rankweave
 
 needs_cluster = pytest.mark.skipif(not IS_OPEN_MPI, reason="the test cluster needs Open MPI")
@@ -14,7 +14,7 @@ LOCAL_SPOOL = "--spool=/var/tmp/spool"
 
 
 def bench_program(name):
-    return BUILD / "bench" / name
+    return built(f"bench/{name}")
 
 
 def _skew_library():

@@ -6,7 +6,17 @@ import os
 import signal
 import subprocess
 
-from support.build import CC, IS_OPEN_MPI, MPIEXEC, RANKWEAVE, SANITIZE, SOURCE, lacking
+from support.build import (
+    CC,
+    IS_OPEN_MPI,
+    MPIEXEC,
+    NEEDS_MPI,
+    RANKWEAVE,
+    SANITIZE,
+    SOURCE,
+    lacking,
+    need_mpi,
+)
 from support.traces import Trace
 
 TRACE = "out.json.gz"
@@ -34,6 +44,8 @@ def environment(extra=None):
 
 
 def start(command, env=None):
+    if any(NEEDS_MPI in str(word) for word in command):
+        need_mpi()
     return subprocess.Popen(
         [str(word) for word in command],
         env=environment(env),
@@ -112,6 +124,7 @@ def need_namespaces():
 
 def on_cluster(hosts, ranks_per_host, *command):
     """Words that run a job on test hosts, each with its own clock and its own /var/tmp."""
+    need_mpi()
     assert IS_OPEN_MPI
     need_namespaces()
     return [CLUSTER, hosts, ranks_per_host, *command]

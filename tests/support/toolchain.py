@@ -4,15 +4,27 @@ import functools
 import re
 from pathlib import Path
 
-from support.build import BUILD, CC, IS_OPEN_MPI, LIBRARIES, MPICC, SOURCE, need_command
+from support.build import (
+    BUILD,
+    CC,
+    IS_OPEN_MPI,
+    LIBRARIES,
+    MPICC,
+    SOURCE,
+    built,
+    need_command,
+    need_mpi,
+    program,
+)
 from support.jobs import run
 
 PROGRAMS = SOURCE / "tests" / "programs"
-WRAPPERS = LIBRARIES / "librankweave-mpi.so"
+WRAPPERS = built(LIBRARIES.relative_to(BUILD) / "librankweave-mpi.so")
 
 
 def mpi_compiler(name):
     """The mpicc, mpicxx or mpifort of the build's MPI."""
+    need_mpi()
     mpicc = Path(MPICC)
     return need_command(str(mpicc.with_name(mpicc.name.replace("mpicc", name))))
 
@@ -39,7 +51,7 @@ def exported_functions(library):
 
 @functools.cache
 def mpi_library():
-    linked = run(["ldd", BUILD / "tests" / "programs" / "collectives"]).stdout
+    linked = run(["ldd", program("collectives")]).stdout
     return Path(re.search(r"libmpi(?:ch)?\.so\S* => (\S+)", linked)[1])
 
 

@@ -24,6 +24,11 @@ add_executable(rankweave-cli
     spool_set.c
     spool_sync.c
     status.c)
+if(RANKWEAVE_WITH_MPI)
+    set(host_file librankweave-mpi.so.0)
+else()
+    set(host_file librankweave-no-mpi.so.${PROJECT_VERSION})
+endif()
 add_executable(rankweave::cli ALIAS rankweave-cli)
 rankweave_compile(rankweave-cli)
 set_target_properties(rankweave-cli PROPERTIES OUTPUT_NAME rankweave EXPORT_NAME cli)
@@ -31,7 +36,7 @@ target_include_directories(rankweave-cli PRIVATE "${PROJECT_SOURCE_DIR}/tools")
 target_compile_definitions(rankweave-cli PRIVATE
     LIBRARY_FOLDER_FROM_PROGRAM="${library_folder_from_program}"
     RECORDER_LIBRARY="librankweave.so.0"
-    WRAPPER_LIBRARY="librankweave-mpi.so.0")
+    WRAPPER_LIBRARY="${host_file}")
 target_link_libraries(rankweave-cli PRIVATE rankweave_analysis rankweave_merging rankweave_clock)
 target_include_directories(rankweave-cli SYSTEM PRIVATE "${JANSSON_INCLUDE_DIR}")
 

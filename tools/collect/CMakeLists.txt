@@ -1,6 +1,6 @@
 add_executable(rankweave-collect main.c)
 rankweave_compile(rankweave-collect)
 set_target_properties(rankweave-collect PROPERTIES
-    RUNTIME_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}" INSTALL_RPATH_USE_LINK_PATH ON)
+    RUNTIME_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 target_link_options(rankweave-collect PRIVATE LINKER:--as-needed)
 target_link_libraries(rankweave-collect PRIVATE rankweave_trace MPI::MPI_C)

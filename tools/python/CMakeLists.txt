@@ -46,6 +46,7 @@ add_library(rankweave-python MODULE
     native/traced.c
     native/values.c)
 rankweave_compile(rankweave-python)
+rankweave_limit_exports(rankweave-python)
 set_target_properties(rankweave-python PROPERTIES
     PREFIX "" OUTPUT_NAME _native SUFFIX "${extension_suffix}"
     LIBRARY_OUTPUT_DIRECTORY "${package}" INSTALL_RPATH "$ORIGIN/lib")

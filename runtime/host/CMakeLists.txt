@@ -1,0 +1,11 @@
+add_library(rankweave_host STATIC ending.c)
+rankweave_compile(rankweave_host)
+target_link_libraries(rankweave_host PUBLIC rankweave_base rankweave)
+
+if(NOT RANKWEAVE_WITH_MPI)
+    add_library(rankweave-no-mpi MODULE no_mpi.c)
+    rankweave_shared_library(rankweave-no-mpi)
+    set_target_properties(rankweave-no-mpi PROPERTIES SUFFIX ".so.${PROJECT_VERSION}")
+    target_link_libraries(rankweave-no-mpi PRIVATE rankweave_host ${CMAKE_DL_LIBS})
+    install(TARGETS rankweave-no-mpi LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+endif()
