@@ -146,6 +146,7 @@ def test_blame_follows_a_chain_upstream_to_the_region():
     assert column(report, "wait_ns") == [0, 60, 61]
     assert causes(report) == {(0, "backward"): (120, 60), (1, "MPI_Recv"): (1, 0)}
     assert report["verdict"] == {
+        "function": None,
         "kind": "rank",
         "culprit_ranks": [0],
         "region": "backward",

@@ -1,6 +1,7 @@
 #include "analysis/run.h"
 
 #include "base/compiler.h"
+#include "base/files.h"
 #include "trace/thread_team.h"
 
 #include <pthread.h>
@@ -57,4 +58,12 @@ bool run_for_each_rank(const struct run *run,
     while (started)
         pthread_join(threads[--started], NULL);
     return !shift.failed;
+}
+
+enum kernel_track kernel_track_of(const struct thread *thread)
+{
+    return thread->kind != TRACK_NAMED                   ? NO_KERNEL_TRACK
+           : text_ends_with(thread->name, " samples")    ? TRACK_OF_SAMPLES
+           : text_ends_with(thread->name, " scheduling") ? TRACK_OF_SCHEDULING
+                                                         : NO_KERNEL_TRACK;
 }

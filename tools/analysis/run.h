@@ -21,6 +21,15 @@ struct run {
 /* The index of a rank, or -1. */
 ptrdiff_t run_index_of(const struct run *run, int32_t rank);
 
+/* Tracks whose events come from the kernel, and not from the program. */
+enum kernel_track {
+    NO_KERNEL_TRACK,
+    TRACK_OF_SAMPLES,
+    TRACK_OF_SCHEDULING
+};
+
+enum kernel_track kernel_track_of(const struct thread *thread);
+
 enum {
     RUN_WORKER_LIMIT = 32
 };

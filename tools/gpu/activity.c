@@ -1,5 +1,6 @@
 #include "gpu/activity.h"
 
+#include "analysis/run.h"
 #include "base/compiler.h"
 #include "base/hash.h"
 #include "merging/collectives.h"
@@ -190,7 +191,8 @@ static bool take(struct sweep *sweep, const struct event *event)
     int64_t time_ns = MAX(MIN(event->time_ns, TIME_LIMIT_NS), -TIME_LIMIT_NS);
 
     if ((event->kind != EVENT_BEGIN && event->kind != EVENT_END) ||
-        event->thread >= sweep->lanes.count)
+        event->thread >= sweep->lanes.count ||
+        kernel_track_of(&sweep->process->threads.items[event->thread]))
         return true;
     struct lane *lane = &sweep->lanes.items[event->thread];
 

@@ -1,6 +1,5 @@
 #include "query/walk.h"
 
-#include "base/files.h"
 #include "base/hash.h"
 #include "base/map.h"
 #include "gpu/classify.h"
@@ -100,26 +99,17 @@ static bool name_thread(struct walk_thread *thread, struct map *namesakes,
     return true;
 }
 
-unsigned track_role(const struct thread *thread)
-{
-    return thread->kind != TRACK_NAMED                   ? 0
-           : text_ends_with(thread->name, " samples")    ? ROLE_SAMPLE | ROLE_STACK_FRAME
-           : text_ends_with(thread->name, " scheduling") ? ROLE_SCHEDULING
-                                                         : 0;
-}
-
 /* A program may use these categories too, but not on such a track. */
 static unsigned role_on(const struct walk_thread *thread, const struct walk_site *site,
                         unsigned otherwise)
 {
-    if (LIKELY(!thread->roles))
+    if (LIKELY(thread->kernel_track == NO_KERNEL_TRACK))
         return otherwise;
-    unsigned role = strcmp(site->category, "sample") == 0       ? ROLE_SAMPLE
-                    : strcmp(site->category, "stack") == 0      ? ROLE_STACK_FRAME
-                    : strcmp(site->category, "scheduling") == 0 ? ROLE_SCHEDULING
-                                                                : 0;
-
-    return role & thread->roles ?: otherwise;
+    if (thread->kernel_track == TRACK_OF_SCHEDULING)
+        return strcmp(site->category, "scheduling") == 0 ? ROLE_SCHEDULING : otherwise;
+    return strcmp(site->category, "sample") == 0  ? ROLE_SAMPLE
+           : strcmp(site->category, "stack") == 0 ? ROLE_STACK_FRAME
+                                                  : otherwise;
 }
 
 static bool describe_threads(struct walk *walk)
@@ -133,7 +123,7 @@ static bool describe_threads(struct walk *walk)
             struct walk_thread *thread = &walk->threads.items[i];
 
             thread->source = &process->threads.items[i];
-            thread->roles = track_role(thread->source);
+            thread->kernel_track = kernel_track_of(thread->source);
             if (thread->source->kind == TRACK_ASYNC)
                 thread->is_selected = !walk->filter->threads.count;
             else if ((thread->source->subprocess != 0) == of_children)

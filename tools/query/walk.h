@@ -40,7 +40,7 @@ struct walk_thread {
     const struct thread *source;
     char name[THREAD_NAME_SIZE + 24]; /* unique in its rank, or "" for an async track */
     uint64_t hash;
-    unsigned roles; /* as track_role() */
+    enum kernel_track kernel_track;
     bool is_selected;
     ARRAY(struct open_item) open;
 };
@@ -81,9 +81,6 @@ bool walk_through(struct walk *walk, unsigned roles,
                   bool (*visit)(void *context, const struct item *item), void *context);
 
 void walk_free(struct walk *walk);
-
-/* The roles of what lies on a track of samples or of scheduling; 0 for any other. */
-unsigned track_role(const struct thread *thread);
 
 /* A sample's stack, from the outermost frame. */
 size_t sample_depth(const struct item *sample);

@@ -118,7 +118,7 @@ static bool visit(void *context, const struct item *item)
 static bool was_sampled(const struct process *process)
 {
     for (size_t i = 0; i < process->threads.count; i++)
-        if (track_role(&process->threads.items[i]) & ROLE_SAMPLE)
+        if (kernel_track_of(&process->threads.items[i]) == TRACK_OF_SAMPLES)
             return true;
     return false;
 }
