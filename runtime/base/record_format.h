@@ -40,7 +40,11 @@ enum record_kind {
     RECORD_COMPLETE, /* struct complete_record, between enter and leave */
     RECORD_AWAIT,    /* struct handle_record: a request that the open call waits for */
     RECORD_POLLS,    /* struct polls_record, updated in place while the run lasts */
-    RECORD_NOTE      /* struct note_record; a struct details follows, beyond the counted words */
+    RECORD_NOTE,     /* struct note_record; a struct details follows, beyond the counted words */
+    RECORD_NCCL_ENQUEUE, /* struct nccl_enqueue_record */
+    RECORD_NCCL_START,   /* this and the next: struct nccl_channel_record */
+    RECORD_NCCL_END,
+    RECORD_NCCL_DESTROY /* one word: the communicator */
 };
 
 /* Records are only aligned to 4 bytes. */

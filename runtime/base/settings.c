@@ -131,6 +131,8 @@ const struct setting setting_table[] = {
      FIELD(exclude)},
     {"categories", "RANKWEAVE_CATEGORIES", "LIST", "of the program's own events: io,net* or -debug",
      parse_text, FIELD(categories)},
+    {"gpu", "RANKWEAVE_GPU", NULL, "trace NCCL operations, with their times on the GPU",
+     parse_switch, FIELD(traces_nccl)},
     {"spool", "RANKWEAVE_SPOOL", "DIR", "where ranks keep their events (FILE.spool)", parse_text,
      FIELD(spool)},
     {"spool-limit", "RANKWEAVE_SPOOL_LIMIT", "SIZE", "disk space per rank (8G)", parse_size,

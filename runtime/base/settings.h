@@ -35,6 +35,7 @@ struct settings {
     bool all_traced;
     bool keep_spool;
     bool as_array;
+    bool traces_nccl;
 };
 
 struct setting {

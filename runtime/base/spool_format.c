@@ -2,6 +2,7 @@
 
 #include "base/compiler.h"
 #include "base/hash.h"
+#include "base/nccl_format.h"
 
 #include <string.h>
 
@@ -52,6 +53,8 @@ size_t block_head_size(uint32_t type)
         [BLOCK_IMAGE] = sizeof(struct image_block),
         [BLOCK_STACKS] = sizeof(struct stacks_block),
         [BLOCK_CALL_SITE] = sizeof(struct call_site_block),
+        [BLOCK_NCCL_COMM] = sizeof(struct nccl_comm_block),
+        [BLOCK_NCCL_TEXT] = sizeof(struct nccl_text_block),
         [BLOCK_COMM_NAME] = sizeof(struct comm_name_block),
     };
 

@@ -50,7 +50,9 @@ enum block_type {
     BLOCK_ADDED_EVENTS, /* a JSON array of trace events */
     BLOCK_IMAGE,
     BLOCK_STACKS,
-    BLOCK_CALL_SITE
+    BLOCK_CALL_SITE,
+    BLOCK_NCCL_COMM, /* this and the next: nccl_format.h */
+    BLOCK_NCCL_TEXT
 };
 
 struct block_header {

@@ -157,7 +157,7 @@ static void count_loss(struct ring *ring, uint32_t code)
     uint32_t kind = code >> 4;
 
     if (code < SITE_CODE_BASE && kind != RECORD_BEGIN && kind != RECORD_ENTER &&
-        kind != RECORD_POLLS && kind != RECORD_NOTE)
+        kind != RECORD_POLLS && kind != RECORD_NOTE && kind != RECORD_NCCL_ENQUEUE)
         return;
     if (ring == NO_RING)
         __atomic_fetch_add(&homeless_events, 1, __ATOMIC_RELAXED);

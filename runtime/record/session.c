@@ -217,6 +217,11 @@ bool session_start(void)
     return session_is_recording();
 }
 
+uint32_t session_started_generation(void)
+{
+    return session_start() ? session_generation_now() : 0;
+}
+
 void session_start_for_children(void)
 {
     struct session_lock lock = session_lock();

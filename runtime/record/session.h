@@ -59,6 +59,8 @@ void session_detect(struct identity *detected, bool complains);
 
 /* Starts an armed session. True while recording, even if there is no spool to record into. */
 bool session_start(void) PRIVATE_EXPORT(session_start);
+/* The same, but returns its generation, or 0. Definitions are repeated when that changes. */
+uint32_t session_started_generation(void) PRIVATE_EXPORT(session_started_generation);
 
 /* For a leader that has recorded nothing, but has forked children that have. */
 void session_start_for_children(void) PRIVATE_EXPORT(session_start_for_children);

@@ -10,6 +10,7 @@ add_executable(rankweave-cli
     manual.c
     merge.c
     merge_summary.c
+    nccl_plugin.c
     offline.c
     option_values.c
     options.c

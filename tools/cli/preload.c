@@ -22,16 +22,30 @@ static bool append_to_variable(const char *variable, const char *item)
     return added;
 }
 
+static void get_program_folder(char folder[PATH_MAX])
+{
+    if (realpath("/proc/self/exe", folder))
+        path_to_parent(folder);
+    else
+        *folder = '\0';
+}
+
+bool find_library(const char *name, char path[PATH_MAX])
+{
+    char folder[PATH_MAX];
+
+    get_program_folder(folder);
+    return path_format(path, "%s/" LIBRARY_FOLDER_FROM_PROGRAM, folder) && realpath(path, folder) &&
+           path_format(path, "%s/%s", folder, name) && access(path, R_OK) == 0;
+}
+
 bool find_mpi_part(const char *name, char path[PATH_MAX])
 {
-    char program_folder[PATH_MAX] = "", folder[PATH_MAX] = "";
+    char program_folder[PATH_MAX];
 
-    if (realpath("/proc/self/exe", program_folder))
-        path_to_parent(program_folder);
-    if (path_format(path, "%s/" LIBRARY_FOLDER_FROM_PROGRAM, program_folder) &&
-        realpath(path, folder) && path_format(path, "%s/%s", folder, name) &&
-        access(path, R_OK) == 0)
+    if (find_library(name, path))
         return true;
+    get_program_folder(program_folder);
     notice("cannot find %s in %s/" LIBRARY_FOLDER_FROM_PROGRAM
            "; this rankweave was built without MPI, or moved away from its libraries",
            name, program_folder);

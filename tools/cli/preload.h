@@ -5,8 +5,9 @@
 #include <limits.h>
 #include <stdbool.h>
 
-/* Finds a file that is installed beside our libraries. False, with a message, if it is not there.
- */
+/* Finds a file that is installed beside our libraries. */
+bool find_library(const char *name, char path[PATH_MAX]);
+/* The same, with a message if it is not there. */
 bool find_mpi_part(const char *name, char path[PATH_MAX]);
 
 /* Adds the wrappers to LD_PRELOAD. False, with a message, if they are not where they belong. */

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/notice.h"
 #include "base/settings.h"
+#include "cli/nccl_plugin.h"
 #include "cli/options.h"
 #include "cli/preload.h"
 #include "trace/layout.h"
@@ -82,6 +83,8 @@ static int run(struct words words)
     if (launcher.rank <= 0)
         settings_name_misspelt_variables();
     if (!preload_wrappers() || !describe_run(&launcher))
+        return EXIT_FAILURE;
+    if (settings.traces_nccl && !offer_nccl_plugin(launcher.rank <= 0))
         return EXIT_FAILURE;
 
     const char *program = words.items[0];

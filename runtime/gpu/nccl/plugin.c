@@ -1,0 +1,231 @@
+/* NCCL's profiler plugin. A handle is only a number, and each callback only appends a record, so
+ * nothing here depends on the order of callbacks, on their threads, or on how long a handle lives.
+ */
+#include "base/nccl_format.h"
+#include "base/notice.h"
+#include "gpu/nccl/profiler_abi.h"
+#include "gpu/nccl/texts.h"
+#include "record/clock.h"
+#include "record/ring.h"
+#include "record/session.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The low bits of a handle. Above them are the communicator and then the serial number. */
+enum handle_kind {
+    HANDLE_IGNORED = 1,
+    HANDLE_OPERATION,
+    HANDLE_CHANNEL,
+    HANDLE_KIND_LIMIT
+};
+
+/* What the counts stand for must be the same on all ranks, so they go on while tracing is off. */
+struct communicator {
+    struct nccl_comm_block block;
+    char name[NCCL_NAME_SIZE];
+    uint32_t session; /* the last one in which it was defined */
+    uint32_t operations, collectives;
+    uint32_t transfers[][2]; /* by peer: receives and sends */
+};
+
+static void *handle_of(struct nccl_operation_id id, enum handle_kind kind)
+{
+    return (void *)(uintptr_t)((uint64_t)id.serial << 32 | (id.comm * HANDLE_KIND_LIMIT + kind));
+}
+
+static enum handle_kind kind_of(const void *handle)
+{
+    return (uintptr_t)handle % HANDLE_KIND_LIMIT;
+}
+
+static struct nccl_operation_id id_of(const void *handle)
+{
+    uint64_t bits = (uintptr_t)handle;
+
+    return (struct nccl_operation_id){(uint32_t)bits / HANDLE_KIND_LIMIT, (uint32_t)(bits >> 32)};
+}
+
+#define COUNT_UP(counter) __atomic_fetch_add(&(counter), 1, __ATOMIC_RELAXED)
+
+ALWAYS_INLINE void append(enum record_kind kind, const void *record, uint32_t words)
+{
+    struct ring_slot slot;
+    uint32_t *payload = ring_open(&slot, clock_ticks(), kind, words);
+
+    if (!payload)
+        return;
+    memcpy(payload, record, words * sizeof *payload);
+    ring_commit(&slot);
+}
+
+/* Returns the session that is recording, or 0. */
+static uint32_t define_once(struct communicator *comm)
+{
+    uint32_t session = session_started_generation();
+
+    if (UNLIKELY(__atomic_load_n(&comm->session, __ATOMIC_ACQUIRE) != session) && session) {
+        session_define(BLOCK_NCCL_COMM, &comm->block, comm->name, strlen(comm->name));
+        __atomic_store_n(&comm->session, session, __ATOMIC_RELEASE);
+    }
+    return session;
+}
+
+static void *enqueue_collective(struct communicator *comm, const struct profiled_collective *given)
+{
+    struct nccl_operation_id id = {comm->block.comm, COUNT_UP(comm->operations)};
+    uint32_t ordinal = COUNT_UP(comm->collectives), session = define_once(comm);
+
+    if (!session)
+        return NULL;
+    struct nccl_enqueue_record record = {
+        .id = id,
+        .function = nccl_text_number(given->function, session),
+        .datatype = nccl_text_number(given->datatype, session),
+        .algorithm = nccl_text_number(given->algorithm, session),
+        .protocol = nccl_text_number(given->protocol, session),
+        .role = NCCL_COLLECTIVE,
+        .channels = given->channels,
+        .peer = given->root,
+        .ordinal = ordinal,
+        .sequence = (uint32_t)given->sequence,
+        .count = wide_from(given->count),
+    };
+    append(RECORD_NCCL_ENQUEUE, &record, WORDS_OF(record));
+    return handle_of(id, HANDLE_OPERATION);
+}
+
+static void *enqueue_transfer(struct communicator *comm, const struct profiled_transfer *given)
+{
+    struct nccl_operation_id id = {comm->block.comm, COUNT_UP(comm->operations)};
+    bool sends = given->function && strcmp(given->function, "Send") == 0;
+    bool has_peer = given->peer >= 0 && given->peer < comm->block.size;
+    uint32_t ordinal = has_peer ? COUNT_UP(comm->transfers[given->peer][sends]) : 0;
+    uint32_t session = define_once(comm);
+
+    if (!session)
+        return NULL;
+    struct nccl_enqueue_record record = {
+        .id = id,
+        .function = nccl_text_number(given->function, session),
+        .datatype = nccl_text_number(given->datatype, session),
+        .role = sends ? NCCL_SEND : NCCL_RECEIVE,
+        .peer = given->peer,
+        .ordinal = ordinal,
+        .count = wide_from(given->count),
+    };
+    append(RECORD_NCCL_ENQUEUE, &record, WORDS_OF(record));
+    return handle_of(id, HANDLE_OPERATION);
+}
+
+ALWAYS_INLINE void record_channel(enum record_kind kind, const void *handle, uint64_t gpu_ns)
+{
+    struct nccl_channel_record record = {id_of(handle), wide_from(gpu_ns)};
+
+    if (RANKWEAVE_PRIVATE_IS_ON)
+        append(kind, &record, WORDS_OF(record));
+}
+
+/* NULL declines the event. */
+static void *start(struct communicator *comm, uint64_t type, const struct profiled_event *event)
+{
+    switch (type) {
+    case PROFILED_COLLECTIVE:
+        return comm ? enqueue_collective(comm, &event->collective) : NULL;
+    case PROFILED_TRANSFER:
+        return comm ? enqueue_transfer(comm, &event->transfer) : NULL;
+    case PROFILED_CHANNEL:
+        if (kind_of(event->parent) != HANDLE_OPERATION)
+            return NULL;
+        record_channel(RECORD_NCCL_START, event->parent, event->channel.gpu_ns);
+        return handle_of(id_of(event->parent), HANDLE_CHANNEL);
+    case PROFILED_GROUP:
+    case PROFILED_COLLECTIVE_CALL:
+        /* NCCL numbers the replays of a graph only if one of these has a handle. */
+        return handle_of((struct nccl_operation_id){0}, HANDLE_IGNORED);
+    default:
+        return NULL;
+    }
+}
+
+static int start_event_v4(void *context, void **handle, struct profiled_event *event)
+{
+    *handle = start(context, event->type_v4, event);
+    return PROFILER_SUCCESS;
+}
+
+static int start_event_v5(void *context, void **handle, struct profiled_event *event)
+{
+    *handle = start(context, event->type_v5, event);
+    return PROFILER_SUCCESS;
+}
+
+static int stop_event(void *handle)
+{
+    (void)handle;
+    return PROFILER_SUCCESS;
+}
+
+static int record_state(void *handle, int state, uint64_t *argument)
+{
+    if (state == STATE_CHANNEL_ENDED && kind_of(handle) == HANDLE_CHANNEL)
+        record_channel(RECORD_NCCL_END, handle, argument ? *argument : 0);
+    return PROFILER_SUCCESS;
+}
+
+static struct communicator *new_communicator(uint64_t hash, const char *name, int size, int rank)
+{
+    static uint32_t count;
+    struct communicator *comm = calloc(1, sizeof *comm + (size_t)size * sizeof *comm->transfers);
+
+    if (!comm) {
+        notice("an NCCL communicator is not traced: " OUT_OF_MEMORY);
+        return NULL;
+    }
+    comm->block = (struct nccl_comm_block){hash, COUNT_UP(count) + 1, rank, size, 0};
+    snprintf(comm->name, sizeof comm->name, "%s", name ? name : "");
+    define_once(comm);
+    rankweave_arg args[] = {rankweave_string("comm_name", comm->name), rankweave_int("size", size),
+                            rankweave_int("rank", rank)};
+    rankweave_instant("ncclCommInit", NCCL_CATEGORY, args, COUNT_OF(args));
+    return comm;
+}
+
+/* It never fails, since NCCL 2.27 would then drop the plugin for all communicators. */
+static int init_v5(void **context, uint64_t hash, int *mask, const char *name, int nodes, int size,
+                   int rank, profiler_logger *log)
+{
+    int saved_errno = errno;
+
+    (void)nodes, (void)log;
+    *context = rank >= 0 && rank < size ? new_communicator(hash, name, size, rank) : NULL;
+    __atomic_store_n(mask, PROFILED_COLLECTIVE | PROFILED_TRANSFER | PROFILED_CHANNEL,
+                     __ATOMIC_RELAXED);
+    errno = saved_errno;
+    return PROFILER_SUCCESS;
+}
+
+static int init_v4(void **context, int *mask, const char *name, uint64_t hash, int nodes, int size,
+                   int rank, profiler_logger *log)
+{
+    return init_v5(context, hash, mask, name, nodes, size, rank, log);
+}
+
+static int finalize(void *context)
+{
+    struct communicator *comm = context;
+    int saved_errno = errno;
+
+    if (comm && RANKWEAVE_PRIVATE_IS_ON)
+        append(RECORD_NCCL_DESTROY, &comm->block.comm, 1);
+    free(comm);
+    errno = saved_errno;
+    return PROFILER_SUCCESS;
+}
+
+EXPORTED const struct profiler ncclProfiler_v4 = {"rankweave", {.init_v4 = init_v4}, start_event_v4,
+                                                  stop_event,  record_state,         finalize};
+EXPORTED const struct profiler ncclProfiler_v5 = {"rankweave", {.init_v5 = init_v5}, start_event_v5,
+                                                  stop_event,  record_state,         finalize};

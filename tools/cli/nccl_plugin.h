@@ -1,0 +1,11 @@
+/* Arranges for NCCL to load our profiler plugin. */
+#ifndef RANKWEAVE_CLI_NCCL_PLUGIN_H
+#define RANKWEAVE_CLI_NCCL_PLUGIN_H
+
+#include <stdbool.h>
+
+/* Leaves another plugin in its place, and then says so if `speaks`. False, with a message, if ours
+ * is not installed. */
+bool offer_nccl_plugin(bool speaks);
+
+#endif
