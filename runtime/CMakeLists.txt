@@ -138,6 +138,7 @@ add_subdirectory(host)
 add_subdirectory(trace/import)
 add_subdirectory(trace/json)
 add_subdirectory(trace/perfetto)
+add_subdirectory(trace/symbols)
 
 add_library(rankweave-gather MODULE trace/gather_module.c trace/increment.c
     trace/increment_writer.c)

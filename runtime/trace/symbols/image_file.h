@@ -1,0 +1,18 @@
+/* The symbols and source lines of one image. The caller serialises all calls. */
+#ifndef RANKWEAVE_TRACE_SYMBOLS_IMAGE_FILE_H
+#define RANKWEAVE_TRACE_SYMBOLS_IMAGE_FILE_H
+
+#include "trace/symbols/symbols.h"
+
+struct image_file;
+
+/* Its texts last only until it returns. `image` is not set, and `function` may be "". */
+typedef void frame_taker(void *context, const struct frame *frame);
+
+/* NULL if there is nothing to read. `problem` then says why, or is NULL if that is no news. */
+struct image_file *image_file_open(const struct image *image, const char **problem);
+/* Gives the frames at an offset, innermost first, or none. */
+void image_file_look_up(struct image_file *file, uint64_t offset, frame_taker *take, void *context);
+void image_file_close(struct image_file *file);
+
+#endif

@@ -1,0 +1,18 @@
+#include "trace/symbols/image_file.h"
+
+struct image_file *image_file_open(const struct image *image, const char **problem)
+{
+    (void)image;
+    *problem = NULL;
+    return NULL;
+}
+
+void image_file_look_up(struct image_file *file, uint64_t offset, frame_taker *take, void *context)
+{
+    (void)file, (void)offset, (void)take, (void)context;
+}
+
+void image_file_close(struct image_file *file)
+{
+    (void)file;
+}

@@ -1,0 +1,47 @@
+/* elfutils, loaded privately at first need. Its libdwfl part is left alone: that is what would ask
+ * a debuginfod server. */
+#ifndef RANKWEAVE_TRACE_SYMBOLS_LIBDW_H
+#define RANKWEAVE_TRACE_SYMBOLS_LIBDW_H
+
+#include <elfutils/libdw.h>
+#include <elfutils/libdwelf.h>
+#include <stdbool.h>
+
+#define LIBDW_FUNCTIONS(X)     \
+    X(dwarf_attr_integrate)    \
+    X(dwarf_begin_elf)         \
+    X(dwarf_child)             \
+    X(dwarf_cu_die)            \
+    X(dwarf_end)               \
+    X(dwarf_filesrc)           \
+    X(dwarf_formstring)        \
+    X(dwarf_formudata)         \
+    X(dwarf_get_units)         \
+    X(dwarf_getsrc_die)        \
+    X(dwarf_getsrcfiles)       \
+    X(dwarf_haspc)             \
+    X(dwarf_lineno)            \
+    X(dwarf_linesrc)           \
+    X(dwarf_ranges)            \
+    X(dwarf_siblingof)         \
+    X(dwarf_tag)               \
+    X(dwelf_elf_gnu_build_id)  \
+    X(dwelf_elf_gnu_debuglink) \
+    X(elf_begin)               \
+    X(elf_end)                 \
+    X(elf_getdata)             \
+    X(elf_nextscn)             \
+    X(elf_rawfile)             \
+    X(elf_strptr)              \
+    X(elf_version)             \
+    X(gelf_getshdr)            \
+    X(gelf_getsym)
+
+#define LIBDW_FIELD(name) __typeof__(name) *(name);
+extern struct libdw {
+    LIBDW_FUNCTIONS(LIBDW_FIELD)
+} libdw;
+
+bool libdw_load(void);
+
+#endif

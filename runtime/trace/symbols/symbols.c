@@ -1,0 +1,189 @@
+#include "trace/symbols/symbols.h"
+
+#include "base/hash.h"
+#include "base/map.h"
+#include "base/notice.h"
+#include "trace/symbols/image_file.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    OPEN_FILE_LIMIT = 32
+};
+
+struct known_file {
+    struct map frames;       /* by offset */
+    struct image_file *file; /* NULL if it is not open */
+    bool is_unreadable;
+};
+
+/* libdw is not safe for threads, so one lock guards all. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct cache {
+    struct map files; /* by a hash of path and build */
+    struct map texts; /* by hash */
+    size_t open_files;
+} cache;
+static bool is_quiet;
+
+static void lock(void)
+{
+    pthread_mutex_lock(&mutex);
+}
+
+static void unlock(void)
+{
+    pthread_mutex_unlock(&mutex);
+}
+
+/* Another thread may have been in the middle of a change. */
+static void start_over_in_child(void)
+{
+    if (pthread_mutex_trylock(&mutex) != 0)
+        cache = (struct cache){0};
+    mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, start_over_in_child);
+}
+
+static const char *intern(const char *text)
+{
+    for (uint64_t key = hash_add_text(0, text);; key++) {
+        uint64_t *slot = map_insert(&cache.texts, key);
+
+        if (!slot || (!*slot && !(*slot = (uintptr_t)strdup(text))))
+            return NULL;
+        if (strcmp((const char *)(uintptr_t)*slot, text) == 0)
+            return (const char *)(uintptr_t)*slot;
+    }
+}
+
+static struct known_file *find_file(const struct image *image)
+{
+    uint64_t key = 0, words[BUILD_ID_LIMIT / sizeof key];
+
+    if (image) {
+        key = hash_add_text((uint64_t)image->block.changed_ns, image->path);
+        memcpy(words, image->block.build_id, sizeof words);
+        for (size_t i = 0; i < COUNT_OF(words); i++)
+            key = hash_add(key, words[i]);
+    }
+    uint64_t *slot = map_insert(&cache.files, key);
+    if (slot && !*slot)
+        *slot = (uintptr_t)calloc(1, sizeof(struct known_file));
+    return slot ? (struct known_file *)(uintptr_t)*slot : NULL;
+}
+
+static void close_files(void)
+{
+    for (size_t i = 0; cache.open_files && i < cache.files.capacity; i++) {
+        const struct map_entry *entry = &cache.files.entries[i];
+        struct known_file *known = entry->used ? (void *)(uintptr_t)entry->value : NULL;
+
+        if (known && known->file) {
+            image_file_close(known->file);
+            known->file = NULL;
+            cache.open_files--;
+        }
+    }
+}
+
+static void open_file(struct known_file *known, const struct image *image)
+{
+    const char *problem = NULL;
+
+    if (cache.open_files == OPEN_FILE_LIMIT)
+        close_files();
+    known->file = image_file_open(image, &problem);
+    known->is_unreadable = !known->file;
+    cache.open_files += !known->is_unreadable;
+    if (known->is_unreadable && problem && !is_quiet)
+        notice("cannot name the functions of %s: %s. They are shown as offsets", image->path,
+               problem);
+}
+
+struct lookup {
+    const char *path;
+    uint64_t offset;
+    struct frames *frames;
+    bool out_of_memory;
+};
+
+static void take_frame(void *context, const struct frame *given)
+{
+    struct lookup *lookup = context;
+    size_t count = lookup->frames ? lookup->frames->count : 0;
+    const char *slash = strrchr(lookup->path, '/');
+    char place[320] = "(unknown)";
+
+    if (*lookup->path)
+        snprintf(place, sizeof place, "%.255s+0x%" PRIx64, slash ? slash + 1 : lookup->path,
+                 lookup->offset);
+    struct frame frame = {intern(*given->function ? given->function : place),
+                          intern(given->file),
+                          intern(given->function_file),
+                          intern(lookup->path),
+                          given->line,
+                          given->function_line};
+    struct frames *frames =
+        frame.function && frame.file && frame.function_file && frame.image
+            ? realloc(lookup->frames, sizeof *frames + (count + 1) * sizeof frame)
+            : NULL;
+    lookup->out_of_memory |= !frames;
+    if (!frames)
+        return;
+    frames->items[count] = frame;
+    frames->count = count + 1;
+    lookup->frames = frames;
+}
+
+static struct frames *look_up(struct known_file *known, const struct image *image, uint64_t offset)
+{
+    struct lookup lookup = {.path = image ? image->path : "", .offset = offset};
+
+    if (image && !known->file && !known->is_unreadable)
+        open_file(known, image);
+    if (known->file)
+        image_file_look_up(known->file, offset, take_frame, &lookup);
+    if (!lookup.frames)
+        take_frame(&lookup, &(struct frame){.function = "", .file = "", .function_file = ""});
+    if (!lookup.out_of_memory)
+        return lookup.frames;
+    free(lookup.frames);
+    return NULL;
+}
+
+const struct frames *symbols_resolve(const struct code *code, uint64_t location)
+{
+    const struct image *image = code_image(code, location);
+    uint64_t offset = image ? location_offset(location) : 0;
+
+    lock();
+    struct known_file *known = find_file(image);
+    uint64_t *slot = known ? map_insert(&known->frames, offset) : NULL;
+    if (slot && !*slot)
+        *slot = (uintptr_t)look_up(known, image, offset);
+    const struct frames *frames = slot ? (const struct frames *)(uintptr_t)*slot : NULL;
+    unlock();
+    return frames;
+}
+
+void symbols_close_files(void)
+{
+    lock();
+    close_files();
+    unlock();
+}
+
+void symbols_keep_quiet(void)
+{
+    lock();
+    is_quiet = true;
+    unlock();
+}
