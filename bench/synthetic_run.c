@@ -17,7 +17,7 @@ enum site_number {
 };
 
 enum {
-    STEP_NS = 100000,
+    STEP_LENGTH_NS = 100000,
     EVENTS_PER_STEP = 12
 };
 
@@ -31,7 +31,7 @@ static int64_t steps;
 
 static int64_t end_of_work_ns(int32_t rank, int64_t step)
 {
-    return step * STEP_NS + (rank == 1 ? 80000 : 50000) +
+    return step * STEP_LENGTH_NS + (rank == 1 ? 80000 : 50000) +
            (int64_t)(hash_add((uint64_t)rank, (uint64_t)step) % 5000);
 }
 
@@ -69,7 +69,7 @@ static struct event message(enum event_kind kind, int64_t time_ns, int32_t peer,
 
 static size_t read_step(struct reader *reader, struct event *events, size_t room)
 {
-    int64_t step = ((struct simulated_rank *)reader)->step++, start_ns = step * STEP_NS;
+    int64_t step = ((struct simulated_rank *)reader)->step++, start_ns = step * STEP_LENGTH_NS;
     int32_t rank = reader->process.rank, left = (rank + ranks - 1) % ranks;
     int64_t work_ns = end_of_work_ns(rank, step), sent_ns = end_of_work_ns(left, step) + 102;
     int64_t received_ns = MAX(work_ns, sent_ns) + 2000;
@@ -84,7 +84,7 @@ static size_t read_step(struct reader *reader, struct event *events, size_t room
     at = add_slice(at, BACKWARD, start_ns + 20100, work_ns, NULL);
     at = add_slice(at, SEND, work_ns + 100, work_ns + 500, &send);
     at = add_slice(at, RECEIVE, work_ns + 600, received_ns + 2, &receive);
-    at = add_slice(at, ALLREDUCE, received_ns + 100, start_ns + STEP_NS - 5000, NULL);
+    at = add_slice(at, ALLREDUCE, received_ns + 100, start_ns + STEP_LENGTH_NS - 5000, NULL);
     at[-1].flags |= EVENT_IS_COLLECTIVE;
     at[-1].ordinal = (uint64_t)step;
     at[-1].bytes = 8;
@@ -100,7 +100,7 @@ static bool describe(struct process *process, int32_t rank)
     process->rank = rank;
     process->world_size = ranks;
     process->is_final = process->finished = true;
-    process->end_ns = steps * STEP_NS;
+    process->end_ns = steps * STEP_LENGTH_NS;
     memset(process->outcome.coordinates, 0xff, sizeof process->outcome.coordinates);
     for (uint32_t site = 0; described && site < COUNT_OF(names); site++)
         described = process_set_site(

@@ -10,6 +10,7 @@
 #include "record/module.h"
 #include "record/ring.h"
 #include "record/session.h"
+#include "record/spool.h"
 
 /* Agrees before anyone acts. The lowest rank with a problem names it. */
 static bool all_are_ready(MPI_Comm comm, int rank, const char *problem)
@@ -62,7 +63,7 @@ static void gather_with(struct rank_team *team, struct gather_request *request, 
                                     ? module->gather(request)
                                     : GATHER_FAILED;
     if (result == GATHER_DONE && !session_identity()->settings.keep_spool) {
-        roster_delete(&roster, *session_identity()->settings.spool ? 1 : 2);
+        roster_delete(&roster, spool_own_folders(session_identity()));
         session_delete_spool();
     }
     if (result == GATHER_FAILED && team->team.member == 0)

@@ -202,15 +202,18 @@ bool kept_file_take(struct kept_file *file, int fd)
     return fd >= 0;
 }
 
-bool kept_file_is_intact(const struct kept_file *file)
+bool kept_file_examine(const struct kept_file *file, struct stat *status)
 {
-    struct stat status;
-
-    if (fstat(file->fd, &status) == 0 && status.st_dev == file->device &&
-        status.st_ino == file->inode)
+    if (fstat(file->fd, status) == 0 && status->st_dev == file->device &&
+        status->st_ino == file->inode)
         return true;
     errno = EBADF;
     return false;
+}
+
+bool kept_file_is_intact(const struct kept_file *file)
+{
+    return kept_file_examine(file, &(struct stat){0});
 }
 
 void kept_file_close(struct kept_file *file)

@@ -9,7 +9,6 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/stat.h>
-#include <sys/types.h>
 #include <sys/uio.h>
 
 /* False, with ENAMETOOLONG, if the result does not fit. */
@@ -58,6 +57,8 @@ struct kept_file {
 /* Takes `fd` over, which may be -1, and keeps it off the standard streams. */
 bool kept_file_take(struct kept_file *file, int fd);
 bool kept_file_is_intact(const struct kept_file *file);
+/* The same, and gives its status. */
+bool kept_file_examine(const struct kept_file *file, struct stat *status);
 void kept_file_close(struct kept_file *file);
 
 static inline int64_t file_changed_ns(const struct stat *status)

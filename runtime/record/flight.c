@@ -72,7 +72,8 @@ static bool free_oldest_slots(struct spool_writer *writer)
     count = MIN(MAX(count, slots_worth_a_checkpoint(writer)), slots.count / 2);
     for (size_t at = oldest; count--; at = slots.items[at].newer)
         ticks = MAX(ticks, slots.items[at].last_ticks);
-    bool freed = spool_writer_is_intact(writer) && checkpoint_make(writer->fd, ticks, &numbers) &&
+    bool freed = spool_writer_is_intact(writer) &&
+                 checkpoint_make(writer->file.fd, ticks, &numbers) &&
                  write_checkpoint(writer, ticks, &numbers);
     if (freed)
         checkpoint_ticks = ticks;
@@ -85,13 +86,13 @@ static bool make_oldest_free(struct spool_writer *writer, size_t wanted_slots, b
 {
     if (slots.items[oldest].last_ticks <= checkpoint_ticks)
         return true;
-    bool locked = may_lock && file_lock_byte(writer->fd, LOCK_READING, F_WRLCK);
+    bool locked = may_lock && file_lock_byte(writer->file.fd, LOCK_READING, F_WRLCK);
     if (may_lock && !locked && errno == EAGAIN && slots.count < wanted_slots + wanted_slots / 2)
         return true;
     bool freed = free_oldest_slots(writer);
     int cause = errno;
     if (locked)
-        file_lock_byte(writer->fd, LOCK_READING, F_UNLCK);
+        file_lock_byte(writer->file.fd, LOCK_READING, F_UNLCK);
     errno = cause;
     return freed;
 }

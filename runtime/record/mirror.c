@@ -17,7 +17,7 @@ struct mirrored_ring {
     uint64_t spool_offset;
 };
 
-static struct spool_writer local = {.fd = -1};
+static struct spool_writer local = {.file.fd = -1, .alive.fd = -1};
 static struct spool_writer *remote;
 static ARRAY(struct mirrored_ring) rings;
 static bool has_thread;
@@ -39,19 +39,19 @@ static void copy_ring(const struct mirrored_ring *mirrored)
     head.polled_ticks = __atomic_load_n(&ring->polled_ticks, __ATOMIC_RELAXED);
     head.stop_ticks = ring->stop_ticks;
     head.dropped = __atomic_load_n(&ring->dropped, __ATOMIC_RELAXED);
-    if (file_write(remote->fd, ring->words, head.chunk.used * sizeof ring->words[0],
+    if (file_write(remote->file.fd, ring->words, head.chunk.used * sizeof ring->words[0],
                    mirrored->spool_offset + head_size))
-        file_write(remote->fd, &head, head_size, mirrored->spool_offset);
+        file_write(remote->file.fd, &head, head_size, mirrored->spool_offset);
 }
 
 /* Returns the spool's descriptor, or -1 when there is nothing more to do. */
 static int copy_rings(void)
 {
-    if (local.fd < 0 || !spool_writer_is_intact(remote))
+    if (local.file.fd < 0 || !spool_writer_is_intact(remote))
         return -1;
     for (size_t i = 0; i < rings.count; i++)
         copy_ring(&rings.items[i]);
-    return remote->fd;
+    return remote->file.fd;
 }
 
 static void *keep_copying(void *unused)
@@ -112,7 +112,7 @@ bool mirror_start(struct spool_writer *spool)
 
 const char *mirror_path(void)
 {
-    return local.fd >= 0 ? local.path : "";
+    return local.file.fd >= 0 ? local.path : "";
 }
 
 struct ring *mirror_new_ring(uint64_t spool_offset)
@@ -128,7 +128,7 @@ struct ring *mirror_new_ring(uint64_t spool_offset)
 void mirror_finish(void)
 {
     copy_rings();
-    if (local.fd >= 0)
+    if (local.file.fd >= 0)
         spool_writer_delete(&local, 0);
 }
 

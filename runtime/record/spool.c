@@ -19,7 +19,7 @@ enum {
     LEAST_FLIGHT_LIMIT = 64 << 20
 };
 
-static struct spool_writer writer = {.fd = -1};
+static struct spool_writer writer = {.file.fd = -1, .alive.fd = -1};
 static uint64_t limit_bytes, keep_last_bytes;
 static int32_t rank;
 static bool in_fallback_folder, on_network, stopped, is_child;
@@ -42,7 +42,7 @@ static void stop_after_error(void)
 
 void spool_define(enum block_type type, const void *head, const void *tail, size_t tail_size)
 {
-    if (writer.fd >= 0 && !spool_writer_append(&writer, type, head, tail, tail_size))
+    if (writer.file.fd >= 0 && !spool_writer_append(&writer, type, head, tail, tail_size))
         stop_after_error();
 }
 
@@ -146,7 +146,7 @@ static bool create(const struct identity *identity, char path[PATH_MAX])
         return false;
     uint64_t empty_size = writer.size;
     if (spool_writer_append_ring(&writer, &unused) &&
-        ftruncate(writer.fd, (off_t)empty_size) == 0) {
+        ftruncate(writer.file.fd, (off_t)empty_size) == 0) {
         writer.size = empty_size;
         return true;
     }
@@ -215,7 +215,7 @@ void spool_identify(const struct identity *identity)
     if (*fallback_mark)
         unlink(fallback_mark);
     fallback_mark[0] = '\0';
-    if (writer.fd < 0)
+    if (writer.file.fd < 0)
         return;
     /* The name is only for people: if it cannot be changed, the contents still tell the rank. */
     if (choose_path(identity, path) && strcmp(path, writer.path) != 0)
@@ -280,14 +280,14 @@ bool spool_append_events(const struct ring *ring)
 
 int spool_finish(void)
 {
-    if (writer.fd < 0)
+    if (writer.file.fd < 0)
         return -1;
     spool_note_time();
     warn_if_deleted();
     if (on_network)
         mirror_finish();
     spool_set_property("finished", "1");
-    return spool_writer_reclaim(&writer) ? writer.fd : -1;
+    return spool_writer_reclaim(&writer) ? writer.file.fd : -1;
 }
 
 uint64_t spool_size(void)
@@ -297,12 +297,12 @@ uint64_t spool_size(void)
 
 const char *spool_path(void)
 {
-    return writer.fd >= 0 ? writer.path : "";
+    return writer.file.fd >= 0 ? writer.path : "";
 }
 
 int spool_descriptor(void)
 {
-    return writer.fd >= 0 && spool_writer_is_intact(&writer) ? writer.fd : -1;
+    return writer.file.fd >= 0 && spool_writer_is_intact(&writer) ? writer.file.fd : -1;
 }
 
 int spool_own_folders(const struct identity *identity)
@@ -316,7 +316,7 @@ void spool_delete(const struct identity *identity)
     if (*fallback_mark)
         unlink(fallback_mark);
     fallback_mark[0] = '\0';
-    if (writer.fd >= 0)
+    if (writer.file.fd >= 0)
         spool_writer_delete(&writer, spool_own_folders(identity));
 }
 

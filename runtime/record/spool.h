@@ -31,7 +31,7 @@ const char *spool_path(void);
 /* -1 if there is none. */
 int spool_descriptor(void);
 /* How many of the folders that enclose it are ours to remove. */
-int spool_own_folders(const struct identity *identity);
+int spool_own_folders(const struct identity *identity) PRIVATE_EXPORT(spool_own_folders);
 void spool_delete(const struct identity *identity);
 
 /* Forgets the spool without touching it. */

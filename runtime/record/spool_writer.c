@@ -1,7 +1,5 @@
 #include "record/spool_writer.h"
 
-#include "base/files.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -15,49 +13,37 @@
 bool spool_writer_create(struct spool_writer *writer, const char *path)
 {
     struct spool_header header = {.version = SPOOL_VERSION};
-    struct stat status;
 
     memcpy(header.magic, SPOOL_MAGIC, sizeof header.magic);
-    writer->fd = path_format(writer->path, "%s", path) ? file_create(path) : -1;
-    if (writer->fd < 0)
+    writer->alive.fd = -1;
+    if (!kept_file_take(&writer->file,
+                        path_format(writer->path, "%s", path) ? file_create(path) : -1))
         return false;
-    if (fstat(writer->fd, &status) != 0 || !file_write(writer->fd, &header, sizeof header, 0)) {
+    if (!file_write(writer->file.fd, &header, sizeof header, 0)) {
         int cause = errno;
-        close(writer->fd);
+        kept_file_close(&writer->file);
         unlink(path);
-        writer->fd = -1;
         errno = cause;
         return false;
     }
-    writer->alive_fd = -1;
-    writer->device = status.st_dev;
-    writer->inode = status.st_ino;
     writer->size = sizeof header;
     return true;
-}
-
-static bool is_ours(const struct spool_writer *writer, int fd, struct stat *status)
-{
-    return fstat(fd, status) == 0 && status->st_dev == writer->device &&
-           status->st_ino == writer->inode;
 }
 
 bool spool_writer_is_intact(struct spool_writer *writer)
 {
     struct stat status;
 
-    if (is_ours(writer, writer->fd, &status)) {
-        writer->is_deleted = !status.st_nlink;
-        return true;
-    }
-    errno = EBADF;
-    return false;
+    if (!kept_file_examine(&writer->file, &status))
+        return false;
+    writer->is_deleted = !status.st_nlink;
+    return true;
 }
 
 bool spool_writer_reclaim(struct spool_writer *writer)
 {
     if (!spool_writer_is_intact(writer))
-        writer->fd = open(writer->path, O_RDONLY | O_CLOEXEC);
+        writer->file.fd = open(writer->path, O_RDONLY | O_CLOEXEC);
     return spool_writer_is_intact(writer);
 }
 
@@ -83,7 +69,7 @@ bool spool_writer_is_on_network(const struct spool_writer *writer)
     };
     struct statfs status;
 
-    if (fstatfs(writer->fd, &status) != 0)
+    if (fstatfs(writer->file.fd, &status) != 0)
         return true;
     for (size_t i = 0; i < COUNT_OF(network_types); i++)
         if ((uint32_t)status.f_type == network_types[i])
@@ -111,15 +97,15 @@ bool spool_writer_put(struct spool_writer *writer, uint64_t offset, size_t capac
     if (!spool_writer_is_intact(writer))
         return false;
     bool has_gap_at_end = end > MAX(writer->size, offset + block_span(size));
-    if (file_write_parts(writer->fd, parts, COUNT_OF(parts), offset) &&
+    if (file_write_parts(writer->file.fd, parts, COUNT_OF(parts), offset) &&
         (!has_gap_at_end ||
-         file_write(writer->fd, padding, sizeof padding, end - sizeof padding))) {
+         file_write(writer->file.fd, padding, sizeof padding, end - sizeof padding))) {
         writer->size = MAX(writer->size, end);
         return true;
     }
     /* Half a block would read as damage. */
     int cause = errno;
-    if (ftruncate(writer->fd, (off_t)writer->size) == 0)
+    if (ftruncate(writer->file.fd, (off_t)writer->size) == 0)
         errno = cause;
     return false;
 }
@@ -133,28 +119,14 @@ bool spool_writer_append(struct spool_writer *writer, enum block_type type, cons
 
 void spool_writer_mark_alive(struct spool_writer *writer)
 {
-    int fd = open(writer->path, O_WRONLY | O_CLOEXEC);
-
-    if (fd < 0)
-        return;
-    writer->alive_fd = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    close(fd);
-    file_lock_byte(writer->alive_fd, LOCK_ALIVE, F_WRLCK);
-}
-
-static void close_if_ours(const struct spool_writer *writer, int *fd)
-{
-    struct stat status;
-
-    if (is_ours(writer, *fd, &status))
-        close(*fd);
-    *fd = -1;
+    if (kept_file_take(&writer->alive, open(writer->path, O_WRONLY | O_CLOEXEC)))
+        file_lock_byte(writer->alive.fd, LOCK_ALIVE, F_WRLCK);
 }
 
 void spool_writer_abandon(struct spool_writer *writer)
 {
-    close_if_ours(writer, &writer->alive_fd);
-    close_if_ours(writer, &writer->fd);
+    kept_file_close(&writer->alive);
+    kept_file_close(&writer->file);
 }
 
 bool spool_writer_append_ring(struct spool_writer *writer, uint64_t *offset)
@@ -170,7 +142,7 @@ struct ring *spool_writer_map_ring(const struct spool_writer *writer, uint64_t o
 {
     size_t into_page = offset % (uint64_t)sysconf(_SC_PAGESIZE);
     char *page = mmap(NULL, into_page + sizeof(struct ring), PROT_READ | PROT_WRITE, MAP_SHARED,
-                      writer->fd, (off_t)(offset - into_page));
+                      writer->file.fd, (off_t)(offset - into_page));
 
     return page == MAP_FAILED ? NULL : (struct ring *)(page + into_page);
 }

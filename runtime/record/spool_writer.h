@@ -2,17 +2,11 @@
 #ifndef RANKWEAVE_RECORD_SPOOL_WRITER_H
 #define RANKWEAVE_RECORD_SPOOL_WRITER_H
 
+#include "base/files.h"
 #include "base/spool_format.h"
 
-#include <limits.h>
-#include <stdbool.h>
-#include <sys/types.h>
-
 struct spool_writer {
-    int fd; /* -1 when closed */
-    int alive_fd;
-    dev_t device;
-    ino_t inode;
+    struct kept_file file, alive;
     uint64_t size;
     bool is_deleted; /* by someone else, as of the last check */
     char path[PATH_MAX];

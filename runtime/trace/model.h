@@ -53,7 +53,10 @@ enum flow_part {
 
 enum {
     UNKNOWN = -1,
-    RANK_LIMIT = 1 << 22
+    RANK_LIMIT = 1 << 22,
+    /* In a trace, no two events of a thread share a time, since viewers disagree on how ties nest.
+     * The gap is 2 ns because older Perfetto may read a duration 1 ns short. */
+    STEP_NS = 2
 };
 
 /* Begins and ends nest properly on each thread. A slice's arguments come with its end. On an async

@@ -1,5 +1,7 @@
 #include "report/delays.h"
 
+#include "base/gallop.h"
+
 #include <math.h>
 
 enum {
@@ -158,30 +160,19 @@ static bool pass_upstream(struct tracing *tracing, const struct side *late, int6
     return true;
 }
 
+static bool waits_before(const void *waits, size_t index, int64_t segment)
+{
+    return ((const struct wait *)waits)[index].segment < segment;
+}
+
 static struct side side_before(struct tracing *tracing, uint32_t index, uint32_t segment)
 {
     struct lane *lane = tracing->timelines->lanes.items[index];
-    const struct wait *waits = lane->waits.items;
-    size_t count = lane->waits.count, low = tracing->hints[index], high = low;
+    size_t earlier =
+        gallop(lane->waits.items, lane->waits.count, tracing->hints[index], segment, waits_before);
 
-    for (size_t step = 1; low && waits[low - 1].segment >= segment; step *= 2) {
-        high = low - 1;
-        low -= MIN(step, low);
-    }
-    for (size_t step = 1; high < count && waits[high].segment < segment; step *= 2) {
-        low = high + 1;
-        high = MIN(high + step, count);
-    }
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-
-        if (waits[middle].segment < segment)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    tracing->hints[index] = (uint32_t)low;
-    return (struct side){index, lane, segment, low};
+    tracing->hints[index] = (uint32_t)earlier;
+    return (struct side){index, lane, segment, earlier};
 }
 
 /* Charges `length_ns` of the wait itself, and all that it has inherited since it was last traced.

@@ -1,26 +1,20 @@
 #include "report/timelines.h"
 
+#include "base/gallop.h"
 #include "base/notice.h"
+
+static bool starts_by(const void *starts, size_t index, int64_t time_ns)
+{
+    return ((const int64_t *)starts)[index] <= time_ns;
+}
 
 uint32_t lane_segment_at(const struct lane *lane, int64_t time_ns, uint32_t hint)
 {
-    const int64_t *starts = lane->starts.items;
-    size_t count = lane->regions.count, low = MIN(hint, count - 1), high = low + 1;
+    size_t count = lane->regions.count;
+    size_t started =
+        gallop(lane->starts.items, count, MIN((size_t)hint + 1, count), time_ns, starts_by);
 
-    for (size_t step = 1; low && starts[low] > time_ns; step *= 2) {
-        high = low;
-        low -= MIN(step, low);
-    }
-    for (size_t step = 1; high < count && starts[high] <= time_ns; step *= 2) {
-        low = high;
-        high = MIN(high + step, count);
-    }
-    while (high - low > 1) {
-        size_t middle = (low + high) / 2;
-
-        *(starts[middle] <= time_ns ? &low : &high) = middle;
-    }
-    return (uint32_t)low;
+    return (uint32_t)(started - (started > 0));
 }
 
 static bool read_rank(void *timelines, size_t index, size_t worker)

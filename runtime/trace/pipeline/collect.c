@@ -181,7 +181,7 @@ void collect_description(struct collector *collector, const struct summary *summ
     collect_list(collector, ",\n\"ranks\":[", describe_rank);
     collect_list(collector, ",\n\"communicators\":[", describe_comms);
     add_string(collector, "}");
-    if (writer == &json_writer) {
+    if (writer->keeps_other_members) {
         add_string(collector, job->input->metadata_members ?: "");
         add_string(collector, "}");
         add_string(collector, job->input->top_level_members ?: "");

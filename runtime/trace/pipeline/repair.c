@@ -5,9 +5,6 @@
 #include <string.h>
 
 enum {
-    /* No two events of a thread share a time, since viewers disagree on how ties nest. The gap is
-     * 2 ns because older Perfetto may read a duration 1 ns short. */
-    STEP_NS = 2,
     /* A shift fades by 1/128 of the time that passes. */
     FADE_BITS = 7,
     /* A clock that gains faster than a shift fades pushes the others on, and they push it in turn.

@@ -4,10 +4,6 @@
 
 #include <string.h>
 
-enum {
-    STEP_NS = 2 /* keeps clipped slices from sharing a time */
-};
-
 struct cut_slice {
     uint32_t site;
     uint16_t flags;

@@ -356,6 +356,7 @@ const struct writer json_writer = {
     .viewable_size = VIEWABLE_SIZE,
     .before_description = "\n],\n\"metadata\":{\"rankweave\":",
     .after_description = "}\n",
+    .keeps_other_members = true,
 };
 
 const struct writer json_array_writer = {

@@ -37,6 +37,7 @@ struct writer {
     /* A format either ends with the run's description, a JSON object, between these texts... */
     const char *before_description;
     const char *after_description;
+    bool keeps_other_members; /* of the input's "metadata" and top level, after the description */
     /* ...each part of which goes through this, or else through packer_add()... */
     void (*add_description)(struct packer *packer, const char *text, size_t length);
     /* ...or takes each rank's share of it, before and after its events. `clock` is JSON. */
