@@ -79,6 +79,7 @@ add_library(rankweave_trace STATIC
     trace/clock_model.c
     trace/clock_smoother.c
     trace/combined_reader.c
+    trace/json_numbers.c
     trace/label.c
     trace/layout.c
     trace/layout_rules.c
@@ -140,8 +141,7 @@ add_subdirectory(trace/json)
 add_subdirectory(trace/perfetto)
 add_subdirectory(trace/symbols)
 
-add_library(rankweave-gather MODULE trace/gather_module.c trace/increment.c
-    trace/increment_writer.c)
+add_library(rankweave-gather MODULE gather/increment.c gather/increment_writer.c gather/module.c)
 rankweave_shared_library(rankweave-gather)
 set_target_properties(rankweave-gather PROPERTIES SUFFIX ".so.${PROJECT_VERSION}")
 target_link_libraries(rankweave-gather PRIVATE rankweave_trace)

@@ -166,7 +166,7 @@ static struct trace write_trace(const struct writer *writer, uint64_t seed, int 
     struct packer packer;
 
     random_seed(seed);
-    CHECK(packer_start(&packer, writer == &perfetto_writer ? PACK_PACKETS : PACK_PLAIN));
+    CHECK(packer_start(&packer, writer->frame, writer->frame));
     for (int32_t i = 0; i < RANKS; i++) {
         start_rank(&ranks[i], i);
         ranks[i].stream =

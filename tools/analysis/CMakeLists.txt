@@ -1,4 +1,4 @@
-add_library(rankweave_analysis STATIC diagnosis.c run.c standing.c wait_graph.c)
+add_library(rankweave_analysis STATIC blame.c diagnosis.c run.c standing.c wait_graph.c)
 rankweave_compile(rankweave_analysis)
 target_include_directories(rankweave_analysis PUBLIC "${PROJECT_SOURCE_DIR}/tools")
 target_include_directories(rankweave_analysis SYSTEM PUBLIC "${JANSSON_INCLUDE_DIR}")

@@ -2,8 +2,8 @@
 #ifndef RANKWEAVE_GPU_GPU_BLAME_H
 #define RANKWEAVE_GPU_GPU_BLAME_H
 
+#include "analysis/blame.h"
 #include "gpu/meetings.h"
-#include "report/blame.h"
 
 /* At least one rank has work. False when memory runs out. */
 bool gpu_blame(struct blame *blame, const struct run *run, const struct activity *activities,

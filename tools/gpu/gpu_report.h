@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_GPU_GPU_REPORT_H
 #define RANKWEAVE_GPU_GPU_REPORT_H
 
-#include "report/blame.h"
+#include "analysis/blame.h"
 
 #include <jansson.h>
 

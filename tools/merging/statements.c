@@ -1,6 +1,6 @@
 #include "merging/statements.h"
 
-#include "trace/json/numbers.h"
+#include "trace/json_numbers.h"
 
 #include <jansson.h>
 #include <string.h>

@@ -1,5 +1,4 @@
 target_sources(rankweave_analysis PRIVATE
-    blame.c
     collective_waits.c
     contrast.c
     cores.c

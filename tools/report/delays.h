@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_REPORT_DELAYS_H
 #define RANKWEAVE_REPORT_DELAYS_H
 
-#include "report/blame.h"
+#include "analysis/blame.h"
 #include "report/timelines.h"
 
 /* Adds the causes to `blame`. False when memory runs out. */

@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_REPORT_EVIDENCE_H
 #define RANKWEAVE_REPORT_EVIDENCE_H
 
-#include "report/blame.h"
+#include "analysis/blame.h"
 #include "report/timelines.h"
 
 struct region_total {

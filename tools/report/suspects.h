@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_REPORT_SUSPECTS_H
 #define RANKWEAVE_REPORT_SUSPECTS_H
 
-#include "report/blame.h"
+#include "analysis/blame.h"
 
 enum kinship {
     KIN_NONE,

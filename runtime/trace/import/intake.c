@@ -1,6 +1,6 @@
 /* Turns given events into records. */
 #include "trace/import/state.h"
-#include "trace/json/numbers.h"
+#include "trace/json_numbers.h"
 
 #include <errno.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "trace/json/event_parser.h"
 
-#include "trace/json/numbers.h"
+#include "trace/json_numbers.h"
 
 #include <string.h>
 

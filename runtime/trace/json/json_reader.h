@@ -4,15 +4,13 @@
 #define RANKWEAVE_TRACE_JSON_JSON_READER_H
 
 #include "trace/import/import.h"
+#include "trace/json_numbers.h"
 
 enum {
     JSON_DEPTH_LIMIT = 256,      /* of arrays and objects within one value */
     JSON_VALUE_LIMIT = 64 << 20, /* bytes of one event, or of another top-level value */
     JSON_FAULTS_KEPT = 3
 };
-
-/* Times and durations beyond this, either way, are faults. */
-#define JSON_TIME_LIMIT_NS ((INT64_C(1) << 62) - 1)
 
 /* Any function may be NULL, and stops the reading if it returns false. Values are valid JSON in
  * UTF-8, with no white space and a NUL after them. Nothing outlasts the call. */

@@ -1,7 +1,7 @@
 #include "trace/json/scanner.h"
 
 #include "trace/json/json_reader.h"
-#include "trace/json/numbers.h"
+#include "trace/json_numbers.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* The rare parts of strings: escapes, other scripts, and faults. */
-#include "trace/json/numbers.h"
 #include "trace/json/scanner.h"
 #include "trace/json/utf8.h"
+#include "trace/json_numbers.h"
 
 #include <string.h>
 

@@ -21,7 +21,7 @@ static void put_head(char *at, size_t packet_size)
     memcpy(at, gzip_header, sizeof gzip_header);
 }
 
-void frame_piece(struct piece *piece, char *start)
+static void frame_piece(struct piece *piece, char *start)
 {
     static const char last_block[] = {3, 0};
     char *at = mempcpy(start + FRAME_HEAD_SIZE + piece->size, last_block, sizeof last_block);
@@ -30,6 +30,8 @@ void frame_piece(struct piece *piece, char *start)
     piece->size += FRAME_SIZE;
     put_head(start, piece->size - FRAME_PACKET_OFFSET);
 }
+
+const struct piece_frame packet_frame = {FRAME_HEAD_SIZE, FRAME_SIZE, frame_piece};
 
 bool is_frame_head(const unsigned char *bytes)
 {

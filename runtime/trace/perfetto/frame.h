@@ -11,8 +11,7 @@ enum {
     FRAME_SIZE = FRAME_HEAD_SIZE + 10
 };
 
-/* The piece's bytes lie FRAME_HEAD_SIZE after `start`. Adds FRAME_SIZE to its size. */
-void frame_piece(struct piece *piece, char *start);
+extern const struct piece_frame packet_frame;
 
 /* Whether these FRAME_HEAD_SIZE bytes start such a packet; after damage, reading goes on there. */
 bool is_frame_head(const unsigned char *bytes);

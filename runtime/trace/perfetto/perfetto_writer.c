@@ -3,6 +3,7 @@
  * Flows, async events and instants of a wider scope are `legacy_event`s, which Perfetto handles as
  * it does their JSON. A `flow_ids` field could not lie in mid-slice, fan out, or have a name. */
 #include "trace/perfetto/annotation_writer.h"
+#include "trace/perfetto/frame.h"
 #include "trace/perfetto/track_writer.h"
 
 /* A packet that is being written, and its TrackEvent. */
@@ -368,5 +369,6 @@ const struct writer perfetto_writer = {
     .before_description = "",
     .after_description = "",
     .add_description = add_description,
+    .frame = &packet_frame,
     .viewable_size = 500000000, /* packets grow up to four times when loaded */
 };

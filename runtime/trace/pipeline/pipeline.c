@@ -55,13 +55,6 @@ static const struct writer *writer_of(enum trace_format format, bool as_array)
     }
 }
 
-static enum packing packing_of(enum trace_format format)
-{
-    return format == FORMAT_JSON_GZIP  ? PACK_DEFLATED
-           : format == FORMAT_PERFETTO ? PACK_PACKETS
-                                       : PACK_PLAIN;
-}
-
 bool pipeline_run(struct team *team, const struct pipeline_input *input, struct summary *summary,
                   char error[ERROR_SIZE])
 {
@@ -77,7 +70,9 @@ bool pipeline_run(struct team *team, const struct pipeline_input *input, struct 
         output_open(output, input->output_path, format == FORMAT_JSON_GZIP);
     else if (team->member == 0)
         output_adopt(output, input->output_fd, format == FORMAT_JSON_GZIP);
-    job_check(&job, !output->error && packer_start(&collector.packer, packing_of(format)) &&
+    job_check(&job, !output->error &&
+                        packer_start(&collector.packer, format == FORMAT_JSON_GZIP || writer->frame,
+                                     writer->frame) &&
                         open_lanes(&job));
     if (job_agree(&job, NULL, 0) && settle_timeline(&job) && open_named_streams(&collector)) {
         collect_outcomes(&collector);

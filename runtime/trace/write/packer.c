@@ -1,16 +1,13 @@
 #include "trace/write/packer.h"
 
 #include "base/compiler.h"
-#include "trace/perfetto/frame.h"
 #include "trace/write/deflate.h"
 
 #include <string.h>
 
-bool packer_start(struct packer *packer, enum packing packing)
+bool packer_start(struct packer *packer, bool compress, const struct piece_frame *frame)
 {
-    bool compress = packing != PACK_PLAIN;
-
-    *packer = (struct packer){.packing = packing,
+    *packer = (struct packer){.frame = frame,
                               .text = malloc(PACKER_TEXT_SIZE),
                               .capacity = PACKER_TEXT_SIZE,
                               .deflater = compress ? deflater_new() : NULL};
@@ -19,25 +16,26 @@ bool packer_start(struct packer *packer, enum packing packing)
 
 void packer_add_piece(struct packer *packer, const void *text, size_t length)
 {
+    const struct piece_frame *frame = packer->frame;
     size_t start = packer->pieces.count;
     struct piece piece = {.size = (uint32_t)length, .text_size = (uint32_t)length};
 
     if (!length || packer->failed)
         return;
-    if (!ARRAY_RESERVE(packer->pieces,
-                       start + sizeof piece + DEFLATE_BOUND(length) + FRAME_SIZE + 8)) {
+    if (!ARRAY_RESERVE(packer->pieces, start + sizeof piece + DEFLATE_BOUND(length) +
+                                           (frame ? frame->size : 0) + 8)) {
         packer->failed = true;
         return;
     }
     char *bytes = packer->pieces.items + start + sizeof piece;
     if (packer->deflater) {
-        size_t skipped = packer->packing == PACK_PACKETS ? FRAME_HEAD_SIZE : 0;
+        size_t skipped = frame ? frame->head_size : 0;
 
         piece.size = (uint32_t)deflater_compress(packer->deflater, text, length, bytes + skipped);
         piece.text_crc = deflate_crc(text, length);
         packer->failed = !piece.size;
-        if (skipped)
-            frame_piece(&piece, bytes);
+        if (frame)
+            frame->wrap(&piece, bytes);
     } else {
         memcpy(bytes, text, length);
     }

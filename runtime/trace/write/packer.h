@@ -24,14 +24,15 @@ static inline size_t piece_span(const struct piece *piece)
     return sizeof *piece + (((size_t)piece->size + 7) & ~(size_t)7);
 }
 
-enum packing {
-    PACK_PLAIN,
-    PACK_DEFLATED, /* parts of one gzip member */
-    PACK_PACKETS   /* each is a compressed Perfetto packet */
+/* What a format puts around each deflated piece. Without one, they are parts of one gzip member. */
+struct piece_frame {
+    size_t head_size, size;
+    /* The piece's bytes lie `head_size` after `start`. Adds `size` to its size. */
+    void (*wrap)(struct piece *piece, char *start);
 };
 
 struct packer {
-    enum packing packing;
+    const struct piece_frame *frame; /* or NULL */
     char *text;
     size_t length, capacity;
     struct deflater *deflater; /* NULL if pieces stay uncompressed */
@@ -40,7 +41,7 @@ struct packer {
     bool failed;
 };
 
-bool packer_start(struct packer *packer, enum packing packing);
+bool packer_start(struct packer *packer, bool compress, const struct piece_frame *frame);
 
 /* Turns the text so far into a piece. */
 void packer_flush(struct packer *packer);

@@ -43,6 +43,8 @@ struct writer {
     /* ...or takes each rank's share of it, before and after its events. `clock` is JSON. */
     bool (*describe)(struct stream *stream, const struct rank_outcome *outcome, const char *clock);
 
+    const struct piece_frame *frame; /* NULL, or its packer must compress, and use this */
+
     /* The uncompressed size that Perfetto can load in the 2 GB that a browser gives it, or 0. */
     uint64_t viewable_size;
 
@@ -57,7 +59,6 @@ struct writer {
 /* Chrome's trace event format, as an object and as a bare array. */
 extern const struct writer json_writer, json_array_writer;
 
-/* Needs a packer with PACK_PACKETS. */
 extern const struct writer perfetto_writer;
 
 extern const struct writer native_writer;

@@ -1,4 +1,4 @@
-#include "trace/increment_writer.h"
+#include "gather/increment_writer.h"
 
 #include "base/hash.h"
 #include "trace/spool/notes.h"
@@ -16,7 +16,7 @@ void increment_writer_start(struct increment_writer *writer, const struct proces
 {
     *writer = (struct increment_writer){.process = process, .tracks = tracks};
     output_adopt(&writer->output, fd, false);
-    writer->out_of_memory = !packer_start(&writer->packer, false);
+    writer->out_of_memory = !packer_start(&writer->packer, false, NULL);
 }
 
 /* The view has the process's threads, then the given tracks; and one more site. */

@@ -1,12 +1,15 @@
-/* Reads numbers exactly, and whatever the locale. */
+/* Reads the numbers of JSON exactly, and whatever the locale. */
 #ifndef RANKWEAVE_TRACE_JSON_NUMBERS_H
 #define RANKWEAVE_TRACE_JSON_NUMBERS_H
 
-#include "trace/json/json_reader.h"
+#include "base/compiler.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+/* Times and durations beyond this, either way, are faults. */
+#define JSON_TIME_LIMIT_NS ((INT64_C(1) << 62) - 1)
 
 ALWAYS_INLINE bool is_digit(char character)
 {

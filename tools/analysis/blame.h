@@ -1,7 +1,7 @@
 /* Who waited and who caused it, from MPI calls or from GPU collectives. The verdict is drawn from
  * this alone. */
-#ifndef RANKWEAVE_REPORT_BLAME_H
-#define RANKWEAVE_REPORT_BLAME_H
+#ifndef RANKWEAVE_ANALYSIS_BLAME_H
+#define RANKWEAVE_ANALYSIS_BLAME_H
 
 #include "analysis/run.h"
 

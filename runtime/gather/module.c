@@ -1,7 +1,7 @@
 #include "trace/gather_module.h"
 
 #include "base/files.h"
-#include "trace/increment.h"
+#include "gather/increment.h"
 #include "trace/pipeline/pipeline.h"
 #include "trace/spool/spool_reader.h"
 #include "trace/spool/whole.h"

@@ -1,6 +1,6 @@
 /* The JSON side of an increment: it takes whole slices and single events, in any order. */
-#ifndef RANKWEAVE_TRACE_INCREMENT_WRITER_H
-#define RANKWEAVE_TRACE_INCREMENT_WRITER_H
+#ifndef RANKWEAVE_GATHER_INCREMENT_WRITER_H
+#define RANKWEAVE_GATHER_INCREMENT_WRITER_H
 
 #include "trace/write/writer.h"
 

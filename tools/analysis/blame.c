@@ -1,4 +1,4 @@
-#include "report/blame.h"
+#include "analysis/blame.h"
 
 #include "base/compiler.h"
 

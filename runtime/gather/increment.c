@@ -1,6 +1,6 @@
-#include "trace/increment.h"
+#include "gather/increment.h"
 
-#include "trace/increment_writer.h"
+#include "gather/increment_writer.h"
 #include "trace/spool/reader_state.h"
 
 #include <errno.h>

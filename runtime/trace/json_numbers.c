@@ -1,4 +1,4 @@
-#include "trace/json/numbers.h"
+#include "trace/json_numbers.h"
 
 enum {
     REST_DIGITS = 9,

@@ -1,8 +1,8 @@
 /* Follows a growing spool, and writes the program's own events as they are finished: for draining
  * them, and for appending to a file that other processes share. So they have the system's pid and
  * thread ids, and times of CLOCK_MONOTONIC. */
-#ifndef RANKWEAVE_TRACE_INCREMENT_H
-#define RANKWEAVE_TRACE_INCREMENT_H
+#ifndef RANKWEAVE_GATHER_INCREMENT_H
+#define RANKWEAVE_GATHER_INCREMENT_H
 
 #include "trace/gather_module.h"
 
