@@ -49,6 +49,7 @@ add_library(rankweave SHARED
     record/module.c
     record/note.c
     record/ring.c
+    record/sampling.c
     record/session.c
     record/sites.c
     record/sources.c
@@ -87,6 +88,8 @@ add_library(rankweave_trace STATIC
     trace/sync_points.c
     trace/thread_team.c
     trace/wording.c
+    trace/samples/catalog.c
+    trace/samples/samples_reader.c
     trace/spool/search.c
     trace/spool/securing.c
     trace/spool/whole.c
@@ -140,6 +143,7 @@ add_subdirectory(trace/import)
 add_subdirectory(trace/json)
 add_subdirectory(trace/perfetto)
 add_subdirectory(trace/symbols)
+add_subdirectory(sample)
 
 add_library(rankweave-gather MODULE gather/increment.c gather/increment_writer.c gather/module.c)
 rankweave_shared_library(rankweave-gather)

@@ -168,7 +168,8 @@ enum note_type {
     NOTE_FREED,       /* the address */
     NOTE_SLICE,       /* start and end as they were given; the first detail names the track */
     NOTE_ASYNC_BEGIN, /* this and the next: the id */
-    NOTE_ASYNC_END
+    NOTE_ASYNC_END,
+    NOTE_SAMPLER /* base/sample_format.h */
 };
 
 enum {

@@ -94,6 +94,18 @@ static const char *parse_percent(const char *value, void *field, size_t size)
     return NULL;
 }
 
+static const char *parse_rate(const char *value, void *field, size_t size)
+{
+    double hz = 0;
+    const char *rest = strcasecmp(value, "off") == 0 ? "" : read_decimal(value, &hz);
+
+    (void)size;
+    if (!rest || *rest || hz > 20000 || hz != (uint32_t)hz)
+        return "use a whole number of samples a second from 1 to 20000, or off";
+    *(uint32_t *)field = (uint32_t)hz;
+    return NULL;
+}
+
 static const char *parse_size(const char *value, void *field, size_t size)
 {
     static const char units[] = "KMGT";
@@ -133,6 +145,12 @@ const struct setting setting_table[] = {
      parse_text, FIELD(categories)},
     {"gpu", "RANKWEAVE_GPU", NULL, "trace NCCL operations, with their times on the GPU",
      parse_switch, FIELD(traces_nccl)},
+    {"sample", "RANKWEAVE_SAMPLE", "HZ", "sample each thread's stack; implies --scheduling",
+     parse_rate, FIELD(sample_hz)},
+    {"scheduling", "RANKWEAVE_SCHEDULING", NULL, "record context switches, CPU use and memory",
+     parse_switch, FIELD(scheduling)},
+    {"counters", "RANKWEAVE_COUNTERS", NULL, "read the CPU's counters with each sample (1000 Hz)",
+     parse_switch, FIELD(counters)},
     {"spool", "RANKWEAVE_SPOOL", "DIR", "where ranks keep their events (FILE.spool)", parse_text,
      FIELD(spool)},
     {"spool-limit", "RANKWEAVE_SPOOL_LIMIT", "SIZE", "disk space per rank (8G)", parse_size,

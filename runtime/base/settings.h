@@ -36,6 +36,9 @@ struct settings {
     bool keep_spool;
     bool as_array;
     bool traces_nccl;
+    bool scheduling;
+    bool counters;
+    uint32_t sample_hz;
 };
 
 struct setting {

@@ -4,6 +4,7 @@
 #include "record/export.h"
 #include "record/family.h"
 #include "record/module.h"
+#include "record/sampling.h"
 #include "record/session.h"
 
 #include <dirent.h>
@@ -144,7 +145,7 @@ enum ending ending_finish(void)
     struct launcher launcher;
     char folder[PATH_MAX];
 
-    if (!session_identity()->is_hosted)
+    if (!session_identity()->is_hosted || sampling_yield_to_child())
         return ENDED;
     session_spool_folder(folder);
     if (*folder || may_be_last_of_family()) {
@@ -176,4 +177,5 @@ void ending_arrange(void (*at_exit)(int status, void *unused))
     run_start_time = rest ? strtol(rest, NULL, 10) : 0;
     /* Unlike atexit, this runs after all destructors, one of which may still call MPI_Finalize. */
     on_exit(at_exit, NULL);
+    sampling_start_for_program();
 }

@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-static char module_path[PATH_MAX] = GATHER_MODULE_FILE;
+static char module_folder[PATH_MAX]; /* with its slash, or "" */
 static const struct gather_module *loaded;
 
 /* At load time, since our own path may be relative to a folder that the program will leave. */
@@ -16,20 +16,28 @@ __attribute__((constructor)) static void locate_module(void)
     char folder[PATH_MAX];
     Dl_info self;
 
-    if (dladdr(module_path, &self) && realpath(self.dli_fname, folder)) {
+    if (dladdr(module_folder, &self) && realpath(self.dli_fname, folder)) {
         path_to_parent(folder);
-        path_format(module_path, "%s/" GATHER_MODULE_FILE, folder);
+        path_format(module_folder, "%s/", folder);
     }
     errno = saved_errno;
+}
+
+const void *module_find(const char *file, const char *entry)
+{
+    char path[PATH_MAX];
+    void *library =
+        dlopen(path_format(path, "%s%s", module_folder, file) ? path : file, RTLD_NOW | RTLD_LOCAL);
+
+    return library ? dlsym(library, entry) : NULL;
 }
 
 const struct gather_module *module_load(const char **problem)
 {
     const struct gather_module *module = __atomic_load_n(&loaded, __ATOMIC_ACQUIRE);
-    void *library = module ? NULL : dlopen(module_path, RTLD_NOW | RTLD_LOCAL);
 
-    if (library)
-        module = dlsym(library, GATHER_MODULE_ENTRY);
+    if (!module)
+        module = module_find(GATHER_MODULE_FILE, GATHER_MODULE_ENTRY);
     if (module)
         __atomic_store_n(&loaded, module, __ATOMIC_RELEASE);
     else

@@ -110,7 +110,7 @@ ALWAYS_INLINE void ring_append(uint64_t ticks, enum record_kind kind, const void
 
 /* The same as ring_open(), for a record with `extra` more words than its head says. */
 uint32_t *ring_open_long(struct ring_slot *slot, uint64_t ticks, enum record_kind kind,
-                         uint32_t words, uint32_t extra);
+                         uint32_t words, uint32_t extra) PRIVATE_EXPORT(ring_open_long);
 
 /* Call these with the session lock held. */
 

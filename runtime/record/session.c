@@ -7,6 +7,7 @@
 #include "record/family.h"
 #include "record/images.h"
 #include "record/ring.h"
+#include "record/sampling.h"
 #include "record/sites.h"
 #include "record/sources.h"
 #include "record/spool.h"
@@ -214,6 +215,7 @@ bool session_start(void)
     if (session_state == SESSION_ARMED)
         start_recording();
     session_unlock(lock);
+    sampling_start();
     return session_is_recording();
 }
 
@@ -285,6 +287,7 @@ bool session_open(const struct identity *chosen)
         set_state(SESSION_OFF);
     }
     session_unlock(lock);
+    sampling_start();
     return is_open;
 }
 
@@ -305,6 +308,7 @@ void session_identify(const struct launcher *launcher, const struct settings *se
     identity.settings = *settings;
     spool_identify(&identity);
     session_unlock(lock);
+    sampling_start();
 }
 
 /* CLOCK_MONOTONIC is steered, so its relation to the ticks is renewed: once a second, and after

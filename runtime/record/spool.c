@@ -123,7 +123,7 @@ static void describe(const struct identity *identity)
 }
 
 /* Host and pid keep apart processes whose launcher gives them the same rank, or none. */
-static bool choose_path(const struct identity *identity, char path[PATH_MAX])
+bool spool_choose_path(const struct identity *identity, char path[PATH_MAX])
 {
     const struct launcher *launcher = &identity->launcher;
     char folder[PATH_MAX];
@@ -142,7 +142,7 @@ static bool create(const struct identity *identity, char path[PATH_MAX])
 {
     uint64_t unused;
 
-    if (!choose_path(identity, path) || !spool_writer_create(&writer, path))
+    if (!spool_choose_path(identity, path) || !spool_writer_create(&writer, path))
         return false;
     uint64_t empty_size = writer.size;
     if (spool_writer_append_ring(&writer, &unused) &&
@@ -218,7 +218,7 @@ void spool_identify(const struct identity *identity)
     if (writer.file.fd < 0)
         return;
     /* The name is only for people: if it cannot be changed, the contents still tell the rank. */
-    if (choose_path(identity, path) && strcmp(path, writer.path) != 0)
+    if (spool_choose_path(identity, path) && strcmp(path, writer.path) != 0)
         spool_writer_rename(&writer, path);
     describe(identity);
     recalibrate();

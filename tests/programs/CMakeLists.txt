@@ -1,7 +1,7 @@
 # Programs that the end-to-end tests run. Each *.c may use MPI, and record spans.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
-add_custom_target(test-programs DEPENDS rankweave-cli)
+add_custom_target(test-programs DEPENDS rankweave-cli rankweave-sample)
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 foreach(source IN LISTS sources)
     get_filename_component(name "${source}" NAME_WE)

@@ -54,7 +54,7 @@ target_include_directories(rankweave-python SYSTEM PRIVATE "${python_headers}")
 target_compile_definitions(rankweave-python PRIVATE PY_SSIZE_T_CLEAN)
 target_compile_options(rankweave-python PRIVATE -fno-plt)
 target_link_libraries(rankweave-python PRIVATE rankweave)
-add_dependencies(rankweave-python rankweave-gather)
+add_dependencies(rankweave-python rankweave-gather rankweave-sample)
 
 file(MAKE_DIRECTORY "${package}")
 file(WRITE "${PROJECT_BINARY_DIR}/python/interpreter.txt" "${interpreter}")

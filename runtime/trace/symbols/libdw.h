@@ -10,13 +10,19 @@
 #define LIBDW_FUNCTIONS(X)     \
     X(dwarf_attr_integrate)    \
     X(dwarf_begin_elf)         \
+    X(dwarf_cfi_addrframe)     \
+    X(dwarf_cfi_end)           \
     X(dwarf_child)             \
     X(dwarf_cu_die)            \
     X(dwarf_end)               \
     X(dwarf_filesrc)           \
     X(dwarf_formstring)        \
     X(dwarf_formudata)         \
+    X(dwarf_frame_cfa)         \
+    X(dwarf_frame_info)        \
+    X(dwarf_frame_register)    \
     X(dwarf_get_units)         \
+    X(dwarf_getcfi_elf)        \
     X(dwarf_getsrc_die)        \
     X(dwarf_getsrcfiles)       \
     X(dwarf_haspc)             \
@@ -27,9 +33,12 @@
     X(dwarf_tag)               \
     X(dwelf_elf_gnu_build_id)  \
     X(dwelf_elf_gnu_debuglink) \
+    X(elf64_getphdr)           \
     X(elf_begin)               \
     X(elf_end)                 \
     X(elf_getdata)             \
+    X(elf_getphdrnum)          \
+    X(elf_memory)              \
     X(elf_nextscn)             \
     X(elf_rawfile)             \
     X(elf_strptr)              \

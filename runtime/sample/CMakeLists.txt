@@ -1,0 +1,13 @@
+add_library(rankweave-sample MODULE
+    harvest.c journal.c plan.c proc.c sampler.c stream.c threads.c unwind.c waker.c)
+rankweave_shared_library(rankweave-sample)
+set_target_properties(rankweave-sample PROPERTIES SUFFIX ".so.${PROJECT_VERSION}")
+target_link_libraries(rankweave-sample PRIVATE rankweave_base rankweave Threads::Threads)
+if(RANKWEAVE_WITH_LIBDW AND LIBDW_INCLUDE_DIR)
+    target_sources(rankweave-sample PRIVATE frame_rules.c loaded_files.c ../trace/symbols/libdw.c)
+    target_include_directories(rankweave-sample SYSTEM PRIVATE "${LIBDW_INCLUDE_DIR}")
+    target_link_libraries(rankweave-sample PRIVATE ${CMAKE_DL_LIBS})
+else()
+    target_sources(rankweave-sample PRIVATE frame_rules_none.c)
+endif()
+install(TARGETS rankweave-sample LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")

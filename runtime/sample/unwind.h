@@ -1,0 +1,20 @@
+/* Walks a copy of a stack. It reads no other memory, so wrong rules can do no harm. */
+#ifndef RANKWEAVE_SAMPLE_UNWIND_H
+#define RANKWEAVE_SAMPLE_UNWIND_H
+
+#include "sample/registers.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct snapshot {
+    uint64_t registers[REGISTER_COUNT];
+    const unsigned char *stack; /* from the stack pointer upwards */
+    size_t stack_size;
+};
+
+/* Fills in from 1 to `room` addresses, innermost first, each within its instruction, and returns
+ * how many. `*is_whole` if they reach the thread's first function. */
+size_t unwind(const struct snapshot *snapshot, uint64_t *addresses, size_t room, bool *is_whole);
+
+#endif
