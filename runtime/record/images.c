@@ -140,7 +140,7 @@ static int describe_if_holding(struct dl_phdr_info *image, size_t size, void *co
 static void find_mapped_path(struct search *search)
 {
     static char text[2 * PATH_MAX];
-    int fd = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
+    int fd = open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
     size_t kept = 0;
 
     for (ssize_t size; fd >= 0 && (size = read(fd, text + kept, sizeof text - kept - 1)) > 0;) {
