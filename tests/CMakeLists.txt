@@ -1,4 +1,6 @@
 add_subdirectory(unit)
 add_subdirectory(fuzz)
-add_subdirectory(programs)
-add_subdirectory(e2e)
+if(NOT CMAKE_CROSSCOMPILING)
+    add_subdirectory(programs)
+    add_subdirectory(e2e)
+endif()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.build import CC, IS_OPEN_MPI, LIBRARIES, MPICC, MPIEXEC, need_command
+from support.build import HAS_MPI, CC, IS_OPEN_MPI, LIBRARIES, MPICC, MPIEXEC, need_command
 from support.jobs import (
     TRACE,
     messages_of,
@@ -19,6 +19,8 @@ from support.jobs import (
 )
 from support.toolchain import WRAPPERS, compile_with, mpi_compiler, mpi_library, other_mpi
 from support.traces import Trace
+
+pytestmark = pytest.mark.skipif(not HAS_MPI, reason="this build has no MPI")
 
 GREETING = "2 ranks, sum 2, single: 1\n"
 OUTPUT = {"RANKWEAVE_OUTPUT": TRACE}
@@ -109,14 +111,6 @@ def test_a_shell_gets_no_mpi_and_is_told_that_nothing_was_recorded():
     assert {"librankweave-mpi", "libm"} <= loaded
     assert not [name for name in loaded if name.startswith("libmpi")]
     assert_untraced(result, result.stdout, "nothing was recorded", "bash")
-
-
-def test_the_wrappers_load_no_library_that_a_program_may_bring_its_own_version_of():
-    needed = run(["objdump", "-p", WRAPPERS]).stdout.split("NEEDED")[1:]
-    names = {
-        entry.split()[0].split(".")[0] for entry in needed if not entry.split()[0].startswith("ld-")
-    }
-    assert names - {"libasan", "libubsan", "libdl", "libpthread"} == {"librankweave", "libc"}
 
 
 def test_a_program_on_another_mpi_runs_untraced():

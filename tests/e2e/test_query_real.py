@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 
 from support import perfetto
-from support.build import BUILD, MPIEXEC, RANKWEAVE, SOURCE
+from support.build import need_mpi, BUILD, MPIEXEC, RANKWEAVE, SOURCE
 from support.foreign import real_traces, span, write
 from support.jobs import mpirun, rankweave, run, under_rankweave
 from support.python import run_script
@@ -156,6 +156,7 @@ def test_python_reads_a_live_spool_and_saves_it(example):
 
 
 def test_the_benchmark_script():
+    need_mpi()
     command = [SOURCE / "examples" / "benchmark.sh", "base.rwv", RANKS]
     command += [BUILD / "examples" / "training_step", "--steps", 2]
     settings = {"PATH": f"{RANKWEAVE.parent}:{os.environ['PATH']}", "MPIRUN": MPIEXEC}
