@@ -2,7 +2,16 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+from support.installations import public_folder  # noqa: E402
+
 
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def in_public_folder(in_empty_folder, monkeypatch):
+    with public_folder() as folder:
+        monkeypatch.chdir(folder)
+        yield

@@ -150,8 +150,7 @@ def test_the_headers_are_clean_in_strict_c_and_cxx(compiler, disable):
             RANKWEAVE_END();
             rankweave_logf(RANKWEAVE_LEVEL_INFO, "%d", calls);
             return calls + rankweave_is_enabled();
-        }
-    """)
+        }\n""")
     strict = ["-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Werror"]
     linking = disable or [f"-L{LIBRARIES}", f"-Wl,-rpath,{LIBRARIES}", "-lrankweave"]
     need_command(compiler[0])

@@ -1,64 +1,67 @@
-"""Installs, moves the prefix to a path with a space, and uses it as other projects would."""
+"""The build under test, installed and packaged. test_install_routes.py makes builds of its own."""
 
-import shlex
+import re
 from pathlib import Path
 
 import pytest
 
 from support.build import (
     BUILD,
+    HAS_MPI,
     LIBRARIES,
     MPICC,
     RANKWEAVE,
     SANITIZE,
-    SOURCE,
+    VERSION,
     need_command,
+    need_system_mpi,
     program,
 )
-from support.faults import ring_output
-from support.jobs import mpirun, run
-from support.traces import Trace
+from support.installations import (
+    RING_JOB,
+    assert_does_the_main_job,
+    assert_traces_ring,
+    flags_of,
+    install_and_move,
+    public_folder,
+)
+from support.jobs import run
 
-pytestmark = pytest.mark.skipif(bool(SANITIZE), reason="a sanitized build is not for installing")
-
-PROGRAM = SOURCE / "tests" / "programs" / "ring_job.c"
+pytestmark = [
+    pytest.mark.skipif(bool(SANITIZE), reason="a sanitized build is not for installing"),
+    pytest.mark.skipif(not HAS_MPI, reason="this build has no MPI"),
+    pytest.mark.usefixtures("in_public_folder"),
+]
 
 
 @pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("install")
-    run(["cmake", "--install", BUILD, "--prefix", folder / "first"])
-    return (folder / "first").rename(folder / "moved prefix")
+def prefix():
+    with public_folder() as folder:
+        yield install_and_move(BUILD, folder / "moved prefix")
 
 
-def assert_traces(*command):
-    assert mpirun(2, *command, env={"RANKWEAVE_OUTPUT": "t.json"}).stdout == ring_output(2, 5)
-    trace = Trace("t.json")
-    assert trace.counts()["step"] == len(trace.arrows) == 10
-
-
-def flags(prefix, package):
-    search = {"PKG_CONFIG_PATH": next(prefix.rglob("pkgconfig"))}
-    return shlex.split(
-        run([need_command("pkg-config"), "--cflags", "--libs", package], search).stdout
-    )
-
-
-def test_run_with_spans_by_pkg_config(prefix):
-    run([MPICC, PROGRAM, *flags(prefix, "rankweave"), "-o", "job"])
-    assert_traces(prefix / "bin" / "rankweave", "run", "./job", 5)
+def test_a_moved_prefix(prefix):
+    assert_does_the_main_job(prefix)
+    for name in (
+        "man/man1/rankweave.1",
+        "bash-completion/completions/rankweave",
+        "zsh/site-functions/_rankweave",
+        "fish/vendor_completions.d/rankweave.fish",
+        "doc/rankweave/docs/install.md",
+    ):
+        assert (prefix / "share" / name).stat().st_size
 
 
 def test_run_brings_its_own_recorder(prefix):
     loaded = run([prefix / "bin" / "rankweave", "run", "ldd", program("ring_job")]).stdout
     assert str(LIBRARIES) not in loaded and "moved prefix" in loaded
-    run([MPICC, PROGRAM, *flags(prefix, "rankweave"), "-o", "job"])
+    run([MPICC, RING_JOB, *flags_of(prefix, "rankweave"), "-o", "job"])
     assert "moved prefix" not in run([RANKWEAVE, "run", "ldd", "./job"]).stdout
 
 
 def test_linking_the_wrappers_by_pkg_config(prefix):
-    run([MPICC, "-Wl,--as-needed", PROGRAM, *flags(prefix, "rankweave-mpi"), "-o", "job"])
-    assert_traces("./job", 5)
+    run([MPICC, "-Wl,--as-needed", RING_JOB, *flags_of(prefix, "rankweave-mpi"), "-o", "job"])
+    assert_traces_ring("./job")
 
 
 def test_find_package(prefix):
@@ -67,10 +70,25 @@ def test_find_package(prefix):
         project(consumer C)
         find_package(rankweave 0.1 REQUIRED)
         find_package(MPI REQUIRED)
-        add_executable(job "{PROGRAM}")
+        add_executable(job "{RING_JOB}")
         target_link_options(job PRIVATE LINKER:--as-needed)
         target_link_libraries(job PRIVATE rankweave::mpi MPI::MPI_C)
     """)
     run(["cmake", "-B", "b", f"-DCMAKE_PREFIX_PATH={prefix}", f"-DMPI_C_COMPILER={MPICC}"])
     run(["cmake", "--build", "b"])
-    assert_traces("b/job", 5)
+    assert_traces_ring("b/job")
+
+
+def test_the_debian_package():
+    need_system_mpi()
+    need_command("dpkg-shlibdeps")
+    run(["cpack", "--config", BUILD / "CPackConfig.cmake", "-B", Path.cwd()], timeout=600)
+    (package,) = Path().glob(f"rankweave_{VERSION}_*.deb")
+    depends = run(["dpkg-deb", "--field", package, "Depends"]).stdout
+    names = {re.match(r"[a-z]+", name.strip())[0] for name in depends.split(",")}
+    assert names - {"libisal"} == {"libc", "libjansson", "libopenmpi", "zlib"}
+    for line in run(["dpkg-deb", "--contents", package]).stdout.splitlines():
+        assert re.match(r"(drwxr-xr-x|-rw-r--r--|-rwxr-xr-x|lrwxrwxrwx) root/root .* \./usr/", line)
+    run(["dpkg-deb", "--extract", package, "root"])
+    assert Path("root/usr/share/zsh/vendor-completions/_rankweave").exists()
+    assert_does_the_main_job(Path("root/usr").resolve())

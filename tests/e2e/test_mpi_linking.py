@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.build import HAS_MPI, CC, IS_OPEN_MPI, LIBRARIES, MPICC, MPIEXEC, need_command
+from support.build import CC, HAS_MPI, IS_OPEN_MPI, LIBRARIES, MPICC, MPIEXEC, need_command
 from support.jobs import (
     TRACE,
     messages_of,

@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 
 from support import perfetto
-from support.build import need_mpi, BUILD, MPIEXEC, RANKWEAVE, SOURCE
+from support.build import BUILD, MPIEXEC, RANKWEAVE, SOURCE, need_mpi
 from support.foreign import real_traces, span, write
 from support.jobs import mpirun, rankweave, run, under_rankweave
 from support.python import run_script

@@ -54,7 +54,13 @@ endif()
 
 install(FILES completions/rankweave.bash RENAME rankweave
     DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")
+# Under /usr, Debian's zsh looks elsewhere than all others do.
+install(CODE [[
+    set(zsh_folder site-functions)
+    if(CMAKE_INSTALL_PREFIX MATCHES "/usr$" AND EXISTS /etc/debian_version)
+        set(zsh_folder vendor-completions)
+    endif()]])
 install(FILES completions/rankweave.zsh RENAME _rankweave
-    DESTINATION "${CMAKE_INSTALL_DATADIR}/zsh/site-functions")
+    DESTINATION "${CMAKE_INSTALL_DATADIR}/zsh/\${zsh_folder}")
 install(FILES completions/rankweave.fish
     DESTINATION "${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d")

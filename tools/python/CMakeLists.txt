@@ -1,7 +1,7 @@
 # The package `rankweave`, in python/ of the build tree. pip installs it through build_backend.py.
 set(RANKWEAVE_PYTHON "" CACHE STRING "The Python to build the package for, or OFF for none")
 
-if(RANKWEAVE_PYTHON STREQUAL "" AND NOT CMAKE_CROSSCOMPILING)
+if(RANKWEAVE_PYTHON STREQUAL "" AND is_top_level AND NOT CMAKE_CROSSCOMPILING)
     # The system's Python comes first, because the distribution's mpi4py is built for it.
     set(candidates /usr/bin/python3 python3)
 elseif(RANKWEAVE_PYTHON)

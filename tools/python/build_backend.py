@@ -23,7 +23,17 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
 SOURCE_FILES = ["CMakeLists.txt", "LICENSE", "README.md", "pyproject.toml"]
-SOURCE_FOLDERS = ["cmake", "docs", "mpi", "runtime", "tools"]
+SOURCE_FOLDERS = [
+    "bench",
+    "cmake",
+    "docs",
+    "examples",
+    "mpi",
+    "runtime",
+    "scripts",
+    "tests",
+    "tools",
+]
 
 
 def _project(field: str) -> str:
@@ -76,8 +86,18 @@ def _package_files(build: Path) -> Iterator[tuple[str, Path]]:
     libraries = sorted((build / "lib").iterdir())
     linked = {path.resolve() for path in libraries if path.is_symlink()}
     for path in libraries:
-        if path.suffix != ".so" and (path.is_symlink() or path.resolve() not in linked):
+        is_soname = path.is_symlink() and path.suffix != ".so"
+        if is_soname or path.resolve() not in linked:
             yield f"lib/{path.name}", path
+
+
+def _shared_files(build: Path) -> Iterator[tuple[str, Path]]:
+    """The manual page and completion, for share/ of the environment."""
+    completions = SOURCE / "tools" / "cli" / "completions"
+    yield "man/man1/rankweave.1", build / "tools" / "cli" / "rankweave.1"
+    yield "bash-completion/completions/rankweave", completions / "rankweave.bash"
+    yield "zsh/site-functions/_rankweave", completions / "rankweave.zsh"
+    yield "fish/vendor_completions.d/rankweave.fish", completions / "rankweave.fish"
 
 
 def build_wheel(
@@ -90,6 +110,8 @@ def build_wheel(
             f"rankweave/{inner}": (path.read_bytes(), os.access(path, os.X_OK))
             for inner, path in _package_files(Path(folder))
         }
+        for inner, path in _shared_files(Path(folder)):
+            files[f"{_full_name()}.data/data/share/{inner}"] = path.read_bytes(), False
     wheel = f"Wheel-Version: 1.0\nGenerator: rankweave\nRoot-Is-Purelib: false\nTag: {_tag()}\n"
     for inner, data in (
         ("METADATA", _metadata()),
