@@ -25,6 +25,7 @@ add_library(rankweave_spool STATIC
     trace/spool/numbering.c
     trace/spool/own_events.c
     trace/spool/own_records.c
+    trace/spool/ranges.c
     trace/spool/requests.c
     trace/spool/spool_reader.c)
 rankweave_compile(rankweave_spool)

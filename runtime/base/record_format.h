@@ -166,10 +166,15 @@ enum note_type {
     NOTE_FLOW_END,
     NOTE_ALLOCATED,   /* address and size; the site is the pool */
     NOTE_FREED,       /* the address */
+    NOTE_LAUNCH,      /* the id of an arrow that starts in the innermost span */
     NOTE_SLICE,       /* start and end as they were given; the first detail names the track */
     NOTE_ASYNC_BEGIN, /* this and the next: the id */
     NOTE_ASYNC_END,
-    NOTE_SAMPLER /* base/sample_format.h */
+    NOTE_SAMPLER, /* base/sample_format.h */
+    NOTE_SLICE_IN_TICKS,
+    NOTE_ARRIVAL, /* ticks and id of an arrow's end; the first detail names the track */
+    NOTE_PUSH,    /* this and the next: the number of one of the thread's stacks of ranges */
+    NOTE_POP
 };
 
 enum {

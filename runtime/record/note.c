@@ -99,3 +99,11 @@ void note_append(const struct note *note)
     slot.end -= words_of_details((uint32_t)size) - words_of_details(payload[words]);
     ring_commit(&slot);
 }
+
+void note_losses(uint64_t count)
+{
+    struct ring *ring = session_is_locked_here ? NULL : ring_prepare(clock_ticks(), 0);
+
+    if (ring)
+        __atomic_store_n(&ring->dropped, ring->dropped + count, __ATOMIC_RELAXED);
+}

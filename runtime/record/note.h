@@ -4,6 +4,7 @@
 
 #include <rankweave.h>
 
+#include "base/compiler.h"
 #include "base/details.h"
 #include "base/record_format.h"
 
@@ -13,15 +14,17 @@ struct note {
     enum note_type type;
     uint32_t site;
     uint64_t values[2];
-    const char *track; /* NOTE_SLICE */
+    const char *track; /* for what lies on a named track */
     const rankweave_arg *args;
     size_t arg_count;
 };
 
 /* The site for an event, or 0 if it is not to be recorded. Starts an armed session. */
-uint32_t note_site(const char *name, const char *category);
+uint32_t note_site(const char *name, const char *category) PRIVATE_EXPORT(note_site);
 /* Does nothing if the site is 0, unless the note needs none. */
-void note_append(const struct note *note);
+void note_append(const struct note *note) PRIVATE_EXPORT(note_append);
+/* Counts events that their source could not record. */
+void note_losses(uint64_t count) PRIVATE_EXPORT(note_losses);
 
 /* False if it has no valid type. The text is cut to its limit. */
 bool detail_of_arg(const rankweave_arg *arg, struct detail *detail);

@@ -26,7 +26,7 @@ struct known_site *sites_find(const rankweave_site *contents);
 /* Interns the site on first use. */
 uint32_t sites_id(rankweave_site *site) PRIVATE_EXPORT(sites_id);
 
-bool sites_is_shown(uint32_t id);
+bool sites_is_shown(uint32_t id) PRIVATE_EXPORT(sites_is_shown);
 
 /* Call these with the session lock held. */
 void sites_define_all(void);

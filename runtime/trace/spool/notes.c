@@ -2,6 +2,7 @@
 
 #include "base/compiler.h"
 #include "base/hash.h"
+#include "trace/spool/ranges.h"
 
 enum {
     ROOM_SIZE = 4 * NOTE_ROOM
@@ -121,6 +122,23 @@ size_t note_decode(struct note_decoder *decoder, const struct record *record, in
     case NOTE_ALLOCATED:
     case NOTE_FREED:
         return decode_memory(decoder, &note, type == NOTE_ALLOCATED, events);
+    case NOTE_LAUNCH:
+        events->kind = EVENT_FLOW;
+        events->tag = FLOW_START;
+        events->flow = wide_value(note.values[0]);
+        return 1;
+    case NOTE_PUSH:
+        ranges_push(decoder, record, wide_value(note.values[0]));
+        return 0;
+    case NOTE_POP:
+        return ranges_pop(decoder, record, wide_value(note.values[0]), events);
+    case NOTE_SLICE_IN_TICKS:
+    case NOTE_ARRIVAL:
+        events->kind = EVENT_LOOSE;
+        events->tag = type == NOTE_ARRIVAL ? FLOW_END : LOOSE_IN_TICKS;
+        events->bytes = (int64_t)wide_value(note.values[0]);
+        events->flow = wide_value(note.values[1]);
+        break;
     case NOTE_SLICE:
     case NOTE_ASYNC_BEGIN:
     case NOTE_ASYNC_END:
@@ -140,6 +158,9 @@ size_t note_decode(struct note_decoder *decoder, const struct record *record, in
 
 void note_decoder_free(struct note_decoder *decoder)
 {
+    for (size_t i = 0; i < decoder->ranges.count; i++)
+        ARRAY_FREE(decoder->ranges.items[i].details);
+    ARRAY_FREE(decoder->ranges);
     map_free(&decoder->sizes);
     map_free(&decoder->pool_bytes);
     ARRAY_FREE(decoder->draft);

@@ -11,7 +11,17 @@ enum {
     NOTE_ROOM = NOTE_SIZE_LIMIT + 512
 };
 
+/* The `tag` of a loose slice whose times are ticks. */
+#define LOOSE_IN_TICKS 'T'
+
+struct open_range {
+    uint64_t stack, ticks;
+    uint32_t thread, site;
+    details_buffer details;
+};
+
 struct note_decoder {
+    ARRAY(struct open_range) ranges;
     struct map sizes;      /* of the allocations that are live */
     struct map pool_bytes; /* by site */
     /* The details of the events so far. Emptying it ends their life. */
@@ -42,7 +52,8 @@ void note_decoder_attach(struct note_decoder *decoder, struct event *event,
 void note_decoder_add_arguments(struct note_decoder *decoder, const struct record *record,
                                 details_buffer *arguments);
 /* For all other notes. Returns how many events it made. A loose event has the phase 'b' or 'e' and
- * its id in `flow`, or 'X', its start in `bytes` and its end in `flow`, as they were given. */
+ * its id in `flow`, or 'X', its start in `bytes` and its end in `flow`, as they were given.
+ * LOOSE_IN_TICKS is like 'X', and 'f' has its ticks in `bytes` and its id in `flow`. */
 size_t note_decode(struct note_decoder *decoder, const struct record *record, int64_t time_ns,
                    struct event events[NOTE_EVENT_LIMIT]);
 void note_decoder_free(struct note_decoder *decoder);

@@ -4,6 +4,7 @@
 #include "trace/combined_reader.h"
 #include "trace/json/json_reader.h"
 #include "trace/samples/samples_reader.h"
+#include "trace/spool/ranges.h"
 #include "trace/spool/reader_state.h"
 
 #include <errno.h>
@@ -45,14 +46,26 @@ static bool name_track_once(struct sorting *sorting, const struct import_event *
     return named;
 }
 
-static bool add_given_slice(struct sorting *sorting, const struct event *event,
-                            struct import_event *slice)
+static int64_t local_ns_of_loose(const struct spool_reader *spool, const struct event *event,
+                                 uint64_t time)
+{
+    return event->tag == 'X' ? local_ns_of_given(spool, (int64_t)time)
+                             : process_local_ns(&spool->reader.process, time);
+}
+
+/* A slice, or the end of an arrow. */
+static bool add_to_track(struct sorting *sorting, const struct event *event,
+                         struct import_event *slice)
 {
     slice->tid.text = loose_track(event, &sorting->details);
     slice->details = details_in(&sorting->details);
-    slice->time_ns = local_ns_of_given(sorting->spool, event->bytes);
-    slice->duration_ns =
-        MAX(local_ns_of_given(sorting->spool, (int64_t)event->flow) - slice->time_ns, 0);
+    slice->time_ns = local_ns_of_loose(sorting->spool, event, (uint64_t)event->bytes);
+    slice->has_id = slice->binds_to_enclosing = event->tag == FLOW_END;
+    if (!slice->has_id) {
+        slice->phase = 'X';
+        slice->duration_ns =
+            MAX(local_ns_of_loose(sorting->spool, event, event->flow) - slice->time_ns, 0);
+    }
     return slice->tid.text && name_track_once(sorting, slice) && import_add(sorting->import, slice);
 }
 
@@ -80,8 +93,8 @@ static bool add_loose(struct sorting *sorting, const struct event *event)
     struct import_event imported = imported_from(sorting, event);
     uint64_t key = hash_add(hash_add(0, event->site), event->flow), *open, *id;
 
-    if (event->tag == 'X')
-        return add_given_slice(sorting, event, &imported);
+    if (event->tag != 'b' && event->tag != 'e')
+        return add_to_track(sorting, event, &imported);
     if (event->tag == 'b') {
         if (!(open = map_insert(&sorting->open_async, key)) ||
             !(id = map_insert(&sorting->async_ids, key)))
@@ -130,6 +143,8 @@ static bool add_loose_events(struct sorting *sorting)
     for (size_t count; added && (count = reader->read(reader, events, COUNT_OF(events)));)
         for (size_t i = 0; added && i < count; i++)
             added = events[i].kind != EVENT_LOOSE || add_loose(sorting, &events[i]);
+    while (added && ranges_abandon(&sorting->spool->notes, reader->process.last_ticks, events))
+        added = add_loose(sorting, events);
     sorting->spool->reads_loose_events = false;
     reader->rewind(reader);
     return added && !reader->out_of_memory && end_open_async_spans(sorting);
