@@ -151,6 +151,8 @@ const struct setting setting_table[] = {
      parse_switch, FIELD(scheduling)},
     {"counters", "RANKWEAVE_COUNTERS", NULL, "read the CPU's counters with each sample (1000 Hz)",
      parse_switch, FIELD(counters)},
+    {"no-nvtx", "RANKWEAVE_NO_NVTX", NULL, "leave out NVTX ranges and marks", parse_switch,
+     FIELD(no_nvtx)},
     {"spool", "RANKWEAVE_SPOOL", "DIR", "where ranks keep their events (FILE.spool)", parse_text,
      FIELD(spool)},
     {"spool-limit", "RANKWEAVE_SPOOL_LIMIT", "SIZE", "disk space per rank (8G)", parse_size,

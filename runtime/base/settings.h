@@ -32,6 +32,7 @@ struct settings {
     uint64_t gather_limit_bytes;
     bool monotonic_clock;
     bool no_gather;
+    bool no_nvtx;
     bool all_traced;
     bool keep_spool;
     bool as_array;

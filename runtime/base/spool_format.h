@@ -10,6 +10,8 @@
 #define SPOOL_EXTENSION ".rwspool"
 /* Of the spans that time our own work. */
 #define OWN_CATEGORY "rankweave"
+/* Of the halves of CUDA spans that lie on the tracks of streams. */
+#define GPU_SPAN_CATEGORY "gpu_span"
 
 enum {
     SPOOL_VERSION = 1,

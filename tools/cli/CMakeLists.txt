@@ -11,6 +11,7 @@ add_executable(rankweave-cli
     merge.c
     merge_summary.c
     nccl_plugin.c
+    nvtx_injection.c
     offline.c
     option_values.c
     options.c

@@ -5,6 +5,7 @@
 #include "base/notice.h"
 #include "base/settings.h"
 #include "cli/nccl_plugin.h"
+#include "cli/nvtx_injection.h"
 #include "cli/options.h"
 #include "cli/preload.h"
 #include "trace/layout.h"
@@ -82,7 +83,8 @@ static int run(struct words words)
     launcher_detect(&launcher);
     if (launcher.rank <= 0)
         settings_name_misspelt_variables();
-    if (!preload_wrappers() || !describe_run(&launcher))
+    if (!preload_wrappers() || !describe_run(&launcher) ||
+        !arrange_nvtx_injection(!settings.no_nvtx))
         return EXIT_FAILURE;
     if (settings.traces_nccl && !offer_nccl_plugin(launcher.rank <= 0))
         return EXIT_FAILURE;

@@ -35,6 +35,7 @@ set(package "${PROJECT_BINARY_DIR}/python/rankweave")
 add_library(rankweave-python MODULE
     native/binding.c
     native/control.c
+    native/cuda_span.c
     native/events.c
     native/module.c
     native/notes.c
@@ -55,6 +56,12 @@ target_compile_definitions(rankweave-python PRIVATE PY_SSIZE_T_CLEAN)
 target_compile_options(rankweave-python PRIVATE -fno-plt)
 target_link_libraries(rankweave-python PRIVATE rankweave)
 add_dependencies(rankweave-python rankweave-gather rankweave-sample)
+if(has_cuda)
+    target_link_libraries(rankweave-python PRIVATE rankweave-cuda)
+else()
+    target_sources(rankweave-python PRIVATE native/without_cuda.c)
+    target_link_libraries(rankweave-python PRIVATE rankweave_base)
+endif()
 
 file(MAKE_DIRECTORY "${package}")
 file(WRITE "${PROJECT_BINARY_DIR}/python/interpreter.txt" "${interpreter}")

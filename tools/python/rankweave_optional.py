@@ -61,6 +61,25 @@ class span:
     ) -> None: ...
 
 
+class cuda_span:
+    def __init__(
+        self,
+        name: str | None = None,
+        /,
+        stream: object = None,
+        category: str = "python",
+        *,
+        color: int | None = None,
+        text: str | None = None,
+        args: _Args = None,
+        **more: object,
+    ) -> None: ...
+    def __enter__(self) -> cuda_span:
+        return self
+
+    def __exit__(self, /, *exception: object) -> None: ...
+
+
 class TracedLock:
     def __init__(self, name: str, lock: Any = None, *, shared: bool = False) -> None:
         self._lock = threading.Lock() if lock is None else lock

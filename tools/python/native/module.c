@@ -1,4 +1,5 @@
 /* rankweave._native */
+#include "cuda_span.h"
 #include "notes.h"
 #include "span.h"
 #include "traced.h"
@@ -15,7 +16,7 @@ PyMODINIT_FUNC PyInit__native(void)
 
     if (module &&
         !(values_set_up() && notes_set_up() && span_set_up(module) && traced_set_up(module) &&
-          PyModule_AddFunctions(module, control_functions) == 0 &&
+          cuda_span_set_up(module) && PyModule_AddFunctions(module, control_functions) == 0 &&
           PyModule_AddStringConstant(module, "version", RANKWEAVE_VERSION) == 0))
         Py_CLEAR(module);
     return module;

@@ -216,7 +216,7 @@ static struct overlap *take_overlap(struct span *span)
     return overlap;
 }
 
-static bool will_overlap(const PyCodeObject *code)
+bool span_will_overlap(const PyCodeObject *code)
 {
     if (!code || !(code->co_flags & CO_GENERATOR))
         return true;
@@ -236,7 +236,7 @@ ALWAYS_INLINE PyObject *enter(struct span *span, bool is_async)
                                                     : place_of(caller, span->name, span->category);
     if (UNLIKELY(!place.site))
         return held((PyObject *)span);
-    if (is_async || (UNLIKELY(place.may_suspend) && will_overlap(caller.code))) {
+    if (is_async || (UNLIKELY(place.may_suspend) && span_will_overlap(caller.code))) {
         begin_overlap(span, place.site, caller.frame);
     } else {
         span->open_on_threads++;

@@ -43,6 +43,31 @@ def thread_name() -> str | None:
     return None if is_foreign else thread.name
 
 
+def _current_stream() -> object:
+    """Imports nothing, and does not start PyTorch's CUDA."""
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    if torch and torch.cuda.is_initialized():
+        return torch.cuda.current_stream()
+    return cupy.cuda.get_current_stream() if cupy else 0
+
+
+def stream_handle(stream: Any) -> int:
+    handle = stream = _current_stream() if stream is None else stream
+    if hasattr(stream, "cuda_stream"):
+        handle = stream.cuda_stream
+    elif hasattr(stream, "__cuda_stream__"):
+        protocol = stream.__cuda_stream__
+        handle = (protocol() if callable(protocol) else protocol)[1]
+    elif hasattr(stream, "ptr") and hasattr(stream, "synchronize"):
+        handle = stream.ptr
+    if not isinstance(handle, int) or isinstance(handle, bool):
+        raise TypeError(f"a stream is PyTorch's, CuPy's or a handle, not {type(stream).__name__}")
+    # CUDA would crash on a small number, which is likely to be a device's or a stream's id.
+    if not (0 <= handle <= 2 or 4096 <= handle < 2**64):
+        raise ValueError(f"{handle} is not the handle of a CUDA stream")
+    return handle
+
+
 async def ready(value: object) -> object:
     return value
 

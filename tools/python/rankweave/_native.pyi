@@ -32,6 +32,23 @@ class span:
         **more: object,
     ) -> None: ...
 
+@final
+class cuda_span:
+    def __new__(
+        cls,
+        name: str | None = None,
+        /,
+        stream: object = None,
+        category: str = "python",
+        *,
+        color: int | None = None,
+        text: str | None = None,
+        args: _Args = None,
+        **more: object,
+    ) -> cuda_span: ...
+    def __enter__(self) -> cuda_span: ...
+    def __exit__(self, *exception: object) -> None: ...
+
 def begin(
     name: str | None = None,
     /,

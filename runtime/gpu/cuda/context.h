@@ -1,0 +1,34 @@
+/* The program's CUDA contexts on which it has opened spans, and what happens to them at a flush, a
+ * reset, a fork and the exit.
+ *
+ * We have no thread of our own, since it could be using a context while the program destroys it.
+ * Events are collected in the program's calls, on a context that it has just handed us. */
+#ifndef RANKWEAVE_GPU_CUDA_CONTEXT_H
+#define RANKWEAVE_GPU_CUDA_CONTEXT_H
+
+#include "gpu/cuda/timings.h"
+
+#include <pthread.h>
+
+struct context {
+    struct context *older;
+    CUcontext handle;
+    /* It guards the rest, and is never held while the program's streams are used, which may block.
+     */
+    pthread_mutex_t mutex;
+    /* Handles are used again, but ids are not. This is 1 more than its id, or 0 once it is gone. */
+    unsigned long long id;
+    bool is_primary;
+    struct timings timings;
+};
+
+/* Why CUDA must not be called any more, or CUDA_SUCCESS. */
+CUresult contexts_ban(void);
+
+/* The handle must be current. On success, the context is locked. */
+CUresult context_lock_current(CUcontext handle, struct context **locked);
+
+/* Call with the lock held. If it is not, its spans have been counted as lost. */
+bool context_is_alive(struct context *context);
+
+#endif

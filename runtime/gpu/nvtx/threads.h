@@ -1,0 +1,25 @@
+/* Each thread's stacks of ranges, one for each domain, and its name. */
+#ifndef RANKWEAVE_GPU_NVTX_THREADS_H
+#define RANKWEAVE_GPU_NVTX_THREADS_H
+
+#include "gpu/nvtx/domains.h"
+
+enum {
+    RANGE_DEPTH_LIMIT = 1024
+};
+
+struct range_stack {
+    uint32_t depth;
+    uint32_t generation;                          /* of the session in which `is_recorded` holds */
+    uint64_t is_recorded[RANGE_DEPTH_LIMIT / 64]; /* by depth */
+    char track[THREAD_NAME_SIZE];
+};
+
+/* NULL when memory runs out. */
+struct range_stack *thread_stack(const struct domain *domain);
+/* Call when the stack is empty. It also takes on a name that another thread has given this one. */
+void thread_name_track(struct range_stack *stack, const struct domain *domain);
+
+void thread_set_name(uint32_t system_id, const char *name);
+
+#endif
