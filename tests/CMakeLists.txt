@@ -1,6 +1,7 @@
 add_subdirectory(unit)
 add_subdirectory(fuzz)
 if(NOT CMAKE_CROSSCOMPILING)
+    add_subdirectory(gpu)
     add_subdirectory(programs)
     add_subdirectory(e2e)
 endif()

@@ -32,11 +32,12 @@ static inline void rankweave_cuda_end(void)
 {
 }
 #else
+#define RANKWEAVE_API __attribute__((visibility("default")))
 /* Open a CUDA span on the calling thread, and close its innermost one, if it has one. A NULL stream
  * is the legacy default stream here; the macros follow nvcc's --default-stream. */
-__attribute__((visibility("default"))) void rankweave_cuda_begin(rankweave_site *site,
-                                                                 struct CUstream_st *stream);
-__attribute__((visibility("default"))) void rankweave_cuda_end(void);
+RANKWEAVE_API void rankweave_cuda_begin(rankweave_site *site, struct CUstream_st *stream);
+RANKWEAVE_API void rankweave_cuda_end(void);
+#undef RANKWEAVE_API
 #endif
 
 /* Time the rest of the enclosing scope. The name is a string literal, except that of

@@ -61,5 +61,5 @@ def test_a_program_needs_no_private_version():
 @pytest.mark.parametrize("library", sorted(FILES.keys() - {"rankweave-gather"}))
 def test_a_library_brings_nothing_but_libc_into_a_program(library):
     needed = re.findall(r"NEEDED +([\w-]+)", run(["objdump", "-p", FILES[library]]).stdout)
-    allowed = r"lib(c|dl|pthread|rt|rankweave)|ld-linux.*"
+    allowed = r"lib(c|dl|pthread|rt|rankweave|rankweave-cuda)|ld-linux.*"
     assert [name for name in needed if not re.fullmatch(allowed, name)] == []

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from support.build import BUILD, SOURCE, lacking
 from support.jobs import preloading, run
+from support.traces import text_of
 
 PACKAGES = BUILD / "python"
 OPTIONAL = SOURCE / "tools" / "python" / "rankweave_optional.py"
@@ -43,7 +44,7 @@ def _refuse(constant):
 
 class Events:
     def __init__(self, path):
-        document = json.loads(Path(path).read_bytes().decode(), parse_constant=_refuse)
+        document = json.loads(text_of(path), parse_constant=_refuse)
         self.description = document["metadata"]["rankweave"]
         self.all = sorted(document["traceEvents"], key=lambda event: event.get("ts", 0))
         assert self.description["dropped"] == 0

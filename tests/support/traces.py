@@ -38,7 +38,7 @@ def _nanoseconds(microseconds):
     return round(microseconds * 1000)
 
 
-def _text_of(path):
+def text_of(path):
     data = Path(path).read_bytes()
     if not str(path).endswith(".gz"):
         return data.decode()
@@ -54,7 +54,7 @@ class Trace:
 
     def __init__(self, path):
         self.path = Path(path)
-        document = json.loads(_text_of(path))
+        document = json.loads(text_of(path))
         self.events = document["traceEvents"]
         self.description = document["metadata"]["rankweave"]
         self.ranks = {rank["rank"]: rank for rank in self.description["ranks"]}

@@ -43,7 +43,7 @@ static bool matches_any(const char *const *patterns, size_t count, const char *n
 /* The names with capitals are those of 2021 and 2022. */
 static enum gpu_class class_of_category(const char *category)
 {
-    if (!strcasecmp(category, "kernel"))
+    if (!strcasecmp(category, "kernel") || !strcmp(category, GPU_SPAN_CATEGORY))
         return GPU_COMPUTE;
     if (!strcmp(category, "gpu_memcpy") || !strcmp(category, "gpu_memset") ||
         !strcmp(category, "Memcpy") || !strcmp(category, "Memset"))

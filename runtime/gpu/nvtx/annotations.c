@@ -68,7 +68,7 @@ static void read_call(const struct nvtx_call *call, struct annotation *annotatio
     if (attributes) {
         annotation->name = message_of(attributes, annotation->wide_name);
         if (attributes->colorType == NVTX_COLOR_ARGB)
-            annotation_add_hex(annotation, "color", "#", attributes->color, 6);
+            annotation_add_hex(annotation, "color", "#", attributes->color & 0xffffff, 6);
         if (attributes->category) {
             const char *name = domain_look_up(domain, REGISTERED_CATEGORY, attributes->category);
 

@@ -6,10 +6,6 @@
 
 #include <errno.h>
 
-/* Without its implementation, the header leaves out the types of those tables. */
-#define NVTX_IMPL_GUARD
-#include <nvtx3/nvtxDetail/nvtxTypes.h>
-
 #define ASCII(text) \
     (&(nvtxEventAttributes_t){.messageType = NVTX_MESSAGE_TYPE_ASCII, .message.ascii = (text)})
 #define WIDE(text) \

@@ -8,6 +8,7 @@
 #include <string.h>
 
 enum {
+    ID_DIGITS = 13, /* as a communicator has elsewhere */
     /* Of a schema */
     HAS_ENTRIES = 1 << 4,
     HAS_ENTRY_COUNT = 1 << 5,
@@ -68,6 +69,8 @@ void annotation_add_hex(struct annotation *annotation, const char *key, const ch
         return;
     char *text = annotation->texts[annotation->count], *at = stpcpy(text, prefix);
 
+    while (digits < 16 && value >> 4 * digits)
+        digits++;
     while (digits--)
         *at++ = "0123456789abcdef"[value >> 4 * digits & 15];
     *at = '\0';
@@ -176,7 +179,7 @@ static void read_value(const struct entry *entry, const char *at, struct annotat
     else if (entry->type.kind == VALUE_TEXT)
         annotation_add(annotation, rankweave_string(entry->key, value.text));
     else
-        annotation_add_hex(annotation, entry->key, "", value.bits, 16);
+        annotation_add_hex(annotation, entry->key, "", value.bits, ID_DIGITS);
 }
 
 void payloads_read(const struct domain *domain, const struct payload *payloads, size_t count,

@@ -65,7 +65,7 @@ struct annotation {
 void annotation_add(struct annotation *annotation, rankweave_arg arg);
 /* As text if it is too large for an integer. */
 void annotation_add_unsigned(struct annotation *annotation, const char *key, uint64_t value);
-/* The value's lowest digits, after a prefix of at most 2 characters. */
+/* At least so many digits, after a prefix of at most 2 characters. */
 void annotation_add_hex(struct annotation *annotation, const char *key, const char *prefix,
                         uint64_t value, int digits);
 
