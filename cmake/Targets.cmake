@@ -32,6 +32,9 @@ function(rankweave_compile target)
     endif()
 endfunction()
 
+# All that is installed, and nothing else.
+add_custom_target(rankweave-product)
+
 # Exports only what the version script of its name in exports/ lists.
 function(rankweave_limit_exports target)
     set(script "${PROJECT_BINARY_DIR}/exports/${target}.map")
@@ -43,9 +46,8 @@ endfunction()
 # A library that is loaded into users' programs. It stays loaded, since it leaves callbacks behind.
 function(rankweave_shared_library target)
     rankweave_compile(${target})
-    if(EXISTS "${PROJECT_SOURCE_DIR}/cmake/exports/${target}.map")
-        rankweave_limit_exports(${target})
-    endif()
+    rankweave_limit_exports(${target})
+    add_dependencies(rankweave-product ${target})
     set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN")
     target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:--as-needed)
     if(NOT RANKWEAVE_SANITIZE)

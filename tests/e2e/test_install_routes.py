@@ -70,11 +70,11 @@ def build(tmp_path_factory):
     """With ccache, builds of a source in "a clone" share their objects."""
     cache = tmp_path_factory.mktemp("cache")
 
-    def build(source, *options):
+    def build(source, *options, target="rankweave-product"):
         settings = {**GENERATOR, "CCACHE_DIR": cache, "CCACHE_BASEDIR": Path.cwd()}
         settings["CMAKE_C_COMPILER_LAUNCHER"] = shutil.which("ccache") or ""
         run(["cmake", "-S", source, "-B", "build tree", *QUICK, *options], settings)
-        run(["cmake", "--build", "build tree", "--parallel", "4"], settings, timeout=600)
+        run(["cmake", "--build", "build tree", "--parallel", "4", "--target", target], settings, timeout=600)
         return "build tree"
 
     return build
@@ -130,7 +130,7 @@ def test_fetch_content(url, build):
         set_target_properties(job PROPERTIES INSTALL_RPATH "$ORIGIN/../${{CMAKE_INSTALL_LIBDIR}}")
         install(TARGETS job)
     """)
-    tree = build(".")
+    tree = build(".", target="all")
     assert_traces_ring(f"{tree}/job")
     assert not list(Path(tree).rglob("*_test")) and not list(Path(tree).glob("CPack*"))
     prefix = install_and_move(tree, Path("moved prefix").resolve())

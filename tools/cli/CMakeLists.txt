@@ -33,6 +33,7 @@ else()
 endif()
 add_executable(rankweave::cli ALIAS rankweave-cli)
 rankweave_compile(rankweave-cli)
+add_dependencies(rankweave-product rankweave-cli)
 set_target_properties(rankweave-cli PROPERTIES OUTPUT_NAME rankweave EXPORT_NAME cli)
 target_include_directories(rankweave-cli PRIVATE "${PROJECT_SOURCE_DIR}/tools")
 target_compile_definitions(rankweave-cli PRIVATE
@@ -49,6 +50,7 @@ if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
         COMMAND "${CMAKE_COMMAND}" -E rename rankweave.1.part rankweave.1
         DEPENDS rankweave-cli)
     add_custom_target(rankweave-manual ALL DEPENDS rankweave.1)
+    add_dependencies(rankweave-product rankweave-manual)
     install(FILES "${CMAKE_CURRENT_BINARY_DIR}/rankweave.1"
         DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
 endif()
