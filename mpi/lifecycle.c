@@ -10,6 +10,7 @@
 #include "mpi/resync.h"
 #include "mpi/visibility.h"
 #include "record/cpu_share.h"
+#include "record/facts.h"
 #include "record/session.h"
 
 #include <errno.h>
@@ -200,6 +201,8 @@ static void start_tracing(void)
     settle_identity();
     if (identity->launcher.rank == 0)
         visibility_check_lists();
+    if (*identity->settings.include || *identity->settings.exclude)
+        facts_add((rankweave_arg[]){rankweave_bool("hides_calls", true)}, 1);
     REAL(Query_thread)(&thread_level);
     threads_share_mpi = thread_level == MPI_THREAD_MULTIPLE;
     comms_start();

@@ -7,6 +7,7 @@ import pytest
 from support.build import program
 from support.jobs import TRACE, mpirun, rankweave, traced, under_rankweave
 from support.synthetic import Synthetic, report_on
+from support.toolchain import compile_with, mpi_compiler
 
 
 def with_late_rank(ranks=3, hosts=None):
@@ -20,7 +21,7 @@ def with_late_rank(ranks=3, hosts=None):
     ("extra", "function", "caller", "callee"),
     [
         ("main;step;solve", "solve", "step", None),
-        ("main;step;solve;sin@libm.so.6", "solve", "step", "sin"),
+        ("main;step;solve;sin@libm.so.6;reduce@libm.so.6", "solve", "step", "sin"),
         ("main;step;refine;solve", "refine", "step", "solve"),
         ("main;step;dgemm@libblas.so.3", "dgemm", "step", None),
     ],
@@ -36,6 +37,7 @@ def test_the_function_in_which_the_time_went(extra, function, caller, callee):
     assert [(samples[key] or {}).get("name") for key in ("caller", "callee")] == [caller, callee]
     assert (samples["culprit_ns"], samples["peer_ns"]) == (100_000, 40_000)
     assert f"60.0 us more than its peers in `{function}`" in report["verdict"]["text"]
+    assert "main" not in [row["name"] for row in samples["functions"]]
     assert report["steps"] is None, "a function named step is no step"
     assert f"+60.0 us in {function}" in rankweave("report", "t.json").stdout
 
@@ -102,3 +104,14 @@ def test_a_real_rank_that_sleeps():
     # Eight steps of 50 ms, which the kernel can only lengthen.
     cpu = report["ranks"][1]["cpu"]
     assert 0.39e9 < cpu["blocked_ns"] < report["elapsed_ns"] * 1.25
+
+
+def test_an_unannotated_program_is_explained():
+    uneven = compile_with(mpi_compiler("mpicc"), "plain/uneven.c", "-O2", "-g", "-lm")
+    traced(2, uneven)
+    verdict = report_on(TRACE)["verdict"]
+    assert (verdict["culprit_ranks"], verdict["function"]) == ([1], None)
+    traced(2, uneven, options=["--sample", 1000])
+    verdict = report_on(TRACE)["verdict"]
+    assert (verdict["culprit_ranks"], verdict["function"]) == ([1], "refine_mesh")
+    assert "`refine_mesh` (uneven.c:24), called from `main`" in verdict["text"]

@@ -60,3 +60,9 @@ def test_every_format_gives_the_same_report(ranks, job):
     for name in "t.json.gz", "t.pftrace", "t.rwv":
         rankweave("merge", SPOOL, "-o", name)
         assert report_on(name) == expected
+
+
+def test_hidden_calls_are_a_reservation():
+    traced(2, PLANTED, "bare", 0, options=["--exclude", "MPI_Comm_rank"])
+    verdict = report_on(TRACE)["verdict"]
+    assert verdict["is_partial"] and "calls were hidden" in verdict["text"]

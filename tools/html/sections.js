@@ -55,9 +55,13 @@ function addVerdict() {
     ["Parallel efficiency", efficiency?.parallel, percent],
     ["Median step", steps?.median_ns, duration],
   ].filter(([, value]) => value != null);
+  // The first sentence is the headline. A full stop between backticks ends none.
+  const text = clipped(plain(verdict.text), 1200);
+  const [, headline, reasons] = text.match(/^((?:[^`]|`[^`]*`)*?)\. ([A-Z].*)$/s) ?? [null, text];
   const tone = culprits.size ? "blames" : verdict.kind;
   addSection("verdict", tone, VERDICT_TITLES[verdict.kind] ?? "Verdict", null,
-    element("h1", "", ...withCode(clipped(plain(verdict.text), 1200))),
+    element("h1", "", ...withCode(headline)),
+    ...(reasons ? [element("p", "reasons", ...withCode(`${reasons}.`))] : []),
     element("dl", "", ...figures.map(([title, value, format]) =>
       element("div", "", element("dt", "", title), element("dd", "", format(value))))));
 }

@@ -53,7 +53,7 @@ static bool is_in_mpi(const struct item *sample)
     return false;
 }
 
-/* Nobody mends their time in sin() or std::vector, but in what calls those. */
+/* Nobody mends their time in sin(), std::vector or the kernel, but in what calls those. */
 static bool is_of_runtime(const struct item *frame)
 {
     static const char *const images[] = {
@@ -65,8 +65,7 @@ static bool is_of_runtime(const struct item *frame)
     const struct site *source = frame->site->source;
 
     return begins_with_any(slash ? slash + 1 : image, images) ||
-           begins_with_any(source->file ?: "", folders) || strstr(source->name, "@plt") ||
-           *source->name == '[';
+           begins_with_any(source->file ?: "", folders) || strstr(source->name, "@plt") || !*image;
 }
 
 static struct function *function_of(struct contrast *contrast, const struct walk_site *site)
@@ -197,12 +196,25 @@ static json_t *with_explanation(json_t *samples, const struct contrast *contrast
             unique = inner(unique, last);
     }
     const struct function *best = unique ?: own ?: innermost;
-    for (const struct function *other = all + 1; other < last; other++)
+    const struct function *callee = own != best ? own : NULL;
+    for (const struct function *other = all + 1; other < last; other++) {
         if (!other->is_of_runtime && depth_of(other) < depth_of(best))
             caller = inner(caller, other);
+        else if (own == best && depth_of(other) > depth_of(best) &&
+                 (!callee || depth_of(other) < depth_of(callee)))
+            callee = other;
+    }
     samples = with_field(samples, "function", describe(best));
     samples = with_field(samples, "caller", describe(caller));
-    return with_field(samples, "callee", describe(innermost != best ? innermost : NULL));
+    return with_field(samples, "callee", describe(callee));
+}
+
+/* Such as main(): all of the difference lies under it, which says nothing. */
+static bool is_mere_root(const struct function *function, const struct function *all)
+{
+    return function->culprit.total_ns > 0.95 * all->culprit.total_ns &&
+           function->peer.total_ns > 0.5 * all->peer.total_ns &&
+           function->culprit.self_ns < 0.05 * all->culprit.total_ns;
 }
 
 static json_t *conclude(struct contrast *contrast, const double ranks[])
@@ -217,8 +229,9 @@ static json_t *conclude(struct contrast *contrast, const double ranks[])
         function->peer.total_ns /= ranks[SIDE_PEER];
     }
     qsort(all + 1, contrast->functions.count - 1, sizeof *all, compare_functions);
-    for (size_t i = 1; i < MIN(contrast->functions.count, FUNCTIONS_LISTED + 1); i++)
-        if (extra_ns(&all[i]) > 0)
+    for (size_t i = 1; i < contrast->functions.count && json_array_size(table) < FUNCTIONS_LISTED;
+         i++)
+        if (extra_ns(&all[i]) > 0 && !is_mere_root(&all[i], all))
             table = with_item(table, describe(&all[i]));
     return with_explanation(json_pack("{so so so}", "culprit_ns", time_of(all->culprit.total_ns),
                                       "peer_ns", time_of(all->peer.total_ns), "functions", table),

@@ -6,6 +6,7 @@
 #include "trace/wording.h"
 #include "trace/write/json_values.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -34,20 +35,25 @@ static enum side *take_sides(const struct run *run, const json_t *culprits)
     return sides;
 }
 
-/* How much more of this a culprit has than a peer, on average. 0 if that is not known. */
-static double lead_in(const json_t *ranks, const enum side *sides, const char *key)
+/* The mean of a field of the ranks' "cpu" on one side, or NaN. */
+static double mean_of(const json_t *ranks, const enum side *sides, enum side side, const char *key)
 {
-    double sums[SIDE_PEER + 1] = {0}, counts[SIDE_PEER + 1] = {0};
+    double sum = 0, count = 0;
 
     for (size_t i = 0; i < json_array_size(ranks); i++) {
         const json_t *cpu = json_object_get(json_array_get(ranks, i), "cpu");
 
-        sums[sides[i]] += number_at(cpu, key);
-        counts[sides[i]] += json_is_integer(json_object_get(cpu, key));
+        if (sides[i] == side && json_is_integer(json_object_get(cpu, key))) {
+            sum += number_at(cpu, key);
+            count++;
+        }
     }
-    return counts[SIDE_CULPRIT] > 0 && counts[SIDE_PEER] > 0
-               ? sums[SIDE_CULPRIT] / counts[SIDE_CULPRIT] - sums[SIDE_PEER] / counts[SIDE_PEER]
-               : 0;
+    return count > 0 ? sum / count : NAN;
+}
+
+static double lead_in(const json_t *ranks, const enum side *sides, const char *key)
+{
+    return mean_of(ranks, sides, SIDE_CULPRIT, key) - mean_of(ranks, sides, SIDE_PEER, key);
 }
 
 static void say_function(FILE *text, const char *before, const json_t *function)
@@ -125,11 +131,14 @@ static bool add_to_verdict(json_t *report, const enum side *sides)
     const json_t *crowds = json_object_get(report, "shared_cores");
     const json_t *culprits = json_object_get(verdict, "culprit_ranks");
     const json_t *function = json_object_get(samples, "function");
-    double notable_ns =
-        NOTABLE_SHARE * number_at(verdict, "saving") * number_at(report, "elapsed_ns");
+    double notable = NOTABLE_SHARE * number_at(verdict, "saving");
+    double elapsed_ns = number_at(report, "elapsed_ns"), notable_ns = notable * elapsed_ns;
+    /* On a crowded core, CPU time costs more than its length. */
+    double own_ns = elapsed_ns - fmax(mean_of(ranks, sides, SIDE_CULPRIT, "preempted_ns"), 0);
     double preempted_ns = lead_in(ranks, sides, "preempted_ns");
     double blocked_ns = lead_in(ranks, sides, "blocked_ns");
-    bool names_function = number_at(function, "extra_ns") > notable_ns;
+    bool names_function =
+        json_is_object(function) && number_at(function, "extra_ns") > notable * own_ns;
     bool is_plural = json_array_size(culprits) > 1;
     char *words = NULL;
     size_t size;

@@ -203,19 +203,22 @@ static bool may_await_missing_ranks(const struct run *run, const struct blame *b
 /* Says so if the verdict is not on the whole of a job. */
 static void add_reservation(struct verdict *verdict, const struct run *run)
 {
-    bool is_unfinished = false, lost_events = false;
+    bool is_unfinished = false, lost_events = false, hides_calls = false;
     char missing[80] = "";
 
     for (size_t i = 0; i < run->ranks.count; i++) {
         is_unfinished |= !run->ranks.items[i].process->finished;
         lost_events |= run->ranks.items[i].process->dropped > 0;
+        hides_calls |=
+            details_integer(details_in(&run->ranks.items[i].process->facts), "hides_calls", 0) != 0;
     }
     if (lacks_ranks(run))
         snprintf(missing, sizeof missing, ". Only %zu of the %d ranks are here", run->ranks.count,
                  run->world_size);
-    verdict->is_partial = *missing || lost_events || is_unfinished;
+    verdict->is_partial = *missing || lost_events || hides_calls || is_unfinished;
     size_t length = strlen(verdict->text);
-    snprintf(verdict->text + length, TEXT_SIZE - length, "%s%s%s", missing,
+    snprintf(verdict->text + length, TEXT_SIZE - length, "%s%s%s%s", missing,
+             hides_calls ? ". Some MPI calls were hidden, and waiting in those counts as work" : "",
              lost_events ? ". Events were dropped, which can make a rank look idle" : "",
              is_unfinished ? ". The job had not finished; if it hung, 'rankweave status' on its "
                              "spool says why"
