@@ -21,6 +21,7 @@ add_library(rankweave_spool STATIC
     trace/spool/cursor.c
     trace/spool/definitions.c
     trace/spool/file.c
+    trace/spool/nccl_definitions.c
     trace/spool/notes.c
     trace/spool/numbering.c
     trace/spool/own_events.c
@@ -104,6 +105,7 @@ add_library(rankweave_trace STATIC
     trace/pipeline/align.c
     trace/pipeline/barriers.c
     trace/pipeline/collect.c
+    trace/pipeline/common_ends.c
     trace/pipeline/description.c
     trace/pipeline/emit.c
     trace/pipeline/infer.c
@@ -142,6 +144,7 @@ add_subdirectory(gpu)
 add_subdirectory(host)
 add_subdirectory(trace/import)
 add_subdirectory(trace/json)
+add_subdirectory(trace/nccl)
 add_subdirectory(trace/perfetto)
 add_subdirectory(trace/symbols)
 add_subdirectory(sample)

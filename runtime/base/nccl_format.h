@@ -3,7 +3,7 @@
 #ifndef RANKWEAVE_BASE_NCCL_FORMAT_H
 #define RANKWEAVE_BASE_NCCL_FORMAT_H
 
-#include "base/record_format.h"
+#include <stdint.h>
 
 #define NCCL_CATEGORY "nccl"
 
@@ -47,13 +47,13 @@ struct nccl_enqueue_record {
     int32_t peer;      /* or the root; a rank of the communicator */
     uint32_t ordinal;  /* counts the collectives, or the messages of one peer and direction */
     uint32_t sequence; /* NCCL's, which counts the collectives of one function */
-    struct wide count;
-};
+    uint64_t count;
+} __attribute__((packed));
 
 /* One channel of an operation has started or ended on the GPU. */
 struct nccl_channel_record {
     struct nccl_operation_id id;
-    struct wide gpu_ns;
+    uint64_t gpu_ns;
 };
 
 #endif

@@ -11,7 +11,7 @@ struct reader_part {
     bool is_child;
 };
 
-/* The first part says who the rank is, and only it may have MPI calls. All times must be on one
+/* The first part says who the rank is, and all use its communicators. All times must be on one
  * clock. Takes the readers over, even when it returns NULL because memory has run out. */
 struct reader *combined_reader_open(const struct reader_part *parts, size_t count);
 

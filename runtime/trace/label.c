@@ -43,10 +43,17 @@ const char *axis_name(enum axis axis)
     return axis < AXIS_COUNT ? axes[axis].name : "?";
 }
 
-enum axis axis_of_group_name(const char *name)
+enum axis axis_of_group_name(const char *given)
 {
-    if (!name)
+    static const char mesh[] = "mesh_";
+    char name[64];
+
+    if (!given)
         return AXIS_COUNT;
+    /* PyTorch gives NCCL "DESCRIPTION:NAME", and describes a device mesh's groups by dimension. */
+    if (strchr(given, ':') && strncmp(given, mesh, strlen(mesh)) == 0)
+        given += strlen(mesh);
+    snprintf(name, sizeof name, "%.*s", (int)MIN(strcspn(given, ":"), sizeof name), given);
     /* Whole strings only: DATA_PARALLEL_GROUP is also part of the names of other groups. */
     for (enum axis axis = 0; axis < AXIS_COUNT; axis++) {
         if (strcasecmp(name, axes[axis].name) == 0 || strcmp(name, axes[axis].megatron_group) == 0)

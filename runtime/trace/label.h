@@ -36,7 +36,7 @@ struct label label_stored_in(const struct process *process);
 const char *axis_name(enum axis axis);
 
 /* The axis that a communicator or process group of this name runs along, or AXIS_COUNT. */
-enum axis axis_of_group_name(const char *name);
+enum axis axis_of_group_name(const char *given);
 
 /* Writes "[TP01-DP00]", or "" when no axis is known. `largest` holds each axis's largest
  * coordinate in the job, so that all labels are equally wide and sort as text. */

@@ -37,10 +37,13 @@ enum event_flags {
     EVENT_PARTITIONED = 1 << 7,   /* send, receive: matches only its like */
     EVENT_UNSEEN = 1 << 8,     /* receive: freed while open, so its message may come much later */
     EVENT_HAS_ARROW = 1 << 9,  /* receive: `flow` names its send */
-    EVENT_ESTIMATED = 1 << 10, /* end: the time of its begin is a guess */
+    EVENT_ESTIMATED = 1 << 10, /* end: its begin is a guess; await: NCCL has only enqueued it */
     EVENT_NUMBERED = 1 << 11,  /* send, receive, until matched: `number` is set */
     EVENT_CLIPPED = 1 << 12,   /* end: the slice reaches out of the time range that was asked for */
-    EVENT_HAS_DETAILS = 1 << 13 /* end, and instant to loose: `details` is set */
+    EVENT_HAS_DETAILS = 1 << 13, /* end, and instant to loose: `details` is set */
+    /* barrier: on GPUs, so no member ends long after another. An exit has its length in
+     * `estimated_ns`. */
+    EVENT_ENDS_TOGETHER = 1 << 14
 };
 
 /* Each binds to the slice that is open on its thread, except the last: to the next one. */
@@ -110,6 +113,12 @@ static inline bool event_is_numbered_collective(const struct event *end)
     return end->comm && (end->flags & (EVENT_IS_COLLECTIVE | EVENT_FAILED)) == EVENT_IS_COLLECTIVE;
 }
 
+/* Of an end: whether its communicator, peer, tag and size are among the slice's arguments. */
+static inline bool event_has_envelope(const struct event *end)
+{
+    return end->comm || end->flags & EVENT_IS_MPI_TIME;
+}
+
 static inline const struct details *event_details(const struct event *event)
 {
     return event->flags & EVENT_HAS_DETAILS ? event->details : NULL;
@@ -165,6 +174,7 @@ struct group_run {
 struct group {
     ARRAY(struct group_run) runs;
     int32_t size;
+    bool lacks_members; /* NCCL's, until nccl/members.h has found them */
 };
 
 struct comm {

@@ -25,7 +25,7 @@ struct exchange {
     parcel_handler *handler;
     void *context;
     int64_t *values; /* each is replaced by its maximum over the team */
-    int value_count;
+    int value_count; /* at least 1: agreeing on them is what ends the exchange */
 };
 
 struct team {

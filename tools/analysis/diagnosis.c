@@ -59,10 +59,12 @@ static void say_where(struct inquiry *inquiry, int32_t rank)
 {
     const struct standing *standing = &inquiry->ranks[rank];
 
-    if (standing->call)
+    if (standing->is_only_enqueued)
+        say(inquiry, "waiting for its GPU to start %s", standing->call);
+    else if (standing->call)
         say(inquiry, "in %s", standing->call);
     else
-        say(inquiry, "outside MPI");
+        say(inquiry, "%s", inquiry->graph->job->outside);
     if (standing->spans.count)
         say(inquiry, ", in '%.100s'", standing->spans.items[standing->spans.count - 1].name);
 }
@@ -196,6 +198,35 @@ static int32_t next_in_deadlock(const struct inquiry *inquiry, int32_t rank)
     return node;
 }
 
+/* A GPU's collective and another may each wait for the other's members. The smaller camp is then
+ * to blame. Returns whether there is one. */
+static bool blame_minority(struct inquiry *inquiry, const rank_list *cycle)
+{
+    rank_list *culprits = &inquiry->diagnosis->culprits, awaited = {0};
+    bool has_gpu = false, is_tied = false;
+
+    for (size_t i = 0; i < cycle->count; i++)
+        has_gpu |= inquiry->ranks[cycle->items[i]].waits_on_gpu;
+    for (size_t i = 0; has_gpu && i < cycle->count; i++) {
+        awaited.count = 0;
+        inquiry->out_of_memory |=
+            !wait_graph_targets(inquiry->graph, cycle->items[i], &awaited, SIZE_MAX);
+        rank_list_tidy(&awaited);
+        is_tied |= i && awaited.count == culprits->count;
+        if (!i || awaited.count < culprits->count) {
+            rank_list larger = *culprits;
+
+            *culprits = awaited;
+            awaited = larger;
+            is_tied = false;
+        }
+    }
+    ARRAY_FREE(awaited);
+    if (is_tied)
+        culprits->count = 0;
+    return culprits->count;
+}
+
 /* Where a cycle passes through a collective, the ranks that stayed out of it are the cause. */
 static bool find_deadlock(struct inquiry *inquiry)
 {
@@ -220,13 +251,16 @@ static bool find_deadlock(struct inquiry *inquiry)
         in_collectives += nodes[cycle.items[i]].is_collective;
         finalizing += strcmp(inquiry->ranks[cycle.items[i]].call, "MPI_Finalize") == 0;
     }
-    for (size_t i = 0; i < cycle.count; i++) {
+    bool has_minority =
+        !finalizing && in_collectives == cycle.count && blame_minority(inquiry, &cycle);
+    for (size_t i = 0; !has_minority && i < cycle.count; i++) {
         rank = cycle.items[i];
         if (finalizing ? strcmp(inquiry->ranks[rank].call, "MPI_Finalize") == 0
                        : in_collectives == cycle.count || !nodes[rank].is_collective)
             add(inquiry, culprits, rank);
     }
-    bool is_absence = in_collectives > finalizing && culprits->count < cycle.count;
+    bool is_absence =
+        has_minority || (in_collectives > finalizing && culprits->count < cycle.count);
     conclude(inquiry, is_absence ? "not_entered" : "deadlock");
     if (is_absence)
         say(inquiry, "%s never entered the collective. ", named(culprits).text);

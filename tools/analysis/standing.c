@@ -1,6 +1,7 @@
 #include "analysis/standing.h"
 
 #include "base/compiler.h"
+#include "trace/nccl/functions.h"
 
 #include <string.h>
 
@@ -81,16 +82,60 @@ static bool is_in_mpi(const struct process *process, const struct thread_standin
            is_in_hidden_call(process, thread);
 }
 
+/* The NCCL operation that a track is still in, or NULL. */
+static const struct slice *open_operation(const struct process *process,
+                                          const struct thread_standing *track)
+{
+    return track->awaited.count && track->unfinished.count &&
+                   site_is_nccl(site_of(process, track->unfinished.items[0].site))
+               ? &track->unfinished.items[0]
+               : NULL;
+}
+
+/* A rank waits in all its operations that have started, or else in the first that is to. */
+static bool describe_operations(struct standing *standing, const struct thread_standing *tracks,
+                                int64_t end_ns)
+{
+    const struct process *process = &standing->reader->process;
+    const struct thread_standing *oldest = NULL;
+
+    for (size_t i = 0; i < process->threads.count; i++) {
+        const struct slice *operation = open_operation(process, &tracks[i]);
+
+        if (!operation)
+            continue;
+        if (!(tracks[i].awaited.items[0].flags & EVENT_ESTIMATED)) {
+            if (!standing->awaited.count)
+                oldest = NULL;
+            if (!ARRAY_PUSH(standing->awaited, tracks[i].awaited.items[0]))
+                return false;
+        } else if (standing->awaited.count) {
+            continue;
+        }
+        if (!oldest || operation->begin_ns < oldest->unfinished.items[0].begin_ns)
+            oldest = &tracks[i];
+    }
+    if (!oldest)
+        return true;
+    standing->call = site_name(site_of(process, oldest->unfinished.items[0].site));
+    standing->comm = oldest->unfinished.items[0].comm;
+    standing->for_ns = end_ns - oldest->unfinished.items[0].begin_ns;
+    standing->waits_on_gpu = true;
+    standing->is_only_enqueued = !standing->awaited.count;
+    return standing->awaited.count || ARRAY_PUSH(standing->awaited, oldest->awaited.items[0]);
+}
+
 static void note_other_threads(struct standing *standing, const struct thread_standing *threads,
                                int64_t end_ns)
 {
     const struct process *process = &standing->reader->process;
 
     for (size_t i = 0; standing->call && i < process->threads.count; i++) {
-        if (is_in_mpi(process, &threads[i], end_ns))
+        if (is_in_mpi(process, &threads[i], end_ns) || open_operation(process, &threads[i]))
             continue;
         standing->has_busy_thread |= end_ns - threads[i].last_event_ns < BUSY_NS;
-        standing->main_is_outside_mpi |= process->threads.items[i].system_id == process->system_id;
+        standing->main_is_outside_mpi |=
+            !standing->waits_on_gpu && process->threads.items[i].system_id == process->system_id;
     }
 }
 
@@ -102,6 +147,8 @@ static struct thread_standing *choose_thread(const struct process *process,
 
     for (struct thread_standing *thread = threads; thread < threads + process->threads.count;
          thread++) {
+        if (process->threads.items[thread - threads].kind == TRACK_NAMED)
+            continue;
         if (is_in_mpi(process, thread, end_ns))
             return thread;
         if ((thread->unfinished.count || !latest->unfinished.count) &&
@@ -167,7 +214,8 @@ static bool read_standing(struct standing *standing)
         }
     }
     if (has_memory && !process->finished && !process->dropped)
-        has_memory = describe(standing, choose_thread(process, threads, end_ns), end_ns);
+        has_memory = describe(standing, choose_thread(process, threads, end_ns), end_ns) &&
+                     (standing->call || describe_operations(standing, threads, end_ns));
     if (has_memory)
         note_other_threads(standing, threads, end_ns);
     standing->state = state_of(standing);
@@ -181,10 +229,26 @@ static bool read_standing(struct standing *standing)
     return has_memory && !reader->out_of_memory;
 }
 
+static const char *name_the_outside(const struct job_standing *job)
+{
+    bool has_nccl = false, has_mpi = false;
+
+    for (int32_t rank = 0; rank < job->world_size; rank++) {
+        const struct reader *reader = job->ranks[rank].reader;
+
+        for (size_t i = 0; reader && i < reader->process.sites.count; i++) {
+            has_nccl |= site_is_nccl(&reader->process.sites.items[i]);
+            has_mpi |= strcmp(site_category(&reader->process.sites.items[i]), "mpi") == 0;
+        }
+    }
+    return !has_nccl ? "outside MPI" : has_mpi ? "outside MPI and NCCL" : "outside NCCL";
+}
+
 bool standings_read(struct job_standing *job)
 {
     int64_t end_ns = INT64_MIN;
 
+    job->outside = name_the_outside(job);
     for (struct standing *rank = job->ranks; rank < job->ranks + job->world_size; rank++) {
         if (!rank->reader)
             continue;

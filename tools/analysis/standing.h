@@ -26,6 +26,8 @@ struct standing {
     uint32_t comm;
     int64_t for_ns; /* in that call, or since its last event; of a dead rank, at least that */
     bool is_polling;
+    bool waits_on_gpu;             /* the call is an NCCL operation */
+    bool is_only_enqueued;         /* and has not started there */
     bool has_busy_thread;          /* another one has recorded something just now */
     bool main_is_outside_mpi;      /* while another thread is in it */
     ARRAY(struct open_span) spans; /* outermost first */
@@ -37,6 +39,7 @@ struct job_standing {
     struct standing *ranks;
     int32_t world_size;
     bool is_running;
+    const char *outside; /* "outside MPI", or the like for the libraries that it uses */
 };
 
 /* Takes a `job` whose ranks have only their readers. False when memory runs out. */

@@ -45,6 +45,17 @@ static uint64_t history_key(uint64_t comm_id, uint64_t ordinal)
     return hash_add(hash_add(1, comm_id), ordinal);
 }
 
+/* For NCCL's collectives, which are enqueued some time before the GPU enters them. */
+static uint64_t enqueued_key(uint64_t comm_id)
+{
+    return hash_add(3, comm_id);
+}
+
+static void count_up_to(uint64_t *count, uint64_t ordinal)
+{
+    *count = MAX(*count, ordinal + 1);
+}
+
 /* Under a communicator's id, a history has the number of collectives entered. Under history_key()
  * it has the site and root of the last few. */
 static void remember(struct wait_graph *graph, int32_t rank, const struct event *end, uint32_t site)
@@ -54,7 +65,12 @@ static void remember(struct wait_graph *graph, int32_t rank, const struct event 
 
     if (!map_find(&graph->watched_comms, id))
         return;
-    *insert(graph, history, id) = end->ordinal + 1;
+    if (!(end->flags & EVENT_IS_MPI_TIME))
+        count_up_to(insert(graph, history, enqueued_key(id)), end->ordinal);
+    if (end->flags & EVENT_IS_MPI_TIME)
+        *insert(graph, history, id) = end->ordinal + 1;
+    else if (!(end->flags & EVENT_ESTIMATED))
+        count_up_to(insert(graph, history, id), end->ordinal);
     *insert(graph, history, history_key(id, end->ordinal)) =
         (uint64_t)site << 32 | (uint32_t)end->peer;
     map_remove(history, history_key(id, end->ordinal - REMEMBERED_COLLECTIVES));
@@ -71,7 +87,9 @@ static void read_history(struct wait_graph *graph, int32_t rank)
     reader->rewind(reader);
     for (size_t count; calls && (count = reader->read(reader, events, COUNT_OF(events)));) {
         for (const struct event *event = events; event < events + count; event++) {
-            if (event->kind == EVENT_BEGIN && event->flags & EVENT_IS_MPI_TIME)
+            if (event->kind == EVENT_BEGIN &&
+                (event->flags & EVENT_IS_MPI_TIME ||
+                 process->threads.items[event->thread].kind == TRACK_NAMED))
                 calls[event->thread] = event->site;
             if (!process_comm(process, event->comm))
                 continue;
@@ -143,9 +161,9 @@ static size_t pass_gate(struct wait_graph *graph, int32_t rank, uint64_t key, bo
     return is_new ? *gate : 0;
 }
 
-static uint64_t collectives_entered(const struct wait_graph *graph, int32_t rank, uint64_t comm_id)
+static uint64_t collectives_entered(const struct wait_graph *graph, int32_t rank, uint64_t key)
 {
-    const uint64_t *count = map_find(&graph->histories[rank], comm_id);
+    const uint64_t *count = map_find(&graph->histories[rank], key);
 
     return count ? *count : 0;
 }
@@ -189,7 +207,9 @@ static void wait_in_collective(struct wait_graph *graph, int32_t rank, const str
 {
     const struct process *process = process_of(graph, rank);
     const struct comm *comm = process_comm(process, awaited->comm);
-    size_t gate = pass_gate(graph, rank, history_key(comm->id, awaited->ordinal), true);
+    /* One that has only enqueued it waits for no other's GPU. */
+    uint64_t counted = awaited->flags & EVENT_ESTIMATED ? enqueued_key(comm->id) : comm->id;
+    size_t gate = pass_gate(graph, rank, history_key(counted, awaited->ordinal), true);
     rank_list members = {0};
 
     if (!gate)
@@ -197,7 +217,7 @@ static void wait_in_collective(struct wait_graph *graph, int32_t rank, const str
     add_members(graph, process, comm->group, &members);
     add_members(graph, process, comm->remote_group, &members);
     for (size_t i = 0; i < members.count; i++)
-        if (collectives_entered(graph, members.items[i], comm->id) <= awaited->ordinal)
+        if (collectives_entered(graph, members.items[i], counted) <= awaited->ordinal)
             add_edge(graph, gate, members.items[i]);
     look_for_mismatch(graph, comm, &members, awaited->ordinal + 1);
     ARRAY_FREE(members);

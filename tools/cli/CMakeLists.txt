@@ -22,6 +22,7 @@ add_executable(rankweave-cli
     run.c
     run_opening.c
     spool_families.c
+    spool_nccl.c
     spool_opening.c
     spool_set.c
     spool_sync.c

@@ -1,6 +1,7 @@
 #include "cli/spool_set.h"
 
 #include "base/map.h"
+#include "cli/spool_nccl.h"
 #include "cli/spool_sync.h"
 #include "record/clock.h"
 
@@ -188,6 +189,8 @@ bool spool_set_arrange(struct inputs *set, const struct moment *now)
     if (arranged && !set->leaves_out_children) {
         has_memory = align_spools_by_sync_points(set, &children);
         arranged = has_memory && make_ranks_whole(set, &children);
+    } else if (arranged) {
+        arranged = add_nccl_to_ranks(set);
     }
     if (!has_memory)
         notice(OUT_OF_MEMORY);

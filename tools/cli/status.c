@@ -100,7 +100,7 @@ static void print_group(const struct job_standing *job, struct group_line *group
     }
     print_line("%s: %s %s%s%s%s%s", ranks.text,
                first->state == RANK_DEAD ? "dead, last seen" : rank_state_name(first->state),
-               first->call ? "in " : "outside MPI", first->call ? first->call : "",
+               first->call ? "in " : job->outside, first->call ? first->call : "",
                comm_of(first) ? " on " : "", comm_of(first) ? comm_title(comm_of(first), id) : "",
                how_long(group, first->state == RANK_DEAD).text);
     print_spans(first);
@@ -199,7 +199,7 @@ static bool show_status(const struct inputs *inputs, const struct request *reque
                         bool *is_running)
 {
     struct job_standing job = {calloc((size_t)inputs->world_size, sizeof *job.ranks),
-                               inputs->world_size, false};
+                               inputs->world_size, false, NULL};
     struct wait_graph graph = {0};
     struct diagnosis diagnosis = {0};
 

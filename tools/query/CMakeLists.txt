@@ -1,6 +1,7 @@
 target_sources(rankweave_analysis PRIVATE
     answer.c
     cell_text.c
+    collective_topics.c
     comparison.c
     distribution.c
     filter.c

@@ -154,7 +154,7 @@ const struct topic point_topics[] = {
     {"logs", "each log message", "time_ns level text", NULL, ROLE_LOG, .visit = list_log},
     {"instants", "each other instant", "time_ns name category args", NULL, ROLE_INSTANT,
      .visit = list_instant},
-    {"messages", "each MPI message, at its receiver",
+    {"messages", "each MPI or NCCL message, at its receiver",
      "name sender tag bytes sent_ns received_ns duration_ns comm comm_name", NULL, ROLE_MESSAGE,
      .visit = list_message},
     {"counters", "a summary of each series of each counter",

@@ -46,7 +46,7 @@ static bool add_call_arguments(details_buffer *buffer, const struct process *pro
 
     if (end->kind == EVENT_POLLS)
         return details_add_integer(buffer, "failed_calls", (int64_t)end->calls);
-    if (!(end->flags & EVENT_IS_MPI_TIME))
+    if (!event_has_envelope(end))
         return true;
     if (comm)
         comm_id_text(comm->id, id);
@@ -66,8 +66,10 @@ static void list_occurrence(struct answer *answer, const struct item *item)
     details_buffer *call = answer->state;
 
     call->count = 0;
-    if (!details &&
-        answer_check(answer, add_call_arguments(call, answer->walk.rank->process, item->event)))
+    if ((!details || item->event->comm) &&
+        answer_check(answer,
+                     add_call_arguments(call, answer->walk.rank->process, item->event) &&
+                         (!details || details_add_packed(call, details->bytes, details->size))))
         details = details_in(call);
     answer_list(answer, item->thread,
                 CELLS(text_cell(item->site->name), text_cell(item->site->category),

@@ -4,6 +4,8 @@ target_sources(rankweave_analysis PRIVATE
     cores.c
     delays.c
     evidence.c
+    nccl_lanes.c
+    nccl_waits.c
     postings.c
     rank_reading.c
     reasons.c

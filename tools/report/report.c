@@ -4,6 +4,7 @@
 #include "gpu/gpu_report.h"
 #include "report/delays.h"
 #include "report/evidence.h"
+#include "report/nccl_waits.h"
 #include "report/reasons.h"
 #include "report/tables.h"
 #include "report/verdict.h"
@@ -17,7 +18,8 @@ enum {
 };
 
 struct findings {
-    struct timelines timelines;
+    struct timelines of_threads, of_nccl;
+    struct timelines *timelines; /* of those two, the one that the rest is about */
     struct evidence evidence;
     struct blame blame;
     json_t *gpu, *gpu_by_rank; /* NULL without GPU work */
@@ -60,7 +62,7 @@ static int compare_path_regions(const void *left, const void *right)
 
 static json_t *critical_path_of(const struct findings *findings)
 {
-    const struct regions *regions = &findings->timelines.regions;
+    const struct regions *regions = &findings->timelines->regions;
     int64_t length_ns = 0, ranks = (int64_t)findings->evidence.ranks_with_lanes;
 
     if (!ranks)
@@ -142,7 +144,7 @@ static json_t *describe(const struct run *run, struct findings *findings, bool h
         report, "ranks",
         table_of_ranks(run, blame,
                        findings->evidence.ranks_with_lanes ? findings->evidence.path_ns : NULL));
-    report = with_gpu(with_traffic_and_steps(report, &findings->timelines), findings);
+    report = with_gpu(with_traffic_and_steps(report, &findings->of_threads), findings);
     report = with_reasons(report, run, blame);
     return has_heat_map ? with_field(report, "heat", heat_map_of(run, blame)) : report;
 }
@@ -156,15 +158,35 @@ static int64_t waiting_in(const struct run *run, const struct blame *blame)
     return waiting_ns;
 }
 
+/* Takes these timelines in place of those so far, unless they show less waiting. */
+static bool weigh(struct findings *findings, const struct run *run, struct timelines *timelines)
+{
+    struct evidence evidence = {0};
+    struct blame blame = {0};
+    bool weighed = waits_find(timelines) && evidence_gather(&evidence, timelines, &blame);
+
+    if (!weighed || waiting_in(run, &blame) < waiting_in(run, &findings->blame)) {
+        evidence_free(&evidence);
+        blame_free(&blame);
+        return weighed;
+    }
+    evidence_free(&findings->evidence);
+    blame_free(&findings->blame);
+    findings->timelines = timelines;
+    findings->evidence = evidence;
+    findings->blame = blame;
+    return true;
+}
+
 /* A job may wait both in MPI and on its GPUs, at the same time. The verdict is on the larger. */
 static bool find(struct findings *findings, const struct run *run, struct blame *on_gpus)
 {
-    if (!waits_find(&findings->timelines) ||
-        !evidence_gather(&findings->evidence, &findings->timelines, &findings->blame))
+    if (!weigh(findings, run, &findings->of_threads) ||
+        (findings->of_nccl.lanes.count && !weigh(findings, run, &findings->of_nccl)))
         return false;
     if (!findings->gpu || (findings->blame.has_communication &&
                            waiting_in(run, &findings->blame) >= waiting_in(run, on_gpus)))
-        return delays_trace(&findings->timelines, &findings->blame);
+        return delays_trace(findings->timelines, &findings->blame);
     blame_free(&findings->blame);
     evidence_free(&findings->evidence);
     findings->evidence = (struct evidence){0};
@@ -183,13 +205,15 @@ json_t *report_make(const struct run *run, const struct report_options *options)
                      options->communication_patterns.count, &on_gpus, &findings.gpu,
                      &findings.gpu_by_rank)) {
         notice(OUT_OF_MEMORY);
-    } else if (timelines_load(&findings.timelines, run)) {
+    } else if (timelines_load(&findings.of_threads, run) &&
+               (!run_has_nccl(run) || nccl_timelines_load(&findings.of_nccl, run))) {
         report =
             find(&findings, run, &on_gpus) ? describe(run, &findings, options->has_heat_map) : NULL;
         if (!report)
             notice(OUT_OF_MEMORY);
     }
-    timelines_free(&findings.timelines);
+    timelines_free(&findings.of_threads);
+    timelines_free(&findings.of_nccl);
     evidence_free(&findings.evidence);
     blame_free(&findings.blame);
     blame_free(&on_gpus);

@@ -92,6 +92,12 @@ static bool can_be_added_up(const struct timelines *timelines)
 
 bool timelines_load(struct timelines *timelines, const struct run *run)
 {
+    return timelines_load_by(timelines, run, read_rank, timelines);
+}
+
+bool timelines_load_by(struct timelines *timelines, const struct run *run,
+                       bool (*read)(void *context, size_t index, size_t worker), void *context)
+{
     *timelines = (struct timelines){.run = run,
                                     .regions.mutex = PTHREAD_MUTEX_INITIALIZER,
                                     .ranks = calloc(run->ranks.count, sizeof *timelines->ranks)};
@@ -99,7 +105,7 @@ bool timelines_load(struct timelines *timelines, const struct run *run)
         timelines->last_event_ns =
             MAX(timelines->last_event_ns, run->ranks.items[i].process->end_ns);
     if (timelines->ranks && ARRAY_PUSH(timelines->comm_has_all_ranks, false) &&
-        run_for_each_rank(run, read_rank, timelines) && list_lanes(timelines))
+        run_for_each_rank(run, read, context) && list_lanes(timelines))
         return can_be_added_up(timelines);
     notice("the run is too large for the memory, or a thread has over %d million slices; cut a "
            "piece with 'rankweave merge --from TIME --to TIME'",

@@ -91,7 +91,7 @@ static void *enqueue_collective(struct communicator *comm, const struct profiled
         .peer = given->root,
         .ordinal = ordinal,
         .sequence = (uint32_t)given->sequence,
-        .count = wide_from(given->count),
+        .count = given->count,
     };
     append(RECORD_NCCL_ENQUEUE, &record, WORDS_OF(record));
     return handle_of(id, HANDLE_OPERATION);
@@ -114,7 +114,7 @@ static void *enqueue_transfer(struct communicator *comm, const struct profiled_t
         .role = sends ? NCCL_SEND : NCCL_RECEIVE,
         .peer = given->peer,
         .ordinal = ordinal,
-        .count = wide_from(given->count),
+        .count = given->count,
     };
     append(RECORD_NCCL_ENQUEUE, &record, WORDS_OF(record));
     return handle_of(id, HANDLE_OPERATION);
@@ -122,7 +122,7 @@ static void *enqueue_transfer(struct communicator *comm, const struct profiled_t
 
 ALWAYS_INLINE void record_channel(enum record_kind kind, const void *handle, uint64_t gpu_ns)
 {
-    struct nccl_channel_record record = {id_of(handle), wide_from(gpu_ns)};
+    struct nccl_channel_record record = {id_of(handle), gpu_ns};
 
     if (RANKWEAVE_PRIVATE_IS_ON)
         append(kind, &record, WORDS_OF(record));

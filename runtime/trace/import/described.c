@@ -5,6 +5,7 @@
 #include "trace/import/described_messages.h"
 #include "trace/import/described_ranks.h"
 #include "trace/import/translation.h"
+#include "trace/nccl/functions.h"
 
 #include <string.h>
 
@@ -156,6 +157,26 @@ static bool may_call(const struct described *self, const struct record *record)
     return !thread->subprocess && thread->kind == TRACK_THREAD;
 }
 
+static bool is_on_named_track(const struct described *self, const struct record *record)
+{
+    return catalog_of(self)->tracks.items[record->track].thread.kind == TRACK_NAMED;
+}
+
+/* NCCL's messages are on the tracks of its communicators. */
+static bool may_have_messages(const struct described *self, const struct record *record)
+{
+    return may_call(self, record) ||
+           (is_on_named_track(self, record) && self->calls[record->track].comm);
+}
+
+static bool is_nccl_operation(const struct described *self, const struct record *record,
+                              const struct arguments *arguments)
+{
+    return record->kind == RECORD_SLICE && is_on_named_track(self, record) &&
+           is_next(arguments, "comm", DETAIL_STRING) && comm_id_in(arguments->next.text) &&
+           site_is_nccl(&catalog_of(self)->names.sites.items[record->site]);
+}
+
 static bool take_call(struct described *self, struct process *process, const struct record *record,
                       struct arguments *arguments, struct event *event)
 {
@@ -165,7 +186,7 @@ static bool take_call(struct described *self, struct process *process, const str
         return true;
     if (strcmp(name, "MPI_Init") != 0 && strcmp(name, "MPI_Init_thread") != 0 &&
         strcmp(name, "MPI_Finalize") != 0) {
-        event->flags |= EVENT_IS_MPI_TIME;
+        event->flags |= may_call(self, record) ? EVENT_IS_MPI_TIME : 0;
         if (!take_envelope(self, process, arguments, event))
             return false;
     }
@@ -227,7 +248,7 @@ static bool add_event(struct described *self, struct process *process, const str
     struct site location = take_location(arguments);
     uint32_t bound_site = 0;
 
-    if (arguments->taken || !is_call(self, record))
+    if (arguments->taken || !(is_call(self, record) || is_nccl_operation(self, record, arguments)))
         take_remarks(arguments, &event, false);
     else if (!take_call(self, process, record, arguments, &event))
         return false;
@@ -265,14 +286,15 @@ static bool take_record(void *context, const struct record *record)
         !messages_flush(&self->messages))
         return false;
     if (record->kind == RECORD_FLOW && record->site == self->arrow_site && !record->ticket &&
-        (record->tag == FLOW_START || record->tag == FLOW_END) && may_call(self, record))
+        (record->tag == FLOW_START || record->tag == FLOW_END) && may_have_messages(self, record))
         return messages_add_arrow(&self->messages, record, &self->calls[record->track]);
     if (record->ticket && (record->kind == RECORD_SLICE || record->kind == RECORD_INSTANT) &&
         !(arguments.details = details_cache_get(&self->translation.cache, record->ticket)))
         return false;
     step(&arguments);
     if ((record->site == self->sent_site || record->site == self->received_site) &&
-        record->kind == RECORD_SLICE && record->end_ns == record->time_ns && may_call(self, record))
+        record->kind == RECORD_SLICE && record->end_ns == record->time_ns &&
+        may_have_messages(self, record))
         return add_marker(self, process, record, &arguments);
     return add_event(self, process, record, &arguments);
 }

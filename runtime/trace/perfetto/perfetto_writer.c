@@ -140,8 +140,7 @@ ALWAYS_INLINE void end_slice(struct stream *stream, struct track *track, const s
         write_async(stream, end, 'e', slice->site, slice->async_id);
         return;
     }
-    const struct fields *comm =
-        end->flags & EVENT_IS_MPI_TIME ? fields_of_comm(stream, end->comm) : NULL;
+    const struct fields *comm = event_has_envelope(end) ? fields_of_comm(stream, end->comm) : NULL;
     struct packet packet;
     char *at = open_event(&packet, stream, end, PACKET_TRACK_EVENT, event_details(end));
 

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "trace/clock_graph.h"
+#include "trace/pipeline/common_ends.h"
 #include "trace/pipeline/link.h"
 
 enum {
@@ -30,20 +31,27 @@ struct inference {
     int64_t changed_much;
 };
 
+static void observe_delay(void *context, uint64_t from_clock, uint64_t to_clock, int64_t time_ns,
+                          int64_t delay_ns)
+{
+    struct inference *inference = context;
+
+    if (from_clock == to_clock || llabs(delay_ns) > DELAY_LIMIT_NS)
+        return;
+    struct clock_edge *edge = clock_graph_edge(&inference->seen, from_clock, to_clock);
+    int64_t period = (time_ns - inference->job->origin_ns) / inference->period_ns;
+    period = MAX(MIN(period, CLOCK_PERIODS - 1), 0);
+    if (edge)
+        edge->delay_ns[period] = MIN(edge->delay_ns[period], delay_ns);
+}
+
 /* A send's token is its clock. A receive's is whether its time can be trusted. */
 static void observe(struct inference *inference, const struct lane *lane, struct half send,
                     struct half receive)
 {
-    int64_t delay_ns = receive.time_ns - send.time_ns;
-
-    if (!receive.token || send.token == lane->process->clock_id || llabs(delay_ns) > DELAY_LIMIT_NS)
-        return;
-    struct clock_edge *edge =
-        clock_graph_edge(&inference->seen, send.token, lane->process->clock_id);
-    int64_t period = (receive.time_ns - inference->job->origin_ns) / inference->period_ns;
-    period = MAX(MIN(period, CLOCK_PERIODS - 1), 0);
-    if (edge)
-        edge->delay_ns[period] = MIN(edge->delay_ns[period], delay_ns);
+    if (receive.token)
+        observe_delay(inference, send.token, lane->process->clock_id, receive.time_ns,
+                      receive.time_ns - send.time_ns);
 }
 
 static void take_send(struct job *job, struct lane *lane, const struct note *note, void *inference)
@@ -93,6 +101,7 @@ static void add_barrier(struct inference *inference, struct lane *lane, const st
 static void observe_all_traffic(struct inference *inference)
 {
     struct job *job = inference->job;
+    struct common_ends ends = {.job = job, .observe = observe_delay, .context = inference};
     int64_t horizon_ns;
 
     while (windows_advance(job, &horizon_ns)) {
@@ -102,14 +111,20 @@ static void observe_all_traffic(struct inference *inference)
                 if (event->kind == EVENT_SEND || event->kind == EVENT_RECEIVE)
                     add_half(inference, lane, event, link_channel(lane->process, event),
                              event->peer);
-                else if (event->kind >= EVENT_BARRIER_ENTER)
+                else if (event->kind >= EVENT_BARRIER_ENTER &&
+                         !(event->flags & EVENT_ENDS_TOGETHER))
                     add_barrier(inference, lane, event);
+                else if (event->kind == EVENT_BARRIER_EXIT)
+                    common_ends_add(&ends, lane, event);
             }
         }
         notes_exchange(job, take_send, inference);
+        common_ends_exchange(&ends, false);
         FOR_EACH_LANE (job, lane)
             link_forget_silent_peers(job, lane, horizon_ns);
     }
+    common_ends_exchange(&ends, true);
+    common_ends_free(&ends);
     FOR_EACH_LANE (job, lane) {
         window_free(&lane->window);
         matcher_free(&lane->matcher);

@@ -45,6 +45,7 @@ struct job {
     int64_t wall_offset_ns; /* Unix time minus reference time */
     uint64_t reference_clock;
     bool has_several_clocks;
+    bool has_nccl;
     /* No cause is stamped more than this after its effect. */
     int64_t slack_ns;
 

@@ -3,6 +3,16 @@
 #include "trace/layout.h"
 #include "trace/pipeline/timeline.h"
 
+/* A process with several GPUs in a communicator has no one place in it. */
+static bool has_several_places(const struct process *process, const struct comm *comm)
+{
+    for (size_t i = 0; i < process->comms.count; i++)
+        if (process->comms.items[i].id == comm->id &&
+            process->comms.items[i].own_rank != comm->own_rank)
+            return true;
+    return false;
+}
+
 /* Where several communicators have an axis's name, the last one made holds. */
 static struct label label_from_comm_names(const struct process *process)
 {
@@ -11,7 +21,7 @@ static struct label label_from_comm_names(const struct process *process)
     for (size_t i = 0; i < process->comms.count; i++) {
         const struct comm *comm = &process->comms.items[i];
         enum axis axis = comm->name ? axis_of_group_name(comm->name) : AXIS_COUNT;
-        if (axis != AXIS_COUNT)
+        if (axis != AXIS_COUNT && !has_several_places(process, comm))
             label.coordinate[axis] = comm->own_rank;
     }
     return label;

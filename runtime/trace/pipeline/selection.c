@@ -18,6 +18,7 @@ struct cut_thread {
         IN_RANGE,
         PAST_RANGE
     } stage;
+    bool is_named_track;
 };
 
 bool selection_has_rank(const struct selection *selection, int32_t rank)
@@ -63,6 +64,8 @@ void cutter_start(struct cutter *cutter, const struct selection *selection,
     };
     cutter->out_of_memory =
         !cutter->shows_site || !ARRAY_EXTEND(cutter->threads, process->threads.count);
+    for (size_t i = 0; i < cutter->threads.count; i++)
+        cutter->threads.items[i].is_named_track = process->threads.items[i].kind == TRACK_NAMED;
     for (size_t i = 0; cutter->shows_site && i <= process->sites.count; i++)
         cutter->shows_site[i] = selection_has_category(
             selection, site_category(i < process->sites.count ? &process->sites.items[i] : NULL));
@@ -129,6 +132,14 @@ static void leave_range(struct cutter *cutter, struct cut_thread *thread)
     thread->stage = PAST_RANGE;
 }
 
+/* Those on a named track are NCCL's, and go with their slice. */
+static bool shows_messages(const struct cutter *cutter, const struct cut_thread *thread)
+{
+    return thread->is_named_track && thread->open.count
+               ? thread->open.items[thread->open.count - 1].is_shown
+               : cutter->shows_messages;
+}
+
 /* Returns whether the event is shown, as far as that does not depend on its time. */
 static bool adapt(struct cutter *cutter, struct cut_thread *thread, struct event *event)
 {
@@ -158,9 +169,9 @@ static bool adapt(struct cutter *cutter, struct cut_thread *thread, struct event
     case EVENT_RECEIVE:
         if (event->sent_ns < cutter->from_ns || !selection_has_rank(cutter->selection, event->peer))
             event->flags &= (uint16_t)~EVENT_HAS_ARROW;
-        return cutter->shows_messages;
+        return shows_messages(cutter, thread);
     default:
-        return cutter->shows_messages;
+        return shows_messages(cutter, thread);
     }
 }
 

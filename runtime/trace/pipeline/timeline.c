@@ -1,5 +1,6 @@
 #include "trace/pipeline/timeline.h"
 
+#include "trace/nccl/members.h"
 #include "trace/pipeline/align.h"
 
 _Static_assert(sizeof((struct rank_outcome){0}.coordinates) == AXIS_COUNT * sizeof(int64_t),
@@ -75,6 +76,18 @@ static bool leave_out_early_messages(struct job *job)
     return true;
 }
 
+static bool find_nccl_members(struct job *job)
+{
+    int64_t any_lacks = false;
+
+    FOR_EACH_LANE (job, lane)
+        any_lacks |= nccl_lacks_members(lane->process);
+    job->has_nccl = job_agree(job, &any_lacks, 1) && any_lacks;
+    if (job->has_nccl)
+        job_check(job, nccl_find_members(job->team, job->input->readers, job->lane_count));
+    return !job->failed;
+}
+
 bool settle_timeline(struct job *job)
 {
     int64_t any_has_wrapped = false;
@@ -83,7 +96,7 @@ bool settle_timeline(struct job *job)
         return adopt_outcomes(job);
     FOR_EACH_LANE (job, lane)
         any_has_wrapped |= lane->process->has_wrapped;
-    if (!job_agree(job, &any_has_wrapped, 1))
+    if (!find_nccl_members(job) || !job_agree(job, &any_has_wrapped, 1))
         return false;
     FOR_EACH_LANE (job, lane) {
         lane->process->numbers_messages = any_has_wrapped;

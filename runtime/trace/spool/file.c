@@ -121,6 +121,8 @@ static bool take_definition(struct scan *scan, const struct block_header *header
                                                     scan->file->definitions.id_limit);
     enum definition_result result =
         definitions_add(&scan->file->definitions, header->type, payload, header->size);
+    if (result == DEFINITION_TAKEN)
+        result = nccl_definitions_add(&scan->file->nccl, header->type, payload);
     scan->out_of_memory |= result == DEFINITION_NO_MEMORY;
     return result != DEFINITION_INVALID;
 }
@@ -402,6 +404,7 @@ void spool_file_close(struct spool_file *file)
 {
     forget_chunks(file);
     own_events_free(&file->own);
+    nccl_definitions_free(&file->nccl);
     code_free(&file->definitions.code);
     if (file->copy_fd >= 0)
         close(file->copy_fd);

@@ -5,6 +5,7 @@
 
 #include "base/notice.h"
 #include "trace/spool/definitions.h"
+#include "trace/spool/nccl_definitions.h"
 #include "trace/spool/own_events.h"
 
 struct chunk {
@@ -35,6 +36,7 @@ struct spool_file {
     ARRAY(uint64_t) checkpoint;
     uint64_t stop_ticks; /* when a thread first lost an event, or UINT64_MAX */
     struct own_events own;
+    struct nccl_definitions nccl;
     int copy_fd; /* -1, or a file of ours that has the chunks in place of the spool */
 
     /* For reading on. */

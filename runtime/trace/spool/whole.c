@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "trace/combined_reader.h"
 #include "trace/json/json_reader.h"
+#include "trace/nccl/nccl_reader.h"
 #include "trace/samples/samples_reader.h"
 #include "trace/spool/ranges.h"
 #include "trace/spool/reader_state.h"
@@ -240,9 +241,10 @@ struct reader *spools_make_whole(struct reader *const *family, size_t count, cha
 {
     const struct process *leader = &family[0]->process;
 
-    if (count == 1 && !leader->has_loose_events && !spool_has_samples(leader))
+    if (count == 1 && !leader->has_loose_events && !spool_has_samples(leader) &&
+        !spool_has_nccl(family[0]))
         return family[0];
-    struct reader_part *parts = calloc(3 * count, sizeof *parts);
+    struct reader_part *parts = calloc(4 * count, sizeof *parts);
     struct import_space *space = import_space_new(IMPORT_MEMORY_SIZE);
     struct reader *whole = NULL;
     size_t part_count = count;
@@ -258,6 +260,10 @@ struct reader *spools_make_whole(struct reader *const *family, size_t count, cha
             part_count++;
         if (is_ready && spool_has_samples(&family[i]->process) &&
             (is_ready = (parts[part_count].reader = samples_reader_open(family[i]))))
+            part_count++;
+        if (is_ready && spool_has_nccl(family[i]) &&
+            (is_ready = (parts[part_count].reader =
+                             nccl_reader_open(family[i], &family[0]->process, space, error))))
             part_count++;
     }
     for (size_t i = 0; !is_ready && i < part_count; i++) {

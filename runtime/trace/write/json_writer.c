@@ -186,7 +186,7 @@ static void end_slice(struct stream *stream, struct track *track, const struct e
     const struct site_text *site = json_stream_site(stream, slice.site);
     const struct details *details = event_details(end);
     const struct fragment *comm =
-        end->flags & EVENT_IS_MPI_TIME ? json_stream_comm(stream, end->comm) : NULL;
+        event_has_envelope(end) ? json_stream_comm(stream, end->comm) : NULL;
     char *at = open_event(stream, track, site, details);
     if (UNLIKELY(!at))
         return;

@@ -1,0 +1,254 @@
+#include "trace/nccl/joining.h"
+
+#include "base/compiler.h"
+#include "trace/nccl/gpu_clock.h"
+#include "trace/spool/cursor.h"
+
+/* NCCL does not always say how many channels an operation has, so one is only taken to be over when
+ * half this many have followed it. */
+enum {
+    PENDING_LIMIT = 1 << 15
+};
+
+struct pending {
+    struct nccl_operation operation;
+    uint32_t starts, ends;
+    bool is_enqueued; /* a flight recorder may have overwritten that */
+};
+
+struct comm_state {
+    struct gpu_clock clock;
+    int64_t destroyed_ns;
+    uint32_t newest_started; /* a serial number */
+    bool has_started, is_destroyed;
+    bool is_held_up; /* by an operation that is running or queued */
+};
+
+struct joining {
+    struct spool_file *file;
+    nccl_operation_taker *take;
+    void *context;
+    struct comm_state *comms;
+    ARRAY(struct pending) pending; /* oldest first */
+    struct map places;             /* in that list, from 1 */
+    int64_t first_ns;
+};
+
+typedef bool record_handler(struct joining *joining, const struct record *record, uint32_t comm,
+                            int64_t time_ns);
+
+static bool for_each_record(struct joining *joining, record_handler *handle)
+{
+    struct spool_file *file = joining->file;
+    const struct process *process = file->process;
+    double ns_per_tick = calibration_ns_per_tick(&process->calibration);
+    struct cursor cursor;
+    bool handled = true;
+
+    cursor_start(&cursor, file);
+    for (const struct record *record;
+         handled && (record = cursor_record(&cursor)) && record->ticks <= process->until_ticks - 1;
+         cursor_advance(&cursor)) {
+        if (record->kind < RECORD_NCCL_ENQUEUE || record->kind > RECORD_NCCL_DESTROY ||
+            !record->words || record->ticks <= file->checkpoint_ticks)
+            continue;
+        const uint64_t *comm = map_find(&file->nccl.places, record->payload[0]);
+        handled = !comm || handle(joining, record, (uint32_t)*comm,
+                                  calibrated_ns(&process->calibration, ns_per_tick, record->ticks));
+    }
+    handled &= !cursor.out_of_memory;
+    cursor_free(&cursor);
+    return handled;
+}
+
+static bool is_of_channel(const struct record *record)
+{
+    return record->kind == RECORD_NCCL_START || record->kind == RECORD_NCCL_END;
+}
+
+static bool observe_clock(struct joining *joining, const struct record *record, uint32_t comm,
+                          int64_t time_ns)
+{
+    struct nccl_channel_record channel;
+
+    record_payload(record, &channel, sizeof channel);
+    return !is_of_channel(record) || !is_gpu_time(channel.gpu_ns) ||
+           gpu_clock_observe(&joining->comms[comm].clock, (int64_t)channel.gpu_ns, time_ns);
+}
+
+static uint64_t key_of(struct nccl_operation_id id)
+{
+    return (uint64_t)id.comm << 32 | id.serial;
+}
+
+/* A communicator starts its operations in order. */
+static bool is_overtaken(const struct joining *joining, const struct nccl_operation *operation)
+{
+    const struct comm_state *comm = &joining->comms[operation->comm];
+
+    return comm->has_started && (int32_t)(comm->newest_started - operation->given.id.serial) > 0;
+}
+
+/* NCCL reports no channel for a message that is empty, or from a rank to itself. */
+static bool needs_the_gpu(const struct joining *joining, const struct nccl_operation *operation)
+{
+    const struct nccl_enqueue_record *given = &operation->given;
+
+    return given->role == NCCL_COLLECTIVE ||
+           (given->count &&
+            given->peer != joining->file->nccl.comms.items[operation->comm].block.own_rank);
+}
+
+/* `is_open` if nothing more will be heard of it only because the recording ends. */
+static enum nccl_fate fate_of(const struct joining *joining, const struct pending *pending,
+                              bool is_open)
+{
+    const struct nccl_operation *operation = &pending->operation;
+    bool is_newest = !is_overtaken(joining, operation);
+
+    if (!pending->starts)
+        return is_open && is_newest && needs_the_gpu(joining, operation) ? NCCL_QUEUED
+                                                                         : NCCL_ENQUEUED;
+    if (pending->ends < pending->starts)
+        return is_open ? NCCL_RUNNING : NCCL_ABANDONED;
+    return is_open && is_newest && pending->ends < operation->given.channels ? NCCL_RUNNING
+                                                                             : NCCL_COMPLETED;
+}
+
+static bool retire(struct joining *joining, struct pending *pending, enum nccl_fate fate)
+{
+    struct nccl_operation *operation = &pending->operation;
+    struct comm_state *comm = &joining->comms[operation->comm];
+
+    if (!pending->is_enqueued)
+        return true;
+    operation->fate = fate == NCCL_QUEUED && comm->is_held_up ? NCCL_ENQUEUED : fate;
+    comm->is_held_up |= fate == NCCL_QUEUED || fate == NCCL_RUNNING;
+    if (fate == NCCL_ABANDONED && comm->is_destroyed)
+        operation->end_ns = comm->destroyed_ns;
+    else if (fate == NCCL_ABANDONED && joining->file->process->finished)
+        operation->end_ns =
+            process_local_ns(joining->file->process, joining->file->process->last_ticks);
+    operation->end_ns = MAX(operation->end_ns, operation->start_ns);
+    return joining->take(joining->context, operation);
+}
+
+static bool note_place(struct joining *joining, size_t index)
+{
+    uint64_t *place =
+        map_insert(&joining->places, key_of(joining->pending.items[index].operation.given.id));
+
+    if (place)
+        *place = index + 1;
+    return place;
+}
+
+/* Those that may still be under way stay, as far as there is room for them. */
+static bool retire_older_half(struct joining *joining)
+{
+    size_t count = joining->pending.count, kept = 0;
+
+    map_free(&joining->places);
+    for (size_t i = 0; i < count; i++) {
+        struct pending *pending = &joining->pending.items[i];
+        enum nccl_fate fate = fate_of(joining, pending, true);
+        bool stays =
+            i >= count / 2 || (kept < count / 4 && (fate == NCCL_RUNNING || fate == NCCL_QUEUED));
+
+        if (stays)
+            joining->pending.items[kept++] = *pending;
+        if (!(stays ? note_place(joining, kept - 1)
+                    : retire(joining, pending, fate_of(joining, pending, false))))
+            return false;
+    }
+    joining->pending.count = kept;
+    return true;
+}
+
+/* NULL after a failure. */
+static struct pending *find_or_add(struct joining *joining, struct nccl_operation_id id,
+                                   uint32_t comm)
+{
+    const uint64_t *place = map_find(&joining->places, key_of(id));
+    struct pending added = {.operation = {.given.id = id, .comm = comm, .end_ns = INT64_MIN}};
+
+    if (place)
+        return &joining->pending.items[*place - 1];
+    if ((joining->pending.count == PENDING_LIMIT && !retire_older_half(joining)) ||
+        !ARRAY_PUSH(joining->pending, added) || !note_place(joining, joining->pending.count - 1))
+        return NULL;
+    return &joining->pending.items[joining->pending.count - 1];
+}
+
+static void take_channel(struct joining *joining, struct pending *pending,
+                         const struct record *record, int64_t heard_ns)
+{
+    struct nccl_operation *operation = &pending->operation;
+    struct comm_state *comm = &joining->comms[operation->comm];
+    struct nccl_channel_record channel;
+    int64_t time_ns = heard_ns;
+
+    record_payload(record, &channel, sizeof channel);
+    if (is_gpu_time(channel.gpu_ns))
+        time_ns = gpu_clock_host_ns(&comm->clock, (int64_t)channel.gpu_ns);
+    time_ns = MAX(MIN(time_ns, heard_ns), joining->first_ns);
+    if (record->kind == RECORD_NCCL_END) {
+        pending->ends++;
+        operation->end_ns = MAX(operation->end_ns, time_ns);
+        return;
+    }
+    operation->start_ns = pending->starts++ ? MIN(operation->start_ns, time_ns) : time_ns;
+    if (!is_overtaken(joining, operation))
+        comm->newest_started = channel.id.serial;
+    comm->has_started = true;
+}
+
+static bool take_record(struct joining *joining, const struct record *record, uint32_t comm,
+                        int64_t time_ns)
+{
+    struct nccl_enqueue_record given;
+
+    if (record->kind == RECORD_NCCL_DESTROY) {
+        joining->comms[comm].is_destroyed = true;
+        joining->comms[comm].destroyed_ns = time_ns;
+        return true;
+    }
+    record_payload(record, &given, sizeof given);
+    struct pending *pending = find_or_add(joining, given.id, comm);
+    if (!pending)
+        return false;
+    if (is_of_channel(record)) {
+        take_channel(joining, pending, record, time_ns);
+    } else if (given.role < NCCL_ROLE_COUNT) {
+        pending->is_enqueued = true;
+        pending->operation.given = given;
+        if (!pending->starts)
+            pending->operation.start_ns = time_ns;
+    }
+    return true;
+}
+
+bool nccl_join_records(struct spool_file *file, nccl_operation_taker *take, void *context)
+{
+    const struct process *process = file->process;
+    size_t comm_count = file->nccl.comms.count;
+    struct joining joining = {file, take, context, calloc(comm_count + 1, sizeof *joining.comms),
+                              .first_ns = process_local_ns(process, process->first_ticks)};
+    bool joined = joining.comms && for_each_record(&joining, observe_clock);
+
+    for (size_t i = 0; joined && i < comm_count; i++)
+        joined = gpu_clock_settle(&joining.comms[i].clock);
+    joined = joined && for_each_record(&joining, take_record);
+    for (size_t i = 0; joined && i < joining.pending.count; i++) {
+        struct pending *pending = &joining.pending.items[i];
+        bool is_open = !process->finished && !joining.comms[pending->operation.comm].is_destroyed;
+
+        joined = retire(&joining, pending, fate_of(&joining, pending, is_open));
+    }
+    for (size_t i = 0; joining.comms && i < comm_count; i++)
+        gpu_clock_free(&joining.comms[i].clock);
+    free(joining.comms);
+    ARRAY_FREE(joining.pending);
+    map_free(&joining.places);
+    return joined;
+}

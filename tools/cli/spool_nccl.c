@@ -1,0 +1,84 @@
+#include "cli/spool_nccl.h"
+
+#include "trace/combined_reader.h"
+#include "trace/nccl/members.h"
+#include "trace/nccl/nccl_reader.h"
+#include "trace/thread_team.h"
+
+#include <unistd.h>
+
+static bool add_operations(struct inputs *set, struct import_space *space)
+{
+    char error[ERROR_SIZE];
+
+    for (size_t i = 0; i < set->ranks.count; i++) {
+        struct input_rank *rank = &set->ranks.items[i];
+        struct reader_part parts[2] = {{.reader = rank->reader}};
+
+        if (!spool_has_nccl(rank->reader))
+            continue;
+        parts[1].reader = nccl_reader_open(rank->reader, &rank->reader->process, space, error);
+        if (!parts[1].reader) {
+            notice("cannot read %s: %s", rank->path, error);
+            return false;
+        }
+        if (!(rank->reader = combined_reader_open(parts, COUNT_OF(parts)))) {
+            close(rank->fd);
+            *rank = set->ranks.items[--set->ranks.count];
+            notice(OUT_OF_MEMORY);
+            return false;
+        }
+    }
+    return true;
+}
+
+struct search {
+    struct reader **readers;
+    size_t count;
+    bool succeeded;
+};
+
+static void search_alone(struct team *team, void *context)
+{
+    struct search *search = context;
+
+    search->succeeded = nccl_find_members(team, search->readers, search->count);
+}
+
+static bool find_members(const struct inputs *set)
+{
+    struct search search = {calloc(set->ranks.count, sizeof(struct reader *)), set->ranks.count,
+                            false};
+    int32_t *member_of_rank = malloc((size_t)set->world_size * sizeof *member_of_rank);
+
+    if (search.readers && member_of_rank) {
+        for (int32_t rank = 0; rank < set->world_size; rank++)
+            member_of_rank[rank] = -1;
+        for (size_t i = 0; i < set->ranks.count; i++) {
+            search.readers[i] = set->ranks.items[i].reader;
+            member_of_rank[search.readers[i]->process.rank] = 0;
+        }
+        thread_team_run(&(struct team){.size = 1,
+                                       .world_size = set->world_size,
+                                       .member_of_rank = member_of_rank},
+                        search_alone, &search);
+    }
+    free(search.readers);
+    free(member_of_rank);
+    if (!search.succeeded)
+        notice(OUT_OF_MEMORY);
+    return search.succeeded;
+}
+
+bool add_nccl_to_ranks(struct inputs *set)
+{
+    struct import_space *space = import_space_new(IMPORT_MEMORY_SIZE);
+
+    if (!space) {
+        notice(OUT_OF_MEMORY);
+        return false;
+    }
+    bool added = add_operations(set, space);
+    import_space_release(space);
+    return added && find_members(set);
+}
