@@ -22,6 +22,7 @@ enum {
     USAGE_INTERVAL_MS = 100,
     /* The kernel adds up the time of a running thread only every few milliseconds. */
     SHORTEST_USAGE_INTERVAL_MS = 20,
+    LOSS_WAIT_MS = 20,
     PATIENCE_MS = 5000,
     FRUITLESS_ROUND_LIMIT = 16
 };
@@ -127,6 +128,20 @@ static bool do_round(bool *is_last)
     return has_news || is_due;
 }
 
+/* Makes room, and wakes the thread that awaits our end, so that the last round finds the counts. */
+static void ask_for_losses(void)
+{
+    bool is_any_full = false;
+
+    for (size_t i = 0; i < threads.count; i++)
+        is_any_full |= stream_is_nearly_full(&threads.items[i]->groups[0]);
+    if (!is_any_full)
+        return;
+    harvest(&threads, &plan, journal_now(), false);
+    publish(&stage, STAGE_STOPPING);
+    poll(NULL, 0, LOSS_WAIT_MS);
+}
+
 static void release_all(bool is_forked_child)
 {
     if (is_forked_child) {
@@ -152,6 +167,8 @@ static void *keep_sampling(void *unused)
         bool is_last = get(&stage) == STAGE_STOPPING;
 
         pthread_mutex_lock(&round_mutex);
+        if (is_last)
+            ask_for_losses();
         fruitless = do_round(&is_last) ? 0 : MIN(fruitless + 1, FRUITLESS_ROUND_LIMIT);
         if (is_last)
             release_all(false);

@@ -49,6 +49,12 @@ static inline uint64_t stream_tail(const struct stream *stream)
     return stream->page ? stream->page->data_tail : 0;
 }
 
+/* Then the kernel may have lost records, which it says only once it has room to write another. */
+static inline bool stream_is_nearly_full(const struct stream *stream)
+{
+    return stream_head(stream) - stream_tail(stream) > stream->size / 8 * 7;
+}
+
 static inline void stream_release(struct stream *stream, uint64_t position)
 {
     if (stream->page)

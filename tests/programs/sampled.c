@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 #include <math.h>
 #include <poll.h>
 #include <pthread.h>
@@ -49,11 +50,11 @@ static double cpu_ms(void)
         for (int turn = 0; turn < (times); turn++)
 
 /* The addend keeps the compiler from folding equal functions into one. */
-#define BURNER(name, addend)           \
-    OWN_FRAME void name(double ms)     \
-    {                                  \
-        REPEAT_FOR (ms, 20000)         \
-            sink = sink / 2 + (addend); \
+#define BURNER(name, addend)        \
+    OWN_FRAME void name(double ms)  \
+    {                               \
+        REPEAT_FOR(ms, 20000)       \
+        sink = sink / 2 + (addend); \
     }
 
 BURNER(most, 1)
@@ -71,8 +72,8 @@ static void shares(void)
 
 INLINED void inlined(void)
 {
-    REPEAT_FOR (20, 20000)
-        sink = sink / 3 + 4;
+    REPEAT_FOR(20, 20000)
+    sink = sink / 3 + 4;
 }
 
 OWN_FRAME int compare(const void *left, const void *right)
@@ -83,16 +84,16 @@ OWN_FRAME int compare(const void *left, const void *right)
 
 OWN_FRAME void in_libm(void)
 {
-    REPEAT_FOR (60, 5000)
-        sink = fabs(sink) + cos(sink) / 8;
+    REPEAT_FOR(60, 5000)
+    sink = fabs(sink) + cos(sink) / 8;
 }
 
 OWN_FRAME void in_vdso(void)
 {
     struct timespec now;
 
-    REPEAT_FOR (30, 5000)
-        clock_gettime(CLOCK_MONOTONIC, &now);
+    REPEAT_FOR(30, 5000)
+    clock_gettime(CLOCK_MONOTONIC, &now);
 }
 
 OWN_FRAME void handle_signal(int number)
@@ -174,13 +175,64 @@ static void sleeps(void)
     less(30);
 }
 
+/* Its time in the kernel is short, so that an ordinary user also gets samples of it. */
+OWN_FRAME void touch(size_t pages)
+{
+    size_t size = (size_t)getpagesize();
+    char *memory = mmap(NULL, pages * size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    madvise(memory, pages * size, MADV_NOHUGEPAGE);
+    for (size_t i = 0; i < pages; i++) {
+        memory[i * size] = 1;
+        for (int turn = 0; turn < 10000; turn++)
+            sink = sink / 2 + 5;
+    }
+}
+
+static void faults(void)
+{
+    least(5);
+    touch(2000);
+    less(60);
+}
+
+static void *doze(void *unused)
+{
+    for (int i = 0; i < 30; i++)
+        poll(NULL, 0, 10);
+    return unused;
+}
+
+static void crowd(void)
+{
+    pthread_t all[24];
+
+    for (size_t i = 0; i < 24; i++)
+        pthread_create(&all[i], NULL, doze, NULL);
+    for (size_t i = 0; i < 24; i++)
+        pthread_join(all[i], NULL);
+}
+
+static int hold_loader(struct dl_phdr_info *image, size_t size, void *unused)
+{
+    (void)image, (void)size, (void)unused;
+    most(150);
+    return 1;
+}
+
+/* The sampler needs the loader's lock. */
+static void starves(void)
+{
+    dl_iterate_phdr(hold_loader, NULL);
+}
+
 OWN_FRAME void in_kernel(void)
 {
     static char zeros[1 << 20];
     int fd = open("/dev/zero", O_RDONLY);
 
-    REPEAT_FOR (100, 4)
-        insist(read(fd, zeros, sizeof zeros) == sizeof zeros, "an undisturbed read");
+    REPEAT_FOR(100, 4)
+    insist(read(fd, zeros, sizeof zeros) == sizeof zeros, "an undisturbed read");
     most(30);
 }
 
@@ -265,7 +317,8 @@ static void spans(void)
 
 static void floods(void)
 {
-    REPEAT_FOR (400, 1) {
+    REPEAT_FOR(400, 1)
+    {
         most(0.2);
         for (int i = 0; i < 500; i++) {
             RANKWEAVE_SPAN("filler");
@@ -310,6 +363,9 @@ int main(int argc, char **argv)
     SCENE(threads)
     SCENE(outlived)
     SCENE(sleeps)
+    SCENE(faults)
+    SCENE(crowd)
+    SCENE(starves)
     SCENE(in_kernel)
     SCENE(closes)
     SCENE(forks)

@@ -106,6 +106,8 @@ class Trace:
     def _slice_at(self, event):
         time, tid = _nanoseconds(event["ts"]), event["tid"]
         found = self._tracks[tid][bisect.bisect_right(self._starts[tid], time) - 1]
+        while found.end < time and found.parent:
+            found = found.parent
         assert found.start <= time <= found.end, event
         return found, time
 

@@ -6,7 +6,6 @@
 
 enum {
     FLAME_DEPTH_LIMIT = 250, /* Perfetto takes slices that nest more than 255 deep for an error */
-    SPACING_NS = 2,          /* keeps a track's events apart, even once its clock is aligned */
     BATCH = 64
 };
 
@@ -33,7 +32,7 @@ struct samples_reader {
     size_t taken;
     ARRAY(unsigned char) queued_details;
     details_buffer draft;
-    int64_t now_ns, latest_ns;
+    int64_t now_ns;
     bool is_showing; /* false before a flight recorder's checkpoint */
     size_t threads_closed;
 };
@@ -49,8 +48,7 @@ static void emit(struct samples_reader *self, enum event_kind kind, uint32_t tra
     const struct details *details = details_in(&self->draft);
     size_t offset = self->queued_details.count;
 
-    self->latest_ns = MAX(self->now_ns, self->latest_ns + SPACING_NS);
-    struct event event = event_at(self->latest_ns, track, kind);
+    struct event event = event_at(self->now_ns, track, kind);
     event.site = site;
     event.tag = kind == EVENT_INSTANT ? 't' : UNKNOWN;
     if (details && ARRAY_RESERVE(self->queued_details, offset + details_span(details))) {
@@ -284,7 +282,6 @@ static void start_over(struct reader *reader)
         self->states[i] = (struct thread_state){0};
     }
     self->queue.count = self->taken = self->threads_closed = 0;
-    self->latest_ns = INT64_MIN;
     self->is_showing = false;
 }
 
