@@ -42,6 +42,11 @@ struct settings {
     uint32_t sample_hz;
 };
 
+static inline bool settings_need_sampler(const struct settings *settings)
+{
+    return settings->sample_hz || settings->scheduling || settings->counters;
+}
+
 struct setting {
     const char *option;
     const char *variable;

@@ -25,11 +25,6 @@ static pid_t program_pid;
 static char output_path[PATH_MAX];
 static int64_t output_changed_ns;
 
-static bool is_wanted(const struct settings *settings)
-{
-    return settings->sample_hz || settings->scheduling || settings->counters;
-}
-
 static void report_missing(const char *text, bool deserves_warning)
 {
     static bool has_warned;
@@ -48,7 +43,7 @@ void sampling_start(void)
     const struct settings *settings = &session_identity()->settings;
     int saved_errno = errno, cancel_state;
 
-    if (!is_wanted(settings) || !session_is_recording())
+    if (!settings_need_sampler(settings) || !session_is_recording())
         return;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     const struct sample_module *module = module_find(SAMPLE_MODULE_FILE, SAMPLE_MODULE_ENTRY);
@@ -123,7 +118,7 @@ void sampling_start_for_program(void)
         return;
     detected = *session_identity();
     session_detect(&detected, false);
-    if (is_wanted(&detected.settings)) {
+    if (settings_need_sampler(&detected.settings)) {
         delete_spool_of_starter(&detected);
         if (!is_starter() && settings_output_path(&detected.settings, detected.folder,
                                                   detected.launcher.run, output_path)) {

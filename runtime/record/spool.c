@@ -197,6 +197,8 @@ void spool_open(const struct identity *identity)
                    "folder",
                    path, strerror(cause), temporary_folder());
     }
+    /* Such a spool is there before main(), where some programs close all that they inherit. */
+    writer.reopens = settings_need_sampler(&identity->settings);
     on_network = spool_writer_is_on_network(&writer);
     if (!on_network)
         spool_writer_mark_alive(&writer);

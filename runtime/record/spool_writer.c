@@ -30,11 +30,29 @@ bool spool_writer_create(struct spool_writer *writer, const char *path)
     return true;
 }
 
+static bool reopen(struct spool_writer *writer)
+{
+    struct kept_file file;
+
+    if (kept_file_take(&file, open(writer->path, O_RDWR | O_CLOEXEC)) &&
+        file.device == writer->file.device && file.inode == writer->file.inode) {
+        writer->file = file;
+        if (writer->alive.fd >= 0 && !kept_file_is_intact(&writer->alive))
+            spool_writer_mark_alive(writer);
+        return true;
+    }
+    kept_file_close(&file);
+    errno = EBADF;
+    return false;
+}
+
 bool spool_writer_is_intact(struct spool_writer *writer)
 {
     struct stat status;
 
-    if (!kept_file_examine(&writer->file, &status))
+    if (!kept_file_examine(&writer->file, &status) &&
+        !(writer->reopens && writer->file.fd >= 0 && reopen(writer) &&
+          kept_file_examine(&writer->file, &status)))
         return false;
     writer->is_deleted = !status.st_nlink;
     return true;

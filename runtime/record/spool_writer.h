@@ -9,6 +9,7 @@ struct spool_writer {
     struct kept_file file, alive;
     uint64_t size;
     bool is_deleted; /* by someone else, as of the last check */
+    bool reopens;    /* if the program closes it */
     char path[PATH_MAX];
 };
 

@@ -43,9 +43,10 @@ def test_the_process_ends_with_its_last_thread():
 
 
 def test_the_program_may_close_every_descriptor_and_reuse_them():
-    _, trace = sampled("closes")
+    result, trace = sampled("closes")
+    assert "stops recording" not in result.stderr and trace.cpu_ms("least") == about(250)
     for track in ("first", "second"):
-        assert sum(sample.track.startswith(track) for sample in trace.samples) == about(100)
+        assert trace.cpu_ms("less", track) == about(100)
 
 
 def test_only_a_child_that_records_is_sampled():

@@ -97,6 +97,7 @@ def run_jobs():
         ("annotations", [BUILD / "examples" / "annotations"], []),
         ("wrapped", [program("witnessed"), 2500], ["--keep-last", "128K"]),
         ("example", [BUILD / "examples" / "training_step", "--steps", 1], []),
+        ("sampled", [program("sampled"), "ranks"], ["--counters", "--sample", 100]),
         ("aborted", [RING_JOB, 10, "abort", 1], []),
     ]:
         options = ["--spool", name, "--keep-spool", *options]
