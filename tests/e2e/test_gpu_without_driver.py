@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.build import BUILD, CC, LIBRARIES, SANITIZE, SOURCE, need_command
+from support.build import BUILD, CC, SANITIZE, SOURCE, need_command
 from support.gpu_programs import NO_GPU, gpu_program
 from support.jobs import TRACE, messages_of, rankweave, run, traced, under_rankweave
 from support.python import Events, encloses, run_script
@@ -43,9 +43,9 @@ def test_cuda_spans_with_the_toolkits_stub_of_a_driver():
     assert_degrades([stub if stub.exists() else pytest.skip("the toolkit has no stub")])
 
 
-def test_our_libraries_need_none_of_nvidias():
-    for library in LIBRARIES.glob("librankweave*.so.0"):
-        assert not re.search(r"libcuda|libnccl|libnv", run(["ldd", library]).stdout)
+def test_cuda_spans_with_a_driver_that_lacks_our_functions():
+    run([CC, "-shared", "-xc", "/dev/null", "-Wl,-soname,libcuda.so.1", "-o", "old.so"])
+    assert "the driver is too old" in assert_degrades([Path("old.so").resolve()]).stderr
 
 
 HEADER_USER = """#include <rankweave_cuda.h>

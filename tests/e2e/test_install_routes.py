@@ -74,7 +74,11 @@ def build(tmp_path_factory):
         settings = {**GENERATOR, "CCACHE_DIR": cache, "CCACHE_BASEDIR": Path.cwd()}
         settings["CMAKE_C_COMPILER_LAUNCHER"] = shutil.which("ccache") or ""
         run(["cmake", "-S", source, "-B", "build tree", *QUICK, *options], settings)
-        run(["cmake", "--build", "build tree", "--parallel", "4", "--target", target], settings, timeout=600)
+        run(
+            ["cmake", "--build", "build tree", "--parallel", "4", "--target", target],
+            settings,
+            timeout=600,
+        )
         return "build tree"
 
     return build

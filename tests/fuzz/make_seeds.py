@@ -13,7 +13,8 @@ from pathlib import Path
 from support.build import BUILD, MPIEXEC, program
 from support.faults import RING_JOB
 from support.foreign import kineto_trace
-from support.jobs import mpirun, rankweave, under_rankweave
+from support.gpu_programs import FOLDER
+from support.jobs import mpirun, rankweave, run, under_rankweave
 from support.spools import eventually, running, status_of
 
 RING, EVENTS, RING_HEAD, CHUNK_HEAD, KEPT_WORDS = 2, 3, 1096, 32, 600
@@ -102,6 +103,10 @@ def run_jobs():
     ]:
         options = ["--spool", name, "--keep-spool", *options]
         mpirun(2, *under_rankweave(*command, options=options), status=None)
+    for name, way in ("nvtx_user", "kinds"), ("simulated_scenarios", "streams"):
+        if (FOLDER / name).exists():
+            options = ["--spool", way, "--keep-spool", "--clock", "monotonic"]
+            run(under_rankweave(FOLDER / name, way, options=options))
     for hang in ("chain", "mismatch", "cycle"):
 
         def probe(spool=hang):

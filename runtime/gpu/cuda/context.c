@@ -88,6 +88,16 @@ static void wait_for_streams(void)
     }
 }
 
+/* The holder may be stuck in CUDA, or be the thread that a signal handler has interrupted. */
+static bool lock_soon(struct context *context)
+{
+    struct timespec deadline;
+
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec++;
+    return pthread_mutex_timedlock(&context->mutex, &deadline) == 0;
+}
+
 static void settle(bool is_last)
 {
     if (contexts_ban() == LOST_TO_FORK)
@@ -95,7 +105,7 @@ static void settle(bool is_last)
     if (!contexts_ban())
         wait_for_streams();
     for (struct context *context = newest_context(); is_last && context; context = context->older) {
-        if (pthread_mutex_trylock(&context->mutex) != 0)
+        if (!lock_soon(context))
             continue;
         timings_write_off(&context->timings, context->is_primary ? LOST_UNFINISHED : LOST_TO_RESET);
         pthread_mutex_unlock(&context->mutex);

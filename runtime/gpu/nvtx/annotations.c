@@ -111,12 +111,13 @@ int annotate_push(const struct nvtx_call *call)
     if (!stack)
         return NVTX_NO_PUSH_POP_TRACKING;
     uint32_t depth = stack->depth, generation = session_started_generation();
-    if (stack->generation != generation) {
+    bool is_new_session = stack->generation != generation;
+    if (is_new_session) {
         memset(stack->is_recorded, 0, sizeof stack->is_recorded);
         stack->generation = generation;
-        *stack->track = '\0';
+        stack->is_named = false;
     }
-    if (generation && (!depth || !*stack->track))
+    if (generation && (!depth || is_new_session))
         thread_name_track(stack, domain);
     stack->depth++;
     if (depth >= RANGE_DEPTH_LIMIT)

@@ -73,8 +73,8 @@ static void forget_names(void)
 {
     *own->name = '\0';
     for (size_t i = 0; i < DOMAIN_LIMIT; i++)
-        if (own->stacks[i] && !own->stacks[i]->depth)
-            *own->stacks[i]->track = '\0';
+        if (own->stacks[i])
+            own->stacks[i]->is_named = false;
 }
 
 void thread_name_track(struct range_stack *stack, const struct domain *domain)
@@ -85,8 +85,9 @@ void thread_name_track(struct range_stack *stack, const struct domain *domain)
         __atomic_store_n(&offer->system_id, 0, __ATOMIC_RELAXED);
         thread_set_name(own->system_id, __atomic_load_n(&offer->name, __ATOMIC_ACQUIRE));
     }
-    if (*stack->track)
+    if (stack->is_named)
         return;
+    stack->is_named = true;
     if (!*own->name)
         facts_thread_name(own->name);
     snprintf(stack->track, sizeof stack->track, "%.48s %u nvtx%s%.60s", own->name, own->system_id,

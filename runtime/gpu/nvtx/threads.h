@@ -12,12 +12,14 @@ struct range_stack {
     uint32_t depth;
     uint32_t generation;                          /* of the session in which `is_recorded` holds */
     uint64_t is_recorded[RANGE_DEPTH_LIMIT / 64]; /* by depth */
+    bool is_named;                                /* `track` is up to date */
     char track[THREAD_NAME_SIZE];
 };
 
 /* NULL when memory runs out. */
 struct range_stack *thread_stack(const struct domain *domain);
-/* Call when the stack is empty. It also takes on a name that another thread has given this one. */
+/* Call when none of its ranges is recorded. It also takes on a name that another thread has given
+ * this one. */
 void thread_name_track(struct range_stack *stack, const struct domain *domain);
 
 void thread_set_name(uint32_t system_id, const char *name);

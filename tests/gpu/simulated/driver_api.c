@@ -134,6 +134,8 @@ CUresult cuCtxPopCurrent(CUcontext *context)
 CUresult cuCtxGetId(CUcontext context, unsigned long long *id)
 {
     DRIVER_CALL(0);
+    machine_insist(context->id || context != &machine.contexts[DEVICE_COUNT],
+                   "the handle of a destroyed context was used");
     *id = context->id;
     return check_context(context);
 }

@@ -139,6 +139,13 @@ void simulated_set_device(int device)
     machine_thread.contexts[machine_thread.depth] = &machine.contexts[device];
 }
 
+void simulated_own_context(void)
+{
+    MACHINE_CALL(0);
+    machine.contexts[DEVICE_COUNT] = (struct CUctx_st){.id = ++latest_id};
+    machine_thread.contexts[machine_thread.depth] = &machine.contexts[DEVICE_COUNT];
+}
+
 int simulated_current_device(void)
 {
     machine_insist(!machine_thread.depth, "a context was left on the stack");
@@ -149,6 +156,8 @@ void simulated_reset_device(void)
 {
     MACHINE_CALL(0);
     current()->id = 0;
+    if (current() == &machine.contexts[DEVICE_COUNT])
+        machine_thread.contexts[machine_thread.depth] = NULL;
 }
 
 CUstream simulated_stream(bool is_blocking)

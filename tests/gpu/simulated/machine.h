@@ -35,7 +35,7 @@ struct CUevent_st {
 };
 
 extern struct machine {
-    struct CUctx_st contexts[DEVICE_COUNT];
+    struct CUctx_st contexts[DEVICE_COUNT + 1]; /* the primary ones, and the program's own */
     CUresult state;
     CUstream capturing;
     CUevent newest_event;

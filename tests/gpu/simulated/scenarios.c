@@ -213,6 +213,18 @@ static void reset(void)
     simulated_reset_device();
 }
 
+static void own_context(void)
+{
+    for (int i = 0; i < 2; i++) {
+        simulated_own_context();
+        timed("flushed", NULL, MS);
+        CHECK_EQ(rankweave_flush(), 0);
+        lost(NULL);
+        simulated_reset_device();
+        CHECK_EQ(rankweave_flush(), 0);
+    }
+}
+
 static void fault(void)
 {
     timed("flushed", NULL, MS);
@@ -306,10 +318,13 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"hour", hour},     {"streams", streams}, {"capture", capture},
-                     {"hang", hang},     {"reset", reset},     {"shared_queue", shared_queue},
-                     {"fault", fault},   {"fork", forked},     {"unloading", unloading},
-                     {"killed", killed}, {"threads", threads}, {"sessions", sessions}};
+    } scenarios[] = {{"hour", hour},        {"streams", streams},
+                     {"capture", capture},  {"hang", hang},
+                     {"reset", reset},      {"shared_queue", shared_queue},
+                     {"fault", fault},      {"own_context", own_context},
+                     {"fork", forked},      {"unloading", unloading},
+                     {"killed", killed},    {"threads", threads},
+                     {"sessions", sessions}};
 
     if (argc < 2 || (!rankweave_is_enabled() && rankweave_enable(NULL) != 0))
         return 2;

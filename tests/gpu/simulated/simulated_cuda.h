@@ -13,6 +13,8 @@ void simulated_set_device(int device);
 /* -1 if the thread has none. */
 int simulated_current_device(void);
 void simulated_reset_device(void);
+/* Makes a context of the program's own current, on device 0. A reset then destroys that one. */
+void simulated_own_context(void);
 CUstream simulated_stream(bool is_blocking);
 
 void simulated_launch(CUstream stream, int64_t length_ns);
