@@ -31,6 +31,7 @@ add_custom_command(OUTPUT function_list.inc wrappers.inc
 
 add_library(rankweave-mpi SHARED
     call.c
+    callers.c
     clock_sync.c
     comms.c
     completion.c

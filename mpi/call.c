@@ -1,6 +1,6 @@
 #include "mpi/call.h"
 
-#include "mpi/visibility.h"
+#include "mpi/callers.h"
 #include "record/clock.h"
 
 FAST_THREAD_LOCAL struct call_state call_state;
@@ -31,7 +31,7 @@ ALWAYS_INLINE void enter(uint64_t ticks, uint32_t site, enum call_role role,
 ALWAYS_INLINE void enter_if_shown(enum function function, enum call_role role,
                                   struct enter_record record, uint32_t words)
 {
-    uint32_t site = visible_site(function);
+    uint32_t site = caller_site(function, call_state.frame);
 
     if (site == HIDDEN_SITE)
         call_state.is_recorded = false;
@@ -69,7 +69,14 @@ struct known_comm *call_enter_collective(enum function function, enum call_role 
 
 void call_enter_ordered(enum function function, enum call_role role, uint64_t ticks)
 {
-    enter(ticks, visible_site(function), role, (struct enter_record){0}, 1);
+    enter(ticks, caller_site(function, call_state.frame), role, (struct enter_record){0}, 1);
+}
+
+void call_enter_lifetime(enum function function, const void *frame)
+{
+    uint32_t site = caller_site(function, (uintptr_t)frame);
+
+    enter(clock_ticks(), site, ROLE_LIFETIME, (struct enter_record){0}, 1);
 }
 
 void call_enter_message(enum function function, enum call_role role, MPI_Comm comm, int peer,
@@ -79,7 +86,7 @@ void call_enter_message(enum function function, enum call_role role, MPI_Comm co
                                   .peer = portable_peer(peer),
                                   .tag = portable_tag(tag)};
 
-    enter(ticks, visible_site(function), role, record, 4);
+    enter(ticks, caller_site(function, call_state.frame), role, record, 4);
 }
 
 void call_enter_exchange(enum function function, MPI_Comm comm, int to, int send_tag, int from,
@@ -92,7 +99,8 @@ void call_enter_exchange(enum function function, MPI_Comm comm, int to, int send
                                   portable_peer(from),
                                   portable_tag(receive_tag)};
 
-    enter(clock_ticks(), visible_site(function), ROLE_EXCHANGE, record, WORDS_OF(record));
+    enter(clock_ticks(), caller_site(function, call_state.frame), ROLE_EXCHANGE, record,
+          WORDS_OF(record));
 }
 
 void call_note_handle(enum record_kind kind, uintptr_t handle)

@@ -17,6 +17,7 @@ const char *const function_names[FUNCTION_COUNT] = {
 };
 
 any_function *next_functions[FUNCTION_COUNT][ENTRY_COUNT];
+any_function *earlier_functions[FUNCTION_COUNT];
 
 #ifdef OPEN_MPI
 struct open_mpi_globals open_mpi_globals;
@@ -129,6 +130,7 @@ static void resolve(void)
             profiled = plain ? plain : (any_function *)missing_function;
         next_functions[function][ENTRY_PMPI] = profiled;
         next_functions[function][ENTRY_MPI] = plain ? plain : profiled;
+        earlier_functions[function] = (any_function *)look_up(RTLD_DEFAULT, name + 1);
     }
 #ifdef OPEN_MPI
 #define FIND(name) open_mpi_globals.name = find_variable(#name);

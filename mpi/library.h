@@ -50,6 +50,9 @@ extern const char *const function_names[FUNCTION_COUNT];
 /* Filled in by library_next(). */
 extern any_function *next_functions[FUNCTION_COUNT][ENTRY_COUNT];
 
+/* The same: another tool's MPI_X that comes before ours, or NULL. */
+extern any_function *earlier_functions[FUNCTION_COUNT];
+
 /* For our own calls, which no tool should see. */
 #define REAL(name) ((__typeof__(&PMPI_##name))next_functions[FUNCTION_##name][ENTRY_PMPI])
 

@@ -53,7 +53,7 @@ __attribute__((constructor)) static void load(void)
     errno = saved_errno;
 }
 
-bool lifecycle_enter_init(enum function function)
+bool lifecycle_enter_init(enum function function, const void *frame)
 {
     int saved_errno = errno;
     struct launcher launcher;
@@ -65,7 +65,7 @@ bool lifecycle_enter_init(enum function function)
     /* Even a process that cannot record has to join the others' collectives. */
     if (stage == STAGE_RUNNING) {
         session_start_for_mpi();
-        call_enter_ordered(function, ROLE_LIFETIME, clock_ticks());
+        call_enter_lifetime(function, frame);
     }
     errno = saved_errno;
     return stage == STAGE_RUNNING;
@@ -126,6 +126,8 @@ static void settle_identity(void)
         if (*identity->settings.spool)
             memcpy(settings->spool, identity->settings.spool, sizeof settings->spool);
         settings->spool_limit_bytes = identity->settings.spool_limit_bytes;
+        settings->no_call_sites = identity->settings.no_call_sites;
+        settings->stacks = identity->settings.stacks;
         memcpy(settings->include, identity->settings.include, sizeof settings->include);
         memcpy(settings->exclude, identity->settings.exclude, sizeof settings->exclude);
     }
@@ -136,7 +138,7 @@ static void settle_identity(void)
 static void finish(void)
 {
     if (stage == STAGE_RUNNING)
-        lifecycle_enter_finalize();
+        lifecycle_enter_finalize(__builtin_frame_address(0));
     if (stage != STAGE_FINALIZING)
         return;
     __atomic_store_n(&is_tracing, false, __ATOMIC_RELEASE);
@@ -232,12 +234,12 @@ int lifecycle_leave_init(int result)
     return call_leave_at(result, clock_ticks());
 }
 
-void lifecycle_enter_finalize(void)
+void lifecycle_enter_finalize(const void *frame)
 {
     if (stage != STAGE_RUNNING)
         return;
     stage = STAGE_FINALIZING;
     call_state.frame = 0;
-    call_enter_ordered(FUNCTION_Finalize, ROLE_LIFETIME, clock_ticks());
+    call_enter_lifetime(FUNCTION_Finalize, frame);
     cpu_share_end();
 }

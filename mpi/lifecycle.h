@@ -5,12 +5,12 @@
 #include "mpi/library.h"
 
 /* False if this call is none of our business, or if the job is to run untraced. */
-bool lifecycle_enter_init(enum function function);
+bool lifecycle_enter_init(enum function function, const void *frame);
 
 /* Returns `result`. */
 int lifecycle_leave_init(int result);
 
-void lifecycle_enter_finalize(void);
+void lifecycle_enter_finalize(const void *frame);
 
 enum lifecycle_stage {
     STAGE_BEFORE_INIT,

@@ -1,6 +1,6 @@
 #include "mpi/polls.h"
 
-#include "mpi/visibility.h"
+#include "mpi/callers.h"
 
 #include <string.h>
 
@@ -42,7 +42,7 @@ static void plan_sample(uint32_t stride)
 
 static struct polls_record *open_record(enum function function, uint64_t ticks)
 {
-    struct polls_record record = {.site = visible_site(function)};
+    struct polls_record record = {.site = caller_site(function, call_state.frame)};
     struct ring_slot slot;
 
     if (record.site == HIDDEN_SITE) {
@@ -90,7 +90,6 @@ void poll_record_failure(enum function function, enum poll_kind kind, uint64_t s
     bool is_new_run = !poll_run_goes_on() || (record && record->calls > INT32_MAX);
     uint32_t stride = FIRST_STRIDE;
 
-    call_state.frame = 0;
     if (is_new_run) {
         memset(poll_run.records, 0, sizeof poll_run.records);
         poll_run.start_ticks = start_ticks;
@@ -113,6 +112,7 @@ void poll_record_failure(enum function function, enum poll_kind kind, uint64_t s
                                                    : MAX(poll_run.stride / 2, LEAST_STRIDE);
     }
     plan_sample(stride);
+    call_state.frame = 0;
 }
 
 uint64_t poll_succeed(enum poll_kind kind, uint64_t start_ticks)

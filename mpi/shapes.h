@@ -75,13 +75,13 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
 
 /* Start and end. */
 
-#define INIT                             \
-    if (!lifecycle_enter_init(function)) \
-        return PASS;                     \
+#define INIT                                                         \
+    if (!lifecycle_enter_init(function, __builtin_frame_address(0))) \
+        return PASS;                                                 \
     return lifecycle_leave_init(PASS)
 
-#define FINALIZE                \
-    lifecycle_enter_finalize(); \
+#define FINALIZE                                          \
+    lifecycle_enter_finalize(__builtin_frame_address(0)); \
     return PASS
 
 /* Recorded even when hidden, since that ends the run of polls which would go on counting. */

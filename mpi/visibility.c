@@ -3,7 +3,6 @@
 #include "base/call_filter.h"
 #include "base/notice.h"
 #include "record/session.h"
-#include "record/sites.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -15,10 +14,9 @@ static const uint8_t classes[FUNCTION_COUNT] = {
 #undef FUNCTION
 };
 
-uint32_t decided_sites[FUNCTION_COUNT];
+uint8_t visibilities[FUNCTION_COUNT];
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static rankweave_site sites[FUNCTION_COUNT];
 static bool is_paused;
 
 /* A signal handler may call MPI_Abort, which would take the lock again. */
@@ -53,22 +51,18 @@ static bool is_shown(enum function function)
            !is_listed(settings->exclude, function);
 }
 
-uint32_t visibility_decide(enum function function)
+bool visibility_decide(enum function function)
 {
     int saved_errno = errno;
-    uint32_t site = HIDDEN_SITE;
     sigset_t signal_mask;
 
     lock(&signal_mask);
-    if (is_shown(function)) {
-        sites[function].name = function_names[function];
-        sites[function].category = "mpi";
-        site = sites_id(&sites[function]);
-    }
-    __atomic_store_n(&decided_sites[function], site + 1, __ATOMIC_RELAXED);
+    bool shown = is_shown(function);
+    __atomic_store_n(&visibilities[function], shown ? VISIBILITY_SHOWN : VISIBILITY_HIDDEN,
+                     __ATOMIC_RELAXED);
     unlock(&signal_mask);
     errno = saved_errno;
-    return site;
+    return shown;
 }
 
 void visibility_set_paused(bool paused)
@@ -78,7 +72,7 @@ void visibility_set_paused(bool paused)
     lock(&signal_mask);
     is_paused = paused;
     for (int function = 0; function < FUNCTION_COUNT; function++)
-        __atomic_store_n(&decided_sites[function], 0, __ATOMIC_RELAXED);
+        __atomic_store_n(&visibilities[function], VISIBILITY_UNDECIDED, __ATOMIC_RELAXED);
     unlock(&signal_mask);
 }
 

@@ -5,17 +5,22 @@
 #include "base/record_format.h"
 #include "mpi/library.h"
 
-/* A function's site plus 1, or 0 where that is not decided yet. */
-extern uint32_t decided_sites[FUNCTION_COUNT];
+enum visibility {
+    VISIBILITY_UNDECIDED,
+    VISIBILITY_SHOWN,
+    VISIBILITY_HIDDEN
+};
 
-uint32_t visibility_decide(enum function function);
+extern uint8_t visibilities[FUNCTION_COUNT];
 
-/* HIDDEN_SITE if the function is not shown now. */
-ALWAYS_INLINE uint32_t visible_site(enum function function)
+bool visibility_decide(enum function function);
+
+ALWAYS_INLINE bool function_is_shown(enum function function)
 {
-    uint32_t decided = __atomic_load_n(&decided_sites[function], __ATOMIC_RELAXED);
+    uint8_t visibility = __atomic_load_n(&visibilities[function], __ATOMIC_RELAXED);
 
-    return LIKELY(decided) ? decided - 1 : visibility_decide(function);
+    return LIKELY(visibility == VISIBILITY_SHOWN) ||
+           (visibility == VISIBILITY_UNDECIDED && visibility_decide(function));
 }
 
 void visibility_set_paused(bool paused);

@@ -58,7 +58,8 @@ add_library(rankweave SHARED
     record/span.c
     record/spool.c
     record/spool_writer.c
-    record/stacks.c)
+    record/stacks.c
+    record/unwinder.c)
 add_library(rankweave::rankweave ALIAS rankweave)
 rankweave_shared_library(rankweave)
 set_target_properties(rankweave PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)

@@ -35,6 +35,13 @@ void path_to_parent(char *path)
         memcpy(path, ".", 2);
 }
 
+const char *path_file_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? slash + 1 : path;
+}
+
 bool text_ends_with(const char *text, const char *suffix)
 {
     size_t length = strlen(text), suffix_length = strlen(suffix);

@@ -17,6 +17,9 @@ bool path_format(char path[PATH_MAX], const char *format, ...) PRINTF_LIKE(2);
 /* Cuts the last component off, in place. */
 void path_to_parent(char *path);
 
+/* Its last component. */
+const char *path_file_name(const char *path);
+
 bool text_ends_with(const char *text, const char *suffix);
 
 /* Creates the folders that lead to `path`, then the file, which must not exist. */

@@ -182,6 +182,9 @@ enum {
     NOTE_SIZE_LIMIT = 16384 /* for the details of one event */
 };
 
+/* In a note, an integer field with this key is the id of a stack. */
+#define STACK_KEY "stack"
+
 struct note_record {
     uint32_t site_and_type;
     struct wide values[2];

@@ -1,5 +1,6 @@
 #include "base/settings.h"
 
+#include "base/call_filter.h"
 #include "base/files.h"
 #include "base/notice.h"
 #include "base/numbers.h"
@@ -123,6 +124,35 @@ static const char *parse_size(const char *value, void *field, size_t size)
     return NULL;
 }
 
+static const char *parse_stacks(const char *value, void *field, size_t size)
+{
+    static const struct {
+        const char *name;
+        unsigned kinds;
+    } names[] = {{"spans", STACKS_OF_SPANS},
+                 {"mpi", STACKS_OF_MPI},
+                 {"allocations", STACKS_OF_ALLOCATIONS},
+                 {"all", STACKS_OF_SPANS | STACKS_OF_MPI | STACKS_OF_ALLOCATIONS}};
+    char item[FILTER_ITEM_SIZE];
+    unsigned kinds = 0;
+    bool is_known = false;
+
+    (void)size;
+    while (call_filter_next_item(&value, item)) {
+        size_t i = 0;
+
+        while (i < COUNT_OF(names) && strcasecmp(item, names[i].name) != 0)
+            i++;
+        if (!(is_known = i < COUNT_OF(names)))
+            break;
+        kinds |= names[i].kinds;
+    }
+    if (!is_known)
+        return "use spans, mpi, allocations or all, with commas between them";
+    *(unsigned *)field = kinds;
+    return NULL;
+}
+
 #define FIELD(name) offsetof(struct settings, name), sizeof(((struct settings *)0)->name)
 
 const struct setting setting_table[] = {
@@ -153,6 +183,10 @@ const struct setting setting_table[] = {
      parse_switch, FIELD(counters)},
     {"no-nvtx", "RANKWEAVE_NO_NVTX", NULL, "leave out NVTX ranges and marks", parse_switch,
      FIELD(no_nvtx)},
+    {"no-call-sites", "RANKWEAVE_NO_CALL_SITES", NULL, "do not note where each MPI call is made",
+     parse_switch, FIELD(no_call_sites)},
+    {"stacks", "RANKWEAVE_STACKS", "LIST", "record call stacks of spans, mpi, allocations or all",
+     parse_stacks, FIELD(stacks)},
     {"spool", "RANKWEAVE_SPOOL", "DIR", "where ranks keep their events (FILE.spool)", parse_text,
      FIELD(spool)},
     {"spool-limit", "RANKWEAVE_SPOOL_LIMIT", "SIZE", "disk space per rank (8G)", parse_size,

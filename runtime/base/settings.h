@@ -17,6 +17,12 @@ enum {
 #define RUN_STARTED_VARIABLE "RANKWEAVE_PRIVATE_STARTED"
 #define RUN_FOLDER_VARIABLE "RANKWEAVE_PRIVATE_FOLDER"
 
+enum stack_kinds {
+    STACKS_OF_SPANS = 1,
+    STACKS_OF_MPI = 2,
+    STACKS_OF_ALLOCATIONS = 4
+};
+
 /* Texts are empty when not set. */
 struct settings {
     char output[PATH_MAX];
@@ -30,6 +36,8 @@ struct settings {
     uint64_t spool_limit_bytes;
     uint64_t keep_last_bytes; /* 0 keeps everything */
     uint64_t gather_limit_bytes;
+    unsigned stacks;
+    bool no_call_sites;
     bool monotonic_clock;
     bool no_gather;
     bool no_nvtx;

@@ -188,9 +188,10 @@ struct stacks_block {
     uint64_t first; /* from 1 */
 };
 
-/* The site's function, file and line are those of this location. */
+/* The site's function, file and line are those of this location, unless that is unknown. */
 struct call_site_block {
-    uint64_t site;
+    uint32_t site;
+    uint32_t stack; /* or 0 */
     uint64_t location;
 };
 

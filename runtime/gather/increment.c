@@ -2,6 +2,8 @@
 
 #include "gather/increment_writer.h"
 #include "trace/spool/reader_state.h"
+#include "trace/symbols/spool_names.h"
+#include "trace/symbols/symbols.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -38,8 +40,11 @@ struct increment *increment_open(int spool_fd)
     if (!increment)
         return NULL;
     increment->file_is_fresh = true;
-    if (spool_file_open(&increment->file, spool_fd, &increment->process, error))
+    increment->notes.code = &increment->file.definitions.code;
+    if (spool_file_open(&increment->file, spool_fd, &increment->process, error)) {
+        increment->notes.code->describe = describe_stack;
         return increment;
+    }
     increment_free(increment);
     return NULL;
 }
@@ -205,6 +210,7 @@ int increment_write(struct increment *increment, int output_fd, bool describes_p
         const struct steady_time_block *now = &own->steady_times.items[own->steady_times.count - 1];
         increment_writer_describe(&increment->writer, now->steady_ns, now->wall_ns);
     }
+    symbols_close_files();
     int error = increment_writer_finish(&increment->writer);
     return increment->notes.out_of_memory ? ENOMEM : error;
 }

@@ -5,6 +5,7 @@
 #include "trace/pipeline/pipeline.h"
 #include "trace/spool/spool_reader.h"
 #include "trace/spool/whole.h"
+#include "trace/symbols/symbols.h"
 #include "trace/thread_team.h"
 
 #include <errno.h>
@@ -157,7 +158,10 @@ static enum gather_result gather(const struct gather_request *request)
 {
     struct gathering gathering = {.request = request, .result = GATHER_FAILED};
 
+    if (request->team && request->team->member != 0)
+        symbols_keep_quiet();
     open_reader(&gathering);
+    symbols_close_files();
     if (request->team)
         run_pipeline(request->team, &gathering);
     else if (gathering.reader)
@@ -167,6 +171,7 @@ static enum gather_result gather(const struct gather_request *request)
     for (size_t i = 0; i < gathering.child_fds.count; i++)
         close(gathering.child_fds.items[i]);
     ARRAY_FREE(gathering.child_fds);
+    symbols_close_files();
     return gathering.result;
 }
 

@@ -6,6 +6,7 @@
 #include "record/session.h"
 #include "record/sites.h"
 #include "record/span.h"
+#include "record/stacks.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -19,7 +20,7 @@ static const char *or_else(const char *text, const char *fallback)
 static void record(enum note_type type, const char *name, const char *category, uint64_t value,
                    const rankweave_arg *args, size_t count)
 {
-    note_append(&(struct note){type, note_site(name, category), {value}, NULL, args, count});
+    note_append(&(struct note){type, note_site(name, category), {value}, NULL, args, count, 0});
 }
 
 void rankweave_span_args(const rankweave_arg *args, size_t count)
@@ -58,7 +59,8 @@ void rankweave_slice(const char *track, const char *name, const char *category, 
                                {(uint64_t)start_ns, (uint64_t)end_ns},
                                or_else(track, "slices"),
                                args,
-                               count});
+                               count,
+                               0});
 }
 
 void rankweave_async_begin(const char *name, const char *category, uint64_t id,
@@ -163,9 +165,11 @@ void rankweave_flow_end(const char *name, uint64_t id)
 
 void rankweave_allocated(const char *pool, const void *address, size_t size)
 {
-    if (address)
-        note_append(&(struct note){NOTE_ALLOCATED, note_site(or_else(pool, "heap"), "memory"),
-                                   .values = {(uintptr_t)address, size}});
+    uint32_t site = address ? note_site(or_else(pool, "heap"), "memory") : 0;
+
+    if (site)
+        note_append(&(struct note){NOTE_ALLOCATED, site, .values = {(uintptr_t)address, size},
+                                   .stack = stacks_here(STACKS_OF_ALLOCATIONS)});
 }
 
 void rankweave_freed(const char *pool, const void *address)

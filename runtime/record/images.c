@@ -27,6 +27,7 @@ struct known_image {
 
 /* Only ever added to, and by one store, so it can be read with no lock. */
 static struct known_image *newest;
+static const char *file_names[IMAGE_LIMIT];
 static int threads_in_loader, forks_under_way;
 
 typedef int image_visitor(struct dl_phdr_info *image, size_t size, void *context);
@@ -191,6 +192,7 @@ static struct known_image *find_or_add(struct search *search)
         return NULL;
     *image = (struct known_image){*block, search->unloads, newest};
     memcpy(image->path, search->path, size);
+    file_names[block->image] = path_file_name(image->path);
     if (session_is_recording())
         define(image);
     __atomic_store_n(&newest, image, __ATOMIC_RELEASE);
@@ -237,6 +239,16 @@ void images_locate(uint64_t *addresses, size_t count)
         addresses[i] = image ? location_in(image->block.image, address - image->block.bias)
                              : location_in(0, address);
     }
+}
+
+const char *images_file_name(uint64_t location)
+{
+    return file_names[location_image(location) % IMAGE_LIMIT] ?: "";
+}
+
+bool images_is_ours(uint64_t location)
+{
+    return strncmp(images_file_name(location), "librankweave", strlen("librankweave")) == 0;
 }
 
 void images_define_all(void)

@@ -9,8 +9,14 @@
 #include "base/compiler.h"
 #include "base/spool_format.h"
 
+#include <stdbool.h>
+
 /* Turns addresses of this process, in place, into locations, which spool_format.h explains. */
 void images_locate(uint64_t *addresses, size_t count) PRIVATE_EXPORT(images_locate);
+
+/* Without its folder; "" for a location in no image. */
+const char *images_file_name(uint64_t location) PRIVATE_EXPORT(images_file_name);
+bool images_is_ours(uint64_t location) PRIVATE_EXPORT(images_is_ours);
 
 /* Call this with the session lock held. */
 void images_define_all(void);

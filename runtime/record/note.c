@@ -60,6 +60,12 @@ static size_t pack(const struct note *note, unsigned char *start, size_t room)
 {
     size_t size = 0;
 
+    if (UNLIKELY(note->stack)) {
+        struct detail stack = {STACK_KEY, DETAIL_INTEGER, .is_field = true, .integer = note->stack};
+
+        if (!start || detail_pack(start, start + room, &stack))
+            size = detail_size(&stack);
+    }
     for (size_t i = note->track ? 0 : 1; i <= (note->args ? note->arg_count : 0); i++) {
         rankweave_arg arg = i ? note->args[i - 1] : rankweave_string("track", note->track);
         struct detail detail;

@@ -17,6 +17,7 @@ struct note {
     const char *track; /* for what lies on a named track */
     const rankweave_arg *args;
     size_t arg_count;
+    uint32_t stack; /* or 0 */
 };
 
 /* The site for an event, or 0 if it is not to be recorded. Starts an armed session. */

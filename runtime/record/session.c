@@ -64,7 +64,8 @@ static void set_state(enum session_state state)
     __atomic_store_n(&rankweave_private_is_on, state == SESSION_ARMED || state == SESSION_RECORDING,
                      __ATOMIC_RELAXED);
     __atomic_store_n(&session_is_quick,
-                     state == SESSION_RECORDING && clock_uses_counter && !sites_are_filtered(),
+                     state == SESSION_RECORDING && clock_uses_counter && !sites_are_filtered() &&
+                         !(identity.settings.stacks & STACKS_OF_SPANS),
                      __ATOMIC_RELAXED);
 }
 

@@ -12,6 +12,7 @@
 enum {
     BUCKET_COUNT = 1 << 16,
     KNOWN_SITE_LIMIT = 1 << 20,
+    CALL_SITE_LIMIT = KNOWN_SITE_LIMIT / 8,
     /* Never defined, so readers show it unnamed. */
     OVERFLOW_SITE = KNOWN_SITE_LIMIT + 1,
     TEXT_COUNT = 4
@@ -33,26 +34,34 @@ static void list_texts(const rankweave_site *site, const char *texts[TEXT_COUNT]
     texts[3] = site->file ? site->file : "";
 }
 
-static uint64_t hash_of(const char *const texts[TEXT_COUNT], uint32_t line)
+struct site_key {
+    const char *texts[TEXT_COUNT];
+    uint32_t line, stack;
+    uint64_t location, hash;
+};
+
+static uint64_t hash_of(const struct site_key *key)
 {
-    uint64_t hash = line;
+    uint64_t hash = (uint64_t)key->stack << 32 | key->line;
 
     for (int i = 0; i < TEXT_COUNT; i++, hash++)
-        for (size_t at = 0; at < SITE_TEXT_LIMIT && texts[i][at]; at++)
-            hash = hash * 131 + (unsigned char)texts[i][at];
-    return hash_add(0, hash);
+        for (size_t at = 0; at < SITE_TEXT_LIMIT && key->texts[i][at]; at++)
+            hash = hash * 131 + (unsigned char)key->texts[i][at];
+    return hash_add(key->location, hash);
 }
 
-static struct known_site *look_up(const char *const texts[TEXT_COUNT], uint32_t line, uint64_t hash)
+ALWAYS_INLINE struct known_site *look_up(const struct site_key *key)
 {
-    struct known_site *known = __atomic_load_n(&buckets[hash % BUCKET_COUNT], __ATOMIC_ACQUIRE);
+    struct known_site *known =
+        __atomic_load_n(&buckets[key->hash % BUCKET_COUNT], __ATOMIC_ACQUIRE);
 
     for (; known; known = known->next_in_bucket)
-        if (known->hash == hash && known->site.line == line &&
-            strncmp(known->site.name, texts[0], SITE_TEXT_LIMIT) == 0 &&
-            strncmp(known->site.category, texts[1], SITE_TEXT_LIMIT) == 0 &&
-            strncmp(known->site.function, texts[2], SITE_TEXT_LIMIT) == 0 &&
-            strncmp(known->site.file, texts[3], SITE_TEXT_LIMIT) == 0)
+        if (known->hash == key->hash && known->site.line == key->line &&
+            known->location == key->location && known->stack == key->stack &&
+            strncmp(known->site.name, key->texts[0], SITE_TEXT_LIMIT) == 0 &&
+            strncmp(known->site.category, key->texts[1], SITE_TEXT_LIMIT) == 0 &&
+            strncmp(known->site.function, key->texts[2], SITE_TEXT_LIMIT) == 0 &&
+            strncmp(known->site.file, key->texts[3], SITE_TEXT_LIMIT) == 0)
             break;
     return known;
 }
@@ -99,16 +108,22 @@ static void define(const struct known_site *known)
 
     spool_define(BLOCK_SITE, &(struct site_block){known->site.id, known->site.line}, known->texts,
                  (size_t)(end - known->texts));
+    if (known->location || known->stack)
+        spool_define(BLOCK_CALL_SITE,
+                     &(struct call_site_block){known->site.id, known->stack, known->location}, NULL,
+                     0);
 }
 
-static struct known_site *add(const char *texts[TEXT_COUNT], uint32_t line, uint64_t hash)
+static struct known_site *add(struct site_key *key)
 {
+    const char **texts = key->texts;
+    uint32_t limit = key->location || key->stack ? CALL_SITE_LIMIT : KNOWN_SITE_LIMIT;
     uint32_t id = newest ? newest->site.id + 1 : 1;
     size_t size = sizeof(struct known_site);
 
     for (int i = 0; i < TEXT_COUNT; i++)
         size += strnlen(texts[i], SITE_TEXT_LIMIT) + 1;
-    struct known_site *known = id <= KNOWN_SITE_LIMIT ? calloc(1, size) : NULL;
+    struct known_site *known = id <= limit ? calloc(1, size) : NULL;
     if (!known)
         return &overflow;
     char *at = known->texts;
@@ -118,34 +133,51 @@ static struct known_site *add(const char *texts[TEXT_COUNT], uint32_t line, uint
         at = (char *)mempcpy(at, texts[i], strnlen(texts[i], SITE_TEXT_LIMIT)) + 1;
         texts[i] = copy;
     }
-    known->site = (rankweave_site){texts[0], texts[1], texts[2], texts[3], line, id, 0};
-    known->hash = hash;
-    known->next_in_bucket = buckets[hash % BUCKET_COUNT];
+    known->site = (rankweave_site){texts[0], texts[1], texts[2], texts[3], key->line, id, 0};
+    known->hash = key->hash;
+    known->location = key->location;
+    known->stack = key->stack;
+    known->next_in_bucket = buckets[key->hash % BUCKET_COUNT];
     known->older = newest;
     apply_filter(known);
     if (session_is_recording())
         define(known);
     __atomic_store_n(&newest, known, __ATOMIC_RELEASE);
-    __atomic_store_n(&buckets[hash % BUCKET_COUNT], known, __ATOMIC_RELEASE);
+    __atomic_store_n(&buckets[key->hash % BUCKET_COUNT], known, __ATOMIC_RELEASE);
     return known;
 }
 
-struct known_site *sites_find(const rankweave_site *contents)
+ALWAYS_INLINE struct known_site *find(const rankweave_site *contents, uint64_t location,
+                                      uint32_t stack)
 {
-    const char *texts[TEXT_COUNT];
+    struct site_key key = {.line = contents->line, .stack = stack, .location = location};
 
-    list_texts(contents, texts);
-    uint64_t hash = hash_of(texts, contents->line);
-    struct known_site *known = look_up(texts, contents->line, hash);
+    list_texts(contents, key.texts);
+    key.hash = hash_of(&key);
+    struct known_site *known = look_up(&key);
     if (LIKELY(known))
         return known;
     if (session_is_locked_here)
         return &overflow;
     struct session_lock lock = session_lock();
-    if (!(known = look_up(texts, contents->line, hash)))
-        known = add(texts, contents->line, hash);
+    if (!(known = look_up(&key)))
+        known = add(&key);
     session_unlock(lock);
     return known;
+}
+
+struct known_site *sites_find(const rankweave_site *contents)
+{
+    return find(contents, LOCATION_UNKNOWN, 0);
+}
+
+/* A call keeps its name even when there is no room for more sites. */
+uint32_t sites_id_of_call(const char *name, const char *category, uint64_t location, uint32_t stack)
+{
+    const rankweave_site contents = {.name = name, .category = category};
+    const struct known_site *known = find(&contents, location, stack);
+
+    return (known == &overflow ? sites_find(&contents) : known)->site.id;
 }
 
 uint32_t sites_id(rankweave_site *site)

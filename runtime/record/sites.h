@@ -13,6 +13,9 @@ struct known_site {
     rankweave_site site;
     struct known_site *next_in_bucket, *older;
     uint64_t hash;
+    /* For a call, which is named after recording. */
+    uint64_t location;
+    uint32_t stack;
     /* For a series of frames. */
     int64_t frame_start_ns, frame_count;
     uint32_t frame_generation;
@@ -25,6 +28,10 @@ struct known_site *sites_find(const rankweave_site *contents);
 
 /* Interns the site on first use. */
 uint32_t sites_id(rankweave_site *site) PRIVATE_EXPORT(sites_id);
+
+/* The site of a call from this location, which may be unknown, with this stack, or 0. */
+uint32_t sites_id_of_call(const char *name, const char *category, uint64_t location, uint32_t stack)
+    PRIVATE_EXPORT(sites_id_of_call);
 
 bool sites_is_shown(uint32_t id) PRIVATE_EXPORT(sites_is_shown);
 

@@ -4,9 +4,11 @@
 #include "record/span.h"
 
 #include "record/clock.h"
+#include "record/note.h"
 #include "record/ring.h"
 #include "record/session.h"
 #include "record/sites.h"
+#include "record/stacks.h"
 
 enum {
     FILTERED_DEPTH = 256 /* deeper spans are recorded whatever their category */
@@ -55,17 +57,18 @@ static __attribute__((noinline)) void begin_slowly(rankweave_site *site)
     uint32_t id = sites_id(site ? site : rankweave_site_for(NULL, NULL, NULL, NULL, 0));
     if (!session_start() || enter_filter(sites_is_shown(id)))
         return;
+    uint32_t stack = stacks_here(STACKS_OF_SPANS);
     uint64_t ticks = clock_ticks();
-    if (id >= CODED_SITE_LIMIT) {
-        ring_append(ticks, RECORD_BEGIN, &id, 1);
-        return;
-    }
     struct ring *ring = thread_ring;
     struct ring_slot slot;
-    if (ring_has_room(ring, ticks) || (ring = ring_prepare(ticks, SITE_CODE_BASE + id))) {
+    if (id >= CODED_SITE_LIMIT) {
+        ring_append(ticks, RECORD_BEGIN, &id, 1);
+    } else if (ring_has_room(ring, ticks) || (ring = ring_prepare(ticks, SITE_CODE_BASE + id))) {
         ring_open_with_room(&slot, ring, ticks, SITE_CODE_BASE + id, 0);
         ring_commit(&slot);
     }
+    if (stack)
+        note_append(&(struct note){NOTE_ARGUMENTS, .stack = stack});
 }
 
 static __attribute__((noinline)) void end_slowly(void)

@@ -5,6 +5,7 @@
 #include "record/images.h"
 #include "record/session.h"
 #include "record/spool.h"
+#include "record/unwinder.h"
 
 enum {
     BUCKET_COUNT = 1 << 17,
@@ -73,15 +74,13 @@ static uint32_t add(uint32_t node, const uint64_t *locations, size_t count)
     return node;
 }
 
-uint32_t stacks_intern(uint64_t *addresses, size_t count)
+uint32_t stacks_intern_locations(const uint64_t *locations, size_t count)
 {
     uint32_t node = 0, inner;
 
     if (session_is_locked_here)
         return 0;
-    count = MIN(count, STACK_DEPTH_LIMIT);
-    images_locate(addresses, count);
-    for (; count && (inner = look_up(node, addresses[count - 1])); count--)
+    for (; count && (inner = look_up(node, locations[count - 1])); count--)
         node = inner;
     if (!count)
         return node;
@@ -89,9 +88,55 @@ uint32_t stacks_intern(uint64_t *addresses, size_t count)
         (inner = look_up(node, LOCATION_UNKNOWN)))
         return inner;
     struct session_lock lock = session_lock();
-    node = add(node, addresses, count);
+    node = add(node, locations, count);
     session_unlock(lock);
     return node;
+}
+
+uint32_t stacks_intern(uint64_t *addresses, size_t count)
+{
+    count = MIN(count, STACK_DEPTH_LIMIT);
+    images_locate(addresses, count);
+    return stacks_intern_locations(addresses, count);
+}
+
+struct capture {
+    uint64_t *addresses;
+    size_t count;
+};
+
+static bool take_address(void *context, uint64_t address, const uint64_t *slot)
+{
+    struct capture *capture = context;
+
+    (void)slot;
+    capture->addresses[capture->count++] = address;
+    return capture->count < STACK_DEPTH_LIMIT;
+}
+
+size_t stacks_capture(uint64_t locations[STACK_DEPTH_LIMIT])
+{
+    struct capture capture = {locations, 0};
+    size_t kept = 0;
+
+    unwinder_walk(take_address, &capture);
+    images_locate(locations, capture.count);
+    for (size_t i = 0; i < capture.count; i++)
+        if (!images_is_ours(locations[i]))
+            locations[kept++] = locations[i];
+    return kept;
+}
+
+static __attribute__((noinline)) uint32_t intern_own_stack(void)
+{
+    uint64_t locations[STACK_DEPTH_LIMIT];
+
+    return stacks_intern_locations(locations, stacks_capture(locations));
+}
+
+uint32_t stacks_here(enum stack_kinds kind)
+{
+    return session_identity()->settings.stacks & kind ? intern_own_stack() : 0;
 }
 
 void stacks_define_all(void)

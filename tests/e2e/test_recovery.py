@@ -79,7 +79,7 @@ def test_calls_in_progress_last_until_the_end_and_missing_ranks_are_named():
     wait_for_the_end()
     _, trace = merged(SPOOL)
     (call,) = trace.named("MPI_Ssend")
-    assert call.args == {"comm": "world", "peer": 2, "tag": 99, "unfinished": True}
+    assert call.args.items() >= {"comm": "world", "peer": 2, "tag": 99, "unfinished": True}.items()
     assert call.end >= max(s.start for s in trace.slices)
     assert perfetto.query(trace.path, "select count(*) from slice") == [[[str(len(trace.slices))]]]
 

@@ -21,7 +21,7 @@ PLANTED = program("planted")
     ],
 )
 def test_planted_causes(pattern, slow, kind, culprits, region):
-    traced(4, PLANTED, pattern, slow, options=["--layout", "tp=2,pp=2"])
+    traced(4, PLANTED, pattern, slow, options=["--layout", "tp=2,pp=2", "--no-call-sites"])
     report = report_on(TRACE)
     assert [report["verdict"][key] for key in ("kind", "culprit_ranks", "region")] == [
         *(kind, culprits, region)

@@ -95,7 +95,7 @@ def foreign_traces():
 def run_jobs():
     for name, command, options in [
         ("requests", [program("witnessed"), 12], []),
-        ("annotations", [BUILD / "examples" / "annotations"], []),
+        ("annotations", [BUILD / "examples" / "annotations"], ["--stacks", "all"]),
         ("wrapped", [program("witnessed"), 2500], ["--keep-last", "128K"]),
         ("example", [BUILD / "examples" / "training_step", "--steps", 1], []),
         ("sampled", [program("sampled"), "ranks"], ["--counters", "--sample", 100]),

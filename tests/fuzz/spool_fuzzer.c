@@ -5,6 +5,8 @@
 #include "base/files.h"
 #include "exercise.h"
 #include "trace/spool/spool_reader.h"
+#include "trace/symbols/spool_names.h"
+#include "trace/symbols/symbols.h"
 
 #include <string.h>
 
@@ -58,8 +60,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char error[ERROR_SIZE];
     size_t count = 0;
 
+    symbols_keep_quiet();
     write_mended(fd, data, size);
     for (; count < 2 && (readers[count] = spool_reader_open(fd, error)); count++) {
+        name_spool_code(readers[count]);
         readers[count]->process.rank = (int32_t)count;
         readers[count]->process.clock_id ^= count & size;
     }

@@ -15,7 +15,7 @@ _facts = json.loads((BUILD / "build.json").read_text())
 RANKWEAVE = Path(_facts["rankweave"])
 LIBRARIES = Path(_facts["libraries"])
 MPIEXEC, MPICC, CC, SANITIZE = (_facts[key] for key in ("mpiexec", "mpicc", "cc", "sanitize"))
-VERSION, HAS_MPI = _facts["version"], _facts["has_mpi"]
+VERSION, HAS_MPI, HAS_LIBDW = (_facts[key] for key in ("version", "has_mpi", "has_libdw"))
 # Stands for what a build without MPI lacks. A test that runs a command with this in it is skipped.
 NEEDS_MPI = "/needs-mpi"
 if HAS_MPI:

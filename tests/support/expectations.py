@@ -16,8 +16,8 @@ def _shown(piece):
     args = {key: str(value) for key, value in piece.args.items()}
     if "comm_name" in args:
         args["comm"] = args.pop("comm_name")
-    args.pop("estimated", None)
-    args.pop("collective", None)
+    for key in ("estimated", "collective", "function", "file", "line"):
+        args.pop(key, None)
     return piece.name, args
 
 

@@ -167,9 +167,11 @@ static bool describe(struct standing *standing, struct thread_standing *thread, 
     standing->is_polling = !call && is_polling(thread, end_ns);
     standing->for_ns = end_ns - (call ? call->begin_ns : thread->last_event_ns);
     if (is_in_mpi(process, thread, end_ns)) {
-        standing->call = is_in_hidden_call(process, thread)
-                             ? "a hidden call"
-                             : site_name(site_of(process, call ? call->site : thread->polls.site));
+        const struct site *site = site_of(process, call ? call->site : thread->polls.site);
+        bool is_hidden = is_in_hidden_call(process, thread);
+
+        standing->call = is_hidden ? "a hidden call" : site_name(site);
+        standing->call_site = !is_hidden && site && site->name && *site->function ? site : NULL;
         standing->comm = call ? call->comm : 0;
         for (size_t i = 0; i < thread->awaited.count; i++)
             has_memory &= ARRAY_PUSH(standing->awaited, thread->awaited.items[i]);

@@ -22,7 +22,8 @@ struct open_span {
 struct standing {
     struct reader *reader; /* NULL for a missing rank */
     enum rank_state state;
-    const char *call; /* or NULL */
+    const char *call;             /* or NULL */
+    const struct site *call_site; /* NULL unless it is known where the call was made */
     uint32_t comm;
     int64_t for_ns; /* in that call, or since its last event; of a dead rank, at least that */
     bool is_polling;

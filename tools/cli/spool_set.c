@@ -4,6 +4,8 @@
 #include "cli/spool_nccl.h"
 #include "cli/spool_sync.h"
 #include "record/clock.h"
+#include "trace/symbols/spool_names.h"
+#include "trace/symbols/symbols.h"
 
 #include <string.h>
 
@@ -192,6 +194,9 @@ bool spool_set_arrange(struct inputs *set, const struct moment *now)
     } else if (arranged) {
         arranged = add_nccl_to_ranks(set);
     }
+    for (size_t i = 0; arranged && set->leaves_out_children && i < set->ranks.count; i++)
+        arranged = has_memory = name_spool_code(set->ranks.items[i].reader);
+    symbols_close_files();
     if (!has_memory)
         notice(OUT_OF_MEMORY);
     close_children(&children);

@@ -1,5 +1,6 @@
 /* `rankweave status` only reads spools, so it never stops or signals the job. */
 #include "analysis/diagnosis.h"
+#include "base/files.h"
 #include "base/hash.h"
 #include "cli/inputs.h"
 #include "cli/options.h"
@@ -43,9 +44,21 @@ static uint64_t likeness(const struct standing *standing)
 {
     uint64_t hash = hash_add_text(standing->state, standing->call ? standing->call : "");
 
+    if (standing->call_site)
+        hash =
+            hash_add_text(hash_add(hash, standing->call_site->line), standing->call_site->function);
     for (size_t i = 0; i < standing->spans.count; i++)
         hash = hash_add_text(hash, standing->spans.items[i].name);
     return hash_add(hash, comm_of(standing) ? comm_of(standing)->id : 0);
+}
+
+static void print_call_site(const struct site *site)
+{
+    if (site && *site->file)
+        print_line("    called from: %s (%s:%u)", site->function, path_file_name(site->file),
+                   site->line);
+    else if (site)
+        print_line("    called from: %s", site->function);
 }
 
 static void print_spans(const struct standing *standing)
@@ -103,6 +116,7 @@ static void print_group(const struct job_standing *job, struct group_line *group
                first->call ? "in " : job->outside, first->call ? first->call : "",
                comm_of(first) ? " on " : "", comm_of(first) ? comm_title(comm_of(first), id) : "",
                how_long(group, first->state == RANK_DEAD).text);
+    print_call_site(first->call_site);
     print_spans(first);
     rank_list_tidy(&group->targets);
     if (group->targets.count)
@@ -157,6 +171,7 @@ static json_t *list_of(const rank_list *ranks)
 static json_t *json_of_rank(const struct wait_graph *graph, int32_t rank)
 {
     const struct standing *standing = &graph->job->ranks[rank];
+    const struct site *site = standing->call_site;
     json_t *spans = json_array(), *waits_on = NULL;
     rank_list targets = {0};
     char id[COMM_ID_TEXT_SIZE];
@@ -170,12 +185,16 @@ static json_t *json_of_rank(const struct wait_graph *graph, int32_t rank)
         waits_on = list_of(&targets);
     }
     ARRAY_FREE(targets);
-    return json_pack(
-        "{si ss so so so sI so so}", "rank", rank, "state", rank_state_name(standing->state),
-        "host", standing->reader ? any_string(standing->reader->process.host) : json_null(), "call",
-        standing->call ? any_string(standing->call) : json_null(), "comm",
-        comm_of(standing) ? any_string(comm_title(comm_of(standing), id)) : json_null(), "for_ns",
-        (json_int_t)standing->for_ns, "spans", spans, "waits_on", waits_on);
+    return json_pack("{si ss so so so so so so sI so so}", "rank", rank, "state",
+                     rank_state_name(standing->state), "host",
+                     standing->reader ? any_string(standing->reader->process.host) : json_null(),
+                     "call", standing->call ? any_string(standing->call) : json_null(), "function",
+                     site ? any_string(site->function) : json_null(), "file",
+                     site && *site->file ? any_string(site->file) : json_null(), "line",
+                     site && *site->file ? json_integer(site->line) : json_null(), "comm",
+                     comm_of(standing) ? any_string(comm_title(comm_of(standing), id))
+                                       : json_null(),
+                     "for_ns", (json_int_t)standing->for_ns, "spans", spans, "waits_on", waits_on);
 }
 
 static bool print_json(const struct wait_graph *graph, const struct diagnosis *diagnosis)

@@ -22,6 +22,7 @@ struct block {
     size_t level; /* from 1; 0 if no row counts it */
     bool is_selected;
     char address[ADDRESS_TEXT_SIZE];
+    const char *stack; /* or NULL */
 };
 
 struct heap {
@@ -30,6 +31,7 @@ struct heap {
     struct map live; /* indexes of blocks, by a hash of process, pool and address */
     ARRAY(struct level) levels;
     struct map level_numbers; /* by a hash of process and row */
+    struct map stacks;        /* texts, by their hash */
     bool has_reached_window;
 };
 
@@ -80,6 +82,16 @@ static void change_level(struct answer *answer, const struct block *block, int64
     add_to(&pool->allocated_bytes, is_allocation ? block->bytes : 0);
 }
 
+static const char *keep_stack(struct answer *answer, const char *stack)
+{
+    struct heap *heap = answer->state;
+    uint64_t *kept = map_insert(&heap->stacks, hash_add_text(0, stack));
+
+    if (kept && !*kept)
+        *kept = (uintptr_t)strdup(stack);
+    return answer_check(answer, kept && *kept) ? (const char *)(uintptr_t)*kept : NULL;
+}
+
 static void add_block(struct answer *answer, const struct item *item, uint64_t key,
                       const char *address)
 {
@@ -96,6 +108,8 @@ static void add_block(struct answer *answer, const struct item *item, uint64_t k
     *block = (struct block){item->site, item->thread, item->start_ns, allocated_bytes(item),
                             .is_selected = item->is_selected};
     snprintf(block->address, sizeof block->address, "%s", address);
+    if (!answer->topic->write_row && item_text(item, "stack"))
+        block->stack = keep_stack(answer, item_text(item, "stack"));
     if (answer->topic->write_row && item->site->is_selected && item->thread->is_selected &&
         item->start_ns < answer->walk.to_ns)
         block->level = level_of(answer, item);
@@ -133,6 +147,10 @@ static bool is_leak(const struct block *block)
 
 static void free_heap(struct heap *heap)
 {
+    for (size_t i = 0; i < heap->stacks.capacity; i++)
+        if (heap->stacks.entries[i].used)
+            free((char *)(uintptr_t)heap->stacks.entries[i].value);
+    map_free(&heap->stacks);
     ARRAY_FREE(heap->blocks);
     ARRAY_FREE(heap->vacancies);
     ARRAY_FREE(heap->levels);
@@ -190,7 +208,8 @@ static void list_leaks(struct answer *answer)
         if (is_leak(block))
             answer_list(answer, block->thread,
                         CELLS(MOMENT_CELL(block->time_ns), text_cell(block->site->name),
-                              text_cell(block->address), INTEGER_CELL(block->bytes)));
+                              text_cell(block->address), INTEGER_CELL(block->bytes),
+                              text_cell(block->stack)));
     }
     free_heap(heap);
 }
@@ -204,7 +223,8 @@ static void list_memory_event(struct answer *answer, const struct item *item)
         CELLS(MOMENT_CELL(item->start_ns), text_cell(item->site->name),
               text_cell(is_allocation ? "allocated" : "freed"),
               text_cell(item_text(item, "address")),
-              known_cell(item_integer(item, is_allocation ? "allocated" : "freed", UNKNOWN))));
+              known_cell(item_integer(item, is_allocation ? "allocated" : "freed", UNKNOWN)),
+              text_cell(item_text(item, "stack"))));
 }
 
 const struct topic memory_topics[] = {
@@ -213,9 +233,9 @@ const struct topic memory_topics[] = {
      ROLE_MEMORY, .sees_unselected = true, .visit = follow_block,
      .row_size = sizeof(struct pool_row), .write_row = write_pool,
      .state_size = sizeof(struct heap), .end_rank = end_pools},
-    {"memory-events", "each allocation and release", "time_ns name event address bytes", NULL,
+    {"memory-events", "each allocation and release", "time_ns name event address bytes stack", NULL,
      ROLE_MEMORY, .visit = list_memory_event},
-    {"leaks", "each allocation that is never freed", "time_ns name address bytes", NULL,
+    {"leaks", "each allocation that is never freed", "time_ns name address bytes stack", NULL,
      ROLE_MEMORY, .sees_unselected = true, .visit = follow_block, .state_size = sizeof(struct heap),
      .end_rank = list_leaks},
     {0}};

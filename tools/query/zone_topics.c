@@ -66,7 +66,7 @@ static void list_occurrence(struct answer *answer, const struct item *item)
     details_buffer *call = answer->state;
 
     call->count = 0;
-    if ((!details || item->event->comm) &&
+    if ((!details || item->event->comm || item->event->flags & EVENT_IS_MPI_TIME) &&
         answer_check(answer,
                      add_call_arguments(call, answer->walk.rank->process, item->event) &&
                          (!details || details_add_packed(call, details->bytes, details->size))))

@@ -1,4 +1,5 @@
 /* Turns one rank's events into its lanes. */
+#include "base/hash.h"
 #include "report/postings.h"
 #include "report/timelines.h"
 
@@ -10,6 +11,7 @@ enum {
 };
 
 struct site_facts {
+    const struct site *source;
     bool is_known, is_step, is_ignored;
     uint32_t index;
     struct region region;
@@ -26,12 +28,13 @@ struct thread_reading {
     ARRAY(struct open_slice) open;
     struct postings postings;
     bool keeps_lane, is_done, has_sent;
-    uint32_t region;     /* of the innermost span, or UNNAMED_GAP */
-    size_t call_depth;   /* 0 outside a call */
-    uint32_t call;       /* segments: of the open or the last call */
-    uint32_t looked;     /* of a probe or a run of polls just before it, or 0 */
-    uint32_t started;    /* of the last start of several requests, or 0 */
-    enum call_kind kind; /* of that call */
+    uint32_t region;              /* of the innermost span, or UNNAMED_GAP */
+    size_t call_depth;            /* 0 outside a call */
+    uint32_t call;                /* segments: of the open or the last call */
+    uint32_t looked;              /* of a probe or a run of polls just before it, or 0 */
+    uint32_t started;             /* of the last start of several requests, or 0 */
+    enum call_kind kind;          /* of that call */
+    const struct site *call_site; /* of that call too, or NULL */
     int64_t mpi_ns;
 };
 
@@ -59,6 +62,7 @@ static const struct site_facts *learn_site(struct reading *reading, const struct
     const char *category = site_category(site);
     bool is_call = strcmp(category, "mpi") == 0 || strcmp(category, OWN_CATEGORY) == 0;
     facts->is_known = true;
+    facts->source = site && site->name ? site : NULL;
     facts->is_step = steps_are_timed_by(&reading->rank->steps, site);
     facts->is_ignored = strcmp(category, "flow") == 0;
     if (reading->has_calls) {
@@ -85,19 +89,22 @@ ALWAYS_INLINE uint32_t add_segment(struct reading *reading, struct lane *lane, i
     return (uint32_t)lane->regions.count++;
 }
 
-static void name_gaps(struct reading *reading, struct thread_reading *thread, uint32_t next_call)
+static void name_gaps(struct reading *reading, struct thread_reading *thread,
+                      const struct site *next_call)
 {
     uint32_t *regions = thread->lane.regions.items, gap = NO_REGION;
-    uint32_t last_call = thread->call ? regions[thread->call] : NO_REGION;
+    const struct site *last_call = thread->call_site;
 
     for (size_t i = thread->call; i < thread->lane.regions.count; i++) {
         if (regions[i] != UNNAMED_GAP)
             continue;
         if (gap == NO_REGION) {
-            uint64_t *known = map_insert(&reading->gaps, (uint64_t)last_call << 32 | next_call);
+            uint64_t *known = map_insert(
+                &reading->gaps, hash_add(hash_add(0, (uintptr_t)last_call), (uintptr_t)next_call));
 
             if (known && !*known)
-                *known = regions_add_gap(&reading->timelines->regions, last_call, next_call) + 1U;
+                *known =
+                    regions_add_gap_at(&reading->timelines->regions, last_call, next_call) + 1U;
             reading->failed |= !known || !*known;
             gap = known ? (uint32_t)*known - 1 : 0;
         }
@@ -108,7 +115,8 @@ static void name_gaps(struct reading *reading, struct thread_reading *thread, ui
 static void enter_call(struct reading *reading, struct thread_reading *thread,
                        const struct site_facts *site, int64_t time_ns)
 {
-    name_gaps(reading, thread, site->index);
+    name_gaps(reading, thread, site->source);
+    thread->call_site = site->source;
     thread->looked = thread->kind == CALL_PROBE  ? thread->call
                      : thread->kind == CALL_POLL ? thread->looked
                                                  : 0;
@@ -281,12 +289,13 @@ static void trim(void *items_address, size_t *capacity, size_t count, size_t ite
 
 static void keep_lane(struct reading *reading, struct thread_reading *thread)
 {
+    static const struct site finalize = {"MPI_Finalize", "mpi", "", "", 0};
     struct lane *lane = &thread->lane;
     int64_t end_ns = reading->rank->end_ns;
-    uint32_t end = regions_add(&reading->timelines->regions, "MPI_Finalize", true, NULL);
+    uint32_t end = regions_add(&reading->timelines->regions, finalize.name, true, NULL);
 
     name_gaps(reading, thread,
-              thread->is_done || reading->finalize_ns == INT64_MAX ? NO_REGION : end);
+              thread->is_done || reading->finalize_ns == INT64_MAX ? NULL : &finalize);
     lane->regions.count -= thread->is_done;
     for (size_t i = lane->regions.count; i-- && lane->starts.items[i] > end_ns;)
         lane->starts.items[i] = end_ns;

@@ -1,11 +1,16 @@
 #include "report/regions.h"
 
 #include "base/compiler.h"
+#include "base/files.h"
 #include "base/hash.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
+
+enum {
+    CALL_TEXT_SIZE = 256
+};
 
 /* The first match holds. The large-count functions end in "_c". */
 static const struct {
@@ -72,17 +77,43 @@ uint32_t regions_add(struct regions *regions, const char *name, bool is_call, st
     return index;
 }
 
+static void describe_call(const struct site *call, char text[CALL_TEXT_SIZE])
+{
+    if (*call->file)
+        snprintf(text, CALL_TEXT_SIZE, "%.100s (%.100s:%u)", site_name(call),
+                 path_file_name(call->file), call->line);
+    else if (*call->function)
+        snprintf(text, CALL_TEXT_SIZE, "%.100s (%.120s)", site_name(call), call->function);
+    else
+        snprintf(text, CALL_TEXT_SIZE, "%.100s", site_name(call));
+}
+
+uint32_t regions_add_gap_at(struct regions *regions, const struct site *before,
+                            const struct site *after)
+{
+    char start[CALL_TEXT_SIZE] = "the start", end[CALL_TEXT_SIZE] = "the end";
+    char name[3 * CALL_TEXT_SIZE + 32];
+    bool is_in_one_function = before && after && *before->file && *after->file &&
+                              *before->function && strcmp(before->function, after->function) == 0;
+
+    if (before)
+        describe_call(before, start);
+    if (after)
+        describe_call(after, end);
+    snprintf(name, sizeof name, "between %s and %s%s%.200s", start, end,
+             is_in_one_function ? " in " : "", is_in_one_function ? before->function : "");
+    return regions_add(regions, name, false, NULL);
+}
+
 uint32_t regions_add_gap(struct regions *regions, uint32_t call_before, uint32_t call_after)
 {
-    char name[256];
+    struct site before = {.function = "", .file = ""}, after = before;
 
     pthread_mutex_lock(&regions->mutex);
-    snprintf(name, sizeof name, "between %.100s and %.100s",
-             call_before == NO_REGION ? "the start" : regions->all.items[call_before].name,
-             call_after == NO_REGION ? "the end" : regions->all.items[call_after].name);
-    uint32_t index = add(regions, name, false);
+    before.name = call_before == NO_REGION ? NULL : regions->all.items[call_before].name;
+    after.name = call_after == NO_REGION ? NULL : regions->all.items[call_after].name;
     pthread_mutex_unlock(&regions->mutex);
-    return index;
+    return regions_add_gap_at(regions, before.name ? &before : NULL, after.name ? &after : NULL);
 }
 
 void regions_free(struct regions *regions)

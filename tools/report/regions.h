@@ -3,8 +3,8 @@
 #ifndef RANKWEAVE_REPORT_REGIONS_H
 #define RANKWEAVE_REPORT_REGIONS_H
 
-#include "base/array.h"
 #include "base/map.h"
+#include "trace/model.h"
 
 #include <pthread.h>
 
@@ -42,11 +42,14 @@ struct regions {
 
 #define NO_REGION UINT32_MAX
 
-/* Any thread may call these two. They return NO_REGION when memory runs out. `region`, unless NULL,
- * gets a copy. */
+/* Any thread may call these three. They return NO_REGION when memory runs out. `region`, unless
+ * NULL, gets a copy. */
 uint32_t regions_add(struct regions *regions, const char *name, bool is_call,
                      struct region *region);
-/* Either call may be NO_REGION, for the start and the end of the recording. */
+/* Either call may be NULL, for the start and the end of the recording. */
+uint32_t regions_add_gap_at(struct regions *regions, const struct site *before,
+                            const struct site *after);
+/* The same for calls that are known only as regions, or NO_REGION. */
 uint32_t regions_add_gap(struct regions *regions, uint32_t call_before, uint32_t call_after);
 void regions_free(struct regions *regions);
 

@@ -62,7 +62,7 @@ static void record_slice(const struct timings *timings, const struct timing *tim
 
     snprintf(track, sizeof track, "GPU %d stream %llu", timings->device, timing->stream_id);
     note_append(&(struct note){
-        NOTE_SLICE_IN_TICKS, timing->site, {start, end}, track, args, COUNT_OF(args)});
+        NOTE_SLICE_IN_TICKS, timing->site, {start, end}, track, args, COUNT_OF(args), 0});
     note_append(
         &(struct note){NOTE_ARRIVAL, timing->arrow_site, {start, timing->arrow}, .track = track});
 }

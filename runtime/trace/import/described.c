@@ -248,7 +248,7 @@ static bool add_event(struct described *self, struct process *process, const str
     struct site location = take_location(arguments);
     uint32_t bound_site = 0;
 
-    if (arguments->taken || !(is_call(self, record) || is_nccl_operation(self, record, arguments)))
+    if (!is_call(self, record) && (arguments->taken || !is_nccl_operation(self, record, arguments)))
         take_remarks(arguments, &event, false);
     else if (!take_call(self, process, record, arguments, &event))
         return false;

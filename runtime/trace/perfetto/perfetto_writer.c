@@ -165,7 +165,7 @@ static void write_polls(struct stream *stream, struct track *track, const struct
 
     if (!at)
         return;
-    at = put_fields(put_number(at, TRACK_EVENT_TYPE, TYPE_BEGIN), site, site->label_size);
+    at = put_fields(put_number(at, TRACK_EVENT_TYPE, TYPE_BEGIN), site, site->size);
     at = put_argument(at, KEY_ESTIMATED, ANNOTATION_BOOL, true);
     at = put_argument(at, KEY_FAILED_CALLS, ANNOTATION_INTEGER, polls->calls);
     at = put_argument(at, KEY_OBSERVED_NS, ANNOTATION_INTEGER, (uint64_t)polls->observed_ns);

@@ -1,5 +1,9 @@
 #include "trace/spool/code.h"
 
+enum {
+    RECENT_TEXT_COUNT = 509
+};
+
 const struct image *code_image(const struct code *code, uint64_t location)
 {
     uint32_t image = location_image(location);
@@ -19,8 +23,26 @@ size_t code_stack(const struct code *code, uint32_t stack, uint64_t locations[ST
     return count;
 }
 
+const char *code_stack_text(struct code *code, uint32_t stack)
+{
+    if (!code->describe || !stack || stack >= code->stacks.count)
+        return "";
+    if (!ARRAY_EXTEND(code->recent_texts, RECENT_TEXT_COUNT))
+        return NULL;
+    struct stack_text *recent = &code->recent_texts.items[stack % RECENT_TEXT_COUNT];
+    if (recent->stack != stack || !recent->text) {
+        free(recent->text);
+        *recent = (struct stack_text){stack, code->describe(code, stack)};
+    }
+    return recent->text;
+}
+
 void code_free(struct code *code)
 {
+    for (size_t i = 0; i < code->recent_texts.count; i++)
+        free(code->recent_texts.items[i].text);
+    ARRAY_FREE(code->recent_texts);
+    ARRAY_FREE(code->stacks_of_sites);
     for (size_t i = 0; i < code->images.count; i++)
         free(code->images.items[i].path);
     ARRAY_FREE(code->images);

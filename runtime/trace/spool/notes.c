@@ -4,6 +4,8 @@
 #include "base/hash.h"
 #include "trace/spool/ranges.h"
 
+#include <string.h>
+
 enum {
     ROOM_SIZE = 4 * NOTE_ROOM
 };
@@ -36,6 +38,26 @@ void note_decoder_attach(struct note_decoder *decoder, struct event *event,
     decoder->used += details_span(details);
 }
 
+static void add_stack(struct note_decoder *decoder, uint32_t stack, details_buffer *arguments)
+{
+    const char *text = code_stack_text(decoder->code, stack);
+
+    decoder->out_of_memory |=
+        !text || (*text && !details_set(arguments,
+                                        &(struct detail){STACK_KEY, DETAIL_STRING, .text = text,
+                                                         .length = strlen(text)},
+                                        sizeof(struct details) + NOTE_SIZE_LIMIT));
+}
+
+void note_decoder_attach_stack(struct note_decoder *decoder, struct event *end, uint32_t site)
+{
+    if (site >= decoder->code->stacks_of_sites.count)
+        return;
+    decoder->draft.count = 0;
+    add_stack(decoder, decoder->code->stacks_of_sites.items[site], &decoder->draft);
+    note_decoder_attach(decoder, end, details_in(&decoder->draft));
+}
+
 void note_decoder_add_arguments(struct note_decoder *decoder, const struct record *record,
                                 details_buffer *arguments)
 {
@@ -43,14 +65,18 @@ void note_decoder_add_arguments(struct note_decoder *decoder, const struct recor
     struct detail detail;
 
     for (size_t offset = 0; details_next(details, &offset, &detail);)
-        decoder->out_of_memory |=
-            !details_set(arguments, &detail, sizeof *details + NOTE_SIZE_LIMIT);
+        if (detail.is_field && detail.type == DETAIL_INTEGER && strcmp(detail.key, STACK_KEY) == 0)
+            add_stack(decoder, (uint32_t)detail.integer, arguments);
+        else
+            decoder->out_of_memory |=
+                !details_set(arguments, &detail, sizeof *details + NOTE_SIZE_LIMIT);
 }
 
 /* The allocation or release itself, and then what the pool holds. */
-static size_t decode_memory(struct note_decoder *decoder, const struct note_record *note,
-                            bool is_allocation, struct event *events)
+static size_t decode_memory(struct note_decoder *decoder, const struct record *record,
+                            const struct note_record *note, struct event *events)
 {
+    bool is_allocation = note_type_of(record) == NOTE_ALLOCATED;
     uint64_t address = wide_value(note->values[0]), size = wide_value(note->values[1]);
     uint64_t key = hash_add(hash_add(0, events->site), address);
     uint64_t *pool = map_insert(&decoder->pool_bytes, events->site);
@@ -71,6 +97,7 @@ static size_t decode_memory(struct note_decoder *decoder, const struct note_reco
                                        (int64_t)(is_allocation ? size
                                                  : live        ? *live
                                                                : 0));
+    note_decoder_add_arguments(decoder, record, draft);
     note_decoder_attach(decoder, &events[0], details_in(draft));
     if (is_allocation)
         *live = size;
@@ -121,7 +148,7 @@ size_t note_decode(struct note_decoder *decoder, const struct record *record, in
         return decode_flow(parts[type - NOTE_FLOW_START], wide_value(note.values[0]), events);
     case NOTE_ALLOCATED:
     case NOTE_FREED:
-        return decode_memory(decoder, &note, type == NOTE_ALLOCATED, events);
+        return decode_memory(decoder, record, &note, events);
     case NOTE_LAUNCH:
         events->kind = EVENT_FLOW;
         events->tag = FLOW_START;
@@ -165,7 +192,7 @@ void note_decoder_free(struct note_decoder *decoder)
     map_free(&decoder->pool_bytes);
     ARRAY_FREE(decoder->draft);
     free(decoder->room);
-    *decoder = (struct note_decoder){0};
+    *decoder = (struct note_decoder){.code = decoder->code};
 }
 
 const char *loose_track(const struct event *event, details_buffer *buffer)

@@ -22,6 +22,7 @@ struct open_range {
 
 struct note_decoder {
     ARRAY(struct open_range) ranges;
+    struct code *code;
     struct map sizes;      /* of the allocations that are live */
     struct map pool_bytes; /* by site */
     /* The details of the events so far. Emptying it ends their life. */
@@ -51,6 +52,8 @@ void note_decoder_attach(struct note_decoder *decoder, struct event *event,
 /* Adds a NOTE_ARGUMENTS to those that a span has so far. */
 void note_decoder_add_arguments(struct note_decoder *decoder, const struct record *record,
                                 details_buffer *arguments);
+/* Gives the end of a call the stack of its site, if that has one. */
+void note_decoder_attach_stack(struct note_decoder *decoder, struct event *end, uint32_t site);
 /* For all other notes. Returns how many events it made. A loose event has the phase 'b' or 'e' and
  * its id in `flow`, or 'X', its start in `bytes` and its end in `flow`, as they were given.
  * LOOSE_IN_TICKS is like 'X', and 'f' has its ticks in `bytes` and its id in `flow`. */

@@ -27,10 +27,24 @@ ALWAYS_INLINE struct event *end_span(struct spool_reader *self, struct nesting *
     return end;
 }
 
+/* `record` is NULL for a call that was never left. */
+ALWAYS_INLINE void end_call(struct spool_reader *self, struct nesting *nesting,
+                            const struct record *record)
+{
+    struct open_call *call = &nesting->open[--nesting->calls].call;
+
+    if (record)
+        call_leave(&self->decoder, call, record);
+    else
+        call_abandon(&self->decoder, call);
+    if (UNLIKELY(self->file.definitions.code.stacks_of_sites.count) && call->site != HIDDEN_SITE)
+        note_decoder_attach_stack(&self->notes, self->decoder.next - 1, call->site);
+}
+
 static void abandon_innermost(struct spool_reader *self, struct nesting *nesting)
 {
     if (innermost_is_call(nesting))
-        call_abandon(&self->decoder, &nesting->open[--nesting->calls].call);
+        end_call(self, nesting, NULL);
     else
         end_span(self, nesting)->flags |= EVENT_UNFINISHED;
 }
@@ -131,7 +145,7 @@ static void decode(struct spool_reader *self, struct nesting *nesting, const str
     case RECORD_FAIL:
         if (!nesting->calls)
             break;
-        call_leave(decoder, &nesting->open[--nesting->calls].call, record);
+        end_call(self, nesting, record);
         return;
     default:
         if (!nesting->calls)
@@ -331,6 +345,7 @@ struct reader *spool_reader_open_as_owner(int fd, char error[ERROR_SIZE])
         close_reader(reader);
         return NULL;
     }
+    self->notes.code = &self->file.definitions.code;
     start_over(reader);
     return reader;
 }

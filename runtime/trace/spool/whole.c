@@ -7,6 +7,7 @@
 #include "trace/samples/samples_reader.h"
 #include "trace/spool/ranges.h"
 #include "trace/spool/reader_state.h"
+#include "trace/symbols/spool_names.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -241,6 +242,8 @@ struct reader *spools_make_whole(struct reader *const *family, size_t count, cha
 {
     const struct process *leader = &family[0]->process;
 
+    for (size_t i = 0; i < count; i++)
+        family[0]->out_of_memory |= !name_spool_code(family[i]);
     if (count == 1 && !leader->has_loose_events && !spool_has_samples(leader) &&
         !spool_has_nccl(family[0]))
         return family[0];

@@ -6,6 +6,7 @@
 
 #include <dwarf.h>
 #include <stdio.h>
+#include <string.h>
 
 enum {
     SCOPE_DEPTH_LIMIT = 128
@@ -123,13 +124,19 @@ static const char *text_of(Dwarf_Die *die, unsigned name)
     return libdw.dwarf_formstring(libdw.dwarf_attr_integrate(die, name, &attribute));
 }
 
+/* "/a/build/../b.c" becomes "/a/b.c". Every call's event carries it, so it pays to be short. */
 static const char *full_path(Dwarf_Die *unit, const char *file, char path[PATH_MAX])
 {
     const char *folder = file && *file != '/' ? text_of(unit, DW_AT_comp_dir) : NULL;
 
-    if (folder && *folder == '/' && path_format(path, "%s/%s", folder, file))
-        return path;
-    return file ? file : "";
+    if (!file || !(folder && *folder == '/' ? path_format(path, "%s/%s", folder, file)
+                                            : path_format(path, "%s", file)))
+        return "";
+    for (char *dot; (dot = strstr(path, "/./"));)
+        memmove(dot, dot + 2, strlen(dot + 2) + 1);
+    for (char *dots; *path == '/' && (dots = strstr(path, "/../"));)
+        memmove(memrchr(path, '/', (size_t)(dots - path)) ?: path, dots + 3, strlen(dots + 3) + 1);
+    return path;
 }
 
 /* A file's number is that in the unit which has the attribute. With LTO that is another one. */
@@ -172,9 +179,8 @@ static void name_function(Dwarf_Die *die, const char *symbol, char name[SITE_TEX
 bool debug_info_look_up(struct debug_info *info, uint64_t offset, const char *symbol,
                         frame_taker *take, void *context)
 {
-    /* Not on the stack, which may be a small one of the program's. */
-    static char name[SITE_TEXT_LIMIT], file[PATH_MAX], function_file[PATH_MAX];
-    static Dwarf_Die scopes[SCOPE_DEPTH_LIMIT];
+    char name[SITE_TEXT_LIMIT], file[PATH_MAX], function_file[PATH_MAX];
+    Dwarf_Die scopes[SCOPE_DEPTH_LIMIT];
     const struct range *range = ranges_find(&info->unit_ranges, offset);
     struct frame frame = {.function = name, .file = "", .function_file = ""};
     int number = 0;

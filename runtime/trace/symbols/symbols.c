@@ -1,9 +1,11 @@
 #include "trace/symbols/symbols.h"
 
+#include "base/files.h"
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/notice.h"
 #include "trace/symbols/image_file.h"
+#include "trace/symbols/roomy_stack.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -109,6 +111,8 @@ static void open_file(struct known_file *known, const struct image *image)
 }
 
 struct lookup {
+    struct known_file *known;
+    const struct image *image;
     const char *path;
     uint64_t offset;
     struct frames *frames;
@@ -119,11 +123,10 @@ static void take_frame(void *context, const struct frame *given)
 {
     struct lookup *lookup = context;
     size_t count = lookup->frames ? lookup->frames->count : 0;
-    const char *slash = strrchr(lookup->path, '/');
     char place[320] = "(unknown)";
 
     if (*lookup->path)
-        snprintf(place, sizeof place, "%.255s+0x%" PRIx64, slash ? slash + 1 : lookup->path,
+        snprintf(place, sizeof place, "%.255s+0x%" PRIx64, path_file_name(lookup->path),
                  lookup->offset);
     struct frame frame = {intern(*given->function ? given->function : place),
                           intern(given->file),
@@ -143,14 +146,23 @@ static void take_frame(void *context, const struct frame *given)
     lookup->frames = frames;
 }
 
+static void *read_frames(void *context)
+{
+    struct lookup *lookup = context;
+
+    if (!lookup->known->file)
+        open_file(lookup->known, lookup->image);
+    if (lookup->known->file)
+        image_file_look_up(lookup->known->file, lookup->offset, take_frame, lookup);
+    return NULL;
+}
+
 static struct frames *look_up(struct known_file *known, const struct image *image, uint64_t offset)
 {
-    struct lookup lookup = {.path = image ? image->path : "", .offset = offset};
+    struct lookup lookup = {known, image, image ? image->path : "", .offset = offset};
 
-    if (image && !known->file && !known->is_unreadable)
-        open_file(known, image);
-    if (known->file)
-        image_file_look_up(known->file, offset, take_frame, &lookup);
+    if (image && !known->is_unreadable)
+        call_on_roomy_stack(read_frames, &lookup);
     if (!lookup.frames)
         take_frame(&lookup, &(struct frame){.function = "", .file = "", .function_file = ""});
     if (!lookup.out_of_memory)

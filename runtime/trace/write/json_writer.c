@@ -212,11 +212,12 @@ static void write_polls(struct stream *stream, struct track *track, const struct
 
     if (!at)
         return;
-    at = PUT_LITERAL(put_fragment(at, &site->head),
-                     ",\"args\":{\"estimated\":true,\"failed_calls\":");
+    char *first = open_arguments(put_fragment(at, &site->head));
+
+    at = PUT_LITERAL(put_fragment(first, &site->source), ",\"estimated\":true,\"failed_calls\":");
     at = put_unsigned(at, polls->calls);
     at = put_integer(PUT_LITERAL(at, ",\"observed_ns\":"), polls->observed_ns);
-    at = PUT_LITERAL(put_remarks(at, polls), "}");
+    at = close_arguments(first, put_remarks(at, polls));
     close_event(stream, track, put_extent(at, stream, track, polls->time_ns, polls->estimated_ns),
                 polls->time_ns, track->held.count);
 }

@@ -1,0 +1,15 @@
+/* Puts names to what a spool's own events say of code. */
+#ifndef RANKWEAVE_TRACE_SYMBOLS_SPOOL_NAMES_H
+#define RANKWEAVE_TRACE_SYMBOLS_SPOOL_NAMES_H
+
+#include "trace/reader.h"
+#include "trace/spool/code.h"
+
+/* Gives the sites of a spool reader's calls their function, file and line, and its events their
+ * stacks. False when memory runs out. */
+bool name_spool_code(struct reader *spool);
+
+/* A stack_describer: one line for each frame, innermost first. */
+char *describe_stack(const struct code *code, uint32_t stack);
+
+#endif
