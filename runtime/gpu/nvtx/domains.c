@@ -59,8 +59,7 @@ static struct registration *find(const struct domain *domain, enum registration_
     return known;
 }
 
-void domain_register(struct domain *domain, enum registration_kind kind, uint64_t id,
-                     const void *value)
+bool domain_register(struct domain *domain, enum registration_kind kind, uint64_t id, void *value)
 {
     struct registration *known = find(domain, kind, id);
 
@@ -72,6 +71,7 @@ void domain_register(struct domain *domain, enum registration_kind kind, uint64_
                                             __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
         }
     }
+    return known;
 }
 
 const void *domain_look_up(const struct domain *domain, enum registration_kind kind, uint64_t id)

@@ -28,9 +28,9 @@ struct domain {
 struct domain *domain_of(void *handle);
 struct domain *domain_named(const char *name);
 
-/* The value must last. A later one replaces an earlier one of the same id. */
-void domain_register(struct domain *domain, enum registration_kind kind, uint64_t id,
-                     const void *value);
+/* The value must last. A later one replaces an earlier one of the same id. False when memory runs
+ * out. */
+bool domain_register(struct domain *domain, enum registration_kind kind, uint64_t id, void *value);
 const void *domain_look_up(const struct domain *domain, enum registration_kind kind, uint64_t id);
 
 /* A copy that lasts, of at most SITE_TEXT_LIMIT bytes. */

@@ -75,7 +75,7 @@ static void name_category_in(nvtxDomainHandle_t domain, uint32_t category, const
 {
     int saved_errno = errno;
 
-    domain_register(domain_of(domain), REGISTERED_CATEGORY, category, lasting_text(name));
+    domain_register(domain_of(domain), REGISTERED_CATEGORY, category, (void *)lasting_text(name));
     errno = saved_errno;
 }
 

@@ -150,7 +150,8 @@ uint64_t payloads_register(struct domain *domain, const struct given_schema *giv
 
     if (schema) {
         read_entries(given, schema);
-        domain_register(domain, REGISTERED_SCHEMA, id, schema);
+        if (!domain_register(domain, REGISTERED_SCHEMA, id, schema))
+            free(schema);
     }
     return id;
 }
