@@ -98,6 +98,7 @@ def test_arrows_lead_from_each_span_to_its_slice_in_every_format():
     ("scenario", "dropped", "causes"),
     [
         ("shared_queue", 0, []),
+        ("saturated", 0, []),
         ("capture", 4, []),
         ("hang", 17000, ["too many spans", "the recording ended first"]),
         ("reset", 5, ["the context was destroyed"]),
@@ -122,11 +123,13 @@ def test_a_killed_job_keeps_what_was_collected():
     assert_true_times(result, Trace("t.json"))
 
 
-def test_threads_share_a_device():
-    play("threads")
+@pytest.mark.parametrize(("scenario", "streams"), [("threads", 4), ("poor_anchors", 1)])
+def test_slices_nest_whatever_disturbs_the_anchors(scenario, streams):
+    play(scenario)
     trace = Trace(TRACE)
     trace.assert_complete()
     assert [s.parent.name for s in named_on_gpu(trace, "inner")] == ["outer"] * 600
+    assert len({s.tid for s in on_gpu(trace)}) == streams
 
 
 def test_a_span_stays_in_the_session_in_which_it_began():

@@ -11,6 +11,9 @@ enum {
     MOST_PATIENCE_NS = 1000000,
     /* An anchor is taken to lose a nanosecond of precision in this many. */
     AGEING = 20000,
+    /* The clocks are taken to have agreed for this many widths of the first anchor, lest the errors
+     * of the first few pass for drift. */
+    PRESUMPTION = 4000,
     /* After a failure we pause this many times as long as it took. */
     BACKOFF = 1000
 };
@@ -82,10 +85,9 @@ static bool adopt_best(struct anchors *anchors)
     swap(&anchors->previous, &anchors->newest);
     swap(&anchors->newest, &anchors->best);
     if (!anchors->count++) {
-        /* Until more is known, the clocks are taken to agree. */
         anchors->first_ticks = anchors->newest.ticks;
-        anchors->recent_ns = SHORTEST_INTERVAL_NS;
-        anchors->recent_ticks = SHORTEST_INTERVAL_NS * anchors->ticks_per_ns;
+        anchors->recent_ticks = PRESUMPTION * ((double)anchors->newest.width_ticks + 1);
+        anchors->recent_ns = anchors->recent_ticks / anchors->ticks_per_ns;
         return true;
     }
     double kept = FADING_NS / (FADING_NS + gap_ns);

@@ -11,8 +11,6 @@ enum {
     BATCH = 32,
     /* Up to this, a pair of events tells its length better than the anchors do. */
     SHORT_SPAN_NS = 100000000,
-    /* Anchors disagree by less than this. More means that threads share the stream. */
-    DISORDER_LIMIT_NS = 20000,
     LEAST_STEP_NS = 4
 };
 
@@ -45,6 +43,7 @@ CUresult timings_take(struct timings *timings, struct timing **taken)
 void timings_enqueue(struct timings *timings, struct stamp *stamp)
 {
     *(timings->last ? &timings->last->next : &timings->first) = stamp;
+    stamp->queued_ticks = clock_ticks();
     timings->last = stamp;
     timings->queued++;
     timings->queued_lately++;
@@ -108,11 +107,11 @@ static bool place_by_begin(const struct anchors *anchors, struct timing *timing)
 {
     double ns;
 
-    if (!timing->begin.ticks || driver_elapsed_ns(timing->begin.event, timing->end.event, &ns) ||
-        !(ns < SHORT_SPAN_NS))
+    if (!timing->begin.measured_ticks ||
+        driver_elapsed_ns(timing->begin.event, timing->end.event, &ns) || !(ns < SHORT_SPAN_NS))
         return false;
     timing->gpu_ns = MAX(ns, 0);
-    timing->end.ticks = anchors_advance(anchors, timing->begin.ticks, timing->gpu_ns);
+    timing->end.ticks = anchors_advance(anchors, timing->begin.measured_ticks, timing->gpu_ns);
     return true;
 }
 
@@ -126,12 +125,13 @@ static CUresult place(const struct anchors *anchors, struct lane *lane, struct s
 
     if (result)
         return result;
-    stamp->ticks = MAX(stamp->ticks, stamp->recorded_ticks);
-    if (anchors_advance(anchors, stamp->ticks, DISORDER_LIMIT_NS) > lane->latest_ticks) {
+    stamp->measured_ticks = stamp->ticks = MAX(stamp->ticks, stamp->recorded_ticks);
+    /* If two threads recorded at once, their order on the stream is unknown. */
+    if (stamp->recorded_ticks >= lane->queued_ticks)
         stamp->ticks =
             MAX(stamp->ticks, anchors_advance(anchors, lane->latest_ticks, LEAST_STEP_NS) + 1);
-        lane->latest_ticks = stamp->ticks;
-    }
+    lane->latest_ticks = MAX(lane->latest_ticks, stamp->ticks);
+    lane->queued_ticks = stamp->queued_ticks;
     return CUDA_SUCCESS;
 }
 

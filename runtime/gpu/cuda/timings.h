@@ -13,8 +13,10 @@ enum {
 struct stamp {
     CUevent event;
     struct timing *timing;
-    struct stamp *next; /* in the queue */
-    uint64_t recorded_ticks, ticks;
+    struct stamp *next;                    /* in the queue */
+    uint64_t recorded_ticks, queued_ticks; /* before and after it was put on its stream */
+    /* An end builds on the first, so that moves to keep the order do not add up. */
+    uint64_t measured_ticks, ticks;
 };
 
 struct timing {
@@ -33,7 +35,7 @@ struct timing {
 /* What is remembered of a stream. Several may share one, and then displace each other. */
 struct lane {
     unsigned long long stream_id;
-    uint64_t latest_ticks, busy_in_round;
+    uint64_t latest_ticks, queued_ticks, busy_in_round;
 };
 
 /* A zeroed one is ready. */

@@ -241,7 +241,8 @@ CUresult cuEventRecord(CUevent event, CUstream handle)
 
 CUresult cuEventQuery(CUevent event)
 {
-    DRIVER_CALL(600);
+    /* It changes every few anchors, so that they disagree. */
+    DRIVER_CALL(600 + machine.query_ns * (simulated_now_ns() / 300000000 % 4) / 3);
     return check_event(event) ?: is_complete(event) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 

@@ -200,6 +200,12 @@ void simulated_share_queue(void)
     current()->shares_queue = true;
 }
 
+void simulated_slow_queries(int64_t most_ns)
+{
+    MACHINE_CALL(0);
+    machine.query_ns = most_ns;
+}
+
 void simulated_fault(void)
 {
     MACHINE_CALL(0);

@@ -39,7 +39,7 @@ extern struct machine {
     CUresult state;
     CUstream capturing;
     CUevent newest_event;
-    int64_t event_count;
+    int64_t event_count, query_ns;
     int pid;
 } machine;
 

@@ -177,6 +177,32 @@ static void shared_queue(void)
     }
 }
 
+/* Each span starts at the very time at which the one before ends. */
+static void saturated(void)
+{
+    CUstream stream = simulated_stream(false);
+
+    simulated_launch(stream, SECOND);
+    for (int i = 0; i < 2000; i++) {
+        timed("kernel", stream, 90 * MS);
+        pause_for(89 * MS);
+    }
+    simulated_synchronize();
+}
+
+static void poor_anchors(void)
+{
+    CUstream stream = simulated_stream(false);
+
+    simulated_slow_queries(300 * US);
+    for (int i = 0; i < 600; i++) {
+        RANKWEAVE_CUDA_SPAN("outer", stream);
+        pause_for(20 * MS);
+        RANKWEAVE_CUDA_SPAN("inner", stream);
+        simulated_launch(stream, 21 * MS);
+    }
+}
+
 static void hang(void)
 {
     CUstream stream = simulated_stream(false);
@@ -318,12 +344,20 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"hour", hour},        {"streams", streams},
-                     {"capture", capture},  {"hang", hang},
-                     {"reset", reset},      {"shared_queue", shared_queue},
-                     {"fault", fault},      {"own_context", own_context},
-                     {"fork", forked},      {"unloading", unloading},
-                     {"killed", killed},    {"threads", threads},
+    } scenarios[] = {{"hour", hour},
+                     {"streams", streams},
+                     {"capture", capture},
+                     {"hang", hang},
+                     {"reset", reset},
+                     {"shared_queue", shared_queue},
+                     {"fault", fault},
+                     {"saturated", saturated},
+                     {"poor_anchors", poor_anchors},
+                     {"own_context", own_context},
+                     {"fork", forked},
+                     {"unloading", unloading},
+                     {"killed", killed},
+                     {"threads", threads},
                      {"sessions", sessions}};
 
     if (argc < 2 || (!rankweave_is_enabled() && rankweave_enable(NULL) != 0))

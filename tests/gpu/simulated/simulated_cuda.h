@@ -25,6 +25,8 @@ void simulated_end_capture(CUstream stream);
 
 /* From now on, all streams of the current device wait for each other. */
 void simulated_share_queue(void);
+/* From now on, a query sees a complete event up to this much later. */
+void simulated_slow_queries(int64_t most_ns);
 /* A kernel has faulted, which spoils the current context. */
 void simulated_fault(void);
 
