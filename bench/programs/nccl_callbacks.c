@@ -1,6 +1,6 @@
 /* rankweave run --gpu nccl_callbacks COUNT: what all of the NCCL plugin's callbacks for one
- * collective on one channel cost together, in ns. No NCCL and no GPU take part: this calls the
- * plugin as NCCL 2.28 does, and on one thread. */
+ * collective on one channel cost together, in ns of CPU time. No NCCL and no GPU take part: this
+ * calls the plugin as NCCL 2.28 does, and on one thread. */
 #include "gpu/nccl/profiler_abi.h"
 
 #include "timing.h"
@@ -60,6 +60,14 @@ static void do_collective(uint64_t sequence)
     stop(running);
 }
 
+static double cpu_ns(void)
+{
+    struct timespec used;
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (double)used.tv_sec * 1e9 + (double)used.tv_nsec;
+}
+
 static int compare_costs(const void *a, const void *b)
 {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
@@ -80,11 +88,11 @@ int main(int argc, char **argv)
     }
     plugin->init_v5(&context, 0x1234, &mask, "bench", 1, 2, 0, NULL);
     for (int round = 0; round < ROUNDS; round++) {
-        double begin = seconds();
+        double begin = cpu_ns();
 
         for (long i = 0; i < count; i++)
             do_collective(sequence++);
-        costs[round] = (seconds() - begin) / (double)count * 1e9;
+        costs[round] = (cpu_ns() - begin) / (double)count;
     }
     plugin->finalize(context);
     qsort(costs, ROUNDS, sizeof *costs, compare_costs);

@@ -231,7 +231,7 @@ def test_a_flight_recorder_keeps_messages_with_their_partners():
 def test_the_ends_of_collectives_align_hosts_that_share_no_mpi():
     job = Job(4)
     for k, process in enumerate(job.processes):
-        process.clock, process.wall_error = Clock(k * 1000 * S, 20 * k), k * 7 * MS
+        process.clock, process.wall_error = Clock(k * 1000 * S, 20 * k), k**6 * 7 * MS
     # Were only its start compared with the others' ends, rank 2's delay would be half lost.
     job.steps(job.comm(), 100, late=2)
     trace = job.trace()
@@ -257,6 +257,17 @@ def test_without_run_each_session_gets_what_happens_in_it():
     for name, sequence in (("first.json", 1), ("second.json", 3)):
         found = [(s.args["comm_name"], s.args["sequence"]) for s in Trace(name).slices]
         assert found == [("early", sequence)] * 2
+
+
+def test_a_forked_worker_has_its_operations_in_its_own_process():
+    job = Job(1, gpus_each=2)
+    job.processes[0].work("parent", MS)
+    job.everyone("fork")
+    job.message(job.comm(), 0, 1)
+    trace = job.trace()
+    (child,) = trace.ranks[0]["subprocesses"]
+    assert {e["pid"] for e in trace.events if e.get("cat") == "nccl"} == {child["pid"]}
+    assert len(trace.arrows) == 1
 
 
 def test_run_leaves_another_plugin_in_its_place():

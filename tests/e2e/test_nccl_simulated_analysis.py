@@ -10,6 +10,7 @@ import pytest
 from support.build import MPIEXEC
 from support.jobs import TRACE, finish, rankweave, start
 from support.nccl import MS, SPOOL, US, Job, S, needs_plugin
+from support.spools import eventually
 
 pytestmark = needs_plugin
 
@@ -32,6 +33,25 @@ def test_the_late_rank_is_named_with_its_span():
     assert report["ranks"][2]["caused_wait_ns"] == pytest.approx(240 * MS, rel=0.01)
     assert waits_in(report)["all_to_all"] == pytest.approx(240 * MS, rel=0.01)
     assert answer("report", SPOOL) == report
+
+
+def test_work_on_the_gpu_is_the_region_when_the_host_only_waits_for_it():
+    job = Job(3)
+    comm = job.comm()
+    for _ in range(10):
+        starts = [process.now for process in job.processes]
+        for process, begin in zip(job.processes, starts):
+            process.work("synchronize", 6 * MS if process.rank == 1 else 2 * MS)
+            process.do("kernel", "attention", begin + US, process.now - US)
+        job.collective(comm, length=MS)
+        for process, begin in zip(job.processes, starts):
+            process.do("kernel", "step", begin, process.now)
+            process.now += US
+    job.run()
+    report = answer("report", SPOOL)
+    assert (report["verdict"]["culprit_ranks"], report["verdict"]["region"]) == ([1], "attention")
+    assert [round(rank["gpu"]["comm_ns"] / MS) for rank in report["ranks"]] == [50, 10, 50]
+    assert [rank["gpu"]["last_arrivals"] for rank in report["ranks"]] == [0, 10, 0]
 
 
 def test_a_balanced_job_has_no_culprit():
@@ -154,11 +174,15 @@ def test_a_rank_that_skips_to_an_mpi_barrier_is_named():
     job.everyone("say", "ready")
     job.processes[1].do("MPI_Barrier")
     job.everyone("hang")
+
+    def probe():
+        status = answer("status", SPOOL)
+        assert status["ranks"][1]["call"] == "MPI_Barrier"
+        assert (status["culprit_ranks"], status["diagnosis"]["kind"]) == ([1], "not_entered")
+
     command = [MPIEXEC, "-n", 3, *job.command()]
     with hanging([start(command, job.processes[0].environment())], 3):
-        while (status := answer("status", SPOOL))["ranks"][1]["call"] != "MPI_Barrier":
-            pass
-    assert (status["culprit_ranks"], status["diagnosis"]["kind"]) == ([1], "not_entered")
+        eventually(probe)
 
 
 @pytest.mark.parametrize("members", [[0, 1, 2, 3], [1, 3], [0, 3, 1]])

@@ -15,6 +15,7 @@ from support.faults import RING_JOB
 from support.foreign import kineto_trace
 from support.gpu_programs import FOLDER
 from support.jobs import mpirun, rankweave, run, under_rankweave
+from support.nccl import Job
 from support.spools import eventually, running, status_of
 
 RING, EVENTS, RING_HEAD, CHUNK_HEAD, KEPT_WORDS = 2, 3, 1096, 32, 600
@@ -118,6 +119,19 @@ def run_jobs():
             eventually(probe)
 
 
+def run_simulated_nccl():
+    job = Job(1, gpus_each=2)
+    comm = job.comm(name="tp")
+    job.collective(comm, channels=2)
+    job.collective(comm, "Broadcast")
+    job.message(comm, 0, 1)
+    stuck = job.enqueue(comm, job.gpus[0], "AllGather")
+    job.execute(stuck, stuck.enqueued, None)
+    job.enqueue(comm, job.gpus[1], "Recv")
+    job.everyone("kill")
+    job.run(status=None, options=["--spool", "nccl"])
+
+
 def main():
     seeds = Path(sys.argv[1]).resolve()
     for reader in ("spool", "native", "json", "perfetto"):
@@ -125,6 +139,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         run_jobs()
+        run_simulated_nccl()
         for name, data in foreign_traces().items():
             (seeds / "json" / name).write_bytes(data)
         for job in [path for path in Path().iterdir() if path.is_dir()]:

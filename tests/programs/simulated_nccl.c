@@ -6,6 +6,7 @@
 #include <rankweave.h>
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -13,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -71,7 +73,9 @@ static int64_t number_in(const char *variable)
 
 INTERPOSED int clock_gettime(clockid_t clock, struct timespec *time)
 {
-    if (clock != CLOCK_MONOTONIC_RAW && clock != CLOCK_REALTIME)
+    /* MPI needs the real CLOCK_MONOTONIC. */
+    if (clock == CLOCK_MONOTONIC ? !getenv("RANK")
+                                 : clock != CLOCK_MONOTONIC_RAW && clock != CLOCK_REALTIME)
         return (int)syscall(SYS_clock_gettime, clock, time);
     int64_t ns = (now_ns ? now_ns : number_in("SIMULATED_START_NS")) +
                  (clock == CLOCK_REALTIME ? number_in("SIMULATED_WALL_NS") : 0);
@@ -88,7 +92,7 @@ INTERPOSED ssize_t readlink(const char *restrict path, char *restrict target, si
 
     return host && strcmp(path, "/proc/self/ns/time") == 0
                ? snprintf(target, size, "%s", host)
-               : syscall(SYS_readlinkat, -100, path, target, size);
+               : syscall(SYS_readlinkat, AT_FDCWD, path, target, size);
 }
 
 static void need(bool condition, const char *what)
@@ -359,6 +363,15 @@ static void call_mpi(const struct line *line)
 #endif
 }
 
+/* The child goes on with the script. */
+static void exit_after_child(void)
+{
+    int status = 1;
+
+    need(wait(&status) > 0 && status == 0, "the child failed");
+    exit(0);
+}
+
 /* These come after all that the proxy thread was given. */
 static void obey_in_turn(const struct line *line)
 {
@@ -373,6 +386,8 @@ static void obey_in_turn(const struct line *line)
         need(rankweave_disable() == 0, "rankweave_disable failed");
     else if (is(line, "say"))
         need(puts(line->words[2]) >= 0 && fflush(stdout) == 0, "no output");
+    else if (is(line, "fork") && fork())
+        exit_after_child();
     else if (is(line, "hang"))
         pause();
     else if (strncmp(line->words[1], "MPI_", 4) == 0)
@@ -402,6 +417,9 @@ static void obey(const struct line *given)
         end_enqueueing(&operations[number(&line, 2)]);
     } else if (is(&line, "push")) {
         rankweave_begin_named(line.words[2], NULL);
+    } else if (is(&line, "kernel")) {
+        rankweave_slice("stream", line.words[2], "kernel", (int64_t)number(&line, 3),
+                        (int64_t)number(&line, 4), NULL, 0);
     } else if (is(&line, "pop")) {
         rankweave_end();
     } else {

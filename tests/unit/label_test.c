@@ -31,6 +31,9 @@ static void test_group_names(void)
         CHECK_EQ(axis_of_group_name(axis_name(axis)), axis);
     CHECK_STR(axis_name(AXIS_CP), "cp");
     CHECK_EQ(axis_of_group_name("TP"), AXIS_TP);
+    CHECK_EQ(axis_of_group_name("DATA_PARALLEL_GROUP:12"), AXIS_DP);
+    CHECK_EQ(axis_of_group_name("mesh_cp:3"), AXIS_CP);
+    CHECK_EQ(axis_of_group_name("mesh_dp_shard:3"), AXIS_COUNT);
     CHECK_EQ(axis_of_group_name("Ep"), AXIS_EP);
     CHECK_EQ(axis_of_group_name("TENSOR_MODEL_PARALLEL_GROUP"), AXIS_TP);
     CHECK_EQ(axis_of_group_name("CONTEXT_PARALLEL_GROUP"), AXIS_CP);

@@ -4,6 +4,7 @@
 #include "base/compiler.h"
 #include "base/hash.h"
 #include "merging/collectives.h"
+#include "trace/nccl/functions.h"
 
 #include <string.h>
 
@@ -155,10 +156,19 @@ static void remove_latest_of(open_slices *open, uint32_t thread)
 }
 
 static bool note_attendance(struct sweep *sweep, const struct open_slice *slice,
-                            const struct details *details)
+                            const struct event *end)
 {
     const char *name = site_name(&sweep->process->sites.items[slice->site]);
+    const struct comm *comm = process_comm(sweep->process, end->comm);
+    const struct details *details = event_details(end);
 
+    /* An operation that our plugin recorded names its communicator. */
+    if (comm)
+        return nccl_function_named(name)->pattern != NCCL_ALL_TO_ALL ||
+               end->flags & EVENT_ESTIMATED ||
+               ARRAY_PUSH(sweep->activity->attendances,
+                          (struct attendance){hash_add_text(comm->id, name) << 1, slice->start_ns,
+                                              sweep->now_ns, slice->site, true});
     return kernel_has_root_or_peer(name, details) ||
            ARRAY_PUSH(sweep->activity->attendances,
                       (struct attendance){kernel_series(name, details), slice->start_ns,
@@ -166,7 +176,7 @@ static bool note_attendance(struct sweep *sweep, const struct open_slice *slice,
                                           kernel_is_collective(name, details)});
 }
 
-static bool end(struct sweep *sweep, struct lane *lane, const struct details *details)
+static bool end(struct sweep *sweep, struct lane *lane, const struct event *event)
 {
     struct open_slice slice = lane->stack.items[--lane->stack.count];
     enum gpu_class class = class_of(sweep, slice.site);
@@ -183,7 +193,7 @@ static bool end(struct sweep *sweep, struct lane *lane, const struct details *de
     site->count++;
     site->total_ns = saturated_sum(site->total_ns, sweep->now_ns - slice.start_ns);
     site->max_ns = MAX(site->max_ns, sweep->now_ns - slice.start_ns);
-    return class != GPU_COMMUNICATION || note_attendance(sweep, &slice, details);
+    return class != GPU_COMMUNICATION || note_attendance(sweep, &slice, event);
 }
 
 static bool take(struct sweep *sweep, const struct event *event)
@@ -200,7 +210,7 @@ static bool take(struct sweep *sweep, const struct event *event)
         return false;
     if (event->kind == EVENT_BEGIN)
         return begin(sweep, lane, event);
-    return !lane->stack.count || end(sweep, lane, event_details(event));
+    return !lane->stack.count || end(sweep, lane, event);
 }
 
 static int compare_attendances(const void *left, const void *right)

@@ -1,6 +1,7 @@
 #include "gpu/classify.h"
 
 #include "base/compiler.h"
+#include "trace/nccl/functions.h"
 
 #include <string.h>
 
@@ -57,7 +58,7 @@ enum gpu_class gpu_classify(const struct site *site, const char *const *patterns
     const char *name = site_name(site);
 
     if (class == GPU_NOT_WORK)
-        return class;
+        return site_is_nccl(site) ? GPU_COMMUNICATION : class;
     if (matches_any(patterns, count, name) ||
         matches_any(communication_patterns, COUNT_OF(communication_patterns), name))
         return GPU_COMMUNICATION;
@@ -71,6 +72,7 @@ const char *gpu_class_name(enum gpu_class class)
     return names[class];
 }
 
+/* NCCL's operations alone would make the GPU look idle between them. */
 bool gpu_has_work(const struct process *process)
 {
     for (size_t i = 0; i < process->sites.count; i++)

@@ -32,8 +32,7 @@ static unsigned roles_of_slice(const struct walk_site *site)
                        {"lock_wait", ROLE_ZONE | ROLE_LOCK_WAIT},
                        {"flow", 0},
                        {"gpu_user_annotation", ROLE_GPU_ZONE},
-                       {"cuda_sync", ROLE_GPU_ZONE},
-                       {"nccl", ROLE_GPU_ZONE | ROLE_GPU_WORK}};
+                       {"cuda_sync", ROLE_GPU_ZONE}};
 
     for (size_t i = 0; i < COUNT_OF(conventions); i++)
         if (strcmp(site->category, conventions[i].category) == 0)

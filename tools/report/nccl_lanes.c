@@ -162,8 +162,10 @@ static void ignore_enclosing_gpu_spans(struct reading *reading, int64_t time_ns)
     for (size_t i = 0; i < reading->busy_threads.count; i++) {
         const open_slices *open = &reading->threads[reading->busy_threads.items[i]];
 
-        if (open->items[0].site->role == SITE_ON_GPU && open->items[0].begin_ns < time_ns)
-            open->items[0].site->role = SITE_IGNORED;
+        for (const struct open_slice *slice = open->items; slice < open->items + open->count;
+             slice++)
+            if (slice->site->role == SITE_ON_GPU && slice->begin_ns < time_ns)
+                slice->site->role = SITE_IGNORED;
     }
 }
 

@@ -178,14 +178,16 @@ static bool weigh(struct findings *findings, const struct run *run, struct timel
     return true;
 }
 
-/* A job may wait both in MPI and on its GPUs, at the same time. The verdict is on the larger. */
+/* A job may wait both in MPI and on its GPUs, at the same time. The verdict is on the larger.
+ * NCCL's own record of its operations is better than what their kernels let us guess. */
 static bool find(struct findings *findings, const struct run *run, struct blame *on_gpus)
 {
     if (!weigh(findings, run, &findings->of_threads) ||
         (findings->of_nccl.lanes.count && !weigh(findings, run, &findings->of_nccl)))
         return false;
-    if (!findings->gpu || (findings->blame.has_communication &&
-                           waiting_in(run, &findings->blame) >= waiting_in(run, on_gpus)))
+    if (!findings->gpu || findings->of_nccl.lanes.count ||
+        (findings->blame.has_communication &&
+         waiting_in(run, &findings->blame) >= waiting_in(run, on_gpus)))
         return delays_trace(findings->timelines, &findings->blame);
     blame_free(&findings->blame);
     evidence_free(&findings->evidence);
