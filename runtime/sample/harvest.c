@@ -3,7 +3,6 @@
 #include "record/clock.h"
 #include "record/images.h"
 #include "sample/frame_rules.h"
-#include "sample/unwind.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -27,7 +26,8 @@ static int compare_entries(const void *left, const void *right)
 }
 
 /* `words` are the registers and the stack. Returns the depth. */
-static size_t locate_stack(const uint64_t *words, bool has_copy, bool is_in_kernel, uint64_t *stack)
+static size_t locate_stack(struct trail *trail, const uint64_t *words, bool has_copy,
+                           bool is_in_kernel, uint64_t *stack)
 {
     struct snapshot snapshot = {0};
     size_t depth = 0;
@@ -42,7 +42,7 @@ static size_t locate_stack(const uint64_t *words, bool has_copy, bool is_in_kern
             snapshot.stack = (const unsigned char *)(words + 1);
             snapshot.stack_size = MIN(words[1 + *words / sizeof *words], *words);
         }
-        size_t count = unwind(&snapshot, stack + depth, SAMPLE_DEPTH_LIMIT - 2, &is_whole);
+        size_t count = unwind(&snapshot, trail, stack + depth, SAMPLE_DEPTH_LIMIT - 2, &is_whole);
         images_locate(stack + depth, count);
         depth += count;
     }
@@ -72,7 +72,7 @@ static void take_sample(const struct entry *entry, const struct plan *plan,
         &thread->written, entry->time_ns,
         &(struct sample){(uint32_t)MIN((double)plan->timer.sample_period * scale, UINT32_MAX),
                          thread->counters, thread->counts, stack,
-                         locate_stack(words, plan->unwinds, is_in_kernel, stack)});
+                         locate_stack(&thread->trail, words, plan->unwinds, is_in_kernel, stack)});
     memset(thread->counts, 0, sizeof thread->counts);
     thread->counters = 0;
 }
@@ -182,6 +182,8 @@ size_t harvest(const thread_list *threads, struct plan *plan, uint64_t now_ns, b
             take_first_state(entry);
             continue;
         }
+        if (i + 1 < entries.count && entry[1].stream)
+            stream_prefetch(entry[1].stream, entry[1].position);
         take_record(entry, plan);
         stream_skip(entry->stream, &entry->position);
         stream_release(entry->stream, entry->position);

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/hash.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <link.h>
 #include <string.h>
@@ -56,7 +57,7 @@ static int note_file(struct dl_phdr_info *image, size_t size, void *unused)
             file.end = MAX(file.end, file.bias + segment->p_vaddr + segment->p_memsz);
         }
     }
-    const char *path = *image->dlpi_name ? image->dlpi_name : "/proc/thread-self/exe";
+    const char *path = image->dlpi_name;
     for (struct loaded_file *known = files.items; known < files.items + files.count; known++) {
         if (known->start == file.start && known->layout == file.layout &&
             strcmp(known->path, path) == 0) {
@@ -76,7 +77,9 @@ static void close_file(struct loaded_file *file)
     libdw.elf_end(file->elf);
     if (file->contents)
         munmap(file->contents, file->size);
-    free(file->path);
+    file->rules = NULL;
+    file->elf = NULL;
+    file->contents = NULL;
 }
 
 bool loaded_files_refresh(void)
@@ -95,6 +98,7 @@ bool loaded_files_refresh(void)
         if (files.items[i].is_loaded)
             continue;
         close_file(&files.items[i]);
+        free(files.items[i].path);
         files.items[i] = files.items[--files.count];
         has_lost_any = true;
     }
@@ -102,7 +106,7 @@ bool loaded_files_refresh(void)
 }
 
 /* libelf may write to what it is given, so the mappings are private. */
-static void *map_contents(struct loaded_file *file)
+static void *map_contents(struct loaded_file *file, const char *path)
 {
     const ElfW(Ehdr) *vdso = (const void *)getauxval(AT_SYSINFO_EHDR);
     void *contents = MAP_FAILED;
@@ -115,7 +119,7 @@ static void *map_contents(struct loaded_file *file)
             mmap(NULL, file->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (contents != MAP_FAILED)
             memcpy(contents, vdso, file->size);
-    } else if (kept_file_take(&opened, open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK))) {
+    } else if (kept_file_take(&opened, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK))) {
         if (fstat(opened.fd, &status) == 0)
             contents = mmap(NULL, file->size = (size_t)status.st_size, PROT_READ | PROT_WRITE,
                             MAP_PRIVATE | MAP_NORESERVE, opened.fd, 0);
@@ -124,18 +128,30 @@ static void *map_contents(struct loaded_file *file)
     return contents == MAP_FAILED ? NULL : contents;
 }
 
-static void open_file(struct loaded_file *file)
+static bool open_as(struct loaded_file *file, const char *path)
 {
     size_t count;
 
-    file->was_opened = true;
-    if (!(file->contents = map_contents(file)) ||
-        !(file->elf = libdw.elf_memory(file->contents, file->size)))
-        return;
-    const ElfW(Phdr) *segments = libdw.elf64_getphdr(file->elf);
+    if ((file->contents = map_contents(file, path)))
+        file->elf = libdw.elf_memory(file->contents, file->size);
+    const ElfW(Phdr) *segments = file->elf ? libdw.elf64_getphdr(file->elf) : NULL;
     if (segments && libdw.elf_getphdrnum(file->elf, &count) == 0 &&
         hash_segments(segments, count) == file->layout)
         file->rules = libdw.dwarf_getcfi_elf(file->elf);
+    if (!file->rules)
+        close_file(file);
+    return file->rules;
+}
+
+/* The loader has no name for the program. The first link ends with the first thread, and both lead
+ * to the loader if that was run as a command. */
+static void open_file(struct loaded_file *file)
+{
+    file->was_opened = true;
+    if (*file->path)
+        open_as(file, file->path);
+    else if (!open_as(file, "/proc/self/exe") && !open_as(file, "/proc/thread-self/exe"))
+        open_as(file, program_invocation_name);
 }
 
 bool loaded_files_find_frame(uint64_t address, Dwarf_Frame **frame)
@@ -157,8 +173,10 @@ bool loaded_files_find_frame(uint64_t address, Dwarf_Frame **frame)
 
 void loaded_files_free(bool is_forked_child)
 {
-    for (size_t i = 0; !is_forked_child && i < files.count; i++)
+    for (size_t i = 0; !is_forked_child && i < files.count; i++) {
         close_file(&files.items[i]);
+        free(files.items[i].path);
+    }
     if (is_forked_child)
         files.items = NULL;
     ARRAY_FREE(files);

@@ -19,7 +19,7 @@ enum {
     LEAST_SAMPLES_BUFFERED = 16,
     LEAST_BUFFER_SIZE = 32 << 10,
     SWITCHES_BUFFER_SIZE = 256 << 10,
-    USUAL_BUFFER_SIZE = 2 << 20, /* at 1 kHz */
+    USUAL_BUFFER_SIZE = 4 << 20, /* at 1 kHz, it then wakes us about when usage is due */
     LARGEST_BUFFER_SIZE = 8 << 20,
     IDLE_THREADS = 3 /* MPI libraries have a few */
 };
@@ -112,7 +112,7 @@ size_t plan_buffer_size(const struct plan *plan, size_t thread_count)
     size_t wanted = MAX((size_t)USUAL_BUFFER_SIZE * plan->request.hz / 1000, SWITCHES_BUFFER_SIZE);
     size_t size = plan_least_buffer_size();
 
-    wanted = MIN(wanted, LARGEST_BUFFER_SIZE) / (to_come ? 1 : 2);
+    wanted = MIN(wanted, LARGEST_BUFFER_SIZE) / (to_come ? 1 : 4);
     while (2 * size <= MIN(wanted, left / (to_come ? to_come + 1 : IDLE_THREADS)))
         size *= 2;
     return size;

@@ -20,6 +20,7 @@
 enum {
     MS = 1000000,
     USAGE_INTERVAL_MS = 100,
+    EARLY_USAGE_INTERVAL_MS = 80, /* if we are awake anyway, since waking is what costs */
     /* The kernel adds up the time of a running thread only every few milliseconds. */
     SHORTEST_USAGE_INTERVAL_MS = 20,
     LOSS_WAIT_MS = 20,
@@ -111,7 +112,7 @@ static bool do_round(bool *is_last)
     if (has_news && !starts_over && !*is_last)
         threads_look_around(&threads, &plan, (pid_t)own_id);
     uint64_t now_ns = round_ns = journal_now();
-    bool is_due = *is_last || now_ns - usage_ns >= (uint64_t)USAGE_INTERVAL_MS * MS;
+    bool is_due = *is_last || now_ns - usage_ns >= (uint64_t)EARLY_USAGE_INTERVAL_MS * MS;
     if (is_due && proc_read_process(&process))
         *is_last |= program_has_ended(&process);
     has_news |= harvest(&threads, &plan, now_ns, *is_last || starts_over) > 0;

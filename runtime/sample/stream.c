@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 enum {
+    CACHE_LINE_SIZE = 64,
     READING_FORMAT =
         PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING
 };
@@ -105,6 +106,7 @@ bool stream_open(struct stream *stream, pid_t thread, struct perf_event_attr lea
 
     *stream = (struct stream){.page = map(fd, size), .size = size, .counters = counters};
     bool is_open = stream->page;
+    stream->records = is_open ? (const char *)stream->page + getpagesize() : NULL;
     for (unsigned i = 0; is_open && i < COUNTER_COUNT; i++) {
         if (!(counters >> i & 1))
             continue;
@@ -161,7 +163,7 @@ int stream_probe(struct perf_event_attr leader, unsigned counters)
 
 static const char *bytes_at(const struct stream *stream, uint64_t position)
 {
-    return (const char *)stream->page + getpagesize() + (position & (stream->size - 1));
+    return stream->records + (position & (stream->size - 1));
 }
 
 /* Records are aligned to 8 bytes, so neither a header nor a time wraps around. */
@@ -171,9 +173,22 @@ uint64_t stream_skip(const struct stream *stream, uint64_t *position)
     uint64_t start = *position;
 
     *position += MAX(header->size, sizeof *header);
+    /* Samples are of one size, and far apart. */
+    __builtin_prefetch(bytes_at(stream, start + (uint64_t)8 * header->size));
     return *(const uint64_t *)bytes_at(stream, header->type == PERF_RECORD_SAMPLE
                                                    ? start + sizeof *header
                                                    : *position - 2 * sizeof(uint64_t));
+}
+
+/* A sample starts with its registers, and ends with the size of its stack. */
+void stream_prefetch(const struct stream *stream, uint64_t position)
+{
+    const struct perf_event_header *header = (const void *)bytes_at(stream, position);
+
+    for (size_t at = CACHE_LINE_SIZE; at < MIN(header->size, 5 * CACHE_LINE_SIZE);
+         at += CACHE_LINE_SIZE)
+        __builtin_prefetch(bytes_at(stream, position + at));
+    __builtin_prefetch(bytes_at(stream, position + header->size - 1));
 }
 
 const struct perf_event_header *stream_record(const struct stream *stream, uint64_t position)

@@ -14,7 +14,8 @@
 /* A zeroed one is closed. */
 struct stream {
     struct perf_event_mmap_page *page;
-    size_t size; /* of the buffer */
+    const char *records;
+    size_t size; /* of those */
     void *member_pages[COUNTER_COUNT];
     unsigned counters; /* a bit for each member */
     /* As of its last sample. */
@@ -63,6 +64,7 @@ static inline void stream_release(struct stream *stream, uint64_t position)
 
 /* Returns the time of the record at `*position`, and moves past it. */
 uint64_t stream_skip(const struct stream *stream, uint64_t *position);
+void stream_prefetch(const struct stream *stream, uint64_t position);
 /* Valid until the next call. */
 const struct perf_event_header *stream_record(const struct stream *stream, uint64_t position);
 

@@ -6,11 +6,13 @@
 #include "base/array.h"
 #include "sample/journal.h"
 #include "sample/plan.h"
+#include "sample/unwind.h"
 
 struct watched_thread {
     struct journal_thread written;
     struct stream groups[GROUP_LIMIT];
     struct stream alarm; /* wakes us at once when the thread starts another, or ends */
+    struct trail trail;
     /* What /proc said when we began to watch, until that is written. */
     enum sampler_kind first_state;
     uint32_t first_cpu;

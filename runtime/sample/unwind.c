@@ -28,6 +28,7 @@ enum {
 
 struct walk {
     const struct snapshot *snapshot;
+    struct trail *trail;
     uint64_t registers[REGISTER_COUNT];
     uint64_t frame_address;
     bool was_interrupted; /* else the frame has made a call */
@@ -125,6 +126,7 @@ static bool recover(const struct walk *walk, const struct frame_rules *rules,
 static bool step_by_rules(struct walk *walk, const struct frame_rules *rules)
 {
     const struct rule *frame = &rules->frame_address;
+    struct trail *trail = walk->trail;
     uint64_t values[REGISTER_COUNT];
 
     if (frame->kind == RULE_OFFSET)
@@ -134,6 +136,8 @@ static bool step_by_rules(struct walk *walk, const struct frame_rules *rules)
     for (size_t i = 0; i < rules->count; i++) {
         const struct rule *rule = &rules->rules[i];
 
+        if (rule->target == rules->return_register && trail->count < COUNT_OF(trail->places))
+            trail->places[trail->count++] = walk->frame_address + (uint64_t)rule->offset;
         if (recover(walk, rules, rule, &values[i]))
             continue;
         if (rule->target == rules->return_register)
@@ -209,11 +213,24 @@ static bool step(struct walk *walk, const struct frame_rules *rules)
     return rules && rules->is_known ? step_by_rules(walk, rules) : step_by_guess(walk);
 }
 
-size_t unwind(const struct snapshot *snapshot, uint64_t *addresses, size_t room, bool *is_whole)
+static void follow_trail(const struct snapshot *snapshot, struct trail *trail)
 {
-    struct walk walk = {.snapshot = snapshot, .was_interrupted = true};
+    for (size_t i = 0; i < trail->count; i++) {
+        uint64_t offset = trail->places[i] - snapshot->registers[REGISTER_STACK];
+
+        if (offset < snapshot->stack_size)
+            __builtin_prefetch(snapshot->stack + offset);
+    }
+    trail->count = 0;
+}
+
+size_t unwind(const struct snapshot *snapshot, struct trail *trail, uint64_t *addresses,
+              size_t room, bool *is_whole)
+{
+    struct walk walk = {.snapshot = snapshot, .trail = trail, .was_interrupted = true};
     size_t count = 0;
 
+    follow_trail(snapshot, trail);
     memcpy(walk.registers, snapshot->registers, sizeof walk.registers);
     *is_whole = false;
     while (count < room && !*is_whole) {

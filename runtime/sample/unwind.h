@@ -7,6 +7,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* Where a thread's last walk found its return addresses. The next one mostly needs the same places,
+ * and fetching them all at once is far quicker than missing the cache in each frame. */
+struct trail {
+    size_t count;
+    uint64_t places[64];
+};
+
 struct snapshot {
     uint64_t registers[REGISTER_COUNT];
     const unsigned char *stack; /* from the stack pointer upwards */
@@ -15,6 +22,7 @@ struct snapshot {
 
 /* Fills in from 1 to `room` addresses, innermost first, each within its instruction, and returns
  * how many. `*is_whole` if they reach the thread's first function. */
-size_t unwind(const struct snapshot *snapshot, uint64_t *addresses, size_t room, bool *is_whole);
+size_t unwind(const struct snapshot *snapshot, struct trail *trail, uint64_t *addresses,
+              size_t room, bool *is_whole);
 
 #endif

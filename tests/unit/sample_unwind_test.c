@@ -63,6 +63,7 @@ OWN_FRAME int compare(const void *left, const void *right)
 int main(int argc, char **argv)
 {
     uint64_t addresses[64];
+    struct trail trail = {0};
     bool is_whole;
 
     (void)argc;
@@ -75,14 +76,15 @@ int main(int argc, char **argv)
     qsort((int[]){1, 2}, 2, sizeof(int), compare);
     frame_rules_refresh();
 
-    size_t count = unwind(&snapshot, addresses, COUNT_OF(addresses), &is_whole);
+    size_t count = unwind(&snapshot, &trail, addresses, COUNT_OF(addresses), &is_whole);
     CHECK_EQ(caller_count, 3);
     for (size_t i = 0; caller_count && i < count; i++)
         caller_count -= addresses[i] == callers[caller_count - 1];
     CHECK(is_whole && !caller_count);
 
     snapshot.stack_size = 512;
-    CHECK(unwind(&snapshot, addresses, COUNT_OF(addresses), &is_whole) < count && !is_whole);
+    CHECK(unwind(&snapshot, &trail, addresses, COUNT_OF(addresses), &is_whole) < count &&
+          !is_whole);
     frame_rules_free(false);
     return check_result();
 }
