@@ -1,6 +1,7 @@
 """The build under test, installed and packaged. test_install_routes.py makes builds of its own."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,7 @@ from support.build import (
     need_system_mpi,
     program,
 )
+from support.gpu_programs import NO_GPU
 from support.installations import (
     RING_JOB,
     assert_does_the_main_job,
@@ -25,7 +27,9 @@ from support.installations import (
     install_and_move,
     public_folder,
 )
-from support.jobs import run
+from support.jobs import messages_of, run
+from support.python import ENVIRONMENT, script_command
+from support.traces import Trace
 
 pytestmark = [
     pytest.mark.skipif(bool(SANITIZE), reason="a sanitized build is not for installing"),
@@ -38,6 +42,12 @@ pytestmark = [
 def prefix():
     with public_folder() as folder:
         yield install_and_move(BUILD, folder / "moved prefix")
+
+
+def as_another_release(library):
+    """Renames the private version node. The dynamic linker compares its hash, then its name."""
+    node = f"RANKWEAVE_PRIVATE_{VERSION}".encode()
+    library.write_bytes(library.read_bytes().replace(node, node[:-1] + b"X"))
 
 
 def test_a_moved_prefix(prefix):
@@ -57,6 +67,26 @@ def test_run_brings_its_own_recorder(prefix):
     assert str(LIBRARIES) not in loaded and "moved prefix" in loaded
     run([MPICC, RING_JOB, *flags_of(prefix, "rankweave"), "-o", "job"])
     assert "moved prefix" not in run([RANKWEAVE, "run", "ldd", "./job"]).stdout
+
+
+def test_a_job_survives_the_run_of_another_release(prefix):
+    other = Path(shutil.copytree(prefix, "other", symlinks=True)).resolve()
+    for path in other.rglob("lib*.so*"):
+        if not path.is_symlink():
+            as_another_release(path)
+    command = [other / "bin" / "rankweave", "run", "-o", "t.json"]
+    script = script_command("""
+        with rw.span("a"), rw.tracing("b.json"):
+            print(rw.is_enabled())
+    """)
+    result = run([*command, *script], ENVIRONMENT)
+    assert result.stdout == "False\n" and "of another release" in messages_of(result)[0]
+    if list(prefix.rglob("rankweave-cuda.pc")):
+        source = '#include <rankweave_cuda.h>\nint main(void) { RANKWEAVE_CUDA_SPAN("a", 0); }\n'
+        Path("a.c").write_text(source)
+        run([MPICC, "a.c", *flags_of(prefix, "rankweave-cuda")])
+        run([*command, "./a.out"], NO_GPU)
+        assert Trace("t.json").counts()["a"] == 1
 
 
 def test_linking_the_wrappers_by_pkg_config(prefix):

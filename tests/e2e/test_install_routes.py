@@ -14,6 +14,7 @@ from support.installations import (
     RING_JOB,
     as_user,
     assert_does_the_main_job,
+    assert_has_its_modules,
     assert_stands_alone,
     assert_traces_ring,
     flags_of,
@@ -164,6 +165,7 @@ def test_pip(url):
     recorder = package / "lib" / "librankweave.so.0"
     run([MPICC, RING_JOB, f"-I{SOURCE}/runtime/include", recorder, "-o", "job"])
     assert_traces_ring(command, "run", "./job")
+    assert_has_its_modules(command, package)
 
     # Under another installation's command, there is still one recorder: that one's.
     libraries = run(under_rankweave(python, "app.py", options=["-o", "run.json"])).stdout

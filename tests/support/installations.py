@@ -7,9 +7,11 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from support.build import BUILD, MPICC, MPIEXEC, SOURCE, need_command
+from support.build import BUILD, LIBRARIES, MPICC, MPIEXEC, SOURCE, need_command
 from support.faults import ring_output
+from support.gpu_programs import FOLDER as GPU_PROGRAMS
 from support.jobs import run
+from support.python import interpreter
 from support.traces import Trace
 
 RING_JOB = SOURCE / "tests" / "programs" / "ring_job.c"
@@ -60,9 +62,46 @@ def assert_stands_alone(folder):
     assert searched and not [line for line in searched if str(SOURCE) in line or str(BUILD) in line]
 
 
+LOADER = """
+import ctypes, os
+ctypes.CDLL("librankweave.so.0").rankweave_frame(None)
+for variable, entry in (
+    ("NCCL_PROFILER_PLUGIN", "ncclProfiler_v5"), ("NVTX_INJECTION64_PATH", "InitializeInjectionNvtx2")
+):
+    if variable in os.environ:
+        getattr(ctypes.CDLL(os.environ[variable]), entry)
+print(*{line.split(None, 5)[5] for line in open("/proc/self/maps") if "rankweave.so" in line
+    or "librankweave-" in line}, sep="", end="")
+"""
+
+
+def names_of(libraries):
+    return {Path(library).name.partition(".")[0] for library in libraries}
+
+
+def assert_has_its_modules(command, folder):
+    """All that the build under test has is in `folder`, and is loaded from there."""
+    expected = names_of(LIBRARIES.glob("lib*.so*"))
+    options = [
+        "-o",
+        "m.json",
+        "--sample",
+        100,
+        *["--gpu"] * any("nccl" in name for name in expected),
+    ]
+    loaded = as_user(command, "run", *options, interpreter(), "-c", LOADER).stdout.splitlines()
+    assert names_of(loaded) | {"librankweave-gather"} == expected
+    assert all(folder in Path(path).parents for path in loaded)
+    if (GPU_PROGRAMS / "nvtx_user").exists():
+        shutil.copy(GPU_PROGRAMS / "nvtx_user", ".")
+        as_user(command, "run", "-o", "m.json", "./nvtx_user", "kinds")
+        assert "nvtx" in {span.category for span in Trace("m.json").slices}
+
+
 def assert_does_the_main_job(prefix):
     command = prefix / "bin" / "rankweave"
     run([MPICC, RING_JOB, *flags_of(prefix, "rankweave"), "-o", "job"])
     assert_traces_ring(command, "run", "./job")
     assert "culprit_ranks" in as_user(command, "report", "--json", "t.json").stdout
+    assert_has_its_modules(command, prefix)
     assert_stands_alone(prefix)

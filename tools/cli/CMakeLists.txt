@@ -39,6 +39,7 @@ set_target_properties(rankweave-cli PROPERTIES OUTPUT_NAME rankweave EXPORT_NAME
 target_include_directories(rankweave-cli PRIVATE "${PROJECT_SOURCE_DIR}/tools")
 target_compile_definitions(rankweave-cli PRIVATE
     LIBRARY_FOLDER_FROM_PROGRAM="${library_folder_from_program}"
+    CUDA_LIBRARY="librankweave-cuda.so.0"
     RECORDER_LIBRARY="librankweave.so.0"
     WRAPPER_LIBRARY="${host_file}")
 target_link_libraries(rankweave-cli PRIVATE rankweave_analysis rankweave_merging rankweave_clock)

@@ -52,30 +52,36 @@ bool find_mpi_part(const char *name, char path[PATH_MAX])
     return false;
 }
 
+static bool preload(const char *path)
+{
+    /* LD_PRELOAD splits at spaces, and LD_LIBRARY_PATH does not. */
+    return append_to_variable("LD_PRELOAD", strchr(path, ' ') ? strrchr(path, '/') + 1 : path);
+}
+
 bool preload_wrappers(void)
 {
+    /* Our libraries work only with those of their own release, so these take the place of whichever
+     * installation's the program is linked to. */
+    static const char *const companions[] = {RECORDER_LIBRARY, CUDA_LIBRARY};
     char folder[PATH_MAX], library[PATH_MAX];
 
     if (!find_mpi_part(WRAPPER_LIBRARY, library))
         return false;
     memcpy(folder, library, sizeof folder);
     path_to_parent(folder);
-    /* AddressSanitizer aborts a program unless it is the first library, lest another one replace
-     * malloc. We do not. */
-    if (!append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0"))
-        return false;
-    /* The wrappers need their own recorder, whichever installation's the program is linked to. */
-    if (!strpbrk(library, " :"))
-        return append_to_variable("LD_PRELOAD", library) &&
-               path_format(library, "%s/" RECORDER_LIBRARY, folder) &&
-               append_to_variable("LD_PRELOAD", library);
-    if (strpbrk(folder, ":;")) {
+    if (strpbrk(folder, strchr(folder, ' ') ? ":;" : ":")) {
         notice("the dynamic linker cannot load from %s, because of the ':' or ';' in it", folder);
         return false;
     }
-    /* LD_PRELOAD splits at spaces, and LD_LIBRARY_PATH does not. */
-    return append_to_variable("LD_LIBRARY_PATH", folder) &&
-           append_to_variable("LD_PRELOAD", WRAPPER_LIBRARY ":" RECORDER_LIBRARY);
+    /* AddressSanitizer aborts a program unless it is the first library, lest another one replace
+     * malloc. We do not. */
+    bool is_set = append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0") &&
+                  (!strchr(folder, ' ') || append_to_variable("LD_LIBRARY_PATH", folder)) &&
+                  preload(library);
+
+    for (size_t i = 0; i < COUNT_OF(companions); i++)
+        is_set = is_set && (!find_library(companions[i], library) || preload(library));
+    return is_set;
 }
 
 static int open_program(const char *program)

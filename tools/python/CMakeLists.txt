@@ -70,4 +70,6 @@ foreach(source IN LISTS sources)
     get_filename_component(name "${source}" NAME)
     file(CREATE_LINK "${source}" "${package}/${name}" COPY_ON_ERROR SYMBOLIC)
 endforeach()
+file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/rankweave_optional.py" "${package}/_stand_in.py"
+    COPY_ON_ERROR SYMBOLIC)
 file(CREATE_LINK ../../bin "${package}/bin" RESULT ignored SYMBOLIC)

@@ -230,6 +230,7 @@ def open(path: Any, /, *more: Any, **options: object) -> Any:
     raise ModuleNotFoundError("reading a trace needs the package rankweave", name="rankweave")
 
 
-if not TYPE_CHECKING:
+# The package holds a copy of this file too, for when it cannot use the recorder.
+if not TYPE_CHECKING and __package__ != "rankweave":
     with contextlib.suppress(ImportError):
         from rankweave import *  # noqa: F403
