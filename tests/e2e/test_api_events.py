@@ -106,6 +106,14 @@ def test_the_example_traces_itself_without_run():
     assert trace.counts(1)["step"] == STEPS and "MPI_Init_thread" not in trace.counts()
 
 
+def test_a_trylock_records_a_hold_if_it_succeeds_and_never_a_wait():
+    run([program("trylocks")])
+    trace = Trace("t.json")
+    holds = [(e["name"], e["args"]["shared"]) for e in of_rank(trace, 0, "e")]
+    assert holds == [("mutex", False), ("table", True), ("table", True), ("table", False)]
+    assert not trace.slices and not any("unfinished" in e.get("args", {}) for e in trace.events)
+
+
 def test_misuse_makes_valid_files():
     for name in "t.json", "t.pftrace", "t.rwv":
         assert run([program("api_misuse"), name]).stderr == ""
