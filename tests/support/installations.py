@@ -66,7 +66,8 @@ LOADER = """
 import ctypes, os
 ctypes.CDLL("librankweave.so.0").rankweave_frame(None)
 for variable, entry in (
-    ("NCCL_PROFILER_PLUGIN", "ncclProfiler_v5"), ("NVTX_INJECTION64_PATH", "InitializeInjectionNvtx2")
+    ("NCCL_PROFILER_PLUGIN", "ncclProfiler_v5"),
+    ("NVTX_INJECTION64_PATH", "InitializeInjectionNvtx2"),
 ):
     if variable in os.environ:
         getattr(ctypes.CDLL(os.environ[variable]), entry)
@@ -82,13 +83,8 @@ def names_of(libraries):
 def assert_has_its_modules(command, folder):
     """All that the build under test has is in `folder`, and is loaded from there."""
     expected = names_of(LIBRARIES.glob("lib*.so*"))
-    options = [
-        "-o",
-        "m.json",
-        "--sample",
-        100,
-        *["--gpu"] * any("nccl" in name for name in expected),
-    ]
+    gpu = ["--gpu"] if any("nccl" in name for name in expected) else []
+    options = ["-o", "m.json", "--sample", 100, *gpu]
     loaded = as_user(command, "run", *options, interpreter(), "-c", LOADER).stdout.splitlines()
     assert names_of(loaded) | {"librankweave-gather"} == expected
     assert all(folder in Path(path).parents for path in loaded)
