@@ -82,8 +82,8 @@ static void forward(void)
         usleep(500);
         /* As for a device that reports afterwards when it ran. This one is simulated. */
         rankweave_arg blocks = rankweave_int("blocks", 128);
-        rankweave_slice("simulated device", "matmul", "kernel", launched_ns + 20000,
-                        launched_ns + 420000, &blocks, 1);
+        rankweave_add_slice("simulated device", "matmul", "kernel", launched_ns + 20000,
+                            launched_ns + 420000, &blocks, 1);
     }
     rankweave_rwlock_unlock(&weights, "weights");
 }

@@ -84,10 +84,10 @@ RANKWEAVE_API int rankweave_add_events(const char *json) RANKWEAVE_OFF(0)
 /* Arguments. Make them with the functions below. */
 
 typedef enum rankweave_type {
-    RANKWEAVE_INT = 1,
-    RANKWEAVE_FLOAT,
-    RANKWEAVE_BOOL,
-    RANKWEAVE_STRING
+    RANKWEAVE_TYPE_INT = 1,
+    RANKWEAVE_TYPE_FLOAT,
+    RANKWEAVE_TYPE_BOOL,
+    RANKWEAVE_TYPE_STRING
 } rankweave_type;
 
 typedef struct rankweave_arg {
@@ -100,25 +100,25 @@ typedef struct rankweave_arg {
 
 static inline rankweave_arg rankweave_int(const char *key, int64_t value)
 {
-    rankweave_arg arg = {key, RANKWEAVE_INT, value, 0, NULL};
+    rankweave_arg arg = {key, RANKWEAVE_TYPE_INT, value, 0, NULL};
     return arg;
 }
 
 static inline rankweave_arg rankweave_float(const char *key, double value)
 {
-    rankweave_arg arg = {key, RANKWEAVE_FLOAT, 0, value, NULL};
+    rankweave_arg arg = {key, RANKWEAVE_TYPE_FLOAT, 0, value, NULL};
     return arg;
 }
 
 static inline rankweave_arg rankweave_bool(const char *key, int value)
 {
-    rankweave_arg arg = {key, RANKWEAVE_BOOL, value != 0, 0, NULL};
+    rankweave_arg arg = {key, RANKWEAVE_TYPE_BOOL, value != 0, 0, NULL};
     return arg;
 }
 
 static inline rankweave_arg rankweave_string(const char *key, const char *value)
 {
-    rankweave_arg arg = {key, RANKWEAVE_STRING, 0, 0, value};
+    rankweave_arg arg = {key, RANKWEAVE_TYPE_STRING, 0, 0, value};
     return arg;
 }
 
@@ -157,7 +157,7 @@ RANKWEAVE_API void rankweave_span_color(uint32_t rgb) RANKWEAVE_OFF()
 /* CLOCK_MONOTONIC. Wherever a time is given, it is one of these or Unix time, in nanoseconds. */
 RANKWEAVE_API int64_t rankweave_now_ns(void) RANKWEAVE_OFF(0)
 
-RANKWEAVE_API void rankweave_slice(const char *track, const char *name,
+RANKWEAVE_API void rankweave_add_slice(const char *track, const char *name,
     const char *category, int64_t start_ns, int64_t end_ns, const rankweave_arg *args,
     size_t count) RANKWEAVE_OFF()
 
@@ -239,10 +239,16 @@ RANKWEAVE_API void rankweave_clock_sync_issued(const char *sync_id, int64_t issu
 RANKWEAVE_API void rankweave_clock_snapshot(const char *clock, int64_t time_ns)
     RANKWEAVE_OFF()
 
-/* clang-format on */
-
 #undef RANKWEAVE_API
 #undef RANKWEAVE_OFF
+
+static inline void rankweave_private_leave_scope(const int *has_begun)
+{
+    if (*has_begun)
+        rankweave_end();
+}
+
+/* clang-format on */
 
 /* Time the rest of the enclosing scope, however it is left. Names and categories are string
  * literals, except that of RANKWEAVE_SPAN_NAMED, which is evaluated only while tracing. */
@@ -279,9 +285,8 @@ RANKWEAVE_API void rankweave_clock_snapshot(const char *clock, int64_t time_ns)
 #define RANKWEAVE_PRIVATE_SITE(variable, category, name) \
     rankweave_site variable __attribute__((unused)) = {NULL, NULL, NULL, NULL, 0, 0, 0}
 #else
-    /* Nonzero while a begin must be recorded, if only so that its end is not taken for another's.
-     */
-    extern __attribute__((visibility("default"))) int rankweave_private_is_on;
+/* Nonzero while a begin must be recorded, if only so that its end is not taken for another's. */
+extern __attribute__((visibility("default"))) int rankweave_private_is_on;
 #define RANKWEAVE_PRIVATE_IS_ON __atomic_load_n(&rankweave_private_is_on, __ATOMIC_RELAXED)
 #define RANKWEAVE_PRIVATE_SITE(variable, category, name) \
     static rankweave_site variable = {name, category, __func__, __FILE__, __LINE__, 0, 0}
@@ -297,12 +302,6 @@ RANKWEAVE_API void rankweave_clock_snapshot(const char *clock, int64_t time_ns)
     __attribute__((cleanup(rankweave_private_leave_scope), unused)) \
     const int rankweave_private_scope##number =                     \
         RANKWEAVE_PRIVATE_IS_ON ? (rankweave_begin(site), 1) : 0
-
-        static inline void rankweave_private_leave_scope(const int *has_begun)
-{
-    if (*has_begun)
-        rankweave_end();
-}
 
 #ifdef __cplusplus
 }

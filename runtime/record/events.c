@@ -51,8 +51,8 @@ int64_t rankweave_now_ns(void)
     return clock_steady_ns();
 }
 
-void rankweave_slice(const char *track, const char *name, const char *category, int64_t start_ns,
-                     int64_t end_ns, const rankweave_arg *args, size_t count)
+void rankweave_add_slice(const char *track, const char *name, const char *category,
+                         int64_t start_ns, int64_t end_ns, const rankweave_arg *args, size_t count)
 {
     note_append(&(struct note){NOTE_SLICE,
                                note_site(name, category),
@@ -144,8 +144,8 @@ void rankweave_frame(const char *name)
     int64_t start_ns = __atomic_exchange_n(&series->frame_start_ns, now_ns, __ATOMIC_RELAXED);
     rankweave_arg index =
         rankweave_int("index", __atomic_fetch_add(&series->frame_count, 1, __ATOMIC_RELAXED));
-    rankweave_slice(or_else(name, "frames"), contents.name, contents.category, start_ns, now_ns,
-                    &index, 1);
+    rankweave_add_slice(or_else(name, "frames"), contents.name, contents.category, start_ns, now_ns,
+                        &index, 1);
 }
 
 void rankweave_flow_begin(const char *name, uint64_t id)

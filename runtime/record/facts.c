@@ -185,7 +185,7 @@ void rankweave_set_benchmark(const char *name, const char *description, const ch
     size_t count = 0;
 
     for (size_t i = 0; i < COUNT_OF(all); i++)
-        if (all[i].type == RANKWEAVE_INT ? all[i].integer >= 0 : all[i].text != NULL)
+        if (all[i].type == RANKWEAVE_TYPE_INT ? all[i].integer >= 0 : all[i].text != NULL)
             given[count++] = all[i];
     rankweave_set_metadata(given, count);
 }

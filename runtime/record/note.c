@@ -8,8 +8,10 @@
 #include <math.h>
 #include <string.h>
 
-_Static_assert((int)RANKWEAVE_INT == DETAIL_INTEGER && (int)RANKWEAVE_FLOAT == DETAIL_REAL &&
-                   (int)RANKWEAVE_BOOL == DETAIL_BOOL && (int)RANKWEAVE_STRING == DETAIL_STRING,
+_Static_assert((int)RANKWEAVE_TYPE_INT == DETAIL_INTEGER &&
+                   (int)RANKWEAVE_TYPE_FLOAT == DETAIL_REAL &&
+                   (int)RANKWEAVE_TYPE_BOOL == DETAIL_BOOL &&
+                   (int)RANKWEAVE_TYPE_STRING == DETAIL_STRING,
                "the types are stored as they are given");
 
 uint32_t note_site(const char *name, const char *category)
@@ -35,15 +37,15 @@ static size_t kept_length(const char *text, size_t limit)
 bool detail_of_arg(const rankweave_arg *arg, struct detail *detail)
 {
     *detail = (struct detail){.key = arg->key ? arg->key : "", .type = (enum detail_type)arg->type};
-    if (arg->type == RANKWEAVE_STRING) {
+    if (arg->type == RANKWEAVE_TYPE_STRING) {
         detail->text = arg->text ? arg->text : "";
         detail->length = kept_length(detail->text, NOTE_TEXT_LIMIT);
-    } else if (arg->type == RANKWEAVE_FLOAT) {
+    } else if (arg->type == RANKWEAVE_TYPE_FLOAT) {
         detail->real = arg->real;
     } else {
         detail->integer = arg->integer;
     }
-    return arg->type >= RANKWEAVE_INT && arg->type <= RANKWEAVE_STRING;
+    return arg->type >= RANKWEAVE_TYPE_INT && arg->type <= RANKWEAVE_TYPE_STRING;
 }
 
 /* Viewers take a counter's other values for errors. */

@@ -16,7 +16,7 @@ static void pass_nulls(void)
     rankweave_span_text(NULL);
     rankweave_end();
     rankweave_end();
-    rankweave_slice(NULL, NULL, NULL, rankweave_now_ns(), 0, NULL, 1);
+    rankweave_add_slice(NULL, NULL, NULL, rankweave_now_ns(), 0, NULL, 1);
     rankweave_instant(NULL, NULL, odd, 2);
     rankweave_log((rankweave_level)-7, NULL);
     rankweave_counters(NULL, NULL, odd, 2);
@@ -70,7 +70,7 @@ static void use_everywhere(const char *text)
     rankweave_span_args(&arg, 1);
     rankweave_span_text(text);
     rankweave_end();
-    rankweave_slice(text, text, text, rankweave_now_ns(), rankweave_now_ns() + 10, &arg, 1);
+    rankweave_add_slice(text, text, text, rankweave_now_ns(), rankweave_now_ns() + 10, &arg, 1);
     rankweave_async_begin(text, text, 0, &arg, 1);
     rankweave_async_end(text, text, 0, &arg, 1);
     rankweave_logf(RANKWEAVE_LEVEL_ERROR, "%s", text);

@@ -144,7 +144,8 @@ static void give_slice(void)
     int64_t *base = &bases[*word == 'u'];
     *base = *base ? *base : now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
     int64_t from_us = strtol(value, &rest, 10), to_us = strtol(rest + 1, NULL, 10);
-    rankweave_slice("device", word, NULL, *base + from_us * 1000, *base + to_us * 1000, NULL, 0);
+    rankweave_add_slice("device", word, NULL, *base + from_us * 1000, *base + to_us * 1000, NULL,
+                        0);
 }
 
 static bool record(void)

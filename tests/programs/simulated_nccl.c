@@ -418,8 +418,8 @@ static void obey(const struct line *given)
     } else if (is(&line, "push")) {
         rankweave_begin_named(line.words[2], NULL);
     } else if (is(&line, "kernel")) {
-        rankweave_slice("stream", line.words[2], "kernel", (int64_t)number(&line, 3),
-                        (int64_t)number(&line, 4), NULL, 0);
+        rankweave_add_slice("stream", line.words[2], "kernel", (int64_t)number(&line, 3),
+                            (int64_t)number(&line, 4), NULL, 0);
     } else if (is(&line, "pop")) {
         rankweave_end();
     } else {

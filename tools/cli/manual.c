@@ -85,6 +85,8 @@ static void print_environment(void)
         print_between(".TP\n\\fB", setting_table[i].variable, "\\fR\n");
         print_between("\\-\\-", setting_table[i].option, "\n");
     }
+    print_entry("RANKWEAVE_DEBUG_PATH",
+                "More folders that hold debug files by build id, with ':' between them.");
     print_entry("NO_COLOR", "Nothing is ever in colour. If this is set and not empty, there is no "
                             "progress bar, and the screen is never cleared.");
     print_entry("TMPDIR", "Holds temporary files, and spools whose own folder is unwritable.");

@@ -132,7 +132,7 @@ static rankweave_level level_of(int64_t level)
     X(add_slice, "track, name, start_ns, end_ns, /, " CATEGORY ", *, " MORE,                       \
       "Records a slice with given times on a named track.",                                        \
       (4, 4, TAKES_ARGS, {"track", "name", "start_ns", "end_ns", "category"}), "ttiic",            \
-      rankweave_slice(TEXT(0), TEXT(1), TEXT(4), given[2].integer, given[3].integer, ARGUMENTS))   \
+      rankweave_add_slice(TEXT(0), TEXT(1), TEXT(4), given[2].integer, given[3].integer, ARGUMENTS))   \
     X(async_begin, "name, id, /, " CATEGORY ", *, " MORE,                                          \
       "Opens a span that may overlap others and end on any thread.",                               \
       (2, 2, TAKES_ARGS, {"name", "id", "category"}), "tkc",                                       \

@@ -10,8 +10,10 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Union
 
-Path = Union[str, "os.PathLike[str]"]
-Row = dict[str, Any]
+__all__ = ["CommandError", "CommandWarning", "Trace", "open"]
+
+_Path = Union[str, "os.PathLike[str]"]
+_Row = dict[str, Any]
 
 _COMMAND = os.path.join(os.path.dirname(os.path.abspath(__file__)), "bin", "rankweave")
 _REPEATED = ("name", "thread", "parent", "max_increase", "communication")
@@ -83,45 +85,45 @@ class Trace:
     `where={"pp": 1}` is `--where pp=1`, and `from_ns=5` is `--from 5ns`.
     """
 
-    def __init__(self, paths: Iterable[Path], options: Mapping[str, object]) -> None:
-        self.paths = [os.path.abspath(path) for path in paths]
+    def __init__(self, paths: Iterable[_Path], options: Mapping[str, object]) -> None:
+        self._paths = [os.path.abspath(path) for path in paths]
         self._options = dict(options)
-        for path in self.paths:
+        for path in self._paths:
             os.stat(path)
 
     def __repr__(self) -> str:
-        return f"rankweave.open({', '.join(map(repr, self.paths))})"
+        return f"rankweave.open({', '.join(map(repr, self._paths))})"
 
-    def query(self, topic: str, **options: object) -> list[Row]:
+    def query(self, topic: str, **options: object) -> list[_Row]:
         """The rows of `rankweave query`."""
-        rows: list[Row] = _run(["query", topic, *self.paths], self._options | options)
+        rows: list[_Row] = _run(["query", topic, *self._paths], self._options | options)
         return rows
 
-    def diff(self, other: Trace | Path | None = None, **options: object) -> list[Row]:
+    def diff(self, other: Trace | _Path | None = None, **options: object) -> list[_Row]:
         """The rows of `rankweave diff`, with this as side A. Without `other`, give `a_ranks` and
         `b_ranks`. `max_increase` is a percentage, or a dict of them by name; None names all."""
         sides = [self]
         if other is not None:
             sides.append(other if isinstance(other, Trace) else Trace([other], self._options))
-        if any(len(side.paths) > 1 or side._options != self._options for side in sides):
+        if any(len(side._paths) > 1 or side._options != self._options for side in sides):
             raise ValueError("each side must be one path, opened with the same options; see save()")
-        rows: list[Row] = _run(
-            ["diff", *(side.paths[0] for side in sides)], self._options | options
+        rows: list[_Row] = _run(
+            ["diff", *(side._paths[0] for side in sides)], self._options | options
         )
         return rows
 
     def report(self, **options: object) -> dict[str, Any]:
         """The result of `rankweave report`. `html=PATH` also writes the page."""
-        report: dict[str, Any] = _run(["report", *self.paths], self._options | options)
+        report: dict[str, Any] = _run(["report", *self._paths], self._options | options)
         return report
 
-    def save(self, path: Path, **options: object) -> Trace:
+    def save(self, path: _Path, **options: object) -> Trace:
         """Writes a snapshot, or a piece of one, with `rankweave merge`, and opens that."""
-        _run(["merge", *self.paths], {**self._options, **options, "output": path})
+        _run(["merge", *self._paths], {**self._options, **options, "output": path})
         return Trace([path], {})
 
 
-def open(path: Path, /, *more: Path, **options: object) -> Trace:
+def open(path: _Path, /, *more: _Path, **options: object) -> Trace:
     """Opens traces, folders of them, or the spools of a dead or running job. The options are
     `layout`, `profile_id`, `capture`, `all_captures` and `align`."""
     return Trace([path, *more], options)
