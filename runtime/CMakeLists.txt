@@ -82,20 +82,21 @@ add_library(rankweave_trace STATIC
     trace/clock_graph.c
     trace/clock_model.c
     trace/clock_smoother.c
-    trace/combined_reader.c
     trace/json_numbers.c
     trace/label.c
     trace/layout.c
     trace/layout_rules.c
     trace/matcher.c
+    trace/nccl_functions.c
     trace/sync_points.c
     trace/thread_team.c
     trace/wording.c
+    trace/assembly/combined_reader.c
+    trace/assembly/whole.c
     trace/samples/catalog.c
     trace/samples/samples_reader.c
     trace/spool/search.c
     trace/spool/securing.c
-    trace/spool/whole.c
     trace/native/decoder.c
     trace/native/definitions_writer.c
     trace/native/encoder.c

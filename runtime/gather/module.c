@@ -2,9 +2,9 @@
 
 #include "base/files.h"
 #include "gather/increment.h"
+#include "trace/assembly/whole.h"
 #include "trace/pipeline/pipeline.h"
 #include "trace/spool/spool_reader.h"
-#include "trace/spool/whole.h"
 #include "trace/symbols/symbols.h"
 #include "trace/thread_team.h"
 

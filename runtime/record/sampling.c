@@ -4,9 +4,9 @@
 #include "base/sample_format.h"
 #include "record/facts.h"
 #include "record/module.h"
+#include "record/sample_module.h"
 #include "record/session.h"
 #include "record/spool.h"
-#include "sample/sample_module.h"
 #include "trace/spool/spool_reader.h"
 
 #include <dlfcn.h>

@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_SAMPLE_PLAN_H
 #define RANKWEAVE_SAMPLE_PLAN_H
 
-#include "sample/sample_module.h"
+#include "record/sample_module.h"
 #include "sample/stream.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* The sampler's thread: its start, its rounds and its end. */
-#include "sample/sample_module.h"
+#include "record/sample_module.h"
 
 #include "record/clock.h"
 #include "record/sources.h"

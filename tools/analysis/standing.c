@@ -1,7 +1,7 @@
 #include "analysis/standing.h"
 
 #include "base/compiler.h"
-#include "trace/nccl/functions.h"
+#include "trace/nccl_functions.h"
 
 #include <string.h>
 

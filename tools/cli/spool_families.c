@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/map.h"
-#include "trace/spool/whole.h"
+#include "trace/assembly/whole.h"
 
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #include "cli/spool_nccl.h"
 
-#include "trace/combined_reader.h"
+#include "trace/assembly/combined_reader.h"
 #include "trace/nccl/members.h"
 #include "trace/nccl/nccl_reader.h"
 #include "trace/thread_team.h"

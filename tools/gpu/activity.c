@@ -4,7 +4,7 @@
 #include "base/compiler.h"
 #include "base/hash.h"
 #include "merging/collectives.h"
-#include "trace/nccl/functions.h"
+#include "trace/nccl_functions.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "gpu/classify.h"
 
 #include "base/compiler.h"
-#include "trace/nccl/functions.h"
+#include "trace/nccl_functions.h"
 
 #include <string.h>
 

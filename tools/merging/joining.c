@@ -2,7 +2,7 @@
 #include "merging/alignment.h"
 #include "merging/placed_reader.h"
 #include "merging/statements.h"
-#include "trace/combined_reader.h"
+#include "trace/assembly/combined_reader.h"
 #include "trace/write/json_values.h"
 
 #include <stdio.h>

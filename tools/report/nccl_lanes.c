@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "gpu/classify.h"
-#include "trace/nccl/functions.h"
+#include "trace/nccl_functions.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/notice.h"
 #include "report/nccl_lanes.h"
-#include "trace/nccl/functions.h"
+#include "trace/nccl_functions.h"
 
 enum {
     /* An operation's wait goes on through the segments of those that begin meanwhile. */

@@ -1,5 +1,4 @@
 target_sources(rankweave_trace PRIVATE
-    functions.c
     gpu_clock.c
     joining.c
     members.c

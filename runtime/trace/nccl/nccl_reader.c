@@ -1,8 +1,8 @@
 #include "trace/nccl/nccl_reader.h"
 
 #include "base/hash.h"
-#include "trace/nccl/functions.h"
 #include "trace/nccl/schedule.h"
+#include "trace/nccl_functions.h"
 #include "trace/spool/reader_state.h"
 
 #include <errno.h>

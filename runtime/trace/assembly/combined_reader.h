@@ -1,6 +1,6 @@
 /* Makes one rank of several readers: a process, its children, and what was imported into it. */
-#ifndef RANKWEAVE_TRACE_COMBINED_READER_H
-#define RANKWEAVE_TRACE_COMBINED_READER_H
+#ifndef RANKWEAVE_TRACE_ASSEMBLY_COMBINED_READER_H
+#define RANKWEAVE_TRACE_ASSEMBLY_COMBINED_READER_H
 
 #include "trace/reader.h"
 

@@ -1,4 +1,4 @@
-#include "trace/nccl/functions.h"
+#include "trace/nccl_functions.h"
 
 #include "base/compiler.h"
 

@@ -1,6 +1,6 @@
 /* The module that samples. The recorder loads it privately, and only when that is asked for. */
-#ifndef RANKWEAVE_SAMPLE_SAMPLE_MODULE_H
-#define RANKWEAVE_SAMPLE_SAMPLE_MODULE_H
+#ifndef RANKWEAVE_RECORD_SAMPLE_MODULE_H
+#define RANKWEAVE_RECORD_SAMPLE_MODULE_H
 
 #include "base/compiler.h"
 

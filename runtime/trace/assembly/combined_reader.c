@@ -1,4 +1,4 @@
-#include "trace/combined_reader.h"
+#include "trace/assembly/combined_reader.h"
 
 #include "base/compiler.h"
 

@@ -1,7 +1,7 @@
 /* Makes one rank of a leader's spool and its children's, with the events that were not recorded in
  * order of time sorted into place: given slices, async spans, and added JSON. */
-#ifndef RANKWEAVE_TRACE_SPOOL_WHOLE_H
-#define RANKWEAVE_TRACE_SPOOL_WHOLE_H
+#ifndef RANKWEAVE_TRACE_ASSEMBLY_WHOLE_H
+#define RANKWEAVE_TRACE_ASSEMBLY_WHOLE_H
 
 #include "trace/import/import.h"
 

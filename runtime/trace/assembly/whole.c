@@ -1,7 +1,7 @@
-#include "trace/spool/whole.h"
+#include "trace/assembly/whole.h"
 
 #include "base/hash.h"
-#include "trace/combined_reader.h"
+#include "trace/assembly/combined_reader.h"
 #include "trace/json/json_reader.h"
 #include "trace/nccl/nccl_reader.h"
 #include "trace/samples/samples_reader.h"
