@@ -63,3 +63,11 @@ def test_a_library_brings_nothing_but_libc_into_a_program(library):
     needed = re.findall(r"NEEDED +([\w-]+)", run(["objdump", "-p", FILES[library]]).stdout)
     allowed = r"lib(c|dl|pthread|rt|rankweave|rankweave-cuda)|ld-linux.*"
     assert [name for name in needed if not re.fullmatch(allowed, name)] == []
+
+
+@pytest.mark.parametrize("library", sorted(FILES))
+def test_a_library_takes_little_of_each_threads_stack(library):
+    """That is where the thread-local variables of a preloaded library lie."""
+    headers = run(["objdump", "-p", FILES[library]]).stdout
+    sizes = re.findall(r"^ +TLS .*\n.* memsz (\w+)", headers, re.M)
+    assert sum(int(size, 16) for size in sizes) <= 1024

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 enum {
-    DEPTH_LIMIT = 256
+    DEPTH_LIMIT = 32 /* `run` preloads us, so these come out of every thread's stack */
 };
 
 static __thread struct {
