@@ -39,6 +39,10 @@ struct nccl_operation_id {
     uint32_t serial; /* counts all operations of the communicator */
 };
 
+/* Leads that say nothing of when an operation began. */
+#define NCCL_LEAD_UNTOLD 0
+#define NCCL_LEAD_TOO_LONG UINT32_MAX
+
 struct nccl_enqueue_record {
     struct nccl_operation_id id;
     uint8_t function, datatype, algorithm, protocol; /* texts */
@@ -48,6 +52,7 @@ struct nccl_enqueue_record {
     uint32_t ordinal;  /* counts the collectives, or the messages of one peer and direction */
     uint32_t sequence; /* NCCL's, which counts the collectives of one function */
     uint64_t count;
+    uint32_t lead_ticks; /* how long before this record the GPU may have started it */
 } __attribute__((packed));
 
 /* One channel of an operation has started or ended on the GPU. */

@@ -151,7 +151,7 @@ def test_replays_of_a_graph_are_numbered_on(version):
 
 
 def test_a_group_overlaps_among_the_gpus_of_one_process():
-    job = Job(1, gpus_each=3, version=4)
+    job = Job(1, gpus_each=3)
     comm = job.comm(name="dp")
     parts = [
         job.enqueue(comm, gpu, function, count=10 * sender + receiver + 1, peer=peer)
@@ -167,6 +167,81 @@ def test_a_group_overlaps_among_the_gpus_of_one_process():
     assert sorted(s.args["count"] for s in to_itself) == [1, 1, 12, 12, 23, 23]
     assert {f"NCCL dp rank {rank} (4)" for rank in range(3)} <= set(tracks_of(trace, 0))
     assert trace.ranks[0]["label"] == ""
+
+
+def report_times_of(job, operation, earlier):
+    """As NCCL does once its count of a channel's work has fallen behind the GPU's."""
+    gpu = operation.gpu
+    gpu.process.now += 10 * US
+    for command, true in ("start", earlier.start), ("end", earlier.end):
+        gpu.process.do(command, operation.number, 3, gpu.timer.at(true))
+    gpu.process.now += MS
+
+
+def are_timed(trace, name):
+    return ["enqueue_only" not in s.args for s in trace.named(name, 0)]
+
+
+@pytest.mark.parametrize("how", ["collective", "replayed", "message"])
+def test_the_times_of_earlier_operations_are_not_shown(how):
+    job = Job(2)
+    slipped, sound = job.comm(), job.comm()
+    job.everyone("capture", 0)
+    earlier = job.collective(slipped, "Reduce", length=MS)
+    name = "Send" if how == "message" else "AllReduce"
+    for _ in range(2):
+        for own, gpu in enumerate(job.gpus):
+            operation = job.enqueue(slipped, gpu, name, peer=1 - own, replayed=how == "replayed")
+            report_times_of(job, operation, earlier[own])
+    # A host that runs ahead gets times that are wrong but possible.
+    job.collective(slipped, name if how != "message" else "AllGather")
+    job.collective(sound, "Broadcast")
+    job.run()
+    warnings = [m for m in messages_of(rankweave("merge", SPOOL, "-o", TRACE)) if "NCCL" in m]
+    trace = Trace(TRACE)
+    assert {s.name for s in trace.slices if "enqueue_only" not in s.args} == {
+        "ncclReduce",
+        "ncclBroadcast",
+    }
+    assert len(trace.slices) == 10 and len(warnings) == 1 and "earlier operations" in warnings[0]
+
+
+def test_version_4_is_not_believed_after_a_message_to_oneself():
+    job = Job(1, gpus_each=2, version=4)
+    comm = job.comm()
+    job.collective(comm)
+    job.enqueue(comm, job.gpus[0], "Send", peer=0)
+    job.collective(comm)
+    assert sorted(are_timed(job.trace(), "ncclAllReduce")) == [False, True, True, True]
+
+
+@pytest.mark.parametrize("version", [4, 5])
+def test_a_kernel_may_start_long_before_nccl_tells_of_it(version):
+    job = Job(1, gpus_each=2, version=version)
+    comm = job.comm()
+    for lead in MS, MS, 5 * S, 5 * S:
+        job.processes[0].now += lead + MS
+        for function, gpu in zip(("AllReduce", "Send"), job.gpus, strict=True):
+            operation = job.enqueue(comm, gpu, function, lead=lead)
+            operation.start = operation.enqueued - lead + 5 * US
+            job.processes[0].do("start", operation.number, 0, gpu.timer.at(operation.start))
+            job.processes[0].now += US
+            operation.end = job.processes[0].now
+            job.processes[0].do("end", operation.number, 0, gpu.timer.at(operation.end))
+    assert job.largest_error(job.trace()) < 5 * US
+
+
+def test_a_stray_report_spoils_no_other_operation():
+    job = Job(2)
+    comm, gpu = job.comm(), job.gpus[0]
+    first, _ = job.collective(comm, length=MS)
+    gpu.process.now += MS
+    gpu.process.do("end", first.number, 3, gpu.timer.at(gpu.process.now))
+    report_times_of(job, job.enqueue(comm, gpu, "AllReduce"), first)
+    job.collective(comm)
+    trace = job.trace()
+    assert are_timed(trace, "ncclAllReduce") == [True, False, True]
+    assert abs(trace.named("ncclAllReduce", 0)[0].duration - (first.end - first.start)) < 2 * US
 
 
 def test_odd_input_from_nccl_is_survived():

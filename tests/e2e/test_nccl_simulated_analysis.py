@@ -40,11 +40,11 @@ def test_work_on_the_gpu_is_the_region_when_the_host_only_waits_for_it():
     comm = job.comm()
     for _ in range(10):
         starts = [process.now for process in job.processes]
-        for process, begin in zip(job.processes, starts):
+        for process, begin in zip(job.processes, starts, strict=True):
             process.work("synchronize", 6 * MS if process.rank == 1 else 2 * MS)
             process.do("kernel", "attention", begin + US, process.now - US)
         job.collective(comm, length=MS)
-        for process, begin in zip(job.processes, starts):
+        for process, begin in zip(job.processes, starts, strict=True):
             process.do("kernel", "step", begin, process.now)
             process.now += US
     job.run()
@@ -212,6 +212,12 @@ def test_ranks_that_have_only_enqueued_wait_for_one_that_has_not():
     for gpu in job.gpus[1:]:
         job.enqueue(comm, gpu, "AllReduce")
     assert diagnosis_after_killing(job)[0] == [0]
+
+
+def test_an_empty_message_is_waited_for_too():
+    job = Job(2)
+    job.enqueue(job.comm(), job.gpus[0], "Recv", count=0, peer=1)
+    assert diagnosis_after_killing(job)[0] == [1]
 
 
 def test_different_collectives_are_a_mismatch():

@@ -199,7 +199,7 @@ static uint64_t *sequence_of(struct comm *comm, const char *function)
 }
 
 /* The events of the program's call, which version 4 lacks. */
-static void *call_api(struct operation *operation, enum event_type type)
+static void *call_api(struct operation *operation, enum event_type type, bool is_captured)
 {
     const struct comm *comm = operation->comm;
 
@@ -207,21 +207,26 @@ static void *call_api(struct operation *operation, enum event_type type)
         return NULL;
     operation->group_call = start_event(comm, new_descriptor(GROUP_API, NULL, 0));
     record_state(operation->group_call, 23, NULL);
-    void *call = start_event(comm, new_descriptor(type, operation->group_call, 0));
+    unsigned char *descriptor = new_descriptor(type, operation->group_call, 0);
+    PUT(descriptor, type == COLL_API ? 64 : 56, uint8_t, is_captured);
+    void *call = start_event(comm, descriptor);
     stop_event(call);
     record_state(operation->group_call, 24, NULL);
     stop_event(start_event(comm, new_descriptor(KERNEL_LAUNCH, operation->group_call, 0)));
     return call;
 }
 
-/* OPERATION COMM FUNCTION COUNT TYPE PEER CHANNELS ALGORITHM PROTOCOL */
+/* OPERATION COMM FUNCTION COUNT TYPE PEER CHANNELS ALGORITHM PROTOCOL LEAD */
 static void enqueue(const struct line *line, bool is_replay)
 {
     struct operation *operation = &operations[number(line, 2)];
     struct comm *comm = operation->comm = &comms[number(line, 3)];
     bool is_p2p = !strcmp(line->words[4], "Send") || !strcmp(line->words[4], "Recv");
-    void *call = is_replay ? comm->captured_call : call_api(operation, is_p2p ? P2P_API : COLL_API);
 
+    now_ns -= (int64_t)number(line, 11);
+    void *call =
+        is_replay ? comm->captured_call : call_api(operation, is_p2p ? P2P_API : COLL_API, false);
+    now_ns += (int64_t)number(line, 11);
     operation->group = start_event(comm, new_descriptor(GROUP, NULL, 0));
     unsigned char *descriptor =
         new_descriptor(is_p2p ? P2P : COLL, version == 4 ? operation->group : call, comm->rank);
@@ -409,7 +414,7 @@ static void obey(const struct line *given)
     } else if (is(&line, "capture")) {
         struct operation captured = {.comm = &comms[number(&line, 2)]};
 
-        captured.comm->captured_call = call_api(&captured, COLL_API);
+        captured.comm->captured_call = call_api(&captured, COLL_API, true);
         end_enqueueing(&captured);
     } else if (is(&line, "enqueue")) {
         enqueue(&line, false);

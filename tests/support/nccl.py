@@ -123,13 +123,15 @@ class Job:
         return comm
 
     def enqueue(self, comm, gpu, function, count=1024, kind="ncclFloat32", peer=0, **how):
-        """`stop_after` is when NCCL stops the event, which does not hold up the host here."""
+        """The program's call came `lead` earlier. `stop_after` is when NCCL stops the event, which
+        does not hold up the host here."""
         process = gpu.process
         number, process.operation_count = process.operation_count, process.operation_count + 1
         process.do(
             "replay" if how.get("replayed") else "enqueue",
             *(number, gpu.comms[comm.number], function, count, kind, peer, how.get("channels", 1)),
             *how.get("method", ("RING", "LL")),
+            how.get("lead", 0),
         )
         if not how.get("replayed"):
             process.do("enqueued", number, at=process.now + how.get("stop_after", 100))
@@ -220,7 +222,7 @@ class Job:
             own.sort(key=lambda o: (o.name, o.start))
             slices.sort(key=lambda s: (s.name, s.start))
             assert [s.name for s in slices] == [o.name for o in own]
-            pairs += zip(own, slices)
+            pairs += zip(own, slices, strict=True)
         return pairs
 
     def largest_error(self, trace):

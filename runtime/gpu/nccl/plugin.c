@@ -14,12 +14,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The low bits of a handle. Above them are the communicator and then the serial number. */
+/* The low bits of a handle. Above them are a call's ticks, or else the communicator and then the
+ * serial number. */
 enum handle_kind {
-    HANDLE_IGNORED = 1,
+    HANDLE_CALL = 1,
     HANDLE_OPERATION,
     HANDLE_CHANNEL,
     HANDLE_KIND_LIMIT
+};
+
+/* In place of a call's ticks. */
+enum {
+    CALL_UNTOLD,
+    CALL_CAPTURED
 };
 
 /* What the counts stand for must be the same on all ranks, so they go on while tracing is off. */
@@ -48,12 +55,28 @@ static struct nccl_operation_id id_of(const void *handle)
     return (struct nccl_operation_id){(uint32_t)bits / HANDLE_KIND_LIMIT, (uint32_t)(bits >> 32)};
 }
 
+static void *handle_of_call(uint64_t ticks)
+{
+    return (void *)(uintptr_t)(ticks * HANDLE_KIND_LIMIT + HANDLE_CALL);
+}
+
+/* NCCL tells of an operation after it has launched the kernel, but before a graph replays it. */
+static uint32_t lead_of(const void *call, uint64_t ticks)
+{
+    if (kind_of(call) != HANDLE_CALL || call == handle_of_call(CALL_UNTOLD))
+        return NCCL_LEAD_UNTOLD;
+    if (call == handle_of_call(CALL_CAPTURED))
+        return 1;
+    uint64_t lead = ((uintptr_t)handle_of_call(ticks) - (uintptr_t)call) / HANDLE_KIND_LIMIT;
+    return (uint32_t)MIN(lead + 1, NCCL_LEAD_TOO_LONG);
+}
+
 #define COUNT_UP(counter) __atomic_fetch_add(&(counter), 1, __ATOMIC_RELAXED)
 
-ALWAYS_INLINE void append(enum record_kind kind, const void *record, uint32_t words)
+ALWAYS_INLINE void append(uint64_t ticks, enum record_kind kind, const void *record, uint32_t words)
 {
     struct ring_slot slot;
-    uint32_t *payload = ring_open(&slot, clock_ticks(), kind, words);
+    uint32_t *payload = ring_open(&slot, ticks, kind, words);
 
     if (!payload)
         return;
@@ -73,8 +96,18 @@ static uint32_t define_once(struct communicator *comm)
     return session;
 }
 
-static void *enqueue_collective(struct communicator *comm, const struct profiled_collective *given)
+ALWAYS_INLINE void *enqueue(struct nccl_enqueue_record *record, const void *call)
 {
+    uint64_t ticks = clock_ticks();
+
+    record->lead_ticks = lead_of(call, ticks);
+    append(ticks, RECORD_NCCL_ENQUEUE, record, WORDS_OF(*record));
+    return handle_of(record->id, HANDLE_OPERATION);
+}
+
+static void *enqueue_collective(struct communicator *comm, const struct profiled_event *event)
+{
+    const struct profiled_collective *given = &event->collective;
     struct nccl_operation_id id = {comm->block.comm, COUNT_UP(comm->operations)};
     uint32_t ordinal = COUNT_UP(comm->collectives), session = define_once(comm);
 
@@ -93,12 +126,12 @@ static void *enqueue_collective(struct communicator *comm, const struct profiled
         .sequence = (uint32_t)given->sequence,
         .count = given->count,
     };
-    append(RECORD_NCCL_ENQUEUE, &record, WORDS_OF(record));
-    return handle_of(id, HANDLE_OPERATION);
+    return enqueue(&record, event->parent);
 }
 
-static void *enqueue_transfer(struct communicator *comm, const struct profiled_transfer *given)
+static void *enqueue_transfer(struct communicator *comm, const struct profiled_event *event)
 {
+    const struct profiled_transfer *given = &event->transfer;
     struct nccl_operation_id id = {comm->block.comm, COUNT_UP(comm->operations)};
     bool sends = given->function && strcmp(given->function, "Send") == 0;
     bool has_peer = given->peer >= 0 && given->peer < comm->block.size;
@@ -116,8 +149,7 @@ static void *enqueue_transfer(struct communicator *comm, const struct profiled_t
         .ordinal = ordinal,
         .count = given->count,
     };
-    append(RECORD_NCCL_ENQUEUE, &record, WORDS_OF(record));
-    return handle_of(id, HANDLE_OPERATION);
+    return enqueue(&record, event->parent);
 }
 
 ALWAYS_INLINE void record_channel(enum record_kind kind, const void *handle, uint64_t gpu_ns)
@@ -125,7 +157,7 @@ ALWAYS_INLINE void record_channel(enum record_kind kind, const void *handle, uin
     struct nccl_channel_record record = {id_of(handle), gpu_ns};
 
     if (RANKWEAVE_PRIVATE_IS_ON)
-        append(kind, &record, WORDS_OF(record));
+        append(clock_ticks(), kind, &record, WORDS_OF(record));
 }
 
 /* NULL declines the event. */
@@ -133,18 +165,21 @@ static void *start(struct communicator *comm, uint64_t type, const struct profil
 {
     switch (type) {
     case PROFILED_COLLECTIVE:
-        return comm ? enqueue_collective(comm, &event->collective) : NULL;
+        return comm ? enqueue_collective(comm, event) : NULL;
     case PROFILED_TRANSFER:
-        return comm ? enqueue_transfer(comm, &event->transfer) : NULL;
+        return comm ? enqueue_transfer(comm, event) : NULL;
     case PROFILED_CHANNEL:
         if (kind_of(event->parent) != HANDLE_OPERATION)
             return NULL;
         record_channel(RECORD_NCCL_START, event->parent, event->channel.gpu_ns);
         return handle_of(id_of(event->parent), HANDLE_CHANNEL);
     case PROFILED_GROUP:
+        /* NCCL 2.27 tells of a group's operations only if it has a handle. */
+        return handle_of_call(CALL_UNTOLD);
     case PROFILED_COLLECTIVE_CALL:
-        /* NCCL numbers the replays of a graph only if one of these has a handle. */
-        return handle_of((struct nccl_operation_id){0}, HANDLE_IGNORED);
+        return handle_of_call(event->collective_call.is_captured ? CALL_CAPTURED : clock_ticks());
+    case PROFILED_TRANSFER_CALL:
+        return handle_of_call(event->transfer_call.is_captured ? CALL_CAPTURED : clock_ticks());
     default:
         return NULL;
     }
@@ -219,7 +254,7 @@ static int finalize(void *context)
     int saved_errno = errno;
 
     if (comm && RANKWEAVE_PRIVATE_IS_ON)
-        append(RECORD_NCCL_DESTROY, &comm->block.comm, 1);
+        append(clock_ticks(), RECORD_NCCL_DESTROY, &comm->block.comm, 1);
     free(comm);
     errno = saved_errno;
     return PROFILER_SUCCESS;

@@ -3,6 +3,7 @@
 #ifndef RANKWEAVE_GPU_NCCL_PROFILER_ABI_H
 #define RANKWEAVE_GPU_NCCL_PROFILER_ABI_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -12,12 +13,31 @@ enum profiled_type {
     PROFILED_COLLECTIVE = 2,
     PROFILED_TRANSFER = 4,
     PROFILED_CHANNEL = 64,
-    PROFILED_COLLECTIVE_CALL = 512
+    PROFILED_COLLECTIVE_CALL = 512,
+    PROFILED_TRANSFER_CALL = 1024
 };
 
 enum {
     PROFILER_SUCCESS = 0,
     STATE_CHANNEL_ENDED = 22 /* its argument is the time on the GPU */
+};
+
+/* The program's calls, which version 4 lacks. Each is the parent of its operation. */
+struct profiled_collective_call {
+    const char *function;
+    size_t count;
+    const char *datatype;
+    int root;
+    void *stream;
+    bool is_captured;
+};
+
+struct profiled_transfer_call {
+    const char *function;
+    size_t count;
+    const char *datatype;
+    void *stream;
+    bool is_captured;
 };
 
 struct profiled_collective {
@@ -54,6 +74,8 @@ struct profiled_event {
     void *parent;
     int rank;
     union {
+        struct profiled_collective_call collective_call;
+        struct profiled_transfer_call transfer_call;
         struct profiled_collective collective;
         struct profiled_transfer transfer;
         struct profiled_channel channel;

@@ -3,4 +3,5 @@ target_sources(rankweave_trace PRIVATE
     joining.c
     members.c
     nccl_reader.c
-    schedule.c)
+    schedule.c
+    slip.c)

@@ -2,6 +2,7 @@
 
 #include "base/compiler.h"
 #include "trace/nccl/gpu_clock.h"
+#include "trace/nccl/slip.h"
 #include "trace/spool/cursor.h"
 
 /* NCCL does not always say how many channels an operation has, so one is only taken to be over when
@@ -12,12 +13,15 @@ enum {
 
 struct pending {
     struct nccl_operation operation;
+    int64_t enqueued_ns;
     uint32_t starts, ends;
+    bool is_premature;
     bool is_enqueued; /* a flight recorder may have overwritten that */
 };
 
 struct comm_state {
     struct gpu_clock clock;
+    struct slip slip;
     int64_t destroyed_ns;
     uint32_t newest_started; /* a serial number */
     bool has_started, is_destroyed;
@@ -32,6 +36,7 @@ struct joining {
     ARRAY(struct pending) pending; /* oldest first */
     struct map places;             /* in that list, from 1 */
     int64_t first_ns;
+    double ns_per_tick;
 };
 
 typedef bool record_handler(struct joining *joining, const struct record *record, uint32_t comm,
@@ -41,7 +46,6 @@ static bool for_each_record(struct joining *joining, record_handler *handle)
 {
     struct spool_file *file = joining->file;
     const struct process *process = file->process;
-    double ns_per_tick = calibration_ns_per_tick(&process->calibration);
     struct cursor cursor;
     bool handled = true;
 
@@ -53,8 +57,9 @@ static bool for_each_record(struct joining *joining, record_handler *handle)
             !record->words || record->ticks <= file->checkpoint_ticks)
             continue;
         const uint64_t *comm = map_find(&file->nccl.places, record->payload[0]);
-        handled = !comm || handle(joining, record, (uint32_t)*comm,
-                                  calibrated_ns(&process->calibration, ns_per_tick, record->ticks));
+        handled = !comm ||
+                  handle(joining, record, (uint32_t)*comm,
+                         calibrated_ns(&process->calibration, joining->ns_per_tick, record->ticks));
     }
     handled &= !cursor.out_of_memory;
     cursor_free(&cursor);
@@ -89,14 +94,13 @@ static bool is_overtaken(const struct joining *joining, const struct nccl_operat
     return comm->has_started && (int32_t)(comm->newest_started - operation->given.id.serial) > 0;
 }
 
-/* NCCL reports no channel for a message that is empty, or from a rank to itself. */
-static bool needs_the_gpu(const struct joining *joining, const struct nccl_operation *operation)
+/* NCCL reports no channel for such a message. */
+static bool is_to_itself(const struct joining *joining, const struct nccl_operation *operation)
 {
     const struct nccl_enqueue_record *given = &operation->given;
 
-    return given->role == NCCL_COLLECTIVE ||
-           (given->count &&
-            given->peer != joining->file->nccl.comms.items[operation->comm].block.own_rank);
+    return given->role != NCCL_COLLECTIVE &&
+           given->peer == joining->file->nccl.comms.items[operation->comm].block.own_rank;
 }
 
 /* `is_open` if nothing more will be heard of it only because the recording ends. */
@@ -107,7 +111,7 @@ static enum nccl_fate fate_of(const struct joining *joining, const struct pendin
     bool is_newest = !is_overtaken(joining, operation);
 
     if (!pending->starts)
-        return is_open && is_newest && needs_the_gpu(joining, operation) ? NCCL_QUEUED
+        return is_open && is_newest && !is_to_itself(joining, operation) ? NCCL_QUEUED
                                                                          : NCCL_ENQUEUED;
     if (pending->ends < pending->starts)
         return is_open ? NCCL_RUNNING : NCCL_ABANDONED;
@@ -122,6 +126,10 @@ static bool retire(struct joining *joining, struct pending *pending, enum nccl_f
 
     if (!pending->is_enqueued)
         return true;
+    if (pending->is_premature || slip_affects(&comm->slip, operation->given.id.serial)) {
+        operation->start_ns = operation->end_ns = pending->enqueued_ns;
+        fate = fate == NCCL_RUNNING || fate == NCCL_QUEUED ? fate : NCCL_ENQUEUED;
+    }
     operation->fate = fate == NCCL_QUEUED && comm->is_held_up ? NCCL_ENQUEUED : fate;
     comm->is_held_up |= fate == NCCL_QUEUED || fate == NCCL_RUNNING;
     if (fate == NCCL_ABANDONED && comm->is_destroyed)
@@ -193,10 +201,16 @@ static void take_channel(struct joining *joining, struct pending *pending,
         time_ns = gpu_clock_host_ns(&comm->clock, (int64_t)channel.gpu_ns);
     time_ns = MAX(MIN(time_ns, heard_ns), joining->first_ns);
     if (record->kind == RECORD_NCCL_END) {
+        /* If NCCL misses a channel's start, it gives its end to an earlier channel's handle. */
+        if (pending->ends == pending->starts)
+            return;
         pending->ends++;
         operation->end_ns = MAX(operation->end_ns, time_ns);
         return;
     }
+    if (pending->is_enqueued && !pending->is_premature)
+        pending->is_premature = slip_check_start(
+            &comm->slip, &operation->given, pending->enqueued_ns - time_ns, joining->ns_per_tick);
     operation->start_ns = pending->starts++ ? MIN(operation->start_ns, time_ns) : time_ns;
     if (!is_overtaken(joining, operation))
         comm->newest_started = channel.id.serial;
@@ -221,7 +235,10 @@ static bool take_record(struct joining *joining, const struct record *record, ui
         take_channel(joining, pending, record, time_ns);
     } else if (given.role < NCCL_ROLE_COUNT) {
         pending->is_enqueued = true;
+        pending->enqueued_ns = time_ns;
         pending->operation.given = given;
+        if (is_to_itself(joining, &pending->operation))
+            slip_note_message_to_itself(&joining->comms[comm].slip, &given);
         if (!pending->starts)
             pending->operation.start_ns = time_ns;
     }
@@ -232,8 +249,12 @@ bool nccl_join_records(struct spool_file *file, nccl_operation_taker *take, void
 {
     const struct process *process = file->process;
     size_t comm_count = file->nccl.comms.count;
-    struct joining joining = {file, take, context, calloc(comm_count + 1, sizeof *joining.comms),
-                              .first_ns = process_local_ns(process, process->first_ticks)};
+    struct joining joining = {file,
+                              take,
+                              context,
+                              calloc(comm_count + 1, sizeof *joining.comms),
+                              .first_ns = process_local_ns(process, process->first_ticks),
+                              .ns_per_tick = calibration_ns_per_tick(&process->calibration)};
     bool joined = joining.comms && for_each_record(&joining, observe_clock);
 
     for (size_t i = 0; joined && i < comm_count; i++)
@@ -245,6 +266,8 @@ bool nccl_join_records(struct spool_file *file, nccl_operation_taker *take, void
 
         joined = retire(&joining, pending, fate_of(&joining, pending, is_open));
     }
+    for (size_t i = 0; joined && i < comm_count; i++)
+        slip_warn(&joining.comms[i].slip, &file->nccl.comms.items[i].block);
     for (size_t i = 0; joining.comms && i < comm_count; i++)
         gpu_clock_free(&joining.comms[i].clock);
     free(joining.comms);
