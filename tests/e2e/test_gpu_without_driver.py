@@ -40,7 +40,8 @@ def test_cuda_spans_with_the_toolkits_stub_of_a_driver():
     gpu_program("cuda_runtime_user")
     runtime = re.search(r"CUDART_LIBRARY:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
     stub = Path(runtime).parent / "stubs" / "libcuda.so"
-    assert_degrades([stub if stub.exists() else pytest.skip("the toolkit has no stub")])
+    result = assert_degrades([stub if stub.exists() else pytest.skip("the toolkit has no stub")])
+    assert "too old" not in result.stderr, "we call a function that NVIDIA's driver lacks"
 
 
 def test_cuda_spans_with_a_driver_that_lacks_our_functions():

@@ -102,7 +102,7 @@ def test_arrows_lead_from_each_span_to_its_slice_in_every_format():
         ("capture", 4, []),
         ("hang", 17000, ["too many spans", "the recording ended first"]),
         ("reset", 5, ["the context was destroyed"]),
-        ("own_context", 2, ["the context was destroyed"]),
+        ("own_context", 4, ["the context was destroyed"]),
         ("fault", 2, ["CUDA_ERROR_ILLEGAL_ADDRESS"]),
         ("fork", 1, ["forked"]),
         ("unloading", 2, ["the process was exiting", "the recording ended first"]),

@@ -49,8 +49,7 @@ bool context_is_alive(struct context *context)
     return false;
 }
 
-/* Only the handle of a primary context outlasts it, so another is safe only while it is current. */
-static bool can_be_asked(const struct context *context)
+bool context_can_be_asked(const struct context *context)
 {
     CUcontext current = NULL;
 
@@ -64,7 +63,7 @@ static bool catch_up(struct context *context, uint64_t ticks)
 
     if (pthread_mutex_trylock(&context->mutex) != 0)
         return false;
-    if (context->timings.owed && can_be_asked(context) && context_is_alive(context) &&
+    if (context->timings.owed && context_can_be_asked(context) && context_is_alive(context) &&
         !driver_enter(context->handle, &visit)) {
         is_done = timings_catch_up(&context->timings, ticks);
         driver_leave(&visit);

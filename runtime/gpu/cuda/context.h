@@ -28,6 +28,9 @@ CUresult contexts_ban(void);
 /* The handle must be current. On success, the context is locked. */
 CUresult context_lock_current(CUcontext handle, struct context **locked);
 
+/* Only the handle of a primary context outlasts it, so another is safe only while it is current. */
+bool context_can_be_asked(const struct context *context);
+
 /* Call with the lock held. If it is not, its spans have been counted as lost. */
 bool context_is_alive(struct context *context);
 

@@ -37,13 +37,17 @@ static uint64_t next_arrow(void)
     return __atomic_add_fetch(&latest, 1, __ATOMIC_RELAXED);
 }
 
+static bool is_default(CUstream stream)
+{
+    return !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+}
+
 /* A thread that has made no CUDA call has no context, and the runtime will give it device 0's. */
 static CUresult context_of(CUstream stream, CUcontext *handle)
 {
     CUresult result = driver.stream_context(stream, handle);
-    bool is_default = !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
 
-    return result == CUDA_ERROR_INVALID_CONTEXT && is_default &&
+    return result == CUDA_ERROR_INVALID_CONTEXT && is_default(stream) &&
                    (*handle = driver_primary_context(0))
                ? CUDA_SUCCESS
                : result;
@@ -157,12 +161,15 @@ struct timing *cuda_timing_begin(rankweave_site *site, struct CUstream_st *strea
     return begin_timing(site, stream, true);
 }
 
+/* A stream of the program's own outlasts the span, and so vouches for the context's handle. */
 static bool has_its_context(const struct timing *timing)
 {
     struct context *context = timing->context;
 
     pthread_mutex_lock(&context->mutex);
-    bool has_it = timing->context_id == context->id && context_is_alive(context);
+    bool has_it = timing->context_id == context->id &&
+                  (!is_default(timing->stream) || context_can_be_asked(context)) &&
+                  context_is_alive(context);
     pthread_mutex_unlock(&context->mutex);
     return has_it;
 }

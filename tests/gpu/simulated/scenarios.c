@@ -246,7 +246,9 @@ static void own_context(void)
         timed("flushed", NULL, MS);
         CHECK_EQ(rankweave_flush(), 0);
         lost(NULL);
+        RANKWEAVE_CUDA_BEGIN("lost", NULL);
         simulated_reset_device();
+        RANKWEAVE_CUDA_END();
         CHECK_EQ(rankweave_flush(), 0);
     }
 }
