@@ -6,6 +6,7 @@ import pytest
 
 from support.build import program
 from support.jobs import TRACE, mpirun, rankweave, traced, under_rankweave
+from support.samples import need_perf_events
 from support.synthetic import Synthetic, report_on
 from support.toolchain import compile_with, mpi_compiler
 
@@ -107,6 +108,7 @@ def test_a_real_rank_that_sleeps():
 
 
 def test_an_unannotated_program_is_explained():
+    need_perf_events()
     uneven = compile_with(mpi_compiler("mpicc"), "plain/uneven.c", "-O2", "-g", "-lm")
     traced(2, uneven)
     verdict = report_on(TRACE)["verdict"]
