@@ -29,6 +29,7 @@ struct known_image {
 static struct known_image *newest;
 static const char *file_names[IMAGE_LIMIT];
 static int threads_in_loader, forks_under_way;
+static bool loader_is_torn;
 
 typedef int image_visitor(struct dl_phdr_info *image, size_t size, void *context);
 
@@ -36,8 +37,8 @@ typedef int image_visitor(struct dl_phdr_info *image, size_t size, void *context
 static bool ask_loader(image_visitor *visit, void *context)
 {
     __atomic_add_fetch(&threads_in_loader, 1, __ATOMIC_SEQ_CST);
-    bool is_answered =
-        !__atomic_load_n(&forks_under_way, __ATOMIC_SEQ_CST) && dl_iterate_phdr(visit, context);
+    bool is_answered = !loader_is_torn && !__atomic_load_n(&forks_under_way, __ATOMIC_SEQ_CST) &&
+                       dl_iterate_phdr(visit, context);
     __atomic_sub_fetch(&threads_in_loader, 1, __ATOMIC_SEQ_CST);
     return is_answered;
 }
@@ -61,6 +62,12 @@ static void after_fork_in_parent(void)
 static void after_fork_in_child(void)
 {
     threads_in_loader = forks_under_way = 0;
+    loader_is_torn = _r_debug.r_state != RT_CONSISTENT;
+}
+
+const char *images_loader_problem(void)
+{
+    return loader_is_torn ? "a fork in the middle of dlopen() or dlclose()" : NULL;
 }
 
 __attribute__((constructor)) static void watch_forks(void)
@@ -141,10 +148,14 @@ static int describe_if_holding(struct dl_phdr_info *image, size_t size, void *co
 static void find_mapped_path(struct search *search)
 {
     static char text[2 * PATH_MAX];
-    int fd = open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+    struct kept_file maps;
     size_t kept = 0;
+    off_t at = 0;
 
-    for (ssize_t size; fd >= 0 && (size = read(fd, text + kept, sizeof text - kept - 1)) > 0;) {
+    /* On the sampler's thread, the program may meanwhile close the descriptor and reuse it. */
+    kept_file_take(&maps, open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC));
+    for (ssize_t size; (size = pread(maps.fd, text + kept, sizeof text - kept - 1, at)) > 0;
+         at += size) {
         char *line = text, *rest;
 
         text[kept + (size_t)size] = '\0';
@@ -159,8 +170,7 @@ static void find_mapped_path(struct search *search)
         }
         memmove(text, line, kept = strlen(line));
     }
-    if (fd >= 0)
-        close(fd);
+    kept_file_close(&maps);
 }
 
 static void define(const struct known_image *image)

@@ -18,6 +18,9 @@ void images_locate(uint64_t *addresses, size_t count) PRIVATE_EXPORT(images_loca
 const char *images_file_name(uint64_t location) PRIVATE_EXPORT(images_file_name);
 bool images_is_ours(uint64_t location) PRIVATE_EXPORT(images_is_ours);
 
+/* NULL, or why this process must not call the loader, which would abort or hang it. */
+const char *images_loader_problem(void);
+
 /* Call this with the session lock held. */
 void images_define_all(void);
 

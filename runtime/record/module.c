@@ -1,6 +1,7 @@
 #include "record/module.h"
 
 #include "base/files.h"
+#include "record/images.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -23,13 +24,18 @@ __attribute__((constructor)) static void locate_module(void)
     errno = saved_errno;
 }
 
-const void *module_find(const char *file, const char *entry)
+const void *module_find(const char *file, const char *entry, const char **problem)
 {
     char path[PATH_MAX];
+
+    if ((*problem = images_loader_problem()))
+        return NULL;
     void *library =
         dlopen(path_format(path, "%s%s", module_folder, file) ? path : file, RTLD_NOW | RTLD_LOCAL);
-
-    return library ? dlsym(library, entry) : NULL;
+    const void *module = library ? dlsym(library, entry) : NULL;
+    if (!module)
+        *problem = dlerror();
+    return module;
 }
 
 const struct gather_module *module_load(const char **problem)
@@ -37,10 +43,8 @@ const struct gather_module *module_load(const char **problem)
     const struct gather_module *module = __atomic_load_n(&loaded, __ATOMIC_ACQUIRE);
 
     if (!module)
-        module = module_find(GATHER_MODULE_FILE, GATHER_MODULE_ENTRY);
+        module = module_find(GATHER_MODULE_FILE, GATHER_MODULE_ENTRY, problem);
     if (module)
         __atomic_store_n(&loaded, module, __ATOMIC_RELEASE);
-    else
-        *problem = dlerror();
     return module;
 }

@@ -7,7 +7,7 @@
 /* NULL, with the reason, on failure. Once all destructors have run, loading a library would
  * initialise those it needs a second time: whoever needs it that late also calls this before. */
 const struct gather_module *module_load(const char **problem) PRIVATE_EXPORT(module_load);
-/* Loads another module from our folder. After NULL, dlerror() has the reason. */
-const void *module_find(const char *file, const char *entry);
+/* Loads another module from our folder. */
+const void *module_find(const char *file, const char *entry, const char **problem);
 
 #endif

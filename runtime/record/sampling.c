@@ -9,7 +9,6 @@
 #include "record/spool.h"
 #include "trace/spool/spool_reader.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -42,11 +41,13 @@ void sampling_start(void)
 {
     const struct settings *settings = &session_identity()->settings;
     int saved_errno = errno, cancel_state;
+    const char *problem;
 
     if (!settings_need_sampler(settings) || !session_is_recording())
         return;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    const struct sample_module *module = module_find(SAMPLE_MODULE_FILE, SAMPLE_MODULE_ENTRY);
+    const struct sample_module *module =
+        module_find(SAMPLE_MODULE_FILE, SAMPLE_MODULE_ENTRY, &problem);
     if (module) {
         module->start(
             &(struct sample_request){settings->sample_hz ?: settings->counters * COUNTING_HZ,
@@ -54,7 +55,7 @@ void sampling_start(void)
     } else {
         char text[512];
 
-        snprintf(text, sizeof text, "samples and scheduling, because of %s", dlerror());
+        snprintf(text, sizeof text, "samples and scheduling, because of %s", problem);
         report_missing(text, true);
     }
     pthread_setcancelstate(cancel_state, NULL);

@@ -1,6 +1,7 @@
 #include "record/unwinder.h"
 
 #include "base/notice.h"
+#include "record/images.h"
 #include "record/session.h"
 
 #include <dlfcn.h>
@@ -30,7 +31,7 @@ static bool load(void)
 {
     if (__atomic_load_n(&libgcc.backtrace, __ATOMIC_ACQUIRE))
         return true;
-    if (__atomic_load_n(&is_missing, __ATOMIC_RELAXED))
+    if (__atomic_load_n(&is_missing, __ATOMIC_RELAXED) || images_loader_problem())
         return false;
     void *library = dlopen("libgcc_s.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library) {

@@ -39,7 +39,8 @@ enum stage {
 static uint32_t stage, own_id, rounds_asked, rounds_answered;
 /* Held during a round. A child must not inherit the loader's lock from us, nor a descriptor. */
 static pthread_mutex_t round_mutex = PTHREAD_MUTEX_INITIALIZER;
-static __thread bool holds_rounds_off;
+/* The forking thread that holds it. The first use of a thread-local would wait for the loader. */
+static uint32_t forker;
 
 static struct plan plan;
 static thread_list threads;
@@ -218,13 +219,16 @@ static void before_fork(void)
 
     clock_gettime(CLOCK_REALTIME, &deadline);
     deadline.tv_sec += PATIENCE_MS / 1000;
-    holds_rounds_off = pthread_mutex_timedlock(&round_mutex, &deadline) == 0;
+    if (pthread_mutex_timedlock(&round_mutex, &deadline) == 0)
+        __atomic_store_n(&forker, (uint32_t)gettid(), __ATOMIC_SEQ_CST);
 }
 
 static void after_fork_in_parent(void)
 {
-    if (holds_rounds_off)
-        pthread_mutex_unlock(&round_mutex);
+    if (get(&forker) != (uint32_t)gettid())
+        return;
+    __atomic_store_n(&forker, 0, __ATOMIC_SEQ_CST);
+    pthread_mutex_unlock(&round_mutex);
 }
 
 static void after_fork_in_child(void)
@@ -232,6 +236,7 @@ static void after_fork_in_child(void)
     int saved_errno = errno;
 
     round_mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    forker = 0;
     release_all(true);
     stage = STAGE_IDLE;
     errno = saved_errno;

@@ -1,12 +1,13 @@
 """Sampling leaves the program alone, and says what it could not do."""
 
 import errno
+import os
 import sys
 from pathlib import Path
 
 import pytest
 
-from support.build import need_mpi
+from support.build import CC, need_mpi, program
 from support.faults import fault_library
 from support.jobs import (
     TRACE,
@@ -55,6 +56,16 @@ def test_only_a_child_that_records_is_sampled():
     assert {sample.pid for sample in trace.within("less")} == {child["pid"]}
     assert trace.cpu_ms("less") == about(50) and trace.cpu_ms("most") == about(40)
     assert files() == [TRACE]
+
+
+def test_a_child_that_is_forked_during_dlopen_leaves_the_loader_alone():
+    library = [CC, "-shared", "-xc", os.devnull, "-xnone", "-Wl,--no-as-needed", "-o"]
+    run([*library, "pipe.so"])
+    run([*library, "slow.so", "./pipe.so"])
+    os.remove("pipe.so")
+    os.mkfifo("pipe.so")
+    run(under_rankweave(program("forks_in_dlopen"), options=[*AT_1_KHZ, "--stacks", "all"]))
+    assert Sampled(TRACE).named("child")
 
 
 def test_a_shell_and_its_helpers_write_nothing():
