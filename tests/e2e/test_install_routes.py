@@ -73,6 +73,7 @@ def build(tmp_path_factory):
 
     def build(source, *options, target="rankweave-product"):
         settings = {**GENERATOR, "CCACHE_DIR": cache, "CCACHE_BASEDIR": Path.cwd()}
+        settings["CCACHE_DEPEND"] = 1  # or each miss would run the preprocessor twice
         settings["CMAKE_C_COMPILER_LAUNCHER"] = shutil.which("ccache") or ""
         run(["cmake", "-S", source, "-B", "build tree", *QUICK, *options], settings)
         run(
