@@ -76,8 +76,8 @@ static bool add_place(struct sample_catalog *catalog, const struct frame *frames
 static bool take_location(struct sample_catalog *catalog, const struct code *code,
                           uint64_t location)
 {
-    static const struct frame unseen[] = {[LOCATION_TRUNCATED] = {"(truncated)", "", "", ""},
-                                          [LOCATION_KERNEL] = {"(kernel)", "", "", ""}};
+    static const struct frame unseen[] = {[LOCATION_TRUNCATED] = {"(truncated)", "", "", "", 0, 0},
+                                          [LOCATION_KERNEL] = {"(kernel)", "", "", "", 0, 0}};
     uint64_t *number = map_insert(&catalog->place_numbers, location);
 
     if (!number || *number)

@@ -51,7 +51,8 @@ extern __thread struct machine_thread {
 } machine_thread;
 
 /* Locks the machine for the rest of the scope, and lets this much time pass, with some jitter. */
-#define MACHINE_CALL(ns) __attribute__((cleanup(machine_leave))) int call = machine_enter(ns)
+#define MACHINE_CALL(ns) \
+    __attribute__((cleanup(machine_leave), unused)) int call = machine_enter(ns)
 int machine_enter(int64_t ns);
 void machine_leave(const int *call);
 
