@@ -204,6 +204,7 @@ def test_the_times_of_earlier_operations_are_not_shown(how):
         "ncclBroadcast",
     }
     assert len(trace.slices) == 10 and len(warnings) == 1 and "earlier operations" in warnings[0]
+    assert "6 of 10 NCCL operations have no GPU time" in rankweave("report", TRACE).stderr
 
 
 def test_version_4_is_not_believed_after_a_message_to_oneself():

@@ -59,6 +59,7 @@ def test_a_balanced_job_has_no_culprit():
     job.steps(job.comm(), 20)
     job.run()
     assert answer("report", SPOOL)["verdict"]["kind"] == "balanced"
+    assert "no GPU time" not in rankweave("report", SPOOL).stderr
 
 
 def test_a_delay_is_traced_through_a_pipeline_of_grouped_messages():

@@ -48,7 +48,7 @@ struct reading {
     struct site_facts *sites;
     open_slices *threads;
     ARRAY(uint32_t) busy_threads; /* those with a slice open that is no operation */
-    size_t open_operations;
+    size_t open_operations, untimed;
     uint32_t last_call, last_call_segment;
     /* The rank's work ends at MPI_Finalize, or in an operation that it never gets past. */
     int64_t finalize_ns, stuck_ns;
@@ -212,6 +212,8 @@ static void note_arrival(struct reading *reading, const struct open_slice *slice
                                    false};
     struct detail sequence;
 
+    reading->untimed += end->flags & EVENT_ESTIMATED &&
+                        (slice->site->pattern || end->peer != reading->process->rank);
     if (!comm || end->flags & EVENT_ESTIMATED)
         return;
     if (slice->site->pattern && details_find(event_details(end), "sequence", &sequence) &&
@@ -298,7 +300,8 @@ static void keep_lane(struct reading *reading)
         *lane = (struct lane){0};
 }
 
-bool nccl_read_lane(struct timelines *timelines, size_t rank_index, nccl_arrivals *arrivals)
+bool nccl_read_lane(struct timelines *timelines, size_t rank_index, nccl_arrivals *arrivals,
+                    size_t *untimed)
 {
     struct reader *reader = timelines->run->ranks.items[rank_index].reader;
     const struct process *process = &reader->process;
@@ -327,6 +330,7 @@ bool nccl_read_lane(struct timelines *timelines, size_t rank_index, nccl_arrival
     reader->rewind(reader);
     if (!reading.failed && reading.last_call != NO_REGION)
         keep_lane(&reading);
+    __atomic_fetch_add(untimed, reading.untimed, __ATOMIC_RELAXED);
 
     for (size_t i = 0; reading.threads && i < process->threads.count; i++)
         ARRAY_FREE(reading.threads[i]);

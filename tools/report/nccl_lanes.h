@@ -25,7 +25,9 @@ struct nccl_arrival {
 
 typedef ARRAY(struct nccl_arrival) nccl_arrivals;
 
-/* Adds to the arrivals. False when memory runs out. */
-bool nccl_read_lane(struct timelines *timelines, size_t rank_index, nccl_arrivals *arrivals);
+/* Adds to the arrivals, and atomically to the count of operations with no GPU time. False when
+ * memory runs out. */
+bool nccl_read_lane(struct timelines *timelines, size_t rank_index, nccl_arrivals *arrivals,
+                    size_t *untimed);
 
 #endif

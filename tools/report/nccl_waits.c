@@ -14,6 +14,7 @@ struct resolving {
     nccl_arrivals *arrivals; /* by rank index */
     /* By key: a lane in the high half and a segment, which is never 0, in the low one. */
     struct map latest, roots;
+    size_t untimed;
 };
 
 static int64_t start_of(const struct timelines *timelines, uint64_t place)
@@ -117,7 +118,21 @@ static bool read_rank(void *context, size_t index, size_t worker)
     struct resolving *resolving = context;
 
     (void)worker;
-    return nccl_read_lane(resolving->timelines, index, &resolving->arrivals[index]);
+    return nccl_read_lane(resolving->timelines, index, &resolving->arrivals[index],
+                          &resolving->untimed);
+}
+
+/* The verdict would take the lack of times for a lack of waiting. */
+static void warn_of_untimed(const struct resolving *resolving, size_t rank_count)
+{
+    size_t all = resolving->untimed;
+
+    for (size_t i = 0; i < rank_count; i++)
+        all += resolving->arrivals[i].count;
+    if (resolving->untimed > all / 10)
+        notice("%zu of %zu NCCL operations have no GPU time, so the report misses their waiting. "
+               "The trace marks them enqueue_only",
+               resolving->untimed, all);
 }
 
 bool run_has_nccl(const struct run *run)
@@ -138,6 +153,8 @@ bool nccl_timelines_load(struct timelines *timelines, const struct run *run)
 
     if (!resolving.arrivals || is_read != is_resolved)
         notice(OUT_OF_MEMORY);
+    if (is_resolved)
+        warn_of_untimed(&resolving, run->ranks.count);
     for (size_t i = 0; resolving.arrivals && i < run->ranks.count; i++)
         ARRAY_FREE(resolving.arrivals[i]);
     free(resolving.arrivals);
