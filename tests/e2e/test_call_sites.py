@@ -107,6 +107,8 @@ def test_the_report_and_queries_go_by_call_sites_in_every_format():
             [1],
             f"between MPI_Barrier (solver.c:{first}) and MPI_Barrier (solver.c:{second}) in solve",
         )
+        text = " ".join(rankweave("report", name).stdout.split())
+        assert f"rank 1: {verdict['region']} (" in text
         rows = table("name function line", "locations", name, "--category", "mpi")
         assert sorted(rows) == sorted((f"MPI_{s[0]}", s[1], s[3]) for s in SOLVER)
         assert table("count", "zones", name, "--name", "MPI_Barrier") == [(20,)]

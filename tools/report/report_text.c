@@ -167,13 +167,13 @@ static void print_waits(const json_t *report)
 
         if (caused_ns > waiting_ns / 200)
             print_wrapped(
-                i ? "" : "caused by", "%3.0f%% rank %lld: %.48s (%.0f%% of it through others)",
+                i ? "" : "caused by", "%3.0f%% rank %lld: %.300s (%.0f%% of it through others)",
                 percent(caused_ns, waiting_ns), (long long)integer_at(item, "rank"),
                 text_at(item, "region"), percent(integer_at(item, "knock_on_ns"), caused_ns));
     }
     for (size_t i = 0;
          i < ITEMS_SHOWN && (item = json_array_get(json_object_get(path, "regions"), i)); i++)
-        print_wrapped(i ? "" : "critical path", "%3.0f%% %.48s (%s over the mean rank)",
+        print_wrapped(i ? "" : "critical path", "%3.0f%% %.300s (%s over the mean rank)",
                       percent(integer_at(item, "path_ns"), integer_at(path, "length_ns")),
                       text_at(item, "region"), time_at(item, "imbalance_ns").text);
 }
