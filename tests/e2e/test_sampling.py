@@ -69,6 +69,16 @@ def test_stacks_lead_through_libraries_the_vdso_stubs_and_signals():
     assert {"libm.so.6", "libc.so.6", "linux-vdso.so.1"} <= images
 
 
+def test_a_stripped_function_is_named_for_its_start():
+    run(["objcopy", "--strip-all", SAMPLED, "bare"])
+    run(under_rankweave("./bare", "shares", options=AT_1_KHZ))
+    symbols = [line.split() for line in run(["nm", SAMPLED]).stdout.splitlines()]
+    starts = {f"bare+{int(s[0], 16):#x}": s[2] for s in symbols if len(s) == 3}
+    trace = Sampled(TRACE)
+    (most,) = (start for start, name in starts.items() if name.split(".")[0] == "most")
+    assert trace.cpu_ms(most) == about(240)
+
+
 def test_a_stack_that_outruns_the_copy_keeps_its_inner_frames():
     _, trace = sampled("deep")
     stacks = {sample.stack for sample in trace.samples if sample.stack[-1] == "most"}

@@ -86,6 +86,10 @@ static bool take_location(struct sample_catalog *catalog, const struct code *cod
     if (location == LOCATION_TRUNCATED || location == LOCATION_KERNEL)
         return add_place(catalog, &unseen[location], 1);
     const struct frames *frames = symbols_resolve(code, location);
+    /* Or else each of its instructions would count as a function. */
+    if (frames && frames->nameless_start)
+        frames =
+            symbols_resolve(code, location_in(location_image(location), frames->nameless_start));
     return frames && add_place(catalog, frames->items, frames->count);
 }
 

@@ -3,6 +3,7 @@
 #include "base/notice.h"
 #include "trace/symbols/debug_info.h"
 #include "trace/symbols/elf_file.h"
+#include "trace/symbols/function_starts.h"
 #include "trace/symbols/names.h"
 #include "trace/symbols/symbol_table.h"
 
@@ -48,6 +49,11 @@ void image_file_look_up(struct image_file *file, uint64_t offset, frame_taker *t
         return;
     name_from_symbol(symbol, name);
     take(context, &(struct frame){.function = name, .file = "", .function_file = ""});
+}
+
+uint64_t image_file_function_start(struct image_file *file, uint64_t offset)
+{
+    return function_start(file->own.elf, offset);
 }
 
 void image_file_close(struct image_file *file)

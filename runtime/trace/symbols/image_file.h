@@ -13,6 +13,8 @@ typedef void frame_taker(void *context, const struct frame *frame);
 struct image_file *image_file_open(const struct image *image, const char **problem);
 /* Gives the frames at an offset, innermost first, or none. */
 void image_file_look_up(struct image_file *file, uint64_t offset, frame_taker *take, void *context);
+/* Where the function at an offset starts, even if it has no symbol; or 0. */
+uint64_t image_file_function_start(struct image_file *file, uint64_t offset);
 void image_file_close(struct image_file *file);
 
 #endif

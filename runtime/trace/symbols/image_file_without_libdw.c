@@ -12,6 +12,12 @@ void image_file_look_up(struct image_file *file, uint64_t offset, frame_taker *t
     (void)file, (void)offset, (void)take, (void)context;
 }
 
+uint64_t image_file_function_start(struct image_file *file, uint64_t offset)
+{
+    (void)file, (void)offset;
+    return 0;
+}
+
 void image_file_close(struct image_file *file)
 {
     (void)file;

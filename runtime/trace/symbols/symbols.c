@@ -114,7 +114,7 @@ struct lookup {
     struct known_file *known;
     const struct image *image;
     const char *path;
-    uint64_t offset;
+    uint64_t offset, nameless_start;
     struct frames *frames;
     bool out_of_memory;
 };
@@ -143,6 +143,7 @@ static void take_frame(void *context, const struct frame *given)
         return;
     frames->items[count] = frame;
     frames->count = count + 1;
+    frames->nameless_start = lookup->nameless_start;
     lookup->frames = frames;
 }
 
@@ -152,8 +153,11 @@ static void *read_frames(void *context)
 
     if (!lookup->known->file)
         open_file(lookup->known, lookup->image);
-    if (lookup->known->file)
-        image_file_look_up(lookup->known->file, lookup->offset, take_frame, lookup);
+    if (!lookup->known->file)
+        return NULL;
+    image_file_look_up(lookup->known->file, lookup->offset, take_frame, lookup);
+    if (!lookup->frames)
+        lookup->nameless_start = image_file_function_start(lookup->known->file, lookup->offset);
     return NULL;
 }
 

@@ -17,6 +17,7 @@ struct frame {
 /* At least one, innermost first. All but the last were inlined. */
 struct frames {
     size_t count;
+    uint64_t nameless_start; /* the offset at which a function without a symbol starts, or 0 */
     struct frame items[];
 };
 
