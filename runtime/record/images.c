@@ -251,6 +251,15 @@ void images_locate(uint64_t *addresses, size_t count)
     }
 }
 
+const char *images_path(uint64_t location)
+{
+    const struct known_image *image = __atomic_load_n(&newest, __ATOMIC_ACQUIRE);
+
+    while (image && image->block.image != location_image(location))
+        image = image->older;
+    return image ? image->path : "";
+}
+
 const char *images_file_name(uint64_t location)
 {
     return file_names[location_image(location) % IMAGE_LIMIT] ?: "";

@@ -14,7 +14,9 @@
 /* Turns addresses of this process, in place, into locations, which spool_format.h explains. */
 void images_locate(uint64_t *addresses, size_t count) PRIVATE_EXPORT(images_locate);
 
-/* Without its folder; "" for a location in no image. */
+/* "" for a location in no image. */
+const char *images_path(uint64_t location) PRIVATE_EXPORT(images_path);
+/* The same without its folder, and quicker. */
 const char *images_file_name(uint64_t location) PRIVATE_EXPORT(images_file_name);
 bool images_is_ours(uint64_t location) PRIVATE_EXPORT(images_is_ours);
 

@@ -3,8 +3,8 @@
 #include "base/array.h"
 #include "base/files.h"
 #include "base/hash.h"
+#include "record/images.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <link.h>
 #include <string.h>
@@ -143,15 +143,17 @@ static bool open_as(struct loaded_file *file, const char *path)
     return file->rules;
 }
 
-/* The loader has no name for the program. The first link ends with the first thread, and both lead
- * to the loader if that was run as a command. */
+/* The loader has no name for the program, and a relative one may be from another working folder.
+ * The link ends with the first thread, and leads to the loader if that was run as a command. */
 static void open_file(struct loaded_file *file)
 {
+    uint64_t location = file->start;
+
     file->was_opened = true;
-    if (*file->path)
-        open_as(file, file->path);
-    else if (!open_as(file, "/proc/self/exe") && !open_as(file, "/proc/thread-self/exe"))
-        open_as(file, program_invocation_name);
+    if (open_as(file, *file->path ? file->path : "/proc/self/exe"))
+        return;
+    images_locate(&location, 1);
+    open_as(file, images_path(location));
 }
 
 bool loaded_files_find_frame(uint64_t address, Dwarf_Frame **frame)

@@ -1,6 +1,7 @@
 """Samples, scheduling and counters, against CPU time that was planted."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -67,6 +68,17 @@ def test_stacks_lead_through_libraries_the_vdso_stubs_and_signals():
     assert not [s for s in trace.within("(truncated)") if min(during) < s.time < max(during)]
     images = {Path(s.args["image"]).name for s in trace.slices if "image" in s.args}
     assert {"libm.so.6", "libc.so.6", "linux-vdso.so.1"} <= images
+
+
+def test_stacks_lead_through_files_that_were_loaded_from_a_former_folder():
+    linked = run(["ldd", SAMPLED]).stdout
+    Path("libm.so.6").symlink_to(re.search(r"libm\.so\.6 => (\S+)", linked)[1])
+    loader = [re.search(r"/\S*ld-linux\S*", linked)[0], "--library-path", "."]
+    run(under_rankweave(*loader, os.path.relpath(SAMPLED), "moves", options=AT_1_KHZ))
+    trace = Sampled(TRACE)
+    in_libm = {s.name for s in trace.slices if "libm.so" in s.args.get("image", "")}
+    stacks = [s.stack for s in trace.samples if s.stack[-1] in in_libm]
+    assert sum(is_in_order(["_start", "in_libm"], s) for s in stacks) > len(stacks) / 2
 
 
 def test_a_stripped_function_is_named_for_its_start():

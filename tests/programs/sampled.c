@@ -126,6 +126,12 @@ OWN_FRAME void callers(void)
     sink += 1;
 }
 
+static void moves(void)
+{
+    insist(chdir("/") == 0, "chdir");
+    in_libm();
+}
+
 static void deep(void)
 {
     recurse(1000, 16);
@@ -359,6 +365,7 @@ int main(int argc, char **argv)
     }
     SCENE(shares)
     SCENE(callers)
+    SCENE(moves)
     SCENE(deep)
     SCENE(threads)
     SCENE(outlived)
