@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -30,38 +31,70 @@ static struct known_image *newest;
 static const char *file_names[IMAGE_LIMIT];
 static int threads_in_loader, forks_under_way;
 static bool loader_is_torn;
+/* Also 1 while the thread forks, as it must not wait for itself. */
+static FAST_THREAD_LOCAL unsigned depth_in_loader;
 
 typedef int image_visitor(struct dl_phdr_info *image, size_t size, void *context);
 
-/* A child does not get the loader's lock back from a thread that held it at the fork. */
+/* Unlike nanosleep(), this is no cancellation point. */
+static bool await_zero(const int *count)
+{
+    int saved_errno = errno;
+
+    for (int ms = 0; ms < FORK_PATIENCE_MS && __atomic_load_n(count, __ATOMIC_SEQ_CST); ms++)
+        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 1000000}, NULL);
+    errno = saved_errno;
+    return !__atomic_load_n(count, __ATOMIC_SEQ_CST);
+}
+
+bool images_enter_loader(void)
+{
+    if (loader_is_torn)
+        return false;
+    while (!depth_in_loader) {
+        __atomic_add_fetch(&threads_in_loader, 1, __ATOMIC_SEQ_CST);
+        if (!__atomic_load_n(&forks_under_way, __ATOMIC_SEQ_CST))
+            break;
+        __atomic_sub_fetch(&threads_in_loader, 1, __ATOMIC_SEQ_CST);
+        if (!await_zero(&forks_under_way))
+            return false;
+    }
+    depth_in_loader++;
+    return true;
+}
+
+void images_leave_loader(void)
+{
+    if (!--depth_in_loader)
+        __atomic_sub_fetch(&threads_in_loader, 1, __ATOMIC_SEQ_CST);
+}
+
 static bool ask_loader(image_visitor *visit, void *context)
 {
-    __atomic_add_fetch(&threads_in_loader, 1, __ATOMIC_SEQ_CST);
-    bool is_answered = !loader_is_torn && !__atomic_load_n(&forks_under_way, __ATOMIC_SEQ_CST) &&
-                       dl_iterate_phdr(visit, context);
-    __atomic_sub_fetch(&threads_in_loader, 1, __ATOMIC_SEQ_CST);
+    if (!images_enter_loader())
+        return false;
+    bool is_answered = dl_iterate_phdr(visit, context);
+    images_leave_loader();
     return is_answered;
 }
 
 static void before_fork(void)
 {
-    int saved_errno = errno;
-
+    depth_in_loader++;
     __atomic_add_fetch(&forks_under_way, 1, __ATOMIC_SEQ_CST);
-    for (int ms = 0; ms < FORK_PATIENCE_MS && __atomic_load_n(&threads_in_loader, __ATOMIC_SEQ_CST);
-         ms++)
-        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
-    errno = saved_errno;
+    await_zero(&threads_in_loader);
 }
 
 static void after_fork_in_parent(void)
 {
     __atomic_sub_fetch(&forks_under_way, 1, __ATOMIC_SEQ_CST);
+    depth_in_loader--;
 }
 
 static void after_fork_in_child(void)
 {
-    threads_in_loader = forks_under_way = 0;
+    threads_in_loader = --depth_in_loader != 0;
+    forks_under_way = 0;
     loader_is_torn = _r_debug.r_state != RT_CONSISTENT;
 }
 

@@ -31,7 +31,7 @@ static bool load(void)
 {
     if (__atomic_load_n(&libgcc.backtrace, __ATOMIC_ACQUIRE))
         return true;
-    if (__atomic_load_n(&is_missing, __ATOMIC_RELAXED) || images_loader_problem())
+    if (__atomic_load_n(&is_missing, __ATOMIC_RELAXED))
         return false;
     void *library = dlopen("libgcc_s.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library) {
@@ -89,11 +89,13 @@ void unwinder_walk(frame_visitor *visit, void *context)
 {
     int saved_errno = errno;
 
-    if (is_walking || session_is_locked_here)
+    /* Before GCC 12 and glibc 2.35, each step takes the loader's lock. */
+    if (is_walking || session_is_locked_here || !images_enter_loader())
         return;
     is_walking = true;
     if (load())
         libgcc.backtrace(step, &(struct walk){visit, context, NULL});
     is_walking = false;
+    images_leave_loader();
     errno = saved_errno;
 }
