@@ -15,6 +15,10 @@ function(rankweave_compile target)
     set_target_properties(${target} PROPERTIES
         INTERPROCEDURAL_OPTIMIZATION_RELEASE ${has_lto}
         INTERPROCEDURAL_OPTIMIZATION_RELWITHDEBINFO ${has_lto})
+    # That way, clang would make the wrappers' weak references to the unwinder strong.
+    if(target STREQUAL "rankweave-mpi" AND CMAKE_C_COMPILER_ID MATCHES Clang)
+        target_compile_options(${target} PRIVATE -fno-lto)
+    endif()
     set_target_properties(${target} PROPERTIES
         C_STANDARD 11 C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
     # A dependency in a prefix of its own, such as a module's, is still found once we are installed.
