@@ -1,0 +1,54 @@
+"""The source tree is what docs/architecture.md says it is."""
+
+import re
+from pathlib import Path
+
+from support.build import SOURCE
+
+ROOTS = ("runtime", "mpi", "tools")
+SOURCES = [path.relative_to(SOURCE) for root in ROOTS for path in (SOURCE / root).rglob("*.[ch]")]
+
+
+def documented_folders():
+    """In the table's order. A bare name stands beside the folder before it."""
+    folders = []
+    table = (SOURCE / "docs" / "architecture.md").read_text()
+    for cell in re.findall(r"^\| (`[^|]+/`) \|", table, re.MULTILINE):
+        first, *others = map(Path, re.findall(r"`(.+?)`", cell))
+        folders += [first, *(first.parent / name for name in others)]
+    return folders
+
+
+FOLDERS = documented_folders()
+
+
+def folder_of(path):
+    """The Python package is one part, whatever folders it has."""
+    package = Path("tools", "python")
+    return package if package in path.parents else path.parent
+
+
+def included_by(path):
+    for name in re.findall(r'^#include "(.+\.h)"', (SOURCE / path).read_text(), re.MULTILINE):
+        candidates = (Path(root, name) for root in (path.parent, ".", *ROOTS, "tools/python"))
+        yield next(header for header in candidates if (SOURCE / header).exists())
+
+
+def test_the_table_has_every_folder_once():
+    assert sorted(FOLDERS) == sorted({folder_of(path) for path in SOURCES})
+
+
+def test_dependencies_point_one_way():
+    place = {folder: index for index, folder in enumerate(FOLDERS)}
+    backwards = [
+        f"{path} includes {header}"
+        for path in SOURCES
+        for header in included_by(path)
+        if place[folder_of(header)] > place[folder_of(path)]
+    ]
+    assert backwards == []
+
+
+def test_only_the_wrappers_and_collect_include_mpi():
+    users = {path.parent for path in SOURCES if "#include <mpi.h>" in (SOURCE / path).read_text()}
+    assert users == {Path("mpi"), Path("tools", "collect")}
