@@ -1,0 +1,57 @@
+"""What a release stored opens, whole, in this one. Never change or remove a file of tests/stored."""
+
+import json
+import tarfile
+from collections import Counter
+
+import pytest
+
+from support.build import SOURCE
+from support.spools import merged
+from support.traces import Trace
+
+STORED = SOURCE / "tests" / "stored"
+RUNS = sorted(str(path.relative_to(STORED).with_suffix("")) for path in STORED.glob("*/*.rwv"))
+# A spool gets these from its program's files, which are not stored.
+FROM_PROGRAM = {"function", "file", "line", "stack", "image"}
+
+
+def keys_in(value):
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else []
+    own = set(value) if isinstance(value, dict) else set()
+    return own.union(*map(keys_in, inner))
+
+
+def restricted(value, keys):
+    """A later release may add fields."""
+    if isinstance(value, dict):
+        return {key: restricted(inner, keys) for key, inner in value.items() if key in keys}
+    return [restricted(inner, keys) for inner in value] if isinstance(value, list) else value
+
+
+def counted(events, keys):
+    return Counter(json.dumps(restricted(event, keys), sort_keys=True) for event in events)
+
+
+def assert_same(found, stored, left_out=frozenset()):
+    keys = keys_in([stored.events, stored.description]) - left_out - {"version"}
+    found_events, stored_events = counted(found.events, keys), counted(stored.events, keys)
+    assert (stored_events - found_events, found_events - stored_events) == (Counter(), Counter())
+    assert restricted(found.description, keys) == restricted(stored.description, keys)
+
+
+def test_the_first_release_has_stored_files():
+    assert len([run for run in RUNS if run.startswith("0.1.0/")]) == 9
+
+
+@pytest.mark.parametrize("extension", ["json.gz", "pftrace", "rwv"])
+@pytest.mark.parametrize("run", RUNS)
+def test_a_trace(run, extension):
+    assert_same(merged(STORED / f"{run}.{extension}")[1], Trace(STORED / f"{run}.json.gz"))
+
+
+@pytest.mark.parametrize("run", RUNS)
+def test_spools(run):
+    with tarfile.open(STORED / f"{run}.spool.tar.xz") as archive:
+        archive.extractall()
+    assert_same(merged("spool")[1], Trace(STORED / f"{run}.json.gz"), FROM_PROGRAM)
