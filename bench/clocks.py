@@ -2,10 +2,12 @@
 """How far a trace's times are from the truth, on test hosts whose clocks drift and wander."""
 
 import argparse
+import sys
 
 from clock_truth import Judge, percentile
 from cluster import on_cluster, with_skewed_clock
-from harness import RANKWEAVE, TRACE, print_table, program, run, scratch_folder, under_rankweave
+from harness import RANKWEAVE, TRACE, program, run, scratch_folder, under_rankweave
+from table import Row, at_most, print_table
 
 CASES = {
     "collectives": "Collectives, with re-sync",
@@ -52,7 +54,7 @@ def report(title: str, judge: Judge) -> None:
     )
 
 
-def main() -> None:
+def parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--case", choices=CASES, action="append", help="default: all")
     parser.add_argument("--hosts", type=int, default=4)
@@ -60,7 +62,24 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=30)
     parser.add_argument("--ppm", type=float, default=50, help="host K drifts by K times this")
     parser.add_argument("--wander-us", type=float, default=100)
-    options = parser.parse_args()
+    return parser.parse_args(arguments)
+
+
+def clocks(_: int) -> list[Row]:
+    judge = trace_case("collectives", parse([]))
+    ours, theirs = (
+        percentile(ns, 99) / 1000 for ns in (judge.errors(), judge.errors_of_two_markers())
+    )
+    figure = f"99% within {ours:.1f} us (with two markers, {theirs:.0f} us)"
+    share = 100 * judge.resync_share()
+    return [
+        Row("Error of times, on clocks that drift and wander", figure, at_most(ours, 25)),
+        Row("Time spent on keeping them in sync", f"{share:.2f}%", at_most(share, 0.5)),
+    ]
+
+
+def main() -> None:
+    options = parse(sys.argv[1:])
     for case in options.case or CASES:
         with scratch_folder():
             report(CASES[case], trace_case(case, options))

@@ -1,7 +1,8 @@
-"""What all benchmarks share: running jobs, reading traces back, and printing results."""
+"""What all benchmarks share: running jobs, and reading traces back."""
 
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 import zlib
@@ -16,6 +17,8 @@ RANKWEAVE = BUILD / "bin" / "rankweave"
 TRACE = "out.json.gz"
 
 Word = str | int | float | Path
+
+EZTRACE: list[Word] = ["eztrace", "-t", "openmpi"]
 
 
 def program(name: str) -> Path:
@@ -55,6 +58,11 @@ def scratch_folder() -> Iterator[None]:
             os.chdir(BUILD)
 
 
+def clear_folder() -> None:
+    for path in Path().iterdir():
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
 def trace_text(path: Word) -> Iterator[bytes]:
     """The trace in pieces of whole lines. Fails unless it is one intact gzip member."""
     member, rest = zlib.decompressobj(wbits=31), b""
@@ -82,13 +90,3 @@ def read_back(path: Word, expected: dict[str, int]) -> dict[str, Any]:
     if counts != expected or any(losses):
         raise SystemExit(f"{path}: expected {expected}, found {counts}; losses {losses}")
     return {**description, "text_bytes": size}
-
-
-def print_table(title: str, rows: Sequence[Sequence[object]]) -> None:
-    """Prints Markdown; the first row is the header."""
-    cells = [[str(cell) for cell in row] for row in rows]
-    widths = [max(len(row[i]) for row in cells) for i in range(len(cells[0]))]
-    cells.insert(1, ["-" * width for width in widths])
-    print(f"\n{title}\n")
-    for row in cells:
-        print("| " + " | ".join(map(str.ljust, row, widths)) + " |", flush=True)

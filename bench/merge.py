@@ -1,5 +1,5 @@
-"""merge.py [--quick]: merges PyTorch-shaped traces with rankweave, and with Python's json and gzip
-in the way of SGLang's merger. --quick leaves out the 10 M events."""
+"""Merges PyTorch-shaped traces with rankweave, and with Python's json and gzip in the way of
+SGLang's merger. Run as a script, this is that merger."""
 
 import gzip
 import json
@@ -13,9 +13,11 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from harness import RANKWEAVE, Word, print_table, scratch_folder, trace_text
+from harness import RANKWEAVE, Word, trace_text
+from table import Row, at_least, at_most
 
 RANKS = 8
+OUTPUT = "merged-bench.trace.json.gz"
 EVENTS_PER_LAUNCH = 7
 OPERATORS = ["linear", "addmm", "mul", "add_", "layer_norm", "softmax", "view", "empty", "copy_"]
 KERNELS = [
@@ -124,41 +126,38 @@ def cost_of(command: Sequence[Word]) -> Cost:
     return Cost(time.monotonic() - start, usage.ru_utime + usage.ru_stime, peak_kb * 1024 / 1e6)
 
 
-def row(tool: str, events: int, cost: Cost, output: str) -> list[str]:
-    size = Path(output).stat().st_size / 1e6
-    times = [f"{cost.seconds:.2f}", f"{cost.cpu_seconds:.2f}"]
-    return [tool, f"{events:,}", *times, f"{cost.megabytes:.0f}", f"{size:.0f}"]
-
-
-def measure(launches: int) -> tuple[Cost, list[str]]:
+def measure(events: int, repeats: int) -> Cost:
+    launches = -(-events // (RANKS * EVENTS_PER_LAUNCH))
     with ProcessPoolExecutor() as pool:
         list(pool.map(write_rank, range(RANKS), [launches] * RANKS))
     command: list[Word] = [RANKWEAVE, "merge", ".", "--profile-id", "bench"]
-    cost = min(cost_of(command) for _ in range(3))
-    events, output = RANKS * launches * EVENTS_PER_LAUNCH, "merged-bench.trace.json.gz"
-    kept = sum(text.count(b'{"ph":') - text.count(b'{"ph":"M"') for text in trace_text(output))
-    if kept != events:
-        raise SystemExit(f"{output} has {kept} of {events} events")
-    return cost, row("rankweave", events, cost, output)
+    cost = sorted(cost_of(command) for _ in range(repeats))[repeats // 2]
+    kept = sum(text.count(b'{"ph":') - text.count(b'{"ph":"M"') for text in trace_text(OUTPUT))
+    if kept != RANKS * launches * EVENTS_PER_LAUNCH:
+        raise SystemExit(f"{OUTPUT} has only {kept} events")
+    return cost
 
 
-def main() -> None:
-    launches = -(-1_000_000 // (RANKS * EVENTS_PER_LAUNCH))
-    script = Path(__file__).resolve()
-    rows = [["merger", "events", "seconds", "CPU seconds", "peak MB", "output MB"]]
-    with scratch_folder():
-        ours, our_row = measure(launches)
-        python = cost_of([sys.executable, "-B", script, "--python"])
-        events = RANKS * launches * EVENTS_PER_LAUNCH
-        rows += [row("Python", events, python, "python.json.gz"), our_row]
-        if "--quick" not in sys.argv:
-            rows.append(measure(10 * launches)[1])
-    print_table(f"Merging {RANKS} gzipped files on {len(os.sched_getaffinity(0))} cores", rows)
-    print(
-        f"\nrankweave is {python.seconds / ours.seconds:.1f} times as fast, "
-        f"and {python.cpu_seconds / ours.cpu_seconds:.1f} times by CPU time."
+def merge(repeats: int) -> list[Row]:
+    ours = measure(10**6, 2 * repeats + 1)
+    python = cost_of([sys.executable, "-B", Path(__file__).resolve()])
+    sizes = [Path(path).stat().st_size / 1e6 for path in (OUTPUT, "python.json.gz")]
+    large = measure(10**7, 1)
+    ratio = python.seconds / ours.seconds
+    speed = (
+        f"{ratio:.0f} times as fast as Python ({ours.seconds:.2f} s; Python {python.seconds:.1f} s;"
+        f" {python.cpu_seconds / ours.cpu_seconds:.0f} times by CPU time)"
     )
+    memory = (
+        f"{large.megabytes:.0f} MB for 10 M events ({ours.megabytes:.0f} MB for 1 M;"
+        f" Python {python.megabytes:,.0f} MB for 1 M)"
+    )
+    return [
+        Row("Merging 1 M events", speed, at_least(ratio, 20), at_least(ratio, 40)),
+        Row("Merging, peak memory", memory, at_most(large.megabytes, 64)),
+        Row("Merging, the output", f"{sizes[0]:.0f} MB (Python {sizes[1]:.0f} MB)"),
+    ]
 
 
 if __name__ == "__main__":
-    merge_in_python() if "--python" in sys.argv else main()
+    merge_in_python()

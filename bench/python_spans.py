@@ -1,7 +1,5 @@
-#!/usr/bin/env python3
-"""Measures a Python span beside pure-Python recorders. docs/python.md has the figures."""
+"""What a Python span costs, beside pure-Python recorders."""
 
-import argparse
 import contextlib
 import gc
 import os
@@ -14,13 +12,15 @@ from statistics import median
 from types import FunctionType
 from typing import Any
 
-from harness import BUILD, TRACE, print_table, read_back, scratch_folder
+from harness import BUILD, TRACE, read_back
+from table import Row, at_least
 
 sys.path.insert(0, str(BUILD / "python"))
 
 import rankweave  # noqa: E402
 
 COUNT = 20_000
+SPAN = "A Python span"
 events: list[dict[str, object]] = []
 lock = threading.Lock()
 pid = os.getpid()
@@ -116,36 +116,32 @@ def nanoseconds(loop: Callable[..., None], *arguments: object) -> float:
 
 def one_round() -> dict[str, float]:
     loop = nanoseconds(empty_loop)
-    costs = {
-        "pure Python, begin and end": nanoseconds(blocks, two_dicts) - loop,
-        "pure Python, one event": nanoseconds(blocks, OneDict) - loop,
-        "span": nanoseconds(blocks, rankweave.span) - loop,
-        "span with 2 arguments": nanoseconds(blocks_with_arguments, rankweave.span) - loop,
+    undecorated = nanoseconds(calls, called)
+    return {
+        SPAN: nanoseconds(blocks, rankweave.span) - loop,
+        f"{SPAN} with two arguments": nanoseconds(blocks_with_arguments, rankweave.span) - loop,
+        "Added by `@traced`": nanoseconds(calls, rankweave.traced(called)) - undecorated,
+        "Pure Python, a begin and an end": nanoseconds(blocks, two_dicts) - loop,
+        "Pure Python, one event": nanoseconds(blocks, OneDict) - loop,
     }
-    costs["@traced"] = nanoseconds(calls, rankweave.traced(called)) - nanoseconds(calls, called)
-    return costs
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=25)
-    rounds = parser.parse_args().rounds
+def python(repeats: int) -> list[Row]:
+    rounds = 8 * repeats
     # Collections would slow only the recorders that keep their events in a list.
     gc.disable()
-    with scratch_folder():
-        off = [one_round() for _ in range(rounds)]
-        with rankweave.tracing(TRACE):
-            on = [one_round() for _ in range(rounds)]
-        read_back(TRACE, dict.fromkeys(("x", "arguments", "called"), rounds * COUNT))
-
-    rows = [("", "tracing", "switched off", "times a span")]
+    off = [one_round() for _ in range(rounds)]
+    with rankweave.tracing(TRACE):
+        on = [one_round() for _ in range(rounds)]
+    gc.enable()
+    read_back(TRACE, dict.fromkeys(("x", "arguments", "called"), rounds * COUNT))
+    rows = []
     for name in on[0]:
         cost, idle = (median(each[name] for each in results) for results in (on, off))
-        ratio = median(each[name] / each["span"] for each in on)
-        idle_text = "" if name.startswith("pure") else f"{idle:.0f} ns"
-        rows.append((name, f"{cost:.0f} ns", idle_text, f"{ratio:.1f}"))
-    print_table(f"Python {sys.version.split()[0]}; the target for pure Python is 10 times", rows)
-
-
-if __name__ == "__main__":
-    main()
+        ratio = median(each[name] / each[SPAN] for each in on)
+        if name.startswith("Pure"):
+            figure = f"{ratio:.1f} times a Python span ({cost:,.0f} ns)"
+            rows.append(Row(name, figure, at_least(ratio, 10)))
+        else:
+            rows.append(Row(name, f"{cost:.0f} ns ({idle:.0f} ns while tracing is off)"))
+    return rows

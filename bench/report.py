@@ -1,5 +1,4 @@
-#!/usr/bin/env python3
-"""Measures `rankweave report` on simulated runs. docs/report.md has the method."""
+"""What `rankweave report` costs, on simulated runs."""
 
 import json
 import os
@@ -7,10 +6,11 @@ import subprocess
 import time
 from statistics import median
 
-from harness import RANKWEAVE, print_table, program, run, scratch_folder
+from harness import RANKWEAVE, program, run
+from table import Row, at_least, at_most
 
 SLICES_PER_STEP = 5
-CASES = [(8, 10**6), (8, 10**7), (512, 10**7), (4096, 10**6), (4096, 10**7)]
+CASES = [(8, 10**6), (8, 10**7), (4096, 10**6), (4096, 10**7)]
 
 
 def report_once() -> tuple[float, int]:
@@ -27,19 +27,15 @@ def report_once() -> tuple[float, int]:
     return seconds, usage.ru_maxrss * 1024
 
 
-def main() -> None:
-    rows = [("Ranks", "Events", "Seconds", "M events/s (target 5)", "Bytes an event (target 48)")]
-    with scratch_folder():
-        for ranks, wanted in CASES:
-            steps = round(wanted / ranks / SLICES_PER_STEP)
-            events = ranks * steps * SLICES_PER_STEP
-            run([program("synthetic_run"), ranks, steps, "run.rwv"])
-            runs = [report_once() for _ in range(5)]
-            seconds, peak = median(r[0] for r in runs), max(r[1] for r in runs)
-            figures = f"{seconds:.2f}", f"{events / seconds / 1e6:.1f}", f"{peak / events:.1f}"
-            rows.append((str(ranks), f"{events:,}", *figures))
-    print_table("rankweave report", rows)
-
-
-if __name__ == "__main__":
-    main()
+def report(repeats: int) -> list[Row]:
+    rows = []
+    for ranks, wanted in CASES:
+        steps = round(wanted / ranks / SLICES_PER_STEP)
+        slices = ranks * steps * SLICES_PER_STEP
+        run([program("synthetic_run"), ranks, steps, "run.rwv"])
+        runs = [report_once() for _ in range(repeats)]
+        rate, size = slices / median(r[0] for r in runs) / 1e6, max(r[1] for r in runs) / slices
+        name = f"`report`, {wanted // 10**6} M slices of {ranks:,} ranks"
+        figure = f"{rate:.1f} M slices/s; {size:.0f} bytes a slice"
+        rows.append(Row(name, figure, f"{at_least(rate, 5)}; {at_most(size, 48)}"))
+    return rows

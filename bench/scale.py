@@ -15,7 +15,6 @@ from harness import (
     TRACE,
     Word,
     mpirun,
-    print_table,
     program,
     read_back,
     run,
@@ -23,6 +22,7 @@ from harness import (
     trace_text,
     under_rankweave,
 )
+from table import Row, print_table
 
 STEPS = 10
 FEW_SPANS, MANY_SPANS = 20_000, 80_000
@@ -160,6 +160,12 @@ def report_past_4_gib() -> None:
         f" compressed, in a job of {seconds:.1f} s. gzip -t passes, and all {ranks * spans:,} spans"
         f" were read back. Rank 0's added memory: {memory_mb:.1f} MB."
     )
+
+
+def scale(_: int) -> list[Row]:
+    cost = measure_ranks(128)[1]
+    figure = f"{cost.gather_ms / 1000:.1f} s; {cost.memory_mb:.0f} MB more on rank 0"
+    return [Row(f"The gather of 128 ranks, with {MANY_SPANS:,} spans each", figure)]
 
 
 def main() -> None:

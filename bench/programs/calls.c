@@ -4,6 +4,7 @@
 #include "timing.h"
 
 #include <dlfcn.h>
+#include <mpi.h>
 #include <string.h>
 
 enum {

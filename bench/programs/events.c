@@ -20,16 +20,15 @@ int main(int argc, char **argv)
 {
     long count = number_argument(argc, argv, 1);
 
-    MEASURE("span, tracing off", 200 * count, RANKWEAVE_SPAN("off"));
+    MEASURE("off", 200 * count, RANKWEAVE_SPAN("off"));
     if (rankweave_enable("out.json.gz") != 0)
         return 1;
-    MEASURE("plain span", count, RANKWEAVE_SPAN("plain"));
-    MEASURE("span with a run-time name", count, RANKWEAVE_SPAN_NAMED("span", "named"));
-    MEASURE("span with two arguments", count, RANKWEAVE_SPAN("arguments");
+    MEASURE("A span with a run-time name", count, RANKWEAVE_SPAN_NAMED("span", "named"));
+    MEASURE("A span with two arguments", count, RANKWEAVE_SPAN("arguments");
             RANKWEAVE_ARGS(rankweave_int("step", i), rankweave_string("phase", "train")));
-    MEASURE("instant", count, rankweave_instant("instant", NULL, NULL, 0));
-    MEASURE("counter", count, rankweave_counter("counter", (double)i));
+    MEASURE("An instant", count, rankweave_instant("instant", NULL, NULL, 0));
+    MEASURE("A counter", count, rankweave_counter("counter", (double)i));
     rankweave_set_categories("-debug");
-    MEASURE("span of a category that is filtered out", count, RANKWEAVE_SPAN_IN("debug", "hidden"));
+    MEASURE("A span whose category is filtered out", count, RANKWEAVE_SPAN_IN("debug", "hidden"));
     return rankweave_disable();
 }

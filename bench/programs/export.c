@@ -4,6 +4,7 @@
 
 #include "timing.h"
 
+#include <mpi.h>
 #include <string.h>
 
 static long peak_memory_kb(void)

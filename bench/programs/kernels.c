@@ -1,8 +1,9 @@
 /* An unannotated solver's mix of work, under a stack that just about fills what a sample copies.
- * Usage: kernels STEPS. Each rank prints the seconds and the CPU seconds that the steps took. */
+ * Usage: kernels STEPS. Each rank prints the seconds that the steps took. */
 #include "timing.h"
 
 #include <math.h>
+#include <mpi.h>
 
 #define OWN_FRAME static __attribute__((noinline))
 
@@ -61,12 +62,6 @@ OWN_FRAME void descend(int depth)
     locals[1] = locals[0];
 }
 
-/* Of all threads, so of the sampler's too. */
-static double cpu_seconds(void)
-{
-    return (double)clock() / CLOCKS_PER_SEC;
-}
-
 int main(int argc, char **argv)
 {
     long steps = number_argument(argc, argv, 1);
@@ -75,10 +70,10 @@ int main(int argc, char **argv)
     for (int i = 0; i < 20; i++)
         descend(DEPTH);
     MPI_Barrier(MPI_COMM_WORLD);
-    double start = seconds(), cpu_start = cpu_seconds();
+    double start = seconds();
     while (steps--)
         descend(DEPTH);
-    printf("result %f %f\n", seconds() - start, cpu_seconds() - cpu_start);
+    printf("result %f\n", seconds() - start);
     MPI_Finalize();
     return 0;
 }

@@ -1,6 +1,6 @@
 /* rankweave run --gpu nccl_callbacks COUNT: what all of the NCCL plugin's callbacks for one
- * collective on one channel cost together, in ns of CPU time. No NCCL and no GPU take part: this
- * calls the plugin as NCCL 2.28 does, and on one thread. */
+ * collective on one channel cost together, in ns, and how many it made. No NCCL and no GPU take
+ * part: this calls the plugin as NCCL 2.28 does, and on one thread. */
 #include "gpu/nccl/profiler_abi.h"
 
 #include "timing.h"
@@ -60,14 +60,6 @@ static void do_collective(uint64_t sequence)
     stop(running);
 }
 
-static double cpu_ns(void)
-{
-    struct timespec used;
-
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return (double)used.tv_sec * 1e9 + (double)used.tv_nsec;
-}
-
 static int compare_costs(const void *a, const void *b)
 {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
@@ -88,14 +80,14 @@ int main(int argc, char **argv)
     }
     plugin->init_v5(&context, 0x1234, &mask, "bench", 1, 2, 0, NULL);
     for (int round = 0; round < ROUNDS; round++) {
-        double begin = cpu_ns();
+        double begin = seconds();
 
         for (long i = 0; i < count; i++)
             do_collective(sequence++);
-        costs[round] = (cpu_ns() - begin) / (double)count;
+        costs[round] = (seconds() - begin) / (double)count * 1e9;
     }
     plugin->finalize(context);
     qsort(costs, ROUNDS, sizeof *costs, compare_costs);
-    printf("%f NCCL collective on one channel, all callbacks\n", costs[ROUNDS / 2]);
+    printf("%f %ld\n", costs[ROUNDS / 2], ROUNDS * count);
     return 0;
 }

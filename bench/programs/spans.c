@@ -5,6 +5,7 @@
 #include "record/clock.h"
 #include "timing.h"
 
+#include <mpi.h>
 #include <pthread.h>
 #include <stdio.h>
 

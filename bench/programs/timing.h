@@ -2,7 +2,6 @@
 #ifndef RANKWEAVE_BENCH_TIMING_H
 #define RANKWEAVE_BENCH_TIMING_H
 
-#include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>

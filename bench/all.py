@@ -1,0 +1,57 @@
+#!/usr/bin/env python3
+"""Runs the benchmarks, and prints the table of docs/performance.md, which has the method."""
+
+import argparse
+import os
+import shutil
+import sys
+from collections.abc import Callable
+
+from clocks import clocks
+from gather import export, formats, memory
+from harness import RANKWEAVE, scratch_folder
+from merge import merge
+from python_spans import python
+from recording import events, nccl, nvtx, ping_pong, polls, spans
+from report import report
+from sampling import sampling
+from scale import scale
+from table import Row, print_table
+from whole_job import hpcc
+
+IN_THE_JOB = (spans, events, ping_pong, polls, hpcc, python, nccl, nvtx, sampling, clocks)
+AFTERWARDS = (export, formats, memory, scale, merge, report)
+BENCHMARKS: dict[str, Callable[[int], list[Row]]] = {
+    function.__name__: function for function in (*IN_THE_JOB, *AFTERWARDS)
+}
+COMMANDS = {"ping_pong": ["eztrace"], "hpcc": ["hpcc", "eztrace"], "sampling": ["perf"]}
+FOR_ROOT = ("clocks", "scale")
+
+
+def lacking(name: str) -> list[str]:
+    absent = [command for command in COMMANDS.get(name, []) if not shutil.which(command)]
+    return absent + ["root"] * (name in FOR_ROOT and os.geteuid() != 0)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; default: all")
+    parser.add_argument("--repeats", type=int, default=3, help="more gives steadier medians (3)")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(BENCHMARKS):
+        parser.error(f"no benchmark named {', '.join(sorted(unknown))}")
+    if arguments.repeats < 1:
+        parser.error("--repeats must be 1 or more")
+    rows = [Row("Cost", "Measured", "Limit", "Goal")]
+    for name in arguments.names or BENCHMARKS:
+        print(f"measuring {name}", file=sys.stderr)
+        if lacking(name):
+            rows.append(Row(name, f"not measured: it needs {' and '.join(lacking(name))}"))
+            continue
+        with scratch_folder():
+            rows += BENCHMARKS[name](arguments.repeats)
+    print_table(f"{RANKWEAVE}, on {len(os.sched_getaffinity(0))} cores", rows)
+
+
+if __name__ == "__main__":
+    main()
