@@ -8,6 +8,10 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
                "spools are written as they lie in memory");
+_Static_assert(sizeof(struct block_header) + sizeof(struct chunk_header) +
+                       RING_WORDS * sizeof(uint32_t) ==
+                   FULL_CHUNK_SPAN,
+               "a full ring makes a block of that span");
 
 uint32_t block_header_check(const struct block_header *header)
 {

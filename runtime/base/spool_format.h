@@ -18,7 +18,8 @@ enum {
     BLOCK_MAGIC = 0x4b4c42f7,
     BLOCK_ALIGNMENT = 8,
     BLOCK_PAYLOAD_LIMIT = 64 << 20,
-    RING_WORDS = 16384,
+    FULL_CHUNK_SPAN = 64 << 10,
+    RING_WORDS = 16370, /* with their headers, these fill that span of the file */
     RECENT_BITS = 9,
     SITE_TEXT_LIMIT = 1024, /* when recording; an imported name may be longer */
     THREAD_NAME_SIZE = 128,

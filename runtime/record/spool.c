@@ -269,8 +269,7 @@ bool spool_append_events(const struct ring *ring)
     if (!has_room_for_a_ring())
         return false;
     if (keep_last_bytes ? !flight_put_events(&writer, ring, keep_last_bytes, !on_network)
-                        : !spool_writer_append(&writer, BLOCK_EVENTS, &ring->chunk, ring->words,
-                                               ring->chunk.used * sizeof ring->words[0])) {
+                        : !spool_writer_append_events(&writer, ring, limit_bytes)) {
         stop_after_error();
         return false;
     }

@@ -10,6 +10,10 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+enum {
+    BYTES_PER_PADDING = 32 /* of events, for each byte that aligning them may waste */
+};
+
 bool spool_writer_create(struct spool_writer *writer, const char *path)
 {
     struct spool_header header = {.version = SPOOL_VERSION};
@@ -27,6 +31,7 @@ bool spool_writer_create(struct spool_writer *writer, const char *path)
         return false;
     }
     writer->size = sizeof header;
+    writer->padding_allowed = 0;
     return true;
 }
 
@@ -98,15 +103,17 @@ bool spool_writer_is_on_network(const struct spool_writer *writer)
 bool spool_writer_put(struct spool_writer *writer, uint64_t offset, size_t capacity,
                       enum block_type type, const void *head, const void *tail, size_t tail_size)
 {
-    static const char padding[BLOCK_ALIGNMENT];
+    static char padding[FULL_CHUNK_SPAN]; /* not const, which would put it in our file */
     size_t head_size = block_head_size(type), size = head_size + tail_size;
-    uint64_t end = offset + block_span(capacity);
+    uint64_t end = offset + block_span(capacity),
+             room = end - offset - sizeof(struct block_header) - size;
+    bool has_gap = room > sizeof padding;
     struct block_header header = {.magic = BLOCK_MAGIC, .type = type, .size = (uint32_t)capacity};
     struct iovec parts[] = {
         {&header, sizeof header},
         {(void *)head, head_size},
         {(void *)tail, tail_size},
-        {(void *)padding, block_span(size) - sizeof header - size},
+        {padding, has_gap ? 0 : room},
     };
 
     if (type != BLOCK_RING)
@@ -114,10 +121,8 @@ bool spool_writer_put(struct spool_writer *writer, uint64_t offset, size_t capac
     header.header_check = block_header_check(&header);
     if (!spool_writer_is_intact(writer))
         return false;
-    bool has_gap_at_end = end > MAX(writer->size, offset + block_span(size));
     if (file_write_parts(writer->file.fd, parts, COUNT_OF(parts), offset) &&
-        (!has_gap_at_end ||
-         file_write(writer->file.fd, padding, sizeof padding, end - sizeof padding))) {
+        (!has_gap || end <= writer->size || file_write(writer->file.fd, padding, 1, end - 1))) {
         writer->size = MAX(writer->size, end);
         return true;
     }
@@ -133,6 +138,23 @@ bool spool_writer_append(struct spool_writer *writer, enum block_type type, cons
 {
     return spool_writer_put(writer, writer->size, block_head_size(type) + tail_size, type, head,
                             tail, tail_size);
+}
+
+/* The page cache takes an aligned block in one piece, which saves a third of the write's time. */
+bool spool_writer_append_events(struct spool_writer *writer, const struct ring *ring,
+                                uint64_t size_limit)
+{
+    size_t size = ring->chunk.used * sizeof *ring->words, capacity = sizeof ring->chunk + size;
+    uint64_t end = writer->size + block_span(capacity), padding = -end % FULL_CHUNK_SPAN;
+
+    writer->padding_allowed =
+        MIN(writer->padding_allowed + size / BYTES_PER_PADDING, FULL_CHUNK_SPAN);
+    if (padding <= writer->padding_allowed && end + padding <= size_limit) {
+        writer->padding_allowed -= padding;
+        capacity += padding;
+    }
+    return spool_writer_put(writer, writer->size, capacity, BLOCK_EVENTS, &ring->chunk, ring->words,
+                            size);
 }
 
 void spool_writer_mark_alive(struct spool_writer *writer)

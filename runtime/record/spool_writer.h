@@ -7,7 +7,7 @@
 
 struct spool_writer {
     struct kept_file file, alive;
-    uint64_t size;
+    uint64_t size, padding_allowed;
     bool is_deleted; /* by someone else, as of the last check */
     bool reopens;    /* if the program closes it */
     char path[PATH_MAX];
@@ -26,6 +26,10 @@ bool spool_writer_is_on_network(const struct spool_writer *writer);
 /* `head` is the struct that opens a block of this type. */
 bool spool_writer_append(struct spool_writer *writer, enum block_type type, const void *head,
                          const void *tail, size_t tail_size);
+
+/* May add padding, but none beyond `size_limit`. */
+bool spool_writer_append_events(struct spool_writer *writer, const struct ring *ring,
+                                uint64_t size_limit);
 
 /* Writes a block with room for `capacity` bytes of payload at `offset`, which is either the end of
  * the file or that of a block of the same capacity. */
