@@ -10,7 +10,8 @@ enum {
     ROOM_SIZE = 4 * NOTE_ROOM
 };
 
-const struct details *note_details(const struct record *record)
+/* NULL if it has none, or they are damaged. */
+static const struct details *note_details(const struct record *record)
 {
     const struct details *details = (const struct details *)(record->payload + record->words);
     struct detail detail;

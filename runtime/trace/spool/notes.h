@@ -37,9 +37,6 @@ static inline enum note_type note_type_of(const struct record *record)
     return (enum note_type)(record->site >> ROLE_SHIFT);
 }
 
-/* NULL if it has none, or they are damaged. */
-const struct details *note_details(const struct record *record);
-
 /* False if the room must be emptied before the next record. */
 static inline bool note_decoder_has_room(const struct note_decoder *decoder)
 {
