@@ -149,7 +149,8 @@ bool spool_writer_append_events(struct spool_writer *writer, const struct ring *
 
     writer->padding_allowed =
         MIN(writer->padding_allowed + size / BYTES_PER_PADDING, FULL_CHUNK_SPAN);
-    if (padding <= writer->padding_allowed && end + padding <= size_limit) {
+    if (size > FULL_CHUNK_SPAN / 2 && padding <= writer->padding_allowed &&
+        end + padding <= size_limit) {
         writer->padding_allowed -= padding;
         capacity += padding;
     }
