@@ -131,7 +131,7 @@ static struct frame_rules *shorten(Dwarf_Frame *frame)
 
 const char *frame_rules_prepare(void)
 {
-    return libdw_load() ? NULL : "libdw.so.1, of elfutils, cannot be loaded";
+    return libdw_load_apart() ? NULL : "libdw.so.1, of elfutils, cannot be loaded";
 }
 
 void frame_rules_refresh(void)
@@ -150,7 +150,7 @@ const struct frame_rules *frame_rules_at(uint64_t address)
     if (!loaded_files_find_frame(address, &frame))
         return NULL;
     struct frame_rules *rules = shorten(frame);
-    free(frame);
+    libdw.release(frame);
     if (cache.count >= CACHED_ADDRESS_LIMIT)
         empty_cache();
     if (!rules || !(cached = map_insert(&cache, address))) {

@@ -50,6 +50,21 @@ def test_the_program_may_close_every_descriptor_and_reuse_them():
         assert trace.cpu_ms("less", track) == about(100)
 
 
+def test_the_program_may_load_a_zlib_of_its_own():
+    """As conda's Python does. libdw needs the system's."""
+    Path("z.c").write_text("int newer_function(void) { return 0; }")
+    Path("module.c").write_text(
+        "int newer_function(void); int f(void) { return newer_function(); }"
+    )
+    Path("main.c").write_text(
+        '#include <dlfcn.h>\nint main(void) { return !dlopen("./module.so", RTLD_NOW); }'
+    )
+    run([CC, "-shared", "-fPIC", "z.c", "-Wl,-soname,libz.so.1", "-o", "libz.so.1"])
+    run([CC, "-shared", "-fPIC", "module.c", "libz.so.1", "-Wl,-rpath,$ORIGIN", "-o", "module.so"])
+    run([CC, "main.c", "-ldl"])
+    run(under_rankweave("./a.out", options=["--sample", 100]))
+
+
 def test_only_a_child_that_records_is_sampled():
     _, trace = sampled("forks")
     (child,) = trace.ranks[0]["subprocesses"]

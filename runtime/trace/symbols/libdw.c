@@ -1,16 +1,22 @@
 #include "trace/symbols/libdw.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
+
+#define LIBDW_FILE "libdw.so.1"
 
 struct libdw libdw;
 
-bool libdw_load(void)
+static bool load(bool apart)
 {
     static bool was_tried, is_loaded;
 
     if (was_tried)
         return is_loaded;
-    void *library = dlopen("libdw.so.1", RTLD_LAZY | RTLD_LOCAL);
+    void *library = apart ? dlmopen(LM_ID_NEWLM, LIBDW_FILE, RTLD_LAZY) : NULL;
+    libdw.release = library ? (void (*)(void *))dlsym(library, "free") : free;
+    if (!library)
+        library = dlopen(LIBDW_FILE, RTLD_LAZY | RTLD_LOCAL);
     was_tried = true;
     is_loaded = library;
 #define FIND(name) \
@@ -18,4 +24,14 @@ bool libdw_load(void)
     LIBDW_FUNCTIONS(FIND)
     dlerror();
     return is_loaded = is_loaded && libdw.elf_version(EV_CURRENT) != EV_NONE;
+}
+
+bool libdw_load(void)
+{
+    return load(false);
+}
+
+bool libdw_load_apart(void)
+{
+    return load(true);
 }

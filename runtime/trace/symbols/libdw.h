@@ -49,8 +49,11 @@
 #define LIBDW_FIELD(name) __typeof__(name) *(name);
 extern struct libdw {
     LIBDW_FUNCTIONS(LIBDW_FIELD)
+    void (*release)(void *); /* the free() that goes with its malloc() */
 } libdw;
 
 bool libdw_load(void);
+/* In a namespace of its own, for a program that may yet load another zlib or liblzma. */
+bool libdw_load_apart(void);
 
 #endif
