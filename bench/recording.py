@@ -18,20 +18,26 @@ from harness import (
 )
 from table import Row, at_most
 
+SPANS = 20_000_000
+
+
+def span_costs(threads: int) -> tuple[float, float, float]:
+    command = under_rankweave(program("spans"), threads, SPANS)
+    floor, span = map(float, mpirun(1, "--bind-to", "none", *command).stdout.split())
+    read_back(TRACE, {"work": threads * SPANS})
+    clear_folder()
+    return span / floor, span, floor
+
 
 def spans(repeats: int) -> list[Row]:
-    rows, count = [], 20_000_000
-    for threads in (1, 2):
-        runs = []
-        for _ in range(repeats):
-            command = under_rankweave(program("spans"), threads, count)
-            floor, span = map(float, mpirun(1, "--bind-to", "none", *command).stdout.split())
-            read_back(TRACE, {"work": threads * count})
-            clear_folder()
-            runs.append((span / floor, span, floor))
-        ratio, span, floor = sorted(runs)[len(runs) // 2]
-        figure = f"{ratio:.2f} times the floor ({span:.1f} ns; floor {floor:.1f} ns)"
-        name = "A span" if threads == 1 else f"A span, on {threads} threads at once"
+    rows = []
+    for threads, name in ((1, "A span"), (2, "A span, on 2 threads at once")):
+        runs = sorted(span_costs(threads) for _ in range(2 * repeats + 1))
+        ratio, span, floor = runs[repeats]
+        figure = (
+            f"{ratio:.2f} times the floor ({span:.1f} ns; floor {floor:.1f} ns;"
+            f" runs from {runs[0][0]:.2f} to {runs[-1][0]:.2f})"
+        )
         rows.append(Row(name, figure, at_most(ratio, 1.35), at_most(ratio, 1.15)))
     return rows
 
