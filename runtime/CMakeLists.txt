@@ -88,6 +88,7 @@ add_library(rankweave_trace STATIC
     trace/layout_rules.c
     trace/matcher.c
     trace/nccl_functions.c
+    trace/parallel.c
     trace/sync_points.c
     trace/thread_team.c
     trace/wording.c

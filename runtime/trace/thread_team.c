@@ -3,7 +3,6 @@
 #include "base/compiler.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -56,14 +55,6 @@ static void *run_member(void *member)
     if (!meeting->cancelled)
         meeting->work(&self->team, meeting->context);
     return NULL;
-}
-
-int32_t useful_threads(size_t tasks)
-{
-    cpu_set_t cores;
-    int core_count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-
-    return (int32_t)MIN((size_t)MIN(core_count, THREAD_LIMIT), tasks);
 }
 
 bool thread_team_run(const struct team *shape, void (*work)(struct team *, void *), void *context)

@@ -30,13 +30,4 @@ enum kernel_track {
 
 enum kernel_track kernel_track_of(const struct thread *thread);
 
-enum {
-    RUN_WORKER_LIMIT = 32
-};
-
-/* Calls `work` once for each rank's index, on all cores. `worker` is below RUN_WORKER_LIMIT, and no
- * two calls with the same one run at once. False if any call was. */
-bool run_for_each_rank(const struct run *run,
-                       bool (*work)(void *context, size_t index, size_t worker), void *context);
-
 #endif

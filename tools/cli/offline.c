@@ -1,6 +1,7 @@
 #include "cli/offline.h"
 
 #include "merging/progress.h"
+#include "trace/parallel.h"
 #include "trace/thread_team.h"
 
 struct offline {

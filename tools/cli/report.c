@@ -81,6 +81,12 @@ static bool keeps_thresholds(const json_t *report, const struct request *request
            waits_little;
 }
 
+/* jansson writes token by token, and locking for each is most of that cost. */
+static int print_unlocked(const char *text, size_t size, void *file)
+{
+    return fwrite_unlocked(text, 1, size, file) == size ? 0 : -1;
+}
+
 static bool show(const struct run *run, const struct request *request)
 {
     json_t *report = report_make(run, &request->options);
@@ -90,7 +96,8 @@ static bool show(const struct run *run, const struct request *request)
     bool written = !request->html_path || html_report_write(report, request->html_path);
     json_object_del(report, "heat");
     if (request->as_json) {
-        json_dumpf(report, stdout, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(7));
+        json_dump_callback(report, print_unlocked, stdout,
+                           JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(7));
         putchar('\n');
     } else {
         report_print(report);

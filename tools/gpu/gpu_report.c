@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "gpu/gpu_blame.h"
+#include "trace/parallel.h"
 #include "trace/write/json_values.h"
 
 #include <string.h>
@@ -216,7 +217,7 @@ bool gpu_analyse(const struct run *run, const char *const *patterns, size_t coun
         return true;
     if (!(analysis.activities = calloc(run->ranks.count, sizeof *analysis.activities)))
         return false;
-    bool ok = run_for_each_rank(run, read_rank, &analysis);
+    bool ok = for_each_in_parallel(run->ranks.count, read_rank, &analysis);
 
     for (size_t i = 0; i < run->ranks.count; i++)
         has_work |= analysis.activities[i].has_work;

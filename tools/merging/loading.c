@@ -2,7 +2,7 @@
 #include "merging/progress.h"
 #include "merging/statements.h"
 #include "merging/trace_set.h"
-#include "trace/thread_team.h"
+#include "trace/parallel.h"
 
 #include <pthread.h>
 #include <string.h>

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "trace/json/window.h"
 #include "trace/native/native_reader.h"
+#include "trace/parallel.h"
 #include "trace/perfetto/perfetto_reader.h"
 #include "trace/wording.h"
 #include "trace/write/writer.h"
@@ -179,22 +180,24 @@ static bool load_imported(struct loading *loading, struct import_space *space,
     return true;
 }
 
+static bool open_native_rank(void *context, size_t index, size_t worker)
+{
+    struct trace_file *file = context;
+
+    (void)worker;
+    file->readers.items[index] =
+        native_reader_open(&file->native, &file->native.ranks.items[index]);
+    return file->readers.items[index];
+}
+
 static bool load_native(struct trace_file *file, char error[ERROR_SIZE])
 {
     file->is_ours = file->is_native = true;
     if (!native_file_open(&file->native, file->fd, error))
         return false;
     snprintf(error, ERROR_SIZE, OUT_OF_MEMORY);
-    for (size_t i = 0; i < file->native.ranks.count; i++) {
-        struct reader *reader =
-            ARRAY_RESERVE(file->readers, i + 1)
-                ? native_reader_open(&file->native, &file->native.ranks.items[i])
-                : NULL;
-        if (!reader)
-            return false;
-        file->readers.items[file->readers.count++] = reader;
-    }
-    return true;
+    return ARRAY_EXTEND(file->readers, file->native.ranks.count) &&
+           for_each_in_parallel(file->readers.count, open_native_rank, file);
 }
 
 static bool load(struct loading *loading, struct import_space *space, char error[ERROR_SIZE])

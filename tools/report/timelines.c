@@ -2,6 +2,7 @@
 
 #include "base/gallop.h"
 #include "base/notice.h"
+#include "trace/parallel.h"
 
 static bool starts_by(const void *starts, size_t index, int64_t time_ns)
 {
@@ -105,7 +106,7 @@ bool timelines_load_by(struct timelines *timelines, const struct run *run,
         timelines->last_event_ns =
             MAX(timelines->last_event_ns, run->ranks.items[i].process->end_ns);
     if (timelines->ranks && ARRAY_PUSH(timelines->comm_has_all_ranks, false) &&
-        run_for_each_rank(run, read, context) && list_lanes(timelines))
+        for_each_in_parallel(run->ranks.count, read, context) && list_lanes(timelines))
         return can_be_added_up(timelines);
     notice("the run is too large for the memory, or a thread has over %d million slices; cut a "
            "piece with 'rankweave merge --from TIME --to TIME'",

@@ -91,7 +91,7 @@ struct timelines {
 
 /* Reads the run. False after a message. */
 bool timelines_load(struct timelines *timelines, const struct run *run);
-/* The same with other lanes. `read` is called as by run_for_each_rank(). */
+/* The same with other lanes. `read` is called as by for_each_in_parallel(). */
 bool timelines_load_by(struct timelines *timelines, const struct run *run,
                        bool (*read)(void *context, size_t index, size_t worker), void *context);
 void timelines_free(struct timelines *timelines);

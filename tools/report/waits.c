@@ -1,5 +1,7 @@
 #include "report/waits.h"
 
+#include "trace/parallel.h"
+
 #include <string.h>
 
 struct matching {
@@ -137,8 +139,14 @@ static void keep_one_for_each_segment(const struct timelines *timelines, struct 
     lane->waits.count = kept;
 }
 
-static bool settle(const struct timelines *timelines, struct lane *lane, wait_list *more)
+static bool settle(void *context, size_t index, size_t worker)
 {
+    const struct matching *matching = context;
+    const struct timelines *timelines = matching->timelines;
+    struct lane *lane = timelines->lanes.items[index];
+    wait_list *more = &matching->late_receivers[index];
+
+    (void)worker;
     drop_those_of_no_length(timelines, lane);
     put_in_order(&lane->waits);
     put_in_order(more);
@@ -153,6 +161,7 @@ static bool settle(const struct timelines *timelines, struct lane *lane, wait_li
                            : more->items[--left];
     }
     lane->waits.count += more->count;
+    ARRAY_FREE(*more);
     keep_one_for_each_segment(timelines, lane);
     return true;
 }
@@ -166,10 +175,9 @@ bool waits_find(struct timelines *timelines)
 
     for (uint32_t i = 0; found && i < count; i++)
         found = resolve_receives(&matching, i);
-    for (size_t i = 0; matching.late_receivers && i < count; i++) {
-        found = found && settle(timelines, timelines->lanes.items[i], &matching.late_receivers[i]);
+    found = found && for_each_in_parallel(count, settle, &matching);
+    for (size_t i = 0; matching.late_receivers && i < count; i++)
         ARRAY_FREE(matching.late_receivers[i]);
-    }
     free(matching.hints);
     free(matching.late_receivers);
     return found;
