@@ -63,7 +63,6 @@ void call_note_handle(enum record_kind kind, uintptr_t handle);
 int call_leave(int result);
 int call_leave_at(int result, uint64_t ticks);
 int call_leave_sized(int result, int64_t bytes, const MPI_Request *request);
-int call_leave_received(int result, const MPI_Status *status);
 int call_leave_started_exchange(int result, int64_t bytes, const MPI_Request *request);
 int call_leave_fully(int result, int64_t bytes, uintptr_t handle, const MPI_Status *status);
 

@@ -14,6 +14,7 @@
 #define RANKWEAVE_MPI_SHAPES_H
 
 #include "base/hash.h"
+#include "mpi/call_records.h"
 #include "mpi/completion.h"
 #include "mpi/lifecycle.h"
 #include "mpi/polls.h"
@@ -94,20 +95,23 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
 
 /* Messages. */
 
-#define SEND(kind, bytes, to, tag, comm)                                                        \
-    ONLY_IF_OUTERMOST;                                                                          \
-    call_enter_message(function, FORM == PERSISTENT ? ROLE_##kind##_PLAN : ROLE_SEND, comm, to, \
-                       tag, clock_ticks());                                                     \
-    CALL_AND_LEAVE_SIZED(bytes)
+#define ENTER_MESSAGE(role, comm, peer, tag)                      \
+    enter_message(function, role, comm, peer, tag, clock_ticks(), \
+                  (uintptr_t)__builtin_frame_address(0))
 
-#define RECEIVE(kind, bytes, from, tag, comm)                                                  \
-    ONLY_IF_OUTERMOST;                                                                         \
-    call_enter_message(function, FORM == PERSISTENT ? ROLE_##kind##_PLAN : ROLE_RECEIVE, comm, \
-                       from, tag, clock_ticks());                                              \
-    ENSURE_STATUS;                                                                             \
-    if (FORM == BLOCKING)                                                                      \
-        return call_leave_received(CALL, STATUS);                                              \
-    CALL_AND_LEAVE_SIZED(bytes)
+#define SEND(kind, bytes, to, tag, comm)                                               \
+    ONLY_IF_OUTERMOST;                                                                 \
+    ENTER_MESSAGE(FORM == PERSISTENT ? ROLE_##kind##_PLAN : ROLE_SEND, comm, to, tag); \
+    int returned = CALL;                                                               \
+    return leave_sized(returned, IF_SUCCESSFUL(bytes), REQUEST)
+
+#define RECEIVE(kind, bytes, from, tag, comm)                                               \
+    ONLY_IF_OUTERMOST;                                                                      \
+    ENTER_MESSAGE(FORM == PERSISTENT ? ROLE_##kind##_PLAN : ROLE_RECEIVE, comm, from, tag); \
+    ENSURE_STATUS;                                                                          \
+    int returned = CALL;                                                                    \
+    return FORM == BLOCKING ? leave_received(returned, STATUS)                              \
+                            : leave_sized(returned, IF_SUCCESSFUL(bytes), REQUEST)
 
 #define EXCHANGE(bytes, to, send_tag, from, receive_tag, comm)                      \
     ONLY_IF_OUTERMOST;                                                              \
@@ -134,7 +138,7 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
     call_note_handle(RECORD_START, HANDLE_AT(message));        \
     ENSURE_STATUS;                                             \
     if (FORM == BLOCKING)                                      \
-        return call_leave_received(CALL, STATUS);              \
+        return leave_received(CALL, STATUS);                   \
     CALL_AND_LEAVE_SIZED(bytes)
 
 #define TOUCH(kind, count, requests)                         \

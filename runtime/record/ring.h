@@ -71,6 +71,15 @@ ALWAYS_INLINE uint32_t payload_word(const void *payload, uint32_t index)
     return word;
 }
 
+/* The fractions of the roots of primes, whose multiples spread evenly. */
+ALWAYS_INLINE uint32_t word_factor(uint32_t index)
+{
+    static const uint32_t factors[] = {0x6a09e667, 0xbb67ae85, 0x3c6ef373, 0xa54ff53b,
+                                       0x510e527f, 0x9b05688d, 0x1f83d9ab, 0x5be0cd19};
+
+    return factors[index % COUNT_OF(factors)];
+}
+
 #define FOR_EACH_WORD(index, words) \
     _Pragma("GCC unroll 16") for (uint32_t index = 0; index < (words); index++)
 
@@ -81,13 +90,14 @@ ALWAYS_INLINE void ring_append(uint64_t ticks, enum record_kind kind, const void
 {
     struct ring *ring = thread_ring;
     struct ring_slot slot;
-    uint32_t code = RECORD_CODE(kind, words), hash = code;
+    uint32_t code = RECORD_CODE(kind, words), hash = code * word_factor(words);
 
     if (UNLIKELY(!ring_has_room(ring, ticks)) && !(ring = ring_prepare(ticks, code)))
         return;
+    /* The products do not wait for each other, and the next reading of the clock waits for all. */
     FOR_EACH_WORD (i, words)
-        hash = (hash << 7 | hash >> 25) + payload_word(payload, i);
-    uint16_t *recent = &ring->recent[hash * 0x9e3779b1 >> (32 - RECENT_BITS)];
+        hash += payload_word(payload, i) * word_factor(i);
+    uint16_t *recent = &ring->recent[hash >> (32 - RECENT_BITS)];
     uint32_t used = ring->chunk.used, earlier = words ? *recent : 0;
 
     if (earlier && used - earlier < REPEAT_DISTANCE_LIMIT - 1) {
