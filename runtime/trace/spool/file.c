@@ -19,7 +19,25 @@ struct scan {
     bool takes_chunks;
     struct map last_sequences; /* of a live process: by thread, that of its ring */
     bool out_of_memory;
+    uint64_t window_offset;
+    size_t window_size;
+    char window[2048];
 };
+
+/* Most blocks are small definitions, and many of them come with one read. */
+static bool scan_read(struct scan *scan, void *data, size_t size, uint64_t offset)
+{
+    if (size > sizeof scan->window)
+        return file_read(scan->fd, data, size, offset) == size;
+    if (offset < scan->window_offset || offset + size > scan->window_offset + scan->window_size) {
+        scan->window_offset = offset;
+        scan->window_size = file_read(scan->fd, scan->window, sizeof scan->window, offset);
+        if (scan->window_size < size)
+            return false;
+    }
+    memcpy(data, scan->window + (offset - scan->window_offset), size);
+    return true;
+}
 
 static bool header_is_valid(const struct block_header *header)
 {
@@ -29,18 +47,11 @@ static bool header_is_valid(const struct block_header *header)
 
 static void skip_to_next_block(struct scan *scan)
 {
-    char window[4096];
     struct block_header header;
-    size_t size;
 
-    while ((size = file_read(scan->fd, window, sizeof window, scan->offset)) >= sizeof header) {
-        for (size_t at = 0; at + sizeof header <= size; at += BLOCK_ALIGNMENT) {
-            memcpy(&header, window + at, sizeof header);
-            if (header_is_valid(&header))
-                return;
-            scan->offset += BLOCK_ALIGNMENT;
-        }
-    }
+    for (; scan_read(scan, &header, sizeof header, scan->offset); scan->offset += BLOCK_ALIGNMENT)
+        if (header_is_valid(&header))
+            return;
     scan->offset = scan->size;
 }
 
@@ -63,8 +74,7 @@ static bool take_events(struct scan *scan, const struct block_header *header)
 {
     struct chunk chunk = {.offset = scan->offset, .check = header->payload_check};
 
-    if (file_read(scan->fd, &chunk.header, sizeof chunk.header, scan->offset + sizeof *header) !=
-            sizeof chunk.header ||
+    if (!scan_read(scan, &chunk.header, sizeof chunk.header, scan->offset + sizeof *header) ||
         !chunk_is_valid(scan, &chunk.header) ||
         header->size < sizeof chunk.header + chunk.header.used * sizeof(uint32_t))
         return false;
@@ -109,7 +119,7 @@ static bool take_definition(struct scan *scan, const struct block_header *header
         return true;
     }
     char *payload = scan->payload.items;
-    if (file_read(scan->fd, payload, header->size, scan->offset + sizeof *header) != header->size ||
+    if (!scan_read(scan, payload, header->size, scan->offset + sizeof *header) ||
         block_payload_check(header->type, payload, payload + head_size, header->size - head_size) !=
             header->payload_check)
         return false;
@@ -153,8 +163,9 @@ static void scan_blocks(struct scan *scan)
     scan->size = fstat(scan->fd, &status) == 0 ? (uint64_t)status.st_size : 0;
     scan->file->definitions.id_limit = scan->size / sizeof header;
     scan->offset = scan->file->indexed_up_to;
+    scan->window_size = 0;
     while (!scan->out_of_memory && scan->offset < scan->size &&
-           file_read(scan->fd, &header, sizeof header, scan->offset) == sizeof header) {
+           scan_read(scan, &header, sizeof header, scan->offset)) {
         if (!header_is_valid(&header)) {
             if (scan->takes_chunks)
                 process_note_damage(scan->file->process, scan->offset);
