@@ -113,11 +113,13 @@ bool flight_put_events(struct spool_writer *writer, const struct ring *ring, uin
         if (!ARRAY_PUSH(slots, (struct slot){.offset = writer->size}))
             return false;
     }
-    slots.items[at].last_ticks = ring->chunk.last_ticks;
+    /* Even a chunk that ends before the checkpoint may have a record that came too late for it. */
+    struct chunk_header header = ring->chunk;
+    slots.items[at].last_ticks = header.last_ticks = MAX(header.last_ticks, checkpoint_ticks + 1);
     slots.items[newest].newer = at;
     newest = at;
-    return spool_writer_put(writer, slots.items[at].offset, SLOT_CAPACITY, BLOCK_EVENTS,
-                            &ring->chunk, ring->words, ring->chunk.used * sizeof ring->words[0]);
+    return spool_writer_put(writer, slots.items[at].offset, SLOT_CAPACITY, BLOCK_EVENTS, &header,
+                            ring->words, header.used * sizeof ring->words[0]);
 }
 
 void flight_reset(bool is_forked_child)

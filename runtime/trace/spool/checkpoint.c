@@ -80,6 +80,21 @@ static void pass_threads(struct transfer *transfer, struct spool_reader *self)
     }
 }
 
+static void pass_positions(struct transfer *transfer, struct spool_reader *self)
+{
+    const struct spool_file *file = &self->file;
+
+    for (size_t i = pass_count(transfer, file->threads.count); i-- && !transfer->is_invalid;) {
+        struct chunk_header last = {0};
+
+        if (transfer->saved)
+            last = file->chunks.items[file->threads.items[i].end - 1].header;
+        size_t thread = pass_below(transfer, last.thread, self->reader.process.threads.count);
+        self->threads[thread].checkpoint_position =
+            pass(transfer, record_position(last.sequence, last.used));
+    }
+}
+
 static void pass_open_slices(struct transfer *transfer, struct spool_reader *self)
 {
     size_t count = pass_count(transfer, self->reopened.count);
@@ -170,6 +185,7 @@ static void pass_all(struct transfer *transfer, struct spool_reader *self)
     PASS(transfer, self->decoder.order_is_lost);
     PASS(transfer, self->decoder.post_order);
     pass_threads(transfer, self);
+    pass_positions(transfer, self);
     pass_open_slices(transfer, self);
     pass_requests(transfer, &self->decoder.requests);
     pass_numbering(transfer, &self->numbering);
@@ -185,7 +201,8 @@ void checkpoint_restore(struct spool_reader *self)
     pass_all(&transfer, self);
     self->reader.out_of_memory |= transfer.out_of_memory;
     if (transfer.is_invalid) {
-        memset(self->threads, 0, process->threads.count * sizeof *self->threads);
+        for (size_t i = 0; i < process->threads.count; i++)
+            self->threads[i] = (struct nesting){.checkpoint_position = UINT64_MAX};
         self->reopened.count = 0;
     }
     /* A thread's first chunk may be among the damaged, and no gap would show that. */

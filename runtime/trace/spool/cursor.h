@@ -46,7 +46,21 @@ void cursor_copy(struct cursor *copy, const struct cursor *original);
 /* The earliest record left, or NULL. */
 const struct record *cursor_record(struct cursor *cursor);
 
-/* Moves past that record, and returns the one that follows on the same thread, or NULL. */
+/* Orders the records of one thread. */
+static inline uint64_t record_position(uint64_t sequence, size_t words)
+{
+    return sequence * RING_WORDS + words;
+}
+
+/* Of the end of the earliest record left. */
+static inline uint64_t cursor_position(const struct cursor *cursor)
+{
+    const struct strand *strand = cursor->heap.items;
+
+    return record_position(strand->next_sequence - 1, (size_t)(strand->at - strand->start));
+}
+
+/* Moves past the earliest record, and returns the one that follows on the same thread, or NULL. */
 const struct record *cursor_advance(struct cursor *cursor);
 
 /* A short cut for the most frequent records: advances only if the earliest one left is then a

@@ -17,6 +17,7 @@ struct nesting {
     uint32_t calls;
     uint64_t spans_too_deep;
     uint64_t polls_end_ticks;
+    uint64_t checkpoint_position; /* the end of the thread's records when the checkpoint was made */
     bool is_polling;
     struct {
         struct open_call call;

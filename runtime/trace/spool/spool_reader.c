@@ -214,6 +214,13 @@ static void decode_spans(struct spool_reader *self, struct nesting *nesting,
     }
 }
 
+/* A thread may have read the clock before the checkpoint's time, and written only afterwards. */
+ALWAYS_INLINE bool is_in_checkpoint(const struct spool_reader *self, const struct record *record)
+{
+    return record->ticks <= self->file.checkpoint_ticks && record->kind != RECORD_GAP &&
+           cursor_position(&self->cursor) <= self->threads[record->thread].checkpoint_position;
+}
+
 static void decode_records(struct spool_reader *self, const struct event *full)
 {
     struct call_decoder *decoder = &self->decoder;
@@ -231,7 +238,7 @@ static void decode_records(struct spool_reader *self, const struct event *full)
                 close_threads(self, full);
             return;
         }
-        if (UNLIKELY(record->ticks <= self->file.checkpoint_ticks && record->kind != RECORD_GAP)) {
+        if (UNLIKELY(is_in_checkpoint(self, record))) {
             cursor_advance(&self->cursor);
             continue;
         }
