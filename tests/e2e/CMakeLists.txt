@@ -33,3 +33,7 @@ foreach(test IN LISTS tests)
     set_tests_properties(${name} PROPERTIES
         LABELS e2e TIMEOUT 900 ENVIRONMENT "RANKWEAVE_TEST_BUILD=${PROJECT_BINARY_DIR}")
 endforeach()
+
+# These record how long things take, or fill the machine with ranks.
+set_tests_properties(clocks report_reasons report_runs sampling sampling_safety scale
+    PROPERTIES RUN_SERIAL ON)

@@ -16,6 +16,7 @@ from support.python import run_script
 from support.queries import table
 
 RANKS, STEPS = 2, 3
+STORED = SOURCE / "tests" / "stored" / "0.1.0"
 
 
 @pytest.fixture(scope="module")
@@ -76,12 +77,15 @@ def test_every_format_gives_the_same_answer(example):
     manual = (SOURCE / "docs" / "query.md").read_text()
     assert len(topics) > 15
     for topic in topics:
+        inputs = [example / name for name in ("spool", "t.json", "t.pftrace", "t.rwv")]
+        if re.match("sample|folded|scheduling|switches|collectives", topic):
+            stored = STORED / ("simulated_nccl" if topic == "collectives" else "samples")
+            inputs = [f"{stored}.{extension}" for extension in ("json.gz", "pftrace", "rwv")]
         # Events of one moment on two threads have no order.
         first, *others = (
-            Counter(rankweave("query", topic, example / name, "--csv").stdout.splitlines())
-            for name in ("spool", "t.json", "t.pftrace", "t.rwv")
+            Counter(rankweave("query", topic, path, "--csv").stdout.splitlines()) for path in inputs
         )
-        assert others == [first] * 3, topic
+        assert all(other == first for other in others), topic
         assert len(first) > 1 or topic == "leaks"
         columns = next(iter(first)).split(",")
         assert [word for word in (topic, *columns) if f"`{word}`" not in manual] == []
