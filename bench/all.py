@@ -6,10 +6,11 @@ import os
 import shutil
 import sys
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 
 from clocks import clocks
 from gather import export, formats, memory
-from harness import RANKWEAVE, scratch_folder
+from harness import RANKWEAVE, run, scratch_folder
 from merge import merge
 from python_spans import python
 from recording import events, nccl, nvtx, ping_pong, polls, spans
@@ -48,9 +49,11 @@ def main() -> None:
         if lacking(name):
             rows.append(Row(name, f"not measured: it needs {' and '.join(lacking(name))}"))
             continue
-        with scratch_folder():
-            rows += BENCHMARKS[name](arguments.repeats)
-    print_table(f"{RANKWEAVE}, on {len(os.sched_getaffinity(0))} cores", rows)
+        # A child's peak memory is never below its parent's, so each benchmark starts afresh.
+        with scratch_folder(), ProcessPoolExecutor(1) as process:
+            rows += process.submit(BENCHMARKS[name], arguments.repeats).result()
+    version = run([RANKWEAVE, "--version"]).stdout.strip()
+    print_table(f"{version}, on {len(os.sched_getaffinity(0))} cores", rows)
 
 
 if __name__ == "__main__":

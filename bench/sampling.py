@@ -10,7 +10,7 @@ from harness import RANKWEAVE, TRACE, Word, mpirun, program, read_back, run, und
 from table import Row, at_most
 
 HZ = 1000
-STEPS = 400
+STEPS = 300
 SAMPLE = f"--sample {HZ}"
 OWN_FUNCTIONS = ("smooth", "force", "shuffle", "compare")
 
@@ -30,7 +30,7 @@ def overhead(repeats: int) -> list[Row]:
     command: list[Word] = [program("kernels"), STEPS]
     ways = {
         options: under_rankweave(*command, options=options.split())
-        for options in (SAMPLE, "--scheduling", "--counters")
+        for options in (SAMPLE, "--scheduling")
     }
     ways["perf record"] = under_perf(*command)
     ways["perf record --call-graph dwarf"] = under_perf(*command, options="--call-graph dwarf")
@@ -66,4 +66,4 @@ def shares() -> Row:
 
 
 def sampling(repeats: int) -> list[Row]:
-    return [*overhead(5 * repeats), shares()]
+    return [*overhead(10 * repeats), shares()]
