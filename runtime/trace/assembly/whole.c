@@ -247,7 +247,7 @@ struct reader *spools_make_whole(struct reader *const *family, size_t count, cha
     if (count == 1 && !leader->has_loose_events && !spool_has_samples(leader) &&
         !spool_has_nccl(family[0]))
         return family[0];
-    struct reader_part *parts = calloc(4 * count, sizeof *parts);
+    struct reader_part *parts = calloc(4 * count + 1, sizeof *parts);
     struct import_space *space = import_space_new(IMPORT_MEMORY_SIZE);
     struct reader *whole = NULL;
     size_t part_count = count;

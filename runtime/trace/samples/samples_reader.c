@@ -170,14 +170,16 @@ static void take_sample(struct samples_reader *self, const struct sampled_thread
     if (!follow_stack(self, state, note) || !self->is_showing || thread->samples_track == NO_TRACK)
         return;
     const uint32_t *frames = list_frames(&self->catalog, state, sites);
-    size_t depth = (size_t)(sites + FLAME_DEPTH_LIMIT - frames), kept = 0;
-    while (kept < MIN(depth, state->open_sites.count) &&
-           state->open_sites.items[kept] == frames[kept])
+    const uint32_t *end = sites + FLAME_DEPTH_LIMIT;
+    size_t kept = 0;
+    for (;
+         frames < end && kept < state->open_sites.count && state->open_sites.items[kept] == *frames;
+         frames++)
         kept++;
     close_frames(self, thread, kept);
-    for (; kept < depth; kept++) {
-        check(self, ARRAY_PUSH(state->open_sites, frames[kept]));
-        emit(self, EVENT_BEGIN, thread->samples_track, frames[kept]);
+    for (; frames < end; frames++) {
+        check(self, ARRAY_PUSH(state->open_sites, *frames));
+        emit(self, EVENT_BEGIN, thread->samples_track, *frames);
     }
     const struct place *place = state->stack.items[state->stack.count - 1];
     draft_sample(self, place, note);
