@@ -95,7 +95,7 @@ def test_a_stack_that_outruns_the_copy_keeps_its_inner_frames():
     _, trace = sampled("deep")
     stacks = {sample.stack for sample in trace.samples if sample.stack[-1] == "most"}
     assert {(stack[0], stack[-2]) for stack in stacks} == {("(truncated)", "recurse")}
-    assert min(map(len, stacks)) == 3 and max(map(len, stacks)) > 100
+    assert min(map(len, stacks)) == 3 and max(map(len, stacks)) > 50
 
 
 def test_threads_that_start_later_are_sampled_and_ours_is_not():

@@ -55,6 +55,9 @@ static void handle_outer(int number)
 
 OWN_FRAME int compare(const void *left, const void *right)
 {
+    /* A sanitizer's qsort compares more than once. */
+    if (caller_count)
+        return 0;
     NOTE_CALLER();
     send(SIGUSR1);
     return left != right;
