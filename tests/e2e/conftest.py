@@ -1,5 +1,9 @@
+import gc
+
 import pytest
 
+# Reading a trace makes millions of objects, and collecting as they come would double its time.
+gc.set_threshold(1_000_000)
 pytest.register_assert_rewrite("support")
 
 from support.installations import public_folder  # noqa: E402
