@@ -25,7 +25,7 @@ def hpcc_seconds(*command: Word) -> float:
 
 def hpcc(repeats: int) -> list[Row]:
     bare, ratios, sizes = [hpcc_seconds("hpcc")], [], []
-    for _ in range(7 * repeats):
+    for _ in range(15 * repeats):
         seconds = hpcc_seconds(*under_rankweave("hpcc"))
         read_back(TRACE, {"MPI_Finalize": 2})
         sizes.append(Path(TRACE).stat().st_size / 1e6)
