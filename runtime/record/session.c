@@ -24,6 +24,7 @@
 enum session_state session_state;
 uint32_t session_generation = 1;
 bool session_is_quick;
+unsigned session_stack_kinds;
 FAST_THREAD_LOCAL bool session_is_locked_here;
 int rankweave_private_is_on;
 
@@ -60,6 +61,7 @@ void session_unlock(struct session_lock lock)
 
 static void set_state(enum session_state state)
 {
+    __atomic_store_n(&session_stack_kinds, identity.settings.stacks, __ATOMIC_RELAXED);
     __atomic_store_n(&session_state, state, __ATOMIC_RELEASE);
     __atomic_store_n(&rankweave_private_is_on, state == SESSION_ARMED || state == SESSION_RECORDING,
                      __ATOMIC_RELAXED);

@@ -22,6 +22,8 @@ extern enum session_state session_state;
 extern uint32_t session_generation HIDDEN;
 /* Whether a span needs no more than the cycle counter and room in its ring. */
 extern bool session_is_quick HIDDEN;
+/* The setting, for threads that record while another one starts a session. */
+extern unsigned session_stack_kinds HIDDEN;
 
 static inline uint32_t session_generation_now(void)
 {

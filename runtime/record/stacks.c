@@ -136,7 +136,7 @@ static __attribute__((noinline)) uint32_t intern_own_stack(void)
 
 uint32_t stacks_here(enum stack_kinds kind)
 {
-    return session_identity()->settings.stacks & kind ? intern_own_stack() : 0;
+    return __atomic_load_n(&session_stack_kinds, __ATOMIC_RELAXED) & kind ? intern_own_stack() : 0;
 }
 
 void stacks_define_all(void)
