@@ -8,7 +8,16 @@ from pathlib import Path
 
 import pytest
 
-from support.build import BUILD, LIBRARIES, RANKWEAVE, SOURCE, VERSION, need_command, program
+from support.build import (
+    BUILD,
+    LIBRARIES,
+    RANKWEAVE,
+    SOURCE,
+    VERSION,
+    lacking,
+    need_command,
+    program,
+)
 from support.jobs import messages_of, mpirun, preloading, rankweave, run, under_rankweave
 from support.terminal import on_terminal
 
@@ -185,6 +194,8 @@ def things_to_complete():
 def test_completion_at_a_real_prompt(shell, things_to_complete):
     Path("_rankweave").symlink_to(COMPLETIONS / "rankweave.zsh")
     helpers = "/usr/share/bash-completion/bash_completion"
+    if shell == "bash" and not Path(helpers).exists():
+        lacking("bash-completion")
     Path(".bashrc").write_text(f". {helpers}; . {shlex.quote(str(COMPLETIONS))}/rankweave.bash")
     Path(".zshrc").write_text("bindkey -e; fpath+=(~); autoload compinit; compinit -uD")
     # After the tab, Control-A goes back to put an echo in front.
