@@ -72,6 +72,7 @@ static void read_definitions(struct native_reader *self)
             DEFINITION_NO_MEMORY;
         *after = kept;
     }
+    code_free(&definitions.code);
     ARRAY_FREE(bytes);
 }
 
