@@ -108,7 +108,7 @@ static void take_note(struct increment *increment, const struct record *record, 
 static void take(struct increment *increment, const struct record *record)
 {
     struct followed_thread *thread = &increment->threads.items[record->thread];
-    bool is_new = record->ticks > own_events_drained_ticks(&increment->file.own, record->thread);
+    bool is_new = !own_events_mark_covers(&increment->file.own, record->thread, record->ticks);
 
     if (record->kind == RECORD_BEGIN && thread->open.count == SPAN_DEPTH_LIMIT) {
         thread->spans_too_deep++;

@@ -2,6 +2,7 @@
 #include <rankweave.h>
 
 #include "base/files.h"
+#include "base/record_format.h"
 #include "record/session.h"
 #include "support/check.h"
 #include "trace/native/native_reader.h"
@@ -131,6 +132,22 @@ static void check_flips(int original, read_function *read, size_t ring_start, si
     close(fd);
 }
 
+static void check_ring_at_time(int original, size_t ring_start, uint64_t ticks)
+{
+    static struct ring ring;
+    size_t size;
+    int fd = copy_of(original, &size);
+
+    CHECK_EQ(file_read(fd, &ring, sizeof ring, ring_start), sizeof ring);
+    ring.chunk.base_ticks = ticks;
+    ring.chunk.used = 2;
+    ring.words[0] = SITE_CODE_BASE + 1;
+    ring.words[1] = RECORD_CODE(RECORD_END, 0);
+    CHECK(file_write(fd, &ring, sizeof ring, ring_start));
+    CHECK_EQ(read_spool(fd).spans, SPANS - SPANS_PER_THREAD + 1);
+    close(fd);
+}
+
 static size_t find_ring(int fd)
 {
     struct block_header header = {0};
@@ -170,6 +187,8 @@ int main(void)
     size_t ring = find_ring(spool);
     check_cuts(spool, read_spool, THREADS + 1);
     check_flips(spool, read_spool, ring, ring + sizeof(struct ring), SPANS_PER_THREAD);
+    check_ring_at_time(spool, ring, 0);
+    check_ring_at_time(spool, ring, INT64_MAX);
 
     thread_team_run(&(struct team){.size = 1, .world_size = 1}, write_native, &spool);
     int native = open("damage.rwv", O_RDONLY);

@@ -23,9 +23,11 @@ bool own_events_add_mark(struct own_events *own, const char *payload, size_t siz
                          uint64_t thread_limit);
 void own_events_free(struct own_events *own);
 
-static inline uint64_t own_events_drained_ticks(const struct own_events *own, uint32_t thread)
+/* Whether the thread has a mark, and the time is not after it. */
+static inline bool own_events_mark_covers(const struct own_events *own, uint32_t thread,
+                                          uint64_t ticks)
 {
-    return thread < own->marks.count ? own->marks.items[thread].ticks : 0;
+    return thread < own->marks.count && ticks <= own->marks.items[thread].ticks;
 }
 
 /* Makes a time that the program gave one of CLOCK_MONOTONIC, within bounds. */

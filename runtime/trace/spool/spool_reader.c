@@ -246,7 +246,7 @@ static void decode_records(struct spool_reader *self, const struct event *full)
         set_time(self, MAX(record->ticks, self->file.checkpoint_ticks), record->thread);
         decoder->order_is_lost |= record->ticks > self->file.stop_ticks;
         nesting->is_polling = record->kind == RECORD_POLLS;
-        bool is_early = record->ticks <= own_events_drained_ticks(&self->file.own, record->thread);
+        bool is_early = own_events_mark_covers(&self->file.own, record->thread, record->ticks);
         if (UNLIKELY(is_early) && record->kind != RECORD_GAP && was_drained(self, nesting, record))
             cursor_advance(&self->cursor);
         else if (!is_early && !nesting->calls &&
