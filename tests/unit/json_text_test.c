@@ -1,6 +1,7 @@
 #include "support/check.h"
 #include "support/seeded.h"
 #include "trace/write/json_text.h"
+#include "trace/write/json_values.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -85,9 +86,30 @@ static void any_bytes_become_valid_text(void)
     }
 }
 
+static void false_json_becomes_a_string(void)
+{
+    static const char *const texts[] = {"./job 10", "", "1,\"other\":2", "[\"\xff\"]"};
+
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
+        details_buffer buffer = {0};
+
+        details_add(&buffer, &(struct detail){"good", DETAIL_JSON, .text = "[1]", .length = 3});
+        details_add(&buffer, &(struct detail){"bad", DETAIL_JSON, .text = texts[i],
+                                              .length = strlen(texts[i])});
+        json_t *object = object_of(details_in(&buffer)), *expected = any_string(texts[i]);
+        CHECK_EQ(json_object_size(object), 2);
+        CHECK(json_is_array(json_object_get(object, "good")));
+        CHECK(json_equal(json_object_get(object, "bad"), expected));
+        json_decref(expected);
+        json_decref(object);
+        ARRAY_FREE(buffer);
+    }
+}
+
 int main(void)
 {
     numbers_equal_printf();
     any_bytes_become_valid_text();
+    false_json_becomes_a_string();
     return check_result();
 }

@@ -14,7 +14,7 @@ json_t *any_string(const char *text)
     return string;
 }
 
-json_t *object_of(const struct details *details)
+static json_t *parsed_object(const struct details *details)
 {
     char *text = malloc(details_json_size(details) + 2);
 
@@ -26,6 +26,33 @@ json_t *object_of(const struct details *details)
     *end++ = '}';
     json_t *object = json_loadb(text, (size_t)(end - text), 0, NULL);
     free(text);
+    return object;
+}
+
+static bool is_parsable(const struct detail *detail)
+{
+    json_t *value = json_loadb(detail->text, detail->length, JSON_DECODE_ANY, NULL);
+    bool parsed = value;
+
+    json_decref(value);
+    return parsed;
+}
+
+json_t *object_of(const struct details *details)
+{
+    details_buffer checked = {0};
+    struct detail detail;
+    bool has_memory = true;
+
+    for (size_t offset = 0; has_memory && details_next(details, &offset, &detail);) {
+        if (detail.is_field)
+            continue;
+        if (detail.type == DETAIL_JSON && !is_parsable(&detail))
+            detail.type = DETAIL_STRING;
+        has_memory = details_add(&checked, &detail);
+    }
+    json_t *object = has_memory ? parsed_object(details_in(&checked)) : NULL;
+    ARRAY_FREE(checked);
     return object;
 }
 

@@ -11,6 +11,7 @@
 /* jansson refuses text that is not UTF-8, and names may be any bytes. */
 json_t *any_string(const char *text);
 
+/* A damaged file may call anything JSON; what does not parse is kept as a string. */
 json_t *object_of(const struct details *details);
 /* null for a negative number. */
 json_t *known_or_null(int64_t number);
