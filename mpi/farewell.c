@@ -19,13 +19,13 @@ static void explain_empty_run(void)
                program_invocation_short_name);
 }
 
-static void say_farewell(int status, void *unused)
+static void say_farewell(void *unused)
 {
     static const char exited[] = "exited\0"
                                  "1";
     enum lifecycle_stage stage = lifecycle_stage();
 
-    (void)status, (void)unused;
+    (void)unused;
     if (stage == STAGE_RUNNING || stage == STAGE_FINALIZING) {
         session_define(BLOCK_PROPERTIES, NULL, exited, sizeof exited);
         ending_announce_spools("a rank exited without MPI_Finalize");

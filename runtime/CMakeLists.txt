@@ -7,10 +7,13 @@ add_library(rankweave_base STATIC
     base/launcher.c
     base/map.c
     base/notice.c
+    base/own_stack.c
+    base/own_thread.c
     base/settings.c
     base/spelling.c
     base/spool_format.c)
 rankweave_compile(rankweave_base)
+target_link_libraries(rankweave_base PUBLIC Threads::Threads)
 
 # The part of trace/ that needs only libc. The flight recorder reads its own spool with it.
 add_library(rankweave_spool STATIC
@@ -39,6 +42,7 @@ add_library(rankweave SHARED
     record/control.c
     record/cpu_share.c
     record/destination.c
+    record/error_stream.c
     record/events.c
     record/export.c
     record/facts.c
@@ -46,6 +50,7 @@ add_library(rankweave SHARED
     record/flight.c
     record/images.c
     record/invitation.c
+    record/loader.c
     record/locks.c
     record/mirror.c
     record/module.c

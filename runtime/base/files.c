@@ -162,18 +162,25 @@ static bool write_all(int fd, const char *data, size_t size)
     return true;
 }
 
+/* SIGTTOU would stop a background job that writes to its terminal. Blocked, it is not raised. */
 bool file_write_stream(int fd, const void *data, size_t size)
 {
-    sigset_t held, before;
+    sigset_t held, before, pending;
 
     sigemptyset(&held);
     sigaddset(&held, SIGPIPE);
     sigaddset(&held, SIGXFSZ);
+    sigaddset(&held, SIGTTOU);
     pthread_sigmask(SIG_BLOCK, &held, &before);
+    sigpending(&pending);
     bool written = write_all(fd, data, size);
-    int cause = errno;
-    if (!written && (cause == EPIPE || cause == EFBIG))
+    int cause = errno, raised = cause == EPIPE ? SIGPIPE : SIGXFSZ;
+    /* One that was pending before is the program's own. */
+    if (!written && (cause == EPIPE || cause == EFBIG) && !sigismember(&pending, raised)) {
+        sigemptyset(&held);
+        sigaddset(&held, raised);
         sigtimedwait(&held, NULL, &(struct timespec){0});
+    }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     errno = cause;
     return written;

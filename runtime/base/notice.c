@@ -1,6 +1,11 @@
 #include "base/notice.h"
 
+#include "base/files.h"
+#include "base/own_stack.h"
+
 #include <errno.h>
+#include <poll.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -16,21 +21,70 @@ void make_printable(char *text)
     }
 }
 
-void notice(const char *format, ...)
+enum {
+    PATIENCE_MS = 1000
+};
+
+/* Defined by the recorder, so the libraries that are linked to it share its choice. */
+extern notice_stream error_stream_now PRIVATE_EXPORT(error_stream_now) __attribute__((weak));
+
+static notice_stream *chosen_stream = error_stream_now;
+
+void notice_choose_stream(notice_stream *stream)
 {
-    int saved_errno = errno;
+    __atomic_store_n(&chosen_stream, stream, __ATOMIC_RELAXED);
+}
+
+/* Nobody may be reading a pipe that the program itself never writes to. */
+static bool has_room(int fd)
+{
+    static bool was_full;
+    struct pollfd stream = {.fd = fd, .events = POLLOUT};
+    bool is_full =
+        !poll(&stream, 1, __atomic_load_n(&was_full, __ATOMIC_RELAXED) ? 0 : PATIENCE_MS);
+
+    __atomic_store_n(&was_full, is_full, __ATOMIC_RELAXED);
+    return !is_full;
+}
+
+__attribute__((format(printf, 1, 0))) static void print_line(const char *format, va_list arguments)
+{
     char line[2 * ERROR_SIZE] = "rankweave: ";
     size_t length = strlen(line);
-    va_list arguments;
 
-    va_start(arguments, format);
     vsnprintf(line + length, sizeof line - length, format, arguments);
-    va_end(arguments);
     make_printable(line);
     length = strlen(line);
     line[length++] = '\n';
-    while (write(STDERR_FILENO, line, length) < 0 && errno == EINTR)
-        continue;
+    notice_stream *stream = __atomic_load_n(&chosen_stream, __ATOMIC_RELAXED);
+    int fd = stream ? stream() : STDERR_FILENO;
+    if (fd >= 0 && (!stream || has_room(fd)))
+        file_write_stream(fd, line, length);
+}
+
+struct message {
+    const char *format;
+    va_list arguments;
+};
+
+#pragma GCC diagnostic ignored "-Wformat-nonliteral" /* checked where notice() is called */
+static void print_message(void *context)
+{
+    struct message *message = context;
+
+    print_line(message->format, message->arguments);
+}
+
+void notice(const char *format, ...)
+{
+    struct message message = {.format = format};
+    int saved_errno = errno, cancel_state;
+
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    va_start(message.arguments, format);
+    call_on_own_stack(print_message, &message);
+    va_end(message.arguments);
+    pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
 }
 

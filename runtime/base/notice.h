@@ -13,8 +13,16 @@ enum {
 #define OUT_OF_MEMORY "out of memory"
 
 /* Prints "rankweave: ", the text and a newline in one write, so that lines of different ranks do
- * not mix. Control characters in the text are shown as '?'. Keeps errno. */
+ * not mix. Control characters in the text are shown as '?'. It keeps errno and raises no signal. */
 void notice(const char *format, ...) PRINTF_LIKE(1);
+
+/* Inside a program, descriptor 2 may have become a data file. This gives the descriptor to write
+ * to, or -1. */
+typedef int notice_stream(void);
+
+/* For a module that is not linked to the recorder. */
+void notice_choose_stream(notice_stream *stream) PRIVATE_EXPORT(notice_choose_stream);
+#define NOTICE_CHOOSE_STREAM_ENTRY "rankweave_private_notice_choose_stream"
 
 /* Writes `word` so that it can be pasted into a shell, and returns `quoted`. */
 const char *shell_quote(const char *word, char *quoted, size_t size);

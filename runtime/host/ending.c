@@ -1,6 +1,7 @@
 #include "host/ending.h"
 
 #include "base/files.h"
+#include "base/own_stack.h"
 #include "record/export.h"
 #include "record/family.h"
 #include "record/module.h"
@@ -21,6 +22,7 @@
 /* Read at load time, since the program may change its environment. */
 static long run_pid, run_start_time;
 static pid_t own_pid;
+static stack_work *work_at_exit;
 
 void ending_announce_spools(const char *reason)
 {
@@ -158,24 +160,40 @@ enum ending ending_finish(void)
     return launcher.rank > 0 ? ENDED : ENDED_EMPTY;
 }
 
-void ending_prepare(void)
+static void load_module_if_needed(void *unused)
 {
     const char *problem;
 
+    (void)unused;
     session_start_for_children();
     if (session_spool_size() || may_be_last_of_family())
         module_load(&problem);
 }
 
-void ending_arrange(void (*at_exit)(int status, void *unused))
+void ending_prepare(void)
+{
+    call_on_own_stack(load_module_if_needed, NULL);
+}
+
+static void call_at_exit(int status, void *unused)
+{
+    (void)status, (void)unused;
+    if (session_spool_size())
+        call_on_roomy_stack(work_at_exit, NULL);
+    else
+        call_on_own_stack(work_at_exit, NULL);
+}
+
+void ending_arrange(stack_work *at_exit)
 {
     const char *started = getenv(RUN_STARTED_VARIABLE);
     char *rest = NULL;
 
+    work_at_exit = at_exit;
     own_pid = getpid();
     run_pid = started ? strtol(started, &rest, 10) : 0;
     run_start_time = rest ? strtol(rest, NULL, 10) : 0;
     /* Unlike atexit, this runs after all destructors, one of which may still call MPI_Finalize. */
-    on_exit(at_exit, NULL);
+    on_exit(call_at_exit, NULL);
     sampling_start_for_program();
 }

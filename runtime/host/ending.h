@@ -3,11 +3,13 @@
 #ifndef RANKWEAVE_HOST_ENDING_H
 #define RANKWEAVE_HOST_ENDING_H
 
+#include "base/own_stack.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
 /* Call at load time. `at_exit` runs after all destructors. */
-void ending_arrange(void (*at_exit)(int status, void *unused));
+void ending_arrange(stack_work *at_exit);
 
 /* Call from a destructor, while libraries can still be loaded. */
 void ending_prepare(void);

@@ -6,9 +6,9 @@
 #include <dlfcn.h>
 #include <errno.h>
 
-static void say_farewell(int status, void *unused)
+static void say_farewell(void *unused)
 {
-    (void)status, (void)unused;
+    (void)unused;
     bool is_empty = ending_finish() == ENDED_EMPTY;
     const struct identity *identity = session_identity();
 

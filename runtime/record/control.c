@@ -2,6 +2,7 @@
 #include <rankweave.h>
 
 #include "base/notice.h"
+#include "base/own_stack.h"
 #include "record/clock.h"
 #include "record/export.h"
 #include "record/facts.h"
@@ -28,25 +29,35 @@ static struct destination destination;
 static bool is_enabled_by_program, is_muted;
 static unsigned sessions_opened;
 
+/* Returns 0 or an errno value. */
+typedef int control_action(void *argument);
+
 struct control {
-    int saved_errno, cancel_state;
+    control_action *action;
+    void *argument;
+    int result;
 };
 
-static bool enter(struct control *control)
+static void act_under_lock(void *context)
 {
-    control->saved_errno = errno;
+    struct control *control = context;
+
     if (pthread_mutex_lock(&mutex) != 0)
-        return false;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &control->cancel_state);
-    return true;
+        return;
+    control->result = control->action(control->argument);
+    pthread_mutex_unlock(&mutex);
 }
 
-static int leave(const struct control *control, int result)
+static int control(control_action *action, void *argument)
 {
-    pthread_setcancelstate(control->cancel_state, NULL);
-    pthread_mutex_unlock(&mutex);
-    errno = control->saved_errno;
-    return result;
+    struct control control = {action, argument, EDEADLK};
+    int saved_errno = errno, cancel_state;
+
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    call_on_roomy_stack(act_under_lock, &control);
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved_errno;
+    return control.result;
 }
 
 static bool is_hosted(void)
@@ -164,20 +175,30 @@ static int refusal(void)
                                                                        : 0;
 }
 
-static int enable(const char *path, bool is_default, int fd, rankweave_format format)
-{
-    struct control control;
+struct output_choice {
+    const char *path;
+    bool is_default;
+    int fd;
+    rankweave_format format;
+};
 
-    if (!enter(&control))
-        return EDEADLK;
+static int enable_for(void *argument)
+{
+    const struct output_choice *output = argument;
     int error = refusal();
+
     if (!error && !is_hosted())
-        error = open_session(path, is_default, fd, format);
+        error = open_session(output->path, output->is_default, output->fd, output->format);
     if (!error) {
         mute(false);
         __atomic_store_n(&is_enabled_by_program, true, __ATOMIC_RELAXED);
     }
-    return leave(&control, error);
+    return error;
+}
+
+static int enable(const char *path, bool is_default, int fd, rankweave_format format)
+{
+    return control(enable_for, &(struct output_choice){path, is_default, fd, format});
 }
 
 int rankweave_enable(const char *path)
@@ -215,31 +236,34 @@ static int close_session(void)
     return error;
 }
 
-int rankweave_disable(void)
+static int disable(void *unused)
 {
-    struct control control;
     int error = 0;
 
-    if (!rankweave_is_controllable())
-        return EPERM;
-    if (!enter(&control))
-        return EDEADLK;
+    (void)unused;
     if (is_hosted())
         mute(true);
     else if (has_own_session())
         error = close_session();
     __atomic_store_n(&is_enabled_by_program, false, __ATOMIC_RELAXED);
-    return leave(&control, error);
+    return error;
+}
+
+int rankweave_disable(void)
+{
+    return rankweave_is_controllable() ? control(disable, NULL) : EPERM;
+}
+
+static int flush(void *unused)
+{
+    (void)unused;
+    sources_settle(false);
+    return has_own_session() ? export_flush(&destination) : 0;
 }
 
 int rankweave_flush(void)
 {
-    struct control control;
-
-    if (!enter(&control))
-        return EDEADLK;
-    sources_settle(false);
-    return leave(&control, has_own_session() ? export_flush(&destination) : 0);
+    return control(flush, NULL);
 }
 
 int rankweave_is_enabled(void)
@@ -267,20 +291,24 @@ int rankweave_set_categories(const char *list)
     return fits ? 0 : E2BIG;
 }
 
+static int drain(void *events)
+{
+    sources_settle(false);
+    *(char **)events = RANKWEAVE_PRIVATE_IS_ON ? export_drain() : NULL;
+    return 0;
+}
+
 char *rankweave_drain(void)
 {
-    struct control control;
+    char *events = NULL;
 
-    if (!enter(&control))
-        return NULL;
-    sources_settle(false);
-    char *events = RANKWEAVE_PRIVATE_IS_ON ? export_drain() : NULL;
-    leave(&control, 0);
+    control(drain, &events);
     return events;
 }
 
-static int add_events(const char *json)
+static int add_events(void *argument)
 {
+    const char *json = argument;
     const char *problem;
     const struct gather_module *module = module_load(&problem);
     size_t size = json ? strnlen(json, BLOCK_PAYLOAD_LIMIT + 1) : 0;
@@ -297,28 +325,28 @@ static int add_events(const char *json)
 
 int rankweave_add_events(const char *json)
 {
-    struct control control;
+    return rankweave_is_enabled() ? control(add_events, (void *)json) : 0;
+}
 
-    if (!enter(&control))
-        return EDEADLK;
-    return leave(&control, rankweave_is_enabled() ? add_events(json) : 0);
+static int invite(void *argument)
+{
+    char **invitation = argument;
+    struct session_lock lock = session_lock();
+
+    if (has_own_session() && family_attend(true))
+        *invitation = invitation_write(&destination);
+    if (is_hosted() &&
+        asprintf(invitation, HOSTED_INVITATION "%d%s", is_muted, sites_categories()) < 0)
+        *invitation = NULL;
+    session_unlock(lock);
+    return 0;
 }
 
 char *hosting_invitation(void)
 {
     char *invitation = NULL;
-    struct control control;
 
-    if (!enter(&control))
-        return NULL;
-    struct session_lock lock = session_lock();
-    if (has_own_session() && family_attend(true))
-        invitation = invitation_write(&destination);
-    if (is_hosted() &&
-        asprintf(&invitation, HOSTED_INVITATION "%d%s", is_muted, sites_categories()) < 0)
-        invitation = NULL;
-    session_unlock(lock);
-    leave(&control, 0);
+    control(invite, &invitation);
     return invitation;
 }
 
@@ -351,40 +379,49 @@ static int join_hosted(const char *at)
     return rankweave_set_categories(at + 1);
 }
 
-int hosting_join(const char *invitation)
+static int accept_invitation(void *argument)
 {
-    struct control control;
+    const char *invitation = argument;
 
-    if (!enter(&control))
-        return EDEADLK;
     if (strncmp(invitation, HOSTED_INVITATION, strlen(HOSTED_INVITATION)) == 0)
-        return leave(&control, join_hosted(invitation + strlen(HOSTED_INVITATION)));
-    return leave(&control, RANKWEAVE_PRIVATE_IS_ON ? EALREADY : join(invitation));
+        return join_hosted(invitation + strlen(HOSTED_INVITATION));
+    return RANKWEAVE_PRIVATE_IS_ON ? EALREADY : join(invitation);
 }
 
-/* As a destructor, this runs after those of all that is linked to us. */
-__attribute__((destructor)) static void finish_own_session(void)
+int hosting_join(const char *invitation)
 {
-    struct control control;
+    return control(accept_invitation, (void *)invitation);
+}
 
-    if (!enter(&control))
-        return;
+static int finish_own_session(void *unused)
+{
+    (void)unused;
     if (has_own_session())
         close_session();
     else if (!RANKWEAVE_PRIVATE_IS_ON)
         export_for_late_children(&destination);
-    leave(&control, 0);
+    return 0;
+}
+
+/* As a destructor, this runs after those of all that is linked to us. */
+__attribute__((destructor)) static void finish_at_exit(void)
+{
+    if (has_own_session() || destination.format)
+        control(finish_own_session, NULL);
+}
+
+static int finish_hosted_child(void *unused)
+{
+    (void)unused;
+    export_finish_hosted();
+    return 0;
 }
 
 void hosting_leave(void)
 {
-    struct control control;
-
-    finish_own_session();
-    if (is_hosted() && !session_identity()->leads_family && enter(&control)) {
-        export_finish_hosted();
-        leave(&control, 0);
-    }
+    finish_at_exit();
+    if (is_hosted() && !session_identity()->leads_family)
+        control(finish_hosted_child, NULL);
 }
 
 static void become_child(void)

@@ -1,6 +1,7 @@
 #include "record/flight.h"
 
 #include "base/files.h"
+#include "base/own_stack.h"
 #include "trace/spool/checkpoint.h"
 
 #include <errno.h>
@@ -63,8 +64,15 @@ static bool write_checkpoint(struct spool_writer *writer, uint64_t ticks,
                             size);
 }
 
-static bool free_oldest_slots(struct spool_writer *writer)
+struct freeing {
+    struct spool_writer *writer;
+    bool succeeded;
+};
+
+static void free_oldest_slots(void *context)
 {
+    struct freeing *freeing = context;
+    struct spool_writer *writer = freeing->writer;
     size_t count = MAX(MIN(slots.count / 8, MOST_FREED_AT_ONCE), 1);
     uint64_t ticks = 0;
     number_list numbers = {0};
@@ -72,13 +80,12 @@ static bool free_oldest_slots(struct spool_writer *writer)
     count = MIN(MAX(count, slots_worth_a_checkpoint(writer)), slots.count / 2);
     for (size_t at = oldest; count--; at = slots.items[at].newer)
         ticks = MAX(ticks, slots.items[at].last_ticks);
-    bool freed = spool_writer_is_intact(writer) &&
-                 checkpoint_make(writer->file.fd, ticks, &numbers) &&
-                 write_checkpoint(writer, ticks, &numbers);
-    if (freed)
+    freeing->succeeded = spool_writer_is_intact(writer) &&
+                         checkpoint_make(writer->file.fd, ticks, &numbers) &&
+                         write_checkpoint(writer, ticks, &numbers);
+    if (freeing->succeeded)
         checkpoint_ticks = ticks;
     ARRAY_FREE(numbers);
-    return freed;
 }
 
 /* While someone reads the spool it grows instead, by half at most. */
@@ -89,12 +96,13 @@ static bool make_oldest_free(struct spool_writer *writer, size_t wanted_slots, b
     bool locked = may_lock && file_lock_byte(writer->file.fd, LOCK_READING, F_WRLCK);
     if (may_lock && !locked && errno == EAGAIN && slots.count < wanted_slots + wanted_slots / 2)
         return true;
-    bool freed = free_oldest_slots(writer);
+    struct freeing freeing = {writer, false};
+    call_on_own_stack(free_oldest_slots, &freeing);
     int cause = errno;
     if (locked)
         file_lock_byte(writer->file.fd, LOCK_READING, F_UNLCK);
     errno = cause;
-    return freed;
+    return freeing.succeeded;
 }
 
 bool flight_put_events(struct spool_writer *writer, const struct ring *ring, uint64_t keep_bytes,

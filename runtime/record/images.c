@@ -1,23 +1,18 @@
 #include "record/images.h"
 
 #include "base/files.h"
+#include "base/own_stack.h"
+#include "record/loader.h"
 #include "record/session.h"
 #include "record/spool.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
-
-enum {
-    FORK_PATIENCE_MS = 200
-};
 
 struct known_image {
     struct image_block block;
@@ -29,83 +24,16 @@ struct known_image {
 /* Only ever added to, and by one store, so it can be read with no lock. */
 static struct known_image *newest;
 static const char *file_names[IMAGE_LIMIT];
-static int threads_in_loader, forks_under_way;
-static bool loader_is_torn;
-/* Also 1 while the thread forks, as it must not wait for itself. */
-static FAST_THREAD_LOCAL unsigned depth_in_loader;
 
 typedef int image_visitor(struct dl_phdr_info *image, size_t size, void *context);
 
-/* Unlike nanosleep(), this is no cancellation point. */
-static bool await_zero(const int *count)
-{
-    int saved_errno = errno;
-
-    for (int ms = 0; ms < FORK_PATIENCE_MS && __atomic_load_n(count, __ATOMIC_SEQ_CST); ms++)
-        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 1000000}, NULL);
-    errno = saved_errno;
-    return !__atomic_load_n(count, __ATOMIC_SEQ_CST);
-}
-
-bool images_enter_loader(void)
-{
-    if (loader_is_torn)
-        return false;
-    while (!depth_in_loader) {
-        __atomic_add_fetch(&threads_in_loader, 1, __ATOMIC_SEQ_CST);
-        if (!__atomic_load_n(&forks_under_way, __ATOMIC_SEQ_CST))
-            break;
-        __atomic_sub_fetch(&threads_in_loader, 1, __ATOMIC_SEQ_CST);
-        if (!await_zero(&forks_under_way))
-            return false;
-    }
-    depth_in_loader++;
-    return true;
-}
-
-void images_leave_loader(void)
-{
-    if (!--depth_in_loader)
-        __atomic_sub_fetch(&threads_in_loader, 1, __ATOMIC_SEQ_CST);
-}
-
 static bool ask_loader(image_visitor *visit, void *context)
 {
-    if (!images_enter_loader())
+    if (!loader_enter())
         return false;
     bool is_answered = dl_iterate_phdr(visit, context);
-    images_leave_loader();
+    loader_leave();
     return is_answered;
-}
-
-static void before_fork(void)
-{
-    depth_in_loader++;
-    __atomic_add_fetch(&forks_under_way, 1, __ATOMIC_SEQ_CST);
-    await_zero(&threads_in_loader);
-}
-
-static void after_fork_in_parent(void)
-{
-    __atomic_sub_fetch(&forks_under_way, 1, __ATOMIC_SEQ_CST);
-    depth_in_loader--;
-}
-
-static void after_fork_in_child(void)
-{
-    threads_in_loader = --depth_in_loader != 0;
-    forks_under_way = 0;
-    loader_is_torn = _r_debug.r_state != RT_CONSISTENT;
-}
-
-const char *images_loader_problem(void)
-{
-    return loader_is_torn ? "a fork in the middle of dlopen() or dlclose()" : NULL;
-}
-
-__attribute__((constructor)) static void watch_forks(void)
-{
-    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
 static int count_unloads(struct dl_phdr_info *image, size_t size, void *unloads)
@@ -242,16 +170,21 @@ static struct known_image *find_or_add(struct search *search)
     return image;
 }
 
-static __attribute__((noinline)) const struct known_image *discover(uint64_t address)
-{
-    struct search search = {.address = address};
+struct discovery {
+    uint64_t address;
+    const struct known_image *image;
+};
 
-    if (session_is_locked_here || !ask_loader(describe_if_holding, &search))
-        return NULL;
+static void discover(void *context)
+{
+    struct discovery *discovery = context;
+    struct search search = {.address = discovery->address};
+
+    if (!ask_loader(describe_if_holding, &search))
+        return;
     struct session_lock lock = session_lock();
-    const struct known_image *image = find_or_add(&search);
+    discovery->image = find_or_add(&search);
     session_unlock(lock);
-    return image;
 }
 
 /* Once any library is unloaded, another may have taken its place. */
@@ -263,7 +196,10 @@ static const struct known_image *look_up(uint64_t address, uint64_t unloads)
         if (address >= image->block.start && address < image->block.end &&
             __atomic_load_n(&image->unloads, __ATOMIC_RELAXED) >= unloads)
             return image;
-    return discover(address);
+    struct discovery discovery = {address, NULL};
+    if (!session_is_locked_here)
+        call_on_own_stack(discover, &discovery);
+    return discovery.image;
 }
 
 void images_locate(uint64_t *addresses, size_t count)

@@ -20,13 +20,6 @@ const char *images_path(uint64_t location) PRIVATE_EXPORT(images_path);
 const char *images_file_name(uint64_t location) PRIVATE_EXPORT(images_file_name);
 bool images_is_ours(uint64_t location) PRIVATE_EXPORT(images_is_ours);
 
-/* A child does not get the loader's lock back from a thread that held it at the fork, so forks and
- * what lies between these two wait for each other. After false, keep out, and do not leave. */
-bool images_enter_loader(void);
-void images_leave_loader(void);
-/* NULL, or why this process must not call the loader, which would abort or hang it. */
-const char *images_loader_problem(void);
-
 /* Call this with the session lock held. */
 void images_define_all(void);
 

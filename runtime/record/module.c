@@ -1,7 +1,9 @@
 #include "record/module.h"
 
 #include "base/files.h"
-#include "record/images.h"
+#include "base/notice.h"
+#include "record/error_stream.h"
+#include "record/loader.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -24,17 +26,33 @@ __attribute__((constructor)) static void locate_module(void)
     errno = saved_errno;
 }
 
+/* A module may load further libraries, so even one that is there already is of no use. */
+static bool can_load(const char **problem)
+{
+    const char *obstacle = loader_problem();
+
+    if (obstacle)
+        *problem = obstacle;
+    return !obstacle;
+}
+
 const void *module_find(const char *file, const char *entry, const char **problem)
 {
     char path[PATH_MAX];
 
-    if ((*problem = images_loader_problem()))
+    if (!can_load(problem))
         return NULL;
     void *library =
         dlopen(path_format(path, "%s%s", module_folder, file) ? path : file, RTLD_NOW | RTLD_LOCAL);
     const void *module = library ? dlsym(library, entry) : NULL;
-    if (!module)
-        *problem = dlerror();
+    if (!module) {
+        *problem = dlerror() ?: OUT_OF_MEMORY;
+        return NULL;
+    }
+    __typeof__(notice_choose_stream) *choose_stream =
+        (__typeof__(notice_choose_stream) *)dlsym(library, NOTICE_CHOOSE_STREAM_ENTRY);
+    if (choose_stream)
+        choose_stream(error_stream_now);
     return module;
 }
 
@@ -42,9 +60,9 @@ const struct gather_module *module_load(const char **problem)
 {
     const struct gather_module *module = __atomic_load_n(&loaded, __ATOMIC_ACQUIRE);
 
-    if (!module)
-        module = module_find(GATHER_MODULE_FILE, GATHER_MODULE_ENTRY, problem);
     if (module)
+        return can_load(problem) ? module : NULL;
+    if ((module = module_find(GATHER_MODULE_FILE, GATHER_MODULE_ENTRY, problem)))
         __atomic_store_n(&loaded, module, __ATOMIC_RELEASE);
     return module;
 }

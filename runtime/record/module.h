@@ -4,8 +4,9 @@
 
 #include "trace/gather_module.h"
 
-/* NULL, with the reason, on failure. Once all destructors have run, loading a library would
- * initialise those it needs a second time: whoever needs it that late also calls this before. */
+/* NULL on failure; only then is `problem` set, to the reason. Once all destructors have run,
+ * loading a library would initialise those it needs a second time: whoever needs it that late also
+ * calls this before. */
 const struct gather_module *module_load(const char **problem) PRIVATE_EXPORT(module_load);
 /* Loads another module from our folder. */
 const void *module_find(const char *file, const char *entry, const char **problem);

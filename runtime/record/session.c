@@ -1,8 +1,10 @@
 #include "record/session.h"
 
 #include "base/files.h"
+#include "base/own_stack.h"
 #include "record/clock.h"
 #include "record/cpu_share.h"
+#include "record/error_stream.h"
 #include "record/facts.h"
 #include "record/family.h"
 #include "record/images.h"
@@ -84,6 +86,12 @@ static void next_generation(void)
     __atomic_store_n(&has_loose_events, false, __ATOMIC_RELAXED);
 }
 
+static void attend_family(void *unused)
+{
+    (void)unused;
+    family_attend(true);
+}
+
 /* An MPI rank does not wait for its children, so it need not know that they live. */
 static void prepare_for_child(void)
 {
@@ -91,7 +99,7 @@ static void prepare_for_child(void)
         return;
     struct session_lock lock = session_lock();
     if (session_is_recording() && !identity.has_mpi)
-        family_attend(true);
+        call_on_own_stack(attend_family, NULL);
     session_unlock(lock);
 }
 
@@ -109,6 +117,7 @@ static void become_child(void)
     ring_forget_all();
     spool_abandon(true);
     facts_reset_in_child();
+    error_stream_release();
     session_unlock(lock);
 }
 
@@ -194,6 +203,8 @@ static void start_recording(void)
         session_detect(&identity, true);
     if (is_new_family && *identity.settings.categories && !*sites_categories())
         sites_set_categories(identity.settings.categories);
+    if (identity.is_hosted && !identity.is_child)
+        error_stream_hold();
     clock_start(identity.settings.monotonic_clock);
     identity.start_ns = clock_steady_ns();
     spool_open(&identity);
@@ -210,15 +221,21 @@ static void start_recording(void)
     cpu_share_begin_locked();
 }
 
-bool session_start(void)
+static void start_if_armed(void *unused)
 {
-    if (__atomic_load_n(&session_state, __ATOMIC_ACQUIRE) != SESSION_ARMED)
-        return session_is_recording();
     struct session_lock lock = session_lock();
+
+    (void)unused;
     if (session_state == SESSION_ARMED)
         start_recording();
     session_unlock(lock);
     sampling_start();
+}
+
+bool session_start(void)
+{
+    if (__atomic_load_n(&session_state, __ATOMIC_ACQUIRE) == SESSION_ARMED)
+        call_on_own_stack(start_if_armed, NULL);
     return session_is_recording();
 }
 

@@ -1,7 +1,8 @@
 #include "record/unwinder.h"
 
 #include "base/notice.h"
-#include "record/images.h"
+#include "base/own_stack.h"
+#include "record/loader.h"
 #include "record/session.h"
 
 #include <dlfcn.h>
@@ -27,26 +28,31 @@ static FAST_THREAD_LOCAL bool is_walking;
 #define FIND(field, name) \
     __atomic_store_n(&libgcc.field, (__typeof__(name) *)dlsym(library, #name), __ATOMIC_RELEASE)
 
-static bool load(void)
+static void load_libgcc(void *unused)
 {
-    if (__atomic_load_n(&libgcc.backtrace, __ATOMIC_ACQUIRE))
-        return true;
-    if (__atomic_load_n(&is_missing, __ATOMIC_RELAXED))
-        return false;
     void *library = dlopen("libgcc_s.so.1", RTLD_NOW | RTLD_LOCAL);
+
+    (void)unused;
     if (!library) {
         const char *problem = dlerror();
 
         if (!__atomic_exchange_n(&is_missing, true, __ATOMIC_RELAXED) &&
             session_identity()->launcher.rank <= 0)
             notice("cannot follow call stacks: %s", problem);
-        return false;
+        return;
     }
     FIND(get_address, _Unwind_GetIPInfo);
     FIND(get_stack_pointer, _Unwind_GetCFA);
     FIND(get_register, _Unwind_GetGR);
     FIND(backtrace, _Unwind_Backtrace);
-    return true;
+}
+
+static bool load(void)
+{
+    if (!__atomic_load_n(&libgcc.backtrace, __ATOMIC_ACQUIRE) &&
+        !__atomic_load_n(&is_missing, __ATOMIC_RELAXED))
+        call_on_own_stack(load_libgcc, NULL);
+    return __atomic_load_n(&libgcc.backtrace, __ATOMIC_ACQUIRE);
 }
 
 struct walk {
@@ -90,12 +96,12 @@ void unwinder_walk(frame_visitor *visit, void *context)
     int saved_errno = errno;
 
     /* Before GCC 12 and glibc 2.35, each step takes the loader's lock. */
-    if (is_walking || session_is_locked_here || !images_enter_loader())
+    if (is_walking || session_is_locked_here || !loader_enter())
         return;
     is_walking = true;
     if (load())
         libgcc.backtrace(step, &(struct walk){visit, context, NULL});
     is_walking = false;
-    images_leave_loader();
+    loader_leave();
     errno = saved_errno;
 }

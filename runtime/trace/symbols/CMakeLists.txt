@@ -1,7 +1,7 @@
 option(RANKWEAVE_WITH_LIBDW "Name functions and source lines with libdw where it is found" ON)
 find_path(LIBDW_INCLUDE_DIR elfutils/libdw.h)
 
-target_sources(rankweave_trace PRIVATE roomy_stack.c spool_names.c symbols.c)
+target_sources(rankweave_trace PRIVATE spool_names.c symbols.c)
 if(RANKWEAVE_WITH_LIBDW AND LIBDW_INCLUDE_DIR)
     # It is loaded at first need, so only its headers count here.
     target_sources(rankweave_trace PRIVATE

@@ -4,8 +4,8 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/notice.h"
+#include "base/own_stack.h"
 #include "trace/symbols/image_file.h"
-#include "trace/symbols/roomy_stack.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -147,18 +147,17 @@ static void take_frame(void *context, const struct frame *given)
     lookup->frames = frames;
 }
 
-static void *read_frames(void *context)
+static void read_frames(void *context)
 {
     struct lookup *lookup = context;
 
     if (!lookup->known->file)
         open_file(lookup->known, lookup->image);
     if (!lookup->known->file)
-        return NULL;
+        return;
     image_file_look_up(lookup->known->file, lookup->offset, take_frame, lookup);
     if (!lookup->frames)
         lookup->nameless_start = image_file_function_start(lookup->known->file, lookup->offset);
-    return NULL;
 }
 
 static struct frames *look_up(struct known_file *known, const struct image *image, uint64_t offset)

@@ -1,0 +1,110 @@
+#include "base/own_stack.h"
+
+#include "base/compiler.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+enum {
+    ROOMY_SIZE = 1 << 20,
+    OWN_SIZE = 4 << 20,
+    GUARD_SIZE = 64 << 10
+};
+
+struct own_stack {
+    char guard[GUARD_SIZE];
+    char frames[OWN_SIZE];
+    ucontext_t caller, callee;
+    volatile bool has_run;
+};
+
+/* Kept for the next call, which then cannot fail. Pages that were never touched cost nothing. */
+static struct own_stack *spare;
+
+static struct own_stack *take_stack(void)
+{
+    struct own_stack *stack = __atomic_exchange_n(&spare, NULL, __ATOMIC_ACQUIRE);
+    int saved_errno = errno;
+
+    if (stack)
+        return stack;
+    stack = mmap(NULL, sizeof *stack, PROT_READ | PROT_WRITE,
+                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    if (stack != MAP_FAILED) {
+        mprotect(stack->guard, sizeof stack->guard, PROT_NONE);
+        madvise(stack, sizeof *stack, MADV_NOHUGEPAGE);
+    }
+    errno = saved_errno;
+    return stack == MAP_FAILED ? NULL : stack;
+}
+
+/* Not by swapcontext(), at which AddressSanitizer prints a warning in the program's name. */
+static void switch_to(struct own_stack *stack, stack_work *work, void *context)
+{
+    getcontext(&stack->callee);
+    stack->callee.uc_stack = (stack_t){.ss_sp = stack->frames, .ss_size = sizeof stack->frames};
+    stack->callee.uc_link = &stack->caller;
+    makecontext(&stack->callee, (void (*)(void))work, 1, context);
+    stack->has_run = false;
+    getcontext(&stack->caller);
+    if (!stack->has_run) {
+        stack->has_run = true;
+        setcontext(&stack->callee);
+    }
+}
+
+/* Inlined, the work would enlarge its caller's frame even when it runs elsewhere. */
+static void call_here(stack_work *volatile work, void *context)
+{
+    work(context);
+}
+
+void call_on_own_stack(stack_work *work, void *context)
+{
+    struct own_stack *stack = take_stack();
+
+    /* The work cannot be left out, since other ranks may wait for it. */
+    if (!stack) {
+        call_here(work, context);
+        return;
+    }
+    switch_to(stack, work, context);
+    if ((stack = __atomic_exchange_n(&spare, stack, __ATOMIC_ACQ_REL)))
+        munmap(stack, sizeof *stack);
+}
+
+struct extent {
+    void *bottom;
+    size_t size;
+};
+
+static void measure_thread_stack(void *context)
+{
+    struct extent *extent = context;
+    pthread_attr_t attributes;
+    int saved_errno = errno;
+
+    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstack(&attributes, &extent->bottom, &extent->size);
+        pthread_attr_destroy(&attributes);
+    }
+    errno = saved_errno;
+}
+
+/* A coroutine's stack lies outside its thread's, and so counts as small. */
+void call_on_roomy_stack(stack_work *work, void *context)
+{
+    static FAST_THREAD_LOCAL struct extent extent;
+
+    if (!extent.size)
+        call_on_own_stack(measure_thread_stack, &extent);
+    uintptr_t room = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)extent.bottom;
+    if (room >= ROOMY_SIZE && room < extent.size)
+        call_here(work, context);
+    else
+        call_on_own_stack(work, context);
+}
