@@ -1,7 +1,11 @@
 # The wrappers are compiled against mpi.h but not linked to MPI, so they need its name at run time.
 foreach(library IN LISTS MPI_C_LIBRARIES)
-    if(NOT mpi_library AND library MATCHES "/libmpi[^/]*\\.so[^/]*$")
-        get_filename_component(mpi_library "${library}" REALPATH)
+    if(NOT mpi_library AND library MATCHES "\\.so[^/]*$")
+        # The name does not tell: Cray's libmpi_gtl_cuda is no MPI.
+        execute_process(COMMAND "${CMAKE_OBJDUMP}" -T "${library}" OUTPUT_VARIABLE symbols ERROR_QUIET)
+        if(symbols MATCHES " \\.text[^\n]* PMPI_Init\n")
+            get_filename_component(mpi_library "${library}" REALPATH)
+        endif()
     endif()
 endforeach()
 if(NOT mpi_library)
@@ -40,10 +44,15 @@ add_library(rankweave-mpi SHARED
     groups.c
     library.c
     lifecycle.c
+    pmi_roll.c
+    pmix_roll.c
     polls.c
     rank_team.c
     resync.c
+    roll.c
+    roll_call.c
     sizes.c
+    unseen.c
     visibility.c
     wrappers.c
     "${CMAKE_CURRENT_BINARY_DIR}/function_list.inc"

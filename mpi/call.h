@@ -1,5 +1,5 @@
 /* Recording the entry to an MPI call, and its return. The entry is in the ring before the call can
- * block. Arguments are inspected through MPI only after the call has accepted them. */
+ * block. */
 #ifndef RANKWEAVE_MPI_CALL_H
 #define RANKWEAVE_MPI_CALL_H
 

@@ -12,7 +12,9 @@
 
 /* exclude: Wtime Wtick Aint_*      Clock reads and arithmetic, cheaper than recording them.
  * exclude: *_c2f *_f2c *f08*       Handle conversions, which the Fortran bindings add by themselves.
+ * exclude: *_toint *_fromint       The same, for the standard binary interface.
  * exclude: Initialized Finalized   Libraries look these up to learn whether MPI is there at all.
+ * exclude: Get_version Get_library_version Abi_*   mpi4py and others look these up to learn which.
  * exclude: T_*                     The tool interface is for other tools, not the program.
  * exclude: Address Errhandler_create Errhandler_get Errhandler_set              Removed in MPI-3.
  * exclude: Type_extent Type_hindexed Type_hvector Type_lb Type_struct Type_ub   The same.
@@ -58,6 +60,11 @@
 #define ROW_Testany(n, requests, index, flag)         TEST(POLL_TESTANY, n, requests, flag, ANY(index))
 #define ROW_Testsome(n, requests, done, indices)      TEST(POLL_TESTSOME, n, requests, done, SOME(done, indices))
 #define ROW_Request_get_status(request, flag)         TEST(POLL_GET_STATUS, 1, &(request), flag, PEEK)
+#define ROW_Request_get_status_all(n, requests, flag) TEST(POLL_GET_STATUS_ALL, n, requests, flag, PEEK)
+#define ROW_Request_get_status_any(n, requests, index, flag) \
+    TEST(POLL_GET_STATUS_ANY, n, requests, flag, PEEK_ANY(index))
+#define ROW_Request_get_status_some(n, requests, done, indices) \
+    TEST(POLL_GET_STATUS_SOME, n, requests, done, PEEK_SOME(done, indices))
 #define ROW_Iprobe(from, tag, comm, flag)             POLL_PROBE(POLL_IPROBE, from, tag, comm, flag, NO_MESSAGE)
 #define ROW_Improbe(from, tag, comm, flag, message)   POLL_PROBE(POLL_IMPROBE, from, tag, comm, flag, message)
 #define ROW_Win_test(win, flag)                       POLL(POLL_WIN_TEST, flag)
@@ -126,8 +133,8 @@
 #define ROW_Comm_accept(port, info, root, comm, made) CONNECT(made, 0)
 #define ROW_Comm_connect(port, info, root, comm, made) CONNECT(made, 0)
 #define ROW_Comm_join(fd, made)                       CONNECT(made, 0)
-#define ROW_Comm_spawn(program, argv, n, info, root, comm, made) CONNECT(made, 0)
-#define ROW_Comm_spawn_multiple(n, programs, argvs, ns, infos, root, comm, made) CONNECT(made, 0)
+#define ROW_Comm_spawn(program, argv, n, info, root, comm, made) SPAWN(comm, root, made)
+#define ROW_Comm_spawn_multiple(n, programs, argvs, ns, infos, root, comm, made) SPAWN(comm, root, made)
 #define ROW_Comm_free(comm)                           DESTROY(comm)
 #define ROW_Comm_disconnect(comm)                     DESTROY(comm)
 #define ROW_Comm_set_name(comm, name)                 THEN(comm, comm_set_name(comm, name))

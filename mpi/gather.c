@@ -56,6 +56,8 @@ static void gather_with(struct rank_team *team, struct gather_request *request, 
     struct roster roster;
 
     roster_open(&roster, family_roster_path());
+    if (roster.is_incomplete)
+        problem = OUT_OF_MEMORY;
     request->team = &team->team;
     request->child_paths = roster.children.items;
     request->child_count = roster.children.count;

@@ -1,6 +1,7 @@
 #include "mpi/library.h"
 
 #include "base/array.h"
+#include "base/files.h"
 #include "base/notice.h"
 
 #include <dlfcn.h>
@@ -146,12 +147,54 @@ any_function *library_next(enum function function, enum entry entry)
     return next_functions[function][entry];
 }
 
+any_function *library_next_for_caller(const char *name, const void *caller)
+{
+    int saved_errno = errno;
+    void *symbol = look_up(RTLD_NEXT, name), *handle = NULL;
+    Dl_info place;
+
+    if (!symbol && dladdr(caller, &place))
+        handle = dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    if (handle) {
+        symbol = look_up(handle, name);
+        dlclose(handle);
+    }
+    /* After a tail call, the return address is in another library. */
+    if (!symbol && (handle = find_private_library(name))) {
+        symbol = look_up(handle, name);
+        dlclose(handle);
+    }
+    dlerror();
+    errno = saved_errno;
+    return (any_function *)symbol;
+}
+
 /* The number after ".so." in a library's name; MPIs that share it share their interface. */
 static long interface_number(const char *path)
 {
     const char *name = strrchr(path, '/'), *suffix = strstr(name ? name : path, ".so.");
 
     return suffix ? strtol(suffix + 4, NULL, 10) : -1;
+}
+
+/* A file name without a number says nothing, and an MPI that is not Open MPI need not be MPICH. */
+static bool says_it_is_ours(void *get_version, const char *path)
+{
+#if defined(OPEN_MPI)
+    (void)get_version, (void)path;
+    return true;
+#elif defined(MPICH_NUMVERSION)
+    static char text[1 << 16]; /* each MPI has a limit of its own */
+
+    (void)path;
+    ((int (*)(char *, int *))get_version)(text, &(int){0});
+    return strstr(text, "MPICH") || strstr(text, "MVAPICH") || strstr(text, "Intel(R) MPI");
+#else
+    const char *name = path_file_name(path);
+
+    (void)get_version;
+    return strncmp(name, MPI_LIBRARY_SONAME, strcspn(name, ".") + 1) == 0;
+#endif
 }
 
 bool library_is_ours(bool explain)
@@ -169,7 +212,9 @@ bool library_is_ours(bool explain)
     bool same_family = !is_open_mpi;
 #endif
     long ours = interface_number(MPI_LIBRARY_SONAME), theirs = interface_number(library.dli_fname);
-    bool same = witness && same_family && (ours == theirs || ours < 0 || theirs < 0);
+    bool same =
+        witness && same_family &&
+        (ours < 0 || theirs < 0 ? says_it_is_ours(witness, library.dli_fname) : ours == theirs);
 
     dlerror();
     if (!same && explain)

@@ -14,6 +14,7 @@
     X(ompi_mpi_comm_world)    \
     X(ompi_mpi_comm_self)     \
     X(ompi_mpi_comm_null)     \
+    X(ompi_mpi_datatype_null) \
     X(ompi_mpi_byte)          \
     X(ompi_mpi_int64_t)       \
     X(ompi_mpi_op_sum)        \
@@ -58,6 +59,10 @@ extern any_function *earlier_functions[FUNCTION_COUNT];
 
 /* Finds the library on first use. Never NULL: a function that is missing returns an error. */
 any_function *library_next(enum function function, enum entry entry);
+
+/* The function of this name that `caller` would have reached if we did not stand in for it, or
+ * NULL. Keeps errno. */
+any_function *library_next_for_caller(const char *name, const void *caller);
 
 /* Whether the program's MPI has the binary interface that we were built for. If not, and
  * `explain` is set, says so. */

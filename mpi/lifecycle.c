@@ -2,12 +2,15 @@
 
 #include "base/files.h"
 #include "base/notice.h"
+#include "base/own_stack.h"
 #include "host/ending.h"
 #include "mpi/clock_sync.h"
 #include "mpi/farewell.h"
 #include "mpi/gather.h"
 #include "mpi/polls.h"
 #include "mpi/resync.h"
+#include "mpi/roll_call.h"
+#include "mpi/unseen.h"
 #include "mpi/visibility.h"
 #include "record/cpu_share.h"
 #include "record/facts.h"
@@ -24,6 +27,7 @@ static enum lifecycle_stage stage;
 /* Carries all of our traffic, which a wildcard receive of the program would otherwise steal. */
 static MPI_Comm own_comm;
 static bool communicates;
+static const char *why_no_gather;
 
 /* What rank 0 decides for all. A launcher may not pass variables on to other hosts. */
 struct agreement {
@@ -66,6 +70,8 @@ bool lifecycle_enter_init(enum function function, const void *frame)
     if (stage == STAGE_RUNNING) {
         session_start_for_mpi();
         call_enter_lifetime(function, frame);
+        if (!session_identity()->settings.no_gather)
+            roll_call_begin();
     }
     errno = saved_errno;
     return stage == STAGE_RUNNING;
@@ -135,14 +141,12 @@ static void settle_identity(void)
     session_identify(&launcher, settings);
 }
 
-static void finish(void)
+static void finish(void *unused)
 {
-    if (stage == STAGE_RUNNING)
-        lifecycle_enter_finalize(__builtin_frame_address(0));
-    if (stage != STAGE_FINALIZING)
-        return;
+    (void)unused;
     __atomic_store_n(&is_tracing, false, __ATOMIC_RELEASE);
     resync_stop();
+    unseen_note_total();
     if (communicates)
         REAL(Barrier)(own_comm);
     call_leave_at(MPI_SUCCESS, clock_ticks());
@@ -153,9 +157,7 @@ static void finish(void)
         REAL(Comm_free)(&own_comm);
     } else {
         session_stop();
-        ending_announce_spools(session_identity()->settings.no_gather
-                                   ? "--no-gather is set"
-                                   : "this job runs several programs, and --all-traced is not set");
+        ending_announce_spools(why_no_gather);
     }
     stage = STAGE_DONE;
 }
@@ -172,7 +174,9 @@ static int finish_on_delete(MPI_Comm comm, int key, void *value, void *extra)
     int saved_errno = errno;
 
     (void)comm, (void)key, (void)value, (void)extra;
-    finish();
+    lifecycle_enter_finalize(__builtin_frame_address(0));
+    if (stage == STAGE_FINALIZING)
+        call_on_roomy_stack(finish, NULL);
     errno = saved_errno;
     return MPI_SUCCESS;
 }
@@ -188,14 +192,29 @@ static void finish_at_finalize(void)
     REAL(Comm_free_keyval)(&key);
 }
 
-static void start_tracing(void)
+/* A rank that is not traced would never join our collectives. */
+static void decide_on_gather(void)
+{
+    const struct settings *settings = &session_identity()->settings;
+    enum roll_answer answer = settings->no_gather ? ROLL_ABSENT : roll_call_end(true);
+
+    communicates = answer == ROLL_PRESENT || (answer == ROLL_UNKNOWN && settings->all_traced);
+    if (settings->no_gather)
+        why_no_gather = "--no-gather is set";
+    else if (answer == ROLL_ABSENT)
+        why_no_gather = "some ranks are not traced, or have --no-gather";
+    else
+        why_no_gather = "the launcher does not show that all ranks are traced, and --all-traced is "
+                        "not set";
+}
+
+static void start_tracing(void *unused)
 {
     const struct identity *identity = session_identity();
     int thread_level = MPI_THREAD_MULTIPLE;
 
-    /* A rank that is not traced would never join our collectives. */
-    communicates = !identity->settings.no_gather &&
-                   (!identity->launcher.several_programs || identity->settings.all_traced);
+    (void)unused;
+    decide_on_gather();
     if (communicates) {
         REAL(Comm_dup)(MPI_COMM_WORLD, &own_comm);
         REAL(Comm_set_errhandler)(own_comm, MPI_ERRORS_RETURN);
@@ -218,6 +237,7 @@ static void start_tracing(void)
             resync_start(own_comm, identity->settings.resync_percent,
                          clock_monotonic_ns() - start_ns);
     }
+    roll_call_withdraw();
     cpu_share_begin();
     __atomic_store_n(&is_tracing, true, __ATOMIC_RELEASE);
 }
@@ -226,10 +246,12 @@ int lifecycle_leave_init(int result)
 {
     int saved_errno = errno;
 
-    if (result == MPI_SUCCESS)
-        start_tracing();
-    else
+    if (result == MPI_SUCCESS) {
+        call_on_roomy_stack(start_tracing, NULL);
+    } else {
+        roll_call_end(false);
         stage = STAGE_UNTRACED;
+    }
     errno = saved_errno;
     return call_leave_at(result, clock_ticks());
 }

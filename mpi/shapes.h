@@ -9,7 +9,8 @@
  *   REQUEST    the last argument if that is a request, else NULL
  *   STATUS     the last argument if that is a status, else a dummy; it may be assigned
  *
- * Size expressions are evaluated only after the call has succeeded. */
+ * Size expressions are evaluated after the call has accepted their arguments. But where threads
+ * share MPI, another one may free a datatype during the call, so they are evaluated before it. */
 #ifndef RANKWEAVE_MPI_SHAPES_H
 #define RANKWEAVE_MPI_SHAPES_H
 
@@ -20,6 +21,7 @@
 #include "mpi/polls.h"
 #include "mpi/resync.h"
 #include "mpi/sizes.h"
+#include "mpi/unseen.h"
 #include "mpi/visibility.h"
 
 enum form {
@@ -36,7 +38,12 @@ enum form {
 #define MIXED_SUM(counts, length, types) mixed_bytes(counts, sizeof *(counts), length, types)
 #define IN_PLACE(buffer) ((buffer) == MPI_IN_PLACE)
 #define IS_ROOT(root) ((root) == MPI_ROOT || (!on->remote_group.size && (root) == on->rank))
-#define IF_SUCCESSFUL(bytes) (LIKELY(returned == MPI_SUCCESS) ? (bytes) : UNKNOWN_BYTES)
+#define MEASURE_IF_SHARED(bytes) \
+    const int64_t early_bytes = UNLIKELY(threads_share_mpi) ? (bytes) : UNKNOWN_BYTES
+#define IF_SUCCESSFUL(bytes)                           \
+    (UNLIKELY(returned != MPI_SUCCESS) ? UNKNOWN_BYTES \
+     : UNLIKELY(threads_share_mpi)     ? early_bytes   \
+                                       : (bytes))
 
 #define HANDLE_AT(pointer) handle_at(pointer, sizeof *(pointer))
 
@@ -66,6 +73,7 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
     return call_leave(CALL)
 
 #define CALL_AND_LEAVE_SIZED(bytes) \
+    MEASURE_IF_SHARED(bytes);       \
     int returned = CALL;            \
     return call_leave_sized(returned, IF_SUCCESSFUL(bytes), REQUEST)
 
@@ -95,28 +103,35 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
 
 /* Messages. */
 
+#define ONLY_IF_OUTERMOST_MESSAGE \
+    if (UNLIKELY(!CLAIM))         \
+    return unseen_count_message(entry, __builtin_return_address(0)), PASS
+
 #define ENTER_MESSAGE(role, comm, peer, tag)                      \
     enter_message(function, role, comm, peer, tag, clock_ticks(), \
                   (uintptr_t)__builtin_frame_address(0))
 
 #define SEND(kind, bytes, to, tag, comm)                                               \
-    ONLY_IF_OUTERMOST;                                                                 \
+    ONLY_IF_OUTERMOST_MESSAGE;                                                         \
     ENTER_MESSAGE(FORM == PERSISTENT ? ROLE_##kind##_PLAN : ROLE_SEND, comm, to, tag); \
+    MEASURE_IF_SHARED(bytes);                                                          \
     int returned = CALL;                                                               \
     return leave_sized(returned, IF_SUCCESSFUL(bytes), REQUEST)
 
 #define RECEIVE(kind, bytes, from, tag, comm)                                               \
-    ONLY_IF_OUTERMOST;                                                                      \
+    ONLY_IF_OUTERMOST_MESSAGE;                                                              \
     ENTER_MESSAGE(FORM == PERSISTENT ? ROLE_##kind##_PLAN : ROLE_RECEIVE, comm, from, tag); \
     ENSURE_STATUS;                                                                          \
+    MEASURE_IF_SHARED(FORM == BLOCKING ? 0 : (bytes));                                      \
     int returned = CALL;                                                                    \
     return FORM == BLOCKING ? leave_received(returned, STATUS)                              \
                             : leave_sized(returned, IF_SUCCESSFUL(bytes), REQUEST)
 
 #define EXCHANGE(bytes, to, send_tag, from, receive_tag, comm)                      \
-    ONLY_IF_OUTERMOST;                                                              \
+    ONLY_IF_OUTERMOST_MESSAGE;                                                      \
     call_enter_exchange(function, comm, to, send_tag, from, receive_tag);           \
     ENSURE_STATUS;                                                                  \
+    MEASURE_IF_SHARED(bytes);                                                       \
     int returned = CALL;                                                            \
     if (FORM == BLOCKING)                                                           \
         return call_leave_fully(returned, IF_SUCCESSFUL(bytes), NO_HANDLE, STATUS); \
@@ -153,7 +168,9 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
 #define ALL ((struct selection){NULL, NULL, 0})
 #define PEEK ((struct selection){NULL, NULL, STATUS_KEEPS_HANDLE})
 #define ANY(index) ((struct selection){NULL, index, 0})
+#define PEEK_ANY(index) ((struct selection){NULL, index, STATUS_KEEPS_HANDLE})
 #define SOME(count, indices) ((struct selection){count, indices, 0})
+#define PEEK_SOME(count, indices) ((struct selection){count, indices, STATUS_KEEPS_HANDLE})
 
 /* MPI_STATUSES_IGNORE has the value of MPI_STATUS_IGNORE in every MPI that we know. */
 #define SAVE_REQUESTS(count, requests)                                   \
@@ -221,6 +238,7 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
 #define COLLECTIVE(comm, role, root, bytes)                                        \
     const struct known_comm *on = call_enter_collective(                           \
         function, FORM == PERSISTENT ? ROLE_COLLECTIVE_PLAN : (role), comm, root); \
+    MEASURE_IF_SHARED(on->index ? (bytes) : UNKNOWN_BYTES);                        \
     returned = CALL;                                                               \
     call_leave_sized(returned, on->index ? IF_SUCCESSFUL(bytes) : UNKNOWN_BYTES, REQUEST)
 
@@ -279,6 +297,9 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
 
 #define CONSTRUCT(comm, made, add) ONCE(comm, made, add(comm, *(made)))
 #define CONNECT(made, tag) ONCE(NO_HANDLE, made, comm_add_connected(*(made), tag))
+#define SPAWN(comm, root, made) \
+    ONCE(NO_HANDLE, made,       \
+         (comm_add_connected(*(made), 0), unseen_count_spawned(comm, root, *(made))))
 
 /* We forget it first: once it is free, another thread may be given the same handle. */
 #define DESTROY(handle)                                            \

@@ -10,7 +10,7 @@ int64_t summed_bytes(const void *counts, size_t count_size, int length, MPI_Data
 {
     int64_t total = 0;
 
-    for (int i = 0; i < length; i++)
+    for (int i = 0; counts && i < length; i++)
         total += count_at(counts, count_size, i);
     return buffer_bytes(total, type);
 }
@@ -19,7 +19,7 @@ int64_t mixed_bytes(const void *counts, size_t count_size, int length, const MPI
 {
     int64_t total = 0;
 
-    for (int i = 0; i < length; i++)
+    for (int i = 0; counts && types && i < length; i++)
         total += buffer_bytes(count_at(counts, count_size, i), types[i]);
     return total;
 }

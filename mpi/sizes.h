@@ -11,7 +11,7 @@ ALWAYS_INLINE int64_t buffer_bytes(int64_t count, MPI_Datatype type)
 {
     MPI_Count size = 0;
 
-    if (count > 0)
+    if (count > 0 && type && type != MPI_DATATYPE_NULL)
         REAL(Type_size_x)(type, &size);
     return count * size;
 }

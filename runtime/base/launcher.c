@@ -14,15 +14,18 @@
 
 /* Innermost launcher first: under "srun torchrun" all workers of a host share one Slurm rank. */
 static const struct {
-    const char *rank, *size;
+    const char *rank, *size, *size_on_host;
 } rank_variables[] = {
-    {"RANK", "WORLD_SIZE"},
-    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-    {"PMI_RANK", "PMI_SIZE"},
-    {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
-    {"PMIX_RANK", NULL},
-    {"PALS_RANKID", NULL},
-    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
+    {"RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE"},
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"},
+    {"PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS"},
+    {"PMI_ID", NULL, "MPI_LOCALNRANKS"},
+    {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE"},
+    {"PMIX_RANK", NULL, NULL},
+    {"PALS_RANKID", NULL, "PALS_LOCAL_SIZE"},
+    {"JSM_NAMESPACE_RANK", "JSM_NAMESPACE_SIZE", "JSM_NAMESPACE_LOCAL_SIZE"},
+    {"FLUX_TASK_RANK", "FLUX_JOB_SIZE", NULL},
+    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_TASKS_PER_NODE"},
 };
 
 static const char *text_of(const char *variable)
@@ -41,43 +44,85 @@ static int32_t number_of(const char *variable)
     return end == text || *end || number < 0 || number >= INT32_MAX ? -1 : (int32_t)number;
 }
 
+/* Slurm lists all hosts, as in "4(x2),3". Other launchers give one number. */
+static int32_t largest_in(const char *variable)
+{
+    long largest = 0;
+
+    for (const char *at = text_of(variable); *at; at += strcspn(at, ","), at += *at == ',') {
+        long number = strtol(at, NULL, 10);
+
+        largest = MAX(largest, number);
+    }
+    return (int32_t)MIN(largest, INT32_MAX);
+}
+
+long parent_of(long pid)
+{
+    char path[64], status[512];
+
+    snprintf(path, sizeof path, "/proc/%ld/stat", pid);
+    file_read_text(path, status, sizeof status);
+    const char *name_end = strrchr(status, ')');
+    return name_end && strlen(name_end) > 4 ? strtol(name_end + 4, NULL, 10) : 0;
+}
+
 static void name_by_hash(char *run, uint64_t hash)
 {
     snprintf(run, RUN_NAME_SIZE, "%012" PRIx64, hash >> 16);
 }
 
-/* Hydra, MPICH's launcher, exports no job id. Its proxy, our parent, is told where the launcher
- * listens, and that is the same on every host. */
+/* Hydra, MPICH's launcher, exports no job id. Its proxy, which may have started us through scripts,
+ * is told where the launcher listens, and that is the same on every host. */
 static bool name_by_hydra(char *run)
 {
-    char path[64], arguments[1024] = "";
+    long pid = getppid();
 
-    snprintf(path, sizeof path, "/proc/%d/cmdline", (int)getppid());
-    file_read_text(path, arguments, sizeof arguments - 1);
-    for (const char *word = arguments; *word; word += strlen(word) + 1) {
-        if (strcmp(word, "--control-port") == 0) {
-            name_by_hash(run, hash_add_text(0, word + strlen(word) + 1));
-            return true;
+    for (int i = 0; i < ANCESTOR_LIMIT && pid > 0; i++, pid = parent_of(pid)) {
+        char path[64], arguments[1024] = "";
+
+        snprintf(path, sizeof path, "/proc/%ld/cmdline", pid);
+        file_read_text(path, arguments, sizeof arguments - 1);
+        for (const char *word = arguments; *word; word += strlen(word) + 1) {
+            if (strcmp(word, "--control-port") == 0) {
+                name_by_hash(run, hash_add_text(0, word + strlen(word) + 1));
+                return true;
+            }
         }
     }
     return false;
 }
 
+/* torchrun's id is "none" unless the user gives one, and then it may well be the same in each job.
+ */
+static bool name_by_torchrun(char *run)
+{
+    const char *id = text_of("TORCHELASTIC_RUN_ID");
+    char job[16] = "";
+
+    if (!*id || strcmp(id, "none") == 0)
+        return false;
+    if (number_of("SLURM_JOB_ID") >= 0)
+        snprintf(job, sizeof job, "-%d", number_of("SLURM_JOB_ID"));
+    snprintf(run, RUN_NAME_SIZE, "%.64s%s-%d", id, job,
+             MAX(number_of("TORCHELASTIC_RESTART_COUNT"), 0));
+    return true;
+}
+
 static bool name_by_launcher(char *run)
 {
     const char *namespace = text_of("PMIX_NAMESPACE");
-    const char *torch_id = text_of("TORCHELASTIC_RUN_ID");
-    bool by_open_mpi = *text_of("OMPI_COMM_WORLD_RANK"), by_hydra = *text_of("HYDI_CONTROL_FD");
 
-    if (*torch_id && strcmp(torch_id, "none") != 0) {
-        snprintf(run, RUN_NAME_SIZE, "%.64s-%d", torch_id,
-                 MAX(number_of("TORCHELASTIC_RESTART_COUNT"), 0));
-    } else if (by_open_mpi && *namespace) {
+    if (*text_of("OMPI_COMM_WORLD_RANK") && *namespace) {
         /* Open MPI 4 has only 65,536 namespaces, but it also draws a random key per job. */
         name_by_hash(run, hash_add_text(hash_add_text(0, namespace),
                                         text_of("OMPI_MCA_orte_precondition_transports")));
-    } else if (by_hydra) {
-        return name_by_hydra(run);
+    } else if ((*text_of("PMI_RANK") || *text_of("PMI_ID")) && name_by_hydra(run)) {
+        return true;
+    } else if (*text_of("FLUX_JOB_ID")) {
+        /* The ids of each Flux instance start anew. */
+        name_by_hash(
+            run, hash_add_text(hash_add_text(0, text_of("FLUX_JOB_ID")), text_of("SLURM_JOB_ID")));
     } else if (number_of("SLURM_JOB_ID") >= 0 && number_of("SLURM_STEP_ID") >= 0) {
         snprintf(run, RUN_NAME_SIZE, "%d.%d.%d", number_of("SLURM_JOB_ID"),
                  number_of("SLURM_STEP_ID"), MAX(number_of("SLURM_RESTART_COUNT"), 0));
@@ -112,23 +157,64 @@ static void name_by_time(char *run)
     snprintf(run + length, RUN_NAME_SIZE - length, "-%d", (int)getpid());
 }
 
+/* Slurm sets its rank for a batch script and for salloc's shell too, which are no ranks of a job.
+ */
+static int32_t rank_in(const char *variable)
+{
+    bool is_in_step = number_of("SLURM_STEP_ID") >= 0 || number_of("SLURM_STEP_NUM_TASKS") > 0;
+
+    return strcmp(variable, "SLURM_PROCID") != 0 || is_in_step ? number_of(variable) : -1;
+}
+
+/* One launcher may fill in several rows, as srun does with PMIx, and only one of them has the
+ * sizes. */
+static void detect_rank(struct launcher *launcher)
+{
+    for (size_t i = 0; i < COUNT_OF(rank_variables); i++) {
+        int32_t rank = rank_in(rank_variables[i].rank);
+        int32_t size = MAX(number_of(rank_variables[i].size), 0);
+        bool is_another =
+            launcher->rank >= 0 &&
+            (rank != launcher->rank || (launcher->world_size && size != launcher->world_size));
+
+        if (rank < 0 || is_another)
+            continue;
+        launcher->rank = rank;
+        launcher->world_size = launcher->world_size ?: size;
+        launcher->size_on_host =
+            launcher->size_on_host ?: largest_in(rank_variables[i].size_on_host);
+        if (rank_variables[i].size && !size)
+            return;
+    }
+}
+
+static void detect_run(char *run, bool has_rank)
+{
+    int32_t restarts = number_of("TORCHELASTIC_RESTART_COUNT");
+
+    if (name_by_torchrun(run))
+        return;
+    if (!name_by_launcher(run)) {
+        if (*text_of(RUN_NAME_VARIABLE))
+            snprintf(run, RUN_NAME_SIZE, "%s", text_of(RUN_NAME_VARIABLE));
+        else if (has_rank)
+            name_by_parent(run);
+        else
+            name_by_time(run);
+    }
+    char suffix[24];
+    size_t length = strnlen(run, RUN_NAME_SIZE - sizeof suffix);
+    snprintf(suffix, sizeof suffix, "-restart-%d", restarts);
+    /* A `run` inside torchrun has passed the name on with the suffix. */
+    if (restarts > 0 && !text_ends_with(run, suffix))
+        memcpy(run + length, suffix, sizeof suffix);
+}
+
 void launcher_detect(struct launcher *launcher)
 {
     *launcher = (struct launcher){.rank = -1};
-    for (size_t i = 0; i < COUNT_OF(rank_variables) && launcher->rank < 0; i++) {
-        launcher->rank = number_of(rank_variables[i].rank);
-        if (launcher->rank >= 0)
-            launcher->world_size = MAX(number_of(rank_variables[i].size), 0);
-    }
-    launcher->several_programs = number_of("OMPI_NUM_APP_CTX") > 1;
-    if (!name_by_launcher(launcher->run)) {
-        if (*text_of(RUN_NAME_VARIABLE))
-            snprintf(launcher->run, RUN_NAME_SIZE, "%s", text_of(RUN_NAME_VARIABLE));
-        else if (launcher->rank >= 0)
-            name_by_parent(launcher->run);
-        else
-            name_by_time(launcher->run);
-    }
+    detect_rank(launcher);
+    detect_run(launcher->run, launcher->rank >= 0);
     for (char *at = launcher->run; *at; at++)
         if (!isalnum((unsigned char)*at) && *at != '-' && (*at != '.' || at == launcher->run))
             *at = '_';

@@ -6,21 +6,25 @@
 #include <stdint.h>
 
 enum {
-    RUN_NAME_SIZE = 128
+    RUN_NAME_SIZE = 128,
+    ANCESTOR_LIMIT = 16 /* how far up we look for a process that this one descends from */
 };
 
 /* `rankweave run` passes the run's name on in this, to the processes that its program starts. */
 #define RUN_NAME_VARIABLE "RANKWEAVE_PRIVATE_RUN"
 
 struct launcher {
-    int32_t rank;       /* -1 without a launcher */
-    int32_t world_size; /* 0 if unknown */
-    bool several_programs;
+    int32_t rank;         /* -1 without a launcher */
+    int32_t world_size;   /* 0 if unknown */
+    int32_t size_on_host; /* the same */
     /* Fit for a file name. It is the same on all ranks if the launcher has a job id; otherwise
      * on those of one host, or it is made of the time and the pid. */
     char run[RUN_NAME_SIZE];
 };
 
 void launcher_detect(struct launcher *launcher);
+
+/* The parent of any process, or 0. */
+long parent_of(long pid);
 
 #endif

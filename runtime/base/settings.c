@@ -200,7 +200,8 @@ const struct setting setting_table[] = {
     {"no-gather", "RANKWEAVE_NO_GATHER", NULL, "send no message; merge the spools afterwards",
      parse_switch, FIELD(no_gather)},
     {"all-traced", "RANKWEAVE_ALL_TRACED", NULL,
-     "promise that every program of an MPMD job is traced", parse_switch, FIELD(all_traced)},
+     "gather even if the launcher cannot show that all ranks are traced", parse_switch,
+     FIELD(all_traced)},
 };
 
 const size_t setting_count = COUNT_OF(setting_table);

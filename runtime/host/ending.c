@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/own_stack.h"
+#include "record/clock.h"
 #include "record/export.h"
 #include "record/family.h"
 #include "record/module.h"
@@ -19,23 +20,39 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum {
+    FILE_TIME_LAG_NS = 10000000 /* file times come from a coarser clock */
+};
+
 /* Read at load time, since the program may change its environment. */
-static long run_pid, run_start_time;
+static long run_pid;
+static int64_t run_start_ns; /* Unix time; of this process, if not under `run` */
 static pid_t own_pid;
 static stack_work *work_at_exit;
+
+/* Rank 0 may be untraced or dead, so whoever comes first speaks. An earlier run may have had the
+ * same folder. */
+static bool is_first_to_announce(const char *mark)
+{
+    struct stat status;
+    int fd = open(mark, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+
+    if (fd >= 0)
+        close(fd);
+    if (fd >= 0 || errno != EEXIST)
+        return true;
+    if (stat(mark, &status) != 0 || file_changed_ns(&status) >= run_start_ns - FILE_TIME_LAG_NS)
+        return false;
+    utimensat(AT_FDCWD, mark, NULL, 0);
+    return true;
+}
 
 void ending_announce_spools(const char *reason)
 {
     static char folder[PATH_MAX], path[PATH_MAX];
 
-    /* Rank 0 may be untraced or dead, so whoever comes first speaks. */
     session_spool_folder(folder);
-    if (!*folder || !path_format(path, "%s/.announced", folder))
-        return;
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd >= 0)
-        close(fd);
-    if (fd >= 0 || errno != EEXIST)
+    if (*folder && path_format(path, "%s/.announced", folder) && is_first_to_announce(path))
         export_print_merge_command(reason);
 }
 
@@ -44,9 +61,8 @@ static bool is_new(const char *folder, const char *name, const char *suffix)
     static char path[PATH_MAX];
     struct stat status;
 
-    /* File times come from a coarser clock. */
     return *name && path_format(path, "%s/%s%s", *name == '/' ? "" : folder, name, suffix) &&
-           stat(path, &status) == 0 && status.st_mtime >= run_start_time - 1;
+           stat(path, &status) == 0 && status.st_mtime >= run_start_ns / 1000000000 - 1;
 }
 
 /* The process that `run` became may be a script, whose child did the recording. */
@@ -128,10 +144,8 @@ static void finish_without_mpi(const char *folder)
     const char *reason = identity->settings.no_gather
                              ? "--no-gather is set"
                              : "these processes have no MPI to gather with";
-    if (launcher->rank < 0)
+    if (launcher->rank <= 0)
         ending_announce_spools(reason);
-    else if (launcher->rank == 0)
-        export_print_merge_command(reason);
 }
 
 /* Then it has to write the trace, even if it has recorded nothing itself. */
@@ -192,7 +206,7 @@ void ending_arrange(stack_work *at_exit)
     work_at_exit = at_exit;
     own_pid = getpid();
     run_pid = started ? strtol(started, &rest, 10) : 0;
-    run_start_time = rest ? strtol(rest, NULL, 10) : 0;
+    run_start_ns = rest ? strtoll(rest, NULL, 10) : clock_wall_ns();
     /* Unlike atexit, this runs after all destructors, one of which may still call MPI_Finalize. */
     on_exit(call_at_exit, NULL);
     sampling_start_for_program();

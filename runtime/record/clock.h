@@ -34,7 +34,7 @@ ALWAYS_INLINE uint64_t clock_ticks(void)
 /* A reading that the CPU cannot take early or late, for measuring the clock itself. */
 uint64_t clock_ticks_in_order(void) PRIVATE_EXPORT(clock_ticks_in_order);
 
-int64_t clock_wall_ns(void);
+int64_t clock_wall_ns(void) PRIVATE_EXPORT(clock_wall_ns);
 /* CLOCK_MONOTONIC, which programs read. */
 int64_t clock_steady_ns(void);
 struct steady_time_block clock_relate_steady_time(void);

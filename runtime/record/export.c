@@ -64,6 +64,8 @@ static int complain(int error)
 static int write_whole(const struct destination *destination, int leader_fd,
                        const struct roster *roster, bool speaks)
 {
+    if (roster->is_incomplete)
+        return complain(ENOMEM);
     const struct gather_module *module = load_module();
     char folder[PATH_MAX];
     struct gather_request request = {
@@ -168,7 +170,7 @@ static int append_for_dead_children(const struct destination *destination,
                                     const struct roster *roster)
 {
     const struct gather_module *module = load_module();
-    int error = module ? 0 : EIO;
+    int error = !module ? EIO : roster->is_incomplete ? complain(ENOMEM) : 0;
 
     for (size_t i = 0; !error && i < roster->children.count; i++) {
         const char *path = roster->children.items[i];
@@ -212,6 +214,8 @@ static int tidy_up_if_last(const struct destination *destination, const struct r
 
     if (destination->appends)
         error = append_for_dead_children(destination, roster);
+    else if (roster->is_incomplete)
+        return complain(ENOMEM);
     else if (!roster->leader_path)
         return 0;
     else if (!roster->others_live)

@@ -20,8 +20,7 @@ enum {
 
 enum {
     LOCK_ATTENDING,
-    LOCK_EXPORTING,
-    ANCESTOR_LIMIT = 16
+    LOCK_EXPORTING
 };
 
 static char roster_path[PATH_MAX];
@@ -71,16 +70,6 @@ void family_enrol(const char *spool, bool is_forked)
         append_entry(attendance.fd, is_forked ? MARK_FORKED_CHILD : MARK_CHILD, spool);
 }
 
-static long parent_of(long pid)
-{
-    char path[64], status[512];
-
-    snprintf(path, sizeof path, "/proc/%ld/stat", pid);
-    file_read_text(path, status, sizeof status);
-    const char *name_end = strrchr(status, ')');
-    return name_end && strlen(name_end) > 4 ? strtol(name_end + 4, NULL, 10) : 0;
-}
-
 bool family_has_recording_ancestor(void)
 {
     const char *own = spool_path();
@@ -100,6 +89,7 @@ bool family_has_recording_ancestor(void)
 static void read_entries(struct roster *roster, size_t size)
 {
     roster->text = malloc(size + 1);
+    roster->is_incomplete = !roster->text;
     size = roster->text ? file_read(roster->fd, roster->text, size, 0) : 0;
     for (char *entry = roster->text, *end;
          size && (end = memchr(entry, '\0', size - (size_t)(entry - roster->text)));
@@ -110,8 +100,25 @@ static void read_entries(struct roster *roster, size_t size)
         else if (*entry == MARK_STAMP)
             roster->stamp = entry + 1;
         else if (*entry && !ARRAY_PUSH(roster->children, entry + 1))
-            roster->others_live = true; /* which keeps the spools */
+            roster->is_incomplete = true;
     }
+}
+
+/* For a file system without locks. A family lives on one host, and a spool's name ends in the pid.
+ */
+static bool is_of_another_live_process(const char *spool)
+{
+    char path[PATH_MAX], status[512];
+
+    if (!text_ends_with(spool, SPOOL_EXTENSION) ||
+        !path_format(path, "%.*s", (int)(strlen(spool) - strlen(SPOOL_EXTENSION)), spool))
+        return false;
+    const char *dot = strrchr(path, '.');
+    long pid = dot ? strtol(dot + 1, NULL, 10) : 0;
+    path_format(path, "/proc/%ld/stat", pid);
+    file_read_text(path, status, sizeof status);
+    const char *name_end = strrchr(status, ')');
+    return pid != getpid() && name_end && strncmp(name_end, ") Z", 3) != 0;
 }
 
 void roster_open(struct roster *roster, const char *path)
@@ -132,8 +139,11 @@ void roster_open(struct roster *roster, const char *path)
         return;
     }
     lock = (struct flock){.l_type = F_WRLCK, .l_start = LOCK_ATTENDING, .l_len = 1};
-    roster->others_live = fcntl(roster->fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    bool has_locks = fcntl(roster->fd, F_OFD_GETLK, &lock) == 0;
+    roster->others_live = has_locks && lock.l_type != F_UNLCK;
     read_entries(roster, (size_t)status.st_size);
+    for (size_t i = 0; !has_locks && i < roster->children.count; i++)
+        roster->others_live |= is_of_another_live_process(roster->children.items[i]);
 }
 
 void roster_note_leader(struct roster *roster, const char *spool)

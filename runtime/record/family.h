@@ -24,8 +24,9 @@ struct roster {
     char path[PATH_MAX];
     int fd; /* -1 if there is none */
     bool others_live, has_forked_child;
-    char *leader_path; /* set once the leader has left */
-    char *stamp;       /* of the trace, as the family last wrote it; NULL or "" if unknown */
+    bool is_incomplete; /* memory ran out, so a trace would lack children */
+    char *leader_path;  /* set once the leader has left */
+    char *stamp;        /* of the trace, as the family last wrote it; NULL or "" if unknown */
     ARRAY(const char *) children;
     char *text;
 };

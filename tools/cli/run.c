@@ -60,8 +60,11 @@ static bool settings_are_valid(struct settings *settings)
 static bool describe_run(const struct launcher *launcher)
 {
     char folder[PATH_MAX], started[64];
+    struct timespec now;
 
-    snprintf(started, sizeof started, "%d %lld", (int)getpid(), (long long)time(NULL));
+    clock_gettime(CLOCK_REALTIME, &now);
+    snprintf(started, sizeof started, "%d %lld", (int)getpid(),
+             now.tv_sec * 1000000000LL + now.tv_nsec);
     return setenv(RUN_NAME_VARIABLE, launcher->run, 1) == 0 &&
            setenv(RUN_STARTED_VARIABLE, started, 1) == 0 &&
            (!getcwd(folder, sizeof folder) || setenv(RUN_FOLDER_VARIABLE, folder, 1) == 0);

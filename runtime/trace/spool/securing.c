@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "trace/spool/reader_state.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -50,8 +51,12 @@ static bool copy_chunks(struct spool_file *file)
  * a debugger has stopped it. */
 static void announce_reading(int fd)
 {
-    for (int attempt = 0; attempt < 200 && !file_lock_byte(fd, LOCK_READING, F_RDLCK); attempt++)
+    for (int attempt = 0; attempt < 200; attempt++) {
+        /* Any other error means that the file system has no locks. */
+        if (file_lock_byte(fd, LOCK_READING, F_RDLCK) || (errno != EAGAIN && errno != EACCES))
+            return;
         usleep(10000);
+    }
 }
 
 /* A flight recorder can write faster than its events are decoded, but not than they are copied. */
