@@ -132,7 +132,9 @@ static void settle_identity(void)
         if (*identity->settings.spool)
             memcpy(settings->spool, identity->settings.spool, sizeof settings->spool);
         settings->spool_limit_bytes = identity->settings.spool_limit_bytes;
+        settings->spool_share_percent = identity->settings.spool_share_percent;
         settings->no_call_sites = identity->settings.no_call_sites;
+        settings->no_command_line = identity->settings.no_command_line;
         settings->stacks = identity->settings.stacks;
         memcpy(settings->include, identity->settings.include, sizeof settings->include);
         memcpy(settings->exclude, identity->settings.exclude, sizeof settings->exclude);

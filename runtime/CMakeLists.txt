@@ -9,6 +9,7 @@ add_library(rankweave_base STATIC
     base/notice.c
     base/own_stack.c
     base/own_thread.c
+    base/secrets.c
     base/settings.c
     base/spelling.c
     base/spool_format.c)
@@ -39,6 +40,7 @@ add_library(rankweave_clock OBJECT record/clock.c)
 rankweave_compile(rankweave_clock)
 
 add_library(rankweave SHARED
+    record/allowance.c
     record/control.c
     record/cpu_share.c
     record/destination.c

@@ -74,17 +74,41 @@ static int off_standard_streams(int fd)
     return moved;
 }
 
-int file_create(const char *path)
+static int create_with_mode(const char *path, mode_t mode)
 {
     /* Another process may remove a folder, still empty, right after we made it. */
     for (int attempt = 0; attempt < 4; attempt++) {
-        int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
         if (fd >= 0)
             return off_standard_streams(fd);
         if (errno != ENOENT || (!make_parent_folders(path) && errno != ENOENT))
             break;
     }
     return -1;
+}
+
+int file_create(const char *path)
+{
+    return create_with_mode(path, 0666);
+}
+
+int file_create_private(const char *path)
+{
+    return create_with_mode(path, 0600);
+}
+
+/* One that others could write to may already hold their links. */
+bool folder_make_private(const char *path)
+{
+    struct stat status;
+
+    if ((mkdir(path, 0700) != 0 && errno != EEXIST) || lstat(path, &status) != 0)
+        return false;
+    if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() || status.st_mode & S_IWOTH) {
+        errno = EEXIST;
+        return false;
+    }
+    return !(status.st_mode & 077) || chmod(path, 0700) == 0;
 }
 
 bool file_write_parts(int fd, struct iovec *parts, int count, uint64_t offset)

@@ -24,6 +24,12 @@ bool text_ends_with(const char *text, const char *suffix);
 
 /* Creates the folders that lead to `path`, then the file, which must not exist. */
 int file_create(const char *path);
+/* The same, for its owner alone. */
+int file_create_private(const char *path);
+
+/* Makes sure that this is a folder of ours that nobody else can enter. EEXIST if the name is taken
+ * by anything else. */
+bool folder_make_private(const char *path);
 
 /* Writes all of it or fails. Reports EFBIG rather than let the kernel raise SIGXFSZ. */
 bool file_write_parts(int fd, struct iovec *parts, int count, uint64_t offset);

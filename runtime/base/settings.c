@@ -185,12 +185,17 @@ const struct setting setting_table[] = {
      FIELD(no_nvtx)},
     {"no-call-sites", "RANKWEAVE_NO_CALL_SITES", NULL, "do not note where each MPI call is made",
      parse_switch, FIELD(no_call_sites)},
+    {"no-command-line", "RANKWEAVE_NO_COMMAND_LINE", NULL,
+     "leave the program's command line out of the trace", parse_switch, FIELD(no_command_line)},
     {"stacks", "RANKWEAVE_STACKS", "LIST", "record call stacks of spans, mpi, allocations or all",
      parse_stacks, FIELD(stacks)},
     {"spool", "RANKWEAVE_SPOOL", "DIR", "where ranks keep their events (FILE.spool)", parse_text,
      FIELD(spool)},
-    {"spool-limit", "RANKWEAVE_SPOOL_LIMIT", "SIZE", "disk space per rank (8G)", parse_size,
-     FIELD(spool_limit_bytes)},
+    {"spool-limit", "RANKWEAVE_SPOOL_LIMIT", "SIZE", "disk space per rank, with its children (8G)",
+     parse_size, FIELD(spool_limit_bytes)},
+    {"spool-share", "RANKWEAVE_SPOOL_SHARE", "PERCENT",
+     "of a disk's free space, for all spools together (10), or off", parse_percent,
+     FIELD(spool_share_percent)},
     {"keep-last", "RANKWEAVE_KEEP_LAST", "SIZE",
      "flight recorder: keep only each rank's newest events", parse_size, FIELD(keep_last_bytes)},
     {"gather-limit", "RANKWEAVE_GATHER_LIMIT", "SIZE", "do not gather larger spools, in total (4G)",
@@ -216,7 +221,8 @@ void settings_set_defaults(struct settings *settings)
 {
     memset(settings, 0, sizeof *settings);
     settings->resync_percent = 0.5;
-    settings->spool_limit_bytes = UINT64_C(8) << 30;
+    settings->spool_share_percent = 10;
+    settings->spool_limit_bytes = DEFAULT_SPOOL_LIMIT;
     settings->gather_limit_bytes = UINT64_C(4) << 30;
 }
 

@@ -17,6 +17,8 @@ enum {
 #define RUN_STARTED_VARIABLE "RANKWEAVE_PRIVATE_STARTED"
 #define RUN_FOLDER_VARIABLE "RANKWEAVE_PRIVATE_FOLDER"
 
+#define DEFAULT_SPOOL_LIMIT (UINT64_C(8) << 30)
+
 enum stack_kinds {
     STACKS_OF_SPANS = 1,
     STACKS_OF_MPI = 2,
@@ -33,11 +35,13 @@ struct settings {
     char exclude[SETTING_TEXT_SIZE];
     char categories[SETTING_TEXT_SIZE];
     double resync_percent;
+    double spool_share_percent; /* 0 for no such bound */
     uint64_t spool_limit_bytes;
     uint64_t keep_last_bytes; /* 0 keeps everything */
     uint64_t gather_limit_bytes;
     unsigned stacks;
     bool no_call_sites;
+    bool no_command_line;
     bool monotonic_clock;
     bool no_gather;
     bool no_nvtx;

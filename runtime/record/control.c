@@ -160,8 +160,6 @@ static int open_session(const char *path, bool is_default, int fd, rankweave_for
                     ? destination_open_path(&destination)
                     : errno;
     memcpy(settings->output, destination.path, sizeof settings->output);
-    if (fd >= 0 && !*settings->spool)
-        path_format(settings->spool, "%s/rankweave-%d.spool", temporary_folder(), (int)getuid());
     if (!error && !session_open(&identity))
         error = errno;
     sessions_opened += !error;

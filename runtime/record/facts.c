@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/notice.h"
+#include "base/secrets.h"
 #include "record/hosting.h"
 #include "record/note.h"
 #include "record/ring.h"
@@ -40,13 +41,21 @@ void facts_thread_name(char name[THREAD_NAME_SIZE])
 
 static void read_command_line(char line[NOTE_TEXT_LIMIT])
 {
-    static char words[NOTE_TEXT_LIMIT], quoted[NOTE_TEXT_LIMIT];
+    static char words[4 * NOTE_TEXT_LIMIT], masked[NOTE_TEXT_LIMIT], quoted[NOTE_TEXT_LIMIT];
     size_t length = 0, size = file_read_text("/proc/self/cmdline", words, sizeof words);
+    const char *previous = "";
 
+    /* Half of a secret may not look like one. */
+    if (size == sizeof words - 1)
+        while (size && words[size - 1])
+            size--;
     *line = '\0';
-    for (size_t at = 0; at < size && length < NOTE_TEXT_LIMIT; at += strlen(words + at) + 1)
+    for (size_t at = 0; at < size && length < NOTE_TEXT_LIMIT; at += strlen(words + at) + 1) {
+        secrets_mask(previous, words + at, masked, sizeof masked);
         length += (size_t)snprintf(line + length, NOTE_TEXT_LIMIT - length, "%s%s", at ? " " : "",
-                                   shell_quote(words + at, quoted, sizeof quoted));
+                                   shell_quote(masked, quoted, sizeof quoted));
+        previous = at ? words + at : "";
+    }
 }
 
 static void describe_system(char text[NOTE_TEXT_LIMIT])
@@ -108,8 +117,10 @@ void facts_define_all(void)
     static char text[NOTE_TEXT_LIMIT];
 
     facts.count = 0;
-    read_command_line(text);
-    facts_set(rankweave_string("command_line", text));
+    if (!session_identity()->settings.no_command_line) {
+        read_command_line(text);
+        facts_set(rankweave_string("command_line", text));
+    }
     describe_system(text);
     facts_set(rankweave_string("system", text));
     facts_write();

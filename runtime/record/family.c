@@ -31,6 +31,13 @@ void family_locate(const char *path)
     path_format(roster_path, "%s", path);
 }
 
+void family_locate_in(const char *folder, const struct identity *identity)
+{
+    if (!*folder || !path_format(roster_path, "%s/.family-%d.%s.%s", folder,
+                                 MAX(identity->launcher.rank, 0), identity->host, identity->family))
+        *roster_path = '\0';
+}
+
 const char *family_roster_path(void)
 {
     return roster_path;
@@ -166,6 +173,10 @@ static void delete_file(const char *path, int folders)
 
 void roster_delete(const struct roster *roster, int folders)
 {
+    char ledger[PATH_MAX];
+
+    if (*roster->path && path_format(ledger, "%s" LEDGER_ENDING, roster->path))
+        delete_file(ledger, folders);
     for (size_t i = 0; i < roster->children.count; i++)
         if (text_ends_with(roster->children.items[i], SPOOL_EXTENSION))
             delete_file(roster->children.items[i], folders);

@@ -10,9 +10,15 @@
 
 #include <limits.h>
 
-/* Call these three with the session lock held. */
-/* Says where the roster is, or would be. */
+/* The family's ledger of disk space has the roster's name, and this. */
+#define LEDGER_ENDING ".ledger"
+
+struct identity;
+
+/* Call these four with the session lock held. */
+/* The first two say where the roster is, or would be. */
 void family_locate(const char *path);
+void family_locate_in(const char *folder, const struct identity *identity);
 /* Takes the shared lock, which forked children then inherit. Failure sets errno. */
 bool family_attend(bool may_create);
 void family_enrol(const char *spool, bool is_forked);

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/own_stack.h"
+#include "record/allowance.h"
 #include "trace/spool/checkpoint.h"
 
 #include <errno.h>
@@ -27,6 +28,7 @@ struct checkpoint_place {
 
 static ARRAY(struct slot) slots;
 static size_t oldest, newest;
+static bool has_all_slots; /* that the allowance has room for */
 static uint64_t checkpoint_ticks;
 static struct checkpoint_place places[2];
 static unsigned checkpoints_written;
@@ -54,6 +56,8 @@ static bool write_checkpoint(struct spool_writer *writer, uint64_t ticks,
         return false;
     }
     if (needed > place->capacity) {
+        if (!allowance_covers(writer->size + block_span(2 * needed) + SLOT_CAPACITY / 4))
+            return false;
         *place = (struct checkpoint_place){writer->size, MIN(2 * needed, BLOCK_PAYLOAD_LIMIT)};
         checkpoint_room += block_span(place->capacity);
     }
@@ -88,13 +92,23 @@ static void free_oldest_slots(void *context)
     ARRAY_FREE(numbers);
 }
 
+/* Definitions and checkpoints keep coming, so a fifth of the allowance is left for them. */
+static bool may_add_slot(const struct spool_writer *writer)
+{
+    uint64_t size = writer->size + block_span(SLOT_CAPACITY);
+
+    has_all_slots = has_all_slots || !allowance_covers(size + size / 4);
+    return !has_all_slots;
+}
+
 /* While someone reads the spool it grows instead, by half at most. */
 static bool make_oldest_free(struct spool_writer *writer, size_t wanted_slots, bool may_lock)
 {
     if (slots.items[oldest].last_ticks <= checkpoint_ticks)
         return true;
     bool locked = may_lock && file_lock_byte(writer->file.fd, LOCK_READING, F_WRLCK);
-    if (may_lock && !locked && errno == EAGAIN && slots.count < wanted_slots + wanted_slots / 2)
+    if (may_lock && !locked && errno == EAGAIN && slots.count < wanted_slots + wanted_slots / 2 &&
+        may_add_slot(writer))
         return true;
     struct freeing freeing = {writer, false};
     call_on_own_stack(free_oldest_slots, &freeing);
@@ -111,7 +125,9 @@ bool flight_put_events(struct spool_writer *writer, const struct ring *ring, uin
     size_t wanted_slots = MAX(keep_bytes / block_span(SLOT_CAPACITY), LEAST_SLOTS), at = oldest;
 
     wanted_slots = MAX(wanted_slots, 2 * slots_worth_a_checkpoint(writer));
-    bool is_full = slots.count >= wanted_slots;
+    bool is_full = slots.count >= wanted_slots || !may_add_slot(writer);
+    if (is_full && slots.count < LEAST_SLOTS)
+        return false;
     if (is_full && !make_oldest_free(writer, wanted_slots, may_lock))
         return false;
     if (is_full && slots.items[oldest].last_ticks <= checkpoint_ticks) {
@@ -137,6 +153,7 @@ void flight_reset(bool is_forked_child)
         slots.items = NULL;
     ARRAY_FREE(slots);
     oldest = newest = 0;
+    has_all_slots = false;
     checkpoint_ticks = checkpoint_bytes = checkpoint_room = 0;
     places[0] = places[1] = (struct checkpoint_place){0};
 }

@@ -177,17 +177,6 @@ void session_detect(struct identity *detected, bool complains)
     gethostname(detected->host, sizeof detected->host - 1);
 }
 
-static void locate_roster(const char *folder)
-{
-    char path[PATH_MAX];
-
-    family_locate(*folder && path_format(path, "%s/.family-%d.%s.%s", folder,
-                                         MAX(identity.launcher.rank, 0), identity.host,
-                                         identity.family)
-                      ? path
-                      : "");
-}
-
 static void get_spool_folder(char folder[PATH_MAX])
 {
     path_format(folder, "%s", spool_path());
@@ -197,7 +186,6 @@ static void get_spool_folder(char folder[PATH_MAX])
 static void start_recording(void)
 {
     bool is_new_family = !*identity.host || !identity.is_child;
-    char folder[PATH_MAX];
 
     if (!*identity.host)
         session_detect(&identity, true);
@@ -207,10 +195,7 @@ static void start_recording(void)
         error_stream_hold();
     clock_start(identity.settings.monotonic_clock);
     identity.start_ns = clock_steady_ns();
-    spool_open(&identity);
-    get_spool_folder(folder);
-    if (is_new_family)
-        locate_roster(folder);
+    spool_open(&identity, is_new_family);
     if (!identity.leads_family)
         family_enrol(spool_path(), identity.is_child);
     facts_define_all();
@@ -256,7 +241,7 @@ void session_start_for_children(void)
         session_detect(&identity, false);
         if (settings_spool_folder(&identity.settings, identity.folder, identity.launcher.run,
                                   folder))
-            locate_roster(folder);
+            family_locate_in(folder, &identity);
         roster_open(&roster, family_roster_path());
         *identity.host = '\0';
     }

@@ -2,8 +2,10 @@
 
 #include "base/files.h"
 #include "base/notice.h"
+#include "record/allowance.h"
 #include "record/clock.h"
 #include "record/facts.h"
+#include "record/family.h"
 #include "record/flight.h"
 #include "record/mirror.h"
 #include "record/spool_writer.h"
@@ -15,34 +17,63 @@
 #include <unistd.h>
 
 enum {
-    LEAST_LIMIT = 128 << 10,
-    LEAST_FLIGHT_LIMIT = 64 << 20
+    /* Events leave this much of the allowance for the names in the threads' last rings, and those
+     * leave as much again for the blocks that close the spool. */
+    RESERVE = 8 << 10,
+    FIRST_SIZE = sizeof(struct ring) + 3 * RESERVE,
+    PRIVATE_FOLDER_ATTEMPTS = 100
 };
 
 static struct spool_writer writer = {.file.fd = -1, .alive.fd = -1};
-static uint64_t limit_bytes, keep_last_bytes;
+static uint64_t keep_last_bytes;
 static int32_t rank;
-static bool in_fallback_folder, on_network, stopped, is_child;
+static bool on_network, stopped, is_closing, is_child;
 static uint64_t recalibration_ticks;
+/* Under $TMPDIR, for a spool that has no other place. "" while it has. */
+static char private_folder[PATH_MAX];
 static char fallback_mark[PATH_MAX];
 
 static void stop(const char *cause, const char *remedy)
 {
-    if (!stopped)
+    if (!stopped && allowance_note_refusal(true))
         notice("rank %d stops recording: %s: %s. Later events are counted as dropped; %s",
                MAX(rank, 0), writer.path, cause, remedy);
     stopped = true;
 }
 
+static const char *cause_of(int error)
+{
+    return error == OVER_LIMIT   ? "the rank has reached its size limit"
+           : error == OVER_SHARE ? "the rank has its share of the disk's free space"
+           : error == EBADF      ? "the program closed it"
+                                 : strerror(error);
+}
+
+static const char *remedy_for(int error)
+{
+    return error == OVER_LIMIT   ? "--spool-limit SIZE raises the limit"
+           : error == OVER_SHARE ? "use --spool DIR for another disk, or --spool-share PERCENT"
+                                 : "--spool DIR puts the spool elsewhere";
+}
+
 static void stop_after_error(void)
 {
-    stop(errno == EBADF ? "the program closed it" : strerror(errno),
-         "--spool DIR puts the spool elsewhere");
+    stop(cause_of(errno), remedy_for(errno));
+}
+
+/* Once stopped, the spool asks for no more. */
+static bool has_room(size_t payload_size, uint64_t reserve)
+{
+    uint64_t size = writer.size + block_span(payload_size) + reserve;
+
+    return stopped ? size <= allowance_granted() : allowance_covers(size);
 }
 
 void spool_define(enum block_type type, const void *head, const void *tail, size_t tail_size)
 {
-    if (writer.file.fd >= 0 && !spool_writer_append(&writer, type, head, tail, tail_size))
+    if (writer.file.fd >= 0 &&
+        !(has_room(block_head_size(type) + tail_size, is_closing ? 0 : RESERVE) &&
+          spool_writer_append(&writer, type, head, tail, tail_size)))
         stop_after_error();
 }
 
@@ -128,30 +159,68 @@ bool spool_choose_path(const struct identity *identity, char path[PATH_MAX])
     const struct launcher *launcher = &identity->launcher;
     char folder[PATH_MAX];
 
-    if (in_fallback_folder
-            ? !path_format(folder, "%s/rankweave-%d.spool/%s", temporary_folder(), (int)getuid(),
-                           launcher->run)
+    if (*private_folder
+            ? !path_format(folder, "%s/%s", private_folder, launcher->run)
             : !settings_spool_folder(&identity->settings, identity->folder, launcher->run, folder))
         return false;
     return path_format(path, "%s/rank-%d.%s.%d" SPOOL_EXTENSION, folder, MAX(launcher->rank, 0),
                        identity->host, (int)getpid());
 }
 
-/* A disk with no room for one ring is as good as unwritable. */
-static bool create(const struct identity *identity, char path[PATH_MAX])
+/* Anyone can take a name in $TMPDIR before we do. */
+static bool find_private_folder(void)
 {
-    uint64_t unused;
+    for (int number = 1; number <= PRIVATE_FOLDER_ATTEMPTS; number++) {
+        char suffix[16] = "";
 
-    if (!spool_choose_path(identity, path) || !spool_writer_create(&writer, path))
-        return false;
-    uint64_t empty_size = writer.size;
-    if (spool_writer_append_ring(&writer, &unused) &&
-        ftruncate(writer.file.fd, (off_t)empty_size) == 0) {
-        writer.size = empty_size;
-        return true;
+        if (number > 1)
+            snprintf(suffix, sizeof suffix, "-%d", number);
+        if (!path_format(private_folder, "%s/rankweave-%d%s.spool", temporary_folder(),
+                         (int)geteuid(), suffix))
+            break;
+        if (folder_make_private(private_folder))
+            return true;
+        if (errno != EEXIST)
+            break;
     }
+    *private_folder = '\0';
+    return false;
+}
+
+/* A disk with no room for one ring is as good as unwritable. */
+static bool claim_room(const struct identity *identity)
+{
+    uint64_t unused, empty_size = writer.size;
+
+    on_network = spool_writer_is_on_network(&writer);
+    allowance_start(identity, &writer, on_network);
+    if (!allowance_disk_could_hold(FIRST_SIZE)) {
+        errno = ENOSPC;
+        return false;
+    }
+    if (!allowance_covers(FIRST_SIZE) || !spool_writer_append_ring(&writer, &unused) ||
+        ftruncate(writer.file.fd, (off_t)empty_size) != 0)
+        return false;
+    writer.size = empty_size;
+    return true;
+}
+
+static bool create(const struct identity *identity, bool is_new_family, char path[PATH_MAX])
+{
+    static char folder[PATH_MAX];
+
+    if (!spool_choose_path(identity, path) || !spool_writer_create(&writer, path, *private_folder))
+        return false;
+    memcpy(folder, path, sizeof folder);
+    path_to_parent(folder);
+    if (is_new_family)
+        family_locate_in(folder, identity);
+    /* Another process may have removed the private folder, still empty, just before. */
+    if ((!*private_folder || folder_make_private(private_folder)) && claim_room(identity))
+        return true;
     int cause = errno;
-    spool_writer_delete(&writer, 1);
+    allowance_shrink(0);
+    spool_writer_delete(&writer, spool_own_folders(identity));
     errno = cause;
     return false;
 }
@@ -171,35 +240,60 @@ static bool is_first_on_host_to_fall_back(void)
     return fd >= 0 || errno != EEXIST;
 }
 
-void spool_open(const struct identity *identity)
+/* A trace that goes to a descriptor has no folder to spool in. */
+static bool has_place(const struct identity *identity)
+{
+    return identity->is_hosted || *identity->settings.output || *identity->settings.spool;
+}
+
+static bool create_somewhere(const struct identity *identity, bool is_new_family)
 {
     static char path[PATH_MAX], fallback[PATH_MAX];
+    bool is_private = !has_place(identity) || (!is_new_family && *private_folder);
+    int cause = 0;
 
-    in_fallback_folder = on_network = stopped = false;
+    *private_folder = *path = '\0';
+    if (!is_private && create(identity, is_new_family, path))
+        return true;
+    if (!is_private && ((cause = errno) == OVER_LIMIT || cause == OVER_SHARE))
+        return false;
+    if (!find_private_folder() || !create(identity, is_new_family, fallback)) {
+        errno = cause ?: errno;
+        return false;
+    }
+    if (cause && is_first_on_host_to_fall_back())
+        notice("cannot write %s (%s); spooling under %s instead. --spool DIR picks another folder",
+               path, strerror(cause), temporary_folder());
+    return true;
+}
+
+static void explain_lack(const struct identity *identity)
+{
+    int cause = errno;
+    bool is_refused = cause == OVER_LIMIT || cause == OVER_SHARE;
+
+    if (allowance_note_refusal(false))
+        notice("%srank %d records nothing: %s%s; %s", identity->leads_family ? "" : "a process of ",
+               MAX(rank, 0),
+               is_refused ? "" : "its spool cannot be written, nor one under $TMPDIR: ",
+               cause_of(cause), remedy_for(cause));
+    errno = is_refused ? ENOSPC : cause;
+}
+
+void spool_open(const struct identity *identity, bool is_new_family)
+{
+    on_network = stopped = is_closing = false;
     is_child = identity->is_child;
     rank = identity->launcher.rank;
     keep_last_bytes = identity->settings.keep_last_bytes;
-    /* A flight recorder must not run into the limit, and any spool needs room for a ring. */
-    limit_bytes = MAX(identity->settings.spool_limit_bytes, 3 * keep_last_bytes);
-    limit_bytes = MAX(limit_bytes, keep_last_bytes ? LEAST_FLIGHT_LIMIT : LEAST_LIMIT);
-    if (!create(identity, path)) {
-        int cause = errno;
-        in_fallback_folder = true;
-        if (!create(identity, fallback)) {
-            notice("rank %d records nothing: cannot write %s (%s), nor under %s; name a writable "
-                   "folder with --spool DIR",
-                   MAX(rank, 0), path, strerror(cause), temporary_folder());
-            stopped = true;
-            return;
-        }
-        if (is_first_on_host_to_fall_back())
-            notice("cannot write %s (%s); spooling under %s instead. --spool DIR picks another "
-                   "folder",
-                   path, strerror(cause), temporary_folder());
+    if (is_new_family)
+        family_locate("");
+    allowance_start(identity, &writer, false);
+    if (!create_somewhere(identity, is_new_family)) {
+        explain_lack(identity);
+        stopped = true;
+        return;
     }
-    /* Such a spool is there before main(), where some programs close all that they inherit. */
-    writer.reopens = settings_need_sampler(&identity->settings);
-    on_network = spool_writer_is_on_network(&writer);
     if (!on_network)
         spool_writer_mark_alive(&writer);
     if (on_network && !mirror_start(&writer))
@@ -228,13 +322,13 @@ void spool_identify(const struct identity *identity)
 
 bool spool_has_room(size_t size)
 {
-    return !stopped && writer.size + block_span(size) <= limit_bytes;
+    return !stopped && has_room(size, 2 * RESERVE);
 }
 
 static bool has_room_for_a_ring(void)
 {
     if (!spool_has_room(sizeof(struct ring)))
-        stop("it has reached its size limit", "--spool-limit SIZE raises the limit");
+        stop_after_error();
     return !stopped;
 }
 
@@ -266,10 +360,11 @@ static void warn_if_deleted(void)
 
 bool spool_append_events(const struct ring *ring)
 {
-    if (!has_room_for_a_ring())
+    if (keep_last_bytes ? stopped : !has_room_for_a_ring())
         return false;
-    if (keep_last_bytes ? !flight_put_events(&writer, ring, keep_last_bytes, !on_network)
-                        : !spool_writer_append_events(&writer, ring, limit_bytes)) {
+    if (keep_last_bytes
+            ? !flight_put_events(&writer, ring, keep_last_bytes, !on_network)
+            : !spool_writer_append_events(&writer, ring, allowance_granted() - 2 * RESERVE)) {
         stop_after_error();
         return false;
     }
@@ -283,12 +378,19 @@ int spool_finish(void)
 {
     if (writer.file.fd < 0)
         return -1;
+    is_closing = true;
+    uint64_t unrecorded = is_child ? 0 : allowance_take_unrecorded();
+    if (unrecorded)
+        facts_set(rankweave_int("unrecorded_children", (int64_t)unrecorded));
+    if (unrecorded || stopped)
+        facts_write();
     spool_note_time();
     warn_if_deleted();
-    if (on_network)
-        mirror_finish();
+    if (on_network && !mirror_finish())
+        stop_after_error();
     spool_set_property("finished", "1");
-    return spool_writer_reclaim(&writer) ? writer.file.fd : -1;
+    allowance_shrink(writer.size);
+    return spool_descriptor();
 }
 
 uint64_t spool_size(void)
@@ -309,7 +411,7 @@ int spool_descriptor(void)
 int spool_own_folders(const struct identity *identity)
 {
     /* A folder that the user named is theirs to remove. */
-    return *identity->settings.spool && !in_fallback_folder ? 1 : 2;
+    return *identity->settings.spool && !*private_folder ? 1 : 2;
 }
 
 void spool_delete(const struct identity *identity)
@@ -317,8 +419,10 @@ void spool_delete(const struct identity *identity)
     if (*fallback_mark)
         unlink(fallback_mark);
     fallback_mark[0] = '\0';
-    if (writer.file.fd >= 0)
-        spool_writer_delete(&writer, spool_own_folders(identity));
+    if (writer.file.fd < 0)
+        return;
+    allowance_shrink(0);
+    spool_writer_delete(&writer, spool_own_folders(identity));
 }
 
 void spool_abandon(bool is_forked_child)

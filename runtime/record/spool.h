@@ -5,7 +5,8 @@
 
 #include "record/session.h"
 
-void spool_open(const struct identity *identity);
+/* A new family gets its roster beside this spool. */
+void spool_open(const struct identity *identity, bool is_new_family);
 bool spool_choose_path(const struct identity *identity, char path[PATH_MAX]);
 void spool_identify(const struct identity *identity);
 void spool_define(enum block_type type, const void *head, const void *tail, size_t tail_size);

@@ -2,8 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/fs.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -14,15 +17,31 @@ enum {
     BYTES_PER_PADDING = 32 /* of events, for each byte that aligning them may waste */
 };
 
-bool spool_writer_create(struct spool_writer *writer, const char *path)
+/* On btrfs, even a store into a mapped page would need a free block, or else raise SIGBUS. The flag
+ * counts only on an empty file. */
+static void forbid_copy_on_write(int fd)
+{
+    struct statfs status;
+    int flags = 0;
+
+    if (fstatfs(fd, &status) == 0 && (uint32_t)status.f_type == BTRFS_SUPER_MAGIC &&
+        ioctl(fd, FS_IOC_GETFLAGS, &flags) == 0) {
+        flags |= FS_NOCOW_FL;
+        ioctl(fd, FS_IOC_SETFLAGS, &flags);
+    }
+}
+
+bool spool_writer_create(struct spool_writer *writer, const char *path, bool is_private)
 {
     struct spool_header header = {.version = SPOOL_VERSION};
 
     memcpy(header.magic, SPOOL_MAGIC, sizeof header.magic);
     writer->alive.fd = -1;
-    if (!kept_file_take(&writer->file,
-                        path_format(writer->path, "%s", path) ? file_create(path) : -1))
+    writer->file.fd = -1;
+    if (!path_format(writer->path, "%s", path) ||
+        !kept_file_take(&writer->file, is_private ? file_create_private(path) : file_create(path)))
         return false;
+    forbid_copy_on_write(writer->file.fd);
     if (!file_write(writer->file.fd, &header, sizeof header, 0)) {
         int cause = errno;
         kept_file_close(&writer->file);
@@ -56,48 +75,31 @@ bool spool_writer_is_intact(struct spool_writer *writer)
     struct stat status;
 
     if (!kept_file_examine(&writer->file, &status) &&
-        !(writer->reopens && writer->file.fd >= 0 && reopen(writer) &&
-          kept_file_examine(&writer->file, &status)))
+        !(writer->file.fd >= 0 && reopen(writer) && kept_file_examine(&writer->file, &status)))
         return false;
     writer->is_deleted = !status.st_nlink;
     return true;
 }
 
-bool spool_writer_reclaim(struct spool_writer *writer)
-{
-    if (!spool_writer_is_intact(writer))
-        writer->file.fd = open(writer->path, O_RDONLY | O_CLOEXEC);
-    return spool_writer_is_intact(writer);
-}
-
+/* New network file systems appear far more often than local ones, and mapping one is the danger. */
 bool spool_writer_is_on_network(const struct spool_writer *writer)
 {
-    static const uint32_t network_types[] = {
-        0x6969,     /* NFS */
-        0x0bd00bd0, /* Lustre */
-        0x47504653, /* GPFS */
-        0x19830326, /* BeeGFS */
-        0x00c36400, /* Ceph */
-        0xaad7aaea, /* PanFS */
-        0x18031977, /* WekaFS */
-        0x20030528, /* OrangeFS */
-        0xff534d42, /* CIFS */
-        0xfe534d42, /* SMB 2 */
-        0x5346414f, /* AFS */
-        0x6b414653, /* kAFS */
-        0x01021997, /* 9P */
-        0x01161970, /* GFS2 */
-        0x7461636f, /* OCFS2 */
-        0x65735546, /* FUSE, which is usually remote */
+    static const uint32_t local_types[] = {
+        EXT4_SUPER_MAGIC,     BTRFS_SUPER_MAGIC,     TMPFS_MAGIC,
+        RAMFS_MAGIC,          OVERLAYFS_SUPER_MAGIC, F2FS_SUPER_MAGIC,
+        REISERFS_SUPER_MAGIC, MSDOS_SUPER_MAGIC,     0x58465342, /* XFS */
+        0x2fc12fc1,                                              /* ZFS */
+        0x3153464a,                                              /* JFS */
+        0x2011bab0,                                              /* exFAT */
     };
     struct statfs status;
 
     if (fstatfs(writer->file.fd, &status) != 0)
         return true;
-    for (size_t i = 0; i < COUNT_OF(network_types); i++)
-        if ((uint32_t)status.f_type == network_types[i])
-            return true;
-    return false;
+    for (size_t i = 0; i < COUNT_OF(local_types); i++)
+        if ((uint32_t)status.f_type == local_types[i])
+            return false;
+    return true;
 }
 
 bool spool_writer_put(struct spool_writer *writer, uint64_t offset, size_t capacity,

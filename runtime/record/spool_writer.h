@@ -9,17 +9,14 @@ struct spool_writer {
     struct kept_file file, alive;
     uint64_t size, padding_allowed;
     bool is_deleted; /* by someone else, as of the last check */
-    bool reopens;    /* if the program closes it */
     char path[PATH_MAX];
 };
 
-bool spool_writer_create(struct spool_writer *writer, const char *path);
+bool spool_writer_create(struct spool_writer *writer, const char *path, bool is_private);
 
-/* False if the program has closed our descriptor, which may by now be one of its own files. */
+/* The program may have closed our descriptor, which may by now be one of its own files. Then this
+ * opens the spool again. False if that fails. */
 bool spool_writer_is_intact(struct spool_writer *writer);
-
-/* Opens the file again if the descriptor is no longer ours. */
-bool spool_writer_reclaim(struct spool_writer *writer);
 
 bool spool_writer_is_on_network(const struct spool_writer *writer);
 
