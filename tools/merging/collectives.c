@@ -20,7 +20,10 @@ bool kernel_has_root_or_peer(const char *name, const struct details *details)
     for (size_t i = 0; i < COUNT_OF(operations); i++)
         if (!strcmp(operation, operations[i]))
             return true;
-    return strstr(name, "Kernel_Broadcast") || strstr(name, "Kernel_Reduce_");
+    /* All-to-alls share the kernel of messages, and only PyTorch's argument tells them apart. The
+     * older ncclKernel_SendRecv dates from before that argument, so its lack says nothing there. */
+    return (!*operation && strstr(name, "DevKernel_SendRecv")) ||
+           strstr(name, "Kernel_Broadcast") || strstr(name, "Kernel_Reduce_");
 }
 
 /* Serving engines mostly reduce with kernels of their own. */

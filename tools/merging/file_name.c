@@ -128,6 +128,13 @@ static void read_iteration(const char *path, struct file_name *name)
         snprintf(name->stage, sizeof name->stage, "%.*s", (int)(end - folder), folder);
 }
 
+/* Other endings, such as a host or a time, differ within a capture. */
+static bool is_stage(const char *ending)
+{
+    return !ending[strspn(ending, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_")] || !strcmp(ending, "prefill") ||
+           !strcmp(ending, "decode");
+}
+
 struct file_name file_name_parse(const char *path)
 {
     struct file_name name = {.rank = UNKNOWN, .label = label_none()};
@@ -139,8 +146,7 @@ struct file_name file_name_parse(const char *path)
     if ((start = find_axes(stem, "-", '-', &name.label, &end))) {
         snprintf(name.profile, sizeof name.profile, "%.*s", (int)(start - stem - (start > stem)),
                  stem);
-        /* Other endings, such as a host or a time, differ within a capture. */
-        if (*end == '-' && !end[1 + strspn(end + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_")])
+        if (*end == '-' && is_stage(end + 1))
             snprintf(name.stage, sizeof name.stage, "%s", end + 1);
         return name;
     }

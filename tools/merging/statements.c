@@ -18,11 +18,50 @@ static int32_t small_number(const json_t *value)
     return end && !*end && number >= 0 && number < RANK_LIMIT ? (int32_t)number : UNKNOWN;
 }
 
+/* Kineto's on-demand traces have the list as a text, which for a large group is cut to "[0, 8, ...,
+ * 504]". What is cut is known if the members are evenly spaced. */
+static int32_t place_in_text(const char *text, int32_t size, int32_t rank)
+{
+    int64_t first = 0, stride = 0, member = 0, place = 0;
+    bool is_even = true;
+
+    for (const char *end; (end = read_integer(text += strspn(text, "[, "), &member)) &&
+                          member >= 0 && member < RANK_LIMIT;
+         text = end) {
+        if (member == rank)
+            return (int32_t)place;
+        first = place ? first : member;
+        stride = place == 1 ? member - first : stride;
+        is_even &= member == first + stride * place++;
+    }
+    if (strncmp(text, "...", 3) != 0 || !read_integer(text + strspn(text, "., "), &member) ||
+        size <= place)
+        return UNKNOWN;
+    if (member == rank)
+        return size - 1;
+    place =
+        is_even && stride && member == first + stride * (size - 1) ? (rank - first) / stride : 0;
+    return place > 0 && place < size && first + stride * place == rank ? (int32_t)place : UNKNOWN;
+}
+
+static int32_t place_in_group(const json_t *group, int32_t rank)
+{
+    const json_t *ranks = json_object_get(group, "ranks");
+
+    if (json_is_string(ranks))
+        return place_in_text(json_string_value(ranks),
+                             small_number(json_object_get(group, "pg_size")), rank);
+    for (size_t place = 0; place < json_array_size(ranks); place++)
+        if (small_number(json_array_get(ranks, place)) == rank)
+            return (int32_t)place;
+    return UNKNOWN;
+}
+
 /* A rank's coordinate is its place in the group that runs along the axis. */
 static void label_by_groups(struct trace_file *file, const json_t *groups)
 {
     for (size_t i = 0; i < json_array_size(groups); i++) {
-        const json_t *group = json_array_get(groups, i), *ranks = json_object_get(group, "ranks");
+        const json_t *group = json_array_get(groups, i);
         const char *name = json_string_value(json_object_get(group, "pg_desc"));
         /* PyTorch's DeviceMesh puts this before the name of a dimension. */
         size_t prefix = name && !strncmp(name, "mesh_", strlen("mesh_")) ? strlen("mesh_") : 0;
@@ -30,9 +69,9 @@ static void label_by_groups(struct trace_file *file, const json_t *groups)
 
         if (axis == AXIS_COUNT || file->name.label.coordinate[axis] != LABEL_UNKNOWN)
             continue;
-        for (size_t place = 0; place < json_array_size(ranks); place++)
-            if (small_number(json_array_get(ranks, place)) == file->rank)
-                file->label.coordinate[axis] = (int32_t)place;
+        int32_t place = place_in_group(group, file->rank);
+        if (place != UNKNOWN)
+            file->label.coordinate[axis] = place;
     }
 }
 
