@@ -103,6 +103,7 @@ def test_arrows_lead_from_each_span_to_its_slice_in_every_format():
         ("hang", 17000, ["too many spans", "the recording ended first"]),
         ("reset", 5, ["the context was destroyed"]),
         ("own_context", 4, ["the context was destroyed"]),
+        ("green_contexts", 1, ["the context was destroyed"]),
         ("fault", 2, ["CUDA_ERROR_ILLEGAL_ADDRESS"]),
         ("fork", 1, ["forked"]),
         ("unloading", 2, ["the process was exiting", "the recording ended first"]),
@@ -221,3 +222,9 @@ def test_python_takes_the_streams_of_libraries():
     assert host["handle"]["args"]["size"] == 5 and host["handle"]["args"]["function"] == "work"
     assert host["raising"]["args"]["exception"] == "KeyError"
     assert host["first"]["ts"] + host["first"]["dur"] < host["second"]["ts"]
+
+
+def test_a_mig_instance_has_the_prefix_of_one():
+    command = under_rankweave(gpu_program("simulated_scenarios"), "streams")
+    run(command, {**VIRTUAL_TIME, "SIMULATED_MIG": 1})
+    assert Trace(TRACE).ranks[0]["metadata"]["gpu1_uuid"].startswith("MIG-01112131-")

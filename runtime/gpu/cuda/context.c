@@ -49,11 +49,24 @@ bool context_is_alive(struct context *context)
     return false;
 }
 
+/* Its streams outlast a green context, and then give an error. They do not outlast a reset. */
+static bool is_living_green_context(const struct context *context)
+{
+    CUstream own_stream = context->timings.anchors.stream;
+    CUcontext owner = NULL;
+
+    return context->primary_id && own_stream &&
+           driver_primary_id(context->timings.device) == context->primary_id &&
+           !driver.stream_context(own_stream, &owner) && owner == context->handle;
+}
+
 bool context_can_be_asked(const struct context *context)
 {
     CUcontext current = NULL;
 
-    return context->is_primary || (!driver.context_current(&current) && current == context->handle);
+    return context->is_primary ||
+           (!driver.context_current(&current) && current == context->handle) ||
+           is_living_green_context(context);
 }
 
 static bool catch_up(struct context *context, uint64_t ticks)
@@ -106,7 +119,8 @@ static void settle(bool is_last)
     for (struct context *context = newest_context(); is_last && context; context = context->older) {
         if (!lock_soon(context))
             continue;
-        timings_write_off(&context->timings, context->is_primary ? LOST_UNFINISHED : LOST_TO_RESET);
+        bool lives = context->is_primary || (!contexts_ban() && context_can_be_asked(context));
+        timings_write_off(&context->timings, lives ? LOST_UNFINISHED : LOST_TO_RESET);
         pthread_mutex_unlock(&context->mutex);
     }
 }
@@ -160,6 +174,13 @@ static struct context *add(CUcontext handle)
     return context;
 }
 
+static bool current_context_is_green(void)
+{
+    void *green = NULL;
+
+    return driver.stream_green_context && !driver.stream_green_context(NULL, &green) && green;
+}
+
 CUresult context_lock_current(CUcontext handle, struct context **locked)
 {
     unsigned long long id;
@@ -176,6 +197,8 @@ CUresult context_lock_current(CUcontext handle, struct context **locked)
         driver.context_device(&context->timings.device);
         context->id = id + 1;
         context->is_primary = driver_primary_context(context->timings.device) == handle;
+        context->primary_id =
+            current_context_is_green() ? driver_primary_id(context->timings.device) : 0;
         properties_record(context->timings.device);
     }
     *locked = context;

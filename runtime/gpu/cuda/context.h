@@ -19,6 +19,8 @@ struct context {
     /* Handles are used again, but ids are not. This is 1 more than its id, or 0 once it is gone. */
     unsigned long long id;
     bool is_primary;
+    /* Of a green context: the same for the primary one that it is a part of. Otherwise 0. */
+    unsigned long long primary_id;
     struct timings timings;
 };
 
@@ -28,7 +30,8 @@ CUresult contexts_ban(void);
 /* The handle must be current. On success, the context is locked. */
 CUresult context_lock_current(CUcontext handle, struct context **locked);
 
-/* Only the handle of a primary context outlasts it, so another is safe only while it is current. */
+/* Only the handle of a primary context outlasts it. Another is safe only while it is current, or
+ * if it is a green one whose streams still answer. */
 bool context_can_be_asked(const struct context *context);
 
 /* Call with the lock held. If it is not, its spans have been counted as lost. */

@@ -21,10 +21,13 @@ static void bind_functions(void)
 {
     void *found = __atomic_load_n(&library, __ATOMIC_ACQUIRE);
     bool has_all = true;
+    int version = 0;
 
 #define BIND(field, function, suffix) \
     has_all &= (driver.field = (__typeof__(driver.field))dlsym(found, #function suffix)) != NULL;
     DRIVER_FUNCTIONS(BIND)
+    if (has_all && !driver.version(&version) && version >= 13000)
+        driver.stream_green_context = dlsym(found, "cuStreamGetGreenCtx");
     __atomic_store_n(&verdict, has_all ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED, __ATOMIC_RELEASE);
 }
 
@@ -61,6 +64,14 @@ CUcontext driver_primary_context(CUdevice device)
         return NULL;
     driver.primary_release(device);
     return context;
+}
+
+unsigned long long driver_primary_id(CUdevice device)
+{
+    CUcontext context = driver_primary_context(device);
+    unsigned long long id;
+
+    return context && !driver.context_id(context, &id) ? id + 1 : 0;
 }
 
 CUresult driver_enter(CUcontext context, struct visit *visit)

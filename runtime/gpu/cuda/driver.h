@@ -38,6 +38,8 @@
 #define DRIVER_FIELD(field, function, suffix) __typeof__(function) *(field);
 extern HIDDEN struct driver {
     DRIVER_FUNCTIONS(DRIVER_FIELD)
+    /* NULL before CUDA 13.0, whose cuda.h says that streams outlast their green context. */
+    CUresult (*stream_green_context)(CUstream stream, void **green);
 } driver;
 
 /* Never loads or starts it. Returns CUDA_SUCCESS, CUDA_ERROR_NOT_INITIALIZED if it is not there, or
@@ -46,6 +48,9 @@ CUresult driver_find(void);
 
 /* A device's primary context, which the runtime uses, or NULL if that is not running. */
 CUcontext driver_primary_context(CUdevice device);
+
+/* 1 more than the id of that context, or 0. */
+unsigned long long driver_primary_id(CUdevice device);
 
 /* While it lasts, the context is current, and our calls cannot invalidate a graph's capture. */
 struct visit {

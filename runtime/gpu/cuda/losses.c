@@ -12,7 +12,7 @@ static const struct cause {
      "There is no driver or GPU, or the span began before the program's first CUDA call"},
     {CUDA_ERROR_INVALID_CONTEXT, "the thread had no device", "Call cudaSetDevice() first"},
     {CUDA_ERROR_NOT_SUPPORTED, "the driver is too old", "We need one for CUDA 12.0 or later"},
-    {LOST_TO_RESET, "the context was destroyed",
+    {LOST_TO_RESET, "the context was destroyed, or is no longer current",
      "Call rankweave_flush() before a device is reset, or a context of your own is left"},
     {LOST_TO_FORK, "the process was forked after CUDA had started", "CUDA does not work there"},
     {LOST_TO_EXIT, "the process was exiting", "End them before main() returns"},

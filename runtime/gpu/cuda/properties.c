@@ -3,6 +3,7 @@
 #include <rankweave.h>
 
 #include <stdio.h>
+#include <string.h>
 
 static int attribute_of(CUdevice device, CUdevice_attribute attribute)
 {
@@ -12,13 +13,13 @@ static int attribute_of(CUdevice device, CUdevice_attribute attribute)
     return value;
 }
 
-/* As nvidia-smi shows it. */
-static void write_uuid(CUdevice device, char *at)
+/* As nvidia-smi shows it. Only its name tells that a device is a MIG instance. */
+static void write_uuid(CUdevice device, const char *name, char *at)
 {
     CUuuid uuid = {0};
 
     driver.device_uuid(&uuid, device);
-    at += sprintf(at, "GPU");
+    at += sprintf(at, "%s", strstr(name, " MIG ") ? "MIG" : "GPU");
     for (int i = 0; i < 16; i++)
         at += sprintf(at, "%s%02x", i == 0 || i == 4 || i == 6 || i == 8 || i == 10 ? "-" : "",
                       (unsigned char)uuid.bytes[i]);
@@ -34,7 +35,7 @@ void properties_record(CUdevice device)
     driver.device_bus(bus, sizeof bus - 1, device);
     driver.device_memory(&memory_bytes, device);
     driver.version(&version);
-    write_uuid(device, uuid);
+    write_uuid(device, name, uuid);
     snprintf(release, sizeof release, "%d.%d", version / 1000, version % 1000 / 10);
     snprintf(capability, sizeof capability, "%d.%d",
              attribute_of(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),

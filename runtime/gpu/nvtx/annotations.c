@@ -108,8 +108,10 @@ int annotate_push(const struct nvtx_call *call)
     const struct domain *domain = domain_of(call->domain);
     struct range_stack *stack = thread_stack(domain);
 
-    if (!stack)
+    if (!stack) {
+        note_losses(1);
         return NVTX_NO_PUSH_POP_TRACKING;
+    }
     uint32_t depth = stack->depth, generation = session_started_generation();
     bool is_new_session = stack->generation != generation;
     if (is_new_session) {

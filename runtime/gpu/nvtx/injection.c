@@ -2,6 +2,7 @@
  * lets it fill in that module's tables of functions. */
 #include "base/compiler.h"
 #include "gpu/nvtx/annotations.h"
+#include "gpu/nvtx/other_tools.h"
 #include "gpu/nvtx/threads.h"
 
 #include <errno.h>
@@ -197,8 +198,11 @@ EXPORTED int InitializeInjectionNvtxExtension(struct extension_module *module);
 
 int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table)
 {
+    int (*other)(NvtxGetExportTableFunc_t) = other_tools_entry(__func__, get_table);
     const NvtxExportTableCallbacks *callbacks = get_table(NVTX_ETID_CALLBACKS);
 
+    if (other)
+        return other(get_table);
     if (!callbacks || !install(callbacks, NVTX_CB_MODULE_CORE, core_hooks, COUNT_OF(core_hooks)))
         return 0;
     install(callbacks, NVTX_CB_MODULE_CORE2, domain_hooks, COUNT_OF(domain_hooks));
@@ -207,7 +211,14 @@ int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table)
 
 int InitializeInjectionNvtxExtension(struct extension_module *module)
 {
-    if (module->id != PAYLOAD_MODULE || !module->segment_count)
+    const void *caller = module->segment_count ? module->segments->slots : NULL;
+    int (*other)(struct extension_module *) = other_tools_entry(__func__, caller);
+
+    if (other)
+        return other(module);
+    /* Another tool's domains would mean nothing to us. */
+    if (module->id != PAYLOAD_MODULE || !caller ||
+        other_tools_entry("InitializeInjectionNvtx2", caller))
         return 0;
     for (size_t slot = 0; slot < MIN(COUNT_OF(payload_hooks), module->segments->slot_count); slot++)
         if (payload_hooks[slot])

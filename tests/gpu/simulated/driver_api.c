@@ -43,7 +43,7 @@ static bool is_complete(CUevent event)
 
 CUresult cuDriverGetVersion(int *version)
 {
-    *version = 12040;
+    *version = machine.contexts[DEVICE_COUNT].is_green ? 13000 : 12040;
     return CUDA_SUCCESS;
 }
 
@@ -55,7 +55,8 @@ CUresult cuGetErrorName(CUresult error, const char **name)
 
 CUresult cuDeviceGetName(char *name, int size, CUdevice device)
 {
-    snprintf(name, (size_t)size, "Simulated GPU %c", 'A' + device);
+    snprintf(name, (size_t)size, "Simulated GPU %c%s", 'A' + device,
+             getenv("SIMULATED_MIG") ? " MIG 1g.10gb" : "");
     return CUDA_SUCCESS;
 }
 
@@ -171,11 +172,25 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags)
 CUresult cuStreamGetCtx(CUstream handle, CUcontext *context)
 {
     DRIVER_CALL(0);
+    if ((uintptr_t)handle > (uintptr_t)CU_STREAM_PER_THREAD && handle->context->is_green &&
+        handle->context_id != handle->context->id)
+        return CUDA_ERROR_CONTEXT_IS_DESTROYED;
     CUstream stream = machine_stream(handle);
 
     *context = stream ? stream->context : CURRENT;
     return check_context(*context);
 }
+
+#if CUDA_VERSION >= 12040
+CUresult cuStreamGetGreenCtx(CUstream handle, CUgreenCtx *green)
+{
+    CUcontext context = NULL;
+    CUresult result = cuStreamGetCtx(handle, &context);
+
+    *green = !result && context->is_green ? (CUgreenCtx)context : NULL;
+    return result;
+}
+#endif
 
 CUresult cuStreamGetId(CUstream handle, unsigned long long *id)
 {

@@ -146,6 +146,12 @@ void simulated_own_context(void)
     machine_thread.contexts[machine_thread.depth] = &machine.contexts[DEVICE_COUNT];
 }
 
+void simulated_green_context(void)
+{
+    simulated_own_context();
+    machine.contexts[DEVICE_COUNT].is_green = true;
+}
+
 int simulated_current_device(void)
 {
     machine_insist(!machine_thread.depth, "a context was left on the stack");

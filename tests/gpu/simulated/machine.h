@@ -23,7 +23,7 @@ struct CUctx_st {
     unsigned long long id; /* 0 while it is not running */
     struct CUstream_st legacy;
     int64_t free_at_ns;
-    bool shares_queue;
+    bool shares_queue, is_green;
     CUresult fault;
 };
 

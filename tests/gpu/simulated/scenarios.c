@@ -253,6 +253,18 @@ static void own_context(void)
     }
 }
 
+static void green_contexts(void)
+{
+    simulated_green_context();
+    lost(NULL);
+    simulated_reset_device();
+    CHECK_EQ(rankweave_flush(), 0);
+    simulated_green_context();
+    CUstream green = simulated_stream(false);
+    simulated_set_device(0);
+    timed("last", green, MS);
+}
+
 static void fault(void)
 {
     timed("flushed", NULL, MS);
@@ -356,6 +368,7 @@ int main(int argc, char **argv)
                      {"saturated", saturated},
                      {"poor_anchors", poor_anchors},
                      {"own_context", own_context},
+                     {"green_contexts", green_contexts},
                      {"fork", forked},
                      {"unloading", unloading},
                      {"killed", killed},

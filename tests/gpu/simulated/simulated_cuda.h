@@ -15,6 +15,8 @@ int simulated_current_device(void);
 void simulated_reset_device(void);
 /* Makes a context of the program's own current, on device 0. A reset then destroys that one. */
 void simulated_own_context(void);
+/* The same for a green context, which takes a driver for CUDA 13. */
+void simulated_green_context(void);
 CUstream simulated_stream(bool is_blocking);
 
 void simulated_launch(CUstream stream, int64_t length_ns);
