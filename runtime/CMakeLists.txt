@@ -5,6 +5,7 @@ add_library(rankweave_base STATIC
     base/details.c
     base/files.c
     base/launcher.c
+    base/local_ranks.c
     base/map.c
     base/notice.c
     base/own_stack.c

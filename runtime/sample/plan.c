@@ -1,6 +1,7 @@
 #include "sample/plan.h"
 
 #include "base/files.h"
+#include "base/local_ranks.h"
 #include "sample/frame_rules.h"
 
 #include <errno.h>
@@ -83,15 +84,10 @@ void plan_lacks_events(struct plan *plan, const char *what, int error)
  * the process's own limit, of which we leave half to the network's buffers. */
 static void plan_memory(struct plan *plan)
 {
-    static const char *const variables[] = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
-                                            "LOCAL_WORLD_SIZE", "SLURM_STEP_TASKS_PER_NODE"};
-    long cpus = MAX(sysconf(_SC_NPROCESSORS_ONLN), 1), ranks = 0;
+    long cpus = MAX(sysconf(_SC_NPROCESSORS_ONLN), 1), ranks = MAX(local_rank_count(), 1);
     struct rlimit limit = {0};
     cpu_set_t allowed;
 
-    for (size_t i = 0; ranks < 1 && i < COUNT_OF(variables); i++)
-        ranks = strtol(getenv(variables[i]) ?: "", NULL, 10);
-    ranks = MAX(ranks, 1);
     long own_cpus = sched_getaffinity(0, sizeof allowed, &allowed) ? cpus : CPU_COUNT(&allowed);
     getrlimit(RLIMIT_MEMLOCK, &limit);
     plan->lockable_bytes = (size_t)(kernel_setting("mlock_kb", 516) * 1024 * cpus / ranks) +

@@ -246,13 +246,20 @@ static void after_fork_in_child(void)
 static int start_thread(void)
 {
     sigset_t all, before;
+    pthread_attr_t attributes;
     pthread_t thread;
+    int error = pthread_attr_init(&attributes);
 
+    if (error)
+        return error;
+    /* The default follows `ulimit -s` and the program's wishes, and may be too small for libdw. */
+    pthread_attr_setstacksize(&attributes, 8 << 20);
     own_id = 0;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&thread, NULL, keep_sampling, NULL);
+    error = pthread_create(&thread, &attributes, keep_sampling, NULL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
     if (!error)
         pthread_detach(thread);
     return error;
