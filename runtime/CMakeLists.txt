@@ -7,6 +7,7 @@ add_library(rankweave_base STATIC
     base/launcher.c
     base/local_ranks.c
     base/map.c
+    base/nccl_version.c
     base/notice.c
     base/own_stack.c
     base/own_thread.c
@@ -58,6 +59,7 @@ add_library(rankweave SHARED
     record/mirror.c
     record/module.c
     record/note.c
+    record/old_nccl.c
     record/ring.c
     record/sampling.c
     record/session.c

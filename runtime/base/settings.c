@@ -69,6 +69,21 @@ static const char *parse_clock(const char *value, void *field, size_t size)
     return NULL;
 }
 
+static const char *parse_gpu_times(const char *value, void *field, size_t size)
+{
+    static const char *const words[] = {
+        [GPU_TIMES_AUTO] = "auto", [GPU_TIMES_ALWAYS] = "always", [GPU_TIMES_NEVER] = "never"};
+
+    (void)size;
+    for (enum gpu_times choice = 0; choice < COUNT_OF(words); choice++) {
+        if (strcasecmp(value, words[choice]) == 0) {
+            *(enum gpu_times *)field = choice;
+            return NULL;
+        }
+    }
+    return "use auto, always or never";
+}
+
 static const char *parse_switch(const char *value, void *field, size_t size)
 {
     static const char *const words[] = {"0", "1", "no", "yes", "off", "on", "false", "true"};
@@ -175,6 +190,8 @@ const struct setting setting_table[] = {
      parse_text, FIELD(categories)},
     {"gpu", "RANKWEAVE_GPU", NULL, "trace NCCL operations, with their times on the GPU",
      parse_switch, FIELD(traces_nccl)},
+    {"gpu-times", "RANKWEAVE_GPU_TIMES", "auto|always|never", "auto asks NCCL for them where safe",
+     parse_gpu_times, FIELD(gpu_times)},
     {"sample", "RANKWEAVE_SAMPLE", "HZ", "sample each thread's stack; implies --scheduling",
      parse_rate, FIELD(sample_hz)},
     {"scheduling", "RANKWEAVE_SCHEDULING", NULL, "record context switches, CPU use and memory",

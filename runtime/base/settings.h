@@ -25,6 +25,12 @@ enum stack_kinds {
     STACKS_OF_ALLOCATIONS = 4
 };
 
+enum gpu_times {
+    GPU_TIMES_AUTO,
+    GPU_TIMES_ALWAYS,
+    GPU_TIMES_NEVER
+};
+
 /* Texts are empty when not set. */
 struct settings {
     char output[PATH_MAX];
@@ -49,6 +55,7 @@ struct settings {
     bool keep_spool;
     bool as_array;
     bool traces_nccl;
+    enum gpu_times gpu_times;
     bool scheduling;
     bool counters;
     uint32_t sample_hz;

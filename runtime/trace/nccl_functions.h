@@ -5,6 +5,9 @@
 #include "base/nccl_format.h"
 #include "trace/model.h"
 
+/* The plugin sets this in a rank's metadata, to the reason why operations lack their GPU times. */
+#define NCCL_NO_TIMES_KEY "nccl_no_gpu_times"
+
 enum nccl_pattern {
     NCCL_OTHER_PATTERN,
     NCCL_ALL_TO_ALL, /* no member ends before all have started */

@@ -11,6 +11,8 @@ from support.nccl import MS, PLUGIN, SPOOL, US, Clock, Job, S, needs_plugin
 from support.traces import Trace
 
 pytestmark = needs_plugin
+# Version 4 is not asked for times by default.
+TIMED = ["--gpu-times=always"]
 
 
 def tracks_of(trace, rank):
@@ -38,7 +40,7 @@ def varied_job(version=5):
 @pytest.mark.parametrize("version", [4, 5])
 def test_operations_have_their_true_times_arguments_and_partners(version):
     job = varied_job(version)
-    trace = job.trace()
+    trace = job.trace(options=TIMED)
     trace.assert_complete()
     assert job.largest_error(trace) < 2 * US
 
@@ -145,7 +147,7 @@ def test_replays_of_a_graph_are_numbered_on(version):
     job.everyone("capture", 0)
     for _ in range(5):
         job.collective(comm, replayed=True)
-    trace = job.trace()
+    trace = job.trace(options=TIMED)
     assert [s.args["sequence"] for s in trace.named("ncclAllReduce")] == [0, 1, 2, 3, 4] * 2
     assert job.largest_error(trace) < 2 * US
 
@@ -213,7 +215,7 @@ def test_version_4_is_not_believed_after_a_message_to_oneself():
     job.collective(comm)
     job.enqueue(comm, job.gpus[0], "Send", peer=0)
     job.collective(comm)
-    assert sorted(are_timed(job.trace(), "ncclAllReduce")) == [False, True, True, True]
+    assert sorted(are_timed(job.trace(options=TIMED), "ncclAllReduce")) == [False, True, True, True]
 
 
 @pytest.mark.parametrize("version", [4, 5])
@@ -229,7 +231,7 @@ def test_a_kernel_may_start_long_before_nccl_tells_of_it(version):
             job.processes[0].now += US
             operation.end = job.processes[0].now
             job.processes[0].do("end", operation.number, 0, gpu.timer.at(operation.end))
-    assert job.largest_error(job.trace()) < 5 * US
+    assert job.largest_error(job.trace(options=TIMED)) < 5 * US
 
 
 def test_a_stray_report_spoils_no_other_operation():

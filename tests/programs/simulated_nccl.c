@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -60,9 +61,12 @@ static struct operation {
     struct comm *comm;
     void *handle, *group, *group_call;
     void **channels;
+    bool is_timed;
 } * operations;
 
 static int version, mask;
+static char **arguments;
+static bool has_unposted_call;
 static void *const *plugin;
 static _Thread_local int64_t now_ns, next_ns;
 
@@ -93,6 +97,19 @@ INTERPOSED ssize_t readlink(const char *restrict path, char *restrict target, si
     return host && strcmp(path, "/proc/self/ns/time") == 0
                ? snprintf(target, size, "%s", host)
                : syscall(SYS_readlinkat, AT_FDCWD, path, target, size);
+}
+
+static int64_t shared_memory_mb = 1 << 16;
+
+INTERPOSED int statvfs(const char *restrict path, struct statvfs *restrict status)
+{
+    int (*real)(const char *, struct statvfs *) = dlsym(RTLD_NEXT, "statvfs");
+
+    if (strcmp(path, "/dev/shm") != 0)
+        return real(path, status);
+    *status = (struct statvfs){
+        .f_frsize = 1 << 20, .f_blocks = 1 << 16, .f_bavail = (fsblkcnt_t)shared_memory_mb};
+    return 0;
 }
 
 static void need(bool condition, const char *what)
@@ -185,7 +202,7 @@ static void init(const struct line *line)
     else
         CALL(8, (void **, uint64_t, int *, const char *, int, int, int, void *), &comm->context,
              number(line, 3), &mask, text(line, 4), 1, size, comm->rank, NULL);
-    need((mask & (COLL | P2P | KERNEL_CHANNEL)) == (COLL | P2P | KERNEL_CHANNEL), "the mask");
+    need((mask & (COLL | P2P)) == (COLL | P2P), "the mask");
 }
 
 static uint64_t *sequence_of(struct comm *comm, const char *function)
@@ -199,7 +216,8 @@ static uint64_t *sequence_of(struct comm *comm, const char *function)
 }
 
 /* The events of the program's call, which version 4 lacks. */
-static void *call_api(struct operation *operation, enum event_type type, bool is_captured)
+static void *call_api(struct operation *operation, enum event_type type, bool is_captured,
+                      const struct line *line)
 {
     const struct comm *comm = operation->comm;
 
@@ -208,6 +226,11 @@ static void *call_api(struct operation *operation, enum event_type type, bool is
     operation->group_call = start_event(comm, new_descriptor(GROUP_API, NULL, 0));
     record_state(operation->group_call, 23, NULL);
     unsigned char *descriptor = new_descriptor(type, operation->group_call, 0);
+    PUT(descriptor, 24, const char *, line ? text(line, 4) : "AllReduce");
+    PUT(descriptor, 32, size_t, line ? number(line, 5) : 1);
+    PUT(descriptor, 40, const char *, line ? text(line, 6) : "ncclInt8");
+    if (type == COLL_API)
+        PUT(descriptor, 48, int, line ? number(line, 7) : 0);
     PUT(descriptor, type == COLL_API ? 64 : 56, uint8_t, is_captured);
     void *call = start_event(comm, descriptor);
     stop_event(call);
@@ -224,9 +247,12 @@ static void enqueue(const struct line *line, bool is_replay)
     bool is_p2p = !strcmp(line->words[4], "Send") || !strcmp(line->words[4], "Recv");
 
     now_ns -= (int64_t)number(line, 11);
-    void *call =
-        is_replay ? comm->captured_call : call_api(operation, is_p2p ? P2P_API : COLL_API, false);
+    void *call = is_replay ? comm->captured_call
+                           : call_api(operation, is_p2p ? P2P_API : COLL_API, false, line);
     now_ns += (int64_t)number(line, 11);
+    if (!strcmp(line->words[1], "hidden"))
+        return;
+    operation->is_timed = mask & KERNEL_CHANNEL;
     operation->group = start_event(comm, new_descriptor(GROUP, NULL, 0));
     unsigned char *descriptor =
         new_descriptor(is_p2p ? P2P : COLL, version == 4 ? operation->group : call, comm->rank);
@@ -266,6 +292,8 @@ static void report_channel(const struct line *line, bool is_start)
     struct operation *operation = &operations[number(line, 2)];
     uint64_t channel = number(line, 3), gpu_ns = number(line, 4);
 
+    if (!operation->is_timed)
+        return;
     if (!is_start) {
         record_state(operation->channels[channel], 22, &gpu_ns);
         stop_event(operation->channels[channel]);
@@ -368,6 +396,49 @@ static void call_mpi(const struct line *line)
 #endif
 }
 
+static void *post_later(void *argument)
+{
+    struct operation *operation = argument;
+
+    nanosleep(&(struct timespec){.tv_nsec = 50000000}, NULL);
+    unsigned char *descriptor = new_descriptor(COLL, operation->handle, 0);
+    memset(descriptor + 24, 0, 80);
+    operation->group = start_event(operation->comm, new_descriptor(GROUP, NULL, 0));
+    operation->handle = start_event(operation->comm, descriptor);
+    __atomic_store_n(&has_unposted_call, false, __ATOMIC_SEQ_CST);
+    end_enqueueing(operation);
+    return NULL;
+}
+
+/* COMM: a direct call while a graph runs, which NCCL posts later from a callback. */
+static void defer(const struct line *line)
+{
+    static struct operation operation;
+    pthread_t thread;
+
+    operation.comm = &comms[number(line, 2)];
+    operation.handle = call_api(&operation, COLL_API, false, NULL);
+    has_unposted_call = true;
+    need(pthread_create(&thread, NULL, post_later, &operation) == 0, "no thread");
+    pthread_detach(thread);
+}
+
+static void play(const char *script_name);
+
+/* SCRIPT HOW: starts a worker as Python's multiprocessing does, by "fork" or by "spawn". */
+static void start_worker(const struct line *line)
+{
+    if (fork())
+        return;
+    if (strcmp(line->words[3], "fork") == 0) {
+        play(line->words[2]);
+        _exit(0);
+    }
+    setenv("SIMULATED_SCRIPT", line->words[2], 1);
+    execv(arguments[0], arguments);
+    need(false, "no worker");
+}
+
 /* The child goes on with the script. */
 static void exit_after_child(void)
 {
@@ -393,6 +464,19 @@ static void obey_in_turn(const struct line *line)
         need(puts(line->words[2]) >= 0 && fflush(stdout) == 0, "no output");
     else if (is(line, "fork") && fork())
         exit_after_child();
+    else if (is(line, "worker"))
+        start_worker(line);
+    else if (is(line, "wait"))
+        need(wait(NULL) > 0, "no worker to wait for");
+    else if (is(line, "metadata"))
+        rankweave_set_metadata((rankweave_arg[]){rankweave_string(line->words[2], line->words[3])},
+                               1);
+    else if (is(line, "shared_memory"))
+        shared_memory_mb = (int64_t)number(line, 2);
+    else if (is(line, "mask"))
+        need(puts(mask & KERNEL_CHANNEL ? "timed" : "untimed") >= 0, "no output");
+    else if (is(line, "defer"))
+        defer(line);
     else if (is(line, "hang"))
         pause();
     else if (strncmp(line->words[1], "MPI_", 4) == 0)
@@ -414,9 +498,10 @@ static void obey(const struct line *given)
     } else if (is(&line, "capture")) {
         struct operation captured = {.comm = &comms[number(&line, 2)]};
 
-        captured.comm->captured_call = call_api(&captured, COLL_API, true);
+        captured.comm->captured_call = call_api(&captured, COLL_API, true, NULL);
+        need(!__atomic_load_n(&has_unposted_call, __ATOMIC_SEQ_CST), "a call is counted twice");
         end_enqueueing(&captured);
-    } else if (is(&line, "enqueue")) {
+    } else if (is(&line, "enqueue") || is(&line, "hidden")) {
         enqueue(&line, false);
     } else if (is(&line, "enqueued")) {
         end_enqueueing(&operations[number(&line, 2)]);
@@ -432,21 +517,28 @@ static void obey(const struct line *given)
     }
 }
 
-int main(int argc, char **argv)
+static void play(const char *script_name)
 {
-    char name[64];
+    FILE *script = fopen(script_name, "r");
     struct line line;
 
-    need(argc == 2, "usage: simulated_nccl VERSION");
-    version = (int)strtol(argv[1], NULL, 10);
-    snprintf(name, sizeof name, "script-%d",
-             (int)(number_in("RANK") + number_in("OMPI_COMM_WORLD_RANK") + number_in("PMI_RANK")));
-    FILE *script = fopen(name, "r");
     need(script && fgets(line.text, sizeof line.text, script), "no script");
     operations = calloc(strtoull(line.text, NULL, 10) + 1, sizeof *operations);
     while (fgets(line.text, sizeof line.text, script))
         obey(&line);
     fclose(script);
     wait_for(&proxy);
+}
+
+int main(int argc, char **argv)
+{
+    char name[64];
+
+    need(argc == 2, "usage: simulated_nccl VERSION");
+    arguments = argv;
+    version = (int)strtol(argv[1], NULL, 10);
+    snprintf(name, sizeof name, "script-%d",
+             (int)(number_in("RANK") + number_in("OMPI_COMM_WORLD_RANK") + number_in("PMI_RANK")));
+    play(getenv("SIMULATED_SCRIPT") ?: name);
     return 0;
 }

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from support.build import LIBRARIES, program
-from support.jobs import TRACE, finish, mpirun, rankweave, start, under_rankweave
+from support.build import CC, LIBRARIES, program
+from support.jobs import TRACE, finish, mpirun, rankweave, run, start, under_rankweave
 from support.traces import Trace
 
 US, MS, S = 10**3, 10**6, 10**9
@@ -21,6 +21,15 @@ START = 1 * S
 UNIX_NS = 1_790_000_000 * S
 
 needs_plugin = pytest.mark.skipif(not PLUGIN.exists(), reason="this build has no NCCL plugin")
+
+
+def library_of_release(release):
+    """All that a plugin asks of NCCL's library."""
+    Path("release.c").write_text(
+        f"int ncclGetVersion(int *code) {{ *code = {release}; return 0; }}"
+    )
+    run([CC, "-shared", "-fPIC", "release.c", "-o", "libnccl.so.2"])
+    return Path("libnccl.so.2").resolve()
 
 
 @dataclass
@@ -94,8 +103,9 @@ class Gpu:
 
 
 class Job:
-    def __init__(self, size, gpus_each=1, version=5):
-        self.version = version
+    def __init__(self, size, gpus_each=1, version=5, release=None):
+        """`version` is that of the plugin's interface, and `release` NCCL's own, such as 22907."""
+        self.version, self.release = version, release
         self.random = random.Random(size)
         self.processes = [Process(rank) for rank in range(size)]
         self.gpus = [
@@ -128,7 +138,7 @@ class Job:
         process = gpu.process
         number, process.operation_count = process.operation_count, process.operation_count + 1
         process.do(
-            "replay" if how.get("replayed") else "enqueue",
+            "replay" if how.get("replayed") else "hidden" if how.get("hidden") else "enqueue",
             *(number, gpu.comms[comm.number], function, count, kind, peer, how.get("channels", 1)),
             *how.get("method", ("RING", "LL")),
             how.get("lead", 0),
@@ -184,12 +194,16 @@ class Job:
             process.do("exit", at=max([process.now, *(at for at, _ in process.lines)]) + US)
             process.write_script()
         options = ["--gpu", "--clock=monotonic", *options]
-        return under_rankweave(program("simulated_nccl"), self.version, options=options)
+        library = [library_of_release(self.release)] if self.release else []
+        return under_rankweave(
+            program("simulated_nccl"), self.version, options=options, preload=library
+        )
 
-    def start(self, options=(), absent=()):
+    def start(self, options=(), absent=(), env=None):
         """As torchrun does."""
         command = self.command(options)
         launcher = {"WORLD_SIZE": len(self.processes), "TORCHELASTIC_RUN_ID": "simulated"}
+        launcher |= env or {}
         return [
             start(command, {"RANK": process.rank, **launcher, **process.environment()})
             for process in self.processes

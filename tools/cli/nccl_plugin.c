@@ -1,15 +1,70 @@
 #include "cli/nccl_plugin.h"
 
 #include "base/files.h"
+#include "base/nccl_version.h"
 #include "base/notice.h"
 #include "cli/preload.h"
 
+#include <pwd.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#define PLUGIN_VARIABLE "NCCL_PROFILER_PLUGIN"
 #define PLUGIN_FILE "libnccl-profiler-rankweave.so"
+
+enum {
+    VALUE_SIZE = 1024
+};
+
+static bool find_in_file(const char *path, const char *variable, char value[VALUE_SIZE])
+{
+    FILE *file = fopen(path, "re");
+    size_t length = strlen(variable);
+    bool found = false;
+
+    while (file && !found && fgets(value, VALUE_SIZE, file))
+        found = strncmp(value, variable, length) == 0 && value[length] == '=';
+    if (file)
+        fclose(file);
+    if (found) {
+        value[strcspn(value, "\r\n")] = '\0';
+        memmove(value, value + length + 1, strlen(value) - length);
+    }
+    return found && *value;
+}
+
+/* The user's choice, wherever NCCL would find it, or NULL. A variable of ours would override what
+ * its files say. */
+static const char *nccl_setting(const char *variable, char value[VALUE_SIZE])
+{
+    const char *set = getenv(variable), *named_file = getenv("NCCL_CONF_FILE");
+    char path[PATH_MAX] = "";
+
+    if (set && *set)
+        return set;
+    const struct passwd *user = named_file && *named_file ? NULL : getpwuid(getuid());
+    if (user)
+        path_format(path, "%s/.nccl.conf", user->pw_dir);
+    else if (named_file)
+        path_format(path, "%s", named_file);
+    return find_in_file(path, variable, value) || find_in_file("/etc/nccl.conf", variable, value)
+               ? value
+               : NULL;
+}
+
+/* Ranks that differ in this would run a group of broadcasts in different ways. So it is left alone
+ * where other ranks are known to be started by another command. */
+static bool make_broadcasts_visible(const struct settings *settings)
+{
+    bool has_several_programs = strtol(getenv("OMPI_NUM_APP_CTX") ?: "", NULL, 10) > 1;
+    char value[VALUE_SIZE];
+
+    return (has_several_programs && !settings->all_traced) ||
+           settings->gpu_times == GPU_TIMES_NEVER ||
+           nccl_setting(NCCL_ALLGATHERV_VARIABLE, value) ||
+           setenv(NCCL_ALLGATHERV_VARIABLE, "0", 1) == 0;
+}
 
 /* What NCCL loads if the variable is not set. */
 static bool find_default_plugin(char path[PATH_MAX])
@@ -25,22 +80,22 @@ static bool find_default_plugin(char path[PATH_MAX])
     return false;
 }
 
-bool offer_nccl_plugin(bool speaks)
+bool offer_nccl_plugin(const struct launcher *launcher, const struct settings *settings)
 {
-    const char *chosen = getenv(PLUGIN_VARIABLE);
-    char path[PATH_MAX];
+    char path[PATH_MAX], value[VALUE_SIZE];
+    const char *chosen = nccl_setting(NCCL_PLUGIN_VARIABLE, value);
 
-    if (!chosen || !*chosen)
+    if (!chosen)
         chosen = find_default_plugin(path) ? path : NULL;
     if (chosen && strcmp(chosen, "rankweave") != 0 && !text_ends_with(chosen, PLUGIN_FILE)) {
-        if (speaks)
+        if (launcher->rank <= 0)
             notice("NCCL is not traced: it takes one profiler plugin, and that is '%.200s'. To "
-                   "use ours, set " PLUGIN_VARIABLE "=rankweave",
+                   "use ours, set " NCCL_PLUGIN_VARIABLE "=rankweave",
                    chosen);
         return true;
     }
     if (find_library(PLUGIN_FILE, path))
-        return setenv(PLUGIN_VARIABLE, path, 1) == 0;
+        return setenv(NCCL_PLUGIN_VARIABLE, path, 1) == 0 && make_broadcasts_visible(settings);
     notice("--gpu needs " PLUGIN_FILE ", but this rankweave was built with "
            "RANKWEAVE_WITH_NCCL=OFF, or moved away from its libraries");
     return false;

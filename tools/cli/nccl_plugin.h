@@ -2,10 +2,10 @@
 #ifndef RANKWEAVE_CLI_NCCL_PLUGIN_H
 #define RANKWEAVE_CLI_NCCL_PLUGIN_H
 
-#include <stdbool.h>
+#include "base/settings.h"
 
-/* Leaves another plugin in its place, and then says so if `speaks`. False, with a message, if ours
+/* Leaves another plugin in its place, and then says so. False, with a message, if ours
  * is not installed. */
-bool offer_nccl_plugin(bool speaks);
+bool offer_nccl_plugin(const struct launcher *launcher, const struct settings *settings);
 
 #endif

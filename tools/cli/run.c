@@ -89,7 +89,7 @@ static int run(struct words words)
     if (!preload_wrappers() || !describe_run(&launcher) ||
         !arrange_nvtx_injection(!settings.no_nvtx))
         return EXIT_FAILURE;
-    if (settings.traces_nccl && !offer_nccl_plugin(launcher.rank <= 0))
+    if (settings.traces_nccl && !offer_nccl_plugin(&launcher, &settings))
         return EXIT_FAILURE;
 
     const char *program = words.items[0];

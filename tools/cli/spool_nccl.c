@@ -3,11 +3,31 @@
 #include "trace/assembly/combined_reader.h"
 #include "trace/nccl/members.h"
 #include "trace/nccl/nccl_reader.h"
+#include "trace/spool/reader_state.h"
 #include "trace/thread_team.h"
 
 #include <unistd.h>
 
-static bool add_operations(struct inputs *set, struct import_space *space)
+static bool measure_progress(const struct inputs *set, struct nccl_progress *progress)
+{
+    const char *reason = NULL;
+
+    for (size_t i = 0; !reason && i < set->ranks.count; i++)
+        if (!set->ranks.items[i].reader->process.finished)
+            reason = nccl_reason_for_no_times(&set->ranks.items[i].reader->process);
+    if (reason && !set->is_quiet)
+        notice("NCCL's operations lack GPU times: %.200s. A wait in one shows only if it is a "
+               "collective that another member has not enqueued",
+               reason);
+    for (size_t i = 0; reason && i < set->ranks.count; i++)
+        if (!nccl_progress_add(progress,
+                               &((struct spool_reader *)set->ranks.items[i].reader)->file))
+            return false;
+    return true;
+}
+
+static bool add_operations(struct inputs *set, const struct nccl_progress *progress,
+                           struct import_space *space)
 {
     char error[ERROR_SIZE];
 
@@ -17,7 +37,8 @@ static bool add_operations(struct inputs *set, struct import_space *space)
 
         if (!spool_has_nccl(rank->reader))
             continue;
-        parts[1].reader = nccl_reader_open(rank->reader, &rank->reader->process, space, error);
+        parts[1].reader =
+            nccl_reader_open(rank->reader, &rank->reader->process, progress, space, error);
         if (!parts[1].reader) {
             notice("cannot read %s: %s", rank->path, error);
             return false;
@@ -73,12 +94,14 @@ static bool find_members(const struct inputs *set)
 bool add_nccl_to_ranks(struct inputs *set)
 {
     struct import_space *space = import_space_new(IMPORT_MEMORY_SIZE);
+    struct nccl_progress progress = {0};
+    bool has_memory = space && measure_progress(set, &progress);
+    bool added = has_memory && add_operations(set, &progress, space);
 
-    if (!space) {
+    if (!has_memory)
         notice(OUT_OF_MEMORY);
-        return false;
-    }
-    bool added = add_operations(set, space);
-    import_space_release(space);
+    if (space)
+        import_space_release(space);
+    map_free(&progress.counts);
     return added && find_members(set);
 }

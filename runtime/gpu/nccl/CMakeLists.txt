@@ -4,7 +4,8 @@ if(NOT RANKWEAVE_WITH_NCCL)
 endif()
 
 # NCCL finds a library of this name by NCCL_PROFILER_PLUGIN=rankweave.
-add_library(nccl-profiler-rankweave MODULE plugin.c texts.c)
+add_library(nccl-profiler-rankweave MODULE mask.c plugin.c texts.c work_count.c)
 rankweave_shared_library(nccl-profiler-rankweave)
-target_link_libraries(nccl-profiler-rankweave PRIVATE rankweave rankweave_base)
+target_link_libraries(nccl-profiler-rankweave PRIVATE
+    rankweave rankweave_base Threads::Threads ${CMAKE_DL_LIBS})
 install(TARGETS nccl-profiler-rankweave LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")

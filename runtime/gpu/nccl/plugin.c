@@ -1,11 +1,12 @@
 /* NCCL's profiler plugin. A handle is only a number, and each callback only appends a record, so
- * nothing here depends on the order of callbacks, on their threads, or on how long a handle lives.
- */
+ * no record depends on the order of callbacks, on their threads, or on how long a handle lives. */
 #include "base/nccl_format.h"
 #include "base/notice.h"
 #include "gpu/nccl/profiler_abi.h"
 #include "gpu/nccl/texts.h"
+#include "gpu/nccl/work_count.h"
 #include "record/clock.h"
+#include "record/note.h"
 #include "record/ring.h"
 #include "record/session.h"
 
@@ -26,7 +27,8 @@ enum handle_kind {
 /* In place of a call's ticks. */
 enum {
     CALL_UNTOLD,
-    CALL_CAPTURED
+    CALL_CAPTURED,
+    CALL_RECORDED /* as its own operation */
 };
 
 /* What the counts stand for must be the same on all ranks, so they go on while tracing is off. */
@@ -34,7 +36,9 @@ struct communicator {
     struct nccl_comm_block block;
     char name[NCCL_NAME_SIZE];
     uint32_t session; /* the last one in which it was defined */
-    uint32_t operations, collectives;
+    uint32_t operations, collectives, hidden_broadcasts;
+    bool is_used, hides_broadcasts;
+    struct work_count work;
     uint32_t transfers[][2]; /* by peer: receives and sends */
 };
 
@@ -105,6 +109,13 @@ ALWAYS_INLINE void *enqueue(struct nccl_enqueue_record *record, const void *call
     return handle_of(record->id, HANDLE_OPERATION);
 }
 
+static void note_use(struct communicator *comm)
+{
+    if (UNLIKELY(!__atomic_load_n(&comm->is_used, __ATOMIC_RELAXED)) &&
+        !__atomic_exchange_n(&comm->is_used, true, __ATOMIC_RELAXED))
+        mask_note_comm_used();
+}
+
 static void *enqueue_collective(struct communicator *comm, const struct profiled_event *event)
 {
     const struct profiled_collective *given = &event->collective;
@@ -160,14 +171,54 @@ ALWAYS_INLINE void record_channel(enum record_kind kind, const void *handle, uin
         append(clock_ticks(), kind, &record, WORDS_OF(record));
 }
 
+static void *start_operation(struct communicator *comm, const struct profiled_event *event,
+                             bool is_collective)
+{
+    bool is_replay = event->parent == handle_of_call(CALL_CAPTURED);
+
+    if (!comm) {
+        note_losses(1);
+        return NULL;
+    }
+    /* Untimed replays are reported only on some ranks, whose counts would then differ. */
+    if (event->parent == handle_of_call(CALL_RECORDED) || (is_replay && !mask_has_times()))
+        return NULL;
+    note_use(comm);
+    bool has_own_times = work_count_note_operation(
+        &comm->work, is_replay, !is_collective && event->transfer.peer == comm->block.own_rank);
+    void *handle = is_collective ? enqueue_collective(comm, event) : enqueue_transfer(comm, event);
+    return has_own_times ? handle : NULL;
+}
+
+static void *start_call(struct communicator *comm, bool is_captured)
+{
+    work_count_note_call(&comm->work, is_captured);
+    return handle_of_call(is_captured ? CALL_CAPTURED : clock_ticks());
+}
+
+/* NCCL may report no operation for a broadcast, so its call stands for that. */
+static void *start_collective_call(struct communicator *comm,
+                                   const struct profiled_collective_call *call)
+{
+    if (LIKELY(!comm->hides_broadcasts) || call->is_captured || !call->function ||
+        strcmp(call->function, "Broadcast") != 0)
+        return start_call(comm, call->is_captured);
+    enqueue_collective(
+        comm, &(struct profiled_event){.collective = {.sequence = COUNT_UP(comm->hidden_broadcasts),
+                                                      .function = call->function,
+                                                      .count = call->count,
+                                                      .root = call->root,
+                                                      .datatype = call->datatype}});
+    return handle_of_call(CALL_RECORDED);
+}
+
 /* NULL declines the event. */
 static void *start(struct communicator *comm, uint64_t type, const struct profiled_event *event)
 {
     switch (type) {
     case PROFILED_COLLECTIVE:
-        return comm ? enqueue_collective(comm, event) : NULL;
     case PROFILED_TRANSFER:
-        return comm ? enqueue_transfer(comm, event) : NULL;
+        return start_operation(comm, event, type == PROFILED_COLLECTIVE);
     case PROFILED_CHANNEL:
         if (kind_of(event->parent) != HANDLE_OPERATION)
             return NULL;
@@ -177,9 +228,9 @@ static void *start(struct communicator *comm, uint64_t type, const struct profil
         /* NCCL 2.27 tells of a group's operations only if it has a handle. */
         return handle_of_call(CALL_UNTOLD);
     case PROFILED_COLLECTIVE_CALL:
-        return handle_of_call(event->collective_call.is_captured ? CALL_CAPTURED : clock_ticks());
+        return comm ? start_collective_call(comm, &event->collective_call) : NULL;
     case PROFILED_TRANSFER_CALL:
-        return handle_of_call(event->transfer_call.is_captured ? CALL_CAPTURED : clock_ticks());
+        return comm ? start_call(comm, event->transfer_call.is_captured) : NULL;
     default:
         return NULL;
     }
@@ -200,6 +251,7 @@ static int start_event_v5(void *context, void **handle, struct profiled_event *e
 static int stop_event(void *handle)
 {
     (void)handle;
+    work_count_note_stop();
     return PROFILER_SUCCESS;
 }
 
@@ -210,7 +262,8 @@ static int record_state(void *handle, int state, uint64_t *argument)
     return PROFILER_SUCCESS;
 }
 
-static struct communicator *new_communicator(uint64_t hash, const char *name, int size, int rank)
+static struct communicator *new_communicator(const struct nccl_host *host, uint64_t hash,
+                                             const char *name, int size, int rank)
 {
     static uint32_t count;
     struct communicator *comm = calloc(1, sizeof *comm + (size_t)size * sizeof *comm->transfers);
@@ -220,6 +273,8 @@ static struct communicator *new_communicator(uint64_t hash, const char *name, in
         return NULL;
     }
     comm->block = (struct nccl_comm_block){hash, COUNT_UP(count) + 1, rank, size, 0};
+    comm->hides_broadcasts = host->hides_broadcasts;
+    comm->work = work_count_start(host, rank == 0);
     snprintf(comm->name, sizeof comm->name, "%s", name ? name : "");
     define_once(comm);
     rankweave_arg args[] = {rankweave_string("comm_name", comm->name), rankweave_int("size", size),
@@ -229,23 +284,36 @@ static struct communicator *new_communicator(uint64_t hash, const char *name, in
 }
 
 /* It never fails, since NCCL 2.27 would then drop the plugin for all communicators. */
+static int init(int interface, void **context, uint64_t hash, int *mask, const char *name,
+                int nodes, int size, int rank)
+{
+    int saved_errno = errno;
+    struct nccl_host host = nccl_host_detect(interface);
+    bool records = mask_choose(mask, &host, (size - 1) / MAX(nodes, 1) + 1, rank == 0);
+    struct communicator *comm = records && rank >= 0 && rank < size
+                                    ? new_communicator(&host, hash, name, size, rank)
+                                    : NULL;
+
+    /* It never needs the proxy thread. */
+    if (comm && size == 1)
+        note_use(comm);
+    *context = comm;
+    errno = saved_errno;
+    return PROFILER_SUCCESS;
+}
+
 static int init_v5(void **context, uint64_t hash, int *mask, const char *name, int nodes, int size,
                    int rank, profiler_logger *log)
 {
-    int saved_errno = errno;
-
-    (void)nodes, (void)log;
-    *context = rank >= 0 && rank < size ? new_communicator(hash, name, size, rank) : NULL;
-    __atomic_store_n(mask, PROFILED_COLLECTIVE | PROFILED_TRANSFER | PROFILED_CHANNEL,
-                     __ATOMIC_RELAXED);
-    errno = saved_errno;
-    return PROFILER_SUCCESS;
+    (void)log;
+    return init(5, context, hash, mask, name, nodes, size, rank);
 }
 
 static int init_v4(void **context, int *mask, const char *name, uint64_t hash, int nodes, int size,
                    int rank, profiler_logger *log)
 {
-    return init_v5(context, hash, mask, name, nodes, size, rank, log);
+    (void)log;
+    return init(4, context, hash, mask, name, nodes, size, rank);
 }
 
 static int finalize(void *context)
@@ -253,6 +321,8 @@ static int finalize(void *context)
     struct communicator *comm = context;
     int saved_errno = errno;
 
+    if (comm)
+        note_use(comm);
     if (comm && RANKWEAVE_PRIVATE_IS_ON)
         append(clock_ticks(), RECORD_NCCL_DESTROY, &comm->block.comm, 1);
     free(comm);

@@ -266,7 +266,7 @@ struct reader *spools_make_whole(struct reader *const *family, size_t count, cha
             part_count++;
         if (is_ready && spool_has_nccl(family[i]) &&
             (is_ready = (parts[part_count].reader =
-                             nccl_reader_open(family[i], &family[0]->process, space, error))))
+                             nccl_reader_open(family[i], &family[0]->process, NULL, space, error))))
             part_count++;
     }
     for (size_t i = 0; !is_ready && i < part_count; i++) {

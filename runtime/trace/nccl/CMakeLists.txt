@@ -3,5 +3,6 @@ target_sources(rankweave_trace PRIVATE
     joining.c
     members.c
     nccl_reader.c
+    progress.c
     schedule.c
     slip.c)

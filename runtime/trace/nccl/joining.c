@@ -37,6 +37,8 @@ struct joining {
     struct map places;             /* in that list, from 1 */
     int64_t first_ns;
     double ns_per_tick;
+    const struct nccl_progress *progress;
+    bool lacks_times;
 };
 
 typedef bool record_handler(struct joining *joining, const struct record *record, uint32_t comm,
@@ -103,6 +105,19 @@ static bool is_to_itself(const struct joining *joining, const struct nccl_operat
            given->peer == joining->file->nccl.comms.items[operation->comm].block.own_rank;
 }
 
+/* Where NCCL gives no times, an operation that was never seen to start may have ended long ago. */
+static bool awaits_start(const struct joining *joining, const struct nccl_operation *operation)
+{
+    const struct nccl_enqueue_record *given = &operation->given;
+    const struct nccl_definitions *nccl = &joining->file->nccl;
+
+    if (!joining->lacks_times)
+        return !is_to_itself(joining, operation);
+    return given->role == NCCL_COLLECTIVE &&
+           nccl_progress_stops_at(joining->progress, nccl->comms.items[operation->comm].block.hash,
+                                  given->ordinal);
+}
+
 /* `is_open` if nothing more will be heard of it only because the recording ends. */
 static enum nccl_fate fate_of(const struct joining *joining, const struct pending *pending,
                               bool is_open)
@@ -111,8 +126,8 @@ static enum nccl_fate fate_of(const struct joining *joining, const struct pendin
     bool is_newest = !is_overtaken(joining, operation);
 
     if (!pending->starts)
-        return is_open && is_newest && !is_to_itself(joining, operation) ? NCCL_QUEUED
-                                                                         : NCCL_ENQUEUED;
+        return is_open && is_newest && awaits_start(joining, operation) ? NCCL_QUEUED
+                                                                        : NCCL_ENQUEUED;
     if (pending->ends < pending->starts)
         return is_open ? NCCL_RUNNING : NCCL_ABANDONED;
     return is_open && is_newest && pending->ends < operation->given.channels ? NCCL_RUNNING
@@ -245,7 +260,8 @@ static bool take_record(struct joining *joining, const struct record *record, ui
     return true;
 }
 
-bool nccl_join_records(struct spool_file *file, nccl_operation_taker *take, void *context)
+bool nccl_join_records(struct spool_file *file, const struct nccl_progress *progress,
+                       nccl_operation_taker *take, void *context)
 {
     const struct process *process = file->process;
     size_t comm_count = file->nccl.comms.count;
@@ -254,7 +270,9 @@ bool nccl_join_records(struct spool_file *file, nccl_operation_taker *take, void
                               context,
                               calloc(comm_count + 1, sizeof *joining.comms),
                               .first_ns = process_local_ns(process, process->first_ticks),
-                              .ns_per_tick = calibration_ns_per_tick(&process->calibration)};
+                              .ns_per_tick = calibration_ns_per_tick(&process->calibration),
+                              .progress = progress,
+                              .lacks_times = nccl_reason_for_no_times(process)};
     bool joined = joining.comms && for_each_record(&joining, observe_clock);
 
     for (size_t i = 0; joined && i < comm_count; i++)

@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_TRACE_NCCL_JOINING_H
 #define RANKWEAVE_TRACE_NCCL_JOINING_H
 
-#include "trace/spool/file.h"
+#include "trace/nccl/progress.h"
 
 enum nccl_fate {
     NCCL_COMPLETED,
@@ -22,7 +22,9 @@ struct nccl_operation {
 
 typedef bool nccl_operation_taker(void *context, const struct nccl_operation *operation);
 
-/* Hands them over in no particular order. False when `take` is, or memory runs out. */
-bool nccl_join_records(struct spool_file *file, nccl_operation_taker *take, void *context);
+/* Hands them over in no particular order. False when `take` is, or memory runs out.
+ * `progress` may be NULL. */
+bool nccl_join_records(struct spool_file *file, const struct nccl_progress *progress,
+                       nccl_operation_taker *take, void *context);
 
 #endif

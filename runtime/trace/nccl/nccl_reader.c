@@ -276,7 +276,8 @@ bool spool_has_nccl(const struct reader *spool)
 }
 
 struct reader *nccl_reader_open(struct reader *spool, struct process *leader,
-                                struct import_space *space, char error[ERROR_SIZE])
+                                const struct nccl_progress *progress, struct import_space *space,
+                                char error[ERROR_SIZE])
 {
     struct spool_file *file = &((struct spool_reader *)spool)->file;
     struct nccl_reader *self = calloc(1, sizeof *self);
@@ -290,8 +291,8 @@ struct reader *nccl_reader_open(struct reader *spool, struct process *leader,
     self->own = &spool->process;
     self->definitions = &file->nccl;
     self->schedule.space = space_share(space);
-    if (nccl_schedule_make(&self->schedule, file) && add_comms(self, leader) && add_sites(self) &&
-        add_tracks(self)) {
+    if (nccl_schedule_make(&self->schedule, file, progress) && add_comms(self, leader) &&
+        add_sites(self) && add_tracks(self)) {
         start_over(&self->reader);
         return &self->reader;
     }

@@ -117,12 +117,13 @@ static bool write_edge(void *context, const struct record *record)
     return true;
 }
 
-bool nccl_schedule_make(struct nccl_schedule *schedule, struct spool_file *file)
+bool nccl_schedule_make(struct nccl_schedule *schedule, struct spool_file *file,
+                        const struct nccl_progress *progress)
 {
     size_t comm_count = file->nccl.comms.count;
     struct scheduling scheduling = {schedule, .sorter.space = schedule->space,
                                     .places = calloc(comm_count + 1, sizeof(place_list))};
-    bool made = scheduling.places && nccl_join_records(file, add_edges, &scheduling);
+    bool made = scheduling.places && nccl_join_records(file, progress, add_edges, &scheduling);
 
     if (made && scheduling.operations)
         made = tape_writer_start(&scheduling.writer, schedule->space,

@@ -44,7 +44,7 @@ void slip_warn(const struct slip *slip, const struct nccl_comm_block *comm)
     if (slip->is_certain && !comm->own_rank &&
         !__atomic_exchange_n(&was_told, true, __ATOMIC_RELAXED))
         notice("NCCL gave a communicator the GPU times of earlier operations, so these are marked "
-               "enqueue_only. It does so after an all-to-all, after a broadcast unless "
-               "NCCL_ALLGATHERV_ENABLE=0, and if graphs are mixed with direct calls. Give those "
-               "a communicator of their own");
+               "enqueue_only. Before 2.31 it does so after an all-to-all, and if graphs are mixed "
+               "with direct calls: give those a communicator of their own. From 2.29 on it may do "
+               "so after a broadcast: set NCCL_ALLGATHERV_ENABLE=0 on all ranks");
 }
