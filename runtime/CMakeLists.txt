@@ -104,6 +104,7 @@ add_library(rankweave_trace STATIC
     trace/wording.c
     trace/assembly/combined_reader.c
     trace/assembly/whole.c
+    trace/assembly/workers.c
     trace/samples/catalog.c
     trace/samples/samples_reader.c
     trace/spool/search.c

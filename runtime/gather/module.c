@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "gather/increment.h"
 #include "trace/assembly/whole.h"
+#include "trace/assembly/workers.h"
 #include "trace/pipeline/pipeline.h"
 #include "trace/spool/spool_reader.h"
 #include "trace/symbols/symbols.h"
@@ -18,11 +19,8 @@ static bool complete_process(struct process *process, const struct gather_reques
 {
     process->finished = true;
     process->dropped += request->dropped;
-    if (!request->team) {
-        process->rank = process->clock_owner = MAX(MIN(process->rank, RANK_LIMIT - 1), 0);
-        process->world_size = MAX(MIN(process->world_size, RANK_LIMIT), process->rank + 1);
+    if (!request->team)
         return true;
-    }
     process->rank = request->team->member;
     process->world_size = request->team->world_size;
     process->clock_id = request->clock_id;
@@ -48,10 +46,16 @@ static const char *shortest_name(const char *path)
 
 struct gathering {
     const struct gather_request *request;
-    struct reader *reader; /* NULL after a failure */
+    reader_list ranks; /* in order; empty after a failure */
     ARRAY(int) child_fds;
     enum gather_result result;
 };
+
+static void close_readers(const reader_list *readers, size_t first)
+{
+    for (size_t i = first; i < readers->count; i++)
+        readers->items[i]->close(readers->items[i]);
+}
 
 /* One that is gone, or has no events yet, is no loss. The program has a limit on open files, which
  * is not ours to raise. */
@@ -87,7 +91,60 @@ static bool open_children(struct gathering *gathering, reader_list *family)
     return true;
 }
 
-static void open_reader(struct gathering *gathering)
+static int compare_ranks(const void *left, const void *right)
+{
+    const struct process *a = &(*(struct reader *const *)left)->process;
+    const struct process *b = &(*(struct reader *const *)right)->process;
+
+    return COMPARE(a->rank, b->rank)
+               ?: COMPARE(b->leads_family, a->leads_family)
+               ?: COMPARE(a->calibration.first_ns, b->calibration.first_ns);
+}
+
+/* A family without MPI is one rank, unless it has workers. Leaves it in order of rank, with each
+ * leader before its children. */
+static bool number_family(reader_list *family)
+{
+    struct process *head = &family->items[0]->process;
+    bool has_workers;
+
+    if (!workers_become_ranks(family->items, family->count, &has_workers))
+        return false;
+    if (has_workers)
+        qsort(family->items, family->count, sizeof(struct reader *), compare_ranks);
+    for (size_t i = 0; i < family->count; i++) {
+        struct process *process = &family->items[i]->process;
+
+        process->rank = MAX(MIN(has_workers ? process->rank : head->rank, RANK_LIMIT - 1), 0);
+        process->world_size = MAX(MIN(head->world_size, RANK_LIMIT), process->rank + 1);
+        process->clock_owner = family->items[0]->process.rank;
+        if (strcmp(process->clock_name, head->clock_name) == 0)
+            process->calibration = head->calibration;
+    }
+    return true;
+}
+
+/* Takes over the family's readers, even if it fails. */
+static bool make_ranks_whole(struct gathering *gathering, const reader_list *family,
+                             char error[ERROR_SIZE])
+{
+    size_t first = 0, end = 0;
+    bool is_whole = ARRAY_RESERVE(gathering->ranks, family->count);
+
+    for (; is_whole && first < family->count; first = end) {
+        while (end < family->count &&
+               (gathering->request->team ||
+                family->items[end]->process.rank == family->items[first]->process.rank))
+            end++;
+        struct reader *whole = spools_make_whole(family->items + first, end - first, error);
+        if ((is_whole = whole))
+            gathering->ranks.items[gathering->ranks.count++] = whole;
+    }
+    close_readers(family, first);
+    return is_whole;
+}
+
+static void open_ranks(struct gathering *gathering)
 {
     const struct gather_request *request = gathering->request;
     char error[ERROR_SIZE];
@@ -96,14 +153,16 @@ static void open_reader(struct gathering *gathering)
 
     if (own && !ARRAY_PUSH(family, own))
         own->close(own);
-    if (family.count && complete_process(&own->process, request) &&
-        open_children(gathering, &family)) {
-        gathering->reader = spools_make_whole(family.items, family.count, error);
-    } else {
-        for (size_t i = 0; i < family.count; i++)
-            family.items[i]->close(family.items[i]);
+    if (family.count)
+        snprintf(error, sizeof error, OUT_OF_MEMORY);
+    if (!family.count || !complete_process(&own->process, request) ||
+        !open_children(gathering, &family) || (!request->team && !number_family(&family))) {
+        close_readers(&family, 0);
+    } else if (!make_ranks_whole(gathering, &family, error)) {
+        close_readers(&gathering->ranks, 0);
+        gathering->ranks.count = 0;
     }
-    if (!gathering->reader && strcmp(error, OUT_OF_MEMORY) != 0)
+    if (!gathering->ranks.count && strcmp(error, OUT_OF_MEMORY) != 0)
         notice("rank %d cannot read its spool: %s", request->team ? request->team->member : 0,
                error);
     ARRAY_FREE(family);
@@ -113,16 +172,17 @@ static void run_pipeline(struct team *team, void *context)
 {
     struct gathering *gathering = context;
     const struct gather_request *request = gathering->request;
+    struct reader *none = NULL, **readers = gathering->ranks.count ? gathering->ranks.items : &none;
     char error[ERROR_SIZE];
     struct pipeline_input input = {
-        .readers = &gathering->reader,
-        .reader_count = 1,
+        .readers = readers,
+        .reader_count = MAX(gathering->ranks.count, 1),
         .output_path = request->output_path,
         .output_fd = request->output_fd,
         .format = request->format,
         .as_array = request->as_array,
-        .layout = request->team ? request->layout : gathering->reader->process.layout,
-        .reference_rank = request->team ? 0 : gathering->reader->process.rank,
+        .layout = request->team ? request->layout : gathering->ranks.items[0]->process.layout,
+        .reference_rank = request->team ? 0 : gathering->ranks.items[0]->process.rank,
     };
     struct summary summary = {0};
     bool written = pipeline_run(team, &input, &summary, error);
@@ -141,11 +201,13 @@ static void run_pipeline(struct team *team, void *context)
 
 static void run_alone(struct gathering *gathering)
 {
-    const struct process *process = &gathering->reader->process;
+    const struct process *process = &gathering->ranks.items[gathering->ranks.count - 1]->process;
     int32_t *member_of_rank = malloc((size_t)process->world_size * sizeof *member_of_rank);
 
     for (int32_t rank = 0; member_of_rank && rank < process->world_size; rank++)
-        member_of_rank[rank] = rank == process->rank ? 0 : -1;
+        member_of_rank[rank] = -1;
+    for (size_t i = 0; member_of_rank && i < gathering->ranks.count; i++)
+        member_of_rank[gathering->ranks.items[i]->process.rank] = 0;
     if (member_of_rank)
         thread_team_run(&(struct team){.size = 1,
                                        .world_size = process->world_size,
@@ -160,14 +222,14 @@ static enum gather_result gather(const struct gather_request *request)
 
     if (request->team && request->team->member != 0)
         symbols_keep_quiet();
-    open_reader(&gathering);
+    open_ranks(&gathering);
     symbols_close_files();
     if (request->team)
         run_pipeline(request->team, &gathering);
-    else if (gathering.reader)
+    else if (gathering.ranks.count)
         run_alone(&gathering);
-    if (gathering.reader)
-        gathering.reader->close(gathering.reader);
+    close_readers(&gathering.ranks, 0);
+    ARRAY_FREE(gathering.ranks);
     for (size_t i = 0; i < gathering.child_fds.count; i++)
         close(gathering.child_fds.items[i]);
     ARRAY_FREE(gathering.child_fds);

@@ -3,8 +3,22 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "trace/assembly/whole.h"
+#include "trace/assembly/workers.h"
+#include "trace/nccl/nccl_reader.h"
 
 #include <unistd.h>
+
+bool number_workers(struct inputs *set)
+{
+    struct reader **spools = calloc(set->ranks.count, sizeof(struct reader *));
+    bool found;
+
+    for (size_t i = 0; spools && i < set->ranks.count; i++)
+        spools[i] = set->ranks.items[i].reader;
+    bool has_memory = spools && workers_become_ranks(spools, set->ranks.count, &found);
+    free(spools);
+    return has_memory;
+}
 
 static uint64_t family_key(const struct process *process)
 {
@@ -51,6 +65,25 @@ bool take_out_children(struct inputs *set, child_list *children)
         set->ranks.count = kept;
     map_free(&leaders);
     return has_memory;
+}
+
+void let_nccl_children_stand_in(struct inputs *set, child_list *children)
+{
+    for (size_t at = 0; at < children->count; at++) {
+        struct child_spool *child = &children->items[at];
+
+        if (!spool_has_nccl(child->input.reader) || spool_has_nccl(child->leader) ||
+            child->leader->process.comms.count)
+            continue;
+        for (size_t i = 0; i < set->ranks.count; i++) {
+            struct input_rank leader = set->ranks.items[i];
+
+            if (leader.reader == child->leader) {
+                set->ranks.items[i] = child->input;
+                child->input = leader;
+            }
+        }
+    }
 }
 
 static int compare_leaders(const void *left, const void *right)

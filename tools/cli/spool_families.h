@@ -12,8 +12,13 @@ struct child_spool {
 
 typedef ARRAY(struct child_spool) child_list;
 
+/* Gives ranks to the workers that a program has started itself. False without memory. */
+bool number_workers(struct inputs *set);
 /* Moves them out of `set->ranks`, which is in order of rank and start. False without memory. */
 bool take_out_children(struct inputs *set, child_list *children);
+/* For when children are left out. A rank whose child does its communication is where that child is.
+ */
+void let_nccl_children_stand_in(struct inputs *set, child_list *children);
 /* Once the clocks are final. It empties the list. False, with a message, on failure. */
 bool make_ranks_whole(struct inputs *set, child_list *children);
 void close_children(child_list *children);

@@ -184,9 +184,12 @@ static bool arrange_leaders(struct inputs *set, const struct moment *now)
 bool spool_set_arrange(struct inputs *set, const struct moment *now)
 {
     child_list children = {0};
+    bool has_memory = number_workers(set);
 
     sort_by_rank(set);
-    bool has_memory = take_out_children(set, &children);
+    has_memory = has_memory && take_out_children(set, &children);
+    if (has_memory && set->leaves_out_children)
+        let_nccl_children_stand_in(set, &children);
     bool arranged = has_memory && arrange_leaders(set, now);
     if (arranged && !set->leaves_out_children) {
         has_memory = align_spools_by_sync_points(set, &children);

@@ -1,0 +1,14 @@
+/* A program may start a worker for each GPU itself. No launcher gives those ranks: they have none,
+ * or their parent's. But different members of one NCCL communicator are different ranks. */
+#ifndef RANKWEAVE_TRACE_ASSEMBLY_WORKERS_H
+#define RANKWEAVE_TRACE_ASSEMBLY_WORKERS_H
+
+#include "trace/reader.h"
+
+/* If the spools have such workers, sets `*found` and makes each member of a communicator a leader
+ * whose rank is its place in the largest one. Their other processes, the parent among them, become
+ * children of their family's first worker. A job with MPI keeps MPI's ranks. False without memory.
+ */
+bool workers_become_ranks(struct reader *const *spools, size_t count, bool *found);
+
+#endif
