@@ -360,3 +360,13 @@ def test_run_leaves_another_plugin_in_its_place():
     assert plugin_seen(["--gpu"], NCCL_PROFILER_PLUGIN="inspector") == ("inspector", 1)
     Path("libnccl-profiler.so").touch()
     assert plugin_seen(["--gpu"], LD_LIBRARY_PATH=f"/nowhere:{Path.cwd()}") == ("", 1)
+
+
+@pytest.mark.parametrize(("name", "is_needed"), [("NULL", True), ("tp", False)])
+def test_merge_points_to_a_layout_if_communicators_have_no_names(name, is_needed):
+    job = Job(4)
+    for gpus in [0, 1], [2, 3]:
+        job.collective(job.comm(gpus, name))
+    job.run()
+    assert ("--layout" in rankweave("merge", SPOOL, "-o", TRACE).stderr) == is_needed
+    assert not rankweave("merge", SPOOL, "--layout", "tp=2,dp=2", "-o", TRACE).stderr

@@ -5,6 +5,7 @@
 #include "cli/offline.h"
 #include "cli/option_values.h"
 #include "cli/options.h"
+#include "cli/spool_nccl.h"
 #include "merging/top_level_keys.h"
 #include "trace/wording.h"
 
@@ -163,6 +164,8 @@ static bool write_trace(struct merge *merge, const char *source)
     if (!summary.total.events && !selection_is_everything(&request.selection))
         notice("the selection holds no event; the whole run lasts %s",
                duration((uint64_t)summary.duration_ns).text);
+    if (!request.layout)
+        suggest_layout(inputs);
     inputs_name_missing_ranks(inputs);
     return inputs_are_intact(inputs) || merge->keeps_going;
 }

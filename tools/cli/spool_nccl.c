@@ -3,6 +3,7 @@
 #include "trace/assembly/combined_reader.h"
 #include "trace/nccl/members.h"
 #include "trace/nccl/nccl_reader.h"
+#include "trace/nccl_functions.h"
 #include "trace/spool/reader_state.h"
 #include "trace/thread_team.h"
 
@@ -89,6 +90,33 @@ static bool find_members(const struct inputs *set)
     if (!search.succeeded)
         notice(OUT_OF_MEMORY);
     return search.succeeded;
+}
+
+void suggest_layout(const struct inputs *set)
+{
+    bool is_divided = false;
+
+    for (size_t i = 0; i < set->ranks.count; i++) {
+        const struct process *process = &set->ranks.items[i].reader->process;
+        bool has_nccl = process_has_nccl(process);
+
+        if (*process->layout || process->is_final)
+            return;
+        for (size_t axis = 0; axis < COUNT_OF(process->given_coordinates); axis++)
+            if (process->given_coordinates[axis])
+                return;
+        for (size_t at = 0; has_nccl && at < process->comms.count; at++) {
+            const struct comm *comm = &process->comms.items[at];
+            const struct group *members = process_group(process, comm->group);
+
+            if (comm->name && comm->id > COMM_ID_SELF)
+                return;
+            is_divided |= members && members->size > 1 && members->size < set->world_size;
+        }
+    }
+    if (is_divided)
+        notice("no NCCL communicator has a name, as with PyTorch 2.13 and older, so the ranks have "
+               "no labels; give them with --layout, such as tp=2,dp=4");
 }
 
 bool add_nccl_to_ranks(struct inputs *set)
