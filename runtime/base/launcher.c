@@ -14,18 +14,18 @@
 
 /* Innermost launcher first: under "srun torchrun" all workers of a host share one Slurm rank. */
 static const struct {
-    const char *rank, *size, *size_on_host;
+    const char *rank, *size;
 } rank_variables[] = {
-    {"RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE"},
-    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"},
-    {"PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS"},
-    {"PMI_ID", NULL, "MPI_LOCALNRANKS"},
-    {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE"},
-    {"PMIX_RANK", NULL, NULL},
-    {"PALS_RANKID", NULL, "PALS_LOCAL_SIZE"},
-    {"JSM_NAMESPACE_RANK", "JSM_NAMESPACE_SIZE", "JSM_NAMESPACE_LOCAL_SIZE"},
-    {"FLUX_TASK_RANK", "FLUX_JOB_SIZE", NULL},
-    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_TASKS_PER_NODE"},
+    {"RANK", "WORLD_SIZE"},
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+    {"PMI_RANK", "PMI_SIZE"},
+    {"PMI_ID", NULL},
+    {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
+    {"PMIX_RANK", NULL},
+    {"PALS_RANKID", NULL},
+    {"JSM_NAMESPACE_RANK", "JSM_NAMESPACE_SIZE"},
+    {"FLUX_TASK_RANK", "FLUX_JOB_SIZE"},
+    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
 };
 
 static const char *text_of(const char *variable)
@@ -42,19 +42,6 @@ static int32_t number_of(const char *variable)
     long number = strtol(text, &end, 10);
 
     return end == text || *end || number < 0 || number >= INT32_MAX ? -1 : (int32_t)number;
-}
-
-/* Slurm lists all hosts, as in "4(x2),3". Other launchers give one number. */
-static int32_t largest_in(const char *variable)
-{
-    long largest = 0;
-
-    for (const char *at = text_of(variable); *at; at += strcspn(at, ","), at += *at == ',') {
-        long number = strtol(at, NULL, 10);
-
-        largest = MAX(largest, number);
-    }
-    return (int32_t)MIN(largest, INT32_MAX);
 }
 
 long parent_of(long pid)
@@ -166,24 +153,18 @@ static int32_t rank_in(const char *variable)
     return strcmp(variable, "SLURM_PROCID") != 0 || is_in_step ? number_of(variable) : -1;
 }
 
-/* One launcher may fill in several rows, as srun does with PMIx, and only one of them has the
- * sizes. */
+/* A variable that never comes with a size, such as PMIx's, takes that of the launcher around it if
+ * their ranks agree. */
 static void detect_rank(struct launcher *launcher)
 {
     for (size_t i = 0; i < COUNT_OF(rank_variables); i++) {
         int32_t rank = rank_in(rank_variables[i].rank);
-        int32_t size = MAX(number_of(rank_variables[i].size), 0);
-        bool is_another =
-            launcher->rank >= 0 &&
-            (rank != launcher->rank || (launcher->world_size && size != launcher->world_size));
 
-        if (rank < 0 || is_another)
+        if (rank < 0 || (launcher->rank >= 0 && rank != launcher->rank))
             continue;
         launcher->rank = rank;
-        launcher->world_size = launcher->world_size ?: size;
-        launcher->size_on_host =
-            launcher->size_on_host ?: largest_in(rank_variables[i].size_on_host);
-        if (rank_variables[i].size && !size)
+        launcher->world_size = MAX(number_of(rank_variables[i].size), 0);
+        if (rank_variables[i].size)
             return;
     }
 }

@@ -14,9 +14,8 @@ enum {
 #define RUN_NAME_VARIABLE "RANKWEAVE_PRIVATE_RUN"
 
 struct launcher {
-    int32_t rank;         /* -1 without a launcher */
-    int32_t world_size;   /* 0 if unknown */
-    int32_t size_on_host; /* the same */
+    int32_t rank;       /* -1 without a launcher */
+    int32_t world_size; /* 0 if unknown */
     /* Fit for a file name. It is the same on all ranks if the launcher has a job id; otherwise
      * on those of one host, or it is made of the time and the pid. */
     char run[RUN_NAME_SIZE];

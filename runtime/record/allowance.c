@@ -1,5 +1,6 @@
 #include "record/allowance.h"
 
+#include "base/local_ranks.h"
 #include "record/family.h"
 
 #include <errno.h>
@@ -25,6 +26,7 @@ struct ledger {
 static const struct identity *owner;
 static struct spool_writer *writer;
 static bool is_shared_by_hosts;
+static long ranks_on_host;
 static uint64_t granted, head_start, in_ledger;
 
 void allowance_start(const struct identity *identity, struct spool_writer *spool, bool on_network)
@@ -32,6 +34,7 @@ void allowance_start(const struct identity *identity, struct spool_writer *spool
     owner = identity;
     writer = spool;
     is_shared_by_hosts = on_network;
+    ranks_on_host = local_rank_count() ?: LONG_MAX;
     granted = head_start = in_ledger = 0;
 }
 
@@ -45,14 +48,11 @@ static uint64_t rank_limit(void)
                                                 : LEAST_LIMIT);
 }
 
-static int64_t ranks_on_disk(void)
+static long ranks_on_disk(void)
 {
-    const struct launcher *launcher = &owner->launcher;
-    int64_t ranks = MAX(launcher->world_size, launcher->size_on_host);
+    long ranks = MAX(owner->launcher.world_size, 1);
 
-    if (!is_shared_by_hosts && ranks > 1)
-        ranks = launcher->size_on_host ?: MIN(ranks, sysconf(_SC_NPROCESSORS_CONF));
-    return MAX(ranks, 1);
+    return is_shared_by_hosts ? ranks : MIN(ranks, ranks_on_host);
 }
 
 /* Some file systems state no size, and some no count of inodes. */

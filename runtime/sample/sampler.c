@@ -1,6 +1,7 @@
 /* The sampler's thread: its start, its rounds and its end. */
 #include "record/sample_module.h"
 
+#include "base/own_thread.h"
 #include "record/clock.h"
 #include "record/sources.h"
 #include "sample/harvest.h"
@@ -245,21 +246,10 @@ static void after_fork_in_child(void)
 /* The thread blocks all signals, so that none meant for the program is delivered to it. */
 static int start_thread(void)
 {
-    sigset_t all, before;
-    pthread_attr_t attributes;
     pthread_t thread;
-    int error = pthread_attr_init(&attributes);
 
-    if (error)
-        return error;
-    /* The default follows `ulimit -s` and the program's wishes, and may be too small for libdw. */
-    pthread_attr_setstacksize(&attributes, 8 << 20);
     own_id = 0;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    error = pthread_create(&thread, &attributes, keep_sampling, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_attr_destroy(&attributes);
+    int error = own_thread_start(&thread, keep_sampling, NULL);
     if (!error)
         pthread_detach(thread);
     return error;

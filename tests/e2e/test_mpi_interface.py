@@ -20,7 +20,7 @@ def test_every_function_is_wrapped_under_both_names_or_excluded():
     theirs = {name[5:] for name in exported_functions(mpi_library()) if name.startswith("PMPI_")}
     wanted = {name for name in theirs if not any(fnmatchcase(name, glob) for glob in exclusions)}
     assert len(wanted) > 340
-    ours = exported_functions(WRAPPERS) - {"dlclose"}
+    ours = {name for name in exported_functions(WRAPPERS) if "MPI_" in name}
     assert sorted(ours ^ {prefix + name for name in wanted for prefix in ("MPI_", "PMPI_")}) == []
 
 

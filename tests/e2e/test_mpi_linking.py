@@ -6,13 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from support.build import CC, HAS_MPI, IS_OPEN_MPI, LIBRARIES, MPICC, MPIEXEC, need_command
+from support.build import CC, HAS_MPI, LIBRARIES, MPICC, MPIEXEC, need_command
 from support.jobs import (
     TRACE,
     messages_of,
     mpirun,
     preloading,
-    rankweave,
     run,
     traced,
     under_rankweave,
@@ -128,25 +127,10 @@ def test_a_program_with_mpi_built_in_runs_untraced(flags, reason):
     assert_untraced(run(under_rankweave(built), status=7), "own MPI\n", reason)
 
 
-def test_a_job_with_an_untraced_rank_ends_and_can_be_merged(greeting):
-    # MPICH's launcher does not show that a job has several programs.
-    options = [] if IS_OPEN_MPI else ["--no-gather"]
-    result = run(
-        [MPIEXEC, "-n", 1, greeting, ":", "-n", 1, *under_rankweave(greeting, options=options)],
-        timeout=30,
-    )
-    assert result.stdout == GREETING
-    (message,) = messages_of(result)
-    rankweave(*shlex.split(message.split("To get the trace: rankweave ")[1]))
-    trace = Trace(TRACE)
-    assert trace.description["missing_ranks"] == [0]
-    assert trace.counts(1)["MPI_Sendrecv"] == 1
-
-
 def test_a_rank_that_cannot_record_and_has_other_settings_still_joins_the_gather(greeting):
     Path("file").touch()
-    hampered = ["--all-traced", "--spool=file/spool", "--clock=monotonic", "--resync=off"]
-    first = under_rankweave(greeting, options=["--all-traced"])
+    hampered = ["--spool=file/spool", "--clock=monotonic", "--resync=off"]
+    first = under_rankweave(greeting)
     second = ["env", f"TMPDIR={Path.cwd()}/file/tmp", *under_rankweave(greeting, options=hampered)]
     result = run([MPIEXEC, "-n", 1, *first, ":", "-n", 1, *second], timeout=30)
     assert result.stdout == GREETING

@@ -56,7 +56,7 @@ def test_filters_on_single_ranks_shift_no_match():
 
     command = [MPIEXEC]
     for options in filters:
-        command += ["-n", 1, *under_rankweave(RANDOM, 7, 25, options=["--all-traced", *options])]
+        command += ["-n", 1, *under_rankweave(RANDOM, 7, 25, options=options)]
         command.append(":")
     run(command[:-1])
     trace = Trace(TRACE)

@@ -8,7 +8,6 @@ import subprocess
 
 from support.build import (
     CC,
-    IS_OPEN_MPI,
     MPIEXEC,
     NEEDS_MPI,
     RANKWEAVE,
@@ -125,6 +124,5 @@ def need_namespaces():
 def on_cluster(hosts, ranks_per_host, *command):
     """Words that run a job on test hosts, each with its own clock and its own /var/tmp."""
     need_mpi()
-    assert IS_OPEN_MPI
     need_namespaces()
-    return [CLUSTER, hosts, ranks_per_host, *command]
+    return ["env", f"MPIEXEC={MPIEXEC}", CLUSTER, hosts, ranks_per_host, *command]
