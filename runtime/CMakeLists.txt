@@ -9,6 +9,7 @@ add_library(rankweave_base STATIC
     base/map.c
     base/nccl_version.c
     base/notice.c
+    base/output_path.c
     base/own_stack.c
     base/own_thread.c
     base/secrets.c
@@ -60,6 +61,7 @@ add_library(rankweave SHARED
     record/module.c
     record/note.c
     record/old_nccl.c
+    record/open_array.c
     record/ring.c
     record/sampling.c
     record/session.c
@@ -141,7 +143,10 @@ add_library(rankweave_trace STATIC
     trace/write/json_values.c
     trace/write/json_writer.c
     trace/write/output.c
-    trace/write/packer.c)
+    trace/write/output_file.c
+    trace/write/packer.c
+    trace/write/part_file.c
+    trace/write/permissions.c)
 rankweave_compile(rankweave_trace)
 target_include_directories(rankweave_trace SYSTEM PRIVATE "${JANSSON_INCLUDE_DIR}")
 target_link_libraries(rankweave_trace PUBLIC

@@ -173,8 +173,10 @@ static void take_added_events(struct increment *increment)
 
     increment->added_seen = MAX(increment->added_seen, file->own.added_drained);
     for (size_t size; increment->added_seen < file->own.added_offsets.count;) {
+        errno = 0;
         char *text = spool_file_read_added(file, increment->added_seen++, &size);
 
+        increment->notes.out_of_memory |= !text && errno == ENOMEM;
         if (text)
             increment_writer_add_json(&increment->writer, text, size);
         free(text);

@@ -137,12 +137,15 @@ void increment_writer_add_loose(struct increment_writer *writer, struct event ev
     increment_writer_add(writer, &event, 1);
 }
 
-void increment_writer_add_json(struct increment_writer *writer, const char *array, size_t size)
+void increment_writer_add_json(struct increment_writer *writer, char *array, size_t size)
 {
-    const char *first = memchr(array, '{', size), *last = memrchr(array, '}', size);
+    char *first = memchr(array, '{', size), *last = memrchr(array, '}', size);
 
     if (!first || last < first || writer->out_of_memory)
         return;
+    /* The next appender takes a brace that starts a line for the start of an event. */
+    for (char *at = first; (at = memchr(at, '\n', (size_t)(last - at)));)
+        *at = ' ';
     packer_flush(&writer->packer);
     hand_over_pieces(writer);
     output_append_bytes(&writer->output, ",\n", 2);

@@ -36,8 +36,8 @@ void increment_writer_add(struct increment_writer *writer, const struct event *e
                           size_t count);
 /* For an EVENT_LOOSE whose times are converted. */
 void increment_writer_add_loose(struct increment_writer *writer, struct event event);
-/* The events of a JSON array, as they are. */
-void increment_writer_add_json(struct increment_writer *writer, const char *array, size_t size);
+/* The events of a JSON array, as they are but for line breaks, which it overwrites. */
+void increment_writer_add_json(struct increment_writer *writer, char *array, size_t size);
 /* What an object's description would say. `unix_time_ns` is that of `time_ns`. */
 void increment_writer_describe(struct increment_writer *writer, int64_t time_ns,
                                int64_t unix_time_ns);

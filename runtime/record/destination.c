@@ -1,26 +1,47 @@
 #include "record/destination.h"
 
+#include "record/open_array.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define BLANKS " \t\r\n"
+enum {
+    COPY_SIZE = 64 << 10
+};
 
-/* Viewers skip it, and all that is appended can start with a comma. */
-static const char array_opening[] = "[{\"ph\":\"M\",\"name\":\"rankweave_array\",\"args\":{}}";
-
-static int copy(int source, int target)
+/* A descriptor that the program gave us blocks as the program has set it up to. */
+static int patience_ms(const struct destination *destination)
 {
-    char buffer[16384];
-    size_t size;
+    return *destination->path && output_path_is_stream(destination->path) ? JOB_PATIENCE_MS
+                                                                          : ENDLESS_PATIENCE;
+}
 
-    for (uint64_t at = 0; (size = file_read(source, buffer, sizeof buffer, at)); at += size)
-        if (!file_write_stream(target, buffer, size))
-            return errno;
-    return 0;
+static int copy(int source, int target, int patience)
+{
+    char *buffer = malloc(COPY_SIZE);
+    struct stat status = {0};
+    int error = !buffer ? ENOMEM : fstat(source, &status) != 0 ? errno : 0;
+
+    for (uint64_t at = 0; !error && at < (uint64_t)status.st_size; at += COPY_SIZE) {
+        size_t size = MIN((uint64_t)status.st_size - at, COPY_SIZE);
+
+        if (file_read(source, buffer, size, at) != size)
+            error = EIO;
+        else if (!output_stream_write(target, buffer, size, patience))
+            error = errno;
+    }
+    free(buffer);
+    return error;
+}
+
+static int open_array_in(int fd, int patience)
+{
+    return output_stream_write(fd, ARRAY_OPENING, strlen(ARRAY_OPENING), patience) ? 0 : errno;
 }
 
 /* This kind of lock is a process's, so it also keeps out those that share the descriptor. */
@@ -28,66 +49,6 @@ static void lock_file(int fd, short type)
 {
     while (fcntl(fd, F_SETLKW, &(struct flock){.l_type = type}) != 0 && errno == EINTR)
         continue;
-}
-
-/* Returns the offset just after the last byte before `end` that `set` has, or lacks, or 0. */
-static uint64_t find_back(int fd, uint64_t end, const char *set, bool is_in_set, char *found)
-{
-    char window[512];
-
-    for (*found = '\0'; end;) {
-        size_t size = MIN(end, sizeof window);
-
-        if (file_read(fd, window, size, end - size) != size)
-            break;
-        for (; size; size--, end--) {
-            if ((window[size - 1] && strchr(set, window[size - 1])) == is_in_set) {
-                *found = window[size - 1];
-                return end;
-            }
-        }
-    }
-    return 0;
-}
-
-/* Takes off what another writer left after the last event: a comma, a bracket, or half an event.
- * Returns 0 if there is no event. */
-static uint64_t end_of_events(int fd, uint64_t size)
-{
-    char last;
-    uint64_t end = find_back(fd, size, BLANKS ",]", false, &last);
-
-    while (end && last != '}')
-        end = find_back(fd, find_back(fd, end, "\n", true, &last), BLANKS ",", false, &last);
-    return end;
-}
-
-/* Whether the file is blank, or an array with nothing in it yet. */
-static bool holds_nothing(const char *start, uint64_t size)
-{
-    size_t length = strspn(start, "\xef\xbb\xbf" BLANKS);
-
-    if (start[length] == '[')
-        length += 1 + strspn(start + length + 1, BLANKS "]");
-    return length == size;
-}
-
-static bool starts_an_array_of_events(const char *start)
-{
-    start += strspn(start, "\xef\xbb\xbf" BLANKS);
-    return *start == '[' && start[1 + strspn(start + 1, BLANKS)] == '{';
-}
-
-/* Where appending goes on, or -1 if that would wipe out what is not ours. */
-static off_t place_to_append(int fd, uint64_t size)
-{
-    char start[256] = "";
-
-    file_read(fd, start, sizeof start - 1, 0);
-    if (holds_nothing(start, size))
-        return 0;
-    uint64_t end = starts_an_array_of_events(start) ? end_of_events(fd, size) : 0;
-    return end ? (off_t)end : -1;
 }
 
 /* Leaves `fd` where the next event goes. `readable` is the same file, or -1. */
@@ -99,16 +60,18 @@ static int prepare_array(int fd, int readable)
         return errno;
     if (!S_ISREG(status.st_mode))
         return 0;
-    off_t end =
-        readable >= 0 ? place_to_append(readable, (uint64_t)status.st_size) : status.st_size;
-    if (end < 0)
-        return EINVAL;
-    if ((end < status.st_size && ftruncate(fd, end) != 0) || lseek(fd, end, SEEK_SET) < 0)
+    uint64_t end = (uint64_t)status.st_size;
+    int error = readable >= 0 ? open_array_find_end(readable, &end) : 0;
+
+    if (error)
+        return error;
+    if (((off_t)end < status.st_size && ftruncate(fd, (off_t)end) != 0) ||
+        lseek(fd, (off_t)end, SEEK_SET) < 0)
         return errno;
-    return end || file_write_stream(fd, array_opening, sizeof array_opening - 1) ? 0 : errno;
+    return end ? 0 : open_array_in(fd, ENDLESS_PATIENCE);
 }
 
-static int append_locked(int fd, int source)
+static int append_locked(int fd, int source, int patience)
 {
     char path[64];
 
@@ -118,26 +81,47 @@ static int append_locked(int fd, int source)
     lock_file(fd, F_WRLCK);
     int error = prepare_array(fd, readable);
     off_t end = lseek(fd, 0, SEEK_CUR);
-    if (!error && source >= 0 && (error = copy(source, fd)) && end >= 0 && ftruncate(fd, end) != 0)
-        error = errno;
+    if (!error && source >= 0) {
+        /* The spool gives these events up once they are appended. */
+        error = copy(source, fd, patience) ?: output_sync(fd) ? 0 : errno;
+        if (error && end >= 0 && ftruncate(fd, end) != 0 && errno != EINVAL)
+            error = errno;
+    }
     lock_file(fd, F_UNLCK);
     if (readable >= 0)
         close(readable);
     return error;
 }
 
+static int open_to_append(const char *path)
+{
+    char target[PATH_MAX];
+    bool is_stream;
+
+    if (!output_path_resolve(path, target, &is_stream))
+        return -1;
+    if (is_stream)
+        return output_stream_open(target, JOB_PATIENCE_MS);
+    int fd = file_create(target);
+
+    if (fd < 0)
+        return errno == EEXIST ? open(target, O_WRONLY | O_CLOEXEC) : -1;
+    path_to_parent(target);
+    output_sync_folder(target);
+    return fd;
+}
+
 int destination_append(const struct destination *destination, int source)
 {
     struct kept_file file;
 
+    if (kept_file_is_intact(&destination->file))
+        return append_locked(destination->file.fd, source, patience_ms(destination));
     if (!*destination->path)
-        return kept_file_is_intact(&destination->file) ? append_locked(destination->file.fd, source)
-                                                       : EBADF;
-    int fd = file_create(destination->path);
-    if (!kept_file_take(
-            &file, fd < 0 && errno == EEXIST ? open(destination->path, O_WRONLY | O_CLOEXEC) : fd))
+        return EBADF;
+    if (!kept_file_take(&file, open_to_append(destination->path)))
         return errno;
-    int error = append_locked(file.fd, source);
+    int error = append_locked(file.fd, source, patience_ms(destination));
     return close(file.fd) != 0 && !error ? errno : error;
 }
 
@@ -149,27 +133,52 @@ int destination_replace(const struct destination *destination, int source)
         (destination->start >= 0 &&
          (ftruncate(fd, destination->start) != 0 || lseek(fd, destination->start, SEEK_SET) < 0)))
         return errno;
-    return copy(source, fd);
+    return copy(source, fd, ENDLESS_PATIENCE) ?: output_sync(fd) ? 0 : errno;
 }
 
-int destination_open_path(struct destination *destination)
+static int start_array(const struct destination *destination)
 {
-    char probe[PATH_MAX];
     struct stat status;
 
-    destination->file.fd = -1;
-    if (destination->appends)
-        return destination_append(destination, -1);
-    /* The trace is renamed into place, which must not befall a device. */
-    if (stat(destination->path, &status) == 0 && !S_ISREG(status.st_mode))
-        return S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
-    int fd =
-        path_format(probe, "%s.%d", destination->path, (int)getpid()) ? file_create(probe) : -1;
+    return kept_file_examine(&destination->file, &status) && !S_ISREG(status.st_mode)
+               ? open_array_in(destination->file.fd, patience_ms(destination))
+               : destination_append(destination, -1);
+}
+
+static int check_path(const char *path)
+{
+    char probe[PATH_MAX];
+    bool is_stream;
+
+    if (!output_path_resolve(path, probe, &is_stream))
+        return errno;
+    if (is_stream)
+        return 0;
+    size_t length = strlen(probe);
+
+    snprintf(probe + length, sizeof probe - length, ".%d", (int)getpid());
+    int fd = file_create(probe);
     if (fd < 0)
         return errno == EEXIST ? 0 : errno;
     close(fd);
     unlink(probe);
     return 0;
+}
+
+int destination_open_path(struct destination *destination)
+{
+    destination->file.fd = -1;
+    if (!destination->appends)
+        return check_path(destination->path);
+    /* A pipe stays open, since its reader would take a close for the end. */
+    if (output_path_is_stream(destination->path) &&
+        !kept_file_take(&destination->file, open_to_append(destination->path)))
+        return errno;
+    int error = start_array(destination);
+
+    if (error)
+        kept_file_close(&destination->file);
+    return error;
 }
 
 static bool is_a_standard_stream(const struct stat *file)
@@ -186,7 +195,7 @@ static bool is_a_standard_stream(const struct stat *file)
 int destination_open_fd(struct destination *destination, int fd)
 {
     struct stat status;
-    int flags = fcntl(fd, F_GETFL), error = 0;
+    int flags = fcntl(fd, F_GETFL);
 
     if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY || fstat(fd, &status) != 0)
         return EBADF;
@@ -196,11 +205,7 @@ int destination_open_fd(struct destination *destination, int fd)
     bool is_ours_alone =
         S_ISREG(status.st_mode) && !is_a_standard_stream(&status) && !(flags & O_APPEND);
     destination->start = is_ours_alone ? lseek(fd, 0, SEEK_CUR) : -1;
-    if (destination->appends && S_ISREG(status.st_mode))
-        error = destination_append(destination, -1);
-    else if (destination->appends &&
-             !file_write_stream(fd, array_opening, sizeof array_opening - 1))
-        error = errno;
+    int error = destination->appends ? start_array(destination) : 0;
     if (error)
         destination_close(destination);
     return error;
@@ -220,7 +225,7 @@ void destination_stamp(const struct destination *destination, char stamp[STAMP_S
 
 void destination_close(struct destination *destination)
 {
-    if (destination->format && !*destination->path)
+    if (destination->format)
         kept_file_close(&destination->file);
     destination->format = FORMAT_NONE;
 }

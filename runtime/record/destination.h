@@ -4,6 +4,7 @@
 #define RANKWEAVE_RECORD_DESTINATION_H
 
 #include "base/files.h"
+#include "base/output_path.h"
 #include "base/settings.h"
 
 enum {
@@ -13,8 +14,8 @@ enum {
 struct destination {
     enum trace_format format; /* FORMAT_NONE if there is none */
     bool appends;
-    char path[PATH_MAX]; /* absolute, or "" */
-    struct kept_file file;
+    char path[PATH_MAX];   /* absolute, or "" */
+    struct kept_file file; /* the program's descriptor, or a stream at `path` that is appended to */
     int64_t start; /* where in `file` the trace begins, or -1 if it can be written only once */
 };
 
@@ -24,7 +25,7 @@ int destination_open_fd(struct destination *destination, int fd);
 
 static inline bool destination_can_be_rewritten(const struct destination *destination)
 {
-    return *destination->path || destination->start >= 0;
+    return *destination->path ? !output_path_is_stream(destination->path) : destination->start >= 0;
 }
 
 /* Copies a whole trace from `source` to the descriptor, over an earlier one. */

@@ -6,6 +6,7 @@
 #include "base/notice.h"
 #include "trace/spool/search.h"
 #include "trace/wording.h"
+#include "trace/write/output_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -67,27 +68,48 @@ static size_t next_part(int sender, int source, uint64_t offset, uint64_t size)
     return (size_t)count;
 }
 
+/* Where the spools are already in the target folder, a copy must not take the place of one that
+ * its process may still be writing. */
+static bool is_in_place(const char *path, int source)
+{
+    struct stat there, own;
+
+    return source >= 0 && stat(path, &there) == 0 && fstat(source, &own) == 0 &&
+           there.st_dev == own.st_dev && there.st_ino == own.st_ino;
+}
+
+/* Takes all parts even after a failure, since the sender goes on. Returns 0 or an errno value. */
+static int copy_parts(struct output_file *file, int sender, int source, uint64_t *size)
+{
+    int cause = file ? 0 : errno;
+    uint64_t offset = 0;
+
+    for (size_t length; (length = next_part(sender, source, offset, *size)); offset += length)
+        if (!cause && !output_file_append(file, part, length))
+            cause = errno;
+    if (!cause && !output_file_commit(file))
+        cause = errno;
+    output_file_close(file);
+    *size = offset;
+    return cause;
+}
+
 static void store(struct collection *collection, const char *name, int sender, int source,
                   uint64_t size)
 {
-    char path[PATH_MAX] = "", partial[PATH_MAX] = "";
-    bool named = path_format(path, "%s/%s", collection->folder, name) &&
-                 path_format(partial, "%s/.part-%d", collection->folder, (int)getpid());
-    int fd = named ? file_create(partial) : -1, cause = fd < 0 ? errno : 0;
-    uint64_t offset = 0;
+    char path[PATH_MAX];
+    struct output_rules rules = {.waits_for_reader = true};
+    bool named = path_format(path, "%s/%s", collection->folder, name);
+    int cause =
+        named && is_in_place(path, source)
+            ? 0
+            : copy_parts(named ? output_file_open(path, rules) : NULL, sender, source, &size);
 
-    for (size_t length; (length = next_part(sender, source, offset, size)); offset += length)
-        if (!cause && !file_write(fd, part, length, offset))
-            cause = errno;
-    if (fd >= 0 && (close(fd) != 0 || (!cause && rename(partial, path) != 0)))
-        cause = errno;
-    if (cause) {
-        unlink(partial);
+    if (cause)
         notice("cannot write %s: %s", path, strerror(cause));
-    }
     collection->failed |= cause != 0;
     collection->files += !cause;
-    collection->bytes += offset;
+    collection->bytes += size;
 }
 
 static bool is_new(struct collection *collection, const char *name)

@@ -1,11 +1,11 @@
 #include "trace/pipeline/pipeline.h"
 
+#include "base/output_path.h"
 #include "trace/pipeline/emit.h"
 #include "trace/pipeline/naming.h"
 #include "trace/pipeline/timeline.h"
 
 #include <stdio.h>
-#include <string.h>
 
 static bool open_lanes(struct job *job)
 {
@@ -65,9 +65,12 @@ bool pipeline_run(struct team *team, const struct pipeline_input *input, struct 
     struct job job = {.team = team, .input = input};
     struct collector collector = {.job = &job, .writer = writer, .output.fd = -1};
     struct output *output = &collector.output;
+    struct output_rules rules = {.keeps_existing = input->keeps_existing,
+                                 .waits_for_reader = input->is_offline,
+                                 .skips_sync = input->is_offline};
 
     if (team->member == 0 && input->output_path)
-        output_open(output, input->output_path, format == FORMAT_JSON_GZIP);
+        output_open(output, input->output_path, rules, format == FORMAT_JSON_GZIP);
     else if (team->member == 0)
         output_adopt(output, input->output_fd, format == FORMAT_JSON_GZIP);
     job_check(&job, !output->error &&
@@ -87,6 +90,8 @@ bool pipeline_run(struct team *team, const struct pipeline_input *input, struct 
     }
     job_agree(&job, NULL, 0);
 
+    if (output->file && input->written_path)
+        snprintf(input->written_path, PATH_MAX, "%s", output_file_path(output->file));
     summary->file_size = output->size;
     summary->text_size = output->text_size;
     summary->viewable_size = writer->viewable_size;
@@ -95,7 +100,7 @@ bool pipeline_run(struct team *team, const struct pipeline_input *input, struct 
              input->output_path ? input->output_path
              : format           ? "the trace"
                                 : "the summary",
-             output->error ? strerror(output->error) : "a rank ran " OUT_OF_MEMORY);
+             output->error ? output_problem(output->error) : "a rank ran " OUT_OF_MEMORY);
     output_close(output);
     close_lanes(&job, writer);
     packer_free(&collector.packer);

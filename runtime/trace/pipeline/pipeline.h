@@ -16,12 +16,15 @@ struct pipeline_input {
     size_t reader_count;
     /* The rest is the same on all members, though only member 0 opens the output. */
     const char *output_path;
-    int output_fd; /* an empty file, for when there is no path */
+    bool keeps_existing; /* takes the first free name of NAME.json, NAME-2.json, ... */
+    char *written_path;  /* NULL, or PATH_MAX bytes in which member 0 gets the name that it took */
+    bool is_offline; /* no job waits and no spool goes: it waits for a reader, and does not sync */
+    int output_fd;   /* an empty file, for when there is no path */
     /* With FORMAT_NONE the path's extension picks it, or only the description is written. */
     enum trace_format format;
     bool as_array; /* for JSON */
     bool sglang_pids;
-    /* For a JSON object: further members of it and of its metadata, each after a comma; or NULL. */
+    /* Further members of a JSON trace and of its metadata, each after a comma; or NULL. */
     const char *top_level_members, *metadata_members;
     void (*show_progress)(double done); /* or NULL, for a message now and then */
     struct selection selection;

@@ -3,39 +3,15 @@
 #include "base/files.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zlib.h>
 
 void output_append_bytes(struct output *output, const void *bytes, size_t size)
 {
-    if (!output->error && !file_write(output->fd, bytes, size, output->size))
-        output->error = errno;
+    if (!output->error && !(output->file ? output_file_append(output->file, bytes, size)
+                                         : file_write(output->fd, bytes, size, output->size)))
+        output->error = errno ?: EIO;
     output->size += size;
-}
-
-static int create_partial(struct output *output)
-{
-    char folder[PATH_MAX];
-    struct stat status;
-
-    if (stat(output->path, &status) == 0 && S_ISDIR(status.st_mode)) {
-        errno = EISDIR;
-        return -1;
-    }
-    if (!path_format(folder, "%s", output->path))
-        return -1;
-    path_to_parent(folder);
-    for (int attempt = 0;; attempt++) {
-        if (!path_format(output->partial_path, "%s/.rankweave-%d-%d.part", folder, (int)getpid(),
-                         attempt))
-            return -1;
-        int fd = file_create(output->partial_path);
-        if (fd >= 0 || errno != EEXIST || attempt == 100)
-            return fd;
-    }
 }
 
 static void start(struct output *output)
@@ -46,11 +22,10 @@ static void start(struct output *output)
         output_append_bytes(output, gzip_header, sizeof gzip_header);
 }
 
-void output_open(struct output *output, const char *path, bool gzip)
+void output_open(struct output *output, const char *path, struct output_rules rules, bool gzip)
 {
-    *output = (struct output){.path = path, .gzip = gzip};
-    output->fd = create_partial(output);
-    if (output->fd < 0)
+    *output = (struct output){.file = output_file_open(path, rules), .fd = -1, .gzip = gzip};
+    if (!output->file)
         output->error = errno;
     start(output);
 }
@@ -79,22 +54,12 @@ void output_commit(struct output *output)
         memcpy(trailer + 6, &output->text_size, 4);
         output_append_bytes(output, trailer, sizeof trailer);
     }
-    if (output->error || !output->path)
-        return;
-    /* A network file system may report a full disk only at close. */
-    if (close(output->fd) != 0 || rename(output->partial_path, output->path) != 0) {
+    if (!output->error && output->file && !output_file_commit(output->file))
         output->error = errno;
-        unlink(output->partial_path);
-    }
-    output->fd = -1;
 }
 
 void output_close(struct output *output)
 {
     free(output->index);
-    if (output->fd < 0 || !output->path)
-        return;
-    close(output->fd);
-    unlink(output->partial_path);
-    output->fd = -1;
+    output_file_close(output->file);
 }

@@ -1,14 +1,12 @@
-/* The trace file. It takes pieces, and appears under its name only when it is complete. */
+/* What goes into the trace file: pieces, and the frame of gzip around them. */
 #ifndef RANKWEAVE_TRACE_WRITE_OUTPUT_H
 #define RANKWEAVE_TRACE_WRITE_OUTPUT_H
 
+#include "trace/write/output_file.h"
 #include "trace/write/packer.h"
 
-#include <limits.h>
-
 struct output {
-    const char *path;
-    char partial_path[PATH_MAX];
+    struct output_file *file; /* NULL if it goes to `fd` */
     int fd;
     int error; /* the errno of the first failure; later calls then do nothing */
     bool gzip;
@@ -18,7 +16,7 @@ struct output {
     void *index; /* the writer's; freed with the output */
 };
 
-void output_open(struct output *output, const char *path, bool gzip);
+void output_open(struct output *output, const char *path, struct output_rules rules, bool gzip);
 /* Writes to a file that stays the caller's. */
 void output_adopt(struct output *output, int fd, bool gzip);
 
