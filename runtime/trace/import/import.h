@@ -88,7 +88,7 @@ const struct import_totals *import_reader_totals(const struct reader *reader);
  *
  * Flows have the ids that they were given until there is a `flow_salt` other than 0. With one, and
  * no description, each salt, category, name and id has a number of its own below 2^53. Salts that
- * count from 1 give the shortest. */
+ * count from 1 give the shortest. The ids of S, T, p and F events are salted too. */
 void import_reader_shift(struct reader *reader, int64_t offset_ns, uint64_t flow_salt);
 
 /* Adds the sync point that an instant "clock_sync" or "clock_snapshot" stands for, if its details

@@ -1,4 +1,5 @@
 /* Turns given events into records. */
+#include "base/hash.h"
 #include "trace/import/state.h"
 #include "trace/json_numbers.h"
 
@@ -123,7 +124,13 @@ static bool store_with_id(struct import *import, const struct import_event *even
 {
     struct detail id = {"id", DETAIL_INTEGER, true, .integer = event->id.number};
 
-    if (event->id.text)
+    /* A number can be salted in place. */
+    if (is_legacy_async(event->phase) && event->id_is_local)
+        id.integer =
+            (int64_t)(hash_add(hash_add(0, number_of(&event->pid)), number_of(&event->id)) >> 11);
+    else if (is_legacy_async(event->phase))
+        id.integer = (int64_t)number_of(&event->id);
+    else if (event->id.text)
         id = (struct detail){"id", DETAIL_STRING, true, .text = event->id.text,
                              .length = strlen(event->id.text)};
     return store_with(import, event->details, &id, ticket);

@@ -47,4 +47,10 @@ static inline bool record_precedes(const struct record *a, const struct record *
     return a->end_ns != b->end_ns ? a->end_ns > b->end_ns : a->order < b->order;
 }
 
+/* The phases of Chrome's older async events. They pass through, with their id as a field. */
+static inline bool is_legacy_async(int phase)
+{
+    return phase == 'S' || phase == 'T' || phase == 'p' || phase == 'F';
+}
+
 #endif

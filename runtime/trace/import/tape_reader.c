@@ -56,6 +56,21 @@ static uint64_t salted_flow(struct reading *reading, const struct event *flow, u
     return (salt << FLOW_SITE_BITS | number) << FLOW_ID_BITS | flow->flow;
 }
 
+/* Viewers pair these across processes, so equal ids of different files would be one operation. */
+static void salt_legacy_id(struct details *details, uint64_t salt)
+{
+    struct detail detail;
+
+    for (size_t end = 0; details_next(details, &end, &detail);) {
+        if (!detail.is_field || detail.type != DETAIL_INTEGER || strcmp(detail.key, "id") != 0)
+            continue;
+        uint64_t id =
+            hash_add(hash_add(0, salt), (uint64_t)detail.integer) >> (64 - HASHED_FLOW_BIT);
+
+        memcpy(details->bytes + end - sizeof id, &id, sizeof id);
+    }
+}
+
 /* The buffer may move only while nothing points into it. */
 static bool has_room(const struct reading *reading, uint64_t ticket)
 {
@@ -95,6 +110,8 @@ static size_t read_batch(struct tape_reader *self, struct event *events, size_t 
             event->sent_ns = shifted(event->sent_ns, self->offset_ns);
         if (event->kind == EVENT_FLOW && self->flow_salt)
             event->flow = salted_flow(reading, event, self->flow_salt);
+        if (event->kind == EVENT_OTHER && ticket && self->flow_salt && is_legacy_async(event->tag))
+            salt_legacy_id((struct details *)event->details, self->flow_salt);
         reading->cursor.at += sizeof *event;
         event++;
     }

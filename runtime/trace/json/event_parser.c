@@ -287,6 +287,10 @@ static void take_fields_of_phase(struct parser *parser, struct import_event *eve
     case 'b':
     case 'n':
     case 'e':
+    case 'S':
+    case 'T':
+    case 'p':
+    case 'F':
         take_id(parser, event);
         break;
     default:
