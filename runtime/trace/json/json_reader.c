@@ -217,7 +217,7 @@ static void read_text(struct reading *reading)
             read_events(reading);
             reading->has_event_list |=
                 faults == reading->findings->skipped.count && !reading->findings->cut.reason;
-        } else if (reading_is_at_event(reading, window->at) || !strncmp(window->at, "{\"ph\"", 5)) {
+        } else if (reading_is_at_event(reading) || !strncmp(window->at, "{\"ph\"", 5)) {
             read_events(reading);
         } else if (*window->at == '{') {
             window->at++;

@@ -39,6 +39,7 @@ struct json_findings {
     struct json_faults repaired, skipped;
     /* Its reason is NULL unless the text ends early. An array need not be closed. */
     struct json_fault cut;
+    uint64_t scanned_in_vain; /* bytes; what the faults have cost */
 };
 
 enum json_outcome {

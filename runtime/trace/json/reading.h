@@ -6,6 +6,19 @@
 #include "trace/json/json_reader.h"
 #include "trace/json/window.h"
 
+/* Bytes that were scanned in vain. */
+struct waste {
+    uint64_t free, limited; /* by scans that could go any length, and by the others */
+};
+
+enum waste_kind {
+    WASTE_IN_ATTEMPTS,
+    WASTE_IN_DOUBT,
+    WASTE_IN_LIKELY_EVENTS,
+    WASTE_IN_OTHER_OBJECTS,
+    WASTE_KINDS
+};
+
 struct reading {
     struct text_window window;
     struct scanner scanner;
@@ -13,7 +26,8 @@ struct reading {
     size_t sink_size;
     struct parsed_event parsed;
     size_t value_size; /* of a top-level value, which is in the second sink */
-    uint64_t bytes_doubted_in_vain;
+    struct waste wastes[WASTE_KINDS];
+    uint64_t no_phase_until; /* as an offset */
 
     struct json_handler handler;
     struct json_findings *findings;
@@ -36,8 +50,8 @@ const char *reading_scan_event(struct reading *reading, const char *at);
  * It does not move on. After NULL, the scanner names the failure. */
 const char *reading_attempt(struct reading *reading, scan_function *scan);
 
-/* Whether an event starts at `at`, as far as the window shows. */
-bool reading_is_at_event(struct reading *reading, const char *at);
+/* Whether an event stands at the window's start, as far as the window shows. */
+bool reading_is_at_event(struct reading *reading);
 
 /* These move past something that cannot be scanned. False if the text ends in it. */
 bool reading_skip_event(struct reading *reading);

@@ -24,6 +24,7 @@ struct sequence {
     struct known_clock clocks[4];
     struct map interned; /* to 1 more than an offset in `texts` */
     text_buffer texts;
+    ARRAY(size_t) entered_tracks; /* on which it may have open slices */
 };
 
 struct known_track {
@@ -37,6 +38,7 @@ struct known_track {
     double total;
     /* Of our own threads: what has to be closed if a piece is lost. */
     uint64_t sequence, depth;
+    bool is_listed; /* among that sequence's entered tracks */
     int64_t latest_ns;
 };
 
@@ -117,7 +119,7 @@ struct known_track *track_of(struct decoder *decoder, uint64_t uuid);
 void read_track(struct decoder *decoder, struct bytes packet, struct bytes descriptor);
 /* Sets the pid and the tid. It may use the details for an event of its own. */
 void place_on_track(struct decoder *decoder, struct known_track *track, struct import_event *event);
-/* Ends the open slices of the sequence's threads, whose real ends may be lost. */
+/* Ends the open slices of the sequence at hand, whose real ends may be lost. */
 void end_open_slices(struct decoder *decoder, uint64_t sequence);
 
 /* flow_reader.c */

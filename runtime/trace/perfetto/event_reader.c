@@ -155,11 +155,16 @@ static bool read_counter(struct decoder *decoder, struct known_track *track,
 }
 
 /* False for an end whose begin lay in a lost piece. */
-static bool follow_nesting(struct known_track *track, const struct event_packet *packet, char phase)
+static bool follow_nesting(struct decoder *decoder, struct known_track *track,
+                           const struct event_packet *packet, char phase)
 {
     if (phase == 'E' && !track->depth)
         return false;
     track->depth += (uint64_t)((phase == 'B') - (phase == 'E'));
+    if (!track->is_listed || track->sequence != packet->sequence)
+        decoder_check(decoder, ARRAY_PUSH(decoder->sequence->entered_tracks,
+                                          (size_t)(track - decoder->tracks.items)));
+    track->is_listed = true;
     track->sequence = packet->sequence;
     track->latest_ns = MAX(track->latest_ns, packet->time_ns);
     return true;
@@ -191,7 +196,7 @@ bool read_track_event(struct decoder *decoder, const struct event_packet *packet
     }
 
     struct known_track *track = track_of(decoder, outline.track);
-    if (!track || (is_ours && !follow_nesting(track, packet, event->phase)))
+    if (!track || (is_ours && !follow_nesting(decoder, track, packet, event->phase)))
         return true;
     place_on_track(decoder, track, event);
     decoder->details.count = 0;

@@ -212,8 +212,10 @@ static void read_packets(struct reading *reading)
 
 static void free_decoder(struct decoder *decoder)
 {
-    for (size_t i = 0; i < decoder->sequences.count; i++)
+    for (size_t i = 0; i < decoder->sequences.count; i++) {
         clear_sequence(&decoder->sequences.items[i]);
+        ARRAY_FREE(decoder->sequences.items[i].entered_tracks);
+    }
     for (size_t i = 0; i < decoder->tracks.count; i++) {
         free(decoder->tracks.items[i].name);
         free(decoder->tracks.items[i].pid_text);

@@ -20,7 +20,8 @@ static size_t unused_size(const struct packet_source *packets)
  * there, since `size` may come from damage. */
 static struct bytes look_ahead(struct packet_source *packets, size_t size)
 {
-    if (unused_size(packets) < size && packets->used) {
+    /* Moving no more than was used keeps the time linear. */
+    if (unused_size(packets) < size && packets->used && packets->used >= unused_size(packets)) {
         memmove(packets->window.items, packets->window.items + packets->used, unused_size(packets));
         packets->window.count -= packets->used;
         packets->dropped += packets->used;
@@ -120,6 +121,13 @@ static enum packet_result salvage(struct packet_source *packets, struct bytes ah
     return PACKET_CUT;
 }
 
+/* Of the packet at hand. Where an earlier one has failed, a length that spans one of our frames is
+ * not believed, or the same bytes would be examined again and again. */
+static bool swallows_frame(const struct packet_source *packets, struct bytes whole)
+{
+    return packets->offset < packets->doubted_until && find_frame(whole, 1) < whole.size;
+}
+
 /* The packet is absent if it was a compressed one. */
 static enum packet_result next_outer(struct packet_source *packets, struct bytes *packet)
 {
@@ -143,10 +151,13 @@ static enum packet_result next_outer(struct packet_source *packets, struct bytes
         return salvage(packets, ahead);
     *packet = (struct bytes){ahead.at + head_size, size};
     bool is_intact =
+        !swallows_frame(packets, (struct bytes){ahead.at, head_size + size}) &&
         is_well_formed(*packet, &compressed) &&
         (compressed.at ? inflate_packets(packets, compressed) : !is_misnamed_frame(ahead));
-    if (!is_intact)
+    if (!is_intact) {
         packets->inner.size = 0;
+        packets->doubted_until = MAX(packets->doubted_until, packets->offset + head_size + size);
+    }
     /* Its length may be what is wrong with it. */
     if (!is_intact && (packets->has_frames || !packets->offset))
         return skip_damage(packets);

@@ -25,7 +25,8 @@ struct packet_source {
     ARRAY(unsigned char) window, inflated;
     size_t used;
     uint64_t dropped;
-    struct bytes inner; /* what is left of `inflated` */
+    uint64_t doubted_until; /* the furthest end that a damaged packet has claimed */
+    struct bytes inner;     /* what is left of `inflated` */
     bool has_frames, is_salvaging;
 };
 

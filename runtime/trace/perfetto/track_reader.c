@@ -182,9 +182,11 @@ void read_track(struct decoder *decoder, struct bytes packet, struct bytes descr
 
 void end_open_slices(struct decoder *decoder, uint64_t sequence)
 {
-    for (size_t i = 0; i < decoder->tracks.count; i++) {
-        struct known_track *track = &decoder->tracks.items[i];
+    for (size_t i = 0; i < decoder->sequence->entered_tracks.count; i++) {
+        struct known_track *track =
+            &decoder->tracks.items[decoder->sequence->entered_tracks.items[i]];
 
+        track->is_listed &= track->sequence != sequence;
         for (; track->sequence == sequence && track->depth; track->depth--) {
             struct import_event end = {.phase = 'E', .time_ns = track->latest_ns};
 
@@ -197,4 +199,5 @@ void end_open_slices(struct decoder *decoder, uint64_t sequence)
             decoder_emit(decoder, &end);
         }
     }
+    decoder->sequence->entered_tracks.count = 0;
 }
