@@ -83,7 +83,7 @@ static reader_list import_trace(int fd, const struct format *format)
     import_space_release(space);
     lseek(fd, 0, SEEK_SET);
     if (format->format == FORMAT_PERFETTO)
-        CHECK(perfetto_read(fd, "trace", import, error));
+        CHECK(perfetto_read(fd, "trace", import, NULL, error));
     else
         CHECK(json_read_file(fd, &handler, &findings) == JSON_READ && json_is_flawless(&findings));
     if (CHECK(import_finish(import, &readers, error))) {

@@ -53,13 +53,14 @@ static bool name_sources(struct process *process, const struct part *parts, size
 /* So that they survive in a native trace, as far as they fit. */
 static void keep_keys(struct process *process, const struct part *part)
 {
-    const struct trace_file *file = part->file;
+    struct trace_file *file = part->file;
 
     if (file->is_native || part->reader != file->readers.items)
         return;
     for (size_t i = 0; i < file->keys.count; i++)
-        if (process->facts.count + strlen(file->keys.items[i].value) < DETAILS_SIZE_LIMIT / 2)
-            add_json_fact(process, file->keys.items[i].key, file->keys.items[i].value, true);
+        file->has_oversize_keys |=
+            process->facts.count + strlen(file->keys.items[i].value) >= DETAILS_SIZE_LIMIT / 2 ||
+            !add_json_fact(process, file->keys.items[i].key, file->keys.items[i].value, true);
 }
 
 static void add_label(struct rank_outcome *outcome, const struct label *label)

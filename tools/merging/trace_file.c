@@ -156,6 +156,14 @@ static bool read_json(struct loading *loading, char error[ERROR_SIZE])
     return outcome != JSON_NO_TRACE;
 }
 
+static bool read_perfetto(struct loading *loading, char error[ERROR_SIZE])
+{
+    struct json_handler keys = {.context = loading, .key = take_key};
+
+    return perfetto_read(loading->file->fd, loading->file->path, loading->import, &keys, error) &&
+           !loading->out_of_memory;
+}
+
 static bool load_imported(struct loading *loading, struct import_space *space,
                           enum file_format format, char error[ERROR_SIZE])
 {
@@ -164,8 +172,7 @@ static bool load_imported(struct loading *loading, struct import_space *space,
     snprintf(error, ERROR_SIZE, OUT_OF_MEMORY);
     if (!(loading->import = import_new_in(space)))
         return false;
-    if (!(format == FILE_JSON ? read_json(loading, error)
-                              : perfetto_read(file->fd, file->path, loading->import, error))) {
+    if (!(format == FILE_JSON ? read_json(loading, error) : read_perfetto(loading, error))) {
         import_free(loading->import);
         return false;
     }

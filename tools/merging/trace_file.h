@@ -44,6 +44,7 @@ struct trace_file {
     struct json_findings findings;
     struct import_totals totals;
     ARRAY(struct top_level_key) keys;
+    bool has_oversize_keys; /* for a native trace; joining finds that out */
     struct collectives collectives;
     int64_t first_ns, last_ns; /* as the readers give them */
     bool has_anchor;

@@ -67,10 +67,10 @@ static const char *scan_into_second_sink(struct reading *reading, const char *at
     return at;
 }
 
-static void describe(struct reading *reading, const char *value, size_t size)
+static void describe(struct reading *reading, char *value, size_t size)
 {
     if (*value == '{' && reading->handler.description)
-        reading->is_stopped = !reading->handler.description(reading->handler.context, value, size);
+        reading->is_stopped = !json_hand_on_description(&reading->handler, value, size);
 }
 
 /* The array form has no other place for what is no event. */

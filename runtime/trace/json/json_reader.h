@@ -61,4 +61,9 @@ enum json_outcome json_read_file(int fd, const struct json_handler *handler,
 enum json_outcome json_read_text(const char *text, size_t size, const struct json_handler *handler,
                                  struct json_findings *findings);
 
+/* Takes an object in the form of a handler's values, and changes it. The top-level keys that it
+ * holds go to the handler's `key`, and the rest to its `description`. False if the reading stops.
+ */
+bool json_hand_on_description(const struct json_handler *handler, char *text, size_t size);
+
 #endif

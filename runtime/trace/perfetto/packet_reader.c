@@ -185,7 +185,7 @@ static void hand_on_description(struct reading *reading)
         note_cut(reading, "the description of the run is missing");
     else if (handler->description && !decoder->is_stopped)
         decoder->is_stopped =
-            !handler->description(handler->context, decoder->json.items, decoder->json.count);
+            !json_hand_on_description(handler, decoder->json.items, decoder->json.count);
 }
 
 static void read_packets(struct reading *reading)

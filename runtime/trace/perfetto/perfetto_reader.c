@@ -41,14 +41,26 @@ bool perfetto_is_trace(const void *start, size_t size)
            (*rest.at == (TRACE_PACKET << 3 | WIRE_BYTES) && (rest.size < 2 || rest.at[1]));
 }
 
-static bool add_event(void *import, struct import_event *event)
+struct takers {
+    struct import *import;
+    const struct json_handler *keys;
+};
+
+static bool add_event(void *takers, struct import_event *event)
 {
-    return import_add(import, event);
+    return import_add(((struct takers *)takers)->import, event);
 }
 
-static bool add_description(void *import, const char *value, size_t size)
+static bool add_description(void *takers, const char *value, size_t size)
 {
-    return import_describe(import, value, size);
+    return import_describe(((struct takers *)takers)->import, value, size);
+}
+
+static bool add_key(void *takers, const char *key, const char *value, size_t size)
+{
+    const struct json_handler *keys = ((struct takers *)takers)->keys;
+
+    return !keys || keys->key(keys->context, key, value, size);
 }
 
 static void report(const struct perfetto_findings *findings, const char *path,
@@ -73,9 +85,11 @@ static void report(const struct perfetto_findings *findings, const char *path,
                path, counted(findings->thinned, "event").text);
 }
 
-bool perfetto_read(int fd, const char *path, struct import *import, char error[ERROR_SIZE])
+bool perfetto_read(int fd, const char *path, struct import *import, const struct json_handler *keys,
+                   char error[ERROR_SIZE])
 {
-    struct json_handler handler = {import, add_event, add_description, NULL};
+    struct json_handler handler = {&(struct takers){import, keys}, add_event, add_description,
+                                   add_key};
     struct perfetto_findings findings;
 
     lseek(fd, 0, SEEK_SET);

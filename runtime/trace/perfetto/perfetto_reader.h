@@ -14,8 +14,10 @@ bool perfetto_is_trace(const void *start, size_t size);
 
 /* Reads the file from its start; it may be gzipped. What is damaged, cut short or no track event is
  * left out, with a notice that names `path`. False if nothing can be read. The import stays the
- * caller's, and a failure of its own is left for import_finish() to name. */
-bool perfetto_read(int fd, const char *path, struct import *import, char error[ERROR_SIZE]);
+ * caller's, and a failure of its own is left for import_finish() to name. Of `keys`, which may be
+ * NULL, only `key` is called. */
+bool perfetto_read(int fd, const char *path, struct import *import, const struct json_handler *keys,
+                   char error[ERROR_SIZE]);
 
 struct perfetto_findings {
     uint64_t events;        /* that were handed on */
@@ -28,8 +30,7 @@ struct perfetto_findings {
     uint64_t newer_version; /* if not 0, a later rankweave wrote it, and nothing was read */
 };
 
-/* What perfetto_read() is made of. It reads from where the file stands, prints nothing, and never
- * calls the handler's `key`. */
+/* What perfetto_read() is made of. It reads from where the file stands, and prints nothing. */
 enum json_outcome perfetto_scan(int fd, const struct json_handler *handler,
                                 struct perfetto_findings *findings);
 

@@ -2,6 +2,7 @@
 
 #include "trace/pipeline/description.h"
 #include "trace/pipeline/timeline.h"
+#include "trace/write/source_keys.h"
 
 #include <string.h>
 
@@ -164,6 +165,23 @@ static void collect_list(struct collector *collector, const char *opening,
     ARRAY_FREE(parcels);
 }
 
+static void add_source_keys(struct collector *collector)
+{
+    const char *top_level = collector->job->input->top_level_members ?: "";
+    const char *metadata = collector->job->input->metadata_members ?: "";
+
+    if (!*top_level && !*metadata)
+        return;
+    add_string(collector, SOURCE_KEYS_MEMBER "{");
+    if (*metadata) {
+        add_string(collector, "\"metadata\":{");
+        add_string(collector, metadata + 1);
+        add_string(collector, "}");
+    }
+    add_string(collector, top_level + !*metadata);
+    add_string(collector, "}");
+}
+
 void collect_description(struct collector *collector, const struct summary *summary)
 {
     struct job *job = collector->job;
@@ -180,6 +198,8 @@ void collect_description(struct collector *collector, const struct summary *summ
     ARRAY_FREE(run);
     collect_list(collector, ",\n\"ranks\":[", describe_rank);
     collect_list(collector, ",\n\"communicators\":[", describe_comms);
+    if (!writer->keeps_other_members)
+        add_source_keys(collector);
     add_string(collector, "}");
     if (writer->keeps_other_members) {
         add_string(collector, job->input->metadata_members ?: "");
