@@ -15,6 +15,7 @@ add_executable(rankweave-cli
     offline.c
     option_values.c
     options.c
+    output_guard.c
     preload.c
     query.c
     question.c

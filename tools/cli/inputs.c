@@ -79,7 +79,7 @@ static bool add_folder(struct inputs *inputs, const char *folder)
     return added;
 }
 
-static bool is_spool(const char *path)
+bool is_spool(const char *path)
 {
     char error[ERROR_SIZE], start[sizeof SPOOL_MAGIC - 1];
     int fd = open_regular_file(path, error);

@@ -41,6 +41,9 @@ extern const struct command_option input_options[];
 /* Returns NULL, or what is wrong with the value. */
 const char *inputs_take_option(struct inputs *inputs, enum input_option option, const char *value);
 
+/* By its content, or by its name if that says nothing. */
+bool is_spool(const char *path);
+
 /* Takes `inputs` zeroed but for its options. A file that cannot be read is named and skipped.
  * False, with a message, if nothing is left. */
 bool inputs_open(struct inputs *inputs, char *const *names, int count);

@@ -1,13 +1,16 @@
 /* `rankweave merge`: spools or traces in, all or part of them out. */
 #include "base/files.h"
+#include "base/output_path.h"
 #include "base/settings.h"
 #include "cli/merge_summary.h"
 #include "cli/offline.h"
 #include "cli/option_values.h"
 #include "cli/options.h"
+#include "cli/output_guard.h"
 #include "cli/spool_nccl.h"
 #include "merging/top_level_keys.h"
 #include "trace/wording.h"
+#include "trace/write/source_keys.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -16,6 +19,8 @@
 struct merge {
     struct inputs inputs;
     struct pipeline_input request;
+    const struct words *words;
+    struct named_output output;
     bool keeps_going, prints_json;
 };
 
@@ -40,8 +45,13 @@ static const char *take_option(void *context, int option, const char *value)
 
     switch (option) {
     case 'o':
-        request->output_path = value;
-        return output_name_problem(value);
+        request->output_path = merge->inputs.traces.options.output_path = value;
+        name_output(&merge->output, value, merge->words);
+        /* The likes of /dev/stdout have no ending to choose by. */
+        request->format = format_of_name(value, NULL)
+                              ?: output_path_is_stream(value) ? FORMAT_JSON
+                                                              : FORMAT_NONE;
+        return request->format ? NULL : output_name_problem(value);
     case 'l':
         request->layout = value;
         return strlen(value) >= SETTING_TEXT_SIZE ? "it is too long" : layout_problem(value);
@@ -84,8 +94,7 @@ static int read_options(struct words *words, struct merge *merge)
         return reject_lack(&merge_command, "an input");
     if (selection->to_ns && selection->to_ns <= selection->from_ns)
         notice("--to must be later than --from");
-    else if ((request->as_array || request->sglang_pids) && request->output_path &&
-             format_of_name(request->output_path, NULL) > FORMAT_JSON_GZIP)
+    else if ((request->as_array || request->sglang_pids) && request->format > FORMAT_JSON_GZIP)
         notice("--%s is only for .json and .json.gz", request->as_array ? "array" : "sglang-pids");
     else
         return KEEP_GOING;
@@ -102,7 +111,8 @@ static bool selects_a_rank(const struct inputs *inputs, const struct selection *
 }
 
 /* SGLang's users look for the trace beside its sources. */
-static void name_output(const struct inputs *inputs, const char *source, char path[PATH_MAX])
+static void choose_default_name(const struct inputs *inputs, const char *source,
+                                char path[PATH_MAX])
 {
     const char *id = inputs->traces.options.profile_id ? inputs->traces.id
                                                        : inputs->ranks.items[0].reader->process.id;
@@ -119,43 +129,49 @@ static void name_output(const struct inputs *inputs, const char *source, char pa
         *slash = '_';
 }
 
-static bool spares_inputs(const struct inputs *inputs, const char *output_path)
+static void pass_on_keys(const struct trace_set *set, const struct merged_keys *keys,
+                         struct pipeline_input *request)
 {
-    struct stat output, input;
+    bool fit = true;
 
-    if (stat(output_path, &output) != 0)
-        return true;
-    FOR_EACH_FILE (&inputs->traces, file) {
-        if (stat(file->path, &input) == 0 && input.st_dev == output.st_dev &&
-            input.st_ino == output.st_ino) {
-            notice("the output would replace the input %s; name another with -o", file->path);
-            return false;
-        }
+    if (request->format == FORMAT_NATIVE) {
+        FOR_EACH_FILE (set, file)
+            fit &= !file->has_oversize_keys;
+    } else if (request->format == FORMAT_PERFETTO || request->as_array) {
+        fit = strlen(keys->top_level ?: "") + strlen(keys->metadata ?: "") <= SOURCE_KEYS_LIMIT;
     }
-    return true;
+    if (!fit) {
+        notice("left out top-level keys that are too large for this format; a JSON object, "
+               "without --array, keeps all");
+        return;
+    }
+    request->top_level_members = keys->top_level;
+    request->metadata_members = keys->metadata;
 }
 
 static bool write_trace(struct merge *merge, const char *source)
 {
     struct pipeline_input request = merge->request;
     struct inputs *inputs = &merge->inputs;
-    char default_output[PATH_MAX];
+    char default_output[PATH_MAX], written_path[PATH_MAX];
     struct merged_keys keys;
     struct summary summary;
 
     if (!request.output_path) {
-        name_output(inputs, source, default_output);
+        choose_default_name(inputs, source, default_output);
         request.output_path = default_output;
+        request.keeps_existing = true;
     }
-    if (!selects_a_rank(inputs, &request.selection) || !spares_inputs(inputs, request.output_path))
+    if (!selects_a_rank(inputs, &request.selection) || !spares_inputs(&merge->output, inputs))
         return false;
     bool written = merge_keys(&inputs->traces, &keys) || out_of_memory();
 
-    request.top_level_members = keys.top_level;
-    request.metadata_members = keys.metadata;
+    request.written_path = written_path;
+    pass_on_keys(&inputs->traces, &keys, &request);
     written = written && run_offline(inputs, request, &summary);
-    struct merge_result result = {inputs, &summary, request.output_path, source, keys.device_count};
+    struct merge_result result = {inputs, &summary, written_path, source, keys.device_count};
 
+    keep_printing_out_of(request.output_path);
     merged_keys_free(&keys);
     if (!written || (merge->prints_json && !print_merge_json(&result)))
         return false;
@@ -172,11 +188,12 @@ static bool write_trace(struct merge *merge, const char *source)
 
 static int merge_inputs(struct words words)
 {
-    struct merge merge = {0};
+    struct merge merge = {.words = &words, .output = {.option = "-o", .is_trace = true}};
     int status = read_options(&words, &merge);
 
     if (status == KEEP_GOING)
-        status = inputs_open(&merge.inputs, words.items, words.count) &&
+        status = may_write(&merge.output, &words) &&
+                         inputs_open(&merge.inputs, words.items, words.count) &&
                          write_trace(&merge, words.items[0])
                      ? EXIT_SUCCESS
                      : EXIT_FAILURE;

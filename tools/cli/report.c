@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "cli/option_values.h"
 #include "cli/options.h"
+#include "cli/output_guard.h"
 #include "cli/run_opening.h"
 #include "html/html_report.h"
 #include "trace/write/json_values.h"
@@ -13,7 +14,9 @@
 struct request {
     struct inputs inputs;
     struct report_options options;
-    const char *layout, *html_path;
+    const struct words *words;
+    struct named_output page;
+    const char *layout;
     double most_wait, most_saving; /* percentages, or negative */
     bool as_json;
 };
@@ -45,7 +48,8 @@ static const char *take_option(void *context, int option, const char *value)
         request->as_json = true;
         return NULL;
     case 'H':
-        request->html_path = value;
+        name_output(&request->page, value, request->words);
+        request->inputs.traces.options.output_path = value;
         request->options.has_heat_map = true;
         return *value ? NULL : "it is empty";
     case 'l':
@@ -93,7 +97,8 @@ static bool show(const struct run *run, const struct request *request)
 
     if (!report)
         return false;
-    bool written = !request->html_path || html_report_write(report, request->html_path);
+    bool written = !request->page.path || html_report_write(report, request->page.path);
+    keep_printing_out_of(request->page.path);
     json_object_del(report, "heat");
     if (request->as_json) {
         json_dump_callback(report, print_unlocked, stdout,
@@ -111,17 +116,20 @@ static bool show(const struct run *run, const struct request *request)
 
 static int report_on_inputs(struct words words)
 {
-    struct request request = {.most_wait = -1, .most_saving = -1};
+    struct request request = {
+        .words = &words, .page = {.option = "--html"}, .most_wait = -1, .most_saving = -1};
     struct run run = {0};
     int status = options_read(&report_command, &words, take_option, &request);
 
     if (status == KEEP_GOING && !words.count)
         status = reject_lack(&report_command, "an input");
     if (status == KEEP_GOING)
-        status = open_run(&run, &request.inputs, words.items, words.count, request.layout) &&
-                         show(&run, &request)
-                     ? EXIT_SUCCESS
-                     : EXIT_FAILURE;
+        status =
+            may_write(&request.page, &words) &&
+                    open_run(&run, &request.inputs, words.items, words.count, request.layout) &&
+                    spares_inputs(&request.page, &request.inputs) && show(&run, &request)
+                ? EXIT_SUCCESS
+                : EXIT_FAILURE;
     inputs_close(&request.inputs);
     ARRAY_FREE(run.ranks);
     ARRAY_FREE(request.options.communication_patterns);

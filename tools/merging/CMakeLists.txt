@@ -1,5 +1,6 @@
 add_library(rankweave_merging STATIC
     alignment.c
+    authorship.c
     captures.c
     collective_fit.c
     collectives.c

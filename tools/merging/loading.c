@@ -76,11 +76,17 @@ static bool load_all(struct trace_set *set)
 
 static bool is_merged_output(const struct trace_file *file)
 {
-    struct detail found;
+    return !file->was_named && trace_file_is_merged(file);
+}
 
-    return !file->was_named && file->is_ours && file->readers.count &&
-           details_find(details_in(&file->readers.items[0]->process.facts), SOURCE_FILES_FACT,
-                        &found);
+static bool is_earlier_result(const struct trace_set *set, const struct trace_file *file)
+{
+    if (!is_merged_output(file))
+        return false;
+    FOR_EACH_FILE (set, other)
+        if (other->readers.count && !is_merged_output(other))
+            return true;
+    return false;
 }
 
 /* Folders also hold settings, results and what we wrote earlier. */
@@ -94,15 +100,10 @@ static bool is_bystander(const struct trace_set *set, const struct trace_file *f
         notice("leaving out %s, which is no trace", file->path);
         return true;
     }
-    if (!is_merged_output(file))
+    if (!is_earlier_result(set, file))
         return false;
-    FOR_EACH_FILE (set, other) {
-        if (other->readers.count && !is_merged_output(other)) {
-            notice("leaving out %s, which is the result of an earlier merge", file->path);
-            return true;
-        }
-    }
-    return false;
+    notice("leaving out %s, which is the result of an earlier merge", file->path);
+    return true;
 }
 
 bool load_files(struct trace_set *set)
@@ -111,6 +112,9 @@ bool load_files(struct trace_set *set)
 
     if (!load_all(set))
         return false;
+    FOR_EACH_FILE (set, file)
+        if (is_earlier_result(set, file) && is_same_file(set->options.output_path, file->path))
+            set->holds_output = false;
     trace_set_drop(set, is_bystander);
     if (!ARRAY_RESERVE(set->unreadable, set->files.count))
         return out_of_memory();

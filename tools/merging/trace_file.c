@@ -1,6 +1,7 @@
 #include "merging/trace_file.h"
 
 #include "base/files.h"
+#include "merging/statements.h"
 #include "trace/json/window.h"
 #include "trace/native/native_reader.h"
 #include "trace/parallel.h"
@@ -40,6 +41,14 @@ int open_regular_file(const char *path, char error[ERROR_SIZE])
     if (fd >= 0)
         close(fd);
     return -1;
+}
+
+bool is_same_file(const char *path, const char *other)
+{
+    struct stat a, b;
+
+    return path && stat(path, &a) == 0 && S_ISREG(a.st_mode) && stat(other, &b) == 0 &&
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
 static enum file_format format_of_start(const char *start, size_t size, bool is_gzip)
@@ -86,6 +95,15 @@ enum file_format file_format_of(const char *path, bool *starts_like_ours)
         close(fd);
     }
     return format;
+}
+
+bool trace_file_is_merged(const struct trace_file *file)
+{
+    struct detail found;
+
+    return file->is_ours && file->readers.count &&
+           details_find(details_in(&file->readers.items[0]->process.facts), SOURCE_FILES_FACT,
+                        &found);
 }
 
 const char *trace_file_key(const struct trace_file *file, const char *key)

@@ -66,6 +66,8 @@ struct trace_file {
 
 /* By content. Also tells whether a JSON trace starts as rankweave starts its own. */
 enum file_format file_format_of(const char *path, bool *starts_like_ours);
+/* Whether both lead to one regular file. `path` may be NULL. */
+bool is_same_file(const char *path, const char *other);
 /* -1, with the reason, for anything else. */
 int open_regular_file(const char *path, char error[ERROR_SIZE]);
 
@@ -74,6 +76,8 @@ void trace_file_load(struct trace_file *file, struct import_space *space,
                      atomic_uint_fast64_t *bytes_done);
 /* Names its faults. False if some of it was lost, other than single events. */
 bool trace_file_report(const struct trace_file *file);
+/* Whether a merge has made it of other trace files. */
+bool trace_file_is_merged(const struct trace_file *file);
 /* NULL if it has none. */
 const char *trace_file_key(const struct trace_file *file, const char *key);
 /* A NUL follows the value. False when memory runs out. */

@@ -11,6 +11,7 @@ struct trace_file *trace_set_add(struct trace_set *set, const char *path, bool w
 {
     struct trace_file *file = malloc(sizeof *file);
 
+    set->holds_output |= is_same_file(set->options.output_path, path);
     if (file) {
         *file = (struct trace_file){
             .path = strdup(path), .fd = -1, .was_named = was_named, .name = file_name_parse(path)};

@@ -17,6 +17,7 @@ struct trace_options {
     const char *capture; /* only files that have this in their name or their folder's */
     bool mixes_captures;
     enum align_choice align;
+    const char *output_path; /* for `holds_output` */
 };
 
 struct trace_rank {
@@ -30,6 +31,7 @@ struct trace_set {
     ARRAY(struct trace_file *) files; /* once it is open: those in use, ours first, then by rank */
     ARRAY(struct trace_file *) unreadable;
     bool is_intact;
+    bool holds_output; /* it was added, and is not left out as the result of an earlier merge */
 
     ARRAY(struct trace_rank) ranks; /* in order; the caller takes the readers over */
     int32_t world_size;

@@ -1,0 +1,107 @@
+"""No output replaces an input, nor a file that was meant as one."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from support.build import RANKWEAVE
+from support.foreign import kineto_trace, write
+from support.jobs import rankweave, run
+from support.scripted import answers, script
+
+each_command = pytest.mark.parametrize("command", ["merge -o", "report --html"])
+
+
+def shell(line, **how):
+    return run(["sh", "-c", f'"$0" {line}', RANKWEAVE], **how)
+
+
+def contents():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+def assert_refused(line):
+    before = contents()
+    result = shell(line, status=None)
+    assert result.returncode and ("would replace" in result.stderr or "needs" in result.stderr)
+    assert contents() == before
+
+
+def write_ranks(count, folder="."):
+    for rank in range(count):
+        write(f"{folder}/rank{rank}.json", kineto_trace(rank, count))
+
+
+@each_command
+def test_an_input_under_any_name(command):
+    write_ranks(1)
+    rankweave("merge", "rank0.json", "-o", "ours.json")
+    Path("soft.json").symlink_to("ours.json")
+    os.link("ours.json", "hard.json")
+    for output in ("ours.json", "./soft.json", "hard.json"):
+        assert_refused(f"{command} {output} ours.json")
+        assert_refused(f"{command} ours.json {output}")
+    Path("stdout.json").symlink_to("/proc/self/fd/1")
+    assert_refused(f"{command} stdout.json ours.json >>ours.json")
+
+
+@each_command
+def test_the_files_of_a_folder(command):
+    write_ranks(2, "in")
+    write("in/config.json", {"layers": 4})
+    write("in/rank2.json", "cut sho")
+    answers("enable=in/own.json span=a")
+    for name in ("rank0", "config", "rank2", "own"):
+        assert_refused(f"{command} in/{name}.json in")
+        assert_refused(f"{command} in/{name}.json in --capture rank1")
+
+
+@each_command
+def test_a_spool(command):
+    run(script("enable=t.json span=a die"), status=-9)
+    Path("link.json").symlink_to(next(Path().rglob("*.rwspool")))
+    assert_refused(f"{command} link.json t.json.spool")
+
+
+@each_command
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_a_forgotten_name(command, count):
+    write_ranks(count)
+    assert_refused(f"{command} rank*.json")
+    write("other/x.json", kineto_trace())
+    assert_refused(f"{command} rank*.json other")
+    write("config.json", {"layers": 4})
+    assert_refused(f"{command} *.json")
+    write("rank0.json", "")
+    assert_refused(f"{command} rank*.json")
+
+
+@each_command
+@pytest.mark.parametrize("ending", [".json", ".json.gz", ".pftrace", ".rwv"])
+def test_a_forgotten_name_before_our_own_traces(command, ending):
+    for name in ("baseline", "tuned"):
+        answers(f"enable={name}{ending} span=a")
+    assert_refused(f"{command} *{ending}")
+    for piece in (1, 2):
+        rankweave("merge", f"tuned{ending}", "-o", f"piece{piece}{ending}")
+    assert_refused(f"{command} piece*{ending}")
+
+
+@pytest.mark.parametrize("ending", [".json", ".json.gz", ".pftrace", ".rwv"])
+def test_a_command_may_replace_what_it_wrote_before(ending):
+    write_ranks(2, "in")
+    answers(f"enable=job1{ending} span=a")
+    run(script("enable=t.json span=a die"), status=-9)
+    for line in [
+        f"merge in -o out{ending}",
+        f"merge in -o in/out{ending}",
+        f"merge -o all{ending} in/rank*.json",
+        f"merge -o cut{ending} job1{ending} --to 1s",
+        f"merge job1{ending} -o job2{ending}",
+        f"merge t.json.spool -o job1{ending}",
+        "report --html a.html in/rank*.json",
+        "report in --html in/r.html",
+    ]:
+        shell(line)
+        shell(line)

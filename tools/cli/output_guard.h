@@ -1,0 +1,28 @@
+/* Keeps a command's output from replacing its input. That includes what was meant as one: in
+ * `-o rank*.json`, the shell makes the first trace the output. */
+#ifndef RANKWEAVE_CLI_OUTPUT_GUARD_H
+#define RANKWEAVE_CLI_OUTPUT_GUARD_H
+
+#include "cli/inputs.h"
+
+struct named_output {
+    const char *option; /* such as "-o" */
+    bool is_trace;
+    const char *path; /* NULL if none was named */
+    const char *next; /* the word after it, or NULL */
+};
+
+/* `path` is the option's value, and `words` are being read. */
+void name_output(struct named_output *output, const char *path, const struct words *words);
+
+/* These are false after a message. */
+
+/* Before the inputs are opened. */
+bool may_write(const struct named_output *output, const struct words *operands);
+/* After they are opened with the output among their options. */
+bool spares_inputs(const struct named_output *output, const struct inputs *inputs);
+
+/* If the output is the standard output, what is printed from now on goes to the standard error. */
+void keep_printing_out_of(const char *path);
+
+#endif
