@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* What we need of the binary interface that the PMIx standard fixes. */
 enum {
@@ -106,7 +107,8 @@ static int put_for(const char *prefix, const void *caller, uint8_t scope, const 
                    struct pmix_value *value)
 {
     publish_once(prefix, caller);
-    if (is_starting_mpi && key && witness_count < WITNESS_LIMIT)
+    /* The launcher has its own values of the keys that PMIx reserves. */
+    if (is_starting_mpi && key && strncmp(key, "pmix", 4) != 0 && witness_count < WITNESS_LIMIT)
         snprintf(witnesses[witness_count++], PMIX_KEY_SIZE, "%s", key);
     put_function *next = (put_function *)find(prefix, "Put", caller);
     return next ? next(scope, key, value) : PMIX_ERR_INIT;

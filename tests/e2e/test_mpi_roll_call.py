@@ -16,6 +16,7 @@ from support.jobs import (
     run,
     under_rankweave,
 )
+from support.toolchain import mpi_has
 from support.traces import Trace
 
 JOB = program("eager_start")
@@ -93,8 +94,8 @@ def test_on_two_hosts(plan, options):
 
 
 def test_an_earlier_program_of_the_launch_does_not_count():
-    if not IS_OPEN_MPI:
-        pytest.skip("MPICH's launcher serves one program")
+    if not IS_OPEN_MPI or not mpi_has("MPI_Session_init"):
+        pytest.skip("only Open MPI 5's launcher serves several programs in turn")
     first = shlex.join(map(str, under_rankweave(JOB, options=["-o", "first.json"])))
     script = f'{first} >/dev/null 2>&1 && exec "$@"'
     result = run([MPIEXEC, "-n", 2, "sh", "-c", script, "sh", *by_plan("t-")], timeout=40)
