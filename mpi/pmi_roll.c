@@ -1,6 +1,6 @@
 #include "mpi/pmi_roll.h"
 
-#include "base/files.h"
+#include "base/compiler.h"
 #include "base/own_thread.h"
 
 #include <errno.h>
@@ -23,7 +23,7 @@ static struct {
     int mpi_flags; /* of that descriptor */
     int client, launcher;
     pthread_t thread;
-    bool is_running, has_failed, has_roll, is_version_2;
+    bool is_running, is_version_2, has_tried_to_publish, is_published, uses_names, has_roll;
     struct roll roll;
     char store[256]; /* the name of the job's keys */
     char reply[MESSAGE_SIZE];
@@ -139,6 +139,43 @@ static enum roll_answer look_up(int rank)
     return strstr(reply, "value=here") ? ROLL_PRESENT : ROLL_ABSENT;
 }
 
+/* Slurm shows a key only after a barrier, and on one host MPICH 5 has none. But it shows a
+ * service's name at once. */
+static bool publish_name(int rank)
+{
+    return !relay.is_version_2 && getenv("PMI_JOBID") && number_in("SLURM_STEP_NUM_NODES") == 1 &&
+           strstr(request("cmd=publish_name service=" ROLL_KEY "-%s-%d port=here\n", relay.store,
+                          rank),
+                  "info=ok");
+}
+
+static enum roll_answer look_up_name(int rank)
+{
+    const char *reply = request("cmd=lookup_name service=" ROLL_KEY "-%s-%d\n", relay.store, rank);
+
+    return strstr(reply, "port=here") ? ROLL_PRESENT : ROLL_ABSENT;
+}
+
+/* A rank that could not publish has been found absent by the others. */
+static void take_roll(roll_look_up *look)
+{
+    int rank = number_in("PMI_RANK"), size = number_in("PMI_SIZE");
+
+    relay.roll = relay.is_published ? roll_take(rank, size, look)
+                                    : (struct roll){rank, size, ROLL_ABSENT, ROLL_ABSENT};
+    relay.has_roll = true;
+}
+
+/* MPICH 5 waits for all ranks in MPI_Init too, but mostly through shared memory. That is as good as
+ * a barrier if the launcher shows keys without one. */
+static void take_roll_without_barrier(void)
+{
+    roll_look_up *look = relay.uses_names ? look_up_name : look_up;
+
+    if (relay.is_published && !relay.is_version_2 && look(number_in("PMI_RANK")) == ROLL_PRESENT)
+        take_roll(look);
+}
+
 /* MPICH 5 also has barriers among some of the ranks. */
 static bool is_barrier_of_all(const char *message)
 {
@@ -151,29 +188,29 @@ static bool is_barrier_of_all(const char *message)
             strncmp(group, "WORLD", 5) == 0);
 }
 
-/* The MPI waits for the barrier's reply meanwhile, so the socket is ours alone. */
 static bool pass_barrier(const char *message, size_t size)
 {
-    int rank = number_in("PMI_RANK"), world_size = number_in("PMI_SIZE");
     char reply[MESSAGE_SIZE];
-    bool is_published = publish(rank);
     size_t reply_size = send_all(relay.launcher, message, size) ? receive_reply(reply) : 0;
 
-    relay.roll = is_published && reply_size
-                     ? roll_take(rank, world_size, look_up)
-                     : (struct roll){rank, world_size, ROLL_ABSENT, ROLL_ABSENT};
-    relay.has_roll = true;
+    take_roll(look_up);
     return reply_size && send_all(relay.client, reply, reply_size);
 }
 
+/* The MPI waits for its reply meanwhile, so the socket is free for our own requests. */
 static bool pass_request(void)
 {
     char message[MESSAGE_SIZE];
     size_t size = receive(relay.client, message, sizeof message - 1);
 
     message[size] = '\0';
-    if (strncmp(message, "cmd=init pmi_version=2", 22) == 0)
-        relay.is_version_2 = true;
+    bool is_greeting = strstr(message, "cmd=init") || strstr(message, "cmd=fullinit");
+    if (size && !is_greeting && !relay.has_tried_to_publish) {
+        relay.has_tried_to_publish = true;
+        relay.is_version_2 = strspn(message, " 0123456789") >= LENGTH_DIGITS;
+        relay.is_published = publish(number_in("PMI_RANK"));
+        relay.uses_names = relay.is_published && publish_name(number_in("PMI_RANK"));
+    }
     if (!relay.has_roll && is_barrier_of_all(message) && is_whole(message, size))
         return pass_barrier(message, size);
     return size && send_all(relay.launcher, message, size);
@@ -237,7 +274,8 @@ void pmi_roll_begin(void)
         !is_socket_to_launcher(relay.mpi_fd))
         return;
     relay.is_running = start_relay();
-    relay.has_failed = !relay.is_running;
+    if (!relay.is_running)
+        take_roll(look_up);
 }
 
 bool pmi_roll_end(struct roll *roll)
@@ -246,14 +284,13 @@ bool pmi_roll_end(struct roll *roll)
         /* The thread passes on what the MPI has already written, and then finds the end. */
         shutdown(relay.client, SHUT_RD);
         pthread_join(relay.thread, NULL);
+        if (!relay.has_roll)
+            take_roll_without_barrier();
         dup3(relay.launcher, relay.mpi_fd, relay.mpi_flags);
         close(relay.launcher);
         close(relay.client);
         relay.is_running = false;
     }
-    /* The others will have found this rank absent. */
-    *roll = relay.has_failed ? (struct roll){number_in("PMI_RANK"), number_in("PMI_SIZE"),
-                                             ROLL_ABSENT, ROLL_ABSENT}
-                             : relay.roll;
-    return relay.has_roll || relay.has_failed;
+    *roll = relay.roll;
+    return relay.has_roll;
 }

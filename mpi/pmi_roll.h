@@ -3,14 +3,14 @@
  *
  * The MPI's client is built into it, and a launcher takes only one greeting on that socket. So for
  * the length of MPI_Init a thread of ours stands between the two. It passes everything on, adds our
- * key before the MPI's first barrier, and looks the others up right after it. */
+ * key after the MPI's greeting, and looks the others up right after the MPI's first barrier. */
 #ifndef RANKWEAVE_MPI_PMI_ROLL_H
 #define RANKWEAVE_MPI_PMI_ROLL_H
 
 #include "mpi/roll.h"
 
 void pmi_roll_begin(void);
-/* Gives the MPI its socket back. False if there is no such launcher, or there was no barrier. */
+/* Gives the MPI its socket back. False if there is no such launcher, or it cannot say. */
 bool pmi_roll_end(struct roll *roll);
 
 #endif

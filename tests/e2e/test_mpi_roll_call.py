@@ -5,7 +5,16 @@ from pathlib import Path
 
 import pytest
 
-from support.build import IS_OPEN_MPI, MPIEXEC, SOURCE, need_command, need_system_mpi, program
+from support.build import (
+    CC,
+    IS_OPEN_MPI,
+    MPIEXEC,
+    SOURCE,
+    lacking,
+    need_command,
+    need_system_mpi,
+    program,
+)
 from support.jobs import (
     TRACE,
     messages_of,
@@ -16,7 +25,7 @@ from support.jobs import (
     run,
     under_rankweave,
 )
-from support.toolchain import mpi_has
+from support.toolchain import compile_with, mpi_has
 from support.traces import Trace
 
 JOB = program("eager_start")
@@ -26,6 +35,7 @@ WAYS = {
     "t": [],
     "n": ["--no-gather"],
     "a": ["--all-traced"],
+    "l": [],  # and late
     "o": ["--resync=off", "--clock=monotonic", "--gather-limit=1K", "--keep-last=1M", "--array"],
 }
 ASYNC_MODEX = ["--mca", "pmix_base_async_modex", 1, "--mca", "pmix_base_collect_data", 0]
@@ -38,7 +48,8 @@ def by_plan(plan, prefix=()):
         words = (
             [*preloading(), JOB] if letter == "-" else under_rankweave(JOB, options=WAYS[letter])
         )
-        lines.append(f"{rank}) exec {shlex.join(map(str, [*prefix, *words]))};;")
+        delay = "sleep 1; " if letter == "l" else ""
+        lines.append(f"{rank}) {delay}exec {shlex.join(map(str, [*prefix, *words]))};;")
     script = Path(f"start-{plan}").resolve()
     script.write_text("\n".join([*lines, "esac\n"]))
     return ["sh", script]
@@ -71,7 +82,7 @@ def assert_outcome(result, plan):
         assert_gathered(result, plan)
 
 
-@pytest.mark.parametrize("plan", ["t-", "-t", "tt-t", "nt", "tn", "an", "a-", "at", "to"])
+@pytest.mark.parametrize("plan", ["t-", "-t", "tt-t", "nt", "tn", "an", "a-", "at", "to", "tl"])
 def test_on_one_host(plan):
     assert_outcome(run([MPIEXEC, "-n", len(plan), *by_plan(plan)], timeout=40), plan)
 
@@ -87,7 +98,7 @@ def test_a_job_of_several_programs_is_gathered():
     assert_gathered(run([MPIEXEC, *rank, ":", *rank], timeout=40), "tt")
 
 
-@pytest.mark.parametrize("plan", ["tttt", "ttt-", "--t-"])
+@pytest.mark.parametrize("plan", ["tttl", "ttt-", "--t-"])
 @pytest.mark.parametrize("options", [[], ASYNC_MODEX] if IS_OPEN_MPI else [[]])
 def test_on_two_hosts(plan, options):
     assert_outcome(run(on_cluster(2, 2, *options, *by_plan(plan)), timeout=40), plan)
@@ -115,13 +126,33 @@ def test_a_launcher_that_cannot_be_asked_needs_a_promise(plan):
         assert_spools_were_left(result, plan, "--all-traced is not set")
 
 
-@pytest.mark.parametrize("plan", ["ttt", "t-t"])
+def srun(interface, ranks, *command):
+    need_namespaces()
+    for name in ("slurmctld", "slurmd", "srun"):
+        need_command(name)
+    slurm = SOURCE / "tests" / "support" / "test-slurm"
+    return run([slurm, "srun", f"--mpi={interface}", "-n", ranks, *command], timeout=90)
+
+
+@pytest.mark.parametrize("plan", ["ttl", "t-t"])
 def test_under_slurm(plan):
     if IS_OPEN_MPI:
         need_system_mpi()
-    need_namespaces()
-    for command in ("slurmctld", "slurmd", "srun"):
-        need_command(command)
-    srun = ["srun", "--mpi=pmix" if IS_OPEN_MPI else "--mpi=pmi2", "-n", len(plan)]
-    slurm = SOURCE / "tests" / "support" / "test-slurm"
-    assert_outcome(run([slurm, *srun, *by_plan(plan)], timeout=90), plan)
+    assert_outcome(srun("pmix" if IS_OPEN_MPI else "pmi2", len(plan), *by_plan(plan)), plan)
+
+
+@pytest.mark.parametrize(
+    ("absent", "answers"), [("none", ["all"] * 3), (2, ["unknown", "some", "some"])]
+)
+def test_the_roll_speaks_the_second_version_of_pmi(absent, answers):
+    """Under --mpi=pmi2, the distribution's MPICH still speaks the first."""
+    need_system_mpi()
+    if not Path("/usr/include/slurm/pmi2.h").exists():
+        lacking("Slurm's library for PMI-2")
+    sources = [
+        SOURCE / name for name in ("mpi/pmi_roll.c", "mpi/roll.c", "runtime/base/own_thread.c")
+    ]
+    flags = ["-D_GNU_SOURCE", '-DRANKWEAVE_VERSION="0"', f"-I{SOURCE}", f"-I{SOURCE}/runtime"]
+    client = compile_with(CC, "linking/pmi2_client.c", *sources, *flags, "-pthread", "-lpmi2")
+    lines = sorted(srun("pmi2", 3, client, absent).stdout.splitlines())
+    assert lines == [f"card-{rank} {answer}" for rank, answer in enumerate(answers)]
