@@ -26,7 +26,7 @@ static bool all_are_ready(MPI_Comm comm, int rank, const char *problem)
 /* Ends recording. False if the output has no usable path. */
 static bool prepare(struct gather_request *request)
 {
-    static char output_path[PATH_MAX], spool_folder[PATH_MAX];
+    static char output_path[PATH_MAX], written_path[PATH_MAX], spool_folder[PATH_MAX];
     const struct identity *identity = session_identity();
     const struct settings *settings = &identity->settings;
     const struct clock_facts *clock = clock_sync_facts();
@@ -35,6 +35,8 @@ static bool prepare(struct gather_request *request)
         .spool_fd = session_stop(),
         .spool_folder = spool_folder,
         .output_path = output_path,
+        .keeps_existing = !*settings->output,
+        .written_path = written_path,
         .as_array = settings->as_array,
         .layout = settings->layout,
         .id = *settings->id ? settings->id : identity->launcher.run,

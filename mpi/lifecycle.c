@@ -92,23 +92,6 @@ static void rename_for_spawn(struct settings *settings, const char *run)
         memcpy(settings->id, name, sizeof settings->id);
 }
 
-/* A script may run several programs in one launch. A name that we chose replaces nothing. */
-static void rename_if_taken(struct agreement *agreement)
-{
-    const struct identity *identity = session_identity();
-    char path[PATH_MAX];
-
-    if (*agreement->settings.output || *agreement->settings.id)
-        return;
-    for (int attempt = 2; attempt < 10000; attempt++) {
-        if (!settings_output_path(&agreement->settings, identity->folder, agreement->run, path) ||
-            access(path, F_OK) != 0)
-            return;
-        snprintf(agreement->run, sizeof agreement->run, "%.100s-%d", identity->launcher.run,
-                 attempt);
-    }
-}
-
 static void settle_identity(void)
 {
     static struct agreement agreement;
@@ -125,8 +108,6 @@ static void settle_identity(void)
     if (parent != MPI_COMM_NULL)
         rename_for_spawn(settings, launcher.run);
     if (communicates) {
-        if (launcher.rank == 0)
-            rename_if_taken(&agreement);
         REAL(Bcast)(&agreement, sizeof agreement, MPI_BYTE, 0, own_comm);
         /* These may differ on purpose. */
         if (*identity->settings.spool)

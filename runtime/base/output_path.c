@@ -160,6 +160,8 @@ const char *output_problem(int error)
 {
     if (error == ENOMEM)
         return OUT_OF_MEMORY;
+    if (error == OVER_HALF_OF_DISK)
+        return "No space left: it would take more than half of what is free on its disk";
     return error == ETIMEDOUT ? "timed out waiting for it to be read" : strerror(error);
 }
 

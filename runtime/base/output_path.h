@@ -4,6 +4,7 @@
 #ifndef RANKWEAVE_BASE_OUTPUT_PATH_H
 #define RANKWEAVE_BASE_OUTPUT_PATH_H
 
+#include <errno.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -13,6 +14,9 @@ enum {
     JOB_PATIENCE_MS = 10000,
     ENDLESS_PATIENCE = -1
 };
+
+/* An errno value that no write fails with. */
+#define OVER_HALF_OF_DISK ENOBUFS
 
 /* Follows symbolic links, also to a file that does not exist yet. A folder is refused. */
 bool output_path_resolve(const char *path, char target[PATH_MAX], bool *is_stream);

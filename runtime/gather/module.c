@@ -178,6 +178,8 @@ static void run_pipeline(struct team *team, void *context)
         .readers = readers,
         .reader_count = MAX(gathering->ranks.count, 1),
         .output_path = request->output_path,
+        .keeps_existing = request->keeps_existing,
+        .written_path = request->written_path,
         .output_fd = request->output_fd,
         .format = request->format,
         .as_array = request->as_array,
@@ -191,7 +193,7 @@ static void run_pipeline(struct team *team, void *context)
     if (team->member == 0 && !written)
         notice("%s", error);
     else if (team->member == 0 && request->output_path && (!request->is_quiet || is_too_large))
-        summary_print(&summary, shortest_name(request->output_path),
+        summary_print(&summary, shortest_name(request->written_path),
                       shortest_name(request->spool_folder), notice);
     team->exchange(team, &(struct exchange){.values = &is_too_large, .value_count = 1});
     gathering->result = !written       ? GATHER_FAILED

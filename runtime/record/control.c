@@ -101,9 +101,10 @@ static bool choose_path(const struct identity *identity, const char *path, bool 
         if (sessions_opened)
             snprintf(number, sizeof number, "-%u", sessions_opened + 1);
     }
+    destination.keeps_existing = !path && !destination.appends;
     if (!path)
-        return path_format(destination.path, "%s/%s%s%s.trace%s", identity->folder, facts_program(),
-                           rank, number, ending);
+        return path_format(destination.path, "%s/%s%s.trace%s", identity->folder, facts_program(),
+                           rank, ending);
     int stem = (int)strnlen(path, PATH_MAX) - (is_default ? (int)strlen(ending) : 0);
     return path_format(destination.path, "%s%s%.*s%s%s%s", *path == '/' ? "" : identity->folder,
                        *path == '/' ? "" : "/", stem, path, rank, number, path + stem);

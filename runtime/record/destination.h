@@ -14,6 +14,7 @@ enum {
 struct destination {
     enum trace_format format; /* FORMAT_NONE if there is none */
     bool appends;
+    bool keeps_existing;   /* the name is a default, and gets a number if it is taken */
     char path[PATH_MAX];   /* absolute, or "" */
     struct kept_file file; /* the program's descriptor, or a stream at `path` that is appended to */
     int64_t start; /* where in `file` the trace begins, or -1 if it can be written only once */

@@ -19,16 +19,25 @@ static struct increment *own_increment;
 static char late_roster_path[PATH_MAX];
 static int own_folders = 2;
 
-void export_print_merge_command(const char *reason)
+static void print_merge_command(const char *reason, bool has_default_name)
 {
     static char folder[PATH_MAX], output[PATH_MAX], quoted[2][PATH_MAX];
     const struct identity *identity = session_identity();
 
     session_spool_folder(folder);
-    if (*folder &&
-        settings_output_path(&identity->settings, identity->folder, identity->launcher.run, output))
-        notice("%s, so the spools are kept. To get the trace: rankweave merge %s -o %s", reason,
-               shell_quote(folder, quoted[0], PATH_MAX), shell_quote(output, quoted[1], PATH_MAX));
+    if (!*folder || !settings_output_path(&identity->settings, identity->folder,
+                                          identity->launcher.run, output))
+        return;
+    /* A name after -o would be replaced. Without one, `merge` finds a free name. */
+    bool is_named = *identity->settings.output && !has_default_name;
+    notice("%s, so the spools are kept. To get the trace: rankweave merge %s%s%s", reason,
+           shell_quote(folder, quoted[0], PATH_MAX), is_named ? " -o " : "",
+           is_named ? shell_quote(output, quoted[1], PATH_MAX) : "");
+}
+
+void export_print_merge_command(const char *reason)
+{
+    print_merge_command(reason, false);
 }
 
 static const struct gather_module *load_module(void)
@@ -56,24 +65,33 @@ static int spool_as_of_now(void)
 static int complain(int error)
 {
     if (error)
-        notice("cannot write the trace: %s", strerror(error));
+        notice("cannot write the trace: %s", output_problem(error));
     return error;
 }
 
+/* The family's own earlier trace is the one file that a default name may replace. */
+static void take_over_name(struct destination *destination, const char *path)
+{
+    path_format(destination->path, "%s", path);
+    destination->keeps_existing = false;
+}
+
 /* Returns ECANCELED for a trace that is written, but too large to do without its spools. */
-static int write_whole(const struct destination *destination, int leader_fd,
-                       const struct roster *roster, bool speaks)
+static int write_whole(struct destination *destination, int leader_fd, const struct roster *roster,
+                       bool speaks)
 {
     if (roster->is_incomplete)
         return complain(ENOMEM);
     const struct gather_module *module = load_module();
-    char folder[PATH_MAX];
+    char folder[PATH_MAX], written_path[PATH_MAX];
     struct gather_request request = {
         .spool_fd = leader_fd,
         .spool_folder = folder,
         .child_paths = roster->children.items,
         .child_count = roster->children.count,
         .output_path = *destination->path ? destination->path : NULL,
+        .keeps_existing = destination->keeps_existing,
+        .written_path = written_path,
         .output_fd = *destination->path ? -1 : file_create_temporary(),
         .format = destination->format,
         .as_array = session_identity()->settings.as_array && session_identity()->is_hosted,
@@ -86,6 +104,8 @@ static int write_whole(const struct destination *destination, int leader_fd,
     session_spool_folder(folder);
     enum gather_result result = module ? module->gather(&request) : GATHER_FAILED;
     int error = result == GATHER_FAILED ? EIO : 0;
+    if (!error && destination->keeps_existing)
+        take_over_name(destination, written_path);
     if (request.output_fd >= 0) {
         error = error ? error : complain(destination_replace(destination, request.output_fd));
         close(request.output_fd);
@@ -102,10 +122,12 @@ static void note_stamp(const struct destination *destination, const struct roste
 }
 
 /* A newer trace may have taken the file's place meanwhile, and then stays. */
-static int rewrite_for_leader(const struct destination *destination, const struct roster *roster)
+static int rewrite_for_leader(struct destination *destination, const struct roster *roster)
 {
     char stamp[STAMP_SIZE];
 
+    if (destination->keeps_existing && roster->trace_path)
+        take_over_name(destination, roster->trace_path);
     destination_stamp(destination, stamp);
     if (*stamp && roster->stamp && *roster->stamp && strcmp(stamp, roster->stamp) != 0)
         return 0;
@@ -187,7 +209,7 @@ static int append_for_dead_children(const struct destination *destination,
     return error;
 }
 
-int export_flush(const struct destination *destination)
+int export_flush(struct destination *destination)
 {
     struct roster roster;
     int error = 0;
@@ -208,7 +230,7 @@ int export_flush(const struct destination *destination)
 }
 
 /* For whoever leaves after the leader, or appends. */
-static int tidy_up_if_last(const struct destination *destination, const struct roster *roster)
+static int tidy_up_if_last(struct destination *destination, const struct roster *roster)
 {
     int error = 0;
 
@@ -225,7 +247,7 @@ static int tidy_up_if_last(const struct destination *destination, const struct r
     return error;
 }
 
-static int finish_as_leader(const struct destination *destination, int fd, struct roster *roster)
+static int finish_as_leader(struct destination *destination, int fd, struct roster *roster)
 {
     const struct identity *identity = session_identity();
     int error =
@@ -234,7 +256,7 @@ static int finish_as_leader(const struct destination *destination, int fd, struc
     if (error)
         return error;
     if (roster->others_live && destination_can_be_rewritten(destination)) {
-        roster_note_leader(roster, spool_path());
+        roster_note_leader(roster, spool_path(), destination->path);
         note_stamp(destination, roster);
     } else if (!identity->settings.keep_spool) {
         roster_delete(roster, own_folders);
@@ -249,7 +271,7 @@ static bool missed_its_pipe(const struct destination *destination, const struct 
     return roster->fd < 0 && !destination->appends && !destination_can_be_rewritten(destination);
 }
 
-int export_finish(const struct destination *destination)
+int export_finish(struct destination *destination)
 {
     const struct identity *identity = session_identity();
     struct roster roster;
@@ -269,7 +291,7 @@ int export_finish(const struct destination *destination)
     path_format(late_roster_path, "%s", roster.others_live ? roster.path : "");
     roster_close(&roster);
     if (error && error != ECANCELED)
-        export_print_merge_command("the trace was not written");
+        print_merge_command("the trace was not written", destination->keeps_existing);
     export_forget_session();
     return error == ECANCELED ? 0 : error;
 }
@@ -280,7 +302,7 @@ void export_forget_session(void)
         settle(load_module(), false);
 }
 
-void export_for_late_children(const struct destination *destination)
+void export_for_late_children(struct destination *destination)
 {
     struct roster roster;
 
@@ -307,6 +329,7 @@ void export_finish_hosted(void)
         complain(errno);
         return;
     }
+    destination.keeps_existing = !*identity->settings.output;
     destination.format = format_of_name(destination.path, NULL);
     export_finish(&destination);
 }

@@ -5,12 +5,12 @@
 
 #include "record/destination.h"
 
-int export_flush(const struct destination *destination);
+int export_flush(struct destination *destination);
 /* Ends the session. If children live on, the last of them writes the trace again, with all that
  * they have recorded by then. */
-int export_finish(const struct destination *destination);
+int export_finish(struct destination *destination);
 /* Does that for children of the last session that have since died without a word. */
-void export_for_late_children(const struct destination *destination);
+void export_for_late_children(struct destination *destination);
 /* The events since the last call, as a JSON array, or NULL. */
 char *export_drain(void);
 /* Lets go of the spool of a session that is over. */

@@ -15,6 +15,7 @@ enum {
     MARK_CHILD = 'c',
     MARK_FORKED_CHILD = 'f',
     MARK_LEADER = 'l',
+    MARK_TRACE = 't',
     MARK_STAMP = 's' /* which has no path, but the stamp */
 };
 
@@ -104,6 +105,8 @@ static void read_entries(struct roster *roster, size_t size)
         roster->has_forked_child |= *entry == MARK_FORKED_CHILD;
         if (*entry == MARK_LEADER)
             roster->leader_path = entry + 1;
+        else if (*entry == MARK_TRACE)
+            roster->trace_path = entry + 1;
         else if (*entry == MARK_STAMP)
             roster->stamp = entry + 1;
         else if (*entry && !ARRAY_PUSH(roster->children, entry + 1))
@@ -153,8 +156,9 @@ void roster_open(struct roster *roster, const char *path)
         roster->others_live |= is_of_another_live_process(roster->children.items[i]);
 }
 
-void roster_note_leader(struct roster *roster, const char *spool)
+void roster_note_leader(struct roster *roster, const char *spool, const char *trace)
 {
+    append_entry(roster->fd, MARK_TRACE, trace);
     append_entry(roster->fd, MARK_LEADER, spool);
 }
 

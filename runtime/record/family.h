@@ -32,6 +32,7 @@ struct roster {
     bool others_live, has_forked_child;
     bool is_incomplete; /* memory ran out, so a trace would lack children */
     char *leader_path;  /* set once the leader has left */
+    char *trace_path;   /* the same: the name that its trace got */
     char *stamp;        /* of the trace, as the family last wrote it; NULL or "" if unknown */
     ARRAY(const char *) children;
     char *text;
@@ -44,7 +45,7 @@ void family_leave(void);
 
 /* Reads a roster, and keeps others from doing so until it is closed. */
 void roster_open(struct roster *roster, const char *path) PRIVATE_EXPORT(roster_open);
-void roster_note_leader(struct roster *roster, const char *spool);
+void roster_note_leader(struct roster *roster, const char *spool, const char *trace);
 void roster_note_stamp(const struct roster *roster, const char *stamp);
 /* Deletes it, the spools on it, and up to `folders` enclosing folders if they are then empty. */
 void roster_delete(const struct roster *roster, int folders) PRIVATE_EXPORT(roster_delete);

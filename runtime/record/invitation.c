@@ -8,6 +8,12 @@
 
 #define SEPARATOR "\x1f"
 
+enum {
+    APPENDS = 'a',
+    KEEPS_EXISTING = 'k',
+    REPLACES = 'r'
+};
+
 /* A descriptor does not survive exec, but the file behind it may have a name. */
 static void name_destination(const struct destination *destination, char path[PATH_MAX])
 {
@@ -25,13 +31,15 @@ char *invitation_write(const struct destination *destination)
     char *invitation, path[PATH_MAX];
 
     name_destination(destination, path);
+    int mode = *path && destination->appends ? APPENDS
+               : destination->keeps_existing ? KEEPS_EXISTING
+                                             : REPLACES;
     return asprintf(&invitation,
-                    "%d" SEPARATOR "%d" SEPARATOR "%s" SEPARATOR "%s" SEPARATOR "%s" SEPARATOR
+                    "%d" SEPARATOR "%c" SEPARATOR "%s" SEPARATOR "%s" SEPARATOR "%s" SEPARATOR
                     "%s" SEPARATOR "%s" SEPARATOR "%s" SEPARATOR "%s",
-                    *path ? (int)destination->format : FORMAT_NONE, *path && destination->appends,
-                    path, identity->settings.output, identity->settings.spool,
-                    identity->launcher.run, identity->family, family_roster_path(),
-                    sites_categories()) < 0
+                    *path ? (int)destination->format : FORMAT_NONE, mode, path,
+                    identity->settings.output, identity->settings.spool, identity->launcher.run,
+                    identity->family, family_roster_path(), sites_categories()) < 0
                ? NULL
                : invitation;
 }
@@ -48,11 +56,12 @@ void invitation_read(const char *at, struct destination *destination, struct ide
                      char roster[PATH_MAX], char categories[SETTING_TEXT_SIZE])
 {
     struct settings *settings = &identity->settings;
-    char format[4], appends[4];
+    char format[4], mode[4];
 
-    at = take_field(take_field(at, format, sizeof format), appends, sizeof appends);
-    *destination = (struct destination){(enum trace_format)strtol(format, NULL, 10),
-                                        *appends == '1', .file.fd = -1, .start = -1};
+    at = take_field(take_field(at, format, sizeof format), mode, sizeof mode);
+    *destination =
+        (struct destination){(enum trace_format)strtol(format, NULL, 10), *mode == APPENDS,
+                             *mode == KEEPS_EXISTING, .file.fd = -1, .start = -1};
     at = take_field(at, destination->path, sizeof destination->path);
     at = take_field(at, settings->output, sizeof settings->output);
     at = take_field(at, settings->spool, sizeof settings->spool);

@@ -205,11 +205,23 @@ static bool claim_room(const struct identity *identity)
     return true;
 }
 
+/* The spool holds all that the trace will. */
+static bool replaces_private_trace(const struct identity *identity)
+{
+    static char path[PATH_MAX];
+    struct stat status;
+
+    return *identity->settings.output &&
+           settings_output_path(&identity->settings, identity->folder, "", path) &&
+           stat(path, &status) == 0 && S_ISREG(status.st_mode) && !(status.st_mode & S_IROTH);
+}
+
 static bool create(const struct identity *identity, bool is_new_family, char path[PATH_MAX])
 {
     static char folder[PATH_MAX];
 
-    if (!spool_choose_path(identity, path) || !spool_writer_create(&writer, path, *private_folder))
+    if (!spool_choose_path(identity, path) ||
+        !spool_writer_create(&writer, path, *private_folder || replaces_private_trace(identity)))
         return false;
     memcpy(folder, path, sizeof folder);
     path_to_parent(folder);

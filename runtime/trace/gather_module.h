@@ -20,7 +20,9 @@ struct gather_request {
     const char *spool_folder;
     const char *const *child_paths;
     size_t child_count;
-    const char *output_path; /* these four are as in struct pipeline_input */
+    const char *output_path; /* these six are as in struct pipeline_input */
+    bool keeps_existing;
+    char *written_path;
     int output_fd;
     enum trace_format format;
     bool as_array;

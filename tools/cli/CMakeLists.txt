@@ -25,6 +25,7 @@ add_executable(rankweave-cli
     spool_families.c
     spool_nccl.c
     spool_opening.c
+    spool_runs.c
     spool_set.c
     spool_sync.c
     status.c)

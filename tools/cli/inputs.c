@@ -99,8 +99,10 @@ static bool add_input(struct inputs *inputs, const char *name)
 
     if (stat(name, &status) == 0 && S_ISDIR(status.st_mode))
         return add_folder(inputs, name);
-    return is_spool(name) ? path_list_add(&inputs->paths, name)
-                          : trace_set_add(&inputs->traces, name, true) != NULL;
+    if (!is_spool(name))
+        return trace_set_add(&inputs->traces, name, true);
+    inputs->names_spools = true;
+    return path_list_add(&inputs->paths, name);
 }
 
 static int compare_paths(const void *a, const void *b)
@@ -125,7 +127,8 @@ static void drop_repeats(path_list *paths)
 /* The pipeline aligns and matches spools, and what it makes of them is a trace like any other. */
 static bool make_trace_of_spools(struct inputs *inputs, const char *name)
 {
-    struct inputs spools = {.is_quiet = inputs->is_quiet, .paths = inputs->paths};
+    struct inputs spools = {
+        .is_quiet = inputs->is_quiet, .names_spools = inputs->names_spools, .paths = inputs->paths};
     struct trace_file *file = trace_set_add(&inputs->traces, name, true);
     struct summary summary;
 

@@ -17,6 +17,7 @@ struct input_rank {
 struct inputs {
     bool is_quiet; /* leaves out remarks, but not errors */
     bool leaves_out_children;
+    bool names_spools;       /* one by one, so all are meant, whatever their run */
     bool needs_final_events; /* so spools go through the pipeline first */
     struct trace_set traces; /* has no files if there are only spools */
     path_list paths;

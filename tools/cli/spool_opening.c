@@ -1,5 +1,6 @@
 #include "cli/spool_set.h"
 
+#include "cli/spool_runs.h"
 #include "trace/spool/spool_reader.h"
 
 #include <errno.h>
@@ -58,5 +59,7 @@ bool spool_set_open(struct inputs *inputs)
             return false;
     if (!inputs->ranks.count)
         notice("found nothing that can be read");
+    else if (!inputs->names_spools && !keep_newest_run(inputs))
+        return out_of_memory();
     return inputs->ranks.count && spool_set_arrange(inputs, &now);
 }

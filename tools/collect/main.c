@@ -98,7 +98,7 @@ static void store(struct collection *collection, const char *name, int sender, i
                   uint64_t size)
 {
     char path[PATH_MAX];
-    struct output_rules rules = {.waits_for_reader = true};
+    struct output_rules rules = {.waits_for_reader = true, .may_fill_disk = true};
     bool named = path_format(path, "%s/%s", collection->folder, name);
     int cause =
         named && is_in_place(path, source)

@@ -44,8 +44,10 @@ bool html_report_write(const json_t *report, const char *path)
     struct output output;
     struct json_sink sink = {.output = &output};
 
-    output_open(&output, path, (struct output_rules){.waits_for_reader = true, .skips_sync = true},
-                false);
+    output_open(
+        &output, path,
+        (struct output_rules){.waits_for_reader = true, .skips_sync = true, .may_fill_disk = true},
+        false);
     output_append_bytes(&output, page, (size_t)(place - page));
     if (json_dump_callback(report, put_escaped, &sink, JSON_COMPACT) != 0 && !output.error)
         output.error = ENOMEM;

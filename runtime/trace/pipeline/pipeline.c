@@ -67,7 +67,8 @@ bool pipeline_run(struct team *team, const struct pipeline_input *input, struct 
     struct output *output = &collector.output;
     struct output_rules rules = {.keeps_existing = input->keeps_existing,
                                  .waits_for_reader = input->is_offline,
-                                 .skips_sync = input->is_offline};
+                                 .skips_sync = input->is_offline,
+                                 .may_fill_disk = input->is_offline};
 
     if (team->member == 0 && input->output_path)
         output_open(output, input->output_path, rules, format == FORMAT_JSON_GZIP);

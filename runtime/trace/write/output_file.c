@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum {
@@ -22,7 +23,7 @@ struct output_file {
     struct output_rules rules;
     int fd;
     bool is_stream;
-    uint64_t size, written_back;
+    uint64_t size, size_limit, written_back;
     char descriptor_link[48]; /* by which a file with no name gets one, or "" */
     char path[PATH_MAX];
     char target[PATH_MAX]; /* where the path's links lead */
@@ -93,6 +94,7 @@ static bool make_folder(struct output_file *file)
 
 static bool create(struct output_file *file)
 {
+    struct statvfs disk;
     struct stat old;
     bool replaces = !file->rules.keeps_existing && stat(file->target, &old) == 0;
     mode_t mode = replaces ? old.st_mode & (S_IRUSR | S_IWUSR) : DEFFILEMODE;
@@ -103,6 +105,8 @@ static bool create(struct output_file *file)
         (!create_nameless(file, mode) && !become_part(file, mode)))
         return false;
     part_file_hold(file->fd);
+    bool is_bounded = !file->rules.may_fill_disk && fstatvfs(file->fd, &disk) == 0 && disk.f_blocks;
+    file->size_limit = is_bounded ? (uint64_t)disk.f_bavail * disk.f_frsize / 2 : UINT64_MAX;
     return true;
 }
 
@@ -135,6 +139,10 @@ bool output_file_append(struct output_file *file, const void *bytes, size_t size
 {
     if (file->is_stream)
         return output_stream_write(file->fd, bytes, size, patience_ms(file));
+    if (file->size + size > file->size_limit) {
+        errno = OVER_HALF_OF_DISK;
+        return false;
+    }
     if (!file_write(file->fd, bytes, size, file->size))
         return false;
     file->size += size;

@@ -13,6 +13,7 @@ struct output_rules {
     bool keeps_existing;   /* takes the first free name of NAME.json, NAME-2.json, ... */
     bool waits_for_reader; /* of a pipe, however long */
     bool skips_sync;
+    bool may_fill_disk; /* otherwise half of the free space is left for the program */
 };
 
 struct output_file;
