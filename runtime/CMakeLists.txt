@@ -22,6 +22,7 @@ target_link_libraries(rankweave_base PUBLIC Threads::Threads)
 # The part of trace/ that needs only libc. The flight recorder reads its own spool with it.
 add_library(rankweave_spool STATIC
     trace/model.c
+    trace/ordered_sets.c
     trace/spool/calls.c
     trace/spool/checkpoint.c
     trace/spool/code.c
@@ -33,8 +34,10 @@ add_library(rankweave_spool STATIC
     trace/spool/numbering.c
     trace/spool/own_events.c
     trace/spool/own_records.c
+    trace/spool/posted.c
     trace/spool/ranges.c
     trace/spool/requests.c
+    trace/spool/scout.c
     trace/spool/spool_reader.c)
 rankweave_compile(rankweave_spool)
 target_link_libraries(rankweave_spool PUBLIC rankweave_base)

@@ -8,7 +8,8 @@ enum side {
     RECEIVE
 };
 
-/* The place of one message in its channel. It is queued on each side that has not yet come. */
+/* The place of one message in its channel. It is queued on each side that has not yet come, except
+ * that an overtaken one is not queued for its receive. */
 struct place {
     struct half half; /* of the side that came first */
     uint32_t next[2];
@@ -18,6 +19,7 @@ struct place {
 struct channel {
     uint64_t key;
     uint32_t first[2], last[2]; /* the places that lack this side; 0 is none */
+    uint32_t overtaken;         /* how many; they come before all that are queued */
 };
 
 uint64_t channel_key(uint64_t comm_id, int32_t source, int32_t tag, bool partitioned)
@@ -81,32 +83,48 @@ static uint32_t append_place(struct matcher *matcher, struct channel *channel)
     return index;
 }
 
-/* Unqueues the place that comes after `skipped` others which lack this side. */
-static uint32_t take_place(struct matcher *matcher, struct channel *channel, enum side side,
-                           uint64_t skipped)
+static uint32_t take_first_place(struct matcher *matcher, struct channel *channel, enum side side)
 {
-    uint32_t previous = 0, index = channel->first[side];
+    uint32_t index = channel->first[side] ? channel->first[side] : append_place(matcher, channel);
 
-    for (;; skipped--) {
-        if (!index && !(index = append_place(matcher, channel)))
-            return 0;
-        if (!skipped)
-            break;
-        previous = index;
-        index = matcher->places.items[index].next[side];
-    }
-    struct place *places = matcher->places.items;
-    *(previous ? &places[previous].next[side] : &channel->first[side]) = places[index].next[side];
-    if (channel->last[side] == index)
-        channel->last[side] = previous;
+    if (index)
+        channel->first[side] = matcher->places.items[index].next[side];
     return index;
+}
+
+static uint32_t take_overtaken_place(struct matcher *matcher, struct channel *channel,
+                                     uint64_t skipped)
+{
+    struct set_member place = {0};
+
+    ordered_set_at(&matcher->overtaken, channel->key, skipped, &place);
+    ordered_set_remove(&matcher->overtaken, channel->key, place);
+    channel->overtaken--;
+    return place.value;
+}
+
+/* Takes the place that comes after `skipped` others which lack their receives. */
+static uint32_t take_place_of_receive(struct matcher *matcher, struct channel *channel,
+                                      uint64_t skipped)
+{
+    if (skipped < channel->overtaken)
+        return take_overtaken_place(matcher, channel, skipped);
+    for (; channel->overtaken < skipped; channel->overtaken++) {
+        struct set_member place = {matcher->overtaken_so_far++,
+                                   take_first_place(matcher, channel, RECEIVE)};
+        if (!place.value || !ordered_set_add(&matcher->overtaken, channel->key, place))
+            return 0;
+    }
+    return take_first_place(matcher, channel, RECEIVE);
 }
 
 static enum match_result add(struct matcher *matcher, uint64_t key, enum side side,
                              uint64_t skipped, struct half half, struct half *other)
 {
     struct channel *channel = open_channel(matcher, key);
-    uint32_t index = channel ? take_place(matcher, channel, side, skipped) : 0;
+    uint32_t index = !channel       ? 0
+                     : side == SEND ? take_first_place(matcher, channel, SEND)
+                                    : take_place_of_receive(matcher, channel, skipped);
 
     if (!index)
         return MATCH_NO_MEMORY;
@@ -120,7 +138,7 @@ static enum match_result add(struct matcher *matcher, uint64_t key, enum side si
     *other = place->half;
     --*(side == SEND ? &matcher->waiting_receives : &matcher->waiting_sends);
     free_place(matcher, index);
-    if (!channel->first[SEND] && !channel->first[RECEIVE])
+    if (!channel->first[SEND] && !channel->first[RECEIVE] && !channel->overtaken)
         close_channel(matcher, channel);
     return MATCH_FOUND;
 }
@@ -149,8 +167,9 @@ uint64_t matcher_forget_silent_channels(struct matcher *matcher, int64_t time_ns
             oldest = places[oldest].next[SEND];
         if (!oldest || places[oldest].half.time_ns >= time_ns)
             continue;
-        /* Places that lack both sides are in both queues, and are freed with the second. */
-        for (uint32_t at = channel->first[RECEIVE]; at; at = places[at].next[RECEIVE]) {
+        /* Places that lack both sides are freed with those that lack their sends. */
+        while (channel->overtaken || channel->first[RECEIVE]) {
+            uint32_t at = take_place_of_receive(matcher, channel, 0);
             if (places[at].has[SEND]) {
                 sends++;
                 free_place(matcher, at);
@@ -173,5 +192,6 @@ void matcher_free(struct matcher *matcher)
     map_free(&matcher->channel_by_key);
     ARRAY_FREE(matcher->channels);
     ARRAY_FREE(matcher->places);
+    ordered_sets_free(&matcher->overtaken);
     *matcher = (struct matcher){0};
 }

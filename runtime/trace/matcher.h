@@ -3,8 +3,7 @@
 #ifndef RANKWEAVE_TRACE_MATCHER_H
 #define RANKWEAVE_TRACE_MATCHER_H
 
-#include "base/array.h"
-#include "base/map.h"
+#include "trace/ordered_sets.h"
 
 struct half {
     int64_t time_ns;
@@ -21,6 +20,9 @@ struct matcher {
     struct map channel_by_key;
     ARRAY(struct channel) channels;
     ARRAY(struct place) places;
+    /* By channel: the places of open receives that later ones have overtaken. */
+    struct ordered_sets overtaken;
+    uint64_t overtaken_so_far;
     uint32_t free_channel, free_place;
     uint64_t waiting_sends, waiting_receives;
 };

@@ -53,15 +53,21 @@ static void show(struct open_call *call, const struct envelope *envelope, int64_
     call->shown_bytes = bytes;
 }
 
-static struct event *emit_message(struct call_decoder *decoder, const struct open_call *call,
+static struct event *emit_message(struct call_decoder *decoder, struct open_call *call,
                                   enum event_kind kind, const struct envelope *envelope,
                                   int64_t bytes)
 {
     int32_t peer = process_world_rank(decoder->process, envelope->comm, envelope->peer);
 
-    decoder->unlinked_messages += peer != UNKNOWN && decoder->order_is_lost;
+    /* A full spool takes no more definitions of communicators. */
+    decoder->unlinked_messages += peer != UNKNOWN
+                                      ? decoder->order_is_lost
+                                      : envelope->comm && envelope->peer >= 0 &&
+                                            !process_comm(decoder->process, envelope->comm);
     if (peer == UNKNOWN || decoder->order_is_lost)
         return NULL;
+    call->uncertain |= UNLIKELY(decoder->doubted_sends.count) && kind == EVENT_SEND &&
+                       map_find(&decoder->doubted_sends, envelope_key(envelope));
     struct event *event = decoder_emit(decoder, kind);
     event->comm = envelope->comm;
     event->peer = peer;
@@ -72,16 +78,44 @@ static struct event *emit_message(struct call_decoder *decoder, const struct ope
     return event;
 }
 
-static void emit_receive(struct call_decoder *decoder, struct open_call *call,
-                         const struct envelope *envelope, int64_t bytes, uint64_t post_order)
+/* Only keeps the order of messages, for a receive whose completion is not seen. */
+static void emit_unseen_receive(struct call_decoder *decoder, const struct envelope *envelope,
+                                uint64_t overtaken)
 {
-    struct event *event = emit_message(decoder, call, EVENT_RECEIVE, envelope, bytes);
+    struct event *event = emit_message(decoder, &(struct open_call){.site = HIDDEN_SITE},
+                                       EVENT_RECEIVE, envelope, UNKNOWN);
 
     if (!event)
         return;
-    event->overtaken =
-        requests_overtaken(&decoder->requests, envelope, post_order, decoder->cursor);
-    call->uncertain |= decoder->requests.has_guessed;
+    event->flags |= EVENT_UNSEEN;
+    event->overtaken = overtaken;
+}
+
+/* Returns how many earlier receives on the channel are still open. */
+static uint64_t overtake(struct call_decoder *decoder, struct open_call *call,
+                         const struct envelope *envelope, uint64_t post_order)
+{
+    struct posted *posted = &decoder->posted;
+
+    if (decoder->order_is_lost)
+        return 0;
+    call->uncertain |=
+        !posted_resolve(posted, &decoder->requests, envelope, post_order, decoder->cursor);
+    uint64_t overtaken = posted_count_before(posted, envelope, post_order);
+    if (!overtaken || !posted_take_orphan(posted, &decoder->requests, envelope))
+        return overtaken;
+    emit_unseen_receive(decoder, envelope, 0);
+    return overtaken - 1;
+}
+
+static void emit_receive(struct call_decoder *decoder, struct open_call *call,
+                         const struct envelope *envelope, int64_t bytes, uint64_t post_order)
+{
+    uint64_t overtaken = overtake(decoder, call, envelope, post_order);
+    struct event *event = emit_message(decoder, call, EVENT_RECEIVE, envelope, bytes);
+
+    if (event)
+        event->overtaken = overtaken;
 }
 
 static bool emit_barrier(struct call_decoder *decoder, enum event_kind kind,
@@ -111,6 +145,7 @@ static void list_transfer(struct call_decoder *decoder, struct open_call *call)
             call->uncertain = other->uncertain = true;
     }
     call->listed = ARRAY_RESERVE(decoder->transfers, decoder->transfers.count + 1);
+    decoder->out_of_memory |= !call->listed;
     if (call->listed)
         decoder->transfers.items[decoder->transfers.count++] = call;
 }
@@ -155,21 +190,37 @@ void call_enter(struct call_decoder *decoder, struct open_call *call, const stru
         list_transfer(decoder, call);
 }
 
-static void start(struct call_decoder *decoder, struct open_call *call, struct request *request)
+static void start(struct call_decoder *decoder, struct open_call *call, struct request *request,
+                  struct ending ending)
 {
     struct envelope envelope = request->envelope;
 
     request->active = true;
+    request->is_cancelled = false;
     if (plans_send(request->role)) {
         struct event *send = emit_message(decoder, call, EVENT_SEND, &envelope, request->bytes);
         if (send)
             send->flags |= EVENT_STANDS_ALONE;
     } else if (plans_receive(request->role)) {
-        requests_post(&decoder->requests, request, ++decoder->post_order);
+        posted_add(&decoder->posted, &decoder->requests, request, ++decoder->post_order, ending);
     } else {
         envelope.peer = envelope.tag = UNKNOWN;
     }
     show(call, &envelope, request->bytes);
+}
+
+static bool is_sending(const struct request *request)
+{
+    return request->active && (sends(request->role) || plans_send(request->role));
+}
+
+/* The send was given its place in its channel when it began. */
+static void doubt_send(struct call_decoder *decoder, struct open_call *call,
+                       const struct request *request)
+{
+    call->uncertain = true;
+    decoder->out_of_memory |=
+        !map_insert(&decoder->doubted_sends, envelope_key(&request->envelope));
 }
 
 static void complete(struct call_decoder *decoder, struct open_call *call, struct request *request,
@@ -179,15 +230,21 @@ static void complete(struct call_decoder *decoder, struct open_call *call, struc
     bool keeps_handle = request->persistent || status_flags(status) & STATUS_KEEPS_HANDLE;
 
     status = usable_status(request, status);
+    bool is_cancelled = status_flags(status) & STATUS_CANCELLED;
+    if (UNLIKELY(is_cancelled) && request->is_cancelled && is_sending(request))
+        doubt_send(decoder, call, request);
     if (request->post_order) {
         if (envelope_resolve(&envelope, status)) {
             show(call, &envelope, status_bytes(status));
             emit_receive(decoder, call, &envelope, status_bytes(status), request->post_order);
+        } else if (request->has_no_status) {
+            posted_make_orphan(&decoder->posted, &decoder->requests, request);
+            return;
         }
-        requests_unpost(&decoder->requests, request);
+        posted_remove(&decoder->posted, &decoder->requests, request);
     } else if (request->is_ambiguous && !is_collective(request->role)) {
         show(call, &(struct envelope){.peer = UNKNOWN, .tag = UNKNOWN}, UNKNOWN);
-    } else if (request->active && (sends(request->role) || plans_send(request->role))) {
+    } else if (is_sending(request)) {
         show(call, &envelope, request->bytes);
     } else if (request->active && is_collective(request->role)) {
         if (request->role == ROLE_BARRIER)
@@ -201,17 +258,19 @@ static void complete(struct call_decoder *decoder, struct open_call *call, struc
 }
 
 /* A receive that is freed unseen still takes its message. */
-static void release(struct call_decoder *decoder, struct request *request)
+static void release(struct call_decoder *decoder, struct open_call *call, struct request *request)
 {
-    struct open_call unseen = {.site = HIDDEN_SITE};
-
-    if (request->post_order && request->outcome != OUTCOME_OPEN &&
-        request->outcome != OUTCOME_NOTHING) {
-        struct event *receive = decoder->next;
-        emit_receive(decoder, &unseen, &request->taken, UNKNOWN, request->post_order);
-        if (receive != decoder->next)
-            receive->flags |= EVENT_UNSEEN;
+    if (request->is_cancelled && is_sending(request))
+        doubt_send(decoder, call, request);
+    if (request->post_order && request->outcome == OUTCOME_OPEN) {
+        posted_make_orphan(&decoder->posted, &decoder->requests, request);
+        return;
     }
+    if (request->post_order && request->outcome == OUTCOME_CERTAIN)
+        emit_unseen_receive(
+            decoder, &request->taken,
+            overtake(decoder, &(struct open_call){0}, &request->taken, request->post_order));
+    posted_remove(&decoder->posted, &decoder->requests, request);
     requests_remove(&decoder->requests, request);
 }
 
@@ -219,6 +278,7 @@ void call_detail(struct call_decoder *decoder, struct open_call *call, const str
 {
     struct complete_record detail;
     uint32_t kind = record->kind;
+    struct ending ending = scout_take_ending(&decoder->posted.scout, decoder->cursor);
 
     record_payload(record, &detail, sizeof detail);
     cursor_advance(decoder->cursor);
@@ -235,17 +295,17 @@ void call_detail(struct call_decoder *decoder, struct open_call *call, const str
     if (!request)
         return;
     if (kind == RECORD_START && request->persistent)
-        start(decoder, call, request);
+        start(decoder, call, request, ending);
     else if (kind == RECORD_COMPLETE)
         complete(decoder, call, request, &detail.status);
     else if (kind == RECORD_CANCEL)
-        requests_cancel(&decoder->requests, request);
+        posted_cancel(&decoder->posted, &decoder->requests, request);
     else if (kind == RECORD_RELEASE)
-        release(decoder, request);
+        release(decoder, call, request);
 }
 
 static void add_request(struct call_decoder *decoder, struct open_call *call,
-                        const struct leave_record *leave, int64_t bytes)
+                        const struct leave_record *leave, int64_t bytes, struct ending ending)
 {
     struct envelope envelope = receiving_envelope_of(call);
 
@@ -267,7 +327,7 @@ static void add_request(struct call_decoder *decoder, struct open_call *call,
     if (!request->persistent)
         requests_check_ambiguity(&decoder->requests, request);
     if (receives(call->role))
-        requests_post(&decoder->requests, request, call->post_order);
+        posted_add(&decoder->posted, &decoder->requests, request, call->post_order, ending);
 }
 
 static void collect(struct call_decoder *decoder, struct open_call *call,
@@ -337,6 +397,9 @@ void call_leave(struct call_decoder *decoder, struct open_call *call, const stru
         record_payload(record, &leave.status, sizeof leave.status);
     else
         record_payload(record, &leave, sizeof leave);
+    struct ending ending = words >= LEAVE_WITH_HANDLE
+                               ? scout_take_ending(&decoder->posted.scout, decoder->cursor)
+                               : (struct ending){0};
     cursor_advance(decoder->cursor);
 
     bool has_bytes = words >= LEAVE_WITH_BYTES && words != LEAVE_WITH_STATUS_ONLY;
@@ -346,7 +409,7 @@ void call_leave(struct call_decoder *decoder, struct open_call *call, const stru
     if (call->role == ROLE_COLLECT)
         collect(decoder, call, &leave, has_handle);
     else if (has_handle)
-        add_request(decoder, call, &leave, bytes);
+        add_request(decoder, call, &leave, bytes, ending);
     else
         conclude(decoder, call, &leave.status);
     emit_end(decoder, call, bytes, 0, 0);
@@ -411,5 +474,7 @@ void call_abandon(struct call_decoder *decoder, struct open_call *call)
 void call_decoder_free(struct call_decoder *decoder)
 {
     requests_free(&decoder->requests);
+    posted_free(&decoder->posted);
+    map_free(&decoder->doubted_sends);
     ARRAY_FREE(decoder->transfers);
 }

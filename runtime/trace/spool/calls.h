@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_TRACE_SPOOL_CALLS_H
 #define RANKWEAVE_TRACE_SPOOL_CALLS_H
 
-#include "trace/spool/requests.h"
+#include "trace/spool/posted.h"
 
 /* A call that has been entered and not yet left. */
 struct open_call {
@@ -26,11 +26,15 @@ struct call_decoder {
     const struct process *process;
     struct cursor *cursor;
     struct requests requests;
+    struct posted posted;
+    /* The channels on which a send was cancelled, or may have been, and yet has its place. */
+    struct map doubted_sends;
     uint64_t post_order;
     /* Messages stop at the first lost record, since all later ones would be matched wrongly. */
     bool order_is_lost;
     uint64_t unlinked_messages;
     ARRAY(struct open_call *) transfers; /* the open calls that send or receive */
+    bool out_of_memory;
 
     /* The record being decoded. Its events are stored at `next`, which then moves on. */
     struct event *next;

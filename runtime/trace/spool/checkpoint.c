@@ -110,8 +110,10 @@ static void pass_open_slices(struct transfer *transfer, struct spool_reader *sel
     }
 }
 
-static void pass_request(struct transfer *transfer, struct requests *requests, struct request state)
+static void pass_request(struct transfer *transfer, struct call_decoder *decoder,
+                         struct request state)
 {
+    struct requests *requests = &decoder->requests;
     struct handle_record handle = {wide_from(state.handle), state.serial};
 
     pass_handle(transfer, &handle);
@@ -133,14 +135,15 @@ static void pass_request(struct transfer *transfer, struct requests *requests, s
         return;
     memcpy(request, &state, offsetof(struct request, outcome));
     if (state.post_order)
-        requests_post(requests, request, state.post_order);
+        posted_add(&decoder->posted, requests, request, state.post_order, (struct ending){0});
     if (state.is_cancelled)
-        requests_cancel(requests, request);
+        posted_cancel(&decoder->posted, requests, request);
 }
 
 /* Those that share a handle go oldest first, which restores them in the same order. */
-static void pass_requests(struct transfer *transfer, struct requests *requests)
+static void pass_requests(struct transfer *transfer, struct call_decoder *decoder)
 {
+    const struct requests *requests = &decoder->requests;
     const struct map *handles = &requests->newest_by_handle;
     ARRAY(struct request) newest_first = {0};
 
@@ -149,34 +152,51 @@ static void pass_requests(struct transfer *transfer, struct requests *requests)
              at = requests->pool.items[at].older)
             transfer->out_of_memory |= !ARRAY_PUSH(newest_first, requests->pool.items[at]);
     for (size_t i = pass_count(transfer, newest_first.count); i-- && !transfer->is_invalid;)
-        pass_request(transfer, requests,
+        pass_request(transfer, decoder,
                      i < newest_first.count ? newest_first.items[i] : (struct request){0});
     ARRAY_FREE(newest_first);
 }
 
-static void pass_numbering(struct transfer *transfer, struct numbering *numbering)
+static void pass_map(struct transfer *transfer, struct map *map)
 {
-    struct map *channels = &numbering->next_by_channel;
-    size_t count = pass_count(transfer, channels->count);
+    size_t count = pass_count(transfer, map->count);
 
-    for (size_t i = 0; transfer->saved && i < channels->capacity; i++) {
-        if (channels->entries[i].used) {
-            pass(transfer, channels->entries[i].key);
-            pass(transfer, channels->entries[i].value);
+    for (size_t i = 0; transfer->saved && i < map->capacity; i++) {
+        if (map->entries[i].used) {
+            pass(transfer, map->entries[i].key);
+            pass(transfer, map->entries[i].value);
         }
     }
-    transfer->out_of_memory |= !map_reserve(channels, count);
+    transfer->out_of_memory |= !map_reserve(map, count);
     for (; !transfer->saved && count && !transfer->out_of_memory; count--) {
-        uint64_t *next = map_insert(channels, pass(transfer, 0));
-        transfer->out_of_memory = !next;
-        if (next)
-            *next = pass(transfer, 0);
+        uint64_t *value = map_insert(map, pass(transfer, 0));
+        transfer->out_of_memory = !value;
+        if (value)
+            *value = pass(transfer, 0);
     }
-    count = pass_count(transfer, numbering->holes.count);
-    transfer->out_of_memory |= !ARRAY_EXTEND(numbering->holes, count);
-    for (size_t i = 0; i < numbering->holes.count; i++) {
-        PASS(transfer, numbering->holes.items[i].channel);
-        PASS(transfer, numbering->holes.items[i].number);
+}
+
+static void pass_holes(struct transfer *transfer, struct ordered_sets *holes)
+{
+    const struct map *channels = &holes->root_by_name;
+    struct set_member hole = {0};
+    size_t count = 0;
+
+    for (size_t i = 0; i < channels->capacity; i++)
+        count += channels->entries[i].used ? ordered_set_size(holes, channels->entries[i].key) : 0;
+    count = pass_count(transfer, count);
+    for (size_t i = 0; transfer->saved && i < channels->capacity; i++) {
+        uint64_t channel = channels->entries[i].key;
+        for (size_t at = 0; channels->entries[i].used && ordered_set_at(holes, channel, at, &hole);
+             at++) {
+            pass(transfer, channel);
+            pass(transfer, hole.order);
+        }
+    }
+    for (; !transfer->saved && count; count--) {
+        uint64_t channel = pass(transfer, 0);
+        hole.order = pass(transfer, 0);
+        transfer->out_of_memory |= !ordered_set_add(holes, channel, hole);
     }
 }
 
@@ -187,8 +207,14 @@ static void pass_all(struct transfer *transfer, struct spool_reader *self)
     pass_threads(transfer, self);
     pass_positions(transfer, self);
     pass_open_slices(transfer, self);
-    pass_requests(transfer, &self->decoder.requests);
-    pass_numbering(transfer, &self->numbering);
+    pass_requests(transfer, &self->decoder);
+    pass_map(transfer, &self->numbering.next_by_channel);
+    pass_holes(transfer, &self->numbering.holes);
+    /* A checkpoint of release 0.1.0 ends here. */
+    if (!transfer->saved && transfer->at == transfer->end)
+        return;
+    pass_map(transfer, &self->decoder.posted.doubts);
+    pass_map(transfer, &self->decoder.doubted_sends);
 }
 
 void checkpoint_restore(struct spool_reader *self)

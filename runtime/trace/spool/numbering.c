@@ -2,8 +2,6 @@
 
 #include "base/hash.h"
 
-#include <string.h>
-
 /* Checkpoints store this, so it must never change. */
 static uint64_t channel_of(const struct process *process, const struct event *event)
 {
@@ -26,17 +24,16 @@ bool numbering_apply(struct numbering *numbering, const struct process *process,
         !map_find(&numbering->next_by_channel, channel))
         return true;
     event->flags |= EVENT_NUMBERED;
-    for (size_t i = 0; i < numbering->holes.count; i++) {
-        struct hole *hole = &numbering->holes.items[i];
-        if (hole->channel != channel || skipped--)
-            continue;
-        event->number = hole->number;
-        memmove(hole, hole + 1, (--numbering->holes.count - i) * sizeof *hole);
+    struct set_member hole;
+    if (ordered_set_at(&numbering->holes, channel, skipped, &hole)) {
+        event->number = hole.order;
+        ordered_set_remove(&numbering->holes, channel, hole);
         return true;
     }
+    skipped -= ordered_set_size(&numbering->holes, channel);
     uint64_t *next = map_insert(&numbering->next_by_channel, channel);
     for (; next && skipped; skipped--)
-        if (!ARRAY_PUSH(numbering->holes, (struct hole){channel, (*next)++}))
+        if (!ordered_set_add(&numbering->holes, channel, (struct set_member){(*next)++, 0}))
             return false;
     event->number = next ? (*next)++ : 0;
     return next;
@@ -45,5 +42,5 @@ bool numbering_apply(struct numbering *numbering, const struct process *process,
 void numbering_free(struct numbering *numbering)
 {
     map_free(&numbering->next_by_channel);
-    ARRAY_FREE(numbering->holes);
+    ordered_sets_free(&numbering->holes);
 }

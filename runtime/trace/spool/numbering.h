@@ -5,20 +5,16 @@
 
 #include "base/map.h"
 #include "trace/model.h"
+#include "trace/ordered_sets.h"
 
 enum {
     NUMBERED_CHANNEL_LIMIT = 1 << 18
 };
 
-/* The place of a receive that is still open, though later ones have completed. */
-struct hole {
-    uint64_t channel;
-    uint64_t number;
-};
-
 struct numbering {
     struct map next_by_channel;
-    ARRAY(struct hole) holes; /* those of one channel are in order */
+    /* By channel: the numbers of receives that are still open, though later ones have completed. */
+    struct ordered_sets holes;
 };
 
 /* Takes a send or a receive, and flags it if it gets a number. False when memory runs out. */

@@ -3,6 +3,7 @@
 #ifndef RANKWEAVE_TRACE_SPOOL_REQUESTS_H
 #define RANKWEAVE_TRACE_SPOOL_REQUESTS_H
 
+#include "base/hash.h"
 #include "base/map.h"
 #include "trace/spool/cursor.h"
 
@@ -12,6 +13,13 @@ struct envelope {
     int32_t peer;
     int32_t tag;
     bool partitioned;
+};
+
+/* The source and tag of the message that a request ends with. The peer is PEER_NONE if it is
+ * cancelled, and PEER_ANY if it is freed or never completes. */
+struct ending {
+    int32_t peer, tag;
+    bool is_known;
 };
 
 struct request {
@@ -24,38 +32,27 @@ struct request {
     /* Another open request has the same handle, so a completion may be of either. */
     bool is_ambiguous;
 
-    /* The rest belongs to requests.c. Links are indexes, and 0 is none. */
+    /* For posted.c. */
     enum request_outcome {
         OUTCOME_CERTAIN, /* it takes a message with the envelope `taken` */
-        OUTCOME_OPEN,
-        OUTCOME_NOTHING,
-        OUTCOME_UNSEEN /* a wildcard that was freed, or still open when the job died */
+        OUTCOME_OPEN,    /* it has a wildcard, or is being cancelled */
+        OUTCOME_NOTHING
     } outcome;
     bool is_cancelled;
     struct envelope taken;
-    uint64_t handle;
+    struct ending ending;
     uint64_t post_order; /* nonzero while it is a posted receive */
-    uint32_t serial;
-    uint32_t older;
-    bool is_superseded;        /* as found by reading ahead: another request gets its handle... */
-    uint32_t successor_serial; /* ...with this number */
-    uint32_t list, previous, next;
-};
 
-enum {
-    POSTED_LISTS = 64
+    /* For requests.c. Links are indexes, and 0 is none. */
+    uint64_t handle;
+    uint32_t serial;
+    uint32_t older, next_free;
 };
 
 struct requests {
     ARRAY(struct request) pool;
     uint32_t first_free;
     struct map newest_by_handle;
-    /* Posted receives in posting order, by hash of their envelope. The last list has those that
-     * were posted with a wildcard, or cancelled. */
-    struct {
-        uint32_t first, last;
-    } posted[POSTED_LISTS + 1];
-    bool has_guessed; /* in the last requests_overtaken() */
     bool out_of_memory;
 };
 
@@ -66,20 +63,12 @@ struct request *requests_find(struct requests *requests, const struct handle_rec
 /* Call once its envelope and size are set. */
 void requests_check_ambiguity(struct requests *requests, struct request *request);
 
-/* Gives a matched message the handle of the request that receives it. */
+/* Gives it another handle, such as a matched message that of the request which receives it. */
 void requests_rename(struct requests *requests, struct request *request,
                      const struct handle_record *handle);
 
+/* It must no longer be posted. */
 void requests_remove(struct requests *requests, struct request *request);
-
-void requests_post(struct requests *requests, struct request *request, uint64_t post_order);
-void requests_unpost(struct requests *requests, struct request *request);
-void requests_cancel(struct requests *requests, struct request *request);
-
-/* How many receives that were posted before `post_order` are still open, and take messages with
- * this envelope. Where that depends on how one of them ends, it reads ahead of `cursor`. */
-uint64_t requests_overtaken(struct requests *requests, const struct envelope *envelope,
-                            uint64_t post_order, const struct cursor *cursor);
 
 void requests_free(struct requests *requests);
 
@@ -88,7 +77,15 @@ static inline uint32_t status_flags(const struct status_record *status)
     return status->bytes_high_and_flags >> 24;
 }
 
-/* Fills the wildcards in from a status. False if no message was received. */
+struct ending ending_in(const struct status_record *status);
+
+static inline uint64_t envelope_key(const struct envelope *envelope)
+{
+    return hash_add(hash_add(envelope->partitioned, envelope->comm),
+                    (uint64_t)(uint32_t)envelope->peer << 32 | (uint32_t)envelope->tag);
+}
+
+/* Fills the wildcards in from a status. False if it names no message. */
 bool envelope_resolve(struct envelope *envelope, const struct status_record *status);
 
 /* The status with which a request completed, or an empty one where that means nothing. */

@@ -295,8 +295,9 @@ static size_t read_events(struct reader *reader, struct event *events, size_t ro
                                                : decoder->next;
     } while (end == events && decoder->next != events);
     reader->process.unlinked_messages = decoder->unlinked_messages;
-    reader->out_of_memory |=
-        self->cursor.out_of_memory || decoder->requests.out_of_memory || self->notes.out_of_memory;
+    reader->out_of_memory |= self->cursor.out_of_memory || decoder->out_of_memory ||
+                             decoder->requests.out_of_memory || decoder->posted.out_of_memory ||
+                             self->notes.out_of_memory;
     return (size_t)(end - events);
 }
 
