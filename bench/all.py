@@ -19,9 +19,10 @@ from sampling import sampling
 from scale import scale
 from table import Row, print_table
 from whole_job import hpcc
+from wildcards import wildcards
 
 IN_THE_JOB = (spans, events, ping_pong, polls, hpcc, python, nccl, nvtx, sampling, clocks)
-AFTERWARDS = (export, formats, memory, scale, merge, report)
+AFTERWARDS = (export, formats, memory, scale, merge, report, wildcards)
 BENCHMARKS: dict[str, Callable[[int], list[Row]]] = {
     function.__name__: function for function in (*IN_THE_JOB, *AFTERWARDS)
 }

@@ -29,6 +29,7 @@ static struct set_member member_for(const struct requests *requests, const struc
 static void join_set(struct posted *posted, const struct requests *requests,
                      const struct request *request)
 {
+    posted->unresolved += request->outcome == OUTCOME_OPEN;
     posted->out_of_memory |= !ordered_set_add(
         &posted->sets, set_of(request->outcome, &request->taken), member_for(requests, request));
 }
@@ -36,6 +37,7 @@ static void join_set(struct posted *posted, const struct requests *requests,
 static void leave_set(struct posted *posted, const struct requests *requests,
                       const struct request *request)
 {
+    posted->unresolved -= request->outcome == OUTCOME_OPEN;
     ordered_set_remove(&posted->sets, set_of(request->outcome, &request->taken),
                        member_for(requests, request));
 }
@@ -135,7 +137,7 @@ bool posted_resolve(struct posted *posted, struct requests *requests,
 {
     bool is_certain = true;
 
-    if (!posted->sets.root_by_name.count && !posted->doubts.count)
+    if (!posted->unresolved && !posted->doubts.count)
         return true;
     for (int wildcards = 0; wildcards < 4; wildcards++) {
         struct envelope pattern = *envelope;
@@ -170,6 +172,8 @@ bool posted_take_orphan(struct posted *posted, struct requests *requests,
 uint64_t posted_count_before(const struct posted *posted, const struct envelope *envelope,
                              uint64_t post_order)
 {
+    if (!posted->sets.root_by_name.count)
+        return 0;
     return ordered_set_count_before(&posted->sets, set_of(OUTCOME_CERTAIN, envelope), post_order);
 }
 

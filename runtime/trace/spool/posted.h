@@ -10,6 +10,7 @@
 struct posted {
     /* Indexes of requests in the order of posting: a set for each outcome and envelope. */
     struct ordered_sets sets;
+    size_t unresolved; /* how many have OUTCOME_OPEN */
     /* By envelope, which may have wildcards: the first place in the order of posting at which a
      * receive may or may not have taken such a message. All after it are uncertain. */
     struct map doubts;
