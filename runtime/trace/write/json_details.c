@@ -23,11 +23,16 @@ static char *put_finite(char *at, double number)
     return text[whole] ? stpcpy(at, text + whole + point) : PUT_LITERAL(at, ".0");
 }
 
+const char *name_of_non_finite(double number)
+{
+    return isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity";
+}
+
 /* Perfetto drops an event with a number that is too small for a normal double. */
 static char *put_real(char *at, double number)
 {
     if (!isfinite(number))
-        return put_string(at, isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity");
+        return put_string(at, name_of_non_finite(number));
     if (number == 0 || fabs(number) >= 1e-307)
         return put_finite(at, number);
     return PUT_LITERAL(put_finite(PUT_LITERAL(at, "\""), number), "\"");

@@ -14,4 +14,7 @@ static inline size_t details_json_size(const struct details *details)
  * NaN or infinity, so those become strings, as do numbers below 1e-307. */
 char *put_details(char *at, const struct details *details, bool fields);
 
+/* JSON has no such numbers, so they are written as strings. */
+const char *name_of_non_finite(double number);
+
 #endif

@@ -3,56 +3,58 @@
 #include "trace/write/json_details.h"
 #include "trace/write/json_text.h"
 
+#include <math.h>
+
+#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
+
+/* Nothing that runs inside a job may use jansson's parser, which overlooks a failed allocation. */
 json_t *any_string(const char *text)
 {
-    char *quoted = malloc(JSON_STRING_SIZE(strlen(text)));
-    json_t *string = quoted ? json_loadb(quoted, (size_t)(put_string(quoted, text) - quoted),
-                                         JSON_DECODE_ANY, NULL)
-                            : NULL;
+    char *valid = malloc(strlen(text) * strlen(REPLACEMENT_CHARACTER) + 1), *at = valid;
 
-    free(quoted);
+    if (!valid)
+        return NULL;
+    for (const unsigned char *next = (const unsigned char *)text; *next;) {
+        size_t length = *next < 0x80 ? 1 : character_length(next);
+
+        at = length ? mempcpy(at, next, length) : PUT_LITERAL(at, REPLACEMENT_CHARACTER);
+        next += length ? length : 1;
+    }
+    json_t *string = json_stringn_nocheck(valid, (size_t)(at - valid));
+    free(valid);
     return string;
 }
 
-static json_t *parsed_object(const struct details *details)
+static json_t *value_of(const struct detail *detail)
 {
-    char *text = malloc(details_json_size(details) + 2);
-
-    if (!text)
-        return NULL;
-    char *end = put_details(text, details, false);
-    end += end == text;
-    *text = '{';
-    *end++ = '}';
-    json_t *object = json_loadb(text, (size_t)(end - text), 0, NULL);
-    free(text);
-    return object;
-}
-
-static bool is_parsable(const struct detail *detail)
-{
-    json_t *value = json_loadb(detail->text, detail->length, JSON_DECODE_ANY, NULL);
-    bool parsed = value;
-
-    json_decref(value);
-    return parsed;
+    switch (detail->type) {
+    case DETAIL_INTEGER:
+        return json_integer(detail->integer);
+    case DETAIL_REAL:
+        return isfinite(detail->real) ? json_real(detail->real)
+                                      : json_string(name_of_non_finite(detail->real));
+    case DETAIL_BOOL:
+        return json_boolean(detail->integer);
+    case DETAIL_JSON:
+        return json_loadb(detail->text, detail->length, JSON_DECODE_ANY, NULL)
+                   ?: any_string(detail->text);
+    default:
+        return any_string(detail->text);
+    }
 }
 
 json_t *object_of(const struct details *details)
 {
-    details_buffer checked = {0};
+    json_t *object = json_object();
     struct detail detail;
-    bool has_memory = true;
 
-    for (size_t offset = 0; has_memory && details_next(details, &offset, &detail);) {
+    for (size_t offset = 0; object && details_next(details, &offset, &detail);) {
         if (detail.is_field)
             continue;
-        if (detail.type == DETAIL_JSON && !is_parsable(&detail))
-            detail.type = DETAIL_STRING;
-        has_memory = details_add(&checked, &detail);
+        json_t *key = any_string(detail.key);
+        object = with_field(object, json_string_value(key), value_of(&detail));
+        json_decref(key);
     }
-    json_t *object = has_memory ? parsed_object(details_in(&checked)) : NULL;
-    ARRAY_FREE(checked);
     return object;
 }
 
