@@ -101,6 +101,7 @@ add_library(rankweave_trace STATIC
     trace/label.c
     trace/layout.c
     trace/layout_rules.c
+    trace/losses.c
     trace/matcher.c
     trace/nccl_functions.c
     trace/parallel.c
@@ -141,6 +142,7 @@ add_library(rankweave_trace STATIC
     trace/pipeline/window.c
     trace/write/description_writer.c
     trace/write/json_details.c
+    trace/write/json_losses.c
     trace/write/json_stream.c
     trace/write/json_text.c
     trace/write/json_values.c

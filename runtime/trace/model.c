@@ -136,7 +136,7 @@ int32_t process_world_rank(const struct process *process, uint32_t comm, int32_t
 
 const char *site_name(const struct site *site)
 {
-    return site && site->name && *site->name ? site->name : "(unnamed)";
+    return site && site->name && *site->name ? site->name : UNNAMED_SITE;
 }
 
 const char *site_category(const struct site *site)

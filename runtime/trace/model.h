@@ -197,6 +197,10 @@ struct rank_outcome {
     int64_t has_several_clocks;
     int64_t coordinates[5];
     int64_t dropped, damaged_blocks, unmatched, unordered, moved, largest_move_ns;
+    int64_t unnamed, uncertain; /* events without a name; calls with EVENT_UNCERTAIN */
+    /* When its spool took no more, or 0; and for how long the job went on after that. */
+    int64_t stopped_ns, unrecorded_ns;
+    int64_t has_wrapped;
 };
 
 struct process {
@@ -233,6 +237,7 @@ struct process {
     ARRAY(struct marker) markers;
     uint64_t first_ticks; /* both 0 if there are no events */
     uint64_t last_ticks;
+    uint64_t stop_ticks; /* when a thread first found its spool full, or 0 */
     bool has_loose_events;
     bool overwrites_events;
     bool has_wrapped; /* a flight recorder has overwritten all before first_ticks */
@@ -273,6 +278,8 @@ const struct group *process_group(const struct process *process, uint32_t group)
 
 /* The world rank of the process that a call on `comm` addresses as `rank`, or UNKNOWN. */
 int32_t process_world_rank(const struct process *process, uint32_t comm, int32_t rank);
+
+#define UNNAMED_SITE "(unnamed)"
 
 /* These take NULL, or a site whose definition is lost, too. */
 const char *site_name(const struct site *site);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-struct text counted(uint64_t count, const char *noun)
+struct text grouped(uint64_t count)
 {
     struct text result;
     char digits[24], *at = result.text;
@@ -14,7 +14,16 @@ struct text counted(uint64_t count, const char *noun)
             *at++ = ',';
         *at++ = digits[i];
     }
-    snprintf(at, 64, " %s%s", noun, count == 1 ? "" : "s");
+    *at = '\0';
+    return result;
+}
+
+struct text counted(uint64_t count, const char *noun)
+{
+    struct text result;
+
+    snprintf(result.text, sizeof result.text, "%.26s %s%s", grouped(count).text, noun,
+             count == 1 ? "" : "s");
     return result;
 }
 

@@ -10,6 +10,9 @@ struct text {
     char text[160];
 };
 
+/* "1,234" */
+struct text grouped(uint64_t count);
+
 /* "1,234 events" */
 struct text counted(uint64_t count, const char *noun);
 

@@ -12,7 +12,7 @@ from support.jobs import TRACE, messages_of, mpirun, rankweave, run, traced, und
 from support.traces import Trace
 
 STEPS = 6000  # several rings' worth
-SUMMARY = re.compile(r"wrote |\d+ ranks|clock error|most MPI")
+SUMMARY = re.compile(r"wrote |\d+ rank|clock error|most MPI")
 
 
 def warnings_of(result):

@@ -192,7 +192,7 @@ def test_a_rank_with_no_spool_is_named(members):
     get_stuck(job, job.comm(members), [gpu for gpu in members if gpu != 3])
     job.comm([0, 2])
     culprits, text = diagnosis_after_killing(job, absent=[3])
-    assert culprits == [3] and "Rank 3 has no spool" in text
+    assert culprits == [] and "Rank 3 has no spool" in text
 
 
 def test_a_gpu_that_never_starts_what_is_enqueued_is_named():

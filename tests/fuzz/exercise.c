@@ -21,8 +21,8 @@ int scratch_file(void)
 
 static void run_status(struct reader **readers, size_t count)
 {
-    struct job_standing job = {calloc(FUZZED_RANK_LIMIT, sizeof *job.ranks), FUZZED_RANK_LIMIT,
-                               false, NULL};
+    struct job_standing job = {.ranks = calloc(FUZZED_RANK_LIMIT, sizeof *job.ranks),
+                               .world_size = FUZZED_RANK_LIMIT};
     struct wait_graph graph = {0};
     struct diagnosis diagnosis = {0};
 

@@ -37,6 +37,13 @@ bool blame_add_cause(struct blame *blame, size_t rank_index, const char *region,
     return false;
 }
 
+double blame_judged_share(const struct blame *blame)
+{
+    double elapsed_ns = (double)blame->elapsed_ns;
+
+    return blame->unjudged_ns ? elapsed_ns / (elapsed_ns + (double)blame->unjudged_ns) : 1;
+}
+
 void blame_free(struct blame *blame)
 {
     for (size_t i = 0; i < blame->causes.count; i++)

@@ -32,6 +32,7 @@ struct blame {
     /* Parts of all caused waiting: where the late rank was transferring, and where it took longer
      * over a region that the waiting rank ran too. */
     int64_t caused_by_transfer_ns, caused_by_same_work_ns;
+    int64_t unjudged_ns; /* how long the run went on after a rank had stopped recording */
     bool has_communication;
     /* For each rank, the time that it waited in each of HEAT_COLUMNS equal parts of the run. */
     float *heat_ns;
@@ -44,6 +45,9 @@ void blame_add_wait(struct blame *blame, size_t rank_index, int64_t from_ns, int
 /* Adds to the rank's `caused_wait_ns`, too. Give each pair of rank and region once. */
 bool blame_add_cause(struct blame *blame, size_t rank_index, const char *region,
                      int64_t caused_wait_ns, int64_t knock_on_ns);
+/* The share of the run in which all ranks were recording, from 0 to 1. */
+double blame_judged_share(const struct blame *blame);
+
 void blame_free(struct blame *blame);
 
 #endif

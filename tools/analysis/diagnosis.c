@@ -17,6 +17,10 @@ struct inquiry {
     int32_t world_size;
     struct diagnosis *diagnosis;
     bool *marks; /* by node */
+    /* Ranks that others may be waiting for, of which nothing is known; and the call of one waiter.
+     */
+    rank_list unseen;
+    const char *call_awaiting_unseen;
     bool out_of_memory;
 };
 
@@ -285,11 +289,23 @@ static bool find_deadlock(struct inquiry *inquiry)
     return true;
 }
 
+/* The node itself, or for a gate a rank that waits at it. */
+static int32_t waiter_at(const struct inquiry *inquiry, int32_t node)
+{
+    const struct wait_node *nodes = inquiry->graph->nodes.items;
+
+    for (int32_t rank = 0; rank < inquiry->world_size && node >= inquiry->world_size; rank++)
+        for (size_t i = 0; i < nodes[rank].targets.count; i++)
+            if (nodes[rank].targets.items[i] == node)
+                return rank;
+    return node;
+}
+
 /* Blames the ranks that others wait on and that wait on nobody. Returns one that waits on them. */
 static int32_t blame_the_ends(struct inquiry *inquiry, bool through_wildcards)
 {
     const struct wait_graph *graph = inquiry->graph;
-    int32_t witness = UNKNOWN;
+    int32_t witness = UNKNOWN, witness_of_unseen = UNKNOWN;
 
     memset(inquiry->marks, 0, graph->nodes.count * sizeof *inquiry->marks);
     for (int32_t node = 0; node < (int32_t)graph->nodes.count; node++) {
@@ -301,17 +317,16 @@ static int32_t blame_the_ends(struct inquiry *inquiry, bool through_wildcards)
         for (size_t i = 0; i < waiter->targets.count; i++) {
             int32_t target = waiter->targets.items[i];
             inquiry->marks[target] = true;
-            if (target < inquiry->world_size && !waits(inquiry, target)) {
-                add(inquiry, &inquiry->diagnosis->culprits, target);
-                witness = node;
-            }
+            if (target >= inquiry->world_size || waits(inquiry, target))
+                continue;
+            bool is_known = standing_is_known(&inquiry->ranks[target]);
+            add(inquiry, is_known ? &inquiry->diagnosis->culprits : &inquiry->unseen, target);
+            *(is_known ? &witness : &witness_of_unseen) = node;
         }
     }
-    for (int32_t rank = 0; rank < inquiry->world_size && witness >= inquiry->world_size; rank++)
-        for (size_t i = 0; i < graph->nodes.items[rank].targets.count; i++)
-            if (graph->nodes.items[rank].targets.items[i] == witness)
-                witness = rank;
-    return witness;
+    if (witness_of_unseen != UNKNOWN)
+        inquiry->call_awaiting_unseen = inquiry->ranks[waiter_at(inquiry, witness_of_unseen)].call;
+    return waiter_at(inquiry, witness);
 }
 
 static void say_what_became_of(struct inquiry *inquiry, int32_t rank)
@@ -319,11 +334,7 @@ static void say_what_became_of(struct inquiry *inquiry, int32_t rank)
     const struct standing *standing = &inquiry->ranks[rank];
 
     say(inquiry, " Rank %d ", rank);
-    if (standing->state == RANK_MISSING) {
-        say(inquiry, "has no spool here");
-    } else if (standing->state == RANK_UNKNOWN) {
-        say(inquiry, "has stopped recording, so this may be out of date");
-    } else if (standing->state == RANK_FINISHED) {
+    if (standing->state == RANK_FINISHED) {
         say(inquiry, "has finished");
     } else if (standing->state == RANK_DEAD) {
         say(inquiry, "was last ");
@@ -336,6 +347,9 @@ static void say_what_became_of(struct inquiry *inquiry, int32_t rank)
             duration((uint64_t)standing->for_ns).text);
     }
     say(inquiry, ".");
+    if (!standing->call && standing->state != RANK_FINISHED &&
+        standing->losses.counts[LOSS_HIDING_RANKS])
+        say(inquiry, " But it hides some of its MPI calls, and may be in one of those.");
 }
 
 static bool find_absence(struct inquiry *inquiry)
@@ -343,7 +357,7 @@ static bool find_absence(struct inquiry *inquiry)
     rank_list *culprits = &inquiry->diagnosis->culprits;
     int32_t witness = blame_the_ends(inquiry, false);
 
-    if (witness == UNKNOWN)
+    if (witness == UNKNOWN && !inquiry->unseen.count)
         witness = blame_the_ends(inquiry, true);
     if (witness == UNKNOWN || !conclude(inquiry, "waiting"))
         return false;
@@ -363,6 +377,23 @@ static bool find_absence(struct inquiry *inquiry)
     return true;
 }
 
+/* They may be late, or may be waiting like the rest. */
+static bool find_unseen(struct inquiry *inquiry)
+{
+    if (!inquiry->unseen.count)
+        return false;
+    rank_list_tidy(&inquiry->unseen);
+    conclude(inquiry, "unknown");
+    say(inquiry,
+        "Others %s in %s, and nothing is known of %s, on which that may depend. Rank %d %s.",
+        inquiry->graph->job->is_running ? "wait" : "waited", inquiry->call_awaiting_unseen,
+        named(&inquiry->unseen).text, inquiry->unseen.items[0],
+        inquiry->ranks[inquiry->unseen.items[0]].state == RANK_MISSING
+            ? "has no spool here"
+            : "has stopped recording; --keep-last avoids that");
+    return true;
+}
+
 /* For calls whose partners we do not know, such as MPI_Win_fence and MPI_File_open. */
 static bool find_outsiders(struct inquiry *inquiry)
 {
@@ -374,9 +405,11 @@ static bool find_outsiders(struct inquiry *inquiry)
             call = inquiry->ranks[rank].call;
     for (int32_t rank = 0; call && rank < inquiry->world_size; rank++)
         if (!inquiry->ranks[rank].call && inquiry->ranks[rank].state != RANK_FINISHED)
-            add(inquiry, culprits, rank);
+            add(inquiry, standing_is_known(&inquiry->ranks[rank]) ? culprits : &inquiry->unseen,
+                rank);
+    inquiry->call_awaiting_unseen = call;
     if (!conclude(inquiry, "waiting"))
-        return false;
+        return find_unseen(inquiry);
     say(inquiry, "Others are in %s, probably waiting for %s.", call, named(culprits).text);
     say_what_became_of(inquiry, culprits->items[0]);
     return true;
@@ -404,21 +437,18 @@ static void find_nothing(struct inquiry *inquiry)
 
 bool diagnose(const struct wait_graph *graph, struct diagnosis *diagnosis)
 {
-    struct inquiry inquiry = {graph,
-                              graph->job->ranks,
-                              graph->job->world_size,
-                              diagnosis,
-                              calloc(graph->nodes.count, sizeof(bool)),
-                              false};
+    struct inquiry inquiry = {graph, graph->job->ranks, graph->job->world_size, diagnosis,
+                              .marks = calloc(graph->nodes.count, sizeof(bool))};
 
     *diagnosis = (struct diagnosis){0};
     if (!inquiry.marks)
         return false;
     if (!find_mismatch(&inquiry) && !find_death(&inquiry) && !find_deadlock(&inquiry) &&
-        !find_absence(&inquiry) && !find_outsiders(&inquiry))
+        !find_absence(&inquiry) && !find_unseen(&inquiry) && !find_outsiders(&inquiry))
         find_nothing(&inquiry);
     if (diagnosis->text[0] == 'r')
         diagnosis->text[0] = 'R';
     free(inquiry.marks);
+    ARRAY_FREE(inquiry.unseen);
     return !inquiry.out_of_memory;
 }

@@ -21,6 +21,17 @@ ptrdiff_t run_index_of(const struct run *run, int32_t rank)
                                                                                  : -1;
 }
 
+struct losses run_losses(const struct run *run)
+{
+    struct losses all = {0};
+
+    for (size_t i = 0; i < run->ranks.count; i++) {
+        struct losses losses = losses_of_final_rank(run->ranks.items[i].process);
+        losses_add(&all, &losses);
+    }
+    return all;
+}
+
 enum kernel_track kernel_track_of(const struct thread *thread)
 {
     return thread->kind != TRACK_NAMED                   ? NO_KERNEL_TRACK

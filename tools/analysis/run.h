@@ -3,6 +3,7 @@
 #define RANKWEAVE_ANALYSIS_RUN_H
 
 #include "trace/label.h"
+#include "trace/losses.h"
 #include "trace/reader.h"
 
 struct run_rank {
@@ -20,6 +21,8 @@ struct run {
 
 /* The index of a rank, or -1. */
 ptrdiff_t run_index_of(const struct run *run, int32_t rank);
+
+struct losses run_losses(const struct run *run);
 
 /* Tracks whose events come from the kernel, and not from the program. */
 enum kernel_track {

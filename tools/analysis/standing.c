@@ -192,11 +192,26 @@ static enum rank_state state_of(const struct standing *standing)
 
     if (process->finished)
         return RANK_FINISHED;
-    if (process->dropped)
+    if (standing->losses.counts[LOSS_STOPPED_RANKS])
         return RANK_UNKNOWN;
     if (!process->is_alive)
         return RANK_DEAD;
     return standing->is_polling ? RANK_POLLING : standing->call ? RANK_WAITING : RANK_RUNNING;
+}
+
+static struct losses losses_of_spool(const struct process *process, const struct flaws *flaws)
+{
+    struct rank_outcome outcome = {.dropped = (int64_t)process->dropped,
+                                   .damaged_blocks = (int64_t)process->damaged_blocks,
+                                   .unnamed = (int64_t)flaws->unnamed,
+                                   .uncertain = (int64_t)flaws->uncertain,
+                                   .has_wrapped = process->has_wrapped};
+
+    if (process->stop_ticks)
+        outcome.stopped_ns = MAX(process_local_ns(process, process->stop_ticks) -
+                                     process_local_ns(process, process->first_ticks),
+                                 1);
+    return losses_of_rank(process, &outcome);
 }
 
 static bool read_standing(struct standing *standing)
@@ -206,16 +221,20 @@ static bool read_standing(struct standing *standing)
     struct thread_standing *threads = calloc(process->threads.count + 1, sizeof *threads);
     struct event events[256];
     int64_t end_ns = process->until_ticks ? process_local_ns(process, process->until_ticks) : 0;
+    struct flaws flaws = {0};
     bool has_memory = threads;
 
     for (size_t count; has_memory && (count = reader->read(reader, events, COUNT_OF(events)));) {
+        flaws_count(&flaws, process, events, count);
         for (const struct event *event = events; event < events + count; event++) {
             has_memory &= follow(&threads[event->thread], event);
             end_ns =
                 MAX(end_ns, event->time_ns + (event->kind == EVENT_POLLS ? event->observed_ns : 0));
         }
     }
-    if (has_memory && !process->finished && !process->dropped)
+    standing->losses =
+        process->is_final ? losses_of_final_rank(process) : losses_of_spool(process, &flaws);
+    if (has_memory && !process->finished && !standing->losses.counts[LOSS_STOPPED_RANKS])
         has_memory = describe(standing, choose_thread(process, threads, end_ns), end_ns) &&
                      (standing->call || describe_operations(standing, threads, end_ns));
     if (has_memory)
@@ -258,6 +277,7 @@ bool standings_read(struct job_standing *job)
             return false;
         job->is_running |= rank->reader->process.is_alive && !rank->reader->process.finished;
         end_ns = MAX(end_ns, rank->end_ns);
+        losses_add(&job->losses, &rank->losses);
     }
     /* In a dead job, a rank was where it is at least until the last of the others did something. */
     for (struct standing *rank = job->ranks; rank < job->ranks + job->world_size; rank++) {

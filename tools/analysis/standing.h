@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_ANALYSIS_STANDING_H
 #define RANKWEAVE_ANALYSIS_STANDING_H
 
+#include "trace/losses.h"
 #include "trace/reader.h"
 
 enum rank_state {
@@ -34,6 +35,7 @@ struct standing {
     ARRAY(struct open_span) spans; /* outermost first */
     ARRAY(struct event) awaited;
     int64_t end_ns; /* on the wall clock: its last sign of life */
+    struct losses losses;
 };
 
 struct job_standing {
@@ -41,6 +43,7 @@ struct job_standing {
     int32_t world_size;
     bool is_running;
     const char *outside; /* "outside MPI", or the like for the libraries that it uses */
+    struct losses losses;
 };
 
 /* Takes a `job` whose ranks have only their readers. False when memory runs out. */
@@ -49,6 +52,12 @@ bool standings_read(struct job_standing *job);
 void standings_free(struct job_standing *job);
 
 const char *rank_state_name(enum rank_state state);
+
+/* Nothing may be held against a rank that has no spool, or has stopped recording. */
+static inline bool standing_is_known(const struct standing *standing)
+{
+    return standing->state != RANK_MISSING && standing->state != RANK_UNKNOWN;
+}
 
 static inline const struct site *site_of(const struct process *process, uint32_t site)
 {

@@ -3,7 +3,7 @@
 #include "cli/offline.h"
 #include "cli/options.h"
 #include "trace/wording.h"
-#include "trace/write/json_values.h"
+#include "trace/write/json_losses.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -27,7 +27,8 @@ static bool keep_description(void *description, const char *value, size_t size)
     return true;
 }
 
-/* This spares a large trace of ours the sorting of its events. NULL for any other input. */
+/* This spares a large trace of ours the sorting of its events. NULL for any other input, and
+ * where the description does not sum up the losses. */
 static json_t *stored_description(const char *path)
 {
     json_t *description = NULL;
@@ -43,7 +44,8 @@ static json_t *stored_description(const char *path)
         fd, &(struct json_handler){&description, .description = keep_description}, &findings);
 
     close(fd);
-    if (outcome == JSON_READ && json_is_flawless(&findings))
+    if (outcome == JSON_READ && json_is_flawless(&findings) &&
+        json_object_get(description, "losses"))
         return description;
     json_decref(description);
     return NULL;
@@ -109,6 +111,28 @@ static void print_ranks(const json_t *ranks)
     }
 }
 
+static void print_losses(const json_t *run)
+{
+    const json_t *listed = json_object_get(run, "missing_ranks");
+    struct losses losses = losses_in_json(json_object_get(run, "losses"));
+    rank_list missing = {0};
+
+    print_line("lost         %s, %s, %s", counted(count_at(run, "dropped"), "dropped event").text,
+               counted(count_at(run, "unmatched_messages"), "unmatched message").text,
+               counted(count_at(run, "damaged_blocks"), "damaged block").text);
+    losses.counts[LOSS_DROPPED_EVENTS] = losses.counts[LOSS_DAMAGED_BLOCKS] = 0;
+    if (!count_at(run, "unordered_messages"))
+        losses.counts[LOSS_MESSAGES_WITHOUT_ARROWS] = 0;
+    losses_print(&losses, "             ", print_line);
+    for (size_t i = 0; i < json_array_size(listed); i++)
+        if (!ARRAY_PUSH(missing,
+                        (int32_t)(json_integer_value(json_array_get(listed, i)) % RANK_LIMIT)))
+            break;
+    if (missing.count)
+        print_line("missing      %s", ranks_named(missing.items, missing.count).text);
+    ARRAY_FREE(missing);
+}
+
 static void print_text(const json_t *run)
 {
     const json_t *ranks = json_object_get(run, "ranks");
@@ -124,9 +148,7 @@ static void print_text(const json_t *run)
                (unsigned long long)count_at(run, "world_size"), shown_at(run, "layout"));
     print_line("holds        %s, %s", counted(count_at(run, "events"), "event").text,
                counted(count_at(run, "messages"), "message").text);
-    print_line("lost         %s, %s, %s", counted(count_at(run, "dropped"), "dropped event").text,
-               counted(count_at(run, "unmatched_messages"), "unmatched message").text,
-               counted(count_at(run, "damaged_blocks"), "damaged block").text);
+    print_losses(run);
     print_line("clock error  %s; %s moved by at most %s", error_at(run, "clock_error_ns").text,
                counted(count_at(run, "moved_events"), "event").text,
                duration(count_at(run, "largest_move_ns")).text);

@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 #include "merging/alignment.h"
 #include "trace/wording.h"
-#include "trace/write/json_values.h"
+#include "trace/write/json_losses.h"
 
 #include <stdio.h>
 
@@ -181,6 +181,7 @@ bool print_merge_json(const struct merge_result *result)
         {"missing_ranks", missing_ranks(inputs)},
         {"events", json_integer((json_int_t)summary->total.events)},
         {"dropped", json_integer((json_int_t)summary->total.dropped)},
+        {"losses", json_of_losses(&summary->total.losses)},
         {"repaired_events", json_integer((json_int_t)totals.repaired)},
         {"skipped_events", json_integer((json_int_t)totals.skipped)},
         {"damaged_files", damaged_names(inputs)},

@@ -46,6 +46,7 @@ static bool give_answer(struct answer *answer, struct question *question, char *
     if (answered) {
         groups_sort(&answer->groups);
         answered = answer_finish(answer);
+        losses_print(&answer->losses, "", notice);
         inputs_name_missing_ranks(&question->inputs);
         answered &= inputs_are_intact(&question->inputs);
     }

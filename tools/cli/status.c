@@ -6,7 +6,7 @@
 #include "cli/options.h"
 #include "merging/progress.h"
 #include "trace/wording.h"
-#include "trace/write/json_values.h"
+#include "trace/write/json_losses.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -107,8 +107,9 @@ static void print_group(const struct job_standing *job, struct group_line *group
     if (first->state == RANK_MISSING || first->state == RANK_FINISHED ||
         first->state == RANK_UNKNOWN) {
         print_line("%s: %s", ranks.text,
-                   first->state == RANK_UNKNOWN ? "unknown; stopped recording"
-                                                : rank_state_name(first->state));
+                   first->state == RANK_UNKNOWN   ? "unknown; stopped recording"
+                   : first->state == RANK_MISSING ? "missing; not traced, or the spool is elsewhere"
+                                                  : rank_state_name(first->state));
         return;
     }
     print_line("%s: %s %s%s%s%s%s", ranks.text,
@@ -152,6 +153,7 @@ static bool print_text(const struct wait_graph *graph, const struct diagnosis *d
         ARRAY_FREE(groups.items[i].ranks);
         ARRAY_FREE(groups.items[i].targets);
     }
+    losses_print(&job->losses, "", print_line);
     putchar('\n');
     print_line("%s", diagnosis->text);
     ARRAY_FREE(groups);
@@ -206,7 +208,7 @@ static bool print_json(const struct wait_graph *graph, const struct diagnosis *d
     json_t *status = json_pack("{sb so so s{ss so}}", "running", graph->job->is_running, "ranks",
                                ranks, "culprit_ranks", list_of(&diagnosis->culprits), "diagnosis",
                                "kind", diagnosis->kind, "text", any_string(diagnosis->text));
-    if (!status)
+    if (!(status = with_field(status, "losses", json_of_losses(&graph->job->losses))))
         return false;
     json_dumpf(status, stdout, JSON_COMPACT | JSON_ENSURE_ASCII);
     putchar('\n');
@@ -217,8 +219,8 @@ static bool print_json(const struct wait_graph *graph, const struct diagnosis *d
 static bool show_status(const struct inputs *inputs, const struct request *request,
                         bool *is_running)
 {
-    struct job_standing job = {calloc((size_t)inputs->world_size, sizeof *job.ranks),
-                               inputs->world_size, false, NULL};
+    struct job_standing job = {.ranks = calloc((size_t)inputs->world_size, sizeof *job.ranks),
+                               .world_size = inputs->world_size};
     struct wait_graph graph = {0};
     struct diagnosis diagnosis = {0};
 

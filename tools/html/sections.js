@@ -56,7 +56,7 @@ function addVerdict() {
     ["Median step", steps?.median_ns, duration],
   ].filter(([, value]) => value != null);
   // The first sentence is the headline. A full stop between backticks ends none.
-  const text = clipped(plain(verdict.text), 1200);
+  const text = clipped(plain(verdict.text), 3000);
   const [, headline, reasons] = text.match(/^((?:[^`]|`[^`]*`)*?)\. ([A-Z].*)$/s) ?? [null, text];
   const tone = culprits.size ? "blames" : verdict.kind;
   addSection("verdict", tone, VERDICT_TITLES[verdict.kind] ?? "Verdict", null,

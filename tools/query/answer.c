@@ -67,16 +67,23 @@ bool answer_read(struct answer *answer, const struct run *run, const struct filt
 {
     bool has_rank = false, has_frame = false;
 
-    for (size_t i = 0; i < run->ranks.count && is_open(answer); i++) {
-        if (!filter_has_rank(filter, &run->ranks.items[i]))
+    answer->losses = (struct losses){0};
+    for (size_t i = 0; i < run->ranks.count; i++) {
+        const struct run_rank *rank = &run->ranks.items[i];
+
+        if (!filter_has_rank(filter, rank))
             continue;
         has_rank = true;
-        if (answer_check(answer, walk_start(&answer->walk, &run->ranks.items[i], filter)) &&
-            answer->walk.has_frame == filter->has_frame) {
-            has_frame = true;
-            read_rank(answer);
+        if (is_open(answer)) {
+            if (answer_check(answer, walk_start(&answer->walk, rank, filter)) &&
+                answer->walk.has_frame == filter->has_frame) {
+                has_frame = true;
+                read_rank(answer);
+            }
+            walk_free(&answer->walk);
         }
-        walk_free(&answer->walk);
+        struct losses losses = losses_of_final_rank(rank->process);
+        losses_add(&answer->losses, &losses);
     }
     if (!has_had_memory(answer))
         return false;

@@ -3,6 +3,7 @@
 #define RANKWEAVE_QUERY_ANSWER_H
 
 #include "query/groups.h"
+#include "trace/losses.h"
 
 struct answer;
 
@@ -34,6 +35,7 @@ struct answer {
     void *state;
     text_buffer json;
     const char *not_measured; /* says a rank that was read; or NULL */
+    struct losses losses;     /* of the ranks that the last answer_read() selected */
     bool out_of_memory;
 };
 

@@ -1,6 +1,14 @@
 /* Topics about what a run is made of: ranks, threads and GPU streams. */
 #include "query/topics.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    LOSSES_TEXT_SIZE = 64 * LOSS_KIND_COUNT
+};
+
 struct extent {
     int64_t count, first_ns, last_ns;
 };
@@ -53,13 +61,29 @@ static struct cell time_fact_cell(const struct process *process, const char *key
     return cell_if(ns >= 0, DURATION_CELL(ns));
 }
 
+/* An object of the kinds that it has. */
+static struct cell losses_cell(const struct losses *losses, char text[LOSSES_TEXT_SIZE])
+{
+    int length = 0;
+
+    for (enum loss_kind kind = 0; kind < LOSS_KIND_COUNT; kind++)
+        if (losses->counts[kind])
+            length +=
+                snprintf(text + length, (size_t)(LOSSES_TEXT_SIZE - length), "%c\"%s\":%" PRIu64,
+                         length ? ',' : '{', loss_name(kind), losses->counts[kind]);
+    memcpy(text + length, "}", 2);
+    return cell_if(length, (struct cell){CELL_JSON, .text = text});
+}
+
 static void write_capture(struct answer *answer, const struct group_row *row)
 {
     const struct capture_row *capture = (const struct capture_row *)row;
     const struct extent *extent = &capture->extent;
     const struct process *process = row->rank->process;
     const struct rank_outcome *outcome = &process->outcome;
+    struct losses losses = losses_of_final_rank(process);
     struct cell cells[COLUMN_LIMIT], *cell = cells;
+    char losses_text[LOSSES_TEXT_SIZE];
 
     *cell++ = text_cell(process->id);
     *cell++ = text_cell(process->program);
@@ -70,7 +94,7 @@ static void write_capture(struct answer *answer, const struct group_row *row)
     *cell++ = cell_if(extent->count, MOMENT_CELL(extent->last_ns));
     for (size_t i = 0; i < COUNT_OF(counted_roles); i++)
         *cell++ = INTEGER_CELL(capture->counts[i]);
-    *cell++ = INTEGER_CELL((int64_t)process->dropped);
+    *cell++ = INTEGER_CELL((int64_t)losses.counts[LOSS_DROPPED_EVENTS]);
     *cell++ = cell_if(outcome->unix_time_ns, MOMENT_CELL(outcome->unix_time_ns));
     *cell++ = cell_if(outcome->clock_error_ns >= 0, DURATION_CELL(outcome->clock_error_ns));
     *cell++ = fact_cell(process, "affinity");
@@ -81,6 +105,8 @@ static void write_capture(struct answer *answer, const struct group_row *row)
     *cell++ = fact_cell(process, "system");
     *cell++ = fact_cell(process, "command_line");
     *cell++ = answer_arguments(answer, details_in(&process->metadata));
+    *cell++ = cell_if(losses.first_stop_ns, MOMENT_CELL(losses.first_stop_ns));
+    *cell++ = losses_cell(&losses, losses_text);
     answer_write(answer, row, cells, (size_t)(cell - cells));
 }
 
@@ -130,7 +156,8 @@ const struct topic run_topics[] = {
     {"capture", "each rank's program, host and metadata, and how much it recorded",
      "id program name pid finished first_ns last_ns zones gpu_zones frames logs instants messages "
      "counter_samples memory_events lock_waits dropped unix_time_ns clock_error_ns affinity "
-     "running_ns preempted_ns blocked_ns not_measured system command_line metadata",
+     "running_ns preempted_ns blocked_ns not_measured system command_line metadata stopped_ns "
+     "losses",
      NULL, ROLE_ANY, .visit = count_in_capture, .row_size = sizeof(struct capture_row),
      .grouping = BY_RANK | BY_HOST, .write_row = write_capture,
      .end_rank = add_rank_without_events},

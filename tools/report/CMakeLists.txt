@@ -12,6 +12,7 @@ target_sources(rankweave_analysis PRIVATE
     regions.c
     report.c
     report_text.c
+    reservations.c
     steps.c
     suspects.c
     tables.c

@@ -87,6 +87,7 @@ bool evidence_gather(struct evidence *evidence, const struct timelines *timeline
     }
     if (has_memory && timelines->lanes.count)
         walk_critical_path(evidence, timelines, places);
+    blame->unjudged_ns = timelines_unjudged_ns(timelines);
     blame->has_communication = timelines->lanes.count > 0;
     free(places);
     return has_memory;

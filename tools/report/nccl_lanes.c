@@ -286,7 +286,10 @@ static void keep_lane(struct reading *reading)
     struct lane *lane = &reading->lane;
     uint32_t end = regions_add(&reading->timelines->regions, "the end of the run", true, NULL);
 
-    if (!reading->process->finished && !reading->process->dropped)
+    rank->reaches_finalize = reading->finalize_ns != INT64_MAX;
+    if (reading->open_operations)
+        reading->stuck_ns = MIN(reading->stuck_ns, lane->starts.items[reading->last_call_segment]);
+    if (!reading->process->finished && !reading->process->outcome.dropped)
         rank->end_ns = MAX(rank->end_ns, reading->timelines->last_event_ns);
     rank->end_ns = MIN(rank->end_ns, MIN(reading->finalize_ns, reading->stuck_ns));
     rank->start_ns = MIN(rank->start_ns, rank->end_ns);
@@ -325,7 +328,8 @@ bool nccl_read_lane(struct timelines *timelines, size_t rank_index, nccl_arrival
     reader->rewind(reader);
     for (size_t count; !reading.failed && (count = reader->read(reader, events, BATCH));)
         for (size_t i = 0; i < count && !reading.failed; i++)
-            take(&reading, &events[i]);
+            if (events[i].time_ns < timelines->until_ns)
+                take(&reading, &events[i]);
     reading.failed |= reader->out_of_memory;
     reader->rewind(reader);
     if (!reading.failed && reading.last_call != NO_REGION)

@@ -325,10 +325,12 @@ static void keep_lanes(struct reading *reading)
             busiest = thread;
     if (!busiest)
         return;
-    /* In a piece, or a job that did not finish, a rank is still at work after its last event. */
-    if (!reading->process->dropped)
+    /* In a piece, or a job that did not finish, a rank is still at work after its last event.
+     * That is not known if it dropped events and does not say when. */
+    if (!reading->process->outcome.dropped || reading->timelines->until_ns != INT64_MAX)
         rank->end_ns = MAX(rank->end_ns, reading->timelines->last_event_ns);
     rank->end_ns = MIN(rank->end_ns, reading->finalize_ns);
+    rank->reaches_finalize = reading->finalize_ns != INT64_MAX;
     if (busiest->is_done)
         rank->end_ns = MIN(rank->end_ns, busiest->lane.starts.items[busiest->call]);
     rank->start_ns = MIN(rank->start_ns, rank->end_ns);
@@ -356,10 +358,15 @@ static void read_events(struct reading *reading, struct reader *reader)
     for (size_t count; !reading->failed && (count = reader->read(reader, events, BATCH));) {
         rank->start_ns = MIN(rank->start_ns, events[0].time_ns);
         for (size_t i = 0; i < count && !reading->failed; i++) {
+            if (UNLIKELY(events[i].time_ns >= reading->timelines->until_ns))
+                continue;
             rank->end_ns = MAX(rank->end_ns, events[i].time_ns);
             take(reading, &events[i]);
         }
     }
+    /* A call that was under way at the cut is like one that never returned. */
+    for (size_t i = 0; i < process->threads.count; i++)
+        reading->threads[i].is_done |= reading->threads[i].call_depth > 0;
     reading->failed |= reader->out_of_memory;
 }
 

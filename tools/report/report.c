@@ -6,6 +6,7 @@
 #include "report/evidence.h"
 #include "report/nccl_waits.h"
 #include "report/reasons.h"
+#include "report/reservations.h"
 #include "report/tables.h"
 #include "report/verdict.h"
 #include "report/waits.h"
@@ -145,7 +146,7 @@ static json_t *describe(const struct run *run, struct findings *findings, bool h
         table_of_ranks(run, blame,
                        findings->evidence.ranks_with_lanes ? findings->evidence.path_ns : NULL));
     report = with_gpu(with_traffic_and_steps(report, &findings->of_threads), findings);
-    report = with_reasons(report, run, blame);
+    report = with_reservations(with_reasons(report, run, blame), run, blame);
     return has_heat_map ? with_field(report, "heat", heat_map_of(run, blame)) : report;
 }
 

@@ -231,9 +231,17 @@ static void print_samples(const json_t *report)
                       time_at(item, "culprit_ns").text, time_at(item, "peer_ns").text);
 }
 
+/* Each sentence starts a line, so that a reservation is not overlooked. */
+static void print_verdict(const char *text)
+{
+    for (const char *end; (end = strstr(text, ". ")); text = end + 2)
+        print_wrapped(NULL, "%.*s.", (int)(end - text), text);
+    print_wrapped(NULL, "%s.", text);
+}
+
 void report_print(const json_t *report)
 {
-    print_wrapped(NULL, "%s.", text_at(json_object_get(report, "verdict"), "text"));
+    print_verdict(text_at(json_object_get(report, "verdict"), "text"));
     putchar('\n');
     print_overview(report);
     print_ranks(json_object_get(report, "ranks"));

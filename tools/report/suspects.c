@@ -10,9 +10,6 @@ enum {
     GAPS_TRIED = 4
 };
 
-/* Less than this share of the run is within the noise of most machines. */
-#define LEAST_SAVING 0.04
-
 struct standing {
     int64_t wait_ns;
     size_t index;

@@ -4,6 +4,9 @@
 
 #include "analysis/blame.h"
 
+/* Less than this share of the run is within the noise of most machines. */
+#define LEAST_SAVING 0.04
+
 enum kinship {
     KIN_NONE,
     KIN_HOST, /* they are all the ranks of some hosts */

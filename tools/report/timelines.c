@@ -100,11 +100,13 @@ bool timelines_load_by(struct timelines *timelines, const struct run *run,
                        bool (*read)(void *context, size_t index, size_t worker), void *context)
 {
     *timelines = (struct timelines){.run = run,
+                                    .until_ns = run_losses(run).first_stop_ns ?: INT64_MAX,
                                     .regions.mutex = PTHREAD_MUTEX_INITIALIZER,
                                     .ranks = calloc(run->ranks.count, sizeof *timelines->ranks)};
     for (size_t i = 0; i < run->ranks.count; i++)
         timelines->last_event_ns =
             MAX(timelines->last_event_ns, run->ranks.items[i].process->end_ns);
+    timelines->last_event_ns = MIN(timelines->last_event_ns, timelines->until_ns);
     if (timelines->ranks && ARRAY_PUSH(timelines->comm_has_all_ranks, false) &&
         for_each_in_parallel(run->ranks.count, read, context) && list_lanes(timelines))
         return can_be_added_up(timelines);
@@ -112,6 +114,21 @@ bool timelines_load_by(struct timelines *timelines, const struct run *run,
            "piece with 'rankweave merge --from TIME --to TIME'",
            SEGMENT_LIMIT / 2000000);
     return false;
+}
+
+int64_t timelines_unjudged_ns(const struct timelines *timelines)
+{
+    int64_t unjudged_ns = 0;
+    bool is_cut = false;
+
+    for (size_t i = 0; i < timelines->run->ranks.count; i++) {
+        const struct rank_outcome *outcome = &timelines->run->ranks.items[i].process->outcome;
+
+        is_cut |= timelines->ranks[i].lanes.count && !timelines->ranks[i].reaches_finalize;
+        if (outcome->stopped_ns > 0)
+            unjudged_ns = MAX(unjudged_ns, outcome->unrecorded_ns);
+    }
+    return is_cut ? unjudged_ns : 0;
 }
 
 void timelines_free(struct timelines *timelines)

@@ -71,6 +71,7 @@ struct rank_timeline {
     ARRAY(struct lane) lanes; /* the one with the most MPI time first; none without MPI */
     size_t first_lane;        /* of those in the list of all */
     int64_t start_ns, end_ns;
+    bool reaches_finalize;
     struct traffic traffic;
     struct steps steps;
 };
@@ -81,7 +82,9 @@ struct timelines {
     struct rank_timeline *ranks;
     ARRAY(struct lane *) lanes;
     int64_t start_ns, end_ns;
-    int64_t last_event_ns; /* of any rank */
+    /* Once a rank has stopped recording, waiting for it cannot be seen, so reading stops there. */
+    int64_t until_ns;
+    int64_t last_event_ns; /* of any rank, up to then */
     uint32_t last_lane;    /* the one that ends the run */
 
     /* Communicators are numbered from 1 here. The mutex is that of the regions. */
@@ -95,6 +98,9 @@ bool timelines_load(struct timelines *timelines, const struct run *run);
 bool timelines_load_by(struct timelines *timelines, const struct run *run,
                        bool (*read)(void *context, size_t index, size_t worker), void *context);
 void timelines_free(struct timelines *timelines);
+
+/* How long the run went on after a rank had stopped recording. */
+int64_t timelines_unjudged_ns(const struct timelines *timelines);
 
 /* For timelines_load(). False when memory runs out, or a thread has too many segments. */
 bool timelines_read_rank(struct timelines *timelines, size_t rank_index);

@@ -24,7 +24,6 @@ struct verdict {
     const char *region;
     double share, saving; /* negative if there is none */
     char text[TEXT_SIZE];
-    bool is_partial;
 };
 
 static double ratio(int64_t part, double whole)
@@ -131,11 +130,13 @@ static void accuse(struct verdict *verdict, const struct run *run, const struct 
 
     verdict->region = costliest_region(blame, suspects->has);
     verdict->share = ratio(suspects->caused_ns, (double)waiting_ns);
-    verdict->saving = ratio(suspects->saving_ns, (double)blame->elapsed_ns);
+    verdict->saving =
+        ratio(suspects->saving_ns, (double)blame->elapsed_ns) * blame_judged_share(blame);
     say_where(where, sizeof where, verdict->region);
     snprintf(verdict->text + length, TEXT_SIZE - length,
-             " cause%s %.0f%% of all waiting%s; without that the run would be about %.0f%% shorter",
-             is_plural ? "" : "s", 100 * verdict->share, where, 100 * verdict->saving);
+             " cause%s %.0f%% of all waiting%s; without that the run would be %s %.0f%% shorter",
+             is_plural ? "" : "s", 100 * verdict->share, where,
+             blame->unjudged_ns ? "at least" : "about", 100 * verdict->saving);
 }
 
 static void acquit(struct verdict *verdict, const struct blame *blame,
@@ -191,38 +192,41 @@ static bool lacks_ranks(const struct run *run)
     return run->ranks.count < (size_t)run->world_size;
 }
 
+/* A rank that got no spool at all is there, but has only dropped events. */
+static bool has_silent_rank(const struct run *run, const struct blame *blame)
+{
+    for (size_t i = 0; i < run->ranks.count; i++)
+        if (run->ranks.items[i].process->outcome.dropped && !blame->ranks[i].transfer_ns &&
+            !blame->ranks[i].wait_ns)
+            return true;
+    return false;
+}
+
 /* Waiting for a rank that is not there looks like transfer, which also makes the waiter look busy.
  */
 static bool may_await_missing_ranks(const struct run *run, const struct blame *blame,
-                                    const struct verdict *verdict, int64_t waiting_ns)
+                                    const struct verdict *verdict, const struct rank_account *all)
 {
-    return lacks_ranks(run) && (verdict->share < 0 ? strcmp(verdict->kind, "transfer") == 0
-                                                   : blame->caused_by_transfer_ns > waiting_ns / 2);
+    double all_ns = (double)all->compute_ns + (double)all->transfer_ns + (double)all->wait_ns;
+
+    return (lacks_ranks(run) || has_silent_rank(run, blame)) &&
+           (verdict->share >= 0 ? blame->caused_by_transfer_ns > all->wait_ns / 2
+            : strcmp(verdict->kind, "balanced") == 0
+                ? ratio(all->transfer_ns, all_ns) >= NOTABLE_WAITING
+                : strcmp(verdict->kind, "transfer") == 0);
 }
 
-/* Says so if the verdict is not on the whole of a job. */
-static void add_reservation(struct verdict *verdict, const struct run *run)
+/* Culprits stay guilty of what was seen, but nobody is cleared by a part of the run. */
+static bool has_seen_too_little(const struct blame *blame, const struct verdict *verdict)
 {
-    bool is_unfinished = false, lost_events = false, hides_calls = false;
-    char missing[80] = "";
+    return verdict->share >= 0 ? blame->unjudged_ns && verdict->saving < LEAST_SAVING
+                               : blame_judged_share(blame) < 1 - LEAST_SAVING;
+}
 
-    for (size_t i = 0; i < run->ranks.count; i++) {
-        is_unfinished |= !run->ranks.items[i].process->finished;
-        lost_events |= run->ranks.items[i].process->dropped > 0;
-        hides_calls |=
-            details_integer(details_in(&run->ranks.items[i].process->facts), "hides_calls", 0) != 0;
-    }
-    if (lacks_ranks(run))
-        snprintf(missing, sizeof missing, ". Only %zu of the %d ranks are here", run->ranks.count,
-                 run->world_size);
-    verdict->is_partial = *missing || lost_events || hides_calls || is_unfinished;
-    size_t length = strlen(verdict->text);
-    snprintf(verdict->text + length, TEXT_SIZE - length, "%s%s%s%s", missing,
-             hides_calls ? ". Some MPI calls were hidden, and waiting in those counts as work" : "",
-             lost_events ? ". Events were dropped, which can make a rank look idle" : "",
-             is_unfinished ? ". The job had not finished; if it hung, 'rankweave status' on its "
-                             "spool says why"
-                           : "");
+static void withdraw(struct verdict *verdict, const char *reason)
+{
+    *verdict = (struct verdict){.kind = "unknown", .share = -1, .saving = -1};
+    snprintf(verdict->text, TEXT_SIZE, "%s", reason);
 }
 
 static void judge(struct verdict *verdict, const struct run *run, const struct blame *blame,
@@ -238,7 +242,9 @@ static void judge(struct verdict *verdict, const struct run *run, const struct b
         least_wait_ns = MIN(least_wait_ns, blame->ranks[i].wait_ns);
     }
     if (run->ranks.count == 1)
-        snprintf(verdict->text, TEXT_SIZE, "there is only one rank, so none can hold another up");
+        snprintf(verdict->text, TEXT_SIZE,
+                 lacks_ranks(run) ? "one rank alone does not show who holds up whom"
+                                  : "there is only one rank, so none can hold another up");
     else if (!blame->has_communication)
         snprintf(verdict->text, TEXT_SIZE,
                  "no communication could be matched between the ranks, so waiting cannot be seen; "
@@ -250,16 +256,12 @@ static void judge(struct verdict *verdict, const struct run *run, const struct b
         accuse(verdict, run, blame, suspects, ranks, all.wait_ns);
     else
         acquit(verdict, blame, &all, least_wait_ns);
-    if (may_await_missing_ranks(run, blame, verdict, all.wait_ns))
-        *verdict = (struct verdict){"unknown",
-                                    NULL,
-                                    -1,
-                                    -1,
-                                    "much of the time goes to transfer or to waiting for a missing "
-                                    "rank, and the two cannot be told apart",
-                                    false};
-    if (run->ranks.count > 1 && blame->has_communication)
-        add_reservation(verdict, run);
+    if (may_await_missing_ranks(run, blame, verdict, &all))
+        withdraw(verdict, "much of the time goes to transfer or to waiting for a missing rank, and "
+                          "the two cannot be told apart");
+    else if (strcmp(verdict->kind, "unknown") != 0 && has_seen_too_little(blame, verdict))
+        withdraw(verdict,
+                 "too little of the run was recorded to tell whether a rank holds the others up");
 }
 
 static json_t *fraction_or_null(double fraction)
@@ -285,8 +287,8 @@ json_t *verdict_of(const struct run *run, const struct blame *blame)
         json_array_clear(culprits);
     free(ranks);
     free(suspects.has);
-    return json_pack("{ss so so so so so sb}", "kind", verdict.kind, "culprit_ranks", culprits,
+    return json_pack("{ss so so so so so}", "kind", verdict.kind, "culprit_ranks", culprits,
                      "region", verdict.region ? any_string(verdict.region) : json_null(), "text",
                      any_string(verdict.text), "share", fraction_or_null(verdict.share), "saving",
-                     fraction_or_null(verdict.saving), "is_partial", verdict.is_partial);
+                     fraction_or_null(verdict.saving));
 }

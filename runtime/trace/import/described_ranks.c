@@ -2,7 +2,7 @@
 
 #include "trace/import/described_threads.h"
 #include "trace/label.h"
-#include "trace/write/json_values.h"
+#include "trace/write/json_losses.h"
 
 #include <errno.h>
 #include <string.h>
@@ -65,7 +65,7 @@ static bool is_fact(const char *key)
     static const char others[] =
         " rank pid label coordinates host program system_pid finished mpi_ns events dropped "
         "damaged_blocks messages unmatched_messages unordered_messages moved_events "
-        "largest_move_ns name metadata subprocesses clock ";
+        "largest_move_ns losses unrecorded_ns name metadata subprocesses clock ";
     size_t length = strlen(key);
 
     for (const char *at = others; at[1]; at = strchr(at + 1, ' '))
@@ -95,6 +95,7 @@ static int64_t count_at(const json_t *object, const char *key)
 static struct rank_outcome outcome_in(const json_t *run, const json_t *rank)
 {
     const json_t *clock = json_object_get(rank, "clock");
+    struct losses losses = losses_in_json(json_object_get(rank, "losses"));
     struct rank_outcome outcome = {
         .unix_time_ns = integer_or(run, "unix_time_ns", 0),
         .clock_error_ns = json_object_get(clock, "error_ns")
@@ -107,6 +108,11 @@ static struct rank_outcome outcome_in(const json_t *run, const json_t *rank)
         .unordered = count_at(rank, "unordered_messages"),
         .moved = count_at(rank, "moved_events"),
         .largest_move_ns = count_at(rank, "largest_move_ns"),
+        .unnamed = (int64_t)losses.counts[LOSS_UNNAMED_EVENTS],
+        .uncertain = (int64_t)losses.counts[LOSS_UNCERTAIN_CALLS],
+        .stopped_ns = losses.first_stop_ns,
+        .unrecorded_ns = integer_or(rank, "unrecorded_ns", 0),
+        .has_wrapped = losses.counts[LOSS_OVERWRITING_RANKS] != 0,
     };
 
     for (enum axis axis = 0; axis < AXIS_COUNT; axis++)

@@ -1,7 +1,7 @@
 #include "trace/pipeline/description.h"
 
 #include "trace/pipeline/timeline.h"
-#include "trace/write/json_values.h"
+#include "trace/write/json_losses.h"
 
 #include <math.h>
 #include <string.h>
@@ -12,11 +12,19 @@ enum {
     DESCRIBED_COMM_LIMIT = 4096
 };
 
+/* jansson overlooks a failure to write a key, so it is remembered here. */
+struct appending {
+    json_text *text;
+    bool out_of_memory;
+};
+
 static int append_bytes(const char *bytes, size_t size, void *context)
 {
-    json_text *text = context;
+    struct appending *appending = context;
+    json_text *text = appending->text;
 
-    if (!ARRAY_RESERVE(*text, text->count + size + 1))
+    appending->out_of_memory |= !ARRAY_RESERVE(*text, text->count + size + 1);
+    if (appending->out_of_memory)
         return -1;
     memcpy(text->items + text->count, bytes, size);
     text->count += size;
@@ -25,12 +33,13 @@ static int append_bytes(const char *bytes, size_t size, void *context)
 
 static bool append(json_text *text, const char *prefix, json_t *value)
 {
-    bool appended =
-        value && append_bytes(prefix, strlen(prefix), text) == 0 &&
-        json_dump_callback(value, append_bytes, text, JSON_COMPACT | JSON_REAL_PRECISION(15)) == 0;
+    struct appending appending = {text, false};
+    bool appended = value && append_bytes(prefix, strlen(prefix), &appending) == 0 &&
+                    json_dump_callback(value, append_bytes, &appending,
+                                       JSON_COMPACT | JSON_REAL_PRECISION(15)) == 0;
 
     json_decref(value);
-    return appended;
+    return appended && !appending.out_of_memory;
 }
 
 static json_t *with_tally(json_t *object, const struct tally *tally)
@@ -51,7 +60,7 @@ static json_t *with_tally(json_t *object, const struct tally *tally)
 
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         object = with_field(object, fields[i].key, json_integer((json_int_t)fields[i].value));
-    return object;
+    return with_field(object, "losses", json_of_losses(&tally->losses));
 }
 
 bool describe_run(json_text *text, const struct job *job, const struct summary *summary)
@@ -160,7 +169,12 @@ static json_t *with_own_words(json_t *rank, const struct lane *lane)
     const struct process *process = lane->process;
     json_t *facts = object_of(details_in(&process->facts));
 
-    if (json_object_update_missing(rank, facts) != 0) {
+    /* Not json_object_update_missing(), which overlooks a failed allocation. */
+    for (void *at = json_object_iter(facts); at; at = json_object_iter_next(facts, at))
+        if (!json_object_get(rank, json_object_iter_key(at)))
+            rank =
+                with_field(rank, json_object_iter_key(at), json_incref(json_object_iter_value(at)));
+    if (!facts) {
         json_decref(rank);
         rank = NULL;
     }
@@ -168,6 +182,47 @@ static json_t *with_own_words(json_t *rank, const struct lane *lane)
     rank = with_field(rank, "name", any_string(process->name));
     rank = with_field(rank, "metadata", object_of(details_in(&process->metadata)));
     return with_field(rank, "subprocesses", subprocesses_of(lane));
+}
+
+/* The first member that is in the trace, among the group's first `count`; or UNKNOWN. */
+static int32_t first_present(const struct job *job, const struct group *group, int32_t count)
+{
+    for (size_t i = 0; group && i < group->runs.count; i++) {
+        const struct group_run *run = &group->runs.items[i];
+
+        for (int32_t step = 0; step < run->ranks.count && run->start + step < count; step++) {
+            int64_t rank = run->ranks.first + (int64_t)run->ranks.stride * step;
+            if (rank >= 0 && rank < RANK_LIMIT && team_member_of(job->team, (int32_t)rank) >= 0)
+                return (int32_t)rank;
+        }
+    }
+    return UNKNOWN;
+}
+
+/* Each communicator is described once, by its first member that is in the trace. */
+static bool describes(const struct job *job, const struct process *process, uint32_t index)
+{
+    const struct comm *comm = process_comm(process, index);
+    const struct group *group = comm ? process_group(process, comm->group) : NULL;
+
+    if (!comm || comm->id == COMM_ID_SELF ||
+        (group ? first_present(job, group, comm->own_rank) != UNKNOWN : comm->own_rank != 0))
+        return false;
+    int32_t remote_leader =
+        comm->remote_group
+            ? first_present(job, process_group(process, comm->remote_group), RANK_LIMIT)
+            : UNKNOWN;
+    return remote_leader == UNKNOWN || remote_leader > process->rank;
+}
+
+static json_t *with_unlisted_comms(json_t *rank, const struct job *job,
+                                   const struct process *process)
+{
+    json_int_t unlisted = -DESCRIBED_COMM_LIMIT;
+
+    for (uint32_t index = 1; index < process->comms.count; index++)
+        unlisted += describes(job, process, index);
+    return unlisted > 0 ? with_field(rank, "unlisted_communicators", json_integer(unlisted)) : rank;
 }
 
 bool describe_rank(json_text *text, const struct job *job, struct lane *lane)
@@ -187,6 +242,8 @@ bool describe_rank(json_text *text, const struct job *job, struct lane *lane)
                   coordinates, "host", any_string(process->host), "program",
                   any_string(process->program), "system_pid", (json_int_t)process->system_id,
                   "finished", process->finished, "mpi_ns", (json_int_t)lane->tally.mpi_ns);
+    rank = with_field(rank, "unrecorded_ns", json_integer(outcome_of(job, lane).unrecorded_ns));
+    rank = with_unlisted_comms(rank, job, process);
     rank = with_own_words(with_tally(rank, &lane->tally), lane);
     return append(text, ",\n", with_field(rank, "clock", clock_of(job, lane)));
 }
@@ -203,26 +260,14 @@ static json_t *runs_of(const struct group *group)
     return list;
 }
 
-/* Each communicator is described once, by its first member. */
-static bool describes(const struct process *process, uint32_t index)
-{
-    const struct comm *comm = process_comm(process, index);
-
-    if (!comm || comm->own_rank || comm->id == COMM_ID_SELF)
-        return false;
-    int32_t remote_leader = comm->remote_group ? process_world_rank(process, index, 0) : UNKNOWN;
-    return remote_leader == UNKNOWN || remote_leader > process->rank;
-}
-
 bool describe_comms(json_text *text, const struct job *job, struct lane *lane)
 {
     const struct process *process = lane->process;
     int described = 0;
 
-    (void)job;
     for (uint32_t index = 1; index < process->comms.count && described < DESCRIBED_COMM_LIMIT;
          index++) {
-        if (!describes(process, index))
+        if (!describes(job, process, index))
             continue;
         const struct comm *comm = process_comm(process, index);
         char id[COMM_ID_TEXT_SIZE];

@@ -1,6 +1,7 @@
 #include "trace/pipeline/emit.h"
 
 #include "trace/pipeline/link.h"
+#include "trace/pipeline/timeline.h"
 
 #include <time.h>
 
@@ -61,6 +62,8 @@ static void write_events(struct emitter *emitter, struct lane *lane, const struc
     if (!count)
         return;
     count_events(&lane->tally, events, count);
+    if (!lane->process->is_final)
+        flaws_count(&lane->tally.flaws, lane->process, events, count);
     job_check(emitter->job, emitter->collector->writer->write(lane->stream, events, count));
 }
 
@@ -158,5 +161,7 @@ void emit_events(struct collector *collector)
         lane->tally.unmatched += lane->process->unlinked_messages;
         lane->tally.dropped += lane->process->dropped;
         lane->tally.damaged_blocks += lane->process->damaged_blocks;
+        struct rank_outcome outcome = outcome_of(job, lane);
+        lane->tally.losses = losses_of_rank(lane->process, &outcome);
     }
 }

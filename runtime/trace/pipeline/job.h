@@ -31,6 +31,7 @@ struct lane {
     struct cutter cutter;
     struct stream *stream; /* NULL if the rank is not selected */
     struct tally tally;
+    int64_t stopped_ns, unrecorded_ns; /* as in its outcome */
 };
 
 struct job {

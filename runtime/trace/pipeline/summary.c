@@ -19,7 +19,6 @@ void summary_add(struct summary *summary, const struct rank_summary *rank)
     summary->ranks++;
     summary->unfinished_ranks += !rank->finished && !rank->is_alive;
     summary->running_ranks += !rank->finished && rank->is_alive;
-    summary->wrapped_ranks += rank->has_wrapped;
     /* A move proves that two clocks are that far apart, whatever the markers say. */
     int64_t proven_error_ns = summary->has_several_clocks ? tally->largest_move_ns / 2 : 0;
     summary->clock_error_ns =
@@ -33,6 +32,7 @@ void summary_add(struct summary *summary, const struct rank_summary *rank)
     total->unordered += tally->unordered;
     total->moved += tally->moved;
     total->damaged_blocks += tally->damaged_blocks;
+    losses_add(&total->losses, &tally->losses);
     total->largest_move_ns = MAX(total->largest_move_ns, tally->largest_move_ns);
 }
 
@@ -75,6 +75,7 @@ void summary_print(const struct summary *summary, const char *path, const char *
                    void (*print_line)(const char *format, ...))
 {
     const struct tally *total = &summary->total;
+    struct losses further = total->losses;
 
     print_first_line(summary, path, source, print_line);
     print_line("%s, %s, %s; lost: %s, %s", counted((uint64_t)summary->ranks, "rank").text,
@@ -94,9 +95,9 @@ void summary_print(const struct summary *summary, const char *path, const char *
     if (total->unordered)
         print_line("no arrow for %s that the times contradict",
                    counted(total->unordered, "message").text);
-    if (summary->wrapped_ranks)
-        print_line("the flight recorder kept only the end of the run on %s",
-                   counted((uint64_t)summary->wrapped_ranks, "rank").text);
+    /* The lines above have these. */
+    further.counts[LOSS_DROPPED_EVENTS] = further.counts[LOSS_MESSAGES_WITHOUT_ARROWS] = 0;
+    losses_print(&further, "", print_line);
     if (summary->running_ranks)
         print_line("this is a snapshot of %s; what is open now is marked unfinished",
                    counted((uint64_t)summary->running_ranks, "running rank").text);

@@ -4,6 +4,7 @@
 
 #include "base/notice.h"
 #include "trace/label.h"
+#include "trace/losses.h"
 #include "trace/team.h"
 
 struct tally {
@@ -17,6 +18,8 @@ struct tally {
     uint64_t damaged_blocks;
     uint64_t mpi_ns;
     int64_t largest_move_ns;
+    struct flaws flaws;
+    struct losses losses; /* once all events are written */
 };
 
 struct rank_summary {
@@ -30,7 +33,7 @@ struct rank_summary {
 struct summary {
     int32_t world_size;
     int32_t ranks;
-    int32_t unfinished_ranks, running_ranks, wrapped_ranks;
+    int32_t unfinished_ranks, running_ranks;
     bool has_several_clocks;
     int64_t clock_error_ns; /* negative if unknown */
     struct tally total;

@@ -19,10 +19,19 @@ struct rank_outcome outcome_of(const struct job *job, const struct lane *lane)
         .unordered = (int64_t)tally->unordered,
         .moved = (int64_t)tally->moved,
         .largest_move_ns = tally->largest_move_ns,
+        .unnamed = (int64_t)tally->flaws.unnamed,
+        .uncertain = (int64_t)tally->flaws.uncertain,
+        .has_wrapped = lane->process->has_wrapped || lane->process->outcome.has_wrapped,
     };
 
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         outcome.coordinates[axis] = lane->label.coordinate[axis];
+    /* A piece may end before the recording did. */
+    int64_t to_ns = job->input->selection.to_ns ?: INT64_MAX;
+    if (lane->stopped_ns && lane->stopped_ns < to_ns) {
+        outcome.stopped_ns = lane->stopped_ns;
+        outcome.unrecorded_ns = MIN(lane->unrecorded_ns, to_ns - lane->stopped_ns);
+    }
     return outcome;
 }
 
@@ -33,12 +42,16 @@ static bool adopt_outcomes(struct job *job)
     FOR_EACH_LANE (job, lane) {
         const struct rank_outcome *outcome = &lane->process->outcome;
         lane->clock.error_ns = MAX(outcome->clock_error_ns, UNKNOWN);
-        lane->tally = (struct tally){.dropped = (uint64_t)outcome->dropped,
-                                     .damaged_blocks = (uint64_t)outcome->damaged_blocks,
-                                     .unmatched = (uint64_t)outcome->unmatched,
-                                     .unordered = (uint64_t)outcome->unordered,
-                                     .moved = (uint64_t)outcome->moved,
-                                     .largest_move_ns = outcome->largest_move_ns};
+        lane->tally =
+            (struct tally){.dropped = (uint64_t)outcome->dropped,
+                           .damaged_blocks = (uint64_t)outcome->damaged_blocks,
+                           .unmatched = (uint64_t)outcome->unmatched,
+                           .unordered = (uint64_t)outcome->unordered,
+                           .moved = (uint64_t)outcome->moved,
+                           .largest_move_ns = outcome->largest_move_ns,
+                           .flaws = {(uint64_t)outcome->unnamed, (uint64_t)outcome->uncertain}};
+        lane->stopped_ns = MAX(outcome->stopped_ns, 0);
+        lane->unrecorded_ns = MAX(outcome->unrecorded_ns, 0);
         values[0] = MAX(values[0], outcome->unix_time_ns);
         values[1] = MAX(values[1], outcome->has_several_clocks);
         values[2] = MAX(values[2], lane->process->end_ns);
@@ -88,6 +101,15 @@ static bool find_nccl_members(struct job *job)
     return !job->failed;
 }
 
+static void place_stop(const struct job *job, struct lane *lane)
+{
+    int64_t stop_ns = process_local_ns(lane->process, lane->process->stop_ticks);
+
+    stop_ns += clock_model_offset(&lane->clock, stop_ns);
+    lane->stopped_ns = MAX(stop_ns - job->origin_ns, 1);
+    lane->unrecorded_ns = MAX(job->end_ns - stop_ns, 0);
+}
+
 bool settle_timeline(struct job *job)
 {
     int64_t any_has_wrapped = false;
@@ -108,5 +130,8 @@ bool settle_timeline(struct job *job)
     FOR_EACH_LANE (job, lane)
         if (!lane->process->finished && !lane->process->exited)
             lane->process->open_until_ns = local_time_of(lane, job->end_ns);
+    FOR_EACH_LANE (job, lane)
+        if (lane->process->stop_ticks)
+            place_stop(job, lane);
     return true;
 }

@@ -34,6 +34,19 @@ static bool load_chunk(struct cursor *cursor, struct strand *strand, bool *gap)
     return false;
 }
 
+/* A thread that has stopped recording ends in a gap, which closes what it had open. */
+static bool report_stop(const struct cursor *cursor, struct strand *strand)
+{
+    uint64_t stop_ticks = cursor->file->chunks.items[strand->end_chunk - 1].stop_ticks;
+
+    if (!stop_ticks || strand->has_stopped)
+        return false;
+    strand->has_stopped = true;
+    strand->record.ticks = MAX(strand->record.ticks, stop_ticks);
+    report_gap(strand);
+    return true;
+}
+
 static bool skip_details(struct strand *strand)
 {
     if (strand->at == strand->end || *strand->at > NOTE_SIZE_LIMIT ||
@@ -82,7 +95,7 @@ static bool decode_next(struct cursor *cursor, struct strand *strand)
         if (UNLIKELY(strand->at == strand->end)) {
             bool gap = false;
             if (!load_chunk(cursor, strand, &gap))
-                return false;
+                return report_stop(cursor, strand);
             if (!gap)
                 continue;
             report_gap(strand);

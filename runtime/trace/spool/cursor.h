@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum {
-    RECORD_GAP = 0 /* stands for records that were lost to damage */
+    RECORD_GAP = 0 /* stands for records that were lost to damage, or to a full spool */
 };
 
 /* Time records are already applied, and every begin has its site. */
@@ -28,6 +28,7 @@ struct strand {
     uint64_t next_sequence;
     size_t next_chunk, end_chunk;
     uint32_t *buffer;
+    bool has_stopped; /* its record is the gap with which its thread stopped recording */
 };
 
 struct cursor {

@@ -8,6 +8,9 @@
 /* Far beyond any real time, and far enough below overflow for all sums of times. */
 #define TIME_LIMIT_NS (INT64_C(1) << 59)
 
+/* A child numbers its sites as its parent did, even if its spool has room for only a few. */
+#define INHERITED_SITE_LIMIT (UINT64_C(1) << 20)
+
 static bool is_time(int64_t ns)
 {
     return ns > -TIME_LIMIT_NS && ns < TIME_LIMIT_NS;
@@ -116,7 +119,7 @@ static enum definition_result add_site(struct definitions *definitions, const ch
     const char *texts[4];
 
     memcpy(&block, payload, sizeof block);
-    if (block.site > definitions->id_limit ||
+    if (block.site > MAX(definitions->id_limit, INHERITED_SITE_LIMIT) ||
         !split_texts(payload + sizeof block, payload + size, texts, COUNT_OF(texts)))
         return DEFINITION_INVALID;
     return taken_unless_no_memory(

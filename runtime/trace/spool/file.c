@@ -58,11 +58,11 @@ static void skip_to_next_block(struct scan *scan)
 static bool add_chunk(struct scan *scan, struct chunk chunk)
 {
     struct spool_file *file = scan->file;
+    bool added = ARRAY_EXTEND(file->process->threads, (size_t)chunk.header.thread + 1) &&
+                 ARRAY_PUSH(file->chunks, chunk);
 
-    if (!ARRAY_EXTEND(file->process->threads, (size_t)chunk.header.thread + 1) ||
-        !ARRAY_PUSH(file->chunks, chunk))
-        scan->out_of_memory = true;
-    return !scan->out_of_memory;
+    scan->out_of_memory |= !added;
+    return added;
 }
 
 static bool chunk_is_valid(const struct scan *scan, const struct chunk_header *header)
@@ -207,8 +207,7 @@ static bool read_ring(int fd, uint64_t offset, struct ring_head *head, uint32_t 
 
 static void copy_ring(struct scan *scan, int fd, uint64_t offset, bool is_live)
 {
-    struct spool_file *file = scan->file;
-    struct process *process = file->process;
+    struct process *process = scan->file->process;
     struct ring_head head;
     uint32_t *words = malloc(RING_WORDS * sizeof *words);
     bool was_read = false;
@@ -224,8 +223,9 @@ static void copy_ring(struct scan *scan, int fd, uint64_t offset, bool is_live)
     process->dropped += head.dropped;
     process->copied_wall_ns = MAX(process->copied_wall_ns, head.copied_wall_ns);
     process->last_ticks = MAX(process->last_ticks, MAX(head.chunk.last_ticks, head.polled_ticks));
-    if (head.stop_ticks)
-        file->stop_ticks = MIN(file->stop_ticks, head.stop_ticks);
+    process->last_ticks = MAX(process->last_ticks, head.stop_ticks);
+    if (head.stop_ticks && (!process->stop_ticks || head.stop_ticks < process->stop_ticks))
+        process->stop_ticks = head.stop_ticks;
     if (is_live && head.chunk.base_ticks) {
         uint64_t *last = map_insert(&scan->last_sequences, head.chunk.thread);
         scan->out_of_memory |= !last;
@@ -233,7 +233,10 @@ static void copy_ring(struct scan *scan, int fd, uint64_t offset, bool is_live)
             *last = head.chunk.sequence;
     }
     uint32_t *kept = head.chunk.used ? realloc(words, head.chunk.used * sizeof *words) : NULL;
-    struct chunk chunk = {.header = head.chunk, .offset = offset, .ring_copy = kept ? kept : words};
+    struct chunk chunk = {.header = head.chunk,
+                          .offset = offset,
+                          .ring_copy = kept ? kept : words,
+                          .stop_ticks = head.stop_ticks};
     if (!head.chunk.used || !add_chunk(scan, chunk))
         free(chunk.ring_copy);
 }
@@ -363,7 +366,6 @@ bool spool_file_open(struct spool_file *file, int fd, struct process *process,
                                 .copy_fd = -1,
                                 .process = process,
                                 .definitions.process = process,
-                                .stop_ticks = UINT64_MAX,
                                 .indexed_up_to = sizeof(struct spool_header)};
     if (fd < 0)
         return true;
@@ -396,11 +398,11 @@ char *spool_file_read_added(struct spool_file *file, size_t index, size_t *size)
 {
     uint64_t offset = file->own.added_offsets.items[index];
     struct block_header header;
-    char *text = file_read(file->fd, &header, sizeof header, offset) == sizeof header &&
-                         header_is_valid(&header)
-                     ? malloc((size_t)header.size + 1)
-                     : NULL;
+    bool has_header = file_read(file->fd, &header, sizeof header, offset) == sizeof header &&
+                      header_is_valid(&header);
+    char *text = has_header ? malloc((size_t)header.size + 1) : NULL;
 
+    file->out_of_memory |= has_header && !text;
     if (text && file_read(file->fd, text, header.size, offset + sizeof header) == header.size &&
         block_payload_check(BLOCK_ADDED_EVENTS, NULL, text, header.size) == header.payload_check) {
         text[ *size = header.size] = '\0';

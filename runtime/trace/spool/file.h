@@ -13,6 +13,7 @@ struct chunk {
     uint64_t offset; /* of its block */
     uint64_t check;
     uint32_t *ring_copy; /* the words, if they come from a ring and not from a block */
+    uint64_t stop_ticks; /* of a ring: when its thread stopped recording, or 0 */
     bool damaged;
 };
 
@@ -34,10 +35,10 @@ struct spool_file {
     ARRAY(struct chunk_range) threads; /* by first_ticks */
     uint64_t checkpoint_ticks;         /* 0 if there is none */
     ARRAY(uint64_t) checkpoint;
-    uint64_t stop_ticks; /* when a thread first lost an event, or UINT64_MAX */
     struct own_events own;
     struct nccl_definitions nccl;
-    int copy_fd; /* -1, or a file of ours that has the chunks in place of the spool */
+    int copy_fd;        /* -1, or a file of ours that has the chunks in place of the spool */
+    bool out_of_memory; /* in spool_file_read_added() */
 
     /* For reading on. */
     struct definitions definitions;

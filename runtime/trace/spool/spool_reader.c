@@ -225,6 +225,7 @@ static void decode_records(struct spool_reader *self, const struct event *full)
 {
     struct call_decoder *decoder = &self->decoder;
     uint64_t last_wanted_ticks = self->reader.process.until_ticks - 1;
+    uint64_t last_complete_ticks = self->reader.process.stop_ticks ?: UINT64_MAX;
 
     while (self->reopened_count < self->reopened.count && decoder->next < full) {
         *decoder->next = self->reopened.items[self->reopened_count++];
@@ -244,7 +245,7 @@ static void decode_records(struct spool_reader *self, const struct event *full)
         }
         struct nesting *nesting = &self->threads[record->thread];
         set_time(self, MAX(record->ticks, self->file.checkpoint_ticks), record->thread);
-        decoder->order_is_lost |= record->ticks > self->file.stop_ticks;
+        decoder->order_is_lost |= record->ticks > last_complete_ticks;
         nesting->is_polling = record->kind == RECORD_POLLS;
         bool is_early = own_events_mark_covers(&self->file.own, record->thread, record->ticks);
         if (UNLIKELY(is_early) && record->kind != RECORD_GAP && was_drained(self, nesting, record))
@@ -295,9 +296,9 @@ static size_t read_events(struct reader *reader, struct event *events, size_t ro
                                                : decoder->next;
     } while (end == events && decoder->next != events);
     reader->process.unlinked_messages = decoder->unlinked_messages;
-    reader->out_of_memory |= self->cursor.out_of_memory || decoder->out_of_memory ||
-                             decoder->requests.out_of_memory || decoder->posted.out_of_memory ||
-                             self->notes.out_of_memory;
+    reader->out_of_memory |= self->file.out_of_memory || self->cursor.out_of_memory ||
+                             decoder->out_of_memory || decoder->requests.out_of_memory ||
+                             decoder->posted.out_of_memory || self->notes.out_of_memory;
     return (size_t)(end - events);
 }
 

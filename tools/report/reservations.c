@@ -1,0 +1,68 @@
+#include "report/reservations.h"
+
+#include "base/compiler.h"
+#include "trace/write/json_losses.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+static bool say_missing_ranks(FILE *text, const struct run *run)
+{
+    ARRAY(int32_t) missing = {0};
+    bool has_memory = true;
+
+    for (int32_t rank = 0; has_memory && rank < run->world_size; rank++)
+        has_memory = run_index_of(run, rank) >= 0 || ARRAY_PUSH(missing, rank);
+    if (missing.count)
+        fprintf(text, ". Only %zu of the %d ranks %s here; nothing is known of %s",
+                run->ranks.count, run->world_size, run->ranks.count == 1 ? "is" : "are",
+                ranks_named(missing.items, missing.count).text);
+    ARRAY_FREE(missing);
+    return has_memory;
+}
+
+static void say_losses(FILE *text, const struct losses *losses, const struct blame *blame)
+{
+    for (enum loss_kind kind = 0; kind < LOSS_KIND_COUNT; kind++) {
+        struct text sentence = loss_sentence(losses, kind);
+
+        if (*sentence.text)
+            fprintf(text, ". %c%s", toupper((unsigned char)*sentence.text), sentence.text + 1);
+    }
+    if (blame->unjudged_ns)
+        fprintf(text, ". Only the first %s, about %.0f%% of the run, could be judged",
+                duration((uint64_t)blame->elapsed_ns).text, 100 * blame_judged_share(blame));
+}
+
+static void say_unfinished(FILE *text, const struct run *run, const struct blame *blame)
+{
+    bool is_unfinished = false;
+
+    for (size_t i = 0; i < run->ranks.count; i++)
+        is_unfinished |= !run->ranks.items[i].process->finished;
+    if (is_unfinished && run->ranks.count > 1 && blame->has_communication)
+        fputs(". The job had not finished; if it hung, 'rankweave status' on its spool says why",
+              text);
+}
+
+json_t *with_reservations(json_t *report, const struct run *run, const struct blame *blame)
+{
+    json_t *verdict = json_object_get(report, "verdict");
+    struct losses losses = run_losses(run);
+    char *words = NULL;
+    size_t size;
+    FILE *text = open_memstream(&words, &size);
+
+    if (!text)
+        return with_field(report, "verdict", NULL);
+    fputs(text_at(verdict, "text"), text);
+    long plain_size = ftell(text);
+    bool said = say_missing_ranks(text, run);
+    say_losses(text, &losses, blame);
+    say_unfinished(text, run, blame);
+    said = fclose(text) == 0 && said &&
+           json_object_set_new(verdict, "text", any_string(words)) == 0 &&
+           json_object_set_new(verdict, "is_partial", json_boolean((long)size > plain_size)) == 0;
+    free(words);
+    return with_field(report, "losses", said ? json_of_losses(&losses) : NULL);
+}

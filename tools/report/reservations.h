@@ -1,0 +1,13 @@
+/* What a verdict leaves out: missing ranks, losses, and the rest of a job that had not finished. */
+#ifndef RANKWEAVE_REPORT_RESERVATIONS_H
+#define RANKWEAVE_REPORT_RESERVATIONS_H
+
+#include "analysis/blame.h"
+
+#include <jansson.h>
+
+/* Adds `losses`, and ends the verdict with a sentence for each reservation. Takes over `report`,
+ * and is NULL when memory runs out. */
+json_t *with_reservations(json_t *report, const struct run *run, const struct blame *blame);
+
+#endif
