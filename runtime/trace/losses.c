@@ -23,6 +23,9 @@ static const struct {
                                       "send or receive", "sends or receives", ""},
     [LOSS_UNCERTAIN_CALLS] = {"uncertain_calls", "the arrows of ", "call", "calls",
                               ", marked uncertain_order, may be wrong"},
+    [LOSS_UNSEEN_MESSAGES] = {"unseen_messages", "this trace lacks ", "send or receive",
+                              "sends or receives",
+                              " within other MPI calls, so later arrows may be wrong"},
     [LOSS_HIDING_RANKS] = {"hiding_ranks", "some MPI calls were hidden on ", "rank", "ranks",
                            ", and waiting in those counts as work"},
     [LOSS_SPAWNED_PROCESSES] = {"spawned_processes", "this trace lacks ", "process", "processes",
@@ -53,6 +56,7 @@ struct losses losses_of_rank(const struct process *process, const struct rank_ou
         .counts[LOSS_MESSAGES_WITHOUT_ARROWS] =
             bounded(outcome->unmatched) + bounded(outcome->unordered),
         .counts[LOSS_UNCERTAIN_CALLS] = bounded(outcome->uncertain),
+        .counts[LOSS_UNSEEN_MESSAGES] = count_in_facts(process, "unseen_messages"),
         .counts[LOSS_HIDING_RANKS] = count_in_facts(process, "hides_calls") != 0,
         .counts[LOSS_SPAWNED_PROCESSES] = count_in_facts(process, "spawned_processes"),
         .counts[LOSS_UNRECORDED_CHILDREN] = count_in_facts(process, "unrecorded_children"),
