@@ -2,6 +2,7 @@
 
 #include "base/call_filter.h"
 #include "base/notice.h"
+#include "record/facts.h"
 #include "record/session.h"
 
 #include <errno.h>
@@ -67,8 +68,11 @@ bool visibility_decide(enum function function)
 
 void visibility_set_paused(bool paused)
 {
+    static bool has_paused;
     sigset_t signal_mask;
 
+    if (paused && !__atomic_exchange_n(&has_paused, true, __ATOMIC_RELAXED))
+        facts_add((rankweave_arg[]){rankweave_bool("hides_calls", true)}, 1);
     lock(&signal_mask);
     is_paused = paused;
     for (int function = 0; function < FUNCTION_COUNT; function++)

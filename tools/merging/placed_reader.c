@@ -72,5 +72,8 @@ struct reader *placed_reader_open(struct reader *reader, const struct trace_file
                                    .shift_ns = file->shift_ns,
                                    .clock = file->clock};
     self->reader.process.end_ns = placed_ns(self, reader->process.end_ns);
+    if (reader->process.outcome.stopped_ns > 0)
+        self->reader.process.outcome.stopped_ns =
+            MAX(placed_ns(self, reader->process.outcome.stopped_ns), 1);
     return &self->reader;
 }

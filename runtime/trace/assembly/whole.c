@@ -112,10 +112,17 @@ static bool add_loose(struct sorting *sorting, const struct event *event)
     return import_add(sorting->import, &imported);
 }
 
+/* What is open is not known to last beyond a full spool. */
+static uint64_t last_recorded_ticks(const struct process *process)
+{
+    return process->stop_ticks ? process->stop_ticks : process->last_ticks;
+}
+
 static bool end_open_async_spans(struct sorting *sorting)
 {
     const struct process *process = &sorting->spool->reader.process;
-    struct event end = event_at(process_local_ns(process, process->last_ticks), 0, EVENT_LOOSE);
+    struct event end =
+        event_at(process_local_ns(process, last_recorded_ticks(process)), 0, EVENT_LOOSE);
 
     sorting->details.count = 0;
     bool added =
@@ -145,7 +152,8 @@ static bool add_loose_events(struct sorting *sorting)
     for (size_t count; added && (count = reader->read(reader, events, COUNT_OF(events)));)
         for (size_t i = 0; added && i < count; i++)
             added = events[i].kind != EVENT_LOOSE || add_loose(sorting, &events[i]);
-    while (added && ranges_abandon(&sorting->spool->notes, reader->process.last_ticks, events))
+    while (added &&
+           ranges_abandon(&sorting->spool->notes, last_recorded_ticks(&reader->process), events))
         added = add_loose(sorting, events);
     sorting->spool->reads_loose_events = false;
     reader->rewind(reader);
