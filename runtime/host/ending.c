@@ -20,10 +20,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum {
-    FILE_TIME_LAG_NS = 10000000 /* file times come from a coarser clock */
-};
-
 /* Read at load time, since the program may change its environment. */
 static long run_pid;
 static int64_t run_start_ns; /* Unix time; of this process, if not under `run` */
@@ -34,16 +30,18 @@ static stack_work *work_at_exit;
  * same folder. */
 static bool is_first_to_announce(const char *mark)
 {
+    int64_t now_ns = clock_wall_ns();
+    struct timespec now = {now_ns / 1000000000, now_ns % 1000000000};
     struct stat status;
     int fd = open(mark, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 
     if (fd >= 0)
         close(fd);
-    if (fd >= 0 || errno != EEXIST)
-        return true;
-    if (stat(mark, &status) != 0 || file_changed_ns(&status) >= run_start_ns - FILE_TIME_LAG_NS)
+    else if (errno == EEXIST && stat(mark, &status) == 0 &&
+             file_changed_ns(&status) >= run_start_ns)
         return false;
-    utimensat(AT_FDCWD, mark, NULL, 0);
+    /* The file system's own clock is coarser. */
+    utimensat(AT_FDCWD, mark, (struct timespec[]){now, now}, 0);
     return true;
 }
 
@@ -61,6 +59,7 @@ static bool is_new(const char *folder, const char *name, const char *suffix)
     static char path[PATH_MAX];
     struct stat status;
 
+    /* File times come from a coarser clock. */
     return *name && path_format(path, "%s/%s%s", *name == '/' ? "" : folder, name, suffix) &&
            stat(path, &status) == 0 && status.st_mtime >= run_start_ns / 1000000000 - 1;
 }

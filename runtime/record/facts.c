@@ -54,7 +54,7 @@ static void read_command_line(char line[NOTE_TEXT_LIMIT])
         secrets_mask(previous, words + at, masked, sizeof masked);
         length += (size_t)snprintf(line + length, NOTE_TEXT_LIMIT - length, "%s%s", at ? " " : "",
                                    shell_quote(masked, quoted, sizeof quoted));
-        previous = at ? words + at : "";
+        previous = at && strcmp(masked, SECRET_MASK) != 0 ? words + at : "";
     }
 }
 

@@ -56,7 +56,7 @@ def test_a_disk_that_fills_up_under_the_output_keeps_the_spools():
 @pytest.mark.parametrize("rank", [0, 1])
 def test_a_disk_that_fills_up_under_a_spool(rank):
     job = [*on_rank(rank, "RANKWEAVE_SPOOL=small"), *under_rankweave(RING_JOB, STEPS)]
-    others = {"RANKWEAVE_SPOOL": "roomy"}
+    others = {"RANKWEAVE_SPOOL": "roomy", "RANKWEAVE_SPOOL_SHARE": "off"}
     (warning,) = warnings_of(
         run([*with_disk("small", "size=256k"), MPIEXEC, "-n", 2, *job], others)
     )
@@ -101,10 +101,9 @@ def test_a_limit_on_file_size_raises_no_signal():
 
 def test_a_descriptor_that_the_program_took_over_is_left_alone():
     result, trace = traced(2, RING_JOB, STEPS, "take-descriptor", 1)
-    (warning,) = warnings_of(result)
-    assert "the program closed it" in warning
-    assert Path("own-file").stat().st_size == 0
-    assert_steps_accounted_for(trace, 1)
+    assert warnings_of(result) == [] and Path("own-file").stat().st_size == 0
+    trace.assert_complete()
+    assert len(trace.arrows) == 2 * STEPS
 
 
 @pytest.mark.skipif(bool(SANITIZE), reason="the sanitizer has its own allocator")

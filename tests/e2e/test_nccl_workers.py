@@ -130,7 +130,9 @@ def test_status_names_the_worker_that_others_wait_for(workers):
     get_stuck_without(job, 1)
     finish(start_parent(job, workers))
     status = answer("status", SPOOL)
-    assert status["culprit_ranks"] == [1]
+    # A worker without a spool may only be untraced, so it is named but not blamed.
+    assert status["culprit_ranks"] == ([1] if 1 in workers else [])
+    assert "rank 1" in status["diagnosis"]["text"].lower()
     assert [rank["call"] for rank in status["ranks"]] == ["ncclAllReduce", None, "ncclAllReduce"]
 
 

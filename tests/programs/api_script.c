@@ -1,6 +1,6 @@
 /* api_script WORD...: makes one call of the API for each word, such as `enable=t.json`, `span=a` or
  * `disable`, and prints what those return that return something. The words between `{` and `}` are
- * a forked child's. */
+ * a forked child's. A first word of `stack=KB` runs the rest on a thread with that much stack. */
 #include <rankweave.h>
 
 #include <fcntl.h>
@@ -8,12 +8,14 @@
 #ifdef HAS_MPI
 #include <mpi.h>
 #endif
+#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -134,6 +136,46 @@ static void record_many(long count)
     }
 }
 
+static void record_names(long count)
+{
+    char name[32];
+
+    while (count--) {
+        snprintf(name, sizeof name, "name %ld", count);
+        RANKWEAVE_SPAN_NAMED(NULL, name);
+    }
+}
+
+static void *record_once_and_idle(void *barrier)
+{
+    rankweave_instant("idle", NULL, NULL, 0);
+    pthread_barrier_wait(barrier);
+    pause();
+    return NULL;
+}
+
+static void start_idle_threads(long count)
+{
+    static pthread_barrier_t barrier;
+    pthread_t thread;
+
+    pthread_barrier_init(&barrier, NULL, (unsigned)count + 1);
+    while (count--)
+        pthread_create(&thread, NULL, record_once_and_idle, &barrier);
+    pthread_barrier_wait(&barrier);
+}
+
+/* The descriptor stays open. */
+static void write_file(void)
+{
+    static const char block[1024];
+    int fd = open(after_colon(), O_WRONLY | O_CREAT | O_APPEND, 0666), error = fd < 0 ? errno : 0;
+
+    for (long kb = number(); !error && kb; kb--)
+        error = write(fd, block, sizeof block) == sizeof block ? 0 : ENOSPC;
+    report(error);
+}
+
 static void give_slice(void)
 {
     struct timespec now;
@@ -162,6 +204,10 @@ static bool record(void)
         rankweave_instant(value, NULL, NULL, 0);
     else if (is("many"))
         record_many(number());
+    else if (is("names"))
+        record_names(number());
+    else if (is("log"))
+        rankweave_logf(RANKWEAVE_LEVEL_INFO, "%s %.1f", value, 0.5);
     else if (is("slice") || is("unix_slice")) /* FROM:TO, in microseconds from the first */
         give_slice();
     else if (is("async_begin"))
@@ -201,6 +247,12 @@ static bool behave(void)
             usleep(200);
     else if (is("copy")) /* FROM:TO; a trace is replaced by renaming, so a link keeps it as it is */
         return link(strndupa(value, strcspn(value, ":")), after_colon()) == 0;
+    else if (is("idle_threads"))
+        start_idle_threads(number());
+    else if (is("write")) /* KB:PATH */
+        write_file();
+    else if (is("close_stderr"))
+        close(STDERR_FILENO);
     else if (is("sleep"))
         usleep((useconds_t)number());
     else if (is("cd"))
@@ -227,13 +279,11 @@ static bool behave(void)
     return true;
 }
 
-int main(int argc, char **argv)
+static int obey(char **words)
 {
     int skipped_depth = 0;
 
-    setvbuf(stdout, NULL, _IOLBF, 0);
-    for (int i = 1; i < argc; i++) {
-        word = argv[i];
+    while ((word = *words++)) {
         if (skipped_depth)
             skipped_depth += is("{") - is("}");
         else if (is("{"))
@@ -244,4 +294,22 @@ int main(int argc, char **argv)
             return fprintf(stderr, "cannot do %s\n", word), 2;
     }
     return 0;
+}
+
+static void *obey_and_exit(void *words)
+{
+    exit(obey(words));
+}
+
+int main(int argc, char **argv)
+{
+    pthread_attr_t small;
+    pthread_t thread;
+
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    if (argc < 2 || (word = argv[1], !is("stack")))
+        return obey(argv + 1);
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, (size_t)MAX(number() * 1024, PTHREAD_STACK_MIN));
+    return pthread_create(&thread, &small, obey_and_exit, argv + 2) || pthread_join(thread, NULL);
 }

@@ -82,7 +82,7 @@ static void the_innermost_launcher_counts(void)
                              "../a b", "TORCHELASTIC_RESTART_COUNT", "2");
     CHECK_EQ(launcher.rank, 9);
     CHECK_EQ(launcher.world_size, 16);
-    CHECK_STR(launcher.run, "_._a_b-2");
+    CHECK_STR(launcher.run, "_._a_b-77-2");
 
     /* Under mpirun, only the hosts other than its own are in a Slurm step. */
     launcher = LAUNCHED_WITH("OMPI_COMM_WORLD_RANK", "0", "PMIX_NAMESPACE", "5");
@@ -94,6 +94,37 @@ static void the_innermost_launcher_counts(void)
     CHECK(strcmp(other.run, launcher.run) != 0);
 
     CHECK_EQ(LAUNCHED_WITH("RANK", "captain").rank, -1);
+}
+
+static void slurm_gives_ranks_only_within_a_step(void)
+{
+    CHECK_EQ(LAUNCHED_WITH("SLURM_JOB_ID", "7", "SLURM_PROCID", "0").rank, -1);
+    CHECK_EQ(LAUNCHED_WITH("SLURM_PROCID", "0", "SLURM_STEP_ID", "4294967290").rank, -1);
+    CHECK_EQ(LAUNCHED_WITH(SLURM, "PMIX_RANK", "1").world_size, 2);
+    CHECK_EQ(LAUNCHED_WITH(SLURM, "PMIX_RANK", "5").world_size, 0);
+    CHECK_EQ(LAUNCHED_WITH(SLURM, "RANK", "1").world_size, 0);
+}
+
+static void other_launchers_are_known(void)
+{
+    struct launcher first =
+        LAUNCHED_WITH(SLURM, "FLUX_JOB_ID", "f1", "FLUX_TASK_RANK", "5", "FLUX_JOB_SIZE", "8");
+    struct launcher second = LAUNCHED_WITH(SLURM, "FLUX_JOB_ID", "f2", "FLUX_TASK_RANK", "5");
+
+    CHECK(first.rank == 5 && first.world_size == 8 && strcmp(first.run, second.run) != 0);
+    CHECK_EQ(LAUNCHED_WITH("JSM_NAMESPACE_RANK", "2", "JSM_NAMESPACE_SIZE", "3").world_size, 3);
+    CHECK_EQ(LAUNCHED_WITH("PMI_ID", "4").rank, 4);
+}
+
+static void each_restart_of_torchrun_is_a_run(void)
+{
+#define RESTARTED(name)                                                   \
+    LAUNCHED_WITH(RUN_NAME_VARIABLE, name, "TORCHELASTIC_RUN_ID", "none", \
+                  "TORCHELASTIC_RESTART_COUNT", "1")
+    struct launcher outside = RESTARTED("job"), inside = RESTARTED("job-restart-1");
+
+    CHECK_STR(outside.run, "job-restart-1");
+    CHECK_STR(inside.run, "job-restart-1");
 }
 
 static void text_stays_text(void)
@@ -112,6 +143,9 @@ int main(void)
     bad_values_keep_the_default();
     paths_follow_the_settings();
     the_innermost_launcher_counts();
+    slurm_gives_ranks_only_within_a_step();
+    other_launchers_are_known();
+    each_restart_of_torchrun_is_a_run();
     text_stays_text();
     return check_result();
 }
