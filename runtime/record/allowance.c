@@ -170,10 +170,11 @@ bool allowance_note_refusal(bool has_spool)
 
     if (owner->leads_family)
         return true;
-    int fd = open_ledger(&ledger, false);
+    int cause = errno, fd = open_ledger(&ledger, !has_spool);
     ledger.refusals++;
     ledger.unrecorded += !has_spool;
     close_ledger(fd, &ledger);
+    errno = cause;
     return ledger.refusals == 1;
 }
 

@@ -63,19 +63,18 @@ void family_leave(void)
 }
 
 /* One write, so that entries do not mix. */
-static void append_entry(int fd, char mark, const char *spool)
+static bool append_entry(int fd, char mark, const char *spool)
 {
     char entry[PATH_MAX + 2];
     int length = snprintf(entry, sizeof entry, "%c%s", mark, spool);
 
-    if (fcntl(fd, F_SETFL, O_APPEND) == 0)
-        file_write_stream(fd, entry, (size_t)length + 1);
+    return fcntl(fd, F_SETFL, O_APPEND) == 0 && file_write_stream(fd, entry, (size_t)length + 1);
 }
 
-void family_enrol(const char *spool, bool is_forked)
+bool family_enrol(const char *spool, bool is_forked)
 {
-    if (*spool && family_attend(true))
-        append_entry(attendance.fd, is_forked ? MARK_FORKED_CHILD : MARK_CHILD, spool);
+    return family_attend(true) &&
+           append_entry(attendance.fd, is_forked ? MARK_FORKED_CHILD : MARK_CHILD, spool);
 }
 
 bool family_has_recording_ancestor(void)

@@ -21,7 +21,8 @@ void family_locate(const char *path);
 void family_locate_in(const char *folder, const struct identity *identity);
 /* Takes the shared lock, which forked children then inherit. Failure sets errno. */
 bool family_attend(bool may_create);
-void family_enrol(const char *spool, bool is_forked);
+/* Adds a spool to the roster. Failure sets errno. */
+bool family_enrol(const char *spool, bool is_forked);
 
 /* Whether a process that this one descends from has a spool of the same rank beside its own. */
 bool family_has_recording_ancestor(void) PRIVATE_EXPORT(family_has_recording_ancestor);

@@ -243,3 +243,8 @@ uint64_t ring_homeless_events(void)
 {
     return __atomic_load_n(&homeless_events, __ATOMIC_RELAXED);
 }
+
+void ring_forget_homeless_events(uint64_t count)
+{
+    __atomic_fetch_sub(&homeless_events, count, __ATOMIC_RELAXED);
+}

@@ -131,7 +131,8 @@ void ring_forget_all(void);
 /* Writes the calling thread's name, if it has a ring. */
 void ring_name_thread(void);
 
-/* Events lost so far by threads that got no ring, and which the spool therefore cannot count. */
+/* Events lost so far by threads that got no ring, and which the spool does not count yet. */
 uint64_t ring_homeless_events(void) PRIVATE_EXPORT(ring_homeless_events);
+void ring_forget_homeless_events(uint64_t count);
 
 #endif

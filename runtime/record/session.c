@@ -1,7 +1,9 @@
 #include "record/session.h"
 
 #include "base/files.h"
+#include "base/notice.h"
 #include "base/own_stack.h"
+#include "record/allowance.h"
 #include "record/clock.h"
 #include "record/cpu_share.h"
 #include "record/error_stream.h"
@@ -16,6 +18,7 @@
 #include "record/stacks.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -196,8 +199,10 @@ static void start_recording(void)
     clock_start(identity.settings.monotonic_clock);
     identity.start_ns = clock_steady_ns();
     spool_open(&identity, is_new_family);
-    if (!identity.leads_family)
-        family_enrol(spool_path(), identity.is_child);
+    if (!identity.leads_family && *spool_path() && !family_enrol(spool_path(), identity.is_child) &&
+        allowance_note_refusal(false))
+        notice("a process of rank %d cannot join its trace: %s. Its events stay in %s",
+               MAX(identity.launcher.rank, 0), strerror(errno), spool_path());
     facts_define_all();
     sites_define_all();
     images_define_all();
@@ -359,12 +364,28 @@ bool session_define_if_room(enum block_type type, const void *payload, size_t si
     return has_room;
 }
 
+static int finish_spool(void)
+{
+    uint64_t dropped = ring_homeless_events();
+    char text[24];
+
+    spool_begin_closing(&identity);
+    /* Without it, readers would pass over such events, and the first write of it may have failed.
+     */
+    if (has_loose_events)
+        spool_set_property("loose", "1");
+    snprintf(text, sizeof text, "%" PRIu64, dropped);
+    if (dropped && spool_set_property("dropped", text))
+        ring_forget_homeless_events(dropped);
+    return spool_finish();
+}
+
 int session_stop(void)
 {
     cpu_share_end();
     sources_settle(true);
     struct session_lock lock = session_lock();
-    int fd = session_state == SESSION_RECORDING ? spool_finish() : -1;
+    int fd = session_state == SESSION_RECORDING ? finish_spool() : -1;
 
     set_state(SESSION_OVER);
     session_unlock(lock);

@@ -69,12 +69,15 @@ static bool has_room(size_t payload_size, uint64_t reserve)
     return stopped ? size <= allowance_granted() : allowance_covers(size);
 }
 
-void spool_define(enum block_type type, const void *head, const void *tail, size_t tail_size)
+bool spool_define(enum block_type type, const void *head, const void *tail, size_t tail_size)
 {
-    if (writer.file.fd >= 0 &&
-        !(has_room(block_head_size(type) + tail_size, is_closing ? 0 : RESERVE) &&
-          spool_writer_append(&writer, type, head, tail, tail_size)))
-        stop_after_error();
+    if (writer.file.fd < 0)
+        return false;
+    if (has_room(block_head_size(type) + tail_size, is_closing ? 0 : RESERVE) &&
+        spool_writer_append(&writer, type, head, tail, tail_size))
+        return true;
+    stop_after_error();
+    return false;
 }
 
 /* The counter's rate is measured ever more exactly, each time the process has doubled in age. */
@@ -108,13 +111,13 @@ static void add_number(struct properties *properties, const char *key, int64_t v
     add_property(properties, key, text);
 }
 
-void spool_set_property(const char *key, const char *value)
+bool spool_set_property(const char *key, const char *value)
 {
     static struct properties properties;
 
     properties.length = 0;
     add_property(&properties, key, value);
-    spool_define(BLOCK_PROPERTIES, NULL, properties.text, properties.length);
+    return spool_define(BLOCK_PROPERTIES, NULL, properties.text, properties.length);
 }
 
 void spool_relate_steady_time(void)
@@ -386,16 +389,23 @@ bool spool_append_events(const struct ring *ring)
     return true;
 }
 
-int spool_finish(void)
+void spool_begin_closing(const struct identity *identity)
 {
-    if (writer.file.fd < 0)
-        return -1;
-    is_closing = true;
     uint64_t unrecorded = is_child ? 0 : allowance_take_unrecorded();
+
+    is_closing = true;
     if (unrecorded)
         facts_set(rankweave_int("unrecorded_children", (int64_t)unrecorded));
     if (unrecorded || stopped)
         facts_write();
+    if (stopped)
+        describe(identity);
+}
+
+int spool_finish(void)
+{
+    if (writer.file.fd < 0)
+        return -1;
     spool_note_time();
     warn_if_deleted();
     if (on_network && !mirror_finish())

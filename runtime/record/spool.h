@@ -9,9 +9,10 @@
 void spool_open(const struct identity *identity, bool is_new_family);
 bool spool_choose_path(const struct identity *identity, char path[PATH_MAX]);
 void spool_identify(const struct identity *identity);
-void spool_define(enum block_type type, const void *head, const void *tail, size_t tail_size);
+/* These two are false if the block could not be written. The spool has then stopped. */
+bool spool_define(enum block_type type, const void *head, const void *tail, size_t tail_size);
+bool spool_set_property(const char *key, const char *value);
 
-void spool_set_property(const char *key, const char *value);
 void spool_relate_steady_time(void);
 /* Lets a reader see that the process has lived until now, and convert all times so far. */
 void spool_note_time(void);
@@ -22,6 +23,8 @@ bool spool_has_room(size_t size);
 struct ring *spool_new_ring(void);
 bool spool_append_events(const struct ring *ring);
 
+/* Opens the last of the allowance, and says again what a stopped spool may have missed. */
+void spool_begin_closing(const struct identity *identity);
 /* Marks the spool complete and returns its descriptor, or -1. */
 int spool_finish(void);
 

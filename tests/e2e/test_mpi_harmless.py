@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from support.build import IS_OPEN_MPI, program
-from support.jobs import TRACE, messages_of, mpirun, rankweave, traced, under_rankweave
+from support.jobs import TRACE, messages_of, mpirun, preloading, rankweave, traced, under_rankweave
 from support.ledger import assert_arrows_are_true
 from support.toolchain import mpi_has
 from support.traces import Trace
@@ -53,6 +53,26 @@ def test_a_spawned_world_writes_a_trace_of_its_own():
         (piece,) = trace.named(call)
         assert piece.args["bytes"] == 4
         assert "peer" not in piece.args
+
+
+def test_a_spawned_world_that_is_not_traced_is_mentioned():
+    if not IS_OPEN_MPI:
+        pytest.skip("Debian's MPICH cannot spawn")
+    loopback = {"OMPI_MCA_btl_tcp_if_include": "lo"}
+    child = [*preloading(), LIFETIMES, "spawn"]
+    result, parent = traced(1, LIFETIMES, "spawn", *child, env=loopback, timeout=30)
+    assert parent.description["losses"]["spawned_processes"] == 1
+    assert any("MPI_Comm_spawn" in message for message in messages_of(result))
+
+
+def test_messages_within_callbacks_are_counted():
+    assert traced(2, LIFETIMES, "callback")[1].description["losses"]["unseen_messages"] == 2
+
+
+def test_another_thread_may_free_a_datatype_during_a_send():
+    # Freed memory is overwritten, so that a use of it shows.
+    _, trace = traced(1, LIFETIMES, "shared-type", env={"MALLOC_PERTURB_": 165}, timeout=30)
+    assert trace.named("MPI_Ssend")[0].args["bytes"] == 12
 
 
 def test_a_program_with_only_sessions_runs_untraced_and_is_told_so():

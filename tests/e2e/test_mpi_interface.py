@@ -55,6 +55,7 @@ def test_messages_windows_and_files(io):
     for newer in ("MPI_Send_c", "MPI_Isendrecv", "MPI_Psend_init"):
         assert (newer in names) == mpi_has(newer)
     assert assert_arrows_are_true(trace) >= 24
+    assert trace.description["losses"]["unseen_messages"] == 0
 
 
 def members(runs):

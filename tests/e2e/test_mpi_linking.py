@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 from pathlib import Path
 
 import pytest
@@ -42,7 +43,7 @@ def assert_traced(result, path=TRACE):
     assert result.stdout == GREETING
     trace = Trace(path)
     trace.assert_complete()
-    assert len(trace.arrows) == 2
+    assert len(trace.arrows) == 2 and not any(trace.description["losses"].values())
     for name in ("Init", "Comm_dup", "Sendrecv", "Allreduce", "Comm_free", "Finalize"):
         assert trace.counts()[f"MPI_{name}"] == 2, name
     assert len(trace.description["communicators"]) == 2
@@ -110,6 +111,20 @@ def test_a_shell_gets_no_mpi_and_is_told_that_nothing_was_recorded():
     assert {"librankweave-mpi", "libm"} <= loaded
     assert not [name for name in loaded if name.startswith("libmpi")]
     assert_untraced(result, result.stdout, "nothing was recorded", "bash")
+
+
+def test_a_process_without_mpi_does_not_seem_to_have_one():
+    """mpi4py's wheels look for these in the process, and take what they find for MPICH."""
+    names = ["MPI_Get_version", "MPI_Get_library_version", "MPI_Abi_get_version", "MPI_Initialized"]
+    found = f"[n for n in {[*names, 'MPI_Send']} if hasattr(ctypes.CDLL(None), n)]"
+    probe = f"import ctypes; print({found})"
+    assert run(under_rankweave(sys.executable, "-c", probe)).stdout == "['MPI_Send']\n"
+
+
+def test_an_mpi_without_a_version_in_its_name_is_not_taken_for_ours():
+    library = compile_with(CC, "linking/unknown_mpi.c", "-shared", "-fPIC", output="libmpi.so")
+    caller = compile_with(CC, "linking/unknown_mpi.c", "-DPROGRAM", library)
+    assert_untraced(run(under_rankweave(caller)), "", "running untraced")
 
 
 def test_a_program_on_another_mpi_runs_untraced():

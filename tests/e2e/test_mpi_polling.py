@@ -7,7 +7,7 @@ import pytest
 
 from support.build import CC, program
 from support.jobs import messages_of, traced
-from support.toolchain import compile_with
+from support.toolchain import compile_with, mpi_has
 
 LIFETIME = ("MPI_Init", "MPI_Finalize")
 
@@ -53,6 +53,13 @@ def test_each_function_of_a_mixed_run_has_its_own_count(job):
     ]
 
 
+def test_the_polls_of_mpi_4_1_fold_too(job):
+    if not mpi_has("MPI_Request_get_status_all"):
+        pytest.skip("this MPI is older")
+    polls = [(f"MPI_Request_get_status_{which}", 1000) for which in ("all", "any", "some")]
+    assert sorted(within(job[1], "peeking")) == polls
+
+
 def test_any_other_call_ends_a_run_and_no_poll_is_lost(job):
     runs, counts = [], {}
     for name, failed in within(job[1], "interrupted"):
@@ -89,7 +96,9 @@ def test_a_pause_hides_polls(job):
 
 
 def test_filters_choose_among_polls():
-    result, trace = run_polling("--include=poll,MPI_Sned", "--exclude=MPI_Test?*,MPI_Improbe")
+    result, trace = run_polling(
+        "--include=poll,MPI_Sned", "--exclude=MPI_Test?*,MPI_Improbe,*_status_*"
+    )
     shown = {piece.name for piece in trace.slices if piece.category == "mpi"}
     assert shown == {"MPI_Test", "MPI_Iprobe", "MPI_Request_get_status"}
     assert sum(failed for _, failed in within(trace, "paused")) == 120

@@ -1,6 +1,8 @@
-/* lifetimes spawn|abort|sessions: jobs that do not simply run from MPI_Init to MPI_Finalize. */
+/* lifetimes spawn|abort|sessions|callback|shared-type: jobs that do not simply run from MPI_Init to
+ * MPI_Finalize. */
 #include "expect.h"
 
+#include <pthread.h>
 #include <string.h>
 
 /* lifetimes spawn LAUNCHER...: the child is started through these words. */
@@ -38,6 +40,57 @@ static void abort_job(void)
     MPI_Abort(MPI_COMM_WORLD, 9);
 }
 
+static int send_on_delete(MPI_Comm comm, int key, void *value, void *extra)
+{
+    (void)comm, (void)key, (void)value, (void)extra;
+    return MPI_Send(&rank, 1, MPI_INT, 1, 0, MPI_COMM_WORLD);
+}
+
+/* Rank 0 sends twice from a callback. */
+static void send_within_a_call(void)
+{
+    int key;
+
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, send_on_delete, &key, NULL);
+    for (int i = 0; i < 2; i++) {
+        if (rank == 0) {
+            MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+            MPI_Comm_delete_attr(MPI_COMM_SELF, key);
+        } else {
+            MPI_Recv(&size, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        }
+    }
+}
+
+/* Once the message can be probed for, the send has its type. A new one may then take its handle. */
+static void *free_type_and_receive(void *type)
+{
+    static int received[3];
+    MPI_Datatype other;
+
+    MPI_Probe(0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+    MPI_Type_free(type);
+    MPI_Recv(received, 3, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+    MPI_Type_contiguous(1000, MPI_INT, &other);
+    return NULL;
+}
+
+static int free_type_during_send(void)
+{
+    MPI_Datatype type;
+    pthread_t thread;
+    int level;
+
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
+    MPI_Type_contiguous(3, MPI_INT, &type);
+    MPI_Type_commit(&type);
+    pthread_create(&thread, NULL, free_type_and_receive, &(MPI_Datatype){type});
+    MPI_Ssend((int[3]){0}, 1, type, 0, 0, MPI_COMM_SELF);
+    pthread_join(thread, NULL);
+    return MPI_Finalize();
+}
+
 static int use_sessions(void)
 {
 #if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
@@ -61,9 +114,13 @@ int main(int argc, char **argv)
 {
     if (strcmp(argv[1], "sessions") == 0)
         return use_sessions();
+    if (strcmp(argv[1], "shared-type") == 0)
+        return free_type_during_send();
     MPI_Init(&argc, &argv);
     if (strcmp(argv[1], "abort") == 0)
         abort_job();
+    else if (strcmp(argv[1], "callback") == 0)
+        send_within_a_call();
     else
         spawn(argv + 2);
     return MPI_Finalize();

@@ -40,6 +40,19 @@ static void mixed_run(void)
     }
 }
 
+static void peeking_run(void)
+{
+#if MPI_VERSION * 10 + MPI_SUBVERSION >= 41
+    RANKWEAVE_SPAN("peeking");
+
+    for (int i = 0; i < 1000; i++) {
+        MPI_Request_get_status_all(1, &request, &flag, MPI_STATUSES_IGNORE);
+        MPI_Request_get_status_any(1, &request, &chosen, &flag, MPI_STATUS_IGNORE);
+        MPI_Request_get_status_some(1, &request, &count, &chosen, MPI_STATUSES_IGNORE);
+    }
+#endif
+}
+
 /* Long enough to fill the ring several times, so that some runs meet its end. */
 static void interrupted_runs(void)
 {
@@ -85,6 +98,7 @@ int main(void)
     MPI_Irecv(&received, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, &request);
     long_run();
     mixed_run();
+    peeking_run();
     interrupted_runs();
     computing_runs();
     paused_run();

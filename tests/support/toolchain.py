@@ -38,8 +38,9 @@ def other_mpi():
 def compile_with(compiler, source, *flags, output=None):
     """`source` is relative to tests/programs. The result lies in the current folder."""
     output = Path(output or Path(source).stem).resolve()
-    # conda-forge's Open MPI would call compilers that it does not come with.
-    compilers = {"OMPI_CC": CC, "OMPI_CXX": "c++", "OMPI_FC": "gfortran"}
+    # conda-forge's MPIs would call compilers that they do not come with.
+    ours = {"CC": CC, "CXX": "c++", "FC": "gfortran"}
+    compilers = {f"{mpi}_{name}": ours[name] for mpi in ("OMPI", "MPICH") for name in ours}
     run([compiler, PROGRAMS / source, "-o", output, *flags], env=compilers)
     return output
 

@@ -24,7 +24,7 @@ static const struct {
     {"Start?(all)", CALL_START},
     {"Wait?(all|any|some)", CALL_WAIT},
     {"?(M)probe", CALL_PROBE},
-    {"@(Test?(all|any|some)|I?(m)probe|Request_get_status)", CALL_POLL},
+    {"@(Test?(all|any|some)|I?(m)probe|Request_get_status?(_all|_any|_some))", CALL_POLL},
     {"@(?(I)barrier|Comm_@(dup|split|create)?(_with_info|_type)|Cart_@(create|sub))", CALL_BARRIER},
     {"?(I)@(allreduce|allgather?(v)|alltoall?([vw])|reduce_scatter?(_block))?(_c)",
      CALL_ALL_TO_ALL},

@@ -63,6 +63,8 @@ static void set_property(struct definitions *definitions, const char *key, const
         process->clock_id = strtoull(value, NULL, 10) & INT64_MAX;
     else if (strcmp(key, "finished") == 0)
         process->finished = strcmp(value, "0") != 0;
+    else if (strcmp(key, "dropped") == 0)
+        process->dropped += strtoull(value, NULL, 10);
     else if (strcmp(key, "exited") == 0)
         process->exited = strcmp(value, "0") != 0;
 }

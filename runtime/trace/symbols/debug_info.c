@@ -5,6 +5,7 @@
 #include "trace/symbols/ranges.h"
 
 #include <dwarf.h>
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -40,6 +41,17 @@ static bool add_ranges(range_list *ranges, Dwarf_Die *die, size_t index)
     return ranges->count > before;
 }
 
+/* libdw overlooks that it got no memory for a unit's tables, and crashes when it uses them. */
+static bool next_unit(Dwarf *dwarf, Dwarf_CU **at, uint8_t *type, Dwarf_Die *lines,
+                      Dwarf_Die *split)
+{
+    errno = 0;
+    bool has_next = libdw.dwarf_get_units(dwarf, *at, at, NULL, type, lines, split) == 0;
+    if (errno == ENOMEM)
+        libdw_give_up();
+    return has_next;
+}
+
 struct debug_info *debug_info_open(Elf *elf)
 {
     Dwarf *dwarf = elf ? libdw.dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
@@ -53,9 +65,9 @@ struct debug_info *debug_info_open(Elf *elf)
         return NULL;
     }
     info->dwarf = dwarf;
-    for (Dwarf_CU *at = NULL;
-         ARRAY_RESERVE(info->units, info->units.count + 1) &&
-         libdw.dwarf_get_units(dwarf, at, &at, NULL, &type, &lines, &split) == 0;)
+    libdw.dwarf_new_oom_handler(dwarf, libdw_give_up);
+    for (Dwarf_CU *at = NULL; ARRAY_RESERVE(info->units, info->units.count + 1) &&
+                              next_unit(dwarf, &at, &type, &lines, &split);)
         if ((type == DW_UT_compile || type == DW_UT_skeleton) &&
             add_ranges(&info->unit_ranges, &lines, info->units.count))
             info->units.items[info->units.count++] =

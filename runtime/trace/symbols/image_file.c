@@ -13,6 +13,11 @@ struct image_file {
     struct debug_info *debug_info;
 };
 
+bool image_file_guard(void (*work)(void *context), void *context)
+{
+    return libdw_guard(work, context);
+}
+
 struct image_file *image_file_open(const struct image *image, const char **problem)
 {
     /* Such as the kernel's vDSO. */

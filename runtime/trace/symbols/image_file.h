@@ -9,6 +9,10 @@ struct image_file;
 /* Its texts last only until it returns. `image` is not set, and `function` may be "". */
 typedef void frame_taker(void *context, const struct frame *frame);
 
+/* Call the next three only within this. False if memory ran out in the middle of one; its file can
+ * then be neither used nor closed. */
+bool image_file_guard(void (*work)(void *context), void *context);
+
 /* NULL if there is nothing to read. `problem` then says why, or is NULL if that is no news. */
 struct image_file *image_file_open(const struct image *image, const char **problem);
 /* Gives the frames at an offset, innermost first, or none. */

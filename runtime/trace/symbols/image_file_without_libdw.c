@@ -1,5 +1,11 @@
 #include "trace/symbols/image_file.h"
 
+bool image_file_guard(void (*work)(void *context), void *context)
+{
+    work(context);
+    return true;
+}
+
 struct image_file *image_file_open(const struct image *image, const char **problem)
 {
     (void)image;

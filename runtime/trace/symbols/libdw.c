@@ -1,6 +1,7 @@
 #include "trace/symbols/libdw.h"
 
 #include <dlfcn.h>
+#include <setjmp.h>
 #include <stdlib.h>
 
 #define LIBDW_FILE "libdw.so.1"
@@ -34,4 +35,19 @@ bool libdw_load(void)
 bool libdw_load_apart(void)
 {
     return load(true);
+}
+
+static jmp_buf guard;
+
+bool libdw_guard(void (*work)(void *context), void *context)
+{
+    if (setjmp(guard))
+        return false;
+    work(context);
+    return true;
+}
+
+void libdw_give_up(void)
+{
+    longjmp(guard, 1);
 }

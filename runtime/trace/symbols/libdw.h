@@ -28,6 +28,7 @@
     X(dwarf_haspc)             \
     X(dwarf_lineno)            \
     X(dwarf_linesrc)           \
+    X(dwarf_new_oom_handler)   \
     X(dwarf_ranges)            \
     X(dwarf_siblingof)         \
     X(dwarf_tag)               \
@@ -55,5 +56,11 @@ extern struct libdw {
 bool libdw_load(void);
 /* In a namespace of its own, for a program that may yet load another zlib or liblzma. */
 bool libdw_load_apart(void);
+
+/* When memory runs out, libdw ends the process, unless it is given a function that does not return.
+ * Give it libdw_give_up(), and call it only within libdw_guard(), which is then false. What the
+ * work was using is left in an unknown state. The caller serialises calls. */
+bool libdw_guard(void (*work)(void *context), void *context);
+void libdw_give_up(void) __attribute__((noreturn));
 
 #endif

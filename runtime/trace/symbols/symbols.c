@@ -96,6 +96,13 @@ static void close_files(void)
     }
 }
 
+static void explain_offsets(const struct image *image, const char *problem)
+{
+    if (!is_quiet)
+        notice("cannot name the functions of %s: %s. They are shown as offsets", image->path,
+               problem);
+}
+
 static void open_file(struct known_file *known, const struct image *image)
 {
     const char *problem = NULL;
@@ -105,9 +112,8 @@ static void open_file(struct known_file *known, const struct image *image)
     known->file = image_file_open(image, &problem);
     known->is_unreadable = !known->file;
     cache.open_files += !known->is_unreadable;
-    if (known->is_unreadable && problem && !is_quiet)
-        notice("cannot name the functions of %s: %s. They are shown as offsets", image->path,
-               problem);
+    if (known->is_unreadable && problem)
+        explain_offsets(image, problem);
 }
 
 struct lookup {
@@ -160,12 +166,24 @@ static void read_frames(void *context)
         lookup->nameless_start = image_file_function_start(lookup->known->file, lookup->offset);
 }
 
+static void read_frames_guarded(void *context)
+{
+    struct lookup *lookup = context;
+
+    if (image_file_guard(read_frames, lookup))
+        return;
+    cache.open_files -= lookup->known->file != NULL;
+    lookup->known->file = NULL;
+    lookup->known->is_unreadable = true;
+    explain_offsets(lookup->image, OUT_OF_MEMORY);
+}
+
 static struct frames *look_up(struct known_file *known, const struct image *image, uint64_t offset)
 {
     struct lookup lookup = {known, image, image ? image->path : "", .offset = offset};
 
     if (image && !known->is_unreadable)
-        call_on_roomy_stack(read_frames, &lookup);
+        call_on_roomy_stack(read_frames_guarded, &lookup);
     if (!lookup.frames)
         take_frame(&lookup, &(struct frame){.function = "", .file = "", .function_file = ""});
     if (!lookup.out_of_memory)
