@@ -18,10 +18,22 @@ from report import report
 from sampling import sampling
 from scale import scale
 from table import Row, print_table
-from whole_job import hpcc
+from whole_job import empty_job, hpcc
 from wildcards import wildcards
 
-IN_THE_JOB = (spans, events, ping_pong, polls, hpcc, python, nccl, nvtx, sampling, clocks)
+IN_THE_JOB = (
+    spans,
+    events,
+    ping_pong,
+    polls,
+    empty_job,
+    hpcc,
+    python,
+    nccl,
+    nvtx,
+    sampling,
+    clocks,
+)
 AFTERWARDS = (export, formats, memory, scale, merge, report, wildcards)
 BENCHMARKS: dict[str, Callable[[int], list[Row]]] = {
     function.__name__: function for function in (*IN_THE_JOB, *AFTERWARDS)

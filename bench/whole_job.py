@@ -1,10 +1,11 @@
-"""What tracing adds to a real program that calls MPI very often, from start to exit."""
+"""What tracing adds to a job from start to exit: an empty one, and one that calls MPI often."""
 
+import os
 import time
 from pathlib import Path
 from statistics import median
 
-from harness import EZTRACE, TRACE, Word, clear_folder, mpirun, read_back, under_rankweave
+from harness import EZTRACE, TRACE, Word, clear_folder, mpirun, program, read_back, under_rankweave
 from table import Row, at_most
 
 HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
@@ -40,3 +41,29 @@ def hpcc(repeats: int) -> list[Row]:
         Row("hpcc, the whole job", figure, at_most(ratio, 1.1), at_most(ratio, 1.03)),
         Row("hpcc, its trace", f"{size:.1f} MB (EZTrace {their_size:.0f} MB)", at_most(size, 5)),
     ]
+
+
+def empty_seconds(*prefix: Word) -> float:
+    clear_folder()
+    start = time.monotonic()
+    mpirun(4, *prefix, program("empty"))
+    taken = time.monotonic() - start
+    if prefix:
+        read_back(TRACE, {"MPI_Finalize": 4})
+    return taken
+
+
+def empty_job(repeats: int) -> list[Row]:
+    """$RANKWEAVE_BENCH_OTHER may name the `rankweave` of another release to compare with."""
+    ways: dict[str, list[Word]] = {"ours": under_rankweave(), "untraced": []}
+    if other := os.environ.get("RANKWEAVE_BENCH_OTHER"):
+        ways["the other release"] = [other, *under_rankweave()[1:]]
+    rounds = [
+        {name: empty_seconds(*way) for name, way in ways.items()} for _ in range(15 * repeats)
+    ]
+    rows = []
+    for name in list(ways)[1:]:
+        ratio = median(taken["ours"] / taken[name] for taken in rounds)
+        figure = f"{ratio:.3f} times {name} ({median(taken[name] for taken in rounds):.2f} s)"
+        rows.append(Row("An empty job", figure, at_most(ratio, 1.05) if ways[name] else ""))
+    return rows

@@ -10,7 +10,8 @@
 
 enum {
     DISK_BLOCK_SIZE = 4096,
-    LEAST_LIMIT = 128 << 10, /* any spool needs room for a ring */
+    LEAST_LIMIT = 128 << 10,            /* any spool needs room for a ring */
+    FOLDERS_SIZE = 4 * DISK_BLOCK_SIZE, /* the two folders, the roster and the ledger */
     LEAST_HEAD_START = 96 << 10,
     LARGEST_STEP = 16 << 20,
     LEAST_FREE_INODES = 100,
@@ -45,7 +46,8 @@ static uint64_t rank_limit(void)
 
     return MAX(settings->spool_limit_bytes, settings->spool_limit_bytes == DEFAULT_SPOOL_LIMIT
                                                 ? 3 * settings->keep_last_bytes
-                                                : LEAST_LIMIT);
+                                                : LEAST_LIMIT) -
+           FOLDERS_SIZE;
 }
 
 static long ranks_on_disk(void)
