@@ -30,8 +30,7 @@ static const struct {
                            ", and waiting in those counts as work"},
     [LOSS_SPAWNED_PROCESSES] = {"spawned_processes", "this trace lacks ", "process", "processes",
                                 " that MPI_Comm_spawn started"},
-    [LOSS_UNRECORDED_CHILDREN] = {"unrecorded_children", "there was no room for the spools of ",
-                                  "child process", "child processes", ""},
+    [LOSS_UNRECORDED_CHILDREN] = {"unrecorded_children", "this trace lacks ", "child process", "child processes", " that could not record"},
 };
 
 /* A damaged file may have any number, and sums over all ranks must not overflow. */
