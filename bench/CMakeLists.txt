@@ -17,7 +17,7 @@ endforeach()
 
 add_executable(synthetic_run synthetic_run.c)
 rankweave_compile(synthetic_run)
-target_link_libraries(synthetic_run PRIVATE rankweave_trace)
+target_link_libraries(synthetic_run PRIVATE rankweave_pipeline)
 
 if(has_nvtx)
     add_executable(nvtx_ranges nvtx_ranges.c)

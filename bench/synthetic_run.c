@@ -3,7 +3,7 @@
 #include "base/compiler.h"
 #include "base/hash.h"
 #include "trace/pipeline/pipeline.h"
-#include "trace/thread_team.h"
+#include "trace/team/thread_team.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -16,7 +16,7 @@ function(rankweave_compile target)
         INTERPROCEDURAL_OPTIMIZATION_RELEASE ${has_lto}
         INTERPROCEDURAL_OPTIMIZATION_RELWITHDEBINFO ${has_lto})
     # That way, clang would make the wrappers' weak references to the unwinder strong.
-    if(target STREQUAL "rankweave-mpi" AND CMAKE_C_COMPILER_ID MATCHES Clang)
+    if(target MATCHES "^rankweave[-_]mpi" AND CMAKE_C_COMPILER_ID MATCHES Clang)
         target_compile_options(${target} PRIVATE -fno-lto)
     endif()
     set_target_properties(${target} PROPERTIES
@@ -58,4 +58,17 @@ function(rankweave_shared_library target)
     if(NOT RANKWEAVE_SANITIZE)
         target_link_options(${target} PRIVATE LINKER:-z,defs)
     endif()
+endfunction()
+
+# rankweave_folder(NAME [OBJECT] SOURCES file... USES target...) makes the target rankweave_NAME of the
+# current folder. It is an OBJECT library if a shared one takes all of it, for its exports.
+function(rankweave_folder name)
+    cmake_parse_arguments(PARSE_ARGV 1 folder OBJECT "" "SOURCES;USES")
+    if(folder_OBJECT)
+        add_library(rankweave_${name} OBJECT ${folder_SOURCES})
+    else()
+        add_library(rankweave_${name} STATIC ${folder_SOURCES})
+    endif()
+    rankweave_compile(rankweave_${name})
+    target_link_libraries(rankweave_${name} PUBLIC ${folder_USES})
 endfunction()

@@ -28,46 +28,28 @@ file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/prototypes.c" "#include <mpi.h>\n")
 list(TRANSFORM MPI_C_INCLUDE_DIRS PREPEND "-I" OUTPUT_VARIABLE mpi_include_flags)
 add_custom_command(OUTPUT function_list.inc wrappers.inc
     COMMAND "${CMAKE_C_COMPILER}" ${mpi_include_flags} -E -P prototypes.c -o prototypes.i
-    COMMAND "${CMAKE_COMMAND}" "-DTABLE=${CMAKE_CURRENT_SOURCE_DIR}/functions.h"
-        -DPROTOTYPES=prototypes.i -DFOLDER=. -P "${CMAKE_CURRENT_SOURCE_DIR}/generate_wrappers.cmake"
-    DEPENDS functions.h generate_wrappers.cmake
+    COMMAND "${CMAKE_COMMAND}" "-DTABLE=${CMAKE_CURRENT_SOURCE_DIR}/wrappers/functions.h"
+        -DPROTOTYPES=prototypes.i -DFOLDER=.
+        -P "${CMAKE_CURRENT_SOURCE_DIR}/wrappers/generate_wrappers.cmake"
+    DEPENDS wrappers/functions.h wrappers/generate_wrappers.cmake
     VERBATIM)
 
-add_library(rankweave-mpi SHARED
-    call.c
-    callers.c
-    clock_sync.c
-    comms.c
-    completion.c
-    farewell.c
-    gather.c
-    groups.c
-    library.c
-    lifecycle.c
-    pmi_roll.c
-    pmix_roll.c
-    polls.c
-    rank_team.c
-    resync.c
-    roll.c
-    roll_call.c
-    sizes.c
-    unseen.c
-    visibility.c
-    wrappers.c
-    "${CMAKE_CURRENT_BINARY_DIR}/function_list.inc"
-    "${CMAKE_CURRENT_BINARY_DIR}/wrappers.inc")
-set_source_files_properties(wrappers.c PROPERTIES COMPILE_OPTIONS -fexceptions)
+add_custom_target(rankweave-mpi-tables DEPENDS function_list.inc wrappers.inc)
+
+include_directories("${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_BINARY_DIR}")
+include_directories(SYSTEM ${MPI_C_INCLUDE_DIRS})
+foreach(folder library calls job wrappers)
+    add_subdirectory(${folder})
+    add_dependencies(rankweave_mpi_${folder} rankweave-mpi-tables)
+endforeach()
+
+add_library(rankweave-mpi SHARED)
 add_library(rankweave::mpi ALIAS rankweave-mpi)
 rankweave_shared_library(rankweave-mpi)
 set_target_properties(rankweave-mpi PROPERTIES
     VERSION ${PROJECT_VERSION} SOVERSION 0 EXPORT_NAME mpi)
-target_include_directories(rankweave-mpi PRIVATE "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_BINARY_DIR}")
-target_include_directories(rankweave-mpi SYSTEM PRIVATE ${MPI_C_INCLUDE_DIRS})
-target_compile_definitions(rankweave-mpi PRIVATE
-    MPI_LIBRARY_SONAME="${mpi_soname}" MPI_LIBRARY_PATH="${mpi_folder}/${mpi_soname}")
-target_link_libraries(rankweave-mpi
-    PUBLIC rankweave PRIVATE rankweave_host Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(rankweave-mpi PUBLIC rankweave
+    PRIVATE rankweave_mpi_library rankweave_mpi_calls rankweave_mpi_job rankweave_mpi_wrappers)
 # A Fortran program names no function of ours, so --as-needed would drop us.
 target_link_options(rankweave-mpi INTERFACE
     "LINKER:--push-state,--no-as-needed,$<TARGET_LINKER_FILE:rankweave::mpi>,--pop-state")

@@ -1,7 +1,7 @@
 /* rankweave run --gpu nccl_callbacks COUNT: what all of the NCCL plugin's callbacks for one
  * collective on one channel cost together, in ns, and how many it made. No NCCL and no GPU take
  * part: this calls the plugin as NCCL 2.28 does, and on one thread. */
-#include "gpu/nccl/profiler_abi.h"
+#include "sources/nccl/profiler_abi.h"
 
 #include "timing.h"
 

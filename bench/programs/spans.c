@@ -2,7 +2,7 @@
  * THREADS threads at once. The two alternate in blocks, so that both see the same machine. */
 #include <rankweave.h>
 
-#include "record/clock.h"
+#include "clock/clock.h"
 #include "timing.h"
 
 #include <mpi.h>

@@ -1,7 +1,7 @@
 #include "gather/increment.h"
 
 #include "gather/increment_writer.h"
-#include "trace/spool/reader_state.h"
+#include "spool/reader/reader_state.h"
 #include "trace/symbols/spool_names.h"
 #include "trace/symbols/symbols.h"
 

@@ -4,7 +4,7 @@
 #ifndef RANKWEAVE_GATHER_INCREMENT_H
 #define RANKWEAVE_GATHER_INCREMENT_H
 
-#include "trace/gather_module.h"
+#include "modules/gather_module.h"
 
 /* Starts after what the spool says is drained. The descriptor stays the caller's. May be NULL. */
 struct increment *increment_open(int spool_fd);

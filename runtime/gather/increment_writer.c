@@ -1,7 +1,7 @@
 #include "gather/increment_writer.h"
 
 #include "base/hash.h"
-#include "trace/spool/notes.h"
+#include "spool/reader/notes.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_GATHER_INCREMENT_WRITER_H
 #define RANKWEAVE_GATHER_INCREMENT_WRITER_H
 
-#include "trace/write/writer.h"
+#include "trace/output/writer.h"
 
 enum {
     INCREMENT_TRACK_LIMIT = 256

@@ -1,13 +1,13 @@
-#include "trace/gather_module.h"
+#include "modules/gather_module.h"
 
 #include "base/files.h"
 #include "gather/increment.h"
+#include "spool/reader/spool_reader.h"
 #include "trace/assembly/whole.h"
 #include "trace/assembly/workers.h"
 #include "trace/pipeline/pipeline.h"
-#include "trace/spool/spool_reader.h"
 #include "trace/symbols/symbols.h"
-#include "trace/thread_team.h"
+#include "trace/team/thread_team.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/own_stack.h"
-#include "record/clock.h"
+#include "clock/clock.h"
 #include "record/export.h"
 #include "record/family.h"
 #include "record/module.h"

@@ -3,7 +3,7 @@
 
 #include "base/notice.h"
 #include "base/own_stack.h"
-#include "record/clock.h"
+#include "clock/clock.h"
 #include "record/export.h"
 #include "record/facts.h"
 #include "record/family.h"

@@ -2,7 +2,7 @@
 
 #include "base/cpu_list.h"
 #include "base/files.h"
-#include "record/clock.h"
+#include "clock/clock.h"
 #include "record/facts.h"
 #include "record/session.h"
 

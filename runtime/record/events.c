@@ -1,7 +1,7 @@
 /* The public functions for events other than spans and locks. */
 #include <rankweave.h>
 
-#include "record/clock.h"
+#include "clock/clock.h"
 #include "record/note.h"
 #include "record/session.h"
 #include "record/sites.h"

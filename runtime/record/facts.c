@@ -8,7 +8,7 @@
 #include "record/ring.h"
 #include "record/session.h"
 #include "record/spool.h"
-#include "trace/model.h"
+#include "trace/model/model.h"
 
 #include <stdio.h>
 #include <string.h>

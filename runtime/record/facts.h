@@ -5,7 +5,7 @@
 #include <rankweave.h>
 
 #include "base/compiler.h"
-#include "base/spool_format.h"
+#include "spool/format/spool_format.h"
 
 const char *facts_program(void);
 /* The name that the program gave the calling thread, or else the system's. */

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/own_stack.h"
 #include "record/allowance.h"
-#include "trace/spool/checkpoint.h"
+#include "spool/reader/checkpoint.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -7,7 +7,7 @@
 #define RANKWEAVE_RECORD_IMAGES_H
 
 #include "base/compiler.h"
-#include "base/spool_format.h"
+#include "spool/format/spool_format.h"
 
 #include <stdbool.h>
 

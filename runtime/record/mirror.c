@@ -3,7 +3,7 @@
 #include "base/array.h"
 #include "base/files.h"
 #include "base/own_thread.h"
-#include "record/clock.h"
+#include "clock/clock.h"
 #include "record/session.h"
 
 #include <errno.h>

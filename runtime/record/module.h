@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_RECORD_MODULE_H
 #define RANKWEAVE_RECORD_MODULE_H
 
-#include "trace/gather_module.h"
+#include "modules/gather_module.h"
 
 /* NULL on failure; only then is `problem` set, to the reason. Once all destructors have run,
  * loading a library would initialise those it needs a second time: whoever needs it that late also

@@ -1,6 +1,6 @@
 #include "record/note.h"
 
-#include "record/clock.h"
+#include "clock/clock.h"
 #include "record/ring.h"
 #include "record/session.h"
 #include "record/sites.h"

@@ -6,7 +6,7 @@
 
 #include "base/compiler.h"
 #include "base/details.h"
-#include "base/record_format.h"
+#include "spool/format/record_format.h"
 
 #include <stdbool.h>
 

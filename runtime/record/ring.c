@@ -1,7 +1,7 @@
 /* The slow path of recording: giving threads rings, and draining full ones. */
 #include "record/ring.h"
 
-#include "record/clock.h"
+#include "clock/clock.h"
 #include "record/facts.h"
 #include "record/session.h"
 #include "record/spool.h"

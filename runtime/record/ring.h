@@ -9,8 +9,8 @@
 #define RANKWEAVE_RECORD_RING_H
 
 #include "base/compiler.h"
-#include "base/record_format.h"
-#include "base/spool_format.h"
+#include "spool/format/record_format.h"
+#include "spool/format/spool_format.h"
 
 #include <stdbool.h>
 

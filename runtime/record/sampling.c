@@ -1,13 +1,13 @@
 #include "record/sampling.h"
 
 #include "base/files.h"
-#include "base/sample_format.h"
+#include "modules/sample_module.h"
 #include "record/facts.h"
 #include "record/module.h"
-#include "record/sample_module.h"
 #include "record/session.h"
 #include "record/spool.h"
-#include "trace/spool/spool_reader.h"
+#include "spool/format/sample_format.h"
+#include "spool/reader/spool_reader.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -6,7 +6,7 @@
 
 #include "base/compiler.h"
 #include "base/settings.h"
-#include "base/spool_format.h"
+#include "spool/format/spool_format.h"
 
 #include <signal.h>
 

@@ -5,7 +5,7 @@
 #include <rankweave.h>
 
 #include "base/compiler.h"
-#include "base/spool_format.h"
+#include "spool/format/spool_format.h"
 
 #include <stdbool.h>
 

@@ -3,7 +3,7 @@
 
 #include "record/span.h"
 
-#include "record/clock.h"
+#include "clock/clock.h"
 #include "record/note.h"
 #include "record/ring.h"
 #include "record/session.h"

@@ -2,8 +2,8 @@
 
 #include "base/files.h"
 #include "base/notice.h"
+#include "clock/clock.h"
 #include "record/allowance.h"
-#include "record/clock.h"
 #include "record/facts.h"
 #include "record/family.h"
 #include "record/flight.h"

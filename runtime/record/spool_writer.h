@@ -3,7 +3,7 @@
 #define RANKWEAVE_RECORD_SPOOL_WRITER_H
 
 #include "base/files.h"
-#include "base/spool_format.h"
+#include "spool/format/spool_format.h"
 
 struct spool_writer {
     struct kept_file file, alive;

@@ -5,7 +5,7 @@
 
 #include "base/compiler.h"
 #include "base/settings.h"
-#include "base/spool_format.h"
+#include "spool/format/spool_format.h"
 
 /* Returns the id of a stack of any thread of this process, or 0 for none. The addresses come
  * innermost first, and each lies within its instruction: give a return address less 1. They are

@@ -4,7 +4,7 @@ file(GENERATE OUTPUT "${PROJECT_BINARY_DIR}/build.json" CONTENT "{
   \"libraries\": \"$<TARGET_FILE_DIR:rankweave>\",
   \"version\": \"${PROJECT_VERSION}\",
   \"has_mpi\": $<IF:$<BOOL:${RANKWEAVE_WITH_MPI}>,true,false>,
-  \"has_libdw\": $<IF:$<AND:$<BOOL:${RANKWEAVE_WITH_LIBDW}>,$<BOOL:${LIBDW_INCLUDE_DIR}>>,true,false>,
+  \"has_libdw\": $<IF:$<BOOL:${has_libdw}>,true,false>,
   \"mpiexec\": \"${MPIEXEC_EXECUTABLE}\",
   \"mpicc\": \"${MPI_C_COMPILER}\",
   \"cc\": \"${CMAKE_C_COMPILER}\",

@@ -12,7 +12,7 @@ from support.jobs import traced
 from support.ledger import assert_arrows_are_true
 from support.toolchain import WRAPPERS, exported_functions, mpi_has, mpi_library
 
-TABLE = (SOURCE / "mpi" / "functions.h").read_text()
+TABLE = (SOURCE / "mpi" / "wrappers" / "functions.h").read_text()
 
 
 def test_every_function_is_wrapped_under_both_names_or_excluded():

@@ -150,7 +150,8 @@ def test_the_roll_speaks_the_second_version_of_pmi(absent, answers):
     if not Path("/usr/include/slurm/pmi2.h").exists():
         lacking("Slurm's library for PMI-2")
     sources = [
-        SOURCE / name for name in ("mpi/pmi_roll.c", "mpi/roll.c", "runtime/base/own_thread.c")
+        SOURCE / name
+        for name in ("mpi/job/pmi_roll.c", "mpi/job/roll.c", "runtime/base/own_thread.c")
     ]
     flags = ["-D_GNU_SOURCE", '-DRANKWEAVE_VERSION="0"', f"-I{SOURCE}", f"-I{SOURCE}/runtime"]
     client = compile_with(CC, "linking/pmi2_client.c", *sources, *flags, "-pthread", "-lpmi2")

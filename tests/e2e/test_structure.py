@@ -51,4 +51,4 @@ def test_dependencies_point_one_way():
 
 def test_only_the_wrappers_and_collect_include_mpi():
     users = {path.parent for path in SOURCES if "#include <mpi.h>" in (SOURCE / path).read_text()}
-    assert users == {Path("mpi"), Path("tools", "collect")}
+    assert users == {Path("mpi", "library"), Path("tools", "collect")}

@@ -1,8 +1,8 @@
 #include "exercise.h"
 
-#include "analysis/diagnosis.h"
+#include "status/diagnosis.h"
 #include "trace/pipeline/pipeline.h"
-#include "trace/thread_team.h"
+#include "trace/team/thread_team.h"
 
 #include <stdio.h>
 #include <sys/mman.h>

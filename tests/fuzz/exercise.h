@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_TESTS_FUZZ_EXERCISE_H
 #define RANKWEAVE_TESTS_FUZZ_EXERCISE_H
 
-#include "trace/reader.h"
+#include "trace/model/reader.h"
 
 enum {
     FUZZED_RANK_LIMIT = 8

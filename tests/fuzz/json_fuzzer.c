@@ -3,7 +3,7 @@
 #include "exercise.h"
 
 #include "base/files.h"
-#include "merging/top_level_keys.h"
+#include "input/traces/top_level_keys.h"
 
 #include <stdio.h>
 #include <string.h>

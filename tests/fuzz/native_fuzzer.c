@@ -4,7 +4,7 @@
 #include "base/compiler.h"
 #include "base/files.h"
 #include "exercise.h"
-#include "trace/native/native_reader.h"
+#include "trace/formats/native/native_reader.h"
 
 #include <string.h>
 #include <zlib.h>

@@ -2,9 +2,9 @@
  * Whatever is made of it must be written to a trace that reads back without a fault. */
 #include "base/files.h"
 #include "exercise.h"
-#include "trace/perfetto/perfetto_reader.h"
+#include "trace/formats/perfetto/perfetto_reader.h"
 #include "trace/pipeline/pipeline.h"
-#include "trace/thread_team.h"
+#include "trace/team/thread_team.h"
 
 #include <unistd.h>
 

@@ -4,7 +4,7 @@
 #include "base/compiler.h"
 #include "base/files.h"
 #include "exercise.h"
-#include "trace/spool/spool_reader.h"
+#include "spool/reader/spool_reader.h"
 #include "trace/symbols/spool_names.h"
 #include "trace/symbols/symbols.h"
 

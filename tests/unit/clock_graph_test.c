@@ -1,4 +1,4 @@
-#include "trace/clock_graph.h"
+#include "trace/clocks/clock_graph.h"
 
 #include "support/check.h"
 #include "support/seeded.h"

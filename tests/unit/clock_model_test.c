@@ -1,4 +1,4 @@
-#include "trace/clock_model.h"
+#include "trace/clocks/clock_model.h"
 
 #include "base/compiler.h"
 #include "support/check.h"

@@ -2,13 +2,13 @@
 #include <rankweave.h>
 
 #include "base/files.h"
-#include "base/record_format.h"
 #include "record/session.h"
+#include "spool/format/record_format.h"
+#include "spool/reader/spool_reader.h"
 #include "support/check.h"
-#include "trace/native/native_reader.h"
+#include "trace/formats/native/native_reader.h"
 #include "trace/pipeline/pipeline.h"
-#include "trace/spool/spool_reader.h"
-#include "trace/thread_team.h"
+#include "trace/team/thread_team.h"
 
 #include <fcntl.h>
 #include <pthread.h>

@@ -1,9 +1,9 @@
 /* The streaming reader must make the same of random traces as jansson, however they are spelt. */
 #include "support/check.h"
 #include "support/seeded.h"
-#include "trace/json/json_reader.h"
-#include "trace/json/utf8.h"
-#include "trace/write/json_details.h"
+#include "trace/formats/json/json_reader.h"
+#include "trace/formats/json/utf8.h"
+#include "trace/json_text/json_details.h"
 
 #include <inttypes.h>
 #include <jansson.h>

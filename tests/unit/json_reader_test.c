@@ -1,7 +1,7 @@
 /* What the JSON reader makes of ordinary, odd and broken text. */
 #include "support/check.h"
-#include "trace/json/json_reader.h"
-#include "trace/write/json_details.h"
+#include "trace/formats/json/json_reader.h"
+#include "trace/json_text/json_details.h"
 
 #include <inttypes.h>
 #include <zlib.h>

@@ -1,6 +1,6 @@
 /* Broken JSON costs work in proportion to its size, and the events after it are still read. */
 #include "support/check.h"
-#include "trace/json/json_reader.h"
+#include "trace/formats/json/json_reader.h"
 
 #include <stdlib.h>
 

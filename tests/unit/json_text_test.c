@@ -1,7 +1,7 @@
 #include "support/check.h"
 #include "support/seeded.h"
-#include "trace/write/json_text.h"
-#include "trace/write/json_values.h"
+#include "trace/json_text/json_text.h"
+#include "trace/json_text/json_values.h"
 
 #include <inttypes.h>
 #include <jansson.h>

@@ -1,4 +1,4 @@
-#include "trace/label.h"
+#include "trace/labels/label.h"
 
 #include "support/check.h"
 

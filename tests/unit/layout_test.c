@@ -1,4 +1,4 @@
-#include "trace/layout.h"
+#include "trace/labels/layout.h"
 
 #include "support/check.h"
 

@@ -1,4 +1,4 @@
-#include "trace/matcher.h"
+#include "trace/pipeline/matcher.h"
 
 #include "support/check.h"
 #include "support/seeded.h"

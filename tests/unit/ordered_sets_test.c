@@ -1,4 +1,4 @@
-#include "trace/ordered_sets.h"
+#include "base/ordered_sets.h"
 
 #include "support/check.h"
 #include "support/seeded.h"

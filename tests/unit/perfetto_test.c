@@ -2,11 +2,11 @@
 #include "base/files.h"
 #include "support/check.h"
 #include "support/seeded.h"
-#include "trace/perfetto/perfetto_reader.h"
-#include "trace/team.h"
-#include "trace/write/json_details.h"
-#include "trace/write/json_text.h"
-#include "trace/write/writer.h"
+#include "trace/formats/perfetto/perfetto_reader.h"
+#include "trace/json_text/json_details.h"
+#include "trace/json_text/json_text.h"
+#include "trace/output/writer.h"
+#include "trace/team/team.h"
 
 #include <inttypes.h>
 #include <math.h>

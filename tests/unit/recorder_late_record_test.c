@@ -5,8 +5,8 @@
 
 #include "record/ring.h"
 #include "record/sites.h"
+#include "spool/reader/spool_reader.h"
 #include "support/check.h"
-#include "trace/spool/spool_reader.h"
 
 #include <fcntl.h>
 #include <glob.h>

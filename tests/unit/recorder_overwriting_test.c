@@ -2,8 +2,8 @@
 #include <rankweave.h>
 
 #include "base/compiler.h"
+#include "spool/reader/spool_reader.h"
 #include "support/check.h"
-#include "trace/spool/spool_reader.h"
 
 #include <fcntl.h>
 #include <glob.h>

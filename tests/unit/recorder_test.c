@@ -3,8 +3,8 @@
 
 #include "record/family.h"
 #include "record/session.h"
+#include "spool/reader/spool_reader.h"
 #include "support/check.h"
-#include "trace/spool/spool_reader.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,13 +1,13 @@
 /* Takes random events through every format and back. They must be the same in the model, and give
  * the same JSON again. */
 #include "random_ranks.h"
-#include "trace/json/json_reader.h"
-#include "trace/native/native_reader.h"
-#include "trace/perfetto/perfetto_reader.h"
+#include "trace/formats/json/json_reader.h"
+#include "trace/formats/native/native_reader.h"
+#include "trace/formats/perfetto/perfetto_reader.h"
+#include "trace/json_text/json_details.h"
+#include "trace/json_text/json_text.h"
 #include "trace/pipeline/pipeline.h"
-#include "trace/thread_team.h"
-#include "trace/write/json_details.h"
-#include "trace/write/json_text.h"
+#include "trace/team/thread_team.h"
 
 #include <inttypes.h>
 #include <sys/mman.h>

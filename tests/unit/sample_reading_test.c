@@ -1,5 +1,5 @@
 /* Only a PMU makes groups of counters take turns, so the kernel's readings are written out here. */
-#include "sample/stream.h"
+#include "sources/sample/stream.h"
 #include "support/check.h"
 
 int main(void)

@@ -1,7 +1,7 @@
 /* Walks a copy of our own stack, which needs no perf events and so also runs in an emulator. */
 #include "base/compiler.h"
-#include "sample/frame_rules.h"
-#include "sample/unwind.h"
+#include "sources/sample/frame_rules.h"
+#include "sources/sample/unwind.h"
 #include "support/check.h"
 
 #include <signal.h>

@@ -5,14 +5,13 @@ add_executable(rankweave-cli
     diff.c
     help.c
     info.c
-    inputs.c
+    input_options.c
     main.c
     manual.c
     merge.c
     merge_summary.c
     nccl_plugin.c
     nvtx_injection.c
-    offline.c
     option_values.c
     options.c
     output_guard.c
@@ -21,13 +20,6 @@ add_executable(rankweave-cli
     question.c
     report.c
     run.c
-    run_opening.c
-    spool_families.c
-    spool_nccl.c
-    spool_opening.c
-    spool_runs.c
-    spool_set.c
-    spool_sync.c
     status.c)
 if(RANKWEAVE_WITH_MPI)
     set(host_file librankweave-mpi.so.0)
@@ -38,14 +30,13 @@ add_executable(rankweave::cli ALIAS rankweave-cli)
 rankweave_compile(rankweave-cli)
 add_dependencies(rankweave-product rankweave-cli)
 set_target_properties(rankweave-cli PROPERTIES OUTPUT_NAME rankweave EXPORT_NAME cli)
-target_include_directories(rankweave-cli PRIVATE "${PROJECT_SOURCE_DIR}/tools")
 target_compile_definitions(rankweave-cli PRIVATE
     LIBRARY_FOLDER_FROM_PROGRAM="${library_folder_from_program}"
     CUDA_LIBRARY="librankweave-cuda.so.0"
     RECORDER_LIBRARY="librankweave.so.0"
     WRAPPER_LIBRARY="${host_file}")
-target_link_libraries(rankweave-cli PRIVATE rankweave_analysis rankweave_merging rankweave_clock)
-target_include_directories(rankweave-cli SYSTEM PRIVATE "${JANSSON_INCLUDE_DIR}")
+target_link_libraries(rankweave-cli PRIVATE
+    rankweave_html rankweave_input rankweave_report rankweave_status)
 
 # The command writes its own manual page, so a cross build has one only if it has an emulator.
 if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)

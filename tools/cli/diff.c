@@ -1,8 +1,9 @@
 /* `rankweave diff`: two runs, or two sets of ranks, zone by zone. */
 #include "base/numbers.h"
+#include "cli/input_options.h"
 #include "cli/option_values.h"
 #include "cli/question.h"
-#include "cli/run_opening.h"
+#include "input/run_opening.h"
 #include "query/comparison.h"
 
 #include <string.h>

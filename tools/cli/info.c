@@ -1,9 +1,10 @@
 /* `rankweave info` prints a run's description: the one in a JSON trace of ours, or the one that
  * the pipeline makes of any other input. */
-#include "cli/offline.h"
+#include "base/wording.h"
+#include "cli/input_options.h"
 #include "cli/options.h"
-#include "trace/wording.h"
-#include "trace/write/json_losses.h"
+#include "input/offline.h"
+#include "trace/json_text/json_losses.h"
 
 #include <errno.h>
 #include <stdio.h>

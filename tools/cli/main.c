@@ -3,7 +3,7 @@
 #include "cli/help.h"
 #include "cli/manual.h"
 #include "cli/options.h"
-#include "trace/write/deflate.h"
+#include "trace/output/deflate.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -2,15 +2,16 @@
 #include "base/files.h"
 #include "base/output_path.h"
 #include "base/settings.h"
+#include "base/wording.h"
+#include "cli/input_options.h"
 #include "cli/merge_summary.h"
-#include "cli/offline.h"
 #include "cli/option_values.h"
 #include "cli/options.h"
 #include "cli/output_guard.h"
-#include "cli/spool_nccl.h"
-#include "merging/top_level_keys.h"
-#include "trace/wording.h"
-#include "trace/write/source_keys.h"
+#include "input/offline.h"
+#include "input/spool_nccl.h"
+#include "input/traces/top_level_keys.h"
+#include "trace/output/source_keys.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 #include "cli/merge_summary.h"
 
+#include "base/wording.h"
 #include "cli/commands.h"
-#include "merging/alignment.h"
-#include "trace/wording.h"
-#include "trace/write/json_losses.h"
+#include "input/traces/alignment.h"
+#include "trace/json_text/json_losses.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_CLI_MERGE_SUMMARY_H
 #define RANKWEAVE_CLI_MERGE_SUMMARY_H
 
-#include "cli/inputs.h"
+#include "input/inputs.h"
 #include "trace/pipeline/summary.h"
 
 struct merge_result {

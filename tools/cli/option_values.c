@@ -2,7 +2,7 @@
 
 #include "base/notice.h"
 #include "base/numbers.h"
-#include "trace/layout.h"
+#include "trace/labels/layout.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/output_path.h"
-#include "merging/authorship.h"
+#include "input/traces/authorship.h"
 
 #include <ctype.h>
 #include <locale.h>

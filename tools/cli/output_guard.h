@@ -3,7 +3,8 @@
 #ifndef RANKWEAVE_CLI_OUTPUT_GUARD_H
 #define RANKWEAVE_CLI_OUTPUT_GUARD_H
 
-#include "cli/inputs.h"
+#include "cli/commands.h"
+#include "input/inputs.h"
 
 struct named_output {
     const char *option; /* such as "-o" */

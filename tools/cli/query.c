@@ -1,7 +1,8 @@
 /* `rankweave query`: rows about one topic. */
 #include "cli/help.h"
+#include "cli/input_options.h"
 #include "cli/question.h"
-#include "cli/run_opening.h"
+#include "input/run_opening.h"
 #include "query/topics.h"
 
 #include <string.h>

@@ -1,6 +1,7 @@
 #include "cli/question.h"
 
 #include "base/numbers.h"
+#include "cli/input_options.h"
 #include "cli/option_values.h"
 
 #include <errno.h>

@@ -2,8 +2,8 @@
 #ifndef RANKWEAVE_CLI_QUESTION_H
 #define RANKWEAVE_CLI_QUESTION_H
 
-#include "cli/inputs.h"
 #include "cli/options.h"
+#include "input/inputs.h"
 #include "query/groups.h"
 
 struct question {

@@ -1,12 +1,13 @@
 /* `rankweave report`: which rank holds the job up, and why. */
 #include "report/report.h"
 #include "base/numbers.h"
+#include "cli/input_options.h"
 #include "cli/option_values.h"
 #include "cli/options.h"
 #include "cli/output_guard.h"
-#include "cli/run_opening.h"
-#include "html/html_report.h"
-#include "trace/write/json_values.h"
+#include "input/run_opening.h"
+#include "report/html/html_report.h"
+#include "trace/json_text/json_values.h"
 
 #include <stdio.h>
 #include <string.h>

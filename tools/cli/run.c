@@ -8,7 +8,7 @@
 #include "cli/nvtx_injection.h"
 #include "cli/options.h"
 #include "cli/preload.h"
-#include "trace/layout.h"
+#include "trace/labels/layout.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,12 +1,12 @@
 /* `rankweave status` only reads spools, so it never stops or signals the job. */
-#include "analysis/diagnosis.h"
 #include "base/files.h"
 #include "base/hash.h"
-#include "cli/inputs.h"
+#include "base/wording.h"
 #include "cli/options.h"
-#include "merging/progress.h"
-#include "trace/wording.h"
-#include "trace/write/json_losses.h"
+#include "input/inputs.h"
+#include "input/traces/progress.h"
+#include "status/diagnosis.h"
+#include "trace/json_text/json_losses.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -4,9 +4,9 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/notice.h"
-#include "trace/spool/search.h"
-#include "trace/wording.h"
-#include "trace/write/output_file.h"
+#include "base/wording.h"
+#include "spool/reader/search.h"
+#include "trace/output/output_file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "query/answer.h"
 
 #include "base/notice.h"
-#include "trace/write/json_details.h"
+#include "trace/json_text/json_details.h"
 
 #include <string.h>
 

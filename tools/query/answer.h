@@ -3,7 +3,7 @@
 #define RANKWEAVE_QUERY_ANSWER_H
 
 #include "query/groups.h"
-#include "trace/losses.h"
+#include "trace/model/losses.h"
 
 struct answer;
 

@@ -1,7 +1,7 @@
 #include "query/cell_text.h"
 
-#include "trace/wording.h"
-#include "trace/write/json_text.h"
+#include "base/wording.h"
+#include "trace/json_text/json_text.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/notice.h"
-#include "trace/wording.h"
+#include "base/wording.h"
 
 #include <stdio.h>
 #include <string.h>

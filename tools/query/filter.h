@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_QUERY_FILTER_H
 #define RANKWEAVE_QUERY_FILTER_H
 
-#include "trace/label.h"
+#include "trace/labels/label.h"
 #include "trace/pipeline/selection.h"
 
 typedef ARRAY(const char *) pattern_list;

@@ -1,8 +1,8 @@
 #include "query/walk.h"
 
+#include "analysis/classify.h"
 #include "base/hash.h"
 #include "base/map.h"
-#include "gpu/classify.h"
 
 #include <stdio.h>
 #include <string.h>

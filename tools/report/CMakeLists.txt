@@ -1,22 +1,5 @@
-target_sources(rankweave_analysis PRIVATE
-    collective_waits.c
-    contrast.c
-    cores.c
-    delays.c
-    evidence.c
-    nccl_lanes.c
-    nccl_waits.c
-    postings.c
-    rank_reading.c
-    reasons.c
-    regions.c
-    report.c
-    report_text.c
-    reservations.c
-    steps.c
-    suspects.c
-    tables.c
-    timelines.c
-    traffic.c
-    verdict.c
-    waits.c)
+add_subdirectory(html)
+rankweave_folder(report
+    SOURCES contrast.c cores.c gpu_print.c gpu_report.c reasons.c report.c report_text.c
+        reservations.c tables.c
+    USES rankweave_query)

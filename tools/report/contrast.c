@@ -2,7 +2,7 @@
 
 #include "base/map.h"
 #include "query/walk.h"
-#include "trace/write/json_values.h"
+#include "trace/json_text/json_values.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/compiler.h"
 #include "base/cpu_list.h"
-#include "trace/write/json_values.h"
+#include "trace/json_text/json_values.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 #include "report/reasons.h"
 
 #include "base/compiler.h"
+#include "base/wording.h"
 #include "report/contrast.h"
 #include "report/cores.h"
-#include "trace/wording.h"
-#include "trace/write/json_values.h"
+#include "trace/json_text/json_values.h"
 
 #include <math.h>
 #include <stdio.h>

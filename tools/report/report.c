@@ -1,16 +1,16 @@
 #include "report/report.h"
 
+#include "analysis/delays.h"
+#include "analysis/evidence.h"
+#include "analysis/nccl_waits.h"
+#include "analysis/verdict.h"
+#include "analysis/waits.h"
 #include "base/notice.h"
-#include "gpu/gpu_report.h"
-#include "report/delays.h"
-#include "report/evidence.h"
-#include "report/nccl_waits.h"
+#include "report/gpu_report.h"
 #include "report/reasons.h"
 #include "report/reservations.h"
 #include "report/tables.h"
-#include "report/verdict.h"
-#include "report/waits.h"
-#include "trace/write/json_values.h"
+#include "trace/json_text/json_values.h"
 
 #include <string.h>
 

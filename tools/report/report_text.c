@@ -1,9 +1,9 @@
 /* The report on one screen. */
 #include "base/notice.h"
-#include "gpu/gpu_report.h"
+#include "base/wording.h"
+#include "report/gpu_report.h"
 #include "report/report.h"
-#include "trace/wording.h"
-#include "trace/write/json_values.h"
+#include "trace/json_text/json_values.h"
 
 #include <stdarg.h>
 #include <stdio.h>

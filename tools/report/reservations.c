@@ -1,7 +1,7 @@
 #include "report/reservations.h"
 
 #include "base/compiler.h"
-#include "trace/write/json_losses.h"
+#include "trace/json_text/json_losses.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "report/tables.h"
 
 #include "base/compiler.h"
-#include "trace/write/json_values.h"
+#include "trace/json_text/json_values.h"
 
 #include <math.h>
 #include <string.h>

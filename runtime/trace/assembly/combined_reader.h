@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_TRACE_ASSEMBLY_COMBINED_READER_H
 #define RANKWEAVE_TRACE_ASSEMBLY_COMBINED_READER_H
 
-#include "trace/reader.h"
+#include "trace/model/reader.h"
 
 struct reader_part {
     struct reader *reader;

@@ -1,12 +1,12 @@
 #include "trace/assembly/whole.h"
 
 #include "base/hash.h"
+#include "spool/reader/ranges.h"
+#include "spool/reader/reader_state.h"
 #include "trace/assembly/combined_reader.h"
-#include "trace/json/json_reader.h"
-#include "trace/nccl/nccl_reader.h"
-#include "trace/samples/samples_reader.h"
-#include "trace/spool/ranges.h"
-#include "trace/spool/reader_state.h"
+#include "trace/formats/json/json_reader.h"
+#include "trace/sources/nccl/nccl_reader.h"
+#include "trace/sources/samples/samples_reader.h"
 #include "trace/symbols/spool_names.h"
 
 #include <errno.h>

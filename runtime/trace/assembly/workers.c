@@ -1,8 +1,8 @@
 #include "trace/assembly/workers.h"
 
 #include "base/hash.h"
-#include "trace/nccl/joining.h"
-#include "trace/spool/reader_state.h"
+#include "spool/reader/reader_state.h"
+#include "trace/sources/nccl/joining.h"
 
 #include <stdio.h>
 

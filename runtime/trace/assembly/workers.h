@@ -3,7 +3,7 @@
 #ifndef RANKWEAVE_TRACE_ASSEMBLY_WORKERS_H
 #define RANKWEAVE_TRACE_ASSEMBLY_WORKERS_H
 
-#include "trace/reader.h"
+#include "trace/model/reader.h"
 
 /* If the spools have such workers, sets `*found` and makes each member of a communicator a leader
  * whose rank is its place in the largest one. Their other processes, the parent among them, become

@@ -5,7 +5,7 @@
 #include "trace/import/described_messages.h"
 #include "trace/import/described_ranks.h"
 #include "trace/import/translation.h"
-#include "trace/nccl_functions.h"
+#include "trace/model/nccl_functions.h"
 
 #include <string.h>
 

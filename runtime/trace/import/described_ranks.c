@@ -1,8 +1,8 @@
 #include "trace/import/described_ranks.h"
 
 #include "trace/import/described_threads.h"
-#include "trace/label.h"
-#include "trace/write/json_losses.h"
+#include "trace/json_text/json_losses.h"
+#include "trace/labels/label.h"
 
 #include <errno.h>
 #include <string.h>

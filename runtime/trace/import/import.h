@@ -4,7 +4,7 @@
 #define RANKWEAVE_TRACE_IMPORT_IMPORT_H
 
 #include "base/notice.h"
-#include "trace/reader.h"
+#include "trace/model/reader.h"
 
 /* A pid, a tid or an id. `text` is NULL if it is a number. */
 struct import_id {

@@ -1,7 +1,7 @@
 /* Turns given events into records. */
 #include "base/hash.h"
 #include "trace/import/state.h"
-#include "trace/json_numbers.h"
+#include "trace/json_text/json_numbers.h"
 
 #include <errno.h>
 #include <math.h>

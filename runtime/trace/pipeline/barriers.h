@@ -4,7 +4,7 @@
 #define RANKWEAVE_TRACE_PIPELINE_BARRIERS_H
 
 #include "base/map.h"
-#include "trace/model.h"
+#include "trace/model/model.h"
 #include "trace/pipeline/notes.h"
 
 enum {

@@ -1,8 +1,8 @@
 #include "trace/pipeline/collect.h"
 
+#include "trace/output/source_keys.h"
 #include "trace/pipeline/description.h"
 #include "trace/pipeline/timeline.h"
-#include "trace/write/source_keys.h"
 
 #include <string.h>
 

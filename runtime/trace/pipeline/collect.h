@@ -3,9 +3,9 @@
 #ifndef RANKWEAVE_TRACE_PIPELINE_COLLECT_H
 #define RANKWEAVE_TRACE_PIPELINE_COLLECT_H
 
+#include "trace/output/output.h"
+#include "trace/output/writer.h"
 #include "trace/pipeline/job.h"
-#include "trace/write/output.h"
-#include "trace/write/writer.h"
 
 struct collector {
     struct job *job;

@@ -1,7 +1,7 @@
 #include "trace/pipeline/description.h"
 
+#include "trace/json_text/json_losses.h"
 #include "trace/pipeline/timeline.h"
-#include "trace/write/json_losses.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "trace/pipeline/infer.h"
 
 #include "base/hash.h"
-#include "trace/clock_graph.h"
+#include "trace/clocks/clock_graph.h"
 #include "trace/pipeline/common_ends.h"
 #include "trace/pipeline/link.h"
 

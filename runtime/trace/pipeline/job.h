@@ -3,10 +3,10 @@
 #define RANKWEAVE_TRACE_PIPELINE_JOB_H
 
 #include "base/compiler.h"
-#include "trace/clock_model.h"
-#include "trace/label.h"
-#include "trace/matcher.h"
+#include "trace/clocks/clock_model.h"
+#include "trace/labels/label.h"
 #include "trace/pipeline/barriers.h"
+#include "trace/pipeline/matcher.h"
 #include "trace/pipeline/notes.h"
 #include "trace/pipeline/pipeline.h"
 #include "trace/pipeline/repair.h"

@@ -1,6 +1,6 @@
 #include "trace/pipeline/naming.h"
 
-#include "trace/layout.h"
+#include "trace/labels/layout.h"
 #include "trace/pipeline/timeline.h"
 
 /* A process with several GPUs in a communicator has no one place in it. */

@@ -3,7 +3,7 @@
 #define RANKWEAVE_TRACE_PIPELINE_NOTES_H
 
 #include "base/array.h"
-#include "trace/team.h"
+#include "trace/team/team.h"
 
 struct job;
 struct lane;

@@ -4,10 +4,10 @@
 #define RANKWEAVE_TRACE_PIPELINE_PIPELINE_H
 
 #include "base/settings.h"
+#include "trace/model/reader.h"
 #include "trace/pipeline/selection.h"
 #include "trace/pipeline/summary.h"
-#include "trace/reader.h"
-#include "trace/team.h"
+#include "trace/team/team.h"
 
 struct pipeline_input {
     /* This member's ranks, in order and at least one; members too are in order of rank. A NULL

@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_TRACE_PIPELINE_SELECTION_H
 #define RANKWEAVE_TRACE_PIPELINE_SELECTION_H
 
-#include "trace/model.h"
+#include "trace/model/model.h"
 
 struct rank_range {
     int32_t first, last;

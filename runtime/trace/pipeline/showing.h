@@ -2,8 +2,8 @@
 #ifndef RANKWEAVE_TRACE_PIPELINE_SHOWING_H
 #define RANKWEAVE_TRACE_PIPELINE_SHOWING_H
 
-#include "trace/label.h"
-#include "trace/write/writer.h"
+#include "trace/labels/label.h"
+#include "trace/output/writer.h"
 
 struct job;
 struct lane;

@@ -1,7 +1,7 @@
 #include "trace/pipeline/summary.h"
 
 #include "base/settings.h"
-#include "trace/wording.h"
+#include "base/wording.h"
 
 #include <stdio.h>
 

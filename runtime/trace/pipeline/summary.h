@@ -3,9 +3,9 @@
 #define RANKWEAVE_TRACE_PIPELINE_SUMMARY_H
 
 #include "base/notice.h"
-#include "trace/label.h"
-#include "trace/losses.h"
-#include "trace/team.h"
+#include "trace/labels/label.h"
+#include "trace/model/losses.h"
+#include "trace/team/team.h"
 
 struct tally {
     uint64_t events; /* slices, runs of polls, instants and samples of counters */

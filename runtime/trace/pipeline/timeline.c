@@ -1,7 +1,7 @@
 #include "trace/pipeline/timeline.h"
 
-#include "trace/nccl/members.h"
 #include "trace/pipeline/align.h"
+#include "trace/sources/nccl/members.h"
 
 _Static_assert(sizeof((struct rank_outcome){0}.coordinates) == AXIS_COUNT * sizeof(int64_t),
                "one per axis");

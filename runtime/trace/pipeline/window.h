@@ -3,7 +3,7 @@
 #ifndef RANKWEAVE_TRACE_PIPELINE_WINDOW_H
 #define RANKWEAVE_TRACE_PIPELINE_WINDOW_H
 
-#include "trace/model.h"
+#include "trace/model/model.h"
 
 struct job;
 

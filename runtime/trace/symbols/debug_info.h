@@ -2,8 +2,8 @@
 #ifndef RANKWEAVE_TRACE_SYMBOLS_DEBUG_INFO_H
 #define RANKWEAVE_TRACE_SYMBOLS_DEBUG_INFO_H
 
+#include "libdw/libdw.h"
 #include "trace/symbols/image_file.h"
-#include "trace/symbols/libdw.h"
 
 struct debug_info;
 

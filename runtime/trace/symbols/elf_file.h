@@ -2,8 +2,8 @@
 #ifndef RANKWEAVE_TRACE_SYMBOLS_ELF_FILE_H
 #define RANKWEAVE_TRACE_SYMBOLS_ELF_FILE_H
 
-#include "trace/spool/code.h"
-#include "trace/symbols/libdw.h"
+#include "libdw/libdw.h"
+#include "spool/reader/code.h"
 
 struct elf_file {
     Elf *elf; /* NULL if it is not open */

@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_TRACE_SYMBOLS_NAMES_H
 #define RANKWEAVE_TRACE_SYMBOLS_NAMES_H
 
-#include "base/spool_format.h"
+#include "spool/format/spool_format.h"
 
 #include <stdbool.h>
 

@@ -1,7 +1,7 @@
 #include "trace/symbols/spool_names.h"
 
 #include "base/files.h"
-#include "trace/spool/reader_state.h"
+#include "spool/reader/reader_state.h"
 #include "trace/symbols/symbols.h"
 
 #include <stdio.h>

@@ -2,8 +2,8 @@
 #ifndef RANKWEAVE_TRACE_SYMBOLS_SPOOL_NAMES_H
 #define RANKWEAVE_TRACE_SYMBOLS_SPOOL_NAMES_H
 
-#include "trace/reader.h"
-#include "trace/spool/code.h"
+#include "spool/reader/code.h"
+#include "trace/model/reader.h"
 
 /* Gives the sites of a spool reader's calls their function, file and line, and its events their
  * stacks. False when memory runs out. */

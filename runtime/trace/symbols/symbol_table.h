@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_TRACE_SYMBOLS_SYMBOL_TABLE_H
 #define RANKWEAVE_TRACE_SYMBOLS_SYMBOL_TABLE_H
 
-#include "trace/symbols/libdw.h"
+#include "libdw/libdw.h"
 #include "trace/symbols/ranges.h"
 
 struct symbol_table {

@@ -3,7 +3,7 @@
 #ifndef RANKWEAVE_TRACE_SYMBOLS_SYMBOLS_H
 #define RANKWEAVE_TRACE_SYMBOLS_SYMBOLS_H
 
-#include "trace/spool/code.h"
+#include "spool/reader/code.h"
 
 /* A text that is not known is "", and a line 0. Equal texts are the same pointer. */
 struct frame {

@@ -1,8 +1,8 @@
 #include "cuda_span.h"
 
-#include "gpu/cuda/spans.h"
 #include "notes.h"
 #include "places.h"
+#include "sources/cuda/spans.h"
 #include "span.h"
 #include "threads.h"
 

@@ -1,5 +1,5 @@
 /* Takes the place of librankweave-cuda in a build without the CUDA headers. */
-#include "gpu/cuda/spans.h"
+#include "sources/cuda/spans.h"
 
 #include "base/notice.h"
 #include "record/note.h"

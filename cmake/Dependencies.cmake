@@ -1,0 +1,30 @@
+# The libraries that we use, other than MPI and NVIDIA's.
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+
+find_path(JANSSON_INCLUDE_DIR jansson.h)
+find_library(JANSSON_LIBRARY jansson)
+if(NOT JANSSON_INCLUDE_DIR OR NOT JANSSON_LIBRARY)
+    message(FATAL_ERROR "jansson was not found; on Debian and Ubuntu it is libjansson-dev")
+endif()
+add_library(rankweave_jansson INTERFACE)
+target_include_directories(rankweave_jansson SYSTEM INTERFACE "${JANSSON_INCLUDE_DIR}")
+target_link_libraries(rankweave_jansson INTERFACE "${JANSSON_LIBRARY}")
+
+find_path(ISAL_INCLUDE_DIR isa-l/igzip_lib.h)
+find_library(ISAL_LIBRARY isal)
+add_library(rankweave_isal INTERFACE)
+set(has_isal OFF)
+if(RANKWEAVE_WITH_ISAL AND ISAL_INCLUDE_DIR AND ISAL_LIBRARY)
+    set(has_isal ON)
+    target_include_directories(rankweave_isal SYSTEM INTERFACE "${ISAL_INCLUDE_DIR}")
+    target_link_libraries(rankweave_isal INTERFACE "${ISAL_LIBRARY}")
+endif()
+
+# Only its headers are needed to build.
+option(RANKWEAVE_WITH_LIBDW "Name functions and source lines with libdw where it is found" ON)
+find_path(LIBDW_INCLUDE_DIR elfutils/libdw.h)
+set(has_libdw OFF)
+if(RANKWEAVE_WITH_LIBDW AND LIBDW_INCLUDE_DIR)
+    set(has_libdw ON)
+endif()

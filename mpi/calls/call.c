@@ -1,0 +1,152 @@
+#include "mpi/calls/call.h"
+
+#include "mpi/calls/call_records.h"
+
+FAST_THREAD_LOCAL struct call_state call_state;
+bool is_tracing;
+bool threads_share_mpi;
+uint32_t latest_serial;
+
+ALWAYS_INLINE void enter_if_shown(enum function function, enum call_role role,
+                                  struct enter_record record, uint32_t words)
+{
+    uint32_t site = caller_site(function, call_state.frame);
+
+    if (site == HIDDEN_SITE)
+        call_state.is_recorded = false;
+    else
+        enter(clock_ticks(), site, role, record, words);
+}
+
+void call_enter(enum function function)
+{
+    enter_if_shown(function, ROLE_PLAIN, (struct enter_record){0}, 1);
+}
+
+void call_enter_on(enum function function, uintptr_t comm_or_window, int peer)
+{
+    struct enter_record record = {.comm = comm_find(comm_or_window)->index,
+                                  .peer = portable_peer(peer)};
+
+    enter_if_shown(function, ROLE_PLAIN, record, 3);
+}
+
+struct known_comm *call_enter_collective(enum function function, enum call_role role, MPI_Comm comm,
+                                         int root)
+{
+    struct known_comm *on = comm_find((uintptr_t)comm);
+    struct enter_record record = {.comm = on->index, .peer = portable_peer(root)};
+
+    if (on->index)
+        record.tag = (int32_t)(on->collectives++ & INT32_MAX);
+    /* Members of an intercommunicator wait only for the other side. */
+    if (role == ROLE_BARRIER && on->remote_group.size)
+        role = ROLE_COLLECTIVE;
+    enter_if_shown(function, role, record, 4);
+    return on;
+}
+
+void call_enter_ordered(enum function function, enum call_role role, uint64_t ticks)
+{
+    enter(ticks, caller_site(function, call_state.frame), role, (struct enter_record){0}, 1);
+}
+
+void call_enter_lifetime(enum function function, const void *frame)
+{
+    uint32_t site = caller_site(function, (uintptr_t)frame);
+
+    enter(clock_ticks(), site, ROLE_LIFETIME, (struct enter_record){0}, 1);
+}
+
+void call_enter_message(enum function function, enum call_role role, MPI_Comm comm, int peer,
+                        int tag, uint64_t ticks)
+{
+    enter_message(function, role, comm, peer, tag, ticks, call_state.frame);
+}
+
+void call_enter_exchange(enum function function, MPI_Comm comm, int to, int send_tag, int from,
+                         int receive_tag)
+{
+    struct enter_record record = {0,
+                                  comm_find((uintptr_t)comm)->index,
+                                  portable_peer(to),
+                                  portable_tag(send_tag),
+                                  portable_peer(from),
+                                  portable_tag(receive_tag)};
+
+    enter(clock_ticks(), caller_site(function, call_state.frame), ROLE_EXCHANGE, record,
+          WORDS_OF(record));
+}
+
+void call_note_handle(enum record_kind kind, uintptr_t handle)
+{
+    struct handle_record record = {wide_from(handle), serial_now()};
+
+    ring_append(thread_ring->chunk.last_ticks, kind, &record, WORDS_OF(record));
+}
+
+bool is_truncation(int result)
+{
+    int class = MPI_SUCCESS;
+
+    REAL(Error_class)(result, &class);
+    return class == MPI_ERR_TRUNCATE;
+}
+
+struct status_record status_summary(const MPI_Status *status, uint32_t flags)
+{
+    return summarise(status, flags, true);
+}
+
+int call_leave_at(int result, uint64_t ticks)
+{
+    if (result != MPI_SUCCESS)
+        return leave(result, ticks, RECORD_FAIL, &result, 1);
+    return leave(result, ticks, RECORD_LEAVE, NULL, 0);
+}
+
+int call_leave(int result)
+{
+    if (call_state.is_recorded)
+        return call_leave_at(result, clock_ticks());
+    call_state.frame = 0;
+    return result;
+}
+
+/* A poll has no entry yet. Its failure record is then ignored, like any that ends no call. */
+void call_leave_by_exception(void)
+{
+    call_leave(MPI_ERR_UNKNOWN);
+    call_state.constructing = NULL;
+}
+
+int call_leave_sized(int result, int64_t bytes, const MPI_Request *request)
+{
+    return leave_sized(result, bytes, request);
+}
+
+int call_leave_started_exchange(int result, int64_t bytes, const MPI_Request *request)
+{
+    if (UNLIKELY(result != MPI_SUCCESS))
+        return call_leave(result);
+    struct leave_record record = {.bytes = wide_from((uint64_t)bytes),
+                                  .created = new_handle((uintptr_t)*request)};
+#ifdef MPICH_NUMVERSION
+    /* MPICH 4.0 completes it with the status of some earlier request. */
+    record.status.bytes_high_and_flags = STATUS_NEVER_FILLED << 24;
+#endif
+    return leave(result, clock_ticks(), RECORD_LEAVE, &record, LEAVE_WITH_ALL);
+}
+
+int call_leave_fully(int result, int64_t bytes, uintptr_t handle, const MPI_Status *status)
+{
+    struct leave_record record = {.bytes = wide_from((uint64_t)bytes)};
+
+    if (UNLIKELY(result != MPI_SUCCESS && !is_truncation(result)))
+        return call_leave(result);
+    if (handle != NO_HANDLE)
+        record.created = new_handle(handle);
+    if (status)
+        record.status = summarise(status, 0, false);
+    return leave(result, clock_ticks(), RECORD_LEAVE, &record, LEAVE_WITH_ALL);
+}

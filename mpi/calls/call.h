@@ -1,0 +1,88 @@
+/* Recording the entry to an MPI call, and its return. The entry is in the ring before the call can
+ * block. */
+#ifndef RANKWEAVE_MPI_CALLS_CALL_H
+#define RANKWEAVE_MPI_CALLS_CALL_H
+
+#include "mpi/calls/comms.h"
+#include "record/ring.h"
+
+#define UNKNOWN_BYTES INT64_C(-1)
+#define NO_HANDLE ((uintptr_t)0)
+
+struct call_state {
+    /* The stack frame of the outermost wrapper, or 0. Calls from deeper frames are MPI's own, or
+     * another tool's, and are not recorded. Unlike a depth count, this heals by itself after an
+     * error handler jumps out of a call. */
+    uintptr_t frame;
+    bool is_recorded;
+    const void *constructing; /* where the constructor under way stores its communicator */
+};
+
+extern FAST_THREAD_LOCAL struct call_state call_state;
+
+/* From the return of MPI_Init until the gather. */
+extern bool is_tracing;
+extern bool threads_share_mpi;
+extern uint32_t latest_serial;
+
+ALWAYS_INLINE bool tracing(void)
+{
+    return __atomic_load_n(&is_tracing, __ATOMIC_ACQUIRE);
+}
+
+ALWAYS_INLINE bool call_claim(const void *frame)
+{
+    if (UNLIKELY((uintptr_t)frame < call_state.frame || !tracing()))
+        return false;
+    call_state.frame = (uintptr_t)frame;
+    return true;
+}
+
+ALWAYS_INLINE uint32_t serial_now(void)
+{
+    return __atomic_load_n(&latest_serial, __ATOMIC_RELAXED);
+}
+
+/* Each of these is followed by one of the call_leave functions. A hidden call is recorded only if
+ * it has a bearing on the order of messages. */
+void call_enter(enum function function);
+void call_enter_on(enum function function, uintptr_t comm_or_window, int peer);
+struct known_comm *call_enter_collective(enum function function, enum call_role role, MPI_Comm comm,
+                                         int root);
+void call_enter_ordered(enum function function, enum call_role role, uint64_t ticks);
+/* For MPI_Init and MPI_Finalize, which claim no frame. */
+void call_enter_lifetime(enum function function, const void *frame);
+void call_enter_message(enum function function, enum call_role role, MPI_Comm comm, int peer,
+                        int tag, uint64_t ticks);
+void call_enter_exchange(enum function function, MPI_Comm comm, int to, int send_tag, int from,
+                         int receive_tag);
+
+void call_note_handle(enum record_kind kind, uintptr_t handle);
+
+/* All return `result`. */
+int call_leave(int result);
+int call_leave_at(int result, uint64_t ticks);
+int call_leave_sized(int result, int64_t bytes, const MPI_Request *request);
+int call_leave_started_exchange(int result, int64_t bytes, const MPI_Request *request);
+int call_leave_fully(int result, int64_t bytes, uintptr_t handle, const MPI_Status *status);
+
+void call_leave_by_exception(void);
+
+/* Ends the call that owns the stack frame `*unwound`, if any, when an exception passes through. */
+ALWAYS_INLINE void call_unwind(const void *const *unwound)
+{
+    if (!*unwound)
+        return;
+    /* A program that throws has an unwinder. Linking one would load it ahead of the program's own,
+     * which may be newer. Said here, this reaches every unit of a link-time optimised build. */
+    __asm__(".weak __gcc_personality_v0, _Unwind_Resume");
+    if ((uintptr_t)*unwound == call_state.frame)
+        call_leave_by_exception();
+}
+
+/* A receive that reports truncation has still taken its message. */
+bool is_truncation(int result);
+
+struct status_record status_summary(const MPI_Status *status, uint32_t flags);
+
+#endif

@@ -1,0 +1,170 @@
+#include "mpi/calls/callers.h"
+
+#include "record/images.h"
+#include "record/session.h"
+#include "record/sites.h"
+#include "record/stacks.h"
+
+#include <dlfcn.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+enum {
+    /* A frame may be smaller next time. There is always this much readable memory above it. */
+    STEP_LIMIT_WORDS = 256,
+    UNSTEADY_STEP = 0
+};
+
+struct caller_set caller_cache[FUNCTION_COUNT][1 << CALLER_SET_BITS];
+
+static bool is_cached[FUNCTION_COUNT];
+
+static void remember(enum function function, uint64_t address, uint64_t value)
+{
+    struct caller_set *set = caller_set_of(function, address);
+    uint64_t newer = __atomic_load_n(&set->newer, __ATOMIC_RELAXED);
+
+    if (caller_tag(address) >> (64 - CALLER_VALUE_BITS))
+        return;
+    __atomic_store_n(&is_cached[function], true, __ATOMIC_RELAXED);
+    if (newer >> CALLER_VALUE_BITS != caller_tag(address))
+        __atomic_store_n(&set->older, newer, __ATOMIC_RELAXED);
+    __atomic_store_n(&set->newer, caller_tag(address) << CALLER_VALUE_BITS | value,
+                     __ATOMIC_RELAXED);
+}
+
+/* The next library may be loaded where this one was. */
+EXPORTED int dlclose(void *library)
+{
+    static __typeof__(dlclose) *next;
+    __typeof__(dlclose) *close_library = __atomic_load_n(&next, __ATOMIC_RELAXED);
+
+    if (!close_library) {
+        close_library = (__typeof__(dlclose) *)dlsym(RTLD_NEXT, "dlclose")
+                            ?: (__typeof__(dlclose) *)dlsym(RTLD_DEFAULT, "dlclose");
+        __atomic_store_n(&next, close_library, __ATOMIC_RELAXED);
+    }
+    int result = close_library(library);
+    for (int function = 0; function < FUNCTION_COUNT; function++) {
+        if (!__atomic_load_n(&is_cached[function], __ATOMIC_RELAXED))
+            continue;
+        for (size_t i = 0; i < COUNT_OF(caller_cache[function]); i++) {
+            __atomic_store_n(&caller_cache[function][i].newer, 0, __ATOMIC_RELAXED);
+            __atomic_store_n(&caller_cache[function][i].older, 0, __ATOMIC_RELAXED);
+        }
+    }
+    return result;
+}
+
+static uint64_t location_of(uint64_t address)
+{
+    images_locate(&address, 1);
+    return address;
+}
+
+/* Whether code only passes the call on: we, a binding, or another tool's library. */
+static bool is_go_between(enum function function, uint64_t location)
+{
+    static const char *const libraries[] = {"libmpi.",     "libmpi_mpifh", "libmpi_usempi",
+                                            "libmpi_cxx.", "libmpich",     "libmpifort.",
+                                            "libmpicxx.",  "libfmpich."};
+    const char *name = images_file_name(location);
+    uint32_t image = location_image(location);
+
+    for (size_t i = 0; i < COUNT_OF(libraries); i++)
+        if (strncmp(name, libraries[i], strlen(libraries[i])) == 0)
+            return true;
+    return images_is_ours(location) ||
+           (image && earlier_functions[function] &&
+            image == location_image(location_of((uintptr_t)earlier_functions[function])) &&
+            image != location_image(location_of(getauxval(AT_ENTRY))));
+}
+
+static uint32_t site_at(enum function function, uint64_t location, uint32_t stack)
+{
+    return sites_id_of_call(function_names[function], "mpi", location, stack);
+}
+
+struct climb {
+    enum function function;
+    const uint64_t *first_slot;
+    bool has_begun;
+    uint64_t address; /* that a go-between will be returned to, and where that is kept */
+    const uint64_t *slot;
+    uint32_t site;
+};
+
+/* A frame whose size has been seen to vary is unwound every time. */
+static void remember_step(const struct climb *climb, const uint64_t *slot)
+{
+    uint64_t words = slot && climb->slot ? (uint64_t)(slot - climb->slot) : UNSTEADY_STEP;
+    uint64_t known = caller_entry(climb->function, climb->address);
+
+    if (words > STEP_LIMIT_WORDS || (known && known % CALLER_IS_FURTHER != words))
+        words = UNSTEADY_STEP;
+    remember(climb->function, climb->address, CALLER_IS_FURTHER | words);
+}
+
+static bool climb_past_go_betweens(void *context, uint64_t address, const uint64_t *slot)
+{
+    struct climb *climb = context;
+
+    if (!climb->has_begun && address + 1 != return_address_in(climb->first_slot))
+        return true;
+    if (climb->has_begun)
+        remember_step(climb, slot && return_address_in(slot) == address + 1 ? slot : NULL);
+    climb->slot = climb->has_begun ? slot : climb->first_slot;
+    climb->has_begun = true;
+    climb->address = address + 1;
+    uint64_t location = location_of(address);
+    if (is_go_between(climb->function, location))
+        return true;
+    climb->site = site_at(climb->function, location, 0);
+    remember(climb->function, climb->address, climb->site);
+    return false;
+}
+
+static uint32_t site_with_stack(enum function function, bool has_location)
+{
+    uint64_t locations[STACK_DEPTH_LIMIT];
+    size_t count = stacks_capture(locations), first = 0;
+
+    while (first < count && is_go_between(function, locations[first]))
+        first++;
+    if (first == count)
+        return 0;
+    return site_at(function, has_location ? locations[first] : LOCATION_UNKNOWN,
+                   stacks_intern_locations(locations + first, count - first));
+}
+
+static __attribute__((noinline)) uint32_t learn(enum function function, const uint64_t *slot)
+{
+    const struct settings *settings = &session_identity()->settings;
+    struct climb climb = {.function = function, .first_slot = slot};
+    uint64_t address = return_address_in(slot);
+
+    if (settings->stacks & STACKS_OF_MPI &&
+        (climb.site = site_with_stack(function, !settings->no_call_sites)))
+        return climb.site;
+    uint64_t location = settings->no_call_sites ? LOCATION_UNKNOWN : location_of(address - 1);
+    if (location != LOCATION_UNKNOWN && is_go_between(function, location))
+        unwinder_walk(climb_past_go_betweens, &climb);
+    if (!climb.site)
+        remember(function, address, climb.site = site_at(function, location, 0));
+    return climb.site;
+}
+
+uint32_t callers_find(enum function function, const uint64_t *slot)
+{
+    uint64_t entry, value;
+
+    for (const uint64_t *at = slot; (entry = caller_entry(function, return_address_in(at)));
+         at += value) {
+        value = entry % CALLER_IS_FURTHER;
+        if (!(entry & CALLER_IS_FURTHER))
+            return (uint32_t)value;
+        if (value == UNSTEADY_STEP)
+            break;
+    }
+    return learn(function, slot);
+}

@@ -1,0 +1,36 @@
+/* A run as the analyses see it: aligned, matched and labelled, whatever it was read from. */
+#ifndef RANKWEAVE_ANALYSIS_RUN_H
+#define RANKWEAVE_ANALYSIS_RUN_H
+
+#include "trace/labels/label.h"
+#include "trace/model/losses.h"
+#include "trace/model/reader.h"
+
+struct run_rank {
+    struct reader *reader;
+    const struct process *process;
+    struct label label;
+    char label_text[LABEL_TEXT_SIZE];
+};
+
+struct run {
+    ARRAY(struct run_rank) ranks; /* in order, and at least one; some may be missing */
+    int32_t world_size;
+    int64_t clock_error_ns; /* or UNKNOWN */
+};
+
+/* The index of a rank, or -1. */
+ptrdiff_t run_index_of(const struct run *run, int32_t rank);
+
+struct losses run_losses(const struct run *run);
+
+/* Tracks whose events come from the kernel, and not from the program. */
+enum kernel_track {
+    NO_KERNEL_TRACK,
+    TRACK_OF_SAMPLES,
+    TRACK_OF_SCHEDULING
+};
+
+enum kernel_track kernel_track_of(const struct thread *thread);
+
+#endif

@@ -1,0 +1,23 @@
+/* How long the steps of a run took. */
+#ifndef RANKWEAVE_ANALYSIS_STEPS_H
+#define RANKWEAVE_ANALYSIS_STEPS_H
+
+#include "trace/model/model.h"
+
+#include <jansson.h>
+
+struct steps {
+    int preference; /* of what times them; 0 if nothing does */
+    const char *name;
+    ARRAY(int64_t) durations_ns;
+};
+
+/* Picks the best of: the default frames, other frames, PyTorch's steps, and spans named "step". */
+void steps_choose(struct steps *steps, const struct process *process);
+bool steps_are_timed_by(const struct steps *steps, const struct site *site);
+/* A step lasts as long as it does on its slowest rank. False when memory runs out. */
+bool steps_merge(struct steps *all, const struct steps *rank);
+/* Sorts the durations. */
+json_t *steps_describe(struct steps *steps);
+
+#endif

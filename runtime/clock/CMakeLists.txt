@@ -1,0 +1,3 @@
+rankweave_folder(clock OBJECT
+    SOURCES clock.c
+    USES rankweave_spool_format)

@@ -1,0 +1,35 @@
+/* The program's threads, each with events of its own. Events that new threads inherit would need a
+ * buffer for every CPU in every rank, which is far more than a user may lock on a large host. */
+#ifndef RANKWEAVE_SOURCES_SAMPLE_THREADS_H
+#define RANKWEAVE_SOURCES_SAMPLE_THREADS_H
+
+#include "base/array.h"
+#include "sources/sample/journal.h"
+#include "sources/sample/plan.h"
+#include "sources/sample/unwind.h"
+
+struct watched_thread {
+    struct journal_thread written;
+    struct stream groups[GROUP_LIMIT];
+    struct stream alarm; /* wakes us at once when the thread starts another, or ends */
+    struct trail trail;
+    /* What /proc said when we began to watch, until that is written. */
+    enum sampler_kind first_state;
+    uint32_t first_cpu;
+    uint64_t first_ns; /* on clock_monotonic_ns() */
+    bool is_listed, has_ended;
+    /* What has been counted for its next sample. */
+    uint64_t counts[COUNTER_COUNT];
+    unsigned counters;
+};
+
+typedef ARRAY(struct watched_thread *) thread_list;
+
+/* Watches all new threads but `own`, and marks those that have ended. */
+void threads_look_around(thread_list *threads, struct plan *plan, pid_t own);
+/* Whether any thread has started or ended since the last call. */
+bool threads_take_alarms(const thread_list *threads);
+/* Stops watching those that have ended, or all. They stay in the list while /proc lists them. */
+void threads_drop(thread_list *threads, bool all);
+
+#endif

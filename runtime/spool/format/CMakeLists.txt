@@ -1,0 +1,3 @@
+rankweave_folder(spool_format
+    SOURCES spool_format.c
+    USES rankweave_base)

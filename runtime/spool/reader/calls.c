@@ -1,0 +1,480 @@
+#include "spool/reader/calls.h"
+
+static bool sends(uint32_t role)
+{
+    return role == ROLE_SEND || role == ROLE_EXCHANGE;
+}
+
+static bool receives(uint32_t role)
+{
+    return role == ROLE_RECEIVE || role == ROLE_EXCHANGE || role == ROLE_MATCH;
+}
+
+static bool plans_send(uint32_t role)
+{
+    return role == ROLE_SEND_PLAN || role == ROLE_PARTITIONED_SEND_PLAN;
+}
+
+static bool plans_receive(uint32_t role)
+{
+    return role == ROLE_RECEIVE_PLAN || role == ROLE_PARTITIONED_RECEIVE_PLAN;
+}
+
+static bool is_collective(uint32_t role)
+{
+    return role == ROLE_COLLECTIVE || role == ROLE_BARRIER || role == ROLE_COLLECTIVE_PLAN;
+}
+
+static struct envelope envelope_of(const struct open_call *call)
+{
+    return (struct envelope){call->entry.comm, call->entry.peer, call->entry.tag,
+                             call->role == ROLE_PARTITIONED_SEND_PLAN ||
+                                 call->role == ROLE_PARTITIONED_RECEIVE_PLAN};
+}
+
+static struct envelope receiving_envelope_of(const struct open_call *call)
+{
+    if (call->role != ROLE_EXCHANGE)
+        return envelope_of(call);
+    return (struct envelope){call->entry.comm, call->entry.source, call->entry.source_tag, false};
+}
+
+static int64_t status_bytes(const struct status_record *status)
+{
+    if (!(status_flags(status) & STATUS_PRESENT))
+        return UNKNOWN;
+    return (int64_t)(status->bytes_high_and_flags & 0xffffff) << 32 | status->bytes_low;
+}
+
+static void show(struct open_call *call, const struct envelope *envelope, int64_t bytes)
+{
+    call->messages++;
+    call->shown = *envelope;
+    call->shown_bytes = bytes;
+}
+
+static struct event *emit_message(struct call_decoder *decoder, struct open_call *call,
+                                  enum event_kind kind, const struct envelope *envelope,
+                                  int64_t bytes)
+{
+    int32_t peer = process_world_rank(decoder->process, envelope->comm, envelope->peer);
+
+    /* A full spool takes no more definitions of communicators. */
+    decoder->unlinked_messages += peer != UNKNOWN
+                                      ? decoder->order_is_lost
+                                      : envelope->comm && envelope->peer >= 0 &&
+                                            !process_comm(decoder->process, envelope->comm);
+    if (peer == UNKNOWN || decoder->order_is_lost)
+        return NULL;
+    call->uncertain |= UNLIKELY(decoder->doubted_sends.count) && kind == EVENT_SEND &&
+                       map_find(&decoder->doubted_sends, envelope_key(envelope));
+    struct event *event = decoder_emit(decoder, kind);
+    event->comm = envelope->comm;
+    event->peer = peer;
+    event->tag = envelope->tag;
+    event->bytes = bytes;
+    event->flags = (call->site == HIDDEN_SITE ? EVENT_HIDDEN : 0) |
+                   (envelope->partitioned ? EVENT_PARTITIONED : 0);
+    return event;
+}
+
+/* Only keeps the order of messages, for a receive whose completion is not seen. */
+static void emit_unseen_receive(struct call_decoder *decoder, const struct envelope *envelope,
+                                uint64_t overtaken)
+{
+    struct event *event = emit_message(decoder, &(struct open_call){.site = HIDDEN_SITE},
+                                       EVENT_RECEIVE, envelope, UNKNOWN);
+
+    if (!event)
+        return;
+    event->flags |= EVENT_UNSEEN;
+    event->overtaken = overtaken;
+}
+
+/* Returns how many earlier receives on the channel are still open. */
+static uint64_t overtake(struct call_decoder *decoder, struct open_call *call,
+                         const struct envelope *envelope, uint64_t post_order)
+{
+    struct posted *posted = &decoder->posted;
+
+    if (decoder->order_is_lost)
+        return 0;
+    call->uncertain |=
+        !posted_resolve(posted, &decoder->requests, envelope, post_order, decoder->cursor);
+    uint64_t overtaken = posted_count_before(posted, envelope, post_order);
+    if (!overtaken || !posted_take_orphan(posted, &decoder->requests, envelope))
+        return overtaken;
+    emit_unseen_receive(decoder, envelope, 0);
+    return overtaken - 1;
+}
+
+static void emit_receive(struct call_decoder *decoder, struct open_call *call,
+                         const struct envelope *envelope, int64_t bytes, uint64_t post_order)
+{
+    uint64_t overtaken = overtake(decoder, call, envelope, post_order);
+    struct event *event = emit_message(decoder, call, EVENT_RECEIVE, envelope, bytes);
+
+    if (event)
+        event->overtaken = overtaken;
+}
+
+static bool emit_barrier(struct call_decoder *decoder, enum event_kind kind,
+                         const struct envelope *envelope)
+{
+    if (!process_comm(decoder->process, envelope->comm))
+        return false;
+    struct event *event = decoder_emit(decoder, kind);
+    event->comm = envelope->comm;
+    event->ordinal = (uint32_t)envelope->tag;
+    return true;
+}
+
+/* MPI gives no order to two threads that use one channel at once. */
+static void list_transfer(struct call_decoder *decoder, struct open_call *call)
+{
+    for (size_t i = 0; i < decoder->transfers.count; i++) {
+        struct open_call *other = decoder->transfers.items[i];
+        struct envelope ours = envelope_of(call), theirs = envelope_of(other);
+        bool both_send =
+            sends(call->role) && sends(other->role) && envelopes_overlap(&ours, &theirs);
+
+        ours = receiving_envelope_of(call);
+        theirs = receiving_envelope_of(other);
+        if (both_send ||
+            (receives(call->role) && receives(other->role) && envelopes_overlap(&ours, &theirs)))
+            call->uncertain = other->uncertain = true;
+    }
+    call->listed = ARRAY_RESERVE(decoder->transfers, decoder->transfers.count + 1);
+    decoder->out_of_memory |= !call->listed;
+    if (call->listed)
+        decoder->transfers.items[decoder->transfers.count++] = call;
+}
+
+static void unlist_transfer(struct call_decoder *decoder, const struct open_call *call)
+{
+    for (size_t i = 0; call->listed && i < decoder->transfers.count; i++)
+        if (decoder->transfers.items[i] == call)
+            decoder->transfers.items[i] = decoder->transfers.items[--decoder->transfers.count];
+}
+
+void call_enter(struct call_decoder *decoder, struct open_call *call, const struct record *record)
+{
+    /* Field by field: clearing all of it would cost more than the rest of this function. */
+    call->post_order = ++decoder->post_order;
+    call->message = (struct handle_record){0};
+    call->entered_barrier = call->uncertain = call->listed = false;
+    call->messages = call->awaited_count = 0;
+    record_payload(record, &call->entry, sizeof call->entry);
+    call->site = call->entry.site_and_role % SITE_LIMIT;
+    call->role = call->entry.site_and_role >> ROLE_SHIFT;
+    if (record->words <= 2)
+        call->entry.peer = PEER_NONE;
+    if (record->words <= 3)
+        call->entry.tag = TAG_ANY;
+
+    /* A call that never returned counts as started: its message may well have arrived. */
+    const struct record *following = cursor_advance(decoder->cursor);
+    bool fails = following && following->kind == RECORD_FAIL;
+    struct envelope envelope = envelope_of(call);
+
+    if (call->site != HIDDEN_SITE) {
+        struct event *begin = decoder_emit(decoder, EVENT_BEGIN);
+        begin->site = call->site;
+        begin->flags = call->role == ROLE_LIFETIME ? 0 : EVENT_IS_MPI_TIME;
+    }
+    if (sends(call->role) && !fails)
+        emit_message(decoder, call, EVENT_SEND, &envelope, UNKNOWN);
+    if (call->role == ROLE_BARRIER && !fails)
+        call->entered_barrier = emit_barrier(decoder, EVENT_BARRIER_ENTER, &envelope);
+    if (decoder->process->threads.count > 1 && (sends(call->role) || receives(call->role)))
+        list_transfer(decoder, call);
+}
+
+static void start(struct call_decoder *decoder, struct open_call *call, struct request *request,
+                  struct ending ending)
+{
+    struct envelope envelope = request->envelope;
+
+    request->active = true;
+    request->is_cancelled = false;
+    if (plans_send(request->role)) {
+        struct event *send = emit_message(decoder, call, EVENT_SEND, &envelope, request->bytes);
+        if (send)
+            send->flags |= EVENT_STANDS_ALONE;
+    } else if (plans_receive(request->role)) {
+        posted_add(&decoder->posted, &decoder->requests, request, ++decoder->post_order, ending);
+    } else {
+        envelope.peer = envelope.tag = UNKNOWN;
+    }
+    show(call, &envelope, request->bytes);
+}
+
+static bool is_sending(const struct request *request)
+{
+    return request->active && (sends(request->role) || plans_send(request->role));
+}
+
+/* The send was given its place in its channel when it began. */
+static void doubt_send(struct call_decoder *decoder, struct open_call *call,
+                       const struct request *request)
+{
+    call->uncertain = true;
+    decoder->out_of_memory |=
+        !map_insert(&decoder->doubted_sends, envelope_key(&request->envelope));
+}
+
+static void complete(struct call_decoder *decoder, struct open_call *call, struct request *request,
+                     const struct status_record *status)
+{
+    struct envelope envelope = request->envelope;
+    bool keeps_handle = request->persistent || status_flags(status) & STATUS_KEEPS_HANDLE;
+
+    status = usable_status(request, status);
+    bool is_cancelled = status_flags(status) & STATUS_CANCELLED;
+    if (UNLIKELY(is_cancelled) && request->is_cancelled && is_sending(request))
+        doubt_send(decoder, call, request);
+    if (request->post_order) {
+        if (envelope_resolve(&envelope, status)) {
+            show(call, &envelope, status_bytes(status));
+            emit_receive(decoder, call, &envelope, status_bytes(status), request->post_order);
+        } else if (request->has_no_status) {
+            posted_make_orphan(&decoder->posted, &decoder->requests, request);
+            return;
+        }
+        posted_remove(&decoder->posted, &decoder->requests, request);
+    } else if (request->is_ambiguous && !is_collective(request->role)) {
+        show(call, &(struct envelope){.peer = UNKNOWN, .tag = UNKNOWN}, UNKNOWN);
+    } else if (is_sending(request)) {
+        show(call, &envelope, request->bytes);
+    } else if (request->active && is_collective(request->role)) {
+        if (request->role == ROLE_BARRIER)
+            emit_barrier(decoder, EVENT_BARRIER_EXIT, &envelope);
+        envelope.peer = envelope.tag = UNKNOWN;
+        show(call, &envelope, request->bytes);
+    }
+    request->active = false;
+    if (!keeps_handle)
+        requests_remove(&decoder->requests, request);
+}
+
+/* A receive that is freed unseen still takes its message. */
+static void release(struct call_decoder *decoder, struct open_call *call, struct request *request)
+{
+    if (request->is_cancelled && is_sending(request))
+        doubt_send(decoder, call, request);
+    if (request->post_order && request->outcome == OUTCOME_OPEN) {
+        posted_make_orphan(&decoder->posted, &decoder->requests, request);
+        return;
+    }
+    if (request->post_order && request->outcome == OUTCOME_CERTAIN)
+        emit_unseen_receive(
+            decoder, &request->taken,
+            overtake(decoder, &(struct open_call){0}, &request->taken, request->post_order));
+    posted_remove(&decoder->posted, &decoder->requests, request);
+    requests_remove(&decoder->requests, request);
+}
+
+void call_detail(struct call_decoder *decoder, struct open_call *call, const struct record *record)
+{
+    struct complete_record detail;
+    uint32_t kind = record->kind;
+    struct ending ending = scout_take_ending(&decoder->posted.scout, decoder->cursor);
+
+    record_payload(record, &detail, sizeof detail);
+    cursor_advance(decoder->cursor);
+    if (kind == RECORD_AWAIT) {
+        if (call->awaited_count < AWAITED_LIMIT)
+            call->awaited[call->awaited_count++] = detail.request;
+        return;
+    }
+    if (kind == RECORD_START && call->role == ROLE_COLLECT) {
+        call->message = detail.request;
+        return;
+    }
+    struct request *request = requests_find(&decoder->requests, &detail.request);
+    if (!request)
+        return;
+    if (kind == RECORD_START && request->persistent)
+        start(decoder, call, request, ending);
+    else if (kind == RECORD_COMPLETE)
+        complete(decoder, call, request, &detail.status);
+    else if (kind == RECORD_CANCEL)
+        posted_cancel(&decoder->posted, &decoder->requests, request);
+    else if (kind == RECORD_RELEASE)
+        release(decoder, call, request);
+}
+
+static void add_request(struct call_decoder *decoder, struct open_call *call,
+                        const struct leave_record *leave, int64_t bytes, struct ending ending)
+{
+    struct envelope envelope = receiving_envelope_of(call);
+
+    if (call->role == ROLE_MATCH) {
+        if (!envelope_resolve(&envelope, &leave->status))
+            return;
+        show(call, &envelope, status_bytes(&leave->status));
+    }
+    struct request *request = requests_add(&decoder->requests, &leave->created);
+    if (!request)
+        return;
+    request->envelope = envelope;
+    request->bytes = bytes;
+    request->role = (uint8_t)call->role;
+    request->persistent =
+        plans_send(call->role) || plans_receive(call->role) || call->role == ROLE_COLLECTIVE_PLAN;
+    request->active = !request->persistent;
+    request->has_no_status = status_flags(&leave->status) & STATUS_NEVER_FILLED;
+    if (!request->persistent)
+        requests_check_ambiguity(&decoder->requests, request);
+    if (receives(call->role))
+        posted_add(&decoder->posted, &decoder->requests, request, call->post_order, ending);
+}
+
+static void collect(struct call_decoder *decoder, struct open_call *call,
+                    const struct leave_record *leave, bool has_handle)
+{
+    struct request *message = requests_find(&decoder->requests, &call->message);
+
+    if (!message || message->role != ROLE_MATCH)
+        return;
+    if (!has_handle) {
+        complete(decoder, call, message, &leave->status);
+        return;
+    }
+    message->role = ROLE_RECEIVE;
+    show(call, &message->envelope, (int64_t)wide_value(leave->bytes));
+    requests_rename(&decoder->requests, message, &leave->created);
+}
+
+/* What a blocking call did by the time it returned. */
+static void conclude(struct call_decoder *decoder, struct open_call *call,
+                     const struct status_record *status)
+{
+    struct envelope envelope = receiving_envelope_of(call);
+
+    if (call->entered_barrier)
+        emit_barrier(decoder, EVENT_BARRIER_EXIT, &envelope);
+    if ((!receives(call->role) && call->role != ROLE_PROBE) || !envelope_resolve(&envelope, status))
+        return;
+    if (call->role != ROLE_EXCHANGE)
+        show(call, &envelope, status_bytes(status));
+    if (call->role != ROLE_PROBE)
+        emit_receive(decoder, call, &envelope, status_bytes(status), call->post_order);
+}
+
+static void emit_end(struct call_decoder *decoder, struct open_call *call, int64_t bytes,
+                     unsigned flags, int32_t error)
+{
+    unlist_transfer(decoder, call);
+    if (call->site == HIDDEN_SITE)
+        return;
+    struct envelope envelope = call->messages == 1 ? call->shown : envelope_of(call);
+    struct event *end = decoder_emit(decoder, EVENT_END);
+    end->comm = envelope.comm;
+    end->bytes = call->messages == 1 ? call->shown_bytes : bytes;
+    end->peer = envelope.peer == PEER_SELF_AS_ROOT
+                    ? decoder->process->rank
+                    : process_world_rank(decoder->process, envelope.comm, envelope.peer);
+    end->tag = is_collective(call->role) ? UNKNOWN : envelope.tag;
+    end->error = is_collective(call->role) && !(flags & EVENT_FAILED) ? call->entry.tag : error;
+    flags |= call->role == ROLE_LIFETIME ? 0 : EVENT_IS_MPI_TIME;
+    flags |= call->role == ROLE_UNTIMED ? EVENT_ESTIMATED : 0;
+    flags |= is_collective(call->role) ? EVENT_IS_COLLECTIVE : 0;
+    end->flags = (uint16_t)(flags | (call->uncertain ? EVENT_UNCERTAIN : 0));
+}
+
+void call_leave(struct call_decoder *decoder, struct open_call *call, const struct record *record)
+{
+    struct leave_record leave = {0};
+    uint32_t words = record->words;
+
+    if (record->kind == RECORD_FAIL) {
+        emit_end(decoder, call, UNKNOWN, EVENT_FAILED, words ? (int32_t)record->payload[0] : 0);
+        cursor_advance(decoder->cursor);
+        return;
+    }
+    if (words == LEAVE_WITH_STATUS_ONLY)
+        record_payload(record, &leave.status, sizeof leave.status);
+    else
+        record_payload(record, &leave, sizeof leave);
+    struct ending ending = words >= LEAVE_WITH_HANDLE
+                               ? scout_take_ending(&decoder->posted.scout, decoder->cursor)
+                               : (struct ending){0};
+    cursor_advance(decoder->cursor);
+
+    bool has_bytes = words >= LEAVE_WITH_BYTES && words != LEAVE_WITH_STATUS_ONLY;
+    bool has_handle = wide_value(leave.created.handle) != 0;
+    int64_t bytes = has_bytes ? (int64_t)wide_value(leave.bytes) : UNKNOWN;
+
+    if (call->role == ROLE_COLLECT)
+        collect(decoder, call, &leave, has_handle);
+    else if (has_handle)
+        add_request(decoder, call, &leave, bytes, ending);
+    else
+        conclude(decoder, call, &leave.status);
+    emit_end(decoder, call, bytes, 0, 0);
+}
+
+static void emit_await(struct call_decoder *decoder, enum event_kind kind,
+                       const struct envelope *envelope)
+{
+    int32_t peer = process_world_rank(decoder->process, envelope->comm, envelope->peer);
+
+    if (!process_comm(decoder->process, envelope->comm) ||
+        (kind != EVENT_AWAIT_COLLECTIVE && peer == UNKNOWN && envelope->peer != PEER_ANY))
+        return;
+    struct event *event = decoder_emit(decoder, kind);
+    event->comm = envelope->comm;
+    if (kind == EVENT_AWAIT_COLLECTIVE) {
+        event->ordinal = (uint32_t)envelope->tag;
+    } else {
+        event->peer = peer;
+        event->tag = envelope->tag;
+    }
+}
+
+static void emit_await_by_role(struct call_decoder *decoder, uint32_t role,
+                               const struct envelope *envelope)
+{
+    if (receives(role) || plans_receive(role) || role == ROLE_PROBE)
+        emit_await(decoder, EVENT_AWAIT_RECEIVE, envelope);
+    else if (sends(role) || plans_send(role))
+        emit_await(decoder, EVENT_AWAIT_SEND, envelope);
+    else if (role == ROLE_COLLECTIVE || role == ROLE_BARRIER)
+        emit_await(decoder, EVENT_AWAIT_COLLECTIVE, envelope);
+}
+
+bool call_emit_awaited(struct call_decoder *decoder, const struct open_call *call, size_t *step)
+{
+    struct requests *requests = &decoder->requests;
+    size_t index = (*step)++;
+
+    if (call && call->role != ROLE_WAIT) {
+        struct envelope envelope = receiving_envelope_of(call);
+        if (index == 0)
+            emit_await_by_role(decoder, call->role, &envelope);
+        return false;
+    }
+    /* Where we do not know the call's requests, it may be any that is open. */
+    bool is_listed = call && call->awaited_count;
+    if (index >= (is_listed ? call->awaited_count : requests->pool.count))
+        return false;
+    const struct request *request =
+        is_listed ? requests_find(requests, &call->awaited[index]) : &requests->pool.items[index];
+    if (request && request->active && request->role != ROLE_MATCH)
+        emit_await_by_role(decoder, request->role, &request->envelope);
+    return true;
+}
+
+void call_abandon(struct call_decoder *decoder, struct open_call *call)
+{
+    emit_end(decoder, call, UNKNOWN, EVENT_UNFINISHED, 0);
+}
+
+void call_decoder_free(struct call_decoder *decoder)
+{
+    requests_free(&decoder->requests);
+    posted_free(&decoder->posted);
+    map_free(&decoder->doubted_sends);
+    ARRAY_FREE(decoder->transfers);
+}

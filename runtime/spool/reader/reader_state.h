@@ -1,0 +1,60 @@
+/* All that a spool reader knows, which a checkpoint saves and restores. */
+#ifndef RANKWEAVE_SPOOL_READER_READER_STATE_H
+#define RANKWEAVE_SPOOL_READER_READER_STATE_H
+
+#include "spool/reader/calls.h"
+#include "spool/reader/notes.h"
+#include "spool/reader/numbering.h"
+#include "trace/model/reader.h"
+
+enum {
+    SPAN_DEPTH_LIMIT = 1 << 16,
+    CALL_DEPTH_LIMIT = 2 /* MPI_Finalize runs callbacks, whose calls are recorded */
+};
+
+struct nesting {
+    uint32_t spans;
+    uint32_t calls;
+    uint64_t spans_too_deep;
+    uint64_t polls_end_ticks;
+    uint64_t checkpoint_position; /* the end of the thread's records when the checkpoint was made */
+    bool is_polling;
+    struct {
+        struct open_call call;
+        uint32_t spans_outside;
+    } open[CALL_DEPTH_LIMIT];
+};
+
+struct span_arguments {
+    uint32_t depth;
+    details_buffer details;
+};
+
+/* What a checkpoint leaves out. */
+struct thread_notes {
+    ARRAY(struct span_arguments) open; /* of the spans that have any, outermost first */
+    uint64_t spans_drained;            /* open ones, inside all that are shown */
+};
+
+struct spool_reader {
+    struct reader reader;
+    struct spool_file file;
+    struct cursor cursor;
+    struct call_decoder decoder;
+    struct nesting *threads;
+    struct thread_notes *thread_notes;
+    struct note_decoder notes;
+    bool has_arguments; /* of spans, so far */
+    bool reads_loose_events;
+    struct numbering numbering;
+    ARRAY(struct event) reopened; /* the begins of what was open at the checkpoint */
+    size_t reopened_count;
+    bool leaves_threads_open;
+    size_t threads_closed;
+    size_t awaited_step; /* within the thread being closed; SIZE_MAX when done */
+    double ns_per_tick;
+    uint64_t latest_ticks;
+    uint64_t spans_dropped;
+};
+
+#endif

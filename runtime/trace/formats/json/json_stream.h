@@ -1,0 +1,90 @@
+/* One rank's Chrome JSON: its text fragments, which are prepared once per site, thread and
+ * communicator, and the events that name its processes and threads. */
+#ifndef RANKWEAVE_TRACE_FORMATS_JSON_JSON_STREAM_H
+#define RANKWEAVE_TRACE_FORMATS_JSON_JSON_STREAM_H
+
+#include "base/compiler.h"
+#include "trace/json_text/json_text.h"
+#include "trace/output/writer.h"
+
+/* Every event starts with this and its phase. */
+#define EVENT_OPENING ",\n{\"ph\":\""
+
+enum {
+    SHORT_IDS_SIZE = 48,
+    /* For all of an event but its site, its ids and its details. */
+    EVENT_TEXT_SIZE = 2048
+};
+
+struct fragment {
+    char *text;
+    size_t length;
+};
+
+struct site_text {
+    struct fragment head;   /* of an X event, up to and including the category */
+    struct fragment source; /* arguments; empty if the site has no location */
+};
+
+struct open_slice {
+    int64_t begin_ns;
+    uint64_t async_id;
+    uint32_t site;
+    uint32_t held_from;
+};
+
+struct track {
+    struct fragment ids; /* ,"pid":1,"tid":2,"ts": in at least SHORT_IDS_SIZE bytes */
+    bool is_async;
+    ARRAY(struct open_slice) open;
+    ARRAY(char) held; /* events that must follow a slice that is still open */
+};
+
+struct stream {
+    struct stream_setup setup;
+    struct packer *packer;
+    /* One more than the process has, for those that are not defined. */
+    struct site_text *sites;
+    struct track *tracks;
+    /* Direct-mapped, since a program may make millions of communicators. */
+    struct {
+        uint32_t comm;
+        struct fragment arguments;
+    } comms[64];
+    bool failed;
+};
+
+struct stream *json_stream_open(const struct stream_setup *setup, struct packer *packer,
+                                const char *file_opening);
+void json_stream_close(struct stream *stream);
+void json_stream_prepare_site(struct stream *stream, struct site_text *text,
+                              const struct site *site);
+/* False when memory runs out. */
+bool json_stream_prepare_track(struct stream *stream, uint32_t thread);
+const struct fragment *json_stream_comm(struct stream *stream, uint32_t index);
+
+ALWAYS_INLINE const struct site_text *json_stream_site(struct stream *stream, uint32_t site)
+{
+    const struct process *process = stream->setup.process;
+    bool defined = site < process->sites.count && process->sites.items[site].name;
+    struct site_text *text = &stream->sites[defined ? site : process->sites.count];
+
+    if (UNLIKELY(!text->head.text))
+        json_stream_prepare_site(stream, text, defined ? &process->sites.items[site] : NULL);
+    return text;
+}
+
+/* NULL when memory runs out. */
+ALWAYS_INLINE char *json_stream_room(struct stream *stream, size_t size)
+{
+    return LIKELY(size <= PACKER_ITEM_LIMIT - EVENT_TEXT_SIZE)
+               ? packer_open_item(stream->packer)
+               : packer_open_large_item(stream->packer, size + EVENT_TEXT_SIZE);
+}
+
+ALWAYS_INLINE char *put_fragment(char *at, const struct fragment *fragment)
+{
+    return (char *)memcpy(at, fragment->text, fragment->length) + fragment->length;
+}
+
+#endif

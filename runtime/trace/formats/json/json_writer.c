@@ -1,0 +1,370 @@
+/* Chrome JSON. All that repeats stands together, so that it compresses into one match. */
+#include "trace/formats/json/json_stream.h"
+#include "trace/json_text/json_details.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    HELD_LIMIT = 1 << 20,
+    VIEWABLE_SIZE = 1000000000
+};
+
+/* Every argument is written with a comma before it; the first comma becomes the brace. */
+ALWAYS_INLINE char *open_arguments(char *at)
+{
+    return PUT_LITERAL(at, ",\"args\":");
+}
+
+ALWAYS_INLINE char *close_arguments(char *first, char *at)
+{
+    if (at == first)
+        return first - (sizeof ",\"args\":" - 1);
+    *first = '{';
+    *at = '}';
+    return at + 1;
+}
+
+ALWAYS_INLINE char *put_place(char *at, const struct stream *stream, const struct track *track,
+                              int64_t time_ns)
+{
+    if (LIKELY(track->ids.length <= SHORT_IDS_SIZE))
+        memcpy(at, track->ids.text, SHORT_IDS_SIZE);
+    else
+        put_fragment(at, &track->ids);
+    return put_microseconds(at + track->ids.length,
+                            (uint64_t)MAX(time_ns - stream->setup.origin_ns, 0));
+}
+
+static char *put_envelope(char *at, const struct event *event, const struct fragment *comm)
+{
+    at = put_fragment(at, comm);
+    if (event->peer >= 0) {
+        at = event->flags & EVENT_IS_COLLECTIVE ? PUT_LITERAL(at, ",\"root\":")
+                                                : PUT_LITERAL(at, ",\"peer\":");
+        at = put_unsigned(at, (uint64_t)event->peer);
+    }
+    if (event->tag >= 0)
+        at = put_unsigned(PUT_LITERAL(at, ",\"tag\":"), (uint64_t)event->tag);
+    if (event->bytes >= 0)
+        at = put_unsigned(PUT_LITERAL(at, ",\"bytes\":"), (uint64_t)event->bytes);
+    if (event_is_numbered_collective(event))
+        at = put_unsigned(PUT_LITERAL(at, ",\"collective\":"), event->ordinal);
+    return at;
+}
+
+static char *put_remarks(char *at, const struct event *event)
+{
+    if (event->flags & EVENT_UNFINISHED)
+        at = PUT_LITERAL(at, ",\"unfinished\":true");
+    if (event->flags & EVENT_CLIPPED)
+        at = PUT_LITERAL(at, ",\"clipped\":true");
+    if (event->flags & EVENT_ESTIMATED)
+        at = PUT_LITERAL(at, ",\"estimated\":true");
+    if (event->flags & EVENT_UNCERTAIN)
+        at = PUT_LITERAL(at, ",\"uncertain_order\":true");
+    if (event->flags & EVENT_FAILED)
+        at = put_integer(PUT_LITERAL(at, ",\"error\":"), event->error);
+    return at;
+}
+
+/* NULL when memory runs out. */
+ALWAYS_INLINE char *open_event(struct stream *stream, const struct track *track,
+                               const struct site_text *site, const struct details *details)
+{
+    return json_stream_room(stream, site->head.length + site->source.length + track->ids.length +
+                                        details_json_size(details));
+}
+
+/* Moves the event that is being written, and ends at `end`, into the held text at `position`. */
+static void hold(struct stream *stream, struct track *track, const char *end, size_t position)
+{
+    const char *start = stream->packer->text + stream->packer->length;
+    size_t length = (size_t)(end - start);
+
+    if (!ARRAY_RESERVE(track->held, track->held.count + length)) {
+        stream->failed = true;
+        return;
+    }
+    char *at = track->held.items + position;
+    memmove(at + length, at, track->held.count - position);
+    memcpy(at, start, length);
+    track->held.count += length;
+}
+
+static void release_held(struct stream *stream, struct track *track, size_t from)
+{
+    size_t length = track->held.count - from;
+    char *at = json_stream_room(stream, length);
+
+    if (at)
+        packer_close_item(stream->packer, mempcpy(at, track->held.items + from, length));
+    track->held.count = from;
+}
+
+/* Of events with one time, Perfetto wants a slice before all that lies in it. But a slice is only
+ * written at its end, so those wait for it. The held events from `held_from` on wait for this one.
+ */
+ALWAYS_INLINE void close_event(struct stream *stream, struct track *track, char *at,
+                               int64_t time_ns, size_t held_from)
+{
+    *at++ = '}';
+    if (UNLIKELY(track->open.count &&
+                 track->open.items[track->open.count - 1].begin_ns == time_ns && !track->is_async &&
+                 track->held.count < HELD_LIMIT)) {
+        hold(stream, track, at, held_from);
+        return;
+    }
+    packer_close_item(stream->packer, at);
+    if (UNLIKELY(track->held.count > held_from))
+        release_held(stream, track, held_from);
+}
+
+ALWAYS_INLINE char *put_extent(char *at, const struct stream *stream, const struct track *track,
+                               int64_t begin_ns, int64_t duration_ns)
+{
+    at = put_place(at, stream, track, begin_ns);
+    return put_microseconds(PUT_LITERAL(at, ",\"dur\":"), (uint64_t)MAX(duration_ns, 0));
+}
+
+static char *put_id(char *at, uint64_t id)
+{
+    return at + sprintf(at, "\"0x%" PRIx64 "\"", id);
+}
+
+/* Writes an event that has no duration. `fields` is text for before its arguments. */
+static void write_point(struct stream *stream, struct track *track, const struct event *event,
+                        int phase, const char *fields)
+{
+    const struct site_text *site = json_stream_site(stream, event->site);
+    const struct details *details = event_details(event);
+    char *start = open_event(stream, track, site, details);
+
+    if (!start || !site->head.length)
+        return;
+    char *first = open_arguments(stpcpy(put_fragment(start, &site->head), fields)), *at = first;
+    start[sizeof EVENT_OPENING - 1] = (char)phase;
+    if (event->kind == EVENT_END || event->kind == EVENT_INSTANT)
+        at = put_remarks(put_fragment(at, &site->source), event);
+    at = close_arguments(first, put_details(at, details, false));
+    at = put_place(put_details(at, details, true), stream, track, event->time_ns);
+    close_event(stream, track, at, event->time_ns, track->held.count);
+}
+
+/* Ids are local to the process. Where there is none, the track has to tell slices apart. */
+static void write_async(struct stream *stream, struct track *track, const struct event *event,
+                        int phase, uint64_t id)
+{
+    char fields[64];
+
+    id = id ? id : UINT64_MAX - event->thread;
+    memcpy(put_id(PUT_LITERAL(fields, ",\"id2\":{\"local\":"), id), "}", sizeof "}");
+    write_point(stream, track, event, phase, fields);
+}
+
+static void begin_slice(struct stream *stream, struct track *track, const struct event *begin)
+{
+    stream->failed |=
+        !ARRAY_PUSH(track->open, (struct open_slice){begin->time_ns, begin->flow, begin->site,
+                                                     (uint32_t)track->held.count});
+    if (UNLIKELY(track->is_async))
+        write_async(stream, track, begin, 'b', begin->flow);
+}
+
+static void end_slice(struct stream *stream, struct track *track, const struct event *end)
+{
+    if (!track->open.count)
+        return;
+    struct open_slice slice = track->open.items[--track->open.count];
+    if (UNLIKELY(track->is_async)) {
+        struct event named = *end;
+
+        named.site = slice.site;
+        write_async(stream, track, &named, 'e', slice.async_id);
+        return;
+    }
+    const struct site_text *site = json_stream_site(stream, slice.site);
+    const struct details *details = event_details(end);
+    const struct fragment *comm =
+        event_has_envelope(end) ? json_stream_comm(stream, end->comm) : NULL;
+    char *at = open_event(stream, track, site, details);
+    if (UNLIKELY(!at))
+        return;
+    char *first = open_arguments(put_fragment(at, &site->head));
+
+    at = put_fragment(first, &site->source);
+    if (comm)
+        at = put_envelope(at, end, comm);
+    if (UNLIKELY(end->flags & (EVENT_UNFINISHED | EVENT_CLIPPED | EVENT_ESTIMATED |
+                               EVENT_UNCERTAIN | EVENT_FAILED)))
+        at = put_remarks(at, end);
+    at = close_arguments(first, details ? put_details(at, details, false) : at);
+    at = put_extent(details ? put_details(at, details, true) : at, stream, track, slice.begin_ns,
+                    end->time_ns - slice.begin_ns);
+    close_event(stream, track, at, slice.begin_ns, slice.held_from);
+}
+
+/* The slice is as long as the calls took, not as the run of them lasted. */
+static void write_polls(struct stream *stream, struct track *track, const struct event *polls)
+{
+    const struct site_text *site = json_stream_site(stream, polls->site);
+    char *at = open_event(stream, track, site, NULL);
+
+    if (!at)
+        return;
+    char *first = open_arguments(put_fragment(at, &site->head));
+
+    at = PUT_LITERAL(put_fragment(first, &site->source), ",\"estimated\":true,\"failed_calls\":");
+    at = put_unsigned(at, polls->calls);
+    at = put_integer(PUT_LITERAL(at, ",\"observed_ns\":"), polls->observed_ns);
+    at = close_arguments(first, put_remarks(at, polls));
+    close_event(stream, track, put_extent(at, stream, track, polls->time_ns, polls->estimated_ns),
+                polls->time_ns, track->held.count);
+}
+
+/* An arrow ends on a marker of its own. On the receiving call it would point backwards whenever
+ * that call began first. */
+static void write_marker(struct stream *stream, struct track *track, const struct event *event)
+{
+    const struct fragment *comm = json_stream_comm(stream, event->comm);
+    char *at = json_stream_room(stream, track->ids.length);
+
+    if (!at)
+        return;
+    at = event->kind == EVENT_SEND
+             ? PUT_LITERAL(at, EVENT_OPENING "X\",\"name\":\"sent\",\"cat\":\"message\",\"dur\":0")
+             : PUT_LITERAL(at,
+                           EVENT_OPENING "X\",\"name\":\"received\",\"cat\":\"message\",\"dur\":0");
+    char *first = open_arguments(at);
+    at = close_arguments(first, put_envelope(first, event, comm));
+    close_event(stream, track, put_place(at, stream, track, event->time_ns), event->time_ns,
+                track->held.count);
+}
+
+static void write_arrow(struct stream *stream, struct track *track, const struct event *event)
+{
+    char *at = json_stream_room(stream, track->ids.length);
+
+    if (!at)
+        return;
+    at = event->kind == EVENT_SEND
+             ? PUT_LITERAL(at, EVENT_OPENING "s\",\"name\":\"message\",\"cat\":\"mpi\"")
+             : PUT_LITERAL(at,
+                           EVENT_OPENING "f\",\"bp\":\"e\",\"name\":\"message\",\"cat\":\"mpi\"");
+    at = put_place(at, stream, track, event->time_ns);
+    close_event(stream, track, put_unsigned(PUT_LITERAL(at, ",\"id\":"), event->flow),
+                event->time_ns, track->held.count);
+}
+
+static void write_message(struct stream *stream, struct track *track, const struct event *event)
+{
+    bool is_send = event->kind == EVENT_SEND;
+
+    if (event->flags & EVENT_HIDDEN)
+        return;
+    /* Perfetto binds a flow to a slice at the same time only if the slice comes first. */
+    if (!is_send || event->flags & EVENT_STANDS_ALONE)
+        write_marker(stream, track, event);
+    if (is_send || event->flags & EVENT_HAS_ARROW)
+        write_arrow(stream, track, event);
+}
+
+static void write_flow(struct stream *stream, struct track *track, const struct event *event)
+{
+    char fields[80], *at = PUT_LITERAL(fields, ",\"id\":");
+
+    /* Readers hold a number in a double. */
+    at = event->flow >> 53 ? put_id(at, event->flow) : put_unsigned(at, event->flow);
+    stpcpy(at, event->tag == FLOW_END ? ",\"bp\":\"e\"" : "");
+    write_point(stream, track, event,
+                event->tag == FLOW_START  ? 's'
+                : event->tag == FLOW_STEP ? 't'
+                                          : 'f',
+                fields);
+}
+
+static void write_instant(struct stream *stream, struct track *track, const struct event *event)
+{
+    if (track->is_async)
+        write_async(stream, track, event, 'n', event->flow);
+    else
+        write_point(stream, track, event, 'i',
+                    event->tag == 'g'   ? ",\"s\":\"g\""
+                    : event->tag == 'p' ? ",\"s\":\"p\""
+                                        : ",\"s\":\"t\"");
+}
+
+static bool is_plain_character(int32_t character)
+{
+    return character > ' ' && character < 0x7f && character != '"' && character != '\\';
+}
+
+static bool write_events(struct stream *stream, const struct event *events, size_t count)
+{
+    for (const struct event *event = events; event < events + count; event++) {
+        struct track *track = &stream->tracks[event->thread];
+
+        if (UNLIKELY(!track->ids.length) && !json_stream_prepare_track(stream, event->thread))
+            return false;
+        switch (event->kind) {
+        case EVENT_BEGIN:
+            begin_slice(stream, track, event);
+            break;
+        case EVENT_END:
+            end_slice(stream, track, event);
+            break;
+        case EVENT_POLLS:
+            write_polls(stream, track, event);
+            break;
+        case EVENT_SEND:
+        case EVENT_RECEIVE:
+            write_message(stream, track, event);
+            break;
+        case EVENT_INSTANT:
+            write_instant(stream, track, event);
+            break;
+        case EVENT_COUNTER:
+            write_point(stream, track, event, 'C', "");
+            break;
+        case EVENT_FLOW:
+            write_flow(stream, track, event);
+            break;
+        case EVENT_OTHER:
+            write_point(stream, track, event, is_plain_character(event->tag) ? event->tag : '?',
+                        "");
+            break;
+        default:
+            break;
+        }
+    }
+    return !stream->failed && !stream->packer->failed;
+}
+
+static struct stream *open_object(const struct stream_setup *setup, struct packer *packer)
+{
+    return json_stream_open(setup, packer, "{\"traceEvents\":[\n");
+}
+
+static struct stream *open_array(const struct stream_setup *setup, struct packer *packer)
+{
+    return json_stream_open(setup, packer, "[");
+}
+
+const struct writer json_writer = {
+    .open = open_object,
+    .write = write_events,
+    .close = json_stream_close,
+    .viewable_size = VIEWABLE_SIZE,
+    .before_description = "\n],\n\"metadata\":{\"rankweave\":",
+    .after_description = "}\n",
+    .keeps_other_members = true,
+};
+
+const struct writer json_array_writer = {
+    .open = open_array,
+    .write = write_events,
+    .close = json_stream_close,
+    .viewable_size = VIEWABLE_SIZE,
+    .before_description = EVENT_OPENING "M\",\"name\":\"rankweave\",\"args\":",
+    .after_description = "}\n]\n",
+};

@@ -1,0 +1,169 @@
+/* Scans JSON values in a window's text. Each function takes the position of a value and returns
+ * its end, or NULL. If the text or the sink proves too short, the caller starts over with more. */
+#ifndef RANKWEAVE_TRACE_FORMATS_JSON_SCANNER_H
+#define RANKWEAVE_TRACE_FORMATS_JSON_SCANNER_H
+
+#include "base/compiler.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+enum {
+    CHUNK_SIZE = 16,
+    SINK_SLACK = 64 /* may be written past a sink's limit, between two checks */
+};
+
+struct sink {
+    char *at;
+    const char *limit;
+};
+
+struct scanner {
+    const char *end;
+    /* A quote then ends a string only if what follows makes sense. For a second attempt. */
+    bool doubts_quotes;
+
+    bool needs_room;
+    const char *failure, *failed_at;
+    const char *repair, *repaired_at; /* the first one */
+};
+
+enum string_style {
+    STRING_IS_KEY = 1 << 0,
+    STRING_IN_ARRAY = 1 << 1,
+    STRING_AS_JSON = 1 << 2 /* stays escaped */
+};
+
+enum word_kind {
+    WORD_INTEGER, /* that fits int64_t */
+    WORD_BOOL,
+    WORD_OTHER,  /* null, or another number */
+    WORD_INVALID /* such as NaN; it is repaired by taking it for a string */
+};
+
+/* A value that is no string, array or object. */
+struct word {
+    enum word_kind kind;
+    int64_t integer;
+};
+
+static inline const char *scanner_fail(struct scanner *scanner, const char *at, const char *reason)
+{
+    scanner->failure = reason;
+    scanner->failed_at = at;
+    return NULL;
+}
+
+static inline void scanner_repair(struct scanner *scanner, const char *at, const char *reason)
+{
+    if (!scanner->repair) {
+        scanner->repair = reason;
+        scanner->repaired_at = at;
+    }
+}
+
+static inline bool sink_has_room(struct scanner *scanner, const struct sink *sink, size_t size)
+{
+    if (LIKELY(sink->limit - sink->at >= (ptrdiff_t)size))
+        return true;
+    scanner->needs_room = true;
+    return false;
+}
+
+ALWAYS_INLINE bool is_json_space(char character)
+{
+    return (unsigned char)character <= ' ' &&
+           (character == ' ' || character == '\n' || character == '\r' || character == '\t');
+}
+
+ALWAYS_INLINE const char *skip_space(const char *at)
+{
+    while (is_json_space(*at))
+        at++;
+    return at;
+}
+
+/* Copies a chunk, and returns how many of its first bytes stand for themselves in a string. */
+ALWAYS_INLINE unsigned copy_plain_chunk(char *to, const char *from)
+{
+#ifdef __SSE2__
+    __m128i chunk = _mm_loadu_si128((const __m128i *)from);
+    /* Bytes above 127 are negative. */
+    __m128i special = _mm_or_si128(_mm_or_si128(_mm_cmpeq_epi8(chunk, _mm_set1_epi8('"')),
+                                                _mm_cmpeq_epi8(chunk, _mm_set1_epi8('\\'))),
+                                   _mm_cmplt_epi8(chunk, _mm_set1_epi8(' ')));
+
+    _mm_storeu_si128((__m128i *)to, chunk);
+    return (unsigned)__builtin_ctz((unsigned)_mm_movemask_epi8(special) | 1U << CHUNK_SIZE);
+#else
+    unsigned count = 0;
+
+    for (; count < CHUNK_SIZE; count++) {
+        if ((signed char)from[count] < ' ' || from[count] == '"' || from[count] == '\\')
+            break;
+        to[count] = from[count];
+    }
+    return count;
+#endif
+}
+
+/* `at` is within the string. */
+const char *scan_rest_of_string(struct scanner *scanner, const char *at, struct sink *sink,
+                                unsigned style);
+
+/* Writes valid UTF-8 with no NUL in or after it, and no quotes around it. */
+ALWAYS_INLINE const char *scan_string(struct scanner *scanner, const char *at, struct sink *sink,
+                                      unsigned style)
+{
+    char *to = sink->at;
+    unsigned count = CHUNK_SIZE;
+
+    for (at++; count == CHUNK_SIZE && to <= sink->limit; at += count, to += count)
+        count = copy_plain_chunk(to, at);
+    sink->at = to;
+    if (LIKELY(*at == '"' && to <= sink->limit &&
+               (style & STRING_IS_KEY || !scanner->doubts_quotes)))
+        return at + 1;
+    return scan_rest_of_string(scanner, at, sink, style);
+}
+
+/* Returns the position of the key's value. */
+ALWAYS_INLINE const char *scan_key(struct scanner *scanner, const char *at, struct sink *sink,
+                                   unsigned style)
+{
+    if (UNLIKELY(*at != '"'))
+        return scanner_fail(scanner, at, "a key is missing");
+    if (UNLIKELY(!(at = scan_string(scanner, at, sink, style | STRING_IS_KEY))))
+        return NULL;
+    if (UNLIKELY(*at != ':') && *(at = skip_space(at)) != ':')
+        return scanner_fail(scanner, at, "a colon is missing");
+    return skip_space(at + 1);
+}
+
+/* After a value: returns the position of the next item, or of `closing`. */
+ALWAYS_INLINE const char *scan_separator(struct scanner *scanner, const char *at, char closing)
+{
+    if (*at != ',' && *(at = skip_space(at)) != ',')
+        return *at == closing ? at : scanner_fail(scanner, at, "a comma is missing");
+    at = skip_space(at + 1);
+    if (UNLIKELY(*at == closing))
+        scanner_repair(scanner, at, "a comma with nothing after it");
+    return at;
+}
+
+const char *scan_word(struct scanner *scanner, const char *at, struct word *word);
+/* Writes any value as valid JSON with no white space. */
+const char *scan_value(struct scanner *scanner, const char *at, struct sink *sink);
+
+/* In what scan_value() wrote: the length of an item or a member, up to its comma or bracket. */
+size_t compact_item_length(const char *item);
+
+/* Whether a key and its colon stand here. */
+bool looks_like_key(const char *at);
+
+#endif

@@ -1,0 +1,55 @@
+/* A sliding window on a source's text, in UTF-8 and without a byte order mark. */
+#ifndef RANKWEAVE_TRACE_FORMATS_JSON_WINDOW_H
+#define RANKWEAVE_TRACE_FORMATS_JSON_WINDOW_H
+
+#include "trace/formats/json/source.h"
+
+#include <stdint.h>
+
+enum {
+    WINDOW_PADDING = 32,        /* NULs after the end, so that scanning needs no other bound */
+    WINDOW_LOOKAHEAD = 32 << 10 /* holds nearly every event */
+};
+
+enum text_encoding {
+    ENCODING_UNKNOWN,
+    ENCODING_UTF8,
+    ENCODING_UTF16_LITTLE,
+    ENCODING_UTF16_BIG
+};
+
+/* Starts zeroed but for the source. */
+struct text_window {
+    struct source source;
+    const char *at, *end; /* what lies before `at` may be dropped */
+    bool holds_end;       /* of the whole text */
+
+    char *text;
+    size_t capacity;
+    uint64_t dropped;
+    enum text_encoding encoding;
+    uint32_t high_surrogate;
+};
+
+/* Makes `size` bytes from `at` available, or all that are left. It moves the text. After a
+ * failure, which sets the source's error, the text seems to end. */
+void text_window_fill(struct text_window *window, size_t size);
+void text_window_close(struct text_window *window);
+
+static inline size_t text_window_size(const struct text_window *window)
+{
+    return (size_t)(window->end - window->at);
+}
+
+static inline void text_window_look_ahead(struct text_window *window)
+{
+    if (text_window_size(window) < WINDOW_LOOKAHEAD)
+        text_window_fill(window, WINDOW_LOOKAHEAD);
+}
+
+static inline uint64_t text_window_offset(const struct text_window *window, const char *at)
+{
+    return window->dropped + (uint64_t)(at - window->text);
+}
+
+#endif

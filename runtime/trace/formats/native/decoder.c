@@ -1,0 +1,142 @@
+#include "trace/formats/native/decoder.h"
+
+#include "base/compiler.h"
+
+/* Years; sums of a few such times cannot overflow. */
+#define TIME_LIMIT_NS (UINT64_C(1) << 59)
+
+struct shape {
+    struct event event;
+    uint32_t traits;
+    uint64_t previous_link;
+};
+
+static bool is_used_up(const struct decoder *decoder, enum native_column column)
+{
+    return decoder->positions[column] == decoder->columns[column].count;
+}
+
+static uint64_t take_byte(struct decoder *decoder, enum native_column column)
+{
+    decoder->is_invalid |= is_used_up(decoder, column);
+    return decoder->is_invalid ? 0 : decoder->columns[column].items[decoder->positions[column]++];
+}
+
+static uint64_t take(struct decoder *decoder, enum native_column column)
+{
+    uint64_t number = 0, byte = 128;
+
+    for (unsigned shift = 0; shift < 64 && byte >= 128; shift += 7) {
+        byte = take_byte(decoder, column);
+        number |= (byte & 127) << shift;
+    }
+    return number;
+}
+
+static uint64_t take_below(struct decoder *decoder, enum native_column column, uint64_t limit)
+{
+    uint64_t number = take(decoder, column);
+
+    decoder->is_invalid |= number >= limit;
+    return decoder->is_invalid ? 0 : number;
+}
+
+static int64_t checked_time(struct decoder *decoder, uint64_t time_ns)
+{
+    decoder->is_invalid |= time_ns + TIME_LIMIT_NS >= 2 * TIME_LIMIT_NS;
+    return decoder->is_invalid ? 0 : (int64_t)time_ns;
+}
+
+void decoder_reset(struct decoder *decoder)
+{
+    for (int column = 0; column < COLUMN_COUNT; column++)
+        decoder->columns[column].count = decoder->positions[column] = 0;
+    decoder->shapes.count = 0;
+    decoder->time_ns = 0;
+    decoder->is_invalid = false;
+}
+
+bool decoder_next_reopened(struct decoder *decoder, struct event *event)
+{
+    if (is_used_up(decoder, COLUMN_REOPENED) || decoder->is_invalid)
+        return false;
+    *event = event_at(0, 0, EVENT_BEGIN);
+    event->thread = (uint32_t)take_below(decoder, COLUMN_REOPENED, decoder->thread_count);
+    event->site = (uint32_t)take(decoder, COLUMN_REOPENED);
+    event->flags = (uint16_t)take(decoder, COLUMN_REOPENED) & EVENT_IS_MPI_TIME;
+    event->time_ns = checked_time(decoder, unzigzag(take(decoder, COLUMN_REOPENED)));
+    return !decoder->is_invalid;
+}
+
+static struct shape *take_shape(struct decoder *decoder)
+{
+    uint64_t number = take_below(decoder, COLUMN_SHAPES, decoder->shapes.count + 1);
+    struct shape shape = {.event.bytes = UNKNOWN};
+
+    if (LIKELY(number))
+        return &decoder->shapes.items[number - 1];
+    shape.event.kind = (uint16_t)take_below(decoder, COLUMN_NEW_SHAPES, EVENT_KIND_COUNT);
+    shape.traits = (uint32_t)take(decoder, COLUMN_NEW_SHAPES);
+    shape.event.flags = (uint16_t)take(decoder, COLUMN_NEW_SHAPES);
+    shape.event.thread = (uint32_t)take_below(decoder, COLUMN_NEW_SHAPES, decoder->thread_count);
+    shape.event.site = (uint32_t)take(decoder, COLUMN_NEW_SHAPES);
+    shape.event.comm = (uint32_t)take(decoder, COLUMN_NEW_SHAPES);
+    shape.event.peer = (int32_t)(take_below(decoder, COLUMN_NEW_SHAPES, RANK_LIMIT + 1) - 1);
+    shape.event.tag = (int32_t)(take(decoder, COLUMN_NEW_SHAPES) - 1);
+    decoder->is_invalid |= shape.event.flags & EVENT_HAS_DETAILS && shape.event.kind >= EVENT_SEND;
+    decoder->out_of_memory |= !ARRAY_PUSH(decoder->shapes, shape);
+    return decoder->out_of_memory ? NULL : &decoder->shapes.items[decoder->shapes.count - 1];
+}
+
+static const struct details *take_details(struct decoder *decoder)
+{
+    const byte_list *column = &decoder->columns[COLUMN_DETAILS];
+    size_t *position = &decoder->positions[COLUMN_DETAILS], left = column->count - *position;
+    const struct details *details =
+        left >= sizeof *details ? (const struct details *)(column->items + *position) : NULL;
+
+    decoder->is_invalid |= !details || details_span(details) > left ||
+                           !details_are_valid(details->bytes, details->size);
+    if (!decoder->is_invalid)
+        *position += details_span(details);
+    return details;
+}
+
+bool decoder_next(struct decoder *decoder, struct event *event)
+{
+    struct shape *shape =
+        is_used_up(decoder, COLUMN_SHAPES) || decoder->is_invalid ? NULL : take_shape(decoder);
+
+    if (!shape)
+        return false;
+    *event = shape->event;
+    if (shape->traits & TRAIT_FOLLOWS_CLOSELY) {
+        decoder->time_ns += NATIVE_CLOSE_NS;
+    } else {
+        enum native_column low = event->kind == EVENT_BEGIN ? COLUMN_BEGIN_LOW : COLUMN_OTHER_LOW;
+        uint64_t low_byte = take_byte(decoder, low);
+        decoder->time_ns += unzigzag(take(decoder, low + 1) << 8 | low_byte);
+    }
+    event->time_ns = checked_time(decoder, decoder->time_ns);
+    if (shape->traits & TRAIT_HAS_BYTES)
+        event->bytes = (int64_t)take(decoder, COLUMN_BYTES);
+    if (shape->traits & TRAIT_HAS_LINK)
+        event->flow = shape->previous_link += unzigzag(take(decoder, COLUMN_LINKS));
+    if (event->kind == EVENT_RECEIVE && event->flags & EVENT_HAS_ARROW)
+        event->sent_ns =
+            event->time_ns - (int64_t)take_below(decoder, COLUMN_DURATIONS, TIME_LIMIT_NS);
+    if (event->kind == EVENT_POLLS) {
+        event->estimated_ns = (int64_t)take_below(decoder, COLUMN_DURATIONS, TIME_LIMIT_NS);
+        event->observed_ns = (int64_t)take_below(decoder, COLUMN_DURATIONS, TIME_LIMIT_NS);
+    }
+    if (event->flags & EVENT_HAS_DETAILS)
+        event->details = take_details(decoder);
+    return !decoder->is_invalid;
+}
+
+void decoder_free(struct decoder *decoder)
+{
+    for (int column = 0; column < COLUMN_COUNT; column++)
+        ARRAY_FREE(decoder->columns[column]);
+    ARRAY_FREE(decoder->shapes);
+}

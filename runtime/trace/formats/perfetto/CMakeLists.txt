@@ -1,0 +1,5 @@
+rankweave_folder(perfetto
+    SOURCES annotation_reader.c annotation_writer.c encoder.c event_reader.c flow_reader.c frame.c
+        packet_reader.c packet_source.c perfetto_reader.c perfetto_writer.c protobuf.c sequences.c
+        track_reader.c track_writer.c
+    USES rankweave_json)

@@ -1,0 +1,131 @@
+/* The field numbers and values of Perfetto's messages that we use, named MESSAGE_FIELD. */
+#ifndef RANKWEAVE_TRACE_FORMATS_PERFETTO_SCHEMA_H
+#define RANKWEAVE_TRACE_FORMATS_PERFETTO_SCHEMA_H
+
+enum {
+    TRACE_PACKET = 1,
+
+    PACKET_CLOCK_SNAPSHOT = 6,
+    PACKET_TIMESTAMP = 8,
+    PACKET_SEQUENCE = 10,
+    PACKET_TRACK_EVENT = 11,
+    PACKET_INTERNED = 12,
+    PACKET_FLAGS = 13,
+    PACKET_STATE_CLEARED = 41,
+    PACKET_PREVIOUS_DROPPED = 42,
+    PACKET_COMPRESSED = 50,
+    PACKET_CLOCK = 58,
+    PACKET_DEFAULTS = 59,
+    PACKET_TRACK = 60,
+
+    /* Ours. They are fields of the packet, since Perfetto reports unknown ones in a TrackEvent, and
+     * lie above the range that it hands out for extensions. */
+    PACKET_OWN_VERSION = 2030,
+    PACKET_OWN_EVENT = 2031, /* a TrackEvent that Perfetto is not to see */
+    PACKET_OWN_PHASE = 2032,
+    PACKET_OWN_FIELD = 2033, /* a DebugAnnotation */
+    PACKET_OWN_SYSTEM_TID = 2034,
+    PACKET_OWN_IS_TRACK = 2035,
+    PACKET_OWN_PID_TEXT = 2036,
+    PACKET_OWN_DESCRIPTION = 2037,
+    PACKET_OWN_STRETCH = 2038, /* counts those of its sequence from 1 */
+
+    DEFAULTS_TRACK_EVENT = 11,
+    DEFAULTS_CLOCK = 58,
+
+    SNAPSHOT_CLOCK = 1,
+    SNAPSHOT_PRIMARY_CLOCK = 2,
+    READING_CLOCK = 1,
+    READING_TIMESTAMP = 2,
+    READING_IS_INCREMENTAL = 3,
+    READING_UNIT_NS = 4,
+
+    INTERNED_CATEGORY = 1,
+    INTERNED_NAME = 2,
+    INTERNED_KEY = 3,
+    INTERNED_STRING = 29,
+    ENTRY_IID = 1,
+    ENTRY_TEXT = 2,
+
+    TRACK_UUID = 1,
+    TRACK_NAME = 2,
+    TRACK_PROCESS = 3,
+    TRACK_OF_THREAD = 4,
+    TRACK_PARENT = 5,
+    TRACK_COUNTER = 8,
+    TRACK_STATIC_NAME = 10,
+    TRACK_ORDER_RANK = 12,
+    TRACK_PROCESS_ORDERING = 19,
+    TRACK_THREAD_ORDERING = 20,
+    PROCESS_PID = 1,
+    PROCESS_NAME = 6,
+    PROCESS_LABELS = 8,
+    THREAD_PID = 1,
+    THREAD_TID = 2,
+    THREAD_NAME = 5,
+    COUNTER_MULTIPLIER = 4,
+    COUNTER_IS_INCREMENTAL = 5,
+
+    TRACK_EVENT_CATEGORY_IID = 3,
+    TRACK_EVENT_ANNOTATION = 4,
+    TRACK_EVENT_LEGACY = 6,
+    TRACK_EVENT_TYPE = 9,
+    TRACK_EVENT_NAME_IID = 10,
+    TRACK_EVENT_TRACK = 11, /* also in its defaults */
+    TRACK_EVENT_CATEGORY = 22,
+    TRACK_EVENT_NAME = 23,
+    TRACK_EVENT_INTEGER = 30,
+    TRACK_EVENT_OLD_FLOW = 36,
+    TRACK_EVENT_OLD_ENDING_FLOW = 42,
+    TRACK_EVENT_REAL = 44,
+    TRACK_EVENT_FLOW = 47,
+    TRACK_EVENT_ENDING_FLOW = 48,
+
+    LEGACY_PHASE = 2,
+    LEGACY_DURATION_US = 3,
+    LEGACY_ID = 6,
+    LEGACY_BIND_ID = 8,
+    LEGACY_LOCAL_ID = 10,
+    LEGACY_GLOBAL_ID = 11,
+    LEGACY_BINDS_TO_ENCLOSING = 12,
+    LEGACY_FLOW_DIRECTION = 13,
+    LEGACY_SCOPE = 14,
+
+    ANNOTATION_KEY_IID = 1,
+    ANNOTATION_BOOL = 2,
+    ANNOTATION_UNSIGNED = 3,
+    ANNOTATION_INTEGER = 4,
+    ANNOTATION_REAL = 5,
+    ANNOTATION_STRING = 6,
+    ANNOTATION_POINTER = 7,
+    ANNOTATION_JSON = 9,
+    ANNOTATION_KEY = 10,
+    ANNOTATION_MEMBER = 11,
+    ANNOTATION_ITEM = 12,
+    ANNOTATION_STRING_IID = 17
+};
+
+enum {
+    OWN_VERSION = 1,
+    ORDERING_EXPLICIT = 1,
+
+    FLAG_STATE_CLEARED = 1,
+    FLAG_NEEDS_STATE = 2,
+
+    WALL_CLOCK = 1,
+    BOOT_CLOCK = 6,      /* the trace's own, unless a snapshot names another */
+    SEQUENCE_CLOCK = 64, /* this and the next 63 belong to one sequence */
+
+    TYPE_BEGIN = 1,
+    TYPE_END = 2,
+    TYPE_INSTANT = 3,
+    TYPE_COUNTER = 4,
+
+    SCOPE_GLOBAL = 1,
+    SCOPE_PROCESS = 2,
+
+    DIRECTION_IN = 1,
+    DIRECTION_OUT = 2
+};
+
+#endif

@@ -1,0 +1,203 @@
+/* Turns track descriptors into the "M" events that name processes and threads. */
+#include "trace/formats/perfetto/decoder.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    ANCESTOR_LIMIT = 64 /* parents may form a circle */
+};
+
+static struct known_track *look_up(const struct decoder *decoder, const struct map *map,
+                                   uint64_t key)
+{
+    const uint64_t *number = map_find(map, key);
+
+    return number && *number ? &decoder->tracks.items[*number - 1] : NULL;
+}
+
+struct known_track *track_of(struct decoder *decoder, uint64_t uuid)
+{
+    uint64_t *number = map_insert(&decoder->track_of_uuid, uuid);
+
+    if (number && !*number && ARRAY_PUSH(decoder->tracks, (struct known_track){.uuid = uuid}))
+        *number = decoder->tracks.count;
+    return decoder_check(decoder, number && *number) ? &decoder->tracks.items[*number - 1] : NULL;
+}
+
+static struct import_id pid_of(const struct decoder *decoder, const struct known_track *track)
+{
+    for (int i = 0; track && !track->is_process && !track->is_thread; i++)
+        track = track->parent && i < ANCESTOR_LIMIT
+                    ? look_up(decoder, &decoder->track_of_uuid, track->parent)
+                    : NULL;
+    if (!track)
+        return (struct import_id){0};
+    const struct known_track *process =
+        look_up(decoder, &decoder->process_of_pid, (uint64_t)track->pid);
+
+    return process && process->pid_text ? (struct import_id){0, process->pid_text}
+                                        : (struct import_id){track->pid, NULL};
+}
+
+/* Hands the details on with `first` before `second`, which may be NULL. */
+static void emit_metadata(struct decoder *decoder, struct import_event event, const char *name,
+                          const struct detail *first, const struct detail *second)
+{
+    decoder->details.count = 0;
+    if (!details_add(&decoder->details, first) ||
+        (second && !details_add(&decoder->details, second)))
+        return;
+    decoder_emit(decoder, &(struct import_event){.phase = 'M',
+                                                 .name = name,
+                                                 .pid = event.pid,
+                                                 .tid = event.tid,
+                                                 .details = details_in(&decoder->details)});
+}
+
+static struct detail string_detail(const char *key, const char *text)
+{
+    return (struct detail){key, DETAIL_STRING, .text = text, .length = strlen(text)};
+}
+
+static const struct detail is_track = {"track", DETAIL_BOOL, .integer = true};
+
+void place_on_track(struct decoder *decoder, struct known_track *track, struct import_event *event)
+{
+    event->pid = pid_of(decoder, track);
+    event->tid = (struct import_id){track->is_thread ? track->tid : track->pid, NULL};
+    if (track->is_thread || track->is_counter || (track->is_process && decoder->sequence->stretch))
+        return;
+    /* JSON has only threads, so any other track of slices becomes one. */
+    snprintf(decoder->tid_text, sizeof decoder->tid_text, "track %" PRIx64, track->uuid);
+    event->tid = (struct import_id){0, decoder->tid_text};
+    if (!track->is_named) {
+        struct detail name = string_detail("name", track->name ? track->name : "track");
+
+        emit_metadata(decoder, *event, "thread_name", &name, &is_track);
+    }
+    track->is_named = true;
+}
+
+static void replace_text(struct decoder *decoder, char **text, struct bytes bytes)
+{
+    if (!bytes.at)
+        return;
+    free(*text);
+    decoder_check(decoder, (*text = strdup(set_text(decoder, &decoder->value, bytes))));
+}
+
+static void emit_sort_index(struct decoder *decoder, struct import_event place, const char *name,
+                            struct bytes descriptor)
+{
+    struct field rank = find_field(descriptor, TRACK_ORDER_RANK);
+
+    if (rank.number)
+        emit_metadata(
+            decoder, place, name,
+            &(struct detail){"sort_index", DETAIL_INTEGER, .integer = (int64_t)rank.value}, NULL);
+}
+
+static void read_process(struct decoder *decoder, struct known_track *track, struct bytes packet,
+                         struct bytes descriptor)
+{
+    struct bytes process = find_field(descriptor, TRACK_PROCESS).content;
+    struct field name = find_field(process, PROCESS_NAME);
+    struct detail detail;
+
+    track->pid = (int32_t)find_field(process, PROCESS_PID).value;
+    replace_text(decoder, &track->pid_text, find_field(packet, PACKET_OWN_PID_TEXT).content);
+    uint64_t *number = map_insert(&decoder->process_of_pid, (uint64_t)track->pid);
+    if (decoder_check(decoder, number))
+        *number = (uint64_t)(track - decoder->tracks.items) + 1;
+
+    struct import_event place = {.pid = pid_of(decoder, track)};
+    if (name.number) {
+        detail = string_detail("name", set_text(decoder, &decoder->value, name.content));
+        emit_metadata(decoder, place, "process_name", &detail, NULL);
+    }
+    detail.text = NULL;
+    decoder->value.count = 0;
+    for (struct field label; take_field(&process, &label);) {
+        if (label.number != PROCESS_LABELS)
+            continue;
+        if (detail.text)
+            append_text(decoder, &decoder->value, (struct bytes){(const unsigned char *)",", 1});
+        detail = string_detail("labels", append_text(decoder, &decoder->value, label.content));
+    }
+    if (detail.text)
+        emit_metadata(decoder, place, "process_labels", &detail, NULL);
+    emit_sort_index(decoder, place, "process_sort_index", descriptor);
+}
+
+static void read_thread(struct decoder *decoder, struct known_track *track, struct bytes packet,
+                        struct bytes descriptor)
+{
+    struct bytes thread = find_field(descriptor, TRACK_OF_THREAD).content;
+    struct field system_tid = find_field(packet, PACKET_OWN_SYSTEM_TID);
+    struct import_event place = {0};
+
+    track->pid = (int32_t)find_field(thread, THREAD_PID).value;
+    track->tid = (int64_t)find_field(thread, THREAD_TID).value;
+    replace_text(decoder, &track->name, find_field(thread, THREAD_NAME).content);
+    place_on_track(decoder, track, &place);
+    if (track->name) {
+        struct detail name = string_detail("name", track->name);
+        struct detail id = {"system_tid", DETAIL_INTEGER, .integer = (int64_t)system_tid.value};
+
+        emit_metadata(decoder, place, "thread_name", &name,
+                      system_tid.number                               ? &id
+                      : find_field(packet, PACKET_OWN_IS_TRACK).value ? &is_track
+                                                                      : NULL);
+    }
+    emit_sort_index(decoder, place, "thread_sort_index", descriptor);
+}
+
+void read_track(struct decoder *decoder, struct bytes packet, struct bytes descriptor)
+{
+    struct field counter = find_field(descriptor, TRACK_COUNTER);
+
+    /* Our counters are read from their own events. */
+    if (counter.number && decoder->sequence->stretch)
+        return;
+    struct known_track *track = track_of(decoder, find_field(descriptor, TRACK_UUID).value);
+    uint64_t hash = hash_of_bytes(0, descriptor.at, descriptor.size);
+
+    if (!track || track->descriptor_hash == hash)
+        return;
+    track->descriptor_hash = hash;
+    track->parent = find_field(descriptor, TRACK_PARENT).value;
+    replace_text(decoder, &track->name, find_field(descriptor, TRACK_STATIC_NAME).content);
+    replace_text(decoder, &track->name, find_field(descriptor, TRACK_NAME).content);
+    track->is_thread = find_field(descriptor, TRACK_OF_THREAD).number;
+    track->is_process = !track->is_thread && find_field(descriptor, TRACK_PROCESS).number;
+    track->is_counter = counter.number;
+    track->is_incremental = find_field(counter.content, COUNTER_IS_INCREMENTAL).value;
+    track->multiplier = (int64_t)find_field(counter.content, COUNTER_MULTIPLIER).value;
+    if (track->is_thread)
+        read_thread(decoder, track, packet, descriptor);
+    else if (track->is_process)
+        read_process(decoder, track, packet, descriptor);
+}
+
+void end_open_slices(struct decoder *decoder, uint64_t sequence)
+{
+    for (size_t i = 0; i < decoder->sequence->entered_tracks.count; i++) {
+        struct known_track *track =
+            &decoder->tracks.items[decoder->sequence->entered_tracks.items[i]];
+
+        track->is_listed &= track->sequence != sequence;
+        for (; track->sequence == sequence && track->depth; track->depth--) {
+            struct import_event end = {.phase = 'E', .time_ns = track->latest_ns};
+
+            place_on_track(decoder, track, &end);
+            decoder->details.count = 0;
+            decoder_check(
+                decoder, details_add(&decoder->details,
+                                     &(struct detail){"unfinished", DETAIL_BOOL, .integer = true}));
+            end.details = details_in(&decoder->details);
+            decoder_emit(decoder, &end);
+        }
+    }
+    decoder->sequence->entered_tracks.count = 0;
+}

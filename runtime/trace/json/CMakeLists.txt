@@ -1,8 +1,0 @@
-foreach(name IN ITEMS event_parser json_reader recovery scanner source source_keys strings window)
-    target_sources(rankweave_trace PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}/${name}.c")
-endforeach()
-if(RANKWEAVE_WITH_ISAL AND ISAL_INCLUDE_DIR AND ISAL_LIBRARY)
-    target_sources(rankweave_trace PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}/inflate_isal.c")
-else()
-    target_sources(rankweave_trace PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}/inflate_zlib.c")
-endif()

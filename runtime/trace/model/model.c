@@ -1,0 +1,159 @@
+#include "trace/model/model.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+void process_free(struct process *process)
+{
+    for (size_t i = 0; i < process->sites.count; i++)
+        free(process->sites.items[i].name);
+    for (size_t i = 0; i < process->groups.count; i++)
+        ARRAY_FREE(process->groups.items[i].runs);
+    for (size_t i = 0; i < process->comms.count; i++)
+        free(process->comms.items[i].name);
+    for (size_t i = 0; i < process->subprocesses.count; i++)
+        free(process->subprocesses.items[i].name);
+    for (size_t i = 0; i < process->sync_points.count; i++)
+        free(process->sync_points.items[i].name);
+    free(process->clock_description);
+    ARRAY_FREE(process->facts);
+    ARRAY_FREE(process->metadata);
+    ARRAY_FREE(process->subprocesses);
+    ARRAY_FREE(process->sync_points);
+    ARRAY_FREE(process->markers);
+    ARRAY_FREE(process->sites);
+    ARRAY_FREE(process->threads);
+    ARRAY_FREE(process->groups);
+    ARRAY_FREE(process->comms);
+}
+
+/* Copies the texts into one allocation, which it returns, and points them at their copies. */
+static char *join_texts(const char **texts, size_t count)
+{
+    size_t size = 0;
+
+    for (size_t i = 0; i < count; i++)
+        size += strlen(texts[i] ? texts[i] : "") + 1;
+    char *joined = malloc(size), *at = joined;
+    for (size_t i = 0; joined && i < count; i++) {
+        const char *text = texts[i] ? texts[i] : "";
+
+        texts[i] = at;
+        at = stpcpy(at, text) + 1;
+    }
+    return joined;
+}
+
+bool process_set_site(struct process *process, uint32_t site, const char *const texts[4],
+                      uint32_t line)
+{
+    const char *copies[] = {texts[0], texts[1], texts[2], texts[3]};
+    char *name = ARRAY_EXTEND(process->sites, (size_t)site + 1) ? join_texts(copies, 4) : NULL;
+
+    if (!name)
+        return false;
+    free(process->sites.items[site].name);
+    process->sites.items[site] = (struct site){name, copies[1], copies[2], copies[3], line};
+    return true;
+}
+
+bool process_add_subprocess(struct process *process, struct subprocess subprocess)
+{
+    const char *copies[] = {subprocess.name, subprocess.labels, subprocess.pid_text};
+
+    if (!ARRAY_RESERVE(process->subprocesses, process->subprocesses.count + 1))
+        return false;
+    subprocess.name = join_texts(copies, 3);
+    subprocess.labels = copies[1];
+    subprocess.pid_text = copies[2];
+    if (subprocess.name)
+        process->subprocesses.items[process->subprocesses.count++] = subprocess;
+    return subprocess.name;
+}
+
+bool process_add_sync_point(struct process *process, struct sync_point_block at, const char *name)
+{
+    struct sync_point point = {at, strdup(name)};
+
+    if (point.name && ARRAY_PUSH(process->sync_points, point))
+        return true;
+    free(point.name);
+    return false;
+}
+
+void process_note_damage(struct process *process, uint64_t offset)
+{
+    if (!process->damaged_blocks++)
+        process->first_damage_offset = offset;
+}
+
+int64_t process_local_ns(const struct process *process, uint64_t ticks)
+{
+    return calibrated_ns(&process->calibration, calibration_ns_per_tick(&process->calibration),
+                         ticks);
+}
+
+const struct comm *process_comm(const struct process *process, uint32_t comm)
+{
+    return comm < process->comms.count && process->comms.items[comm].id
+               ? &process->comms.items[comm]
+               : NULL;
+}
+
+const struct group *process_group(const struct process *process, uint32_t group)
+{
+    return group < process->groups.count && process->groups.items[group].size
+               ? &process->groups.items[group]
+               : NULL;
+}
+
+int32_t process_world_rank(const struct process *process, uint32_t comm, int32_t rank)
+{
+    const struct comm *known = process_comm(process, comm);
+
+    if (known && known->id == COMM_ID_WORLD && rank >= 0 && rank < process->world_size &&
+        rank < RANK_LIMIT)
+        return rank;
+    const struct group *group =
+        known ? process_group(process, known->remote_group ? known->remote_group : known->group)
+              : NULL;
+
+    if (!group || rank < 0 || rank >= group->size)
+        return UNKNOWN;
+    size_t low = 0, high = group->runs.count;
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        if (group->runs.items[middle].start <= rank)
+            low = middle;
+        else
+            high = middle;
+    }
+    const struct group_run *run = &group->runs.items[low];
+    int64_t world_rank = run->ranks.first + (int64_t)run->ranks.stride * (rank - run->start);
+    return world_rank >= 0 && world_rank < RANK_LIMIT ? (int32_t)world_rank : UNKNOWN;
+}
+
+const char *site_name(const struct site *site)
+{
+    return site && site->name && *site->name ? site->name : UNNAMED_SITE;
+}
+
+const char *site_category(const struct site *site)
+{
+    return site && site->name ? site->category : "span";
+}
+
+bool site_times_our_own_work(const struct process *process, uint32_t site)
+{
+    return site < process->sites.count &&
+           strcmp(site_category(&process->sites.items[site]), OWN_CATEGORY) == 0;
+}
+
+void comm_id_text(uint64_t id, char text[COMM_ID_TEXT_SIZE])
+{
+    if (id == COMM_ID_WORLD || id == COMM_ID_SELF)
+        snprintf(text, COMM_ID_TEXT_SIZE, "%s", id == COMM_ID_WORLD ? "world" : "self");
+    else
+        snprintf(text, COMM_ID_TEXT_SIZE, "%013" PRIx64, id);
+}

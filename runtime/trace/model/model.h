@@ -1,0 +1,292 @@
+/* The event model. Readers produce it, and everything else sees nothing but it. */
+#ifndef RANKWEAVE_TRACE_MODEL_MODEL_H
+#define RANKWEAVE_TRACE_MODEL_MODEL_H
+
+#include "base/array.h"
+#include "base/details.h"
+#include "spool/format/spool_format.h"
+
+enum event_kind {
+    EVENT_BEGIN,
+    EVENT_END,
+    EVENT_POLLS, /* a run of failed polls, complete in itself */
+    /* What a thread still waits for when the recording ends. A peer of UNKNOWN is any. */
+    EVENT_AWAIT_SEND,
+    EVENT_AWAIT_RECEIVE,
+    EVENT_AWAIT_COLLECTIVE,
+    EVENT_INSTANT, /* `tag` is its scope: 't', 'p' or 'g' */
+    EVENT_COUNTER, /* its details are the series' values */
+    EVENT_FLOW,    /* an arrow that is no message: `tag` is its part; site and `flow` name it */
+    EVENT_OTHER,   /* an imported event that we only pass on; `tag` is its phase */
+    EVENT_LOOSE,   /* only from a spool, which assembly/whole.h then makes whole; `tag` is its phase */
+    EVENT_SEND,    /* this and the rest lie within a call */
+    EVENT_RECEIVE,
+    EVENT_BARRIER_ENTER,
+    EVENT_BARRIER_EXIT,
+    EVENT_KIND_COUNT
+};
+
+enum event_flags {
+    EVENT_IS_MPI_TIME = 1 << 0,   /* begin, end: a call other than init and finalize */
+    EVENT_UNFINISHED = 1 << 1,    /* end: made up, because the recording ends first */
+    EVENT_FAILED = 1 << 2,        /* end: `error` holds MPI's code */
+    EVENT_IS_COLLECTIVE = 1 << 3, /* end: `peer` is the root; unless it failed, `ordinal` is set */
+    EVENT_UNCERTAIN = 1 << 4,     /* end: its place in the order of its channel is not certain */
+    EVENT_HIDDEN = 1 << 5,        /* send, receive: only keeps the order of messages */
+    EVENT_STANDS_ALONE = 1 << 6,  /* send: one of possibly many that its call starts */
+    EVENT_PARTITIONED = 1 << 7,   /* send, receive: matches only its like */
+    EVENT_UNSEEN = 1 << 8,     /* receive: freed while open, so its message may come much later */
+    EVENT_HAS_ARROW = 1 << 9,  /* receive: `flow` names its send */
+    EVENT_ESTIMATED = 1 << 10, /* end: its begin is a guess; await: NCCL has only enqueued it */
+    EVENT_NUMBERED = 1 << 11,  /* send, receive, until matched: `number` is set */
+    EVENT_CLIPPED = 1 << 12,   /* end: the slice reaches out of the time range that was asked for */
+    EVENT_HAS_DETAILS = 1 << 13, /* end, and instant to loose: `details` is set */
+    /* barrier: on GPUs, so no member ends long after another. An exit has its length in
+     * `estimated_ns`. */
+    EVENT_ENDS_TOGETHER = 1 << 14
+};
+
+/* Each binds to the slice that is open on its thread, except the last: to the next one. */
+enum flow_part {
+    FLOW_START = 's',
+    FLOW_STEP = 't',
+    FLOW_END = 'f',
+    FLOW_END_AT_NEXT = 'n'
+};
+
+enum {
+    UNKNOWN = -1,
+    RANK_LIMIT = 1 << 22,
+    /* In a trace, no two events of a thread share a time, since viewers disagree on how ties nest.
+     * The gap is 2 ns because older Perfetto may read a duration 1 ns short. */
+    STEP_NS = 2
+};
+
+/* Begins and ends nest properly on each thread. A slice's arguments come with its end. On an async
+ * track, begins, ends and instants have their id in `flow`. */
+struct event {
+    int64_t time_ns;
+    union {
+        struct {
+            int64_t bytes; /* or UNKNOWN, as are peer and tag */
+            int32_t peer;  /* a world rank */
+            int32_t tag;
+        };
+        struct {
+            int64_t estimated_ns;
+            int64_t observed_ns;
+        };
+    };
+    union {
+        uint64_t flow;
+        uint64_t
+            overtaken; /* receive, until matched: earlier-posted ones still open on its channel */
+        uint64_t ordinal; /* barrier: counts the communicator's collectives */
+        uint64_t
+            number; /* the place of a message in its channel, counted from the start of the run */
+        uint64_t calls;
+        int64_t error;
+    };
+    union {
+        int64_t sent_ns;               /* receive with an arrow */
+        const struct details *details; /* valid until the reader is used again */
+    };
+    uint32_t thread;
+    uint32_t site;
+    uint32_t comm; /* 0 for none */
+    uint16_t kind;
+    uint16_t flags;
+};
+
+static inline struct event event_at(int64_t time_ns, uint32_t thread, enum event_kind kind)
+{
+    return (struct event){.time_ns = time_ns,
+                          .bytes = UNKNOWN,
+                          .peer = UNKNOWN,
+                          .tag = UNKNOWN,
+                          .thread = thread,
+                          .kind = (uint16_t)kind};
+}
+
+static inline bool event_is_numbered_collective(const struct event *end)
+{
+    return end->comm && (end->flags & (EVENT_IS_COLLECTIVE | EVENT_FAILED)) == EVENT_IS_COLLECTIVE;
+}
+
+/* Of an end: whether its communicator, peer, tag and size are among the slice's arguments. */
+static inline bool event_has_envelope(const struct event *end)
+{
+    return end->comm || end->flags & EVENT_IS_MPI_TIME;
+}
+
+static inline const struct details *event_details(const struct event *event)
+{
+    return event->flags & EVENT_HAS_DETAILS ? event->details : NULL;
+}
+
+static inline void event_set_details(struct event *event, const struct details *details)
+{
+    event->details = details;
+    event->flags |= details ? EVENT_HAS_DETAILS : 0;
+}
+
+struct site {
+    char *name; /* NULL if the definition is lost; owns the other texts */
+    const char *category;
+    const char *function;
+    const char *file;
+    uint32_t line;
+};
+
+/* A line on which slices nest: a real thread, or a track that stands for something else. */
+struct thread {
+    int32_t system_id;
+    enum track_kind kind;
+    uint32_t subprocess; /* from 1; 0 is the rank's own process */
+    int32_t sort_index;  /* 0 if it has none */
+    char name[THREAD_NAME_SIZE];
+};
+
+#define EMPTY_PID_TEXT "\"\"" /* stands for an imported pid that is the empty string */
+
+/* A further process of a rank: a child, or a pid of an imported trace. */
+struct subprocess {
+    int64_t system_id;
+    char *name; /* owns the other texts */
+    const char *labels;
+    const char *pid_text; /* "" unless an imported pid was a string */
+    int32_t sort_index;   /* as imported, or UNKNOWN */
+};
+
+/* Something that two processes both saw. If it has a `reading_ns`, `name` is an outside clock that
+ * read so at `time_ns`. If not, it is a sync id: one side noted it at `time_ns`, and the other
+ * asked for that between its `issued_ns` and its `time_ns`. */
+struct sync_point {
+    struct sync_point_block at;
+    char *name;
+};
+
+struct group_run {
+    struct rank_run ranks;
+    int32_t start; /* the group rank of its first member */
+};
+
+struct group {
+    ARRAY(struct group_run) runs;
+    int32_t size;
+    bool lacks_members; /* NCCL's, until nccl/members.h has found them */
+};
+
+struct comm {
+    uint64_t id; /* 0 if the definition is lost */
+    uint32_t group;
+    uint32_t remote_group;
+    int32_t own_rank;
+    char *name; /* or NULL */
+};
+
+enum {
+    PROCESS_TEXT_SIZE = 256,
+    COMM_ID_TEXT_SIZE = 20
+};
+
+/* What is known of a rank once it has been through the pipeline. */
+struct rank_outcome {
+    int64_t unix_time_ns;   /* of time 0 */
+    int64_t clock_error_ns; /* or UNKNOWN */
+    int64_t has_several_clocks;
+    int64_t coordinates[5];
+    int64_t dropped, damaged_blocks, unmatched, unordered, moved, largest_move_ns;
+    int64_t unnamed, uncertain; /* events without a name; calls with EVENT_UNCERTAIN */
+    /* When its spool took no more, or 0; and for how long the job went on after that. */
+    int64_t stopped_ns, unrecorded_ns;
+    int64_t has_wrapped;
+};
+
+struct process {
+    int32_t rank; /* UNKNOWN without a launcher */
+    int32_t world_size;
+    int64_t system_id;
+    char host[PROCESS_TEXT_SIZE];
+    char program[PROCESS_TEXT_SIZE];
+    char run[PROCESS_TEXT_SIZE];
+    char id[PROCESS_TEXT_SIZE];
+    char layout[1024];
+    char name[PROCESS_TEXT_SIZE]; /* given by the program, or "" */
+    char family[64]; /* shared with the processes that it started, or that started it */
+    bool leads_family;
+    int32_t given_coordinates[5]; /* set by the program: 1 more than the coordinate, or 0 */
+    details_buffer facts;         /* command_line, system, affinity and the like */
+    details_buffer metadata;      /* set by the program */
+    bool finished;
+    bool exited; /* without MPI_Finalize */
+    bool is_alive;
+    int64_t copied_wall_ns; /* if only a copy of its rings was read: when that was made */
+
+    /* Set if the events come from a trace: aligned, matched, and with time 0 at its start. */
+    bool is_final;
+    struct rank_outcome outcome;
+    int64_t end_ns;
+    char *clock_description; /* JSON, or NULL */
+
+    char clock_name[16];
+    uint64_t clock_id;
+    int32_t clock_owner; /* the lowest rank that reads the same clock */
+    struct calibration calibration;
+    struct calibration newest_calibration; /* its own, with the freshest wall-clock time */
+    ARRAY(struct marker) markers;
+    uint64_t first_ticks; /* both 0 if there are no events */
+    uint64_t last_ticks;
+    uint64_t stop_ticks; /* when a thread first found its spool full, or 0 */
+    bool has_loose_events;
+    bool overwrites_events;
+    bool has_wrapped; /* a flight recorder has overwritten all before first_ticks */
+
+    /* These may be set before reading, or rewinding. */
+    uint64_t until_ticks;     /* events from this on are left out; 0 for no limit */
+    int64_t open_until_ns;    /* what never ends lasts at least until this local time; 0 if not */
+    bool numbers_messages;    /* needed on all ranks once any has wrapped */
+    int64_t messages_from_ns; /* with that: earlier messages are left out; local time */
+
+    ARRAY(struct site) sites;
+    ARRAY(struct thread) threads;
+    ARRAY(struct subprocess) subprocesses;
+    ARRAY(struct sync_point) sync_points;
+    ARRAY(struct group) groups;
+    ARRAY(struct comm) comms;
+
+    uint64_t dropped;
+    uint64_t unlinked_messages; /* left out, because their place in the order is lost */
+    uint64_t damaged_blocks;
+    uint64_t first_damage_offset;
+    bool is_cut_short; /* which counts as one damaged block */
+};
+
+void process_free(struct process *process);
+
+/* These copy the texts, which may be NULL, and are false when memory runs out. */
+bool process_set_site(struct process *process, uint32_t site, const char *const texts[4],
+                      uint32_t line);
+bool process_add_subprocess(struct process *process, struct subprocess subprocess);
+bool process_add_sync_point(struct process *process, struct sync_point_block at, const char *name);
+void process_note_damage(struct process *process, uint64_t offset);
+int64_t process_local_ns(const struct process *process, uint64_t ticks);
+
+/* NULL if it is not defined. */
+const struct comm *process_comm(const struct process *process, uint32_t comm);
+const struct group *process_group(const struct process *process, uint32_t group);
+
+/* The world rank of the process that a call on `comm` addresses as `rank`, or UNKNOWN. */
+int32_t process_world_rank(const struct process *process, uint32_t comm, int32_t rank);
+
+#define UNNAMED_SITE "(unnamed)"
+
+/* These take NULL, or a site whose definition is lost, too. */
+const char *site_name(const struct site *site);
+const char *site_category(const struct site *site);
+
+bool site_times_our_own_work(const struct process *process, uint32_t site);
+/* "world", "self" or hexadecimal digits. */
+void comm_id_text(uint64_t id, char text[COMM_ID_TEXT_SIZE]);
+
+#endif

@@ -1,0 +1,89 @@
+/* Collects one team member's encoded text, and cuts it into pieces for the output file. */
+#ifndef RANKWEAVE_TRACE_OUTPUT_PACKER_H
+#define RANKWEAVE_TRACE_OUTPUT_PACKER_H
+
+#include "base/array.h"
+
+#include <stdint.h>
+
+enum {
+    PACKER_TEXT_SIZE = 256 * 1024,
+    PACKER_ITEM_LIMIT = 32 * 1024
+};
+
+/* Followed by its bytes. The next piece starts at a multiple of 8. */
+struct piece {
+    uint32_t size;
+    uint32_t text_size;
+    uint32_t text_crc;
+    uint32_t reserved;
+};
+
+static inline size_t piece_span(const struct piece *piece)
+{
+    return sizeof *piece + (((size_t)piece->size + 7) & ~(size_t)7);
+}
+
+/* What a format puts around each deflated piece. Without one, they are parts of one gzip member. */
+struct piece_frame {
+    size_t head_size, size;
+    /* The piece's bytes lie `head_size` after `start`. Adds `size` to its size. */
+    void (*wrap)(struct piece *piece, char *start);
+};
+
+struct packer {
+    const struct piece_frame *frame; /* or NULL */
+    char *text;
+    size_t length, capacity;
+    struct deflater *deflater; /* NULL if pieces stay uncompressed */
+    ARRAY(char) pieces;
+    void *shared; /* the writer's, for what its streams have in common */
+    bool failed;
+};
+
+bool packer_start(struct packer *packer, bool compress, const struct piece_frame *frame);
+
+/* Turns the text so far into a piece. */
+void packer_flush(struct packer *packer);
+
+static inline bool packer_is_full(const struct packer *packer)
+{
+    return packer->length > PACKER_TEXT_SIZE - PACKER_ITEM_LIMIT;
+}
+
+/* Gives room for PACKER_ITEM_LIMIT bytes, which end up in one piece. */
+static inline char *packer_open_item(struct packer *packer)
+{
+    if (packer_is_full(packer))
+        packer_flush(packer);
+    return packer->text + packer->length;
+}
+
+/* The same for an item of up to `size` bytes. NULL when memory runs out. Only imported events make
+ * pieces larger than PACKER_TEXT_SIZE, which a team of ranks could not carry. */
+char *packer_open_large_item(struct packer *packer, size_t size);
+
+/* Gives room in the piece that is being filled, however full it is. NULL when memory runs out. */
+static inline char *packer_extend(struct packer *packer, size_t size)
+{
+    if (packer->length + size <= packer->capacity ||
+        array_grow(&packer->text, &packer->capacity, packer->length + size, 1))
+        return packer->text + packer->length;
+    packer->failed = true;
+    return NULL;
+}
+
+static inline void packer_close_item(struct packer *packer, const char *end)
+{
+    packer->length = (size_t)(end - packer->text);
+}
+
+/* Adds text of any length, which may span pieces. */
+void packer_add(struct packer *packer, const char *text, size_t length);
+
+/* Makes a piece of its own, past the text that is waiting. */
+void packer_add_piece(struct packer *packer, const void *text, size_t length);
+
+void packer_free(struct packer *packer);
+
+#endif

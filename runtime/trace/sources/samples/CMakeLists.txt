@@ -1,0 +1,3 @@
+rankweave_folder(samples
+    SOURCES catalog.c samples_reader.c
+    USES rankweave_symbols)

@@ -1,0 +1,14 @@
+/* Reads what the sampler wrote into a spool, as a flame chart with its samples, slices of
+ * scheduling, and counters. docs/trace-format.md describes them. */
+#ifndef RANKWEAVE_TRACE_SOURCES_SAMPLES_SAMPLES_READER_H
+#define RANKWEAVE_TRACE_SOURCES_SAMPLES_SAMPLES_READER_H
+
+#include "trace/model/reader.h"
+
+bool spool_has_samples(const struct process *process);
+
+/* The spool's reader must stay open while this one reads, and its clock be final. NULL when memory
+ * runs out. */
+struct reader *samples_reader_open(struct reader *spool);
+
+#endif

@@ -1,0 +1,3 @@
+rankweave_folder(team
+    SOURCES parallel.c thread_team.c
+    USES rankweave_base)

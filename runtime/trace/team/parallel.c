@@ -1,0 +1,50 @@
+#include "trace/team/parallel.h"
+
+#include "base/compiler.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+int32_t useful_threads(size_t tasks)
+{
+    cpu_set_t cores;
+    int core_count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+
+    return (int32_t)MIN((size_t)MIN(core_count, THREAD_LIMIT), tasks);
+}
+
+struct shift {
+    bool (*work)(void *context, size_t index, size_t worker);
+    void *context;
+    size_t count, next, workers;
+    bool failed;
+};
+
+static void *take_tasks(void *argument)
+{
+    struct shift *shift = argument;
+    size_t worker = __atomic_fetch_add(&shift->workers, 1, __ATOMIC_RELAXED);
+
+    for (size_t index;
+         (index = __atomic_fetch_add(&shift->next, 1, __ATOMIC_RELAXED)) < shift->count;)
+        if (!shift->work(shift->context, index, worker))
+            __atomic_store_n(&shift->failed, true, __ATOMIC_RELAXED);
+    return NULL;
+}
+
+bool for_each_in_parallel(size_t count, bool (*work)(void *context, size_t index, size_t worker),
+                          void *context)
+{
+    struct shift shift = {.work = work, .context = context, .count = count};
+    pthread_t threads[THREAD_LIMIT];
+    size_t workers = (size_t)useful_threads(count);
+    size_t started = 0;
+
+    while (started + 1 < workers &&
+           pthread_create(&threads[started], NULL, take_tasks, &shift) == 0)
+        started++;
+    take_tasks(&shift);
+    while (started)
+        pthread_join(threads[--started], NULL);
+    return !shift.failed;
+}

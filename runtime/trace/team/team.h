@@ -1,0 +1,50 @@
+/* Those who run the pipeline together: the ranks of a job, or the threads of `rankweave merge`. */
+#ifndef RANKWEAVE_TRACE_TEAM_TEAM_H
+#define RANKWEAVE_TRACE_TEAM_TEAM_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    PARCEL_SIZE_LIMIT = 512 * 1024,
+    TEAM_VALUE_LIMIT = 16
+};
+
+struct parcel {
+    int32_t member; /* to whom it goes, or from whom it came */
+    const void *data;
+    size_t size;
+};
+
+/* The data is aligned for any type, if it was when sent, and is valid only during the call. */
+typedef void parcel_handler(void *context, const struct parcel *parcel);
+
+struct exchange {
+    const struct parcel *parcels;
+    size_t parcel_count;
+    parcel_handler *handler;
+    void *context;
+    int64_t *values; /* each is replaced by its maximum over the team */
+    int value_count; /* at least 1: agreeing on them is what ends the exchange */
+};
+
+struct team {
+    int32_t member;
+    int32_t size;
+    int32_t world_size;
+    /* Who holds each rank's events, or -1 for nobody. NULL when member and rank are the same. */
+    const int32_t *member_of_rank;
+
+    /* The only way to communicate. All members call it, and it returns once each has handled the
+     * parcels meant for it, those of any one sender in order. It cannot fail. */
+    void (*exchange)(struct team *team, const struct exchange *exchange);
+};
+
+static inline int32_t team_member_of(const struct team *team, int32_t rank)
+{
+    if (rank < 0 || rank >= team->world_size)
+        return -1;
+    return team->member_of_rank ? team->member_of_rank[rank] : rank;
+}
+
+#endif

@@ -1,0 +1,13 @@
+/* A team of threads. */
+#ifndef RANKWEAVE_TRACE_TEAM_THREAD_TEAM_H
+#define RANKWEAVE_TRACE_TEAM_THREAD_TEAM_H
+
+#include "trace/team/team.h"
+
+#include <stdbool.h>
+
+/* Runs `work` once for each of `shape->size` members; member 0 on the calling thread. False, with
+ * no work done, if the threads cannot be started. */
+bool thread_team_run(const struct team *shape, void (*work)(struct team *, void *), void *context);
+
+#endif

@@ -1,9 +1,0 @@
-/* page.html with its style and scripts, as the build embeds it. */
-#ifndef RANKWEAVE_HTML_PAGE_H
-#define RANKWEAVE_HTML_PAGE_H
-
-#define HTML_REPORT_PLACE "{{report}}"
-
-extern const unsigned char html_page[];
-
-#endif

@@ -1,0 +1,93 @@
+#include "input/offline.h"
+
+#include "input/traces/progress.h"
+#include "trace/team/parallel.h"
+#include "trace/team/thread_team.h"
+
+struct offline {
+    struct pipeline_input all; /* with every reader */
+    struct summary *summary;
+    char error[ERROR_SIZE];
+    bool written;
+};
+
+static size_t first_reader_of(const struct offline *offline, const struct team *team,
+                              int32_t member)
+{
+    return offline->all.reader_count * (size_t)member / (size_t)team->size;
+}
+
+static void run_member(struct team *team, void *context)
+{
+    struct offline *offline = context;
+    struct pipeline_input share = offline->all;
+    size_t first = first_reader_of(offline, team, team->member);
+    struct summary summary = {0};
+    char error[ERROR_SIZE];
+
+    share.readers += first;
+    share.reader_count = first_reader_of(offline, team, team->member + 1) - first;
+    if (team->member == 0)
+        offline->written = pipeline_run(team, &share, offline->summary, offline->error);
+    else
+        pipeline_run(team, &share, &summary, error);
+}
+
+static void run_team(struct offline *offline, int32_t world_size, int32_t *member_of_rank)
+{
+    struct team team = {.world_size = world_size, .member_of_rank = member_of_rank};
+
+    for (int32_t rank = 0; rank < world_size; rank++)
+        member_of_rank[rank] = -1;
+    team.size = useful_threads(offline->all.reader_count);
+    for (; team.size; team.size /= 2) {
+        int32_t member = 0;
+
+        for (size_t i = 0; i < offline->all.reader_count; i++) {
+            member += i == first_reader_of(offline, &team, member + 1);
+            member_of_rank[offline->all.readers[i]->process.rank] = member;
+        }
+        if (thread_team_run(&team, run_member, offline))
+            return;
+    }
+}
+
+static void show_writing(double done)
+{
+    progress_show("writing", done);
+}
+
+static void show_reading(double done)
+{
+    progress_show("reading", done);
+}
+
+bool run_offline(const struct inputs *inputs, struct pipeline_input request,
+                 struct summary *summary)
+{
+    struct offline offline = {.summary = summary, .error = OUT_OF_MEMORY};
+    int32_t *member_of_rank = calloc((size_t)inputs->world_size, sizeof *member_of_rank);
+
+    request.reader_count = inputs->ranks.count;
+    request.readers = calloc(request.reader_count, sizeof(struct reader *));
+    request.is_offline = true;
+    request.reference_rank = inputs->reference_rank;
+    request.layout_ranks = inputs->layout_ranks;
+    request.overrides_labels = request.layout;
+    if (progress_is_shown())
+        request.show_progress = request.output_path ? show_writing : show_reading;
+    if (!request.layout)
+        request.layout = inputs->ranks.items[0].reader->process.layout;
+    for (size_t i = 0; request.readers && i < request.reader_count; i++)
+        request.readers[i] = inputs->ranks.items[i].reader;
+    offline.all = request;
+    *summary = (struct summary){0};
+    if (request.readers && member_of_rank)
+        run_team(&offline, inputs->world_size, member_of_rank);
+    progress_clear();
+    if (!offline.written)
+        notice("%s", offline.error);
+    free(request.readers);
+    free(member_of_rank);
+    return offline.written;
+}

@@ -1,0 +1,12 @@
+/* Runs the gather's pipeline after the job, with threads in the place of ranks. */
+#ifndef RANKWEAVE_INPUT_OFFLINE_H
+#define RANKWEAVE_INPUT_OFFLINE_H
+
+#include "input/inputs.h"
+#include "trace/pipeline/pipeline.h"
+
+/* `request` gives the output, the selection and any layout. False, with a message, on failure. */
+bool run_offline(const struct inputs *inputs, struct pipeline_input request,
+                 struct summary *summary);
+
+#endif

@@ -1,0 +1,139 @@
+#include "input/spool_families.h"
+
+#include "base/hash.h"
+#include "base/map.h"
+#include "trace/assembly/whole.h"
+#include "trace/assembly/workers.h"
+#include "trace/sources/nccl/nccl_reader.h"
+
+#include <unistd.h>
+
+bool number_workers(struct inputs *set)
+{
+    struct reader **spools = calloc(set->ranks.count, sizeof(struct reader *));
+    bool found;
+
+    for (size_t i = 0; spools && i < set->ranks.count; i++)
+        spools[i] = set->ranks.items[i].reader;
+    bool has_memory = spools && workers_become_ranks(spools, set->ranks.count, &found);
+    free(spools);
+    return has_memory;
+}
+
+static uint64_t family_key(const struct process *process)
+{
+    return hash_add_text(hash_add_text((uint64_t)process->rank, process->family), process->host);
+}
+
+/* Workers that a launcher started inside `run` have no leader, but the first of each rank will do.
+ * Those with no rank either are peers. */
+static bool find_leaders(const struct inputs *set, struct map *leaders)
+{
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; i < set->ranks.count; i++) {
+            const struct reader *reader = set->ranks.items[i].reader;
+            const struct process *process = &reader->process;
+
+            if (!*process->family || (pass ? process->rank == UNKNOWN : !process->leads_family))
+                continue;
+            uint64_t *leader = map_insert(leaders, family_key(process));
+            if (!leader)
+                return false;
+            *leader = *leader ? *leader : (uintptr_t)reader;
+        }
+    }
+    return true;
+}
+
+bool take_out_children(struct inputs *set, child_list *children)
+{
+    struct map leaders = {0};
+    bool has_memory = find_leaders(set, &leaders) && ARRAY_RESERVE(*children, set->ranks.count);
+    size_t kept = 0;
+
+    for (size_t i = 0; has_memory && i < set->ranks.count; i++) {
+        struct input_rank input = set->ranks.items[i];
+        const uint64_t *leader = map_find(&leaders, family_key(&input.reader->process));
+
+        if (leader && *leader != (uintptr_t)input.reader && !input.reader->process.leads_family)
+            children->items[children->count++] =
+                (struct child_spool){input, (const struct reader *)(uintptr_t)*leader};
+        else
+            set->ranks.items[kept++] = input;
+    }
+    if (has_memory)
+        set->ranks.count = kept;
+    map_free(&leaders);
+    return has_memory;
+}
+
+void let_nccl_children_stand_in(struct inputs *set, child_list *children)
+{
+    for (size_t at = 0; at < children->count; at++) {
+        struct child_spool *child = &children->items[at];
+
+        if (!spool_has_nccl(child->input.reader) || spool_has_nccl(child->leader) ||
+            child->leader->process.comms.count)
+            continue;
+        for (size_t i = 0; i < set->ranks.count; i++) {
+            struct input_rank leader = set->ranks.items[i];
+
+            if (leader.reader == child->leader) {
+                set->ranks.items[i] = child->input;
+                child->input = leader;
+            }
+        }
+    }
+}
+
+static int compare_leaders(const void *left, const void *right)
+{
+    const struct child_spool *a = left, *b = right;
+
+    return COMPARE(a->leader->process.rank, b->leader->process.rank)
+               ?: COMPARE(a->input.reader->process.calibration.first_ns,
+                          b->input.reader->process.calibration.first_ns)
+               ?: COMPARE(a->input.reader->process.system_id, b->input.reader->process.system_id);
+}
+
+bool make_ranks_whole(struct inputs *set, child_list *children)
+{
+    struct reader **family = calloc(children->count + 1, sizeof(struct reader *));
+    char error[ERROR_SIZE] = OUT_OF_MEMORY;
+    bool is_whole = family && ARRAY_RESERVE(set->child_fds, children->count);
+
+    if (children->count)
+        qsort(children->items, children->count, sizeof *children->items, compare_leaders);
+    for (size_t i = 0, next = 0; is_whole && i < set->ranks.count; i++) {
+        struct input_rank *rank = &set->ranks.items[i];
+        size_t count = 1;
+
+        for (*family = rank->reader;
+             next < children->count && children->items[next].leader == rank->reader; next++) {
+            family[count++] = children->items[next].input.reader;
+            set->child_fds.items[set->child_fds.count++] = children->items[next].input.fd;
+            children->items[next].input.reader = NULL;
+        }
+        if (!(is_whole = (rank->reader = spools_make_whole(family, count, error)))) {
+            close(rank->fd);
+            *rank = set->ranks.items[--set->ranks.count];
+        }
+    }
+    if (!is_whole)
+        notice("cannot read the spools: %s", error);
+    free(family);
+    return is_whole;
+}
+
+void close_children(child_list *children)
+{
+    for (size_t i = 0; i < children->count; i++) {
+        struct input_rank *input = &children->items[i].input;
+
+        if (input->reader) {
+            input->reader->close(input->reader);
+            close(input->fd);
+        }
+    }
+    ARRAY_FREE(*children);
+}

@@ -1,0 +1,26 @@
+/* Finds the spools of children among those of a run, and makes them part of their leaders' ranks.
+ */
+#ifndef RANKWEAVE_INPUT_SPOOL_FAMILIES_H
+#define RANKWEAVE_INPUT_SPOOL_FAMILIES_H
+
+#include "input/inputs.h"
+
+struct child_spool {
+    struct input_rank input;
+    const struct reader *leader;
+};
+
+typedef ARRAY(struct child_spool) child_list;
+
+/* Gives ranks to the workers that a program has started itself. False without memory. */
+bool number_workers(struct inputs *set);
+/* Moves them out of `set->ranks`, which is in order of rank and start. False without memory. */
+bool take_out_children(struct inputs *set, child_list *children);
+/* For when children are left out. A rank whose child does its communication is where that child is.
+ */
+void let_nccl_children_stand_in(struct inputs *set, child_list *children);
+/* Once the clocks are final. It empties the list. False, with a message, on failure. */
+bool make_ranks_whole(struct inputs *set, child_list *children);
+void close_children(child_list *children);
+
+#endif

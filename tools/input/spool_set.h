@@ -1,0 +1,23 @@
+/* Makes one run of spools that were written, and opened, each by itself. */
+#ifndef RANKWEAVE_INPUT_SPOOL_SET_H
+#define RANKWEAVE_INPUT_SPOOL_SET_H
+
+#include "input/inputs.h"
+
+/* One instant, on the wall clock and on both clocks that a rank on this host may use. */
+struct moment {
+    int64_t wall_ns;
+    struct {
+        uint64_t id, ticks;
+    } clocks[2];
+};
+
+struct moment moment_now(void);
+
+/* Opens `set->paths` and arranges them. False, with a message, if nothing is left. */
+bool spool_set_open(struct inputs *set);
+/* `now` is from before the spools were opened. False, with a message, if they do not belong
+ * together. */
+bool spool_set_arrange(struct inputs *set, const struct moment *now);
+
+#endif

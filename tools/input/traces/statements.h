@@ -1,0 +1,13 @@
+/* What a trace says of itself: its rank, its label and its time base. */
+#ifndef RANKWEAVE_INPUT_TRACES_STATEMENTS_H
+#define RANKWEAVE_INPUT_TRACES_STATEMENTS_H
+
+#include "input/traces/trace_file.h"
+
+/* A fact of each rank that a merge has made of files. */
+#define SOURCE_FILES_FACT "source_files"
+
+/* For a loaded file. False when memory runs out. */
+bool read_statements(struct trace_file *file);
+
+#endif

@@ -1,0 +1,117 @@
+#include "input/traces/top_level_keys.h"
+
+#include "base/hash.h"
+#include "trace/formats/json/scanner.h"
+#include "trace/json_text/json_text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define DEVICES "deviceProperties"
+
+/* As the viewer shows ranks. */
+static int compare_files(const void *left, const void *right)
+{
+    static const enum axis precedence[] = {AXIS_DP, AXIS_EP, AXIS_PP, AXIS_CP, AXIS_TP};
+    const struct trace_file *a = *(struct trace_file *const *)left;
+    const struct trace_file *b = *(struct trace_file *const *)right;
+
+    for (size_t i = 0; i < COUNT_OF(precedence); i++) {
+        int32_t difference =
+            MAX(a->label.coordinate[precedence[i]], 0) - MAX(b->label.coordinate[precedence[i]], 0);
+        if (difference)
+            return difference;
+    }
+    return a->rank != b->rank ? a->rank - b->rank : strverscmp(a->path, b->path);
+}
+
+static size_t put_devices(FILE *text, const char *list, size_t known)
+{
+    size_t count = 0;
+
+    for (const char *item = list + 1; *list == '[' && *item && *item != ']'; count++) {
+        size_t length = compact_item_length(item);
+
+        fprintf(text, "%s%.*s", known + count ? "," : ",\n\"" DEVICES "\":[", (int)length, item);
+        item += length + (item[length] == ',');
+    }
+    return count;
+}
+
+static bool put_key(const struct trace_set *set, FILE *text, const struct top_level_key *member,
+                    struct merged_keys *keys)
+{
+    const char *value = member->value;
+
+    if (!strcmp(member->key, "metadata")) {
+        int length = *value == '{' ? (int)strlen(value) - 2 : 0;
+
+        if (length > 0 && (keys->metadata = strndup(value, (size_t)length + 1)))
+            *keys->metadata = ',';
+        return length <= 0 || keys->metadata;
+    }
+    char *key = malloc(JSON_STRING_SIZE(strlen(member->key)) + 1);
+
+    if (!key)
+        return false;
+    *put_string(key, member->key) = '\0';
+    /* These say when time 0 is, which has changed. */
+    if (!strcmp(member->key, "baseTimeNanoseconds"))
+        fprintf(text, ",\n%s:%" PRId64, key, set->unix_time_ns);
+    else if (!strcmp(member->key, "beginningOfTime"))
+        fprintf(text, ",\n%s:%" PRId64, key, set->unix_time_ns / 1000);
+    else
+        fprintf(text, ",\n%s:%s", key, value);
+    free(key);
+    return true;
+}
+
+static bool put_keys(const struct trace_set *set, FILE *text, struct merged_keys *keys)
+{
+    struct map seen = {0};
+    bool done = true;
+
+    FOR_EACH_FILE (set, file) {
+        for (size_t i = 0; done && i < file->keys.count; i++) {
+            const struct top_level_key *member = &file->keys.items[i];
+            uint64_t *count = map_insert(&seen, hash_add_text(0, member->key));
+
+            done = count && ((*count)++ || !strcmp(member->key, DEVICES) ||
+                             put_key(set, text, member, keys));
+        }
+    }
+    map_free(&seen);
+    FOR_EACH_FILE (set, file)
+        for (size_t i = 0; i < file->keys.count; i++)
+            if (!strcmp(file->keys.items[i].key, DEVICES))
+                keys->device_count +=
+                    put_devices(text, file->keys.items[i].value, keys->device_count);
+    fputs(keys->device_count ? "]" : "", text);
+    return done && !ferror(text);
+}
+
+bool merge_keys(const struct trace_set *set, struct merged_keys *keys)
+{
+    struct trace_set sorted = {.unix_time_ns = set->unix_time_ns};
+    size_t size;
+
+    *keys = (struct merged_keys){0};
+    if (!set->files.count)
+        return true;
+    FILE *text = open_memstream(&keys->top_level, &size);
+    bool merged = text && ARRAY_EXTEND(sorted.files, set->files.count);
+
+    if (merged) {
+        memcpy(sorted.files.items, set->files.items, set->files.count * sizeof *set->files.items);
+        qsort(sorted.files.items, sorted.files.count, sizeof *sorted.files.items, compare_files);
+        merged = put_keys(&sorted, text, keys);
+    }
+    ARRAY_FREE(sorted.files);
+    return text && fclose(text) == 0 && merged;
+}
+
+void merged_keys_free(struct merged_keys *keys)
+{
+    free(keys->top_level);
+    free(keys->metadata);
+}

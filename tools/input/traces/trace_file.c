@@ -1,0 +1,335 @@
+#include "input/traces/trace_file.h"
+
+#include "base/files.h"
+#include "base/wording.h"
+#include "input/traces/statements.h"
+#include "trace/formats/json/window.h"
+#include "trace/formats/native/native_reader.h"
+#include "trace/formats/perfetto/perfetto_reader.h"
+#include "trace/output/writer.h"
+#include "trace/team/parallel.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    EVENTS_PER_PROGRESS = 1 << 13
+};
+
+struct loading {
+    struct trace_file *file;
+    struct import *import;
+    atomic_uint_fast64_t *bytes_done;
+    uint64_t position;
+    bool out_of_memory;
+};
+
+/* A named pipe would block us. */
+int open_regular_file(const char *path, char error[ERROR_SIZE])
+{
+    struct stat status;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+    if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+        return fd;
+    snprintf(error, ERROR_SIZE, "%s", fd < 0 ? strerror(errno) : "not a regular file");
+    if (fd >= 0)
+        close(fd);
+    return -1;
+}
+
+bool is_same_file(const char *path, const char *other)
+{
+    struct stat a, b;
+
+    return path && stat(path, &a) == 0 && S_ISREG(a.st_mode) && stat(other, &b) == 0 &&
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static enum file_format format_of_start(const char *start, size_t size, bool is_gzip)
+{
+    struct text_window text = {.source = {.fd = -1, .memory = start, .memory_size = size}};
+
+    if (!is_gzip && size >= strlen(NATIVE_MAGIC) &&
+        !memcmp(start, NATIVE_MAGIC, strlen(NATIVE_MAGIC)))
+        return FILE_NATIVE;
+    /* A packet starts with the byte of a newline, so this comes before the test for JSON. */
+    if (perfetto_is_trace(start, size))
+        return FILE_PERFETTO;
+    text_window_fill(&text, size + 1);
+    const char *first = text.at ? text.at + strspn(text.at, " \t\r\n") : "{";
+    bool is_json = is_gzip || *first == '{' || *first == '[' || (size && first == text.end);
+
+    text_window_close(&text);
+    return is_json ? FILE_JSON : FILE_UNKNOWN;
+}
+
+static enum file_format format_of(int fd, bool *starts_like_ours)
+{
+    struct source source = {.fd = fd};
+    char start[PERFETTO_PROBE_SIZE];
+    size_t size = lseek(fd, 0, SEEK_SET) == 0 ? source_read(&source, start, sizeof start) : 0;
+    enum file_format format = format_of_start(start, size, source.inflater);
+
+    *starts_like_ours = format == FILE_JSON && memmem(start, MIN(size, 2 * sizeof JSON_FIRST_EVENT),
+                                                      JSON_FIRST_EVENT, strlen(JSON_FIRST_EVENT));
+    source_close(&source);
+    lseek(fd, 0, SEEK_SET);
+    return format;
+}
+
+enum file_format file_format_of(const char *path, bool *starts_like_ours)
+{
+    char error[ERROR_SIZE];
+    int fd = open_regular_file(path, error);
+    enum file_format format = FILE_UNKNOWN;
+
+    *starts_like_ours = false;
+    if (fd >= 0) {
+        format = format_of(fd, starts_like_ours);
+        close(fd);
+    }
+    return format;
+}
+
+bool trace_file_is_merged(const struct trace_file *file)
+{
+    struct detail found;
+
+    return file->is_ours && file->readers.count &&
+           details_find(details_in(&file->readers.items[0]->process.facts), SOURCE_FILES_FACT,
+                        &found);
+}
+
+const char *trace_file_key(const struct trace_file *file, const char *key)
+{
+    for (size_t i = 0; i < file->keys.count; i++)
+        if (!strcmp(file->keys.items[i].key, key))
+            return file->keys.items[i].value;
+    return NULL;
+}
+
+bool trace_file_add_key(struct trace_file *file, const char *key, const char *value, size_t size)
+{
+    char *copy = malloc(strlen(key) + 1 + size + 1);
+
+    if (copy && ARRAY_PUSH(file->keys, (struct top_level_key){copy, copy + strlen(key) + 1})) {
+        memcpy(stpcpy(copy, key) + 1, value, size + 1);
+        return true;
+    }
+    free(copy);
+    return false;
+}
+
+static void advance_to(struct loading *loading, off_t position)
+{
+    if (position > (off_t)loading->position) {
+        *loading->bytes_done += (uint64_t)position - loading->position;
+        loading->position = (uint64_t)position;
+    }
+}
+
+static bool take_event(void *context, struct import_event *event)
+{
+    struct loading *loading = context;
+
+    if (UNLIKELY(loading->file->findings.events % EVENTS_PER_PROGRESS == 0))
+        advance_to(loading, lseek(loading->file->fd, 0, SEEK_CUR));
+    loading->out_of_memory = !collectives_take(&loading->file->collectives, event);
+    return !loading->out_of_memory && import_add(loading->import, event);
+}
+
+static bool take_description(void *context, const char *value, size_t size)
+{
+    return import_describe(((struct loading *)context)->import, value, size);
+}
+
+static bool take_key(void *context, const char *key, const char *value, size_t size)
+{
+    struct loading *loading = context;
+
+    loading->out_of_memory = !trace_file_add_key(loading->file, key, value, size);
+    return !loading->out_of_memory;
+}
+
+static bool read_json(struct loading *loading, char error[ERROR_SIZE])
+{
+    struct trace_file *file = loading->file;
+    struct json_handler handler = {loading, take_event, take_description, take_key};
+    enum json_outcome outcome = json_read_file(file->fd, &handler, &file->findings);
+
+    if (outcome == JSON_FAILED || loading->out_of_memory) {
+        snprintf(error, ERROR_SIZE, "%s", outcome == JSON_FAILED ? strerror(errno) : OUT_OF_MEMORY);
+        return false;
+    }
+    file->is_no_trace = outcome == JSON_NO_TRACE && !file->findings.cut.reason;
+    snprintf(error, ERROR_SIZE, "%s",
+             file->is_no_trace ? "it is no trace: it has neither \"traceEvents\" nor a list of events"
+                               : file->findings.cut.reason ?: "");
+    return outcome != JSON_NO_TRACE;
+}
+
+static bool read_perfetto(struct loading *loading, char error[ERROR_SIZE])
+{
+    struct json_handler keys = {.context = loading, .key = take_key};
+
+    return perfetto_read(loading->file->fd, loading->file->path, loading->import, &keys, error) &&
+           !loading->out_of_memory;
+}
+
+static bool load_imported(struct loading *loading, struct import_space *space,
+                          enum file_format format, char error[ERROR_SIZE])
+{
+    struct trace_file *file = loading->file;
+
+    snprintf(error, ERROR_SIZE, OUT_OF_MEMORY);
+    if (!(loading->import = import_new_in(space)))
+        return false;
+    if (!(format == FILE_JSON ? read_json(loading, error) : read_perfetto(loading, error))) {
+        import_free(loading->import);
+        return false;
+    }
+    if (!import_finish(loading->import, &file->readers, error))
+        return false;
+    snprintf(error, ERROR_SIZE, "its description names no rank");
+    if (!file->readers.count)
+        return false;
+    file->totals = *import_reader_totals(file->readers.items[0]);
+    file->is_ours = file->totals.is_described;
+    collectives_finish(&file->collectives);
+    return true;
+}
+
+static bool open_native_rank(void *context, size_t index, size_t worker)
+{
+    struct trace_file *file = context;
+
+    (void)worker;
+    file->readers.items[index] =
+        native_reader_open(&file->native, &file->native.ranks.items[index]);
+    return file->readers.items[index];
+}
+
+static bool load_native(struct trace_file *file, char error[ERROR_SIZE])
+{
+    file->is_ours = file->is_native = true;
+    if (!native_file_open(&file->native, file->fd, error))
+        return false;
+    snprintf(error, ERROR_SIZE, OUT_OF_MEMORY);
+    return ARRAY_EXTEND(file->readers, file->native.ranks.count) &&
+           for_each_in_parallel(file->readers.count, open_native_rank, file);
+}
+
+static bool load(struct loading *loading, struct import_space *space, char error[ERROR_SIZE])
+{
+    struct trace_file *file = loading->file;
+    bool starts_like_ours;
+
+    if (file->fd < 0 && (file->fd = open_regular_file(file->path, error)) < 0)
+        return false;
+    enum file_format format = format_of(file->fd, &starts_like_ours);
+
+    if (format == FILE_NATIVE || (!format && text_ends_with(file->path, ".rwv")))
+        return load_native(file, error);
+    if (format)
+        return load_imported(loading, space, format, error);
+    snprintf(error, ERROR_SIZE, "%s",
+             lseek(file->fd, 0, SEEK_END) ? "it is no JSON, Perfetto or .rwv trace"
+                                          : "it is empty");
+    return false;
+}
+
+static void close_readers(struct trace_file *file)
+{
+    for (size_t i = 0; i < file->readers.count; i++)
+        if (file->readers.items[i])
+            file->readers.items[i]->close(file->readers.items[i]);
+    ARRAY_FREE(file->readers);
+}
+
+void trace_file_load(struct trace_file *file, struct import_space *space,
+                     atomic_uint_fast64_t *bytes_done)
+{
+    struct loading loading = {.file = file, .bytes_done = bytes_done};
+    char error[ERROR_SIZE];
+
+    if (!load(&loading, space, error)) {
+        close_readers(file);
+        file->problem = strdup(error);
+    }
+    if (file->fd < 0)
+        return;
+    advance_to(&loading, lseek(file->fd, 0, SEEK_END));
+    if (!file->is_native) {
+        close(file->fd);
+        file->fd = -1;
+    }
+}
+
+static void report_faults(const char *path, const struct json_faults *faults, const char *done)
+{
+    size_t shown = MIN(faults->count, JSON_FAULTS_KEPT);
+
+    for (size_t i = 0; i < shown; i++)
+        notice("%s: byte %" PRIu64 ": %s: %s", path, faults->first[i].offset, done,
+               faults->first[i].reason);
+    if (faults->count > shown)
+        notice("%s: %s %s in all", path, done, counted(faults->count, "event").text);
+}
+
+static bool states_twice(const struct trace_file *file, const char *key)
+{
+    const char *first = trace_file_key(file, key);
+
+    for (size_t i = 0; first && i < file->keys.count; i++)
+        if (!strcmp(file->keys.items[i].key, key) && strcmp(file->keys.items[i].value, first) != 0)
+            return true;
+    return false;
+}
+
+bool trace_file_report(const struct trace_file *file)
+{
+    const struct json_fault *cut = &file->findings.cut;
+
+    if (!file->readers.count) {
+        notice("cannot read %s: %s", file->path, file->problem ?: OUT_OF_MEMORY);
+        return false;
+    }
+    report_faults(file->path, &file->findings.repaired, "repaired");
+    report_faults(file->path, &file->findings.skipped, "skipped");
+    if (cut->reason)
+        notice("%s: byte %" PRIu64 ": %s; taking the %s before that", file->path, cut->offset,
+               cut->reason, counted(file->findings.events, "event").text);
+    if (states_twice(file, "distributedInfo") || states_twice(file, "baseTimeNanoseconds"))
+        notice("%s holds several traces; all get the rank and the time base of the first",
+               file->path);
+    if (file->totals.repaired)
+        notice("%s: repaired %s, such as a negative duration, a stray time of 0 or an end with no "
+               "begin",
+               file->path, counted(file->totals.repaired, "inconsistent event").text);
+    if (file->native.lacks_index)
+        notice("%s is cut short, or its index is damaged; taking the blocks that are intact",
+               file->path);
+    return !trace_file_is_cut_short(file);
+}
+
+void trace_file_free(struct trace_file *file)
+{
+    close_readers(file);
+    native_file_close(&file->native);
+    if (file->fd >= 0)
+        close(file->fd);
+    for (size_t i = 0; i < file->keys.count; i++)
+        free(file->keys.items[i].key);
+    ARRAY_FREE(file->keys);
+    collectives_free(&file->collectives);
+    clock_model_free(&file->clock);
+    free(file->problem);
+    free(file->path);
+    free(file);
+}

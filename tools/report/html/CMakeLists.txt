@@ -1,0 +1,32 @@
+# Joins files, and hashes them in the form that a Content-Security-Policy takes.
+function(read_with_hash name)
+    set(digits ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/)
+    set(text "")
+    set(base64 "")
+    foreach(part IN LISTS ARGN)
+        file(READ ${part} part_text)
+        string(APPEND text "${part_text}")
+    endforeach()
+    string(SHA256 hex "${text}")
+    foreach(index RANGE 42)
+        math(EXPR at "${index} * 3 / 2")
+        string(SUBSTRING "${hex}0" ${at} 2 byte)
+        math(EXPR value "(0x${byte} >> (2 - ${index} % 2 * 2)) & 63")
+        string(SUBSTRING ${digits} ${value} 1 digit)
+        string(APPEND base64 ${digit})
+    endforeach()
+    set(${name} "${text}" PARENT_SCOPE)
+    set(${name}_hash "sha256-${base64}=" PARENT_SCOPE)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+endfunction()
+
+read_with_hash(style page.css)
+read_with_hash(script basics.js tables.js charts.js sections.js)
+configure_file(page.html page.html @ONLY)
+file(READ "${CMAKE_CURRENT_BINARY_DIR}/page.html" page_bytes HEX)
+string(REGEX REPLACE "(..)" "0x\\1," page_bytes "${page_bytes}")
+configure_file(page.c.in page.c @ONLY)
+
+rankweave_folder(html
+    SOURCES html_report.c "${CMAKE_CURRENT_BINARY_DIR}/page.c"
+    USES rankweave_output rankweave_jansson)

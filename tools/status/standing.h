@@ -1,0 +1,67 @@
+/* Where a rank stands at the end of its events: the call it is in, and what that waits for. */
+#ifndef RANKWEAVE_STATUS_STANDING_H
+#define RANKWEAVE_STATUS_STANDING_H
+
+#include "trace/model/losses.h"
+#include "trace/model/reader.h"
+
+enum rank_state {
+    RANK_MISSING,
+    RANK_RUNNING, /* outside MPI */
+    RANK_WAITING, /* in a call */
+    RANK_POLLING,
+    RANK_FINISHED,
+    RANK_DEAD,
+    RANK_UNKNOWN /* it has stopped recording */
+};
+
+struct open_span {
+    const char *name;
+    int64_t for_ns;
+};
+
+struct standing {
+    struct reader *reader; /* NULL for a missing rank */
+    enum rank_state state;
+    const char *call;             /* or NULL */
+    const struct site *call_site; /* NULL unless it is known where the call was made */
+    uint32_t comm;
+    int64_t for_ns; /* in that call, or since its last event; of a dead rank, at least that */
+    bool is_polling;
+    bool waits_on_gpu;             /* the call is an NCCL operation */
+    bool is_only_enqueued;         /* and has not started there */
+    bool has_busy_thread;          /* another one has recorded something just now */
+    bool main_is_outside_mpi;      /* while another thread is in it */
+    ARRAY(struct open_span) spans; /* outermost first */
+    ARRAY(struct event) awaited;
+    int64_t end_ns; /* on the wall clock: its last sign of life */
+    struct losses losses;
+};
+
+struct job_standing {
+    struct standing *ranks;
+    int32_t world_size;
+    bool is_running;
+    const char *outside; /* "outside MPI", or the like for the libraries that it uses */
+    struct losses losses;
+};
+
+/* Takes a `job` whose ranks have only their readers. False when memory runs out. */
+bool standings_read(struct job_standing *job);
+
+void standings_free(struct job_standing *job);
+
+const char *rank_state_name(enum rank_state state);
+
+/* Nothing may be held against a rank that has no spool, or has stopped recording. */
+static inline bool standing_is_known(const struct standing *standing)
+{
+    return standing->state != RANK_MISSING && standing->state != RANK_UNKNOWN;
+}
+
+static inline const struct site *site_of(const struct process *process, uint32_t site)
+{
+    return site < process->sites.count ? &process->sites.items[site] : NULL;
+}
+
+#endif

@@ -1,0 +1,376 @@
+#include "status/wait_graph.h"
+
+#include "base/compiler.h"
+#include "base/hash.h"
+#include "trace/pipeline/matcher.h"
+
+#include <string.h>
+
+enum {
+    /* Ranks are not read at the very same instant, so shorter waits could form false cycles. */
+    STUCK_NS = 300000000,
+    REMEMBERED_COLLECTIVES = 64
+};
+
+static const struct process *process_of(const struct wait_graph *graph, int32_t rank)
+{
+    return &graph->job->ranks[rank].reader->process;
+}
+
+static bool is_in(const struct standing *standing, const char *call)
+{
+    return standing->call && strcmp(standing->call, call) == 0;
+}
+
+static uint64_t channel_of(const struct process *process, const struct event *event)
+{
+    bool sends = event->kind == EVENT_SEND || event->kind == EVENT_AWAIT_SEND;
+
+    return hash_add(channel_key(process_comm(process, event->comm)->id,
+                                sends ? process->rank : event->peer, event->tag, false),
+                    (uint64_t)(sends ? event->peer : process->rank));
+}
+
+static uint64_t *insert(struct wait_graph *graph, struct map *map, uint64_t key)
+{
+    static uint64_t nowhere;
+    uint64_t *value = map_insert(map, key);
+
+    graph->out_of_memory |= !value;
+    return value ? value : &nowhere;
+}
+
+static uint64_t history_key(uint64_t comm_id, uint64_t ordinal)
+{
+    return hash_add(hash_add(1, comm_id), ordinal);
+}
+
+/* For NCCL's collectives, which are enqueued some time before the GPU enters them. */
+static uint64_t enqueued_key(uint64_t comm_id)
+{
+    return hash_add(3, comm_id);
+}
+
+static void count_up_to(uint64_t *count, uint64_t ordinal)
+{
+    *count = MAX(*count, ordinal + 1);
+}
+
+/* Under a communicator's id, a history has the number of collectives entered. Under history_key()
+ * it has the site and root of the last few. */
+static void remember(struct wait_graph *graph, int32_t rank, const struct event *end, uint32_t site)
+{
+    uint64_t id = process_comm(process_of(graph, rank), end->comm)->id;
+    struct map *history = &graph->histories[rank];
+
+    if (!map_find(&graph->watched_comms, id))
+        return;
+    if (!(end->flags & EVENT_IS_MPI_TIME))
+        count_up_to(insert(graph, history, enqueued_key(id)), end->ordinal);
+    if (end->flags & EVENT_IS_MPI_TIME)
+        *insert(graph, history, id) = end->ordinal + 1;
+    else if (!(end->flags & EVENT_ESTIMATED))
+        count_up_to(insert(graph, history, id), end->ordinal);
+    *insert(graph, history, history_key(id, end->ordinal)) =
+        (uint64_t)site << 32 | (uint32_t)end->peer;
+    map_remove(history, history_key(id, end->ordinal - REMEMBERED_COLLECTIVES));
+}
+
+static void read_history(struct wait_graph *graph, int32_t rank)
+{
+    struct reader *reader = graph->job->ranks[rank].reader;
+    const struct process *process = &reader->process;
+    uint32_t *calls = calloc(process->threads.count + 1, sizeof *calls);
+    struct event events[256];
+
+    graph->out_of_memory |= !calls;
+    reader->rewind(reader);
+    for (size_t count; calls && (count = reader->read(reader, events, COUNT_OF(events)));) {
+        for (const struct event *event = events; event < events + count; event++) {
+            if (event->kind == EVENT_BEGIN &&
+                (event->flags & EVENT_IS_MPI_TIME ||
+                 process->threads.items[event->thread].kind == TRACK_NAMED))
+                calls[event->thread] = event->site;
+            if (!process_comm(process, event->comm))
+                continue;
+            if (event->kind == EVENT_END &&
+                (event->flags & (EVENT_IS_COLLECTIVE | EVENT_FAILED)) == EVENT_IS_COLLECTIVE)
+                remember(graph, rank, event, calls[event->thread]);
+            uint64_t *balance = event->kind == EVENT_SEND || event->kind == EVENT_RECEIVE
+                                    ? map_find(&graph->balances, channel_of(process, event))
+                                    : NULL;
+            if (balance)
+                *balance += event->kind == EVENT_SEND ? 1 : UINT64_MAX;
+        }
+    }
+    free(calls);
+}
+
+static void watch(struct wait_graph *graph, int32_t rank)
+{
+    const struct standing *standing = &graph->job->ranks[rank];
+    const struct process *process = process_of(graph, rank);
+
+    insert(graph, &graph->watched_comms, COMM_ID_WORLD);
+    for (size_t i = 0; i < standing->awaited.count; i++) {
+        const struct event *awaited = &standing->awaited.items[i];
+        if (!process_comm(process, awaited->comm))
+            continue;
+        insert(graph, &graph->watched_comms, process_comm(process, awaited->comm)->id);
+        if (awaited->kind != EVENT_AWAIT_COLLECTIVE)
+            insert(graph, &graph->balances, channel_of(process, awaited));
+    }
+}
+
+static void add_members(struct wait_graph *graph, const struct process *process,
+                        uint32_t group_index, rank_list *members)
+{
+    const struct group *group = process_group(process, group_index);
+
+    for (size_t i = 0; group && i < group->runs.count; i++) {
+        const struct rank_run *run = &group->runs.items[i].ranks;
+        for (int64_t step = 0; step < run->count; step++) {
+            int64_t rank = run->first + step * run->stride;
+            if (rank >= 0 && rank < graph->job->world_size)
+                graph->out_of_memory |= !ARRAY_PUSH(*members, (int32_t)rank);
+        }
+    }
+}
+
+static void add_edge(struct wait_graph *graph, size_t from, int32_t to)
+{
+    graph->out_of_memory |= !ARRAY_PUSH(graph->nodes.items[from].targets, to);
+}
+
+/* Leads `rank` to the gate with this key. Returns the gate if it is new, else 0. */
+static size_t pass_gate(struct wait_graph *graph, int32_t rank, uint64_t key, bool is_collective)
+{
+    uint64_t *gate = insert(graph, &graph->gates, key);
+    bool is_new = !*gate;
+
+    if (is_new && !graph->out_of_memory) {
+        *gate = graph->nodes.count;
+        graph->out_of_memory |=
+            !ARRAY_PUSH(graph->nodes, (struct wait_node){.needs_only_one = !is_collective,
+                                                         .is_collective = is_collective});
+    }
+    if (graph->out_of_memory)
+        return 0;
+    add_edge(graph, (size_t)rank, (int32_t)*gate);
+    graph->nodes.items[rank].is_collective |= is_collective;
+    return is_new ? *gate : 0;
+}
+
+static uint64_t collectives_entered(const struct wait_graph *graph, int32_t rank, uint64_t key)
+{
+    const uint64_t *count = map_find(&graph->histories[rank], key);
+
+    return count ? *count : 0;
+}
+
+bool collectives_are_alike(const struct collective_call *a, const struct collective_call *b)
+{
+    size_t length = MIN(strlen(a->name), strlen(b->name));
+    const char *rest = a->name[length] ? a->name + length : b->name + length;
+
+    return strncmp(a->name, b->name, length) == 0 && (!*rest || strcmp(rest, "_c") == 0) &&
+           a->root == b->root;
+}
+
+/* A rank may have left the mismatched call, and be stuck only later. */
+static void look_for_mismatch(struct wait_graph *graph, const struct comm *comm,
+                              const rank_list *members, uint64_t entered)
+{
+    for (uint64_t ordinal = entered - MIN(entered, REMEMBERED_COLLECTIVES);
+         ordinal < entered && !graph->mismatch_comm; ordinal++) {
+        graph->mismatch.count = 0;
+        for (size_t i = 0; i < members->count && !graph->out_of_memory; i++) {
+            int32_t rank = members->items[i];
+            const uint64_t *found =
+                map_find(&graph->histories[rank], history_key(comm->id, ordinal));
+            if (!found)
+                continue;
+            struct collective_call call = {
+                rank, site_name(site_of(process_of(graph, rank), (uint32_t)(*found >> 32))),
+                comm->remote_group ? UNKNOWN : (int32_t)*found};
+            graph->out_of_memory |= !ARRAY_PUSH(graph->mismatch, call);
+            if (!graph->out_of_memory && !collectives_are_alike(&call, graph->mismatch.items))
+                graph->mismatch_comm = comm;
+        }
+        graph->mismatch_ordinal = ordinal;
+    }
+    if (!graph->mismatch_comm)
+        graph->mismatch.count = 0;
+}
+
+static void wait_in_collective(struct wait_graph *graph, int32_t rank, const struct event *awaited)
+{
+    const struct process *process = process_of(graph, rank);
+    const struct comm *comm = process_comm(process, awaited->comm);
+    /* One that has only enqueued it waits for no other's GPU. */
+    uint64_t counted = awaited->flags & EVENT_ESTIMATED ? enqueued_key(comm->id) : comm->id;
+    size_t gate = pass_gate(graph, rank, history_key(counted, awaited->ordinal), true);
+    rank_list members = {0};
+
+    if (!gate)
+        return;
+    add_members(graph, process, comm->group, &members);
+    add_members(graph, process, comm->remote_group, &members);
+    for (size_t i = 0; i < members.count; i++)
+        if (collectives_entered(graph, members.items[i], counted) <= awaited->ordinal)
+            add_edge(graph, gate, members.items[i]);
+    look_for_mismatch(graph, comm, &members, awaited->ordinal + 1);
+    ARRAY_FREE(members);
+}
+
+static void wait_for_any_sender(struct wait_graph *graph, int32_t rank, const struct event *awaited)
+{
+    const struct process *process = process_of(graph, rank);
+    const struct comm *comm = process_comm(process, awaited->comm);
+    uint32_t group = comm->remote_group ? comm->remote_group : comm->group;
+    uint64_t side = (uint64_t)process_world_rank(process, awaited->comm, 0);
+    size_t gate = pass_gate(graph, rank, hash_add(hash_add(2, comm->id), side), false);
+
+    if (gate)
+        add_members(graph, process, group, &graph->nodes.items[gate].targets);
+}
+
+/* A dead rank may have been killed in a call that was about to return. */
+static bool is_settled(const struct wait_graph *graph, int32_t rank, const struct event *awaited)
+{
+    const uint64_t *balance =
+        map_find(&graph->balances, channel_of(process_of(graph, rank), awaited));
+    int64_t in_flight = balance ? (int64_t)*balance : 0;
+
+    /* Counts that begin at different times say nothing. */
+    const struct reader *peer = graph->job->ranks[awaited->peer].reader;
+    if (process_of(graph, rank)->has_wrapped || (peer && peer->process.has_wrapped))
+        return false;
+    if (awaited->kind == EVENT_AWAIT_SEND)
+        return in_flight == 0;
+    /* A living one still waits for its sender to finish, unless it has more to wait for. */
+    return in_flight > 0 && (graph->job->ranks[rank].state == RANK_DEAD ||
+                             graph->job->ranks[rank].awaited.count > 1);
+}
+
+static void wait_for_requests(struct wait_graph *graph, int32_t rank, bool for_sends)
+{
+    const struct standing *standing = &graph->job->ranks[rank];
+
+    for (size_t i = 0; i < standing->awaited.count && !graph->out_of_memory; i++) {
+        const struct event *awaited = &standing->awaited.items[i];
+        if (!process_comm(process_of(graph, rank), awaited->comm) ||
+            (awaited->kind == EVENT_AWAIT_SEND) != for_sends)
+            continue;
+        if (awaited->kind == EVENT_AWAIT_COLLECTIVE)
+            wait_in_collective(graph, rank, awaited);
+        else if (awaited->peer == UNKNOWN)
+            wait_for_any_sender(graph, rank, awaited);
+        else if (awaited->peer < graph->job->world_size && !is_settled(graph, rank, awaited))
+            add_edge(graph, (size_t)rank, awaited->peer);
+    }
+}
+
+/* MPI_Init waits for ranks that have not started, and MPI_Finalize for all that are not in it. */
+static void wait_for_the_world(struct wait_graph *graph, int32_t rank, bool is_finalizing)
+{
+    size_t gate = pass_gate(graph, rank, is_finalizing, true);
+
+    for (int32_t other = 0; gate && other < graph->job->world_size; other++) {
+        const struct standing *standing = &graph->job->ranks[other];
+        bool has_started =
+            standing->reader && (standing->call || standing->reader->process.comms.count);
+        if (is_finalizing ? standing->state != RANK_FINISHED && !is_in(standing, "MPI_Finalize")
+                          : !has_started)
+            add_edge(graph, gate, other);
+    }
+}
+
+static void add_waits(struct wait_graph *graph, int32_t rank)
+{
+    const struct standing *standing = &graph->job->ranks[rank];
+
+    if (is_in(standing, "MPI_Finalize") || strncmp(standing->call, "MPI_Init", 8) == 0) {
+        wait_for_the_world(graph, rank, is_in(standing, "MPI_Finalize"));
+        return;
+    }
+    graph->nodes.items[rank].needs_only_one =
+        standing->is_polling || is_in(standing, "MPI_Waitany") || is_in(standing, "MPI_Waitsome");
+    /* Small sends are long complete without our seeing it, so they count only if all else is. */
+    wait_for_requests(graph, rank, false);
+    if (!graph->nodes.items[rank].targets.count)
+        wait_for_requests(graph, rank, true);
+}
+
+bool wait_graph_build(struct wait_graph *graph, const struct job_standing *job)
+{
+    size_t world_size = (size_t)job->world_size;
+
+    *graph = (struct wait_graph){.job = job, .histories = calloc(world_size, sizeof(struct map))};
+    if (!graph->histories || !ARRAY_EXTEND(graph->nodes, world_size))
+        return false;
+    for (int32_t rank = 0; rank < job->world_size; rank++) {
+        const struct standing *standing = &job->ranks[rank];
+        if (standing->call)
+            watch(graph, rank);
+        graph->nodes.items[rank].is_stuck =
+            standing->call && (standing->state == RANK_DEAD
+                                   ? !job->is_running
+                                   : standing->for_ns >= STUCK_NS && !standing->has_busy_thread);
+    }
+    for (int32_t rank = 0; rank < job->world_size && graph->watched_comms.count; rank++)
+        if (job->ranks[rank].reader)
+            read_history(graph, rank);
+    for (int32_t rank = 0; rank < job->world_size && !graph->out_of_memory; rank++)
+        if (job->ranks[rank].call)
+            add_waits(graph, rank);
+    return !graph->out_of_memory;
+}
+
+bool wait_graph_targets(const struct wait_graph *graph, int32_t rank, rank_list *ranks,
+                        size_t limit)
+{
+    const rank_list *direct = &graph->nodes.items[rank].targets;
+    bool has_memory = true;
+
+    for (size_t i = 0; i < direct->count; i++) {
+        bool is_gate = direct->items[i] >= graph->job->world_size;
+        const rank_list one = {&direct->items[i], 1, 0};
+        const rank_list *beyond = is_gate ? &graph->nodes.items[direct->items[i]].targets : &one;
+        for (size_t j = 0; j < MIN(beyond->count, limit); j++)
+            if (!is_gate || beyond->items[j] != rank)
+                has_memory &= ARRAY_PUSH(*ranks, beyond->items[j]);
+    }
+    return has_memory;
+}
+
+void wait_graph_free(struct wait_graph *graph)
+{
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        ARRAY_FREE(graph->nodes.items[i].targets);
+    for (int32_t rank = 0; graph->histories && rank < graph->job->world_size; rank++)
+        map_free(&graph->histories[rank]);
+    free(graph->histories);
+    ARRAY_FREE(graph->nodes);
+    ARRAY_FREE(graph->mismatch);
+    map_free(&graph->gates);
+    map_free(&graph->balances);
+    map_free(&graph->watched_comms);
+}
+
+static int compare_ranks(const void *a, const void *b)
+{
+    return *(const int32_t *)a - *(const int32_t *)b;
+}
+
+void rank_list_tidy(rank_list *ranks)
+{
+    size_t kept = 0;
+
+    if (ranks->count)
+        qsort(ranks->items, ranks->count, sizeof *ranks->items, compare_ranks);
+    for (size_t i = 0; i < ranks->count; i++)
+        if (!kept || ranks->items[i] != ranks->items[kept - 1])
+            ranks->items[kept++] = ranks->items[i];
+    ranks->count = kept;
+}

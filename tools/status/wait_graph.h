@@ -1,0 +1,52 @@
+/* Who waits on whom. The first nodes are the ranks. The others are gates, each shared by all who
+ * wait in one collective or for any sender, which keeps the graph linear in size. */
+#ifndef RANKWEAVE_STATUS_WAIT_GRAPH_H
+#define RANKWEAVE_STATUS_WAIT_GRAPH_H
+
+#include "base/map.h"
+#include "status/standing.h"
+
+struct wait_node {
+    rank_list targets;
+    bool needs_only_one;
+    bool is_collective; /* a gate, or a rank that waits at one */
+    bool is_stuck;      /* a rank that has waited long enough to matter */
+};
+
+/* What ranks did where they should have done the same. */
+struct collective_call {
+    int32_t rank;
+    const char *name;
+    int32_t root;
+};
+
+bool collectives_are_alike(const struct collective_call *a, const struct collective_call *b);
+
+struct wait_graph {
+    const struct job_standing *job;
+    ARRAY(struct wait_node) nodes;
+
+    /* The earliest collective that members called differently; empty if there is none. */
+    ARRAY(struct collective_call) mismatch;
+    const struct comm *mismatch_comm;
+    uint64_t mismatch_ordinal;
+
+    struct map gates, balances, watched_comms;
+    struct map *histories; /* by rank */
+    bool out_of_memory;
+};
+
+/* Reads the ranks' events a second time, now that it is known which channels and communicators
+ * matter. False when memory runs out. */
+bool wait_graph_build(struct wait_graph *graph, const struct job_standing *job);
+
+/* Adds the ranks that `rank` waits on directly, with repeats. */
+bool wait_graph_targets(const struct wait_graph *graph, int32_t rank, rank_list *ranks,
+                        size_t limit);
+
+void wait_graph_free(struct wait_graph *graph);
+
+/* Sorts, and drops repeats. */
+void rank_list_tidy(rank_list *ranks);
+
+#endif
