@@ -9,6 +9,10 @@
 #define HIDDEN __attribute__((visibility("hidden")))
 #define EXPORTED __attribute__((visibility("default")))
 
+/* Marks a function that can fail. Where a failure changes nothing, the caller says so by IGNORE(). */
+#define MUST_CHECK __attribute__((warn_unused_result))
+#define IGNORE(call) ((void)!(call))
+
 /* The general TLS model calls into the dynamic linker, which may allocate. */
 #define FAST_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
