@@ -1,6 +1,6 @@
 #include "analysis/delays.h"
 
-#include "base/gallop.h"
+#include "base/binary_search.h"
 
 #include <math.h>
 

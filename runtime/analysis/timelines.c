@@ -1,6 +1,6 @@
 #include "analysis/timelines.h"
 
-#include "base/gallop.h"
+#include "base/binary_search.h"
 #include "base/notice.h"
 #include "trace/team/parallel.h"
 

@@ -1,5 +1,6 @@
 #include "record/note.h"
 
+#include "base/utf8.h"
 #include "clock/clock.h"
 #include "record/ring.h"
 #include "record/session.h"
@@ -22,24 +23,12 @@ uint32_t note_site(const char *name, const char *category)
     return session_start() && sites_is_shown(id) ? id : 0;
 }
 
-/* Cuts between UTF-8 characters. */
-static size_t kept_length(const char *text, size_t limit)
-{
-    size_t length = strnlen(text, limit + 1);
-
-    if (length <= limit)
-        return length;
-    for (length = limit; length + 3 > limit && (text[length] & 0xc0) == 0x80;)
-        length--;
-    return length;
-}
-
 bool detail_of_arg(const rankweave_arg *arg, struct detail *detail)
 {
     *detail = (struct detail){.key = arg->key ? arg->key : "", .type = (enum detail_type)arg->type};
     if (arg->type == RANKWEAVE_TYPE_STRING) {
         detail->text = arg->text ? arg->text : "";
-        detail->length = kept_length(detail->text, NOTE_TEXT_LIMIT);
+        detail->length = utf8_cut(detail->text, NOTE_TEXT_LIMIT);
     } else if (arg->type == RANKWEAVE_TYPE_FLOAT) {
         detail->real = arg->real;
     } else {

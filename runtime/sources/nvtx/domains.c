@@ -1,5 +1,7 @@
 #include "sources/nvtx/domains.h"
 
+#include "base/utf8.h"
+
 #include <rankweave.h>
 
 #include <stdio.h>
@@ -83,19 +85,10 @@ const void *domain_look_up(const struct domain *domain, enum registration_kind k
 
 const char *narrow_text(const wchar_t *wide, char text[SITE_TEXT_LIMIT])
 {
-    static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
     char *at = text;
 
-    for (; wide && *wide && at + 4 < text + SITE_TEXT_LIMIT; wide++) {
-        uint32_t code = (uint32_t)*wide;
-
-        if (code > 0x10ffff || (code >= 0xd800 && code < 0xe000))
-            code = 0xfffd;
-        int following = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-        *at++ = (char)(leads[following] | code >> 6 * following);
-        while (following--)
-            *at++ = (char)(0x80 | (code >> 6 * following & 0x3f));
-    }
+    for (; wide && *wide && at + UTF8_CHARACTER_LIMIT < text + SITE_TEXT_LIMIT; wide++)
+        at = utf8_encode(at, (uint32_t)*wide);
     *at = '\0';
     return text;
 }

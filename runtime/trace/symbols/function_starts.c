@@ -1,5 +1,7 @@
 #include "trace/symbols/function_starts.h"
 
+#include "base/binary_search.h"
+
 #include <dwarf.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,14 +31,30 @@ static const Elf64_Phdr *find_index(Elf *elf)
     return NULL;
 }
 
+struct index_entries {
+    const char *bytes; /* may be unaligned */
+    uint64_t base;     /* what the starts count from */
+};
+
+static uint64_t start_of(const struct index_entries *entries, size_t index)
+{
+    struct index_entry entry;
+
+    memcpy(&entry, entries->bytes + index * sizeof entry, sizeof entry);
+    return entries->base + (uint64_t)entry.start;
+}
+
+static bool starts_by(const void *entries, size_t index, int64_t offset)
+{
+    return start_of(entries, index) <= (uint64_t)offset;
+}
+
 static uint64_t last_start_by(Elf *elf, uint64_t offset)
 {
     const Elf64_Phdr *index = find_index(elf);
     size_t size = 0;
     const char *bytes = index ? libdw.elf_rawfile(elf, &size) : NULL;
     struct index_head head;
-    struct index_entry entry;
-    uint64_t found = 0;
 
     if (!bytes || size < sizeof head || index->p_offset > size - sizeof head)
         return 0;
@@ -45,21 +63,11 @@ static uint64_t last_start_by(Elf *elf, uint64_t offset)
     if (head.version != 1 || head.tables_encoding != (DW_EH_PE_pcrel | DW_EH_PE_sdata4) ||
         head.count_encoding != DW_EH_PE_udata4 ||
         head.entry_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
-        head.count > (size - entries) / sizeof entry)
+        head.count > (size - entries) / sizeof(struct index_entry))
         return 0;
-    for (size_t low = 0, high = head.count; low < high;) {
-        size_t middle = (low + high) / 2;
-
-        memcpy(&entry, bytes + entries + middle * sizeof entry, sizeof entry);
-        uint64_t start = index->p_vaddr + (uint64_t)entry.start;
-        if (start <= offset) {
-            found = start;
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return found;
+    struct index_entries table = {bytes + entries, index->p_vaddr};
+    size_t started = lower_bound(&table, 0, head.count, (int64_t)offset, starts_by);
+    return started ? start_of(&table, started - 1) : 0;
 }
 
 /* The index has no ends, and code without rules belongs to none of its functions. */

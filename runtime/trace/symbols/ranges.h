@@ -3,6 +3,7 @@
 #define RANKWEAVE_TRACE_SYMBOLS_RANGES_H
 
 #include "base/array.h"
+#include "base/binary_search.h"
 #include "base/compiler.h"
 
 #include <stdint.h>
@@ -27,20 +28,18 @@ static inline void ranges_sort(range_list *ranges)
         qsort(ranges->items, ranges->count, sizeof *ranges->items, compare_ranges_of_code);
 }
 
+static inline bool range_starts_by(const void *ranges, size_t index, int64_t address)
+{
+    return ((const struct range *)ranges)[index].start <= (uint64_t)address;
+}
+
 /* NULL if the last one to start by this address does not hold it. */
 static inline const struct range *ranges_find(const range_list *ranges, uint64_t address)
 {
-    size_t low = 0, high = ranges->count;
+    size_t started =
+        lower_bound(ranges->items, 0, ranges->count, (int64_t)address, range_starts_by);
 
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-
-        if (ranges->items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low && address < ranges->items[low - 1].end ? &ranges->items[low - 1] : NULL;
+    return started && address < ranges->items[started - 1].end ? &ranges->items[started - 1] : NULL;
 }
 
 #endif

@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "base/notice.h"
 #include "base/own_stack.h"
+#include "base/string_table.h"
 #include "trace/symbols/image_file.h"
 
 #include <inttypes.h>
@@ -26,7 +27,7 @@ struct known_file {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct cache {
     struct map files; /* by a hash of path and build */
-    struct map texts; /* by hash */
+    struct string_table texts;
     size_t open_files;
 } cache;
 static bool is_quiet;
@@ -52,18 +53,6 @@ static void start_over_in_child(void)
 __attribute__((constructor)) static void watch_forks(void)
 {
     pthread_atfork(NULL, NULL, start_over_in_child);
-}
-
-static const char *intern(const char *text)
-{
-    for (uint64_t key = hash_add_text(0, text);; key++) {
-        uint64_t *slot = map_insert(&cache.texts, key);
-
-        if (!slot || (!*slot && !(*slot = (uintptr_t)strdup(text))))
-            return NULL;
-        if (strcmp((const char *)(uintptr_t)*slot, text) == 0)
-            return (const char *)(uintptr_t)*slot;
-    }
 }
 
 static struct known_file *find_file(const struct image *image)
@@ -134,12 +123,13 @@ static void take_frame(void *context, const struct frame *given)
     if (*lookup->path)
         snprintf(place, sizeof place, "%.255s+0x%" PRIx64, path_file_name(lookup->path),
                  lookup->offset);
-    struct frame frame = {intern(*given->function ? given->function : place),
-                          intern(given->file),
-                          intern(given->function_file),
-                          intern(lookup->path),
-                          given->line,
-                          given->function_line};
+    struct frame frame = {
+        string_table_intern(&cache.texts, *given->function ? given->function : place),
+        string_table_intern(&cache.texts, given->file),
+        string_table_intern(&cache.texts, given->function_file),
+        string_table_intern(&cache.texts, lookup->path),
+        given->line,
+        given->function_line};
     struct frames *frames =
         frame.function && frame.file && frame.function_file && frame.image
             ? realloc(lookup->frames, sizeof *frames + (count + 1) * sizeof frame)
