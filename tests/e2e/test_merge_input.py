@@ -45,7 +45,9 @@ RESPELLINGS = {
     "pretty with CRLF": lambda trace: json.dumps(trace, indent="\t").replace("\n", "\r\n"),
     "BOM": lambda trace: json.dumps(trace).encode("utf-8-sig"),
     "UTF-16": lambda trace: json.dumps(trace, ensure_ascii=False).encode("utf-16"),
-    "UTF-16BE in gzip": lambda trace: gzip.compress(json.dumps(trace).encode("utf-16-be")),
+    "UTF-16BE in gzip": lambda trace: gzip.compress(
+        f"\ufeff{json.dumps(trace)}".encode("utf-16-be")
+    ),
     "gzip members": lambda trace: members(json.dumps(trace)),
     "gzip with a name": lambda trace: named_member(json.dumps(trace)),
     "keys reversed": lambda trace: json.dumps(reordered(trace)),
@@ -81,13 +83,14 @@ def test_respellings_give_the_same_trace():
         (b'"a"b"\n"', 'a"b"\n', "repaired: an unescaped quote"),
         (b'"a\\x\\"', "a\\x\\", "repaired: an unescaped backslash"),
         (b'"a", "args": {"x": nan}', "a", "repaired: a value that JSON does not have"),
+        (b'"a", "args": {"x": word}', None, "skipped: a word that is no JSON value"),
         (b'"a", "ts": NaN', None, 'skipped: an event without a usable "ts"'),
         (b'"a", "x": ' + b"[" * 300 + b"]" * 300, None, "skipped: values nest more than 256"),
     ],
 )
 def test_a_fault_costs_at_most_its_event(written, shown, report):
     trace = kineto_trace()
-    trace["traceEvents"].insert(9, {"ph": "i", "pid": 9, "ts": START_US, "name": "HERE"})
+    trace["traceEvents"].insert(9, {"ph": "i", "ts": START_US, "name": "HERE", "pid": 9})
     text = json.dumps(trace).encode()
     merged = Merged(write("in.json.gz", text.replace(b'"HERE"', written)))
     assert [e["name"] for e in merged.events if e["ph"] == "i"] == ([shown] if shown else [])

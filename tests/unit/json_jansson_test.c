@@ -1,8 +1,8 @@
 /* The streaming reader must make the same of random traces as jansson, however they are spelt. */
+#include "base/utf8.h"
 #include "support/check.h"
 #include "support/seeded.h"
 #include "trace/formats/json/json_reader.h"
-#include "trace/formats/json/utf8.h"
 #include "trace/json_text/json_details.h"
 
 #include <inttypes.h>
@@ -38,7 +38,7 @@ static void put_character(uint32_t code)
     if (known && random_below(2))
         fprintf(text, "\\%c", "\"\\/bfnrt"[known - escaped]);
     else if (code >= ' ' && code != '"' && code != '\\' && random_below(16))
-        fwrite(bytes, 1, (size_t)(put_utf8(bytes, code) - bytes), text);
+        fwrite(bytes, 1, (size_t)(utf8_encode(bytes, code) - bytes), text);
     else if (code < 0x10000)
         fprintf(text, random_below(2) ? "\\u%04x" : "\\u%04X", code);
     else

@@ -7,6 +7,7 @@
 #include <zlib.h>
 
 #define EVENT(name) "{\"ph\":\"i\",\"name\":\"" name "\",\"ts\":1}"
+#define KINETO_EVENT(name) "{\"ph\": \"i\", \"name\": \"" name "\", \"pid\": 0, \"ts\": 1}"
 #define SHOWN(name) "i " name " 0/0 1000;"
 
 static char shown[1 << 12];
@@ -137,7 +138,8 @@ static void test_times(void)
     CHECK_STR(read_quoted("[{'ph':'X','ts':1712195495505582.001,'dur':'13.7'}]"),
               "X - 0/0 1712195495505582001+13700;");
     CHECK_STR(read_quoted("[{'ph':'X','ts':-1.5e-2,'dur':1E3}]"), "X - 0/0 -15+1000000;");
-    CHECK_STR(read_quoted("[{'ph':'X','ts':+05.,'dur':.5}]"), "X - 0/0 5000+500; repaired 1");
+    CHECK_STR(read_quoted("[{'ph':'i','ts':+05.},{'ph':'X','ts':'5.','dur':'.5'}]"),
+              "X - 0/0 5000+500; skipped 1");
     /* The end is 1.2 ns, and not 1 + 1. */
     CHECK_STR(read_quoted("[{'ph':'X','ts':0.0006,'dur':0.0006}]"), "X - 0/0 1+0;");
     CHECK_STR(read_quoted("[{'ph':'X','ts':1,'dur':NaN}]"), "X - 0/0 1000+0; repaired 1");
@@ -168,14 +170,28 @@ static void test_repairs(void)
 {
     CHECK_STR(read_string("[" EVENT("a\xff\x01") "]"), SHOWN("a\xef\xbf\xbd\x01") " repaired 1");
     CHECK_EQ(findings.repaired.first[0].offset, strlen("[{\"ph\":\"i\",\"name\":\"a"));
-    CHECK_STR(read_string("[" EVENT("f(\"a\", \"b\")") "," EVENT("5\"") "]"),
+    CHECK_STR(read_string("[" KINETO_EVENT("f(\"a\", \"b\")") "," KINETO_EVENT("5\"") "]"),
               SHOWN("f(\"a\", \"b\")") SHOWN("5\"") " repaired 2");
-    CHECK_STR(read_string("[" EVENT("C:\\work\\") "]"), SHOWN("C:\\work\\") " repaired 1");
+    CHECK_STR(read_string("[" KINETO_EVENT("{\"a\": \"cpu\", \"b\": \"x\"}(12): run") "]"),
+              SHOWN("{\"a\": \"cpu\", \"b\": \"x\"}(12): run") " repaired 1");
+    CHECK_STR(read_string("[" KINETO_EVENT("C:\\work\\") "]"), SHOWN("C:\\work\\") " repaired 1");
     CHECK_STR(read_string("[" EVENT("a\nb") "]"), SHOWN("a\nb") " repaired 1");
     CHECK_STR(read_string("[" EVENT("\\ud83d\\ude00\\ud83d") "]"),
               SHOWN("\xf0\x9f\x98\x80\xef\xbf\xbd") " repaired 1");
-    CHECK_STR(read_quoted("{'traceName':'a'b','traceEvents':[]}"),
-              "traceName=\"a\\\"b\"; repaired 1");
+}
+
+static void test_other_faults_are_not_guessed_at(void)
+{
+    static const char *const faults[] = {
+        "'name':'a'b'", "'cat':'a'b','pid':0", "'a':word", "'a':[1,]", "'a':1,", "'name':'cut"};
+    char text[256];
+
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        snprintf(text, sizeof text, "[{'ph':'i','ts':1,%s},\n" KINETO_EVENT("a") "]", faults[i]);
+        CHECK_STR(read_quoted(text), SHOWN("a") " skipped 1");
+    }
+    CHECK_STR(read_quoted("{'traceName':'a'b','traceEvents':[" EVENT("a") "]}"),
+              SHOWN("a") " skipped 1");
 }
 
 /* As when a process dies in the middle of an event, and another one appends. */
@@ -206,7 +222,7 @@ static void test_limits(void)
         char *at = stpcpy(text, "[{\"ph\":\"i\",\"ts\":0,\"args\":{\"a\":\"");
 
         at = stpcpy((char *)memset(at, 'x', cases[i].size) + cases[i].size, "\"}}," EVENT("a"));
-        json_read_text(text, (size_t)(at - text), NULL, &findings);
+        IGNORE(json_read_text(text, (size_t)(at - text), NULL, &findings));
         CHECK_EQ(findings.events, cases[i].fault ? 1 : 2);
         if (cases[i].fault)
             CHECK_CONTAINS(findings.skipped.first[0].reason, cases[i].fault);
@@ -236,7 +252,7 @@ static void test_text_full_of_faults(void)
 
         for (int fault = 0; fault < FAULTS; fault++)
             at = stpcpy(at, cases[i][1]);
-        json_read_text(text, (size_t)(at - text), NULL, &findings);
+        IGNORE(json_read_text(text, (size_t)(at - text), NULL, &findings));
         CHECK(findings.skipped.count >= FAULTS - 1);
     }
     free(text);
@@ -277,9 +293,39 @@ static void test_utf16(void)
 
     for (size_t i = 0; i < COUNT_OF(little); i++)
         big[i] = __builtin_bswap16(little[i]);
-    for (size_t skip = 0; skip < 2; skip++) {
-        CHECK_STR(read_bytes(little + skip, sizeof big - 2 - 2 * skip), SHOWN("\u00e9\U0001f600"));
-        CHECK_STR(read_bytes(big + skip, sizeof big - 2 - 2 * skip), SHOWN("\u00e9\U0001f600"));
+    CHECK_STR(read_bytes(little, sizeof big - 2), SHOWN("\u00e9\U0001f600"));
+    CHECK_STR(read_bytes(big, sizeof big - 2), SHOWN("\u00e9\U0001f600"));
+    CHECK_STR(read_bytes(big + 1, sizeof big - 4), "no trace");
+    CHECK_STR(read_bytes(big, sizeof big - 1), SHOWN("\u00e9\U0001f600") " cut");
+    big[COUNT_OF(big) - 5] = 0; /* half of the pair */
+    read_bytes(big, sizeof big - 2);
+    CHECK_CONTAINS(findings.cut.reason, "UTF-16");
+}
+
+static bool is_all_smileys(void *length, struct import_event *event)
+{
+    *(size_t *)length = strlen(event->name);
+    return CHECK_EQ(strspn(event->name, "\U0001f600"), strlen(event->name));
+}
+
+static void test_utf16_pairs_across_reads(void)
+{
+    static const uint16_t start[] = u"\ufeff [{\"ph\":\"i\",\"ts\":1,\"name\":\"";
+    static uint16_t text[12000];
+
+    for (size_t shift = 0; shift < 2; shift++) {
+        uint16_t *at = mempcpy(text + shift, start + 1, sizeof start - 4);
+        size_t length = 0;
+
+        *text = *start;
+        for (int i = 0; i < 5000; i++)
+            at = mempcpy(at, u"\U0001f600", 4);
+        at = mempcpy(at, u"\"}]", 6);
+        CHECK_EQ(json_read_text((char *)text, 2 * (size_t)(at - text),
+                                &(struct json_handler){&length, .event = is_all_smileys},
+                                &findings),
+                 JSON_READ);
+        CHECK_EQ(length, 4 * 5000);
     }
 }
 
@@ -290,10 +336,12 @@ int main(void)
     test_times();
     test_fields();
     test_repairs();
+    test_other_faults_are_not_guessed_at();
     test_only_the_broken_event_is_lost();
     test_limits();
     test_text_full_of_faults();
     test_gzip();
     test_utf16();
+    test_utf16_pairs_across_reads();
     return check_result();
 }

@@ -66,6 +66,7 @@ int main(void)
                                          "{\"name\":\"a\"b\n},",
                                          "{\"ph\":\"X\",\"args\":{\"x\":[1,\n",
                                          "{\"ph\"},",
+                                         "{\"n\\u0061me\":\"a\"b\n},",
                                          "\"metadata\":{",
                                          "\"metadata\":\"a\" b\n"};
     static char long_fault[40000];

@@ -70,8 +70,8 @@ ALWAYS_INLINE const char *pack_value(struct parser *parser, const char *at, char
     }
     if (*at == '"') {
         kind = DETAIL_STRING;
-        end = scan_string(parser->scanner, at, sink, 0);
-    } else if (word.kind == WORD_INVALID) {
+        end = scan_string(parser->scanner, at, sink, STRING_AS_TEXT);
+    } else if (word.kind == WORD_NOT_FINITE) {
         if (!sink_has_room(parser->scanner, sink, (size_t)(end - at)))
             return NULL;
         kind = DETAIL_STRING;
@@ -104,7 +104,7 @@ static const char *parse_arguments(struct parser *parser, const char *at)
     for (at = skip_space(at + 1); *at != '}';) {
         char *type = parser->details.at++;
 
-        if (!(at = scan_key(parser->scanner, at, &parser->details, 0)) ||
+        if (!(at = scan_key(parser->scanner, at, &parser->details, STRING_AS_TEXT)) ||
             !(at = pack_value(parser, at, type, 0)) ||
             !(at = scan_separator(parser->scanner, at, '}')))
             return NULL;
@@ -118,11 +118,19 @@ ALWAYS_INLINE const char *parse_text(struct parser *parser, const char *at, cons
     bool is_string = *at == '"';
 
     *text = parser->texts.at;
-    at = is_string ? scan_string(parser->scanner, at, &parser->texts, 0)
+    at = is_string ? scan_string(parser->scanner, at, &parser->texts, STRING_AS_TEXT)
                    : scan_value(parser->scanner, at, &parser->texts);
     *parser->texts.at++ = '\0';
     if (!is_string && !strcmp(*text, "null"))
         *text = NULL;
+    return at;
+}
+
+static const char *parse_unescaped_name(struct parser *parser, const char *at, const char **name)
+{
+    *name = parser->texts.at;
+    at = scan_unescaped_name(parser->scanner, at, &parser->texts);
+    *parser->texts.at++ = '\0';
     return at;
 }
 
@@ -168,9 +176,8 @@ static const char *parse_time(struct parser *parser, const char *at, struct exac
     if (LIKELY(*is_valid = end && (*end == ',' || *end == '}' || is_json_space(*end))))
         return end;
     end = parse_text(parser, at, &text);
-    /* The likes of "+1" and "5." have been repaired into strings. */
-    text = end && text ? read_microseconds(skip_space(text + (*text == '"')), time) : NULL;
-    *is_valid = text && !*skip_space(text + (*text == '"'));
+    text = end && text ? read_microseconds(skip_space(text), time) : NULL;
+    *is_valid = text && !*skip_space(text);
     return end;
 }
 
@@ -181,7 +188,7 @@ ALWAYS_INLINE const char *parse_member(struct parser *parser, const char *at,
     char *type = parser->details.at++;
     const char *text;
 
-    if (!(at = scan_key(parser->scanner, at, &parser->details, 0)))
+    if (!(at = scan_key(parser->scanner, at, &parser->details, STRING_AS_TEXT)))
         return NULL;
     enum field field = find_field(type + 1, (size_t)(parser->details.at - type - 1));
     if (field == FIELD_UNKNOWN)
@@ -195,6 +202,8 @@ ALWAYS_INLINE const char *parse_member(struct parser *parser, const char *at,
         event->phase = (char)(at && text && *text && !text[1] ? *text : 0);
         return at;
     case FIELD_NAME:
+        if (UNLIKELY(parser->scanner->takes_unescaped_name) && *at == '"')
+            return parse_unescaped_name(parser, at, &event->name);
         return parse_text(parser, at, &event->name);
     case FIELD_CAT:
         return parse_text(parser, at, &event->category);
@@ -243,7 +252,7 @@ static void take_id(struct parser *parser, struct import_event *event)
 
     if (scoped && *scoped == '{' && *(scoped = skip_space(scoped + 1)) == '"') {
         event->id_is_local = strncmp(scoped, "\"local\"", strlen("\"local\"")) == 0;
-        id = scan_key(parser->scanner, scoped, &parser->texts, 0);
+        id = scan_key(parser->scanner, scoped, &parser->texts, STRING_AS_TEXT);
     }
     if (id)
         parse_link_id(parser, id, event);

@@ -2,6 +2,8 @@
 #ifndef RANKWEAVE_TRACE_FORMATS_JSON_INFLATE_H
 #define RANKWEAVE_TRACE_FORMATS_JSON_INFLATE_H
 
+#include "base/compiler.h"
+
 #include <stddef.h>
 
 struct inflater;
@@ -19,7 +21,7 @@ enum inflate_result {
 };
 
 /* NULL when memory runs out. */
-struct inflater *inflater_new(void);
+MUST_CHECK struct inflater *inflater_new(void);
 /* Shortens both ranges by what it has used of them. */
 enum inflate_result inflater_run(struct inflater *inflater, struct byte_range *in,
                                  struct byte_range *out);

@@ -1,5 +1,6 @@
-/* Reads a Chrome JSON trace as a stream, as it really comes: compressed, in UTF-16, unclosed, or
- * with faults. A faulty event is repaired or skipped. There is no global state. */
+/* Reads a Chrome JSON trace as a stream, as it really comes: compressed, in UTF-16 with a mark,
+ * unclosed, or with faults. A fault that a known producer makes is repaired; any other costs its
+ * event. There is no global state. */
 #ifndef RANKWEAVE_TRACE_FORMATS_JSON_JSON_READER_H
 #define RANKWEAVE_TRACE_FORMATS_JSON_JSON_READER_H
 
@@ -26,7 +27,7 @@ struct json_handler {
 
 struct json_fault {
     uint64_t offset;    /* in the text, once it is decompressed and in UTF-8 */
-    const char *reason; /* a constant, such as "a bad escape in a string" */
+    const char *reason; /* a constant, such as "a comma is missing" */
 };
 
 struct json_faults {
@@ -56,14 +57,16 @@ static inline bool json_is_flawless(const struct json_findings *findings)
 
 /* These take an object with traceEvents, an array of events, or events with nothing around them.
  * With no handler they only check. The file is read from where it stands, and may be a pipe. */
-enum json_outcome json_read_file(int fd, const struct json_handler *handler,
-                                 struct json_findings *findings);
-enum json_outcome json_read_text(const char *text, size_t size, const struct json_handler *handler,
-                                 struct json_findings *findings);
+MUST_CHECK enum json_outcome json_read_file(int fd, const struct json_handler *handler,
+                                            struct json_findings *findings);
+MUST_CHECK enum json_outcome json_read_text(const char *text, size_t size,
+                                            const struct json_handler *handler,
+                                            struct json_findings *findings);
 
 /* Takes an object in the form of a handler's values, and changes it. The top-level keys that it
  * holds go to the handler's `key`, and the rest to its `description`. False if the reading stops.
  */
-bool json_hand_on_description(const struct json_handler *handler, char *text, size_t size);
+MUST_CHECK bool json_hand_on_description(const struct json_handler *handler, char *text,
+                                         size_t size);
 
 #endif

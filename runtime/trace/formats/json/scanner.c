@@ -3,6 +3,7 @@
 #include "trace/formats/json/json_reader.h"
 #include "trace/json_text/json_numbers.h"
 
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -36,17 +37,24 @@ size_t compact_item_length(const char *item)
     return (size_t)(at - item);
 }
 
-/* C libraries print such things as "-nan(ind)" and "1.#INF". */
 static bool is_word_character(char character)
 {
     return is_digit(character) || (unsigned)(character | 0x20) - 'a' < 26 || character == '.' ||
-           character == '-' || character == '+' || character == '_' || character == '#' ||
-           character == '(' || character == ')';
+           character == '-' || character == '+';
 }
 
 static bool is_word(const char *at, const char *end, const char *word)
 {
     return (size_t)(end - at) == strlen(word) && !memcmp(at, word, strlen(word));
+}
+
+/* Python's json module writes NaN and Infinity. Tracers that use printf(), such as Bluepill, write
+ * nan and inf. A number such as 1e999 is JSON, but viewers refuse it too. */
+static bool is_not_finite(const char *at, const char *end)
+{
+    char *rest;
+
+    return !isfinite(strtod(at, &rest)) && rest == end;
 }
 
 const char *scan_word(struct scanner *scanner, const char *at, struct word *word)
@@ -65,9 +73,11 @@ const char *scan_word(struct scanner *scanner, const char *at, struct word *word
         word->kind = WORD_BOOL;
     } else if (is_word(at, end, "null") || is_finite_json_number(at, end)) {
         word->kind = WORD_OTHER;
-    } else {
-        word->kind = WORD_INVALID;
+    } else if (is_not_finite(at, end)) {
+        word->kind = WORD_NOT_FINITE;
         scanner_repair(scanner, at, "a value that JSON does not have, such as NaN");
+    } else {
+        return scanner_fail(scanner, end, "a word that is no JSON value");
     }
     return end;
 }
@@ -79,13 +89,13 @@ static const char *copy_word(struct scanner *scanner, const char *at, struct sin
 
     if (!end || !sink_has_room(scanner, sink, (size_t)(end - at)))
         return NULL;
-    if (word.kind == WORD_INVALID)
+    if (word.kind == WORD_NOT_FINITE)
         *sink->at++ = '"';
     memcpy(sink->at, at, CHUNK_SIZE);
     if (end - at > CHUNK_SIZE)
         memcpy(sink->at, at, (size_t)(end - at));
     sink->at += end - at;
-    if (word.kind == WORD_INVALID)
+    if (word.kind == WORD_NOT_FINITE)
         *sink->at++ = '"';
     return end;
 }
@@ -119,8 +129,7 @@ const char *scan_value(struct scanner *scanner, const char *at, struct sink *sin
                 continue;
         } else if (*at == '"') {
             *sink->at++ = '"';
-            at = scan_string(scanner, at, sink,
-                             STRING_AS_JSON | (closings[depth] == ']' ? STRING_IN_ARRAY : 0));
+            at = scan_string(scanner, at, sink, STRING_AS_JSON);
             *sink->at++ = '"';
         } else {
             at = copy_word(scanner, at, sink);

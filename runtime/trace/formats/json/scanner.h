@@ -25,8 +25,7 @@ struct sink {
 
 struct scanner {
     const char *end;
-    /* A quote then ends a string only if what follows makes sense. For a second attempt. */
-    bool doubts_quotes;
+    bool takes_unescaped_name; /* for a second attempt at an event; see scan_unescaped_name() */
 
     bool needs_room;
     const char *failure, *failed_at;
@@ -34,16 +33,15 @@ struct scanner {
 };
 
 enum string_style {
-    STRING_IS_KEY = 1 << 0,
-    STRING_IN_ARRAY = 1 << 1,
-    STRING_AS_JSON = 1 << 2 /* stays escaped */
+    STRING_AS_TEXT,
+    STRING_AS_JSON /* stays escaped */
 };
 
 enum word_kind {
     WORD_INTEGER, /* that fits int64_t */
     WORD_BOOL,
-    WORD_OTHER,  /* null, or another number */
-    WORD_INVALID /* such as NaN; it is repaired by taking it for a string */
+    WORD_OTHER,     /* null, or another number */
+    WORD_NOT_FINITE /* NaN, infinity, or too large for a double; it is taken for a string */
 };
 
 /* A value that is no string, array or object. */
@@ -114,11 +112,11 @@ ALWAYS_INLINE unsigned copy_plain_chunk(char *to, const char *from)
 
 /* `at` is within the string. */
 const char *scan_rest_of_string(struct scanner *scanner, const char *at, struct sink *sink,
-                                unsigned style);
+                                enum string_style style);
 
 /* Writes valid UTF-8 with no NUL in or after it, and no quotes around it. */
 ALWAYS_INLINE const char *scan_string(struct scanner *scanner, const char *at, struct sink *sink,
-                                      unsigned style)
+                                      enum string_style style)
 {
     char *to = sink->at;
     unsigned count = CHUNK_SIZE;
@@ -126,19 +124,21 @@ ALWAYS_INLINE const char *scan_string(struct scanner *scanner, const char *at, s
     for (at++; count == CHUNK_SIZE && to <= sink->limit; at += count, to += count)
         count = copy_plain_chunk(to, at);
     sink->at = to;
-    if (LIKELY(*at == '"' && to <= sink->limit &&
-               (style & STRING_IS_KEY || !scanner->doubts_quotes)))
+    if (LIKELY(*at == '"' && to <= sink->limit))
         return at + 1;
     return scan_rest_of_string(scanner, at, sink, style);
 }
 
+/* Like scan_string(), for an event's name in which Kineto has not escaped the quotes. */
+const char *scan_unescaped_name(struct scanner *scanner, const char *at, struct sink *sink);
+
 /* Returns the position of the key's value. */
 ALWAYS_INLINE const char *scan_key(struct scanner *scanner, const char *at, struct sink *sink,
-                                   unsigned style)
+                                   enum string_style style)
 {
     if (UNLIKELY(*at != '"'))
         return scanner_fail(scanner, at, "a key is missing");
-    if (UNLIKELY(!(at = scan_string(scanner, at, sink, style | STRING_IS_KEY))))
+    if (UNLIKELY(!(at = scan_string(scanner, at, sink, style))))
         return NULL;
     if (UNLIKELY(*at != ':') && *(at = skip_space(at)) != ':')
         return scanner_fail(scanner, at, "a colon is missing");
@@ -152,7 +152,7 @@ ALWAYS_INLINE const char *scan_separator(struct scanner *scanner, const char *at
         return *at == closing ? at : scanner_fail(scanner, at, "a comma is missing");
     at = skip_space(at + 1);
     if (UNLIKELY(*at == closing))
-        scanner_repair(scanner, at, "a comma with nothing after it");
+        return scanner_fail(scanner, at, "a comma with nothing after it");
     return at;
 }
 

@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_TRACE_FORMATS_JSON_SOURCE_H
 #define RANKWEAVE_TRACE_FORMATS_JSON_SOURCE_H
 
+#include "base/compiler.h"
 #include "trace/formats/json/inflate.h"
 
 #include <stdbool.h>
@@ -20,7 +21,7 @@ struct source {
 };
 
 /* Returns less than `size` only at the end, or after damage or an error. */
-size_t source_read(struct source *source, void *bytes, size_t size);
+MUST_CHECK size_t source_read(struct source *source, void *bytes, size_t size);
 void source_close(struct source *source);
 
 #endif

@@ -1,6 +1,9 @@
-/* The rare parts of strings: escapes, other scripts, and faults. */
+/* The rare parts of strings: escapes, other scripts, and faults. Kineto, which writes PyTorch's
+ * traces, prints names without escaping them. So they have control characters and bytes that are
+ * not UTF-8 (pytorch issues 130622 and 136180), the backslashes of Windows paths (98432), and
+ * quotes (113001). These are repaired. */
+#include "base/utf8.h"
 #include "trace/formats/json/scanner.h"
-#include "trace/formats/json/utf8.h"
 #include "trace/json_text/json_numbers.h"
 
 #include <string.h>
@@ -8,9 +11,9 @@
 static const char escape_letters[] = "\"\\/bfnrt", escaped[] = "\"\\/\b\f\n\r\t";
 
 static void put_character(struct scanner *scanner, const char *at, struct sink *sink, uint32_t code,
-                          unsigned style)
+                          enum string_style style)
 {
-    if (style & STRING_AS_JSON && (code < ' ' || code == '"' || code == '\\')) {
+    if (style == STRING_AS_JSON && (code < ' ' || code == '"' || code == '\\')) {
         const char *known = code ? strchr(escaped, (int)code) : NULL;
 
         *sink->at++ = '\\';
@@ -24,7 +27,7 @@ static void put_character(struct scanner *scanner, const char *at, struct sink *
     }
     if (!code)
         scanner_repair(scanner, at, "a NUL in a string");
-    sink->at = put_utf8(sink->at, code ? code : REPLACEMENT_CHARACTER);
+    sink->at = utf8_encode(sink->at, code ? code : REPLACEMENT_CHARACTER);
 }
 
 static bool read_unit(const char *at, uint32_t *unit)
@@ -38,6 +41,16 @@ static bool read_unit(const char *at, uint32_t *unit)
         *unit = *unit << 4 | (uint32_t)hex_digit(at[i]);
     }
     return true;
+}
+
+static bool is_high_surrogate(uint32_t unit)
+{
+    return unit >> 10 == 0xd800 >> 10;
+}
+
+static bool is_low_surrogate(uint32_t unit)
+{
+    return unit >> 10 == 0xdc00 >> 10;
 }
 
 static const char *read_escape(struct scanner *scanner, const char *at, uint32_t *code)
@@ -55,10 +68,11 @@ static const char *read_escape(struct scanner *scanner, const char *at, uint32_t
         return at + 1;
     }
     if (is_high_surrogate(*code) && read_unit(at + 6, &low) && is_low_surrogate(low)) {
-        *code = join_surrogates(*code, low);
+        *code = 0x10000 + ((*code & 0x3ff) << 10 | (low & 0x3ff));
         return at + 12;
     }
-    if (is_high_surrogate(*code) || is_low_surrogate(*code)) {
+    /* Python's json module writes one for each byte of a file name that is not UTF-8. */
+    if (!utf8_can_encode(*code)) {
         scanner_repair(scanner, at, "half a surrogate pair in a string");
         *code = REPLACEMENT_CHARACTER;
     }
@@ -67,50 +81,37 @@ static const char *read_escape(struct scanner *scanner, const char *at, uint32_t
 
 static const char *read_utf8(struct scanner *scanner, const char *at, uint32_t *code)
 {
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    unsigned lead = (unsigned char)*at, length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2, i = 1;
+    size_t size = utf8_decode(at, code);
 
-    for (*code = lead & 0x7fU >> length; i < length && (at[i] & 0xc0) == 0x80; i++)
-        *code = *code << 6 | ((unsigned char)at[i] & 0x3fU);
-    if (lead >= 0xc0 && lead < 0xf8 && i == length && *code >= least[length] && *code <= 0x10ffff &&
-        !is_high_surrogate(*code) && !is_low_surrogate(*code))
-        return at + length;
+    if (size)
+        return at + size;
     scanner_repair(scanner, at, "bytes that are not UTF-8 in a string");
     *code = REPLACEMENT_CHARACTER;
     return at + 1;
 }
 
-/* Whether the text after a quote goes on as it would if the string ended there. */
-static bool fits_after_string(const struct scanner *scanner, const char *at, unsigned style)
+/* `at` is at a byte that does not simply stand for itself. Returns the end of its character. */
+static const char *copy_special(struct scanner *scanner, const char *at, struct sink *sink,
+                                enum string_style style)
 {
-    bool in_array = style & STRING_IN_ARRAY;
+    const char *end = at + 1;
+    uint32_t code = (unsigned char)*at;
 
-    at = skip_space(at);
-    if (*at == ',') {
-        at = skip_space(at + 1);
-        return in_array ? *at && strchr("\"[{-0123456789", *at) : looks_like_key(at);
-    }
-    if (*at != (in_array ? ']' : '}'))
-        return false;
-    at = skip_space(at + 1);
-    return at >= scanner->end || *at == ',' || *at == '}' || *at == ']' || *at == '{';
-}
-
-/* Whether the quote is the first of an object, which shows that the string was never closed. */
-static bool opens_object(const char *quote)
-{
-    const char *before = quote;
-
-    while (is_json_space(before[-1])) /* at the latest, the string's own quote stops this */
-        before--;
-    return before[-1] == '{' && looks_like_key(quote);
+    if (code == '\\')
+        end = read_escape(scanner, at, &code);
+    else if (code == '"')
+        scanner_repair(scanner, at, "an unescaped quote in a string");
+    else if (code < ' ')
+        scanner_repair(scanner, at, "a control character in a string");
+    else if (code >= 0x80)
+        end = read_utf8(scanner, at, &code);
+    put_character(scanner, at, sink, code, style);
+    return end;
 }
 
 const char *scan_rest_of_string(struct scanner *scanner, const char *at, struct sink *sink,
-                                unsigned style)
+                                enum string_style style)
 {
-    bool doubts = scanner->doubts_quotes && !(style & STRING_IS_KEY);
-
     while (sink_has_room(scanner, sink, 0)) {
         unsigned count = copy_plain_chunk(sink->at, at);
 
@@ -118,28 +119,46 @@ const char *scan_rest_of_string(struct scanner *scanner, const char *at, struct 
         at += count;
         if (count == CHUNK_SIZE)
             continue;
-        const char *start = at;
-        uint32_t code = (unsigned char)*at;
-
         if (at >= scanner->end)
             return scanner_fail(scanner, at, "a string is not closed");
-        if (code == '"') {
-            if (!doubts || fits_after_string(scanner, at + 1, style))
-                return at + 1;
-            if (opens_object(at))
-                return scanner_fail(scanner, at, "a string is not closed");
-            scanner_repair(scanner, at++, "an unescaped quote in a string");
-        } else if (code == '\\' && doubts && at[1] == '"' &&
-                   fits_after_string(scanner, at + 2, style)) {
-            scanner_repair(scanner, at++, "an unescaped backslash in a string");
-        } else if (code == '\\') {
-            at = read_escape(scanner, at, &code);
-        } else if (code < ' ') {
-            scanner_repair(scanner, at++, "a control character in a string");
-        } else {
-            at = read_utf8(scanner, at, &code);
-        }
-        put_character(scanner, start, sink, code, style);
+        if (*at == '"')
+            return at + 1;
+        at = copy_special(scanner, at, sink, style);
     }
     return NULL;
+}
+
+static bool starts_with(const char *at, const char *text)
+{
+    return !strncmp(at, text, strlen(text));
+}
+
+/* Kineto writes "pid" right after the name. The search stops at the next event, since a name that
+ * was cut short must not swallow that. */
+static const char *find_end_of_name(struct scanner *scanner, const char *at)
+{
+    for (; (at = memchr(at, '"', (size_t)(scanner->end - at))); at++) {
+        const char *next = skip_space(at + 1);
+
+        if (*next == ',' && starts_with(skip_space(next + 1), "\"pid\":"))
+            return at;
+        if (starts_with(at, "\"ph\":") || starts_with(at, "\"name\":"))
+            break;
+    }
+    return scanner_fail(scanner, at ?: scanner->end, "a string is not closed");
+}
+
+const char *scan_unescaped_name(struct scanner *scanner, const char *at, struct sink *sink)
+{
+    const char *end = find_end_of_name(scanner, ++at);
+
+    while (end && at < end && sink_has_room(scanner, sink, 0)) {
+        if (at + 1 == end && *at == '\\') {
+            scanner_repair(scanner, at, "an unescaped backslash in a string");
+            *sink->at++ = *at++;
+        } else {
+            at = copy_special(scanner, at, sink, STRING_AS_TEXT);
+        }
+    }
+    return at == end ? end + 1 : NULL;
 }

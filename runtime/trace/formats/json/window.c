@@ -1,7 +1,6 @@
 #include "trace/formats/json/window.h"
 
 #include "base/compiler.h"
-#include "trace/formats/json/utf8.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -12,62 +11,64 @@ enum {
     UTF16_STEP = 2048
 };
 
-static char *put_utf16(struct text_window *window, char *at, const unsigned char *bytes,
-                       size_t size)
+size_t utf8_mark_size(const char *start, size_t size)
 {
-    bool is_big = window->encoding == ENCODING_UTF16_BIG;
+    return size >= 3 && !memcmp(start, "\xef\xbb\xbf", 3) ? 3 : 0;
+}
 
-    for (size_t i = 0; i + 1 < size; i += 2) {
-        uint32_t unit = (uint32_t)bytes[i + !is_big] << 8 | bytes[i + is_big];
-        uint32_t high = window->high_surrogate;
+size_t utf16_mark_size(const char *start, size_t size)
+{
+    return size >= 2 && (!memcmp(start, "\xff\xfe", 2) || !memcmp(start, "\xfe\xff", 2)) ? 2 : 0;
+}
 
-        window->high_surrogate = is_high_surrogate(unit) ? unit : 0;
-        if (high && is_low_surrogate(unit))
-            unit = join_surrogates(high, unit);
-        else if (high)
-            at = put_utf8(at, high); /* which the scanner repairs and reports */
-        if (!window->high_surrogate)
-            at = put_utf8(at, unit);
+static char *read_start(struct text_window *window, char *at)
+{
+    size_t size = source_read(&window->source, at, 3);
+
+    window->has_started = true;
+    window->holds_end = size < 3;
+    window->at += utf8_mark_size(at, size);
+    if (!utf16_mark_size(at, size))
+        return at + size;
+    window->from_utf16 = iconv_open("UTF-8", "UTF-16");
+    window->is_utf16 = (intptr_t)window->from_utf16 != -1;
+    if (!window->is_utf16) {
+        window->source.error = errno == EINVAL ? ENOTSUP : errno;
+        window->holds_end = true;
     }
+    memcpy(window->unconverted, at, window->unconverted_size = size);
     return at;
 }
 
-/* JSON starts with ASCII, so UTF-16 shows even without a mark. */
-static char *read_start(struct text_window *window, char *at)
+static char *read_utf16(struct text_window *window, char *at)
 {
-    unsigned char bytes[4] = {0};
-    size_t size = source_read(&window->source, bytes, sizeof bytes);
+    char bytes[sizeof window->unconverted + UTF16_STEP], *next = bytes;
+    char *fresh = mempcpy(bytes, window->unconverted, window->unconverted_size);
+    size_t size = source_read(&window->source, fresh, UTF16_STEP), room = STEP;
 
-    window->holds_end = size < sizeof bytes;
-    if (size >= 2 && (!bytes[1] || !memcmp(bytes, "\xff\xfe", 2)))
-        window->encoding = ENCODING_UTF16_LITTLE;
-    else if (size >= 2 && (!bytes[0] || !memcmp(bytes, "\xfe\xff", 2)))
-        window->encoding = ENCODING_UTF16_BIG;
-    else
-        window->encoding = ENCODING_UTF8;
-    char *end = window->encoding == ENCODING_UTF8 ? mempcpy(at, bytes, size)
-                                                  : put_utf16(window, at, bytes, size);
-    if (end - at >= 3 && !memcmp(at, "\xef\xbb\xbf", 3))
-        window->at += 3;
-    return end;
+    window->holds_end = size < UTF16_STEP;
+    size += window->unconverted_size;
+    if (iconv(window->from_utf16, &next, &size, &at, &room) == (size_t)-1 &&
+        (errno != EINVAL || window->holds_end)) {
+        window->source.damage = window->source.damage ?: "the UTF-16 text is damaged";
+        window->holds_end = true;
+        return at;
+    }
+    memcpy(window->unconverted, next, window->unconverted_size = size);
+    return at;
 }
 
 /* Adds at most STEP bytes. */
 static char *read_more(struct text_window *window, char *at)
 {
-    if (window->encoding == ENCODING_UNKNOWN)
+    if (!window->has_started)
         return read_start(window, at);
-    if (window->encoding == ENCODING_UTF8) {
-        size_t size = source_read(&window->source, at, STEP);
+    if (window->is_utf16)
+        return read_utf16(window, at);
+    size_t size = source_read(&window->source, at, STEP);
 
-        window->holds_end = size < STEP;
-        return at + size;
-    }
-    unsigned char bytes[UTF16_STEP];
-    size_t size = source_read(&window->source, bytes, sizeof bytes);
-
-    window->holds_end = size < sizeof bytes;
-    return put_utf16(window, at, bytes, size);
+    window->holds_end = size < STEP;
+    return at + size;
 }
 
 void text_window_fill(struct text_window *window, size_t size)
@@ -101,6 +102,8 @@ void text_window_fill(struct text_window *window, size_t size)
 
 void text_window_close(struct text_window *window)
 {
+    if (window->is_utf16)
+        iconv_close(window->from_utf16);
     source_close(&window->source);
     free(window->text);
 }

@@ -4,18 +4,12 @@
 
 #include "trace/formats/json/source.h"
 
+#include <iconv.h>
 #include <stdint.h>
 
 enum {
     WINDOW_PADDING = 32,        /* NULs after the end, so that scanning needs no other bound */
     WINDOW_LOOKAHEAD = 32 << 10 /* holds nearly every event */
-};
-
-enum text_encoding {
-    ENCODING_UNKNOWN,
-    ENCODING_UTF8,
-    ENCODING_UTF16_LITTLE,
-    ENCODING_UTF16_BIG
 };
 
 /* Starts zeroed but for the source. */
@@ -27,9 +21,15 @@ struct text_window {
     char *text;
     size_t capacity;
     uint64_t dropped;
-    enum text_encoding encoding;
-    uint32_t high_surrogate;
+    bool has_started, is_utf16;
+    iconv_t from_utf16;
+    char unconverted[4]; /* the start of a UTF-16 character whose end is still to be read */
+    size_t unconverted_size;
 };
+
+/* The size of the byte order mark with which a text in that encoding starts, or 0. */
+size_t utf8_mark_size(const char *start, size_t size);
+size_t utf16_mark_size(const char *start, size_t size);
 
 /* Makes `size` bytes from `at` available, or all that are left. It moves the text. After a
  * failure, which sets the source's error, the text seems to end. */

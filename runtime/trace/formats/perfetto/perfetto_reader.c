@@ -36,9 +36,8 @@ bool perfetto_is_trace(const void *start, size_t size)
         if (packet.content.size)
             return false;
     }
-    /* The last one may reach past what we see. UTF-16 has a NUL for its length. */
-    return !rest.size ||
-           (*rest.at == (TRACE_PACKET << 3 | WIRE_BYTES) && (rest.size < 2 || rest.at[1]));
+    /* The last one may reach past what we see. */
+    return !rest.size || *rest.at == (TRACE_PACKET << 3 | WIRE_BYTES);
 }
 
 struct takers {

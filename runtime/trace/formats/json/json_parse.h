@@ -1,6 +1,6 @@
-/* The state of one reading, shared by the walk over the text and the recovery from its faults. */
-#ifndef RANKWEAVE_TRACE_FORMATS_JSON_READING_H
-#define RANKWEAVE_TRACE_FORMATS_JSON_READING_H
+/* The state of one pass over a text, shared by json_reader.c and the recovery from faults. */
+#ifndef RANKWEAVE_TRACE_FORMATS_JSON_JSON_PARSE_H
+#define RANKWEAVE_TRACE_FORMATS_JSON_JSON_PARSE_H
 
 #include "trace/formats/json/event_parser.h"
 #include "trace/formats/json/json_reader.h"
@@ -13,13 +13,13 @@ struct waste {
 
 enum waste_kind {
     WASTE_IN_ATTEMPTS,
-    WASTE_IN_DOUBT,
+    WASTE_IN_NAMES,
     WASTE_IN_LIKELY_EVENTS,
     WASTE_IN_OTHER_OBJECTS,
     WASTE_KINDS
 };
 
-struct reading {
+struct json_parse {
     struct text_window window;
     struct scanner scanner;
     char *room; /* for two sinks */
@@ -34,27 +34,27 @@ struct reading {
     bool has_event_list, is_stopped;
 };
 
-static inline struct sink reading_sink(const struct reading *reading, size_t index)
+static inline struct sink json_parse_sink(const struct json_parse *parse, size_t index)
 {
-    char *start = reading->room + index * (reading->sink_size + SINK_SLACK);
+    char *start = parse->room + index * (parse->sink_size + SINK_SLACK);
 
-    return (struct sink){start, start + reading->sink_size};
+    return (struct sink){start, start + parse->sink_size};
 }
 
 /* Scans something that starts at `at`, in the manner of the scanner's functions. */
-typedef const char *scan_function(struct reading *reading, const char *at);
+typedef const char *scan_function(struct json_parse *parse, const char *at);
 
-const char *reading_scan_event(struct reading *reading, const char *at);
-
-/* Scans at the window's start, with more text, more room and doubt of quotes as they are needed.
- * It does not move on. After NULL, the scanner names the failure. */
-const char *reading_attempt(struct reading *reading, scan_function *scan);
+/* Scans at the window's start, with more text and more room as they are needed. It does
+ * not move on. After NULL, the scanner names the failure. */
+const char *json_parse_attempt(struct json_parse *parse, scan_function *scan);
+/* The same for an event. If that fails, it tries again for a name with unescaped quotes. */
+const char *json_parse_attempt_event(struct json_parse *parse);
 
 /* Whether an event stands at the window's start, as far as the window shows. */
-bool reading_is_at_event(struct reading *reading);
+bool json_parse_is_at_event(struct json_parse *parse);
 
 /* These move past something that cannot be scanned. False if the text ends in it. */
-bool reading_skip_event(struct reading *reading);
-bool reading_skip_member(struct reading *reading);
+bool json_parse_skip_event(struct json_parse *parse);
+bool json_parse_skip_member(struct json_parse *parse);
 
 #endif
