@@ -24,19 +24,25 @@ static const char *parse_text(const char *value, void *field, size_t size)
     return NULL;
 }
 
+const char *format_ending(enum trace_format format)
+{
+    static const char *const endings[FORMAT_COUNT] = {[FORMAT_NONE] = "",
+                                                      [FORMAT_JSON] = ".json",
+                                                      [FORMAT_JSON_GZIP] = ".json.gz",
+                                                      [FORMAT_PERFETTO] = ".pftrace",
+                                                      [FORMAT_NATIVE] = ".rwv"};
+
+    return endings[format];
+}
+
 enum trace_format format_of_name(const char *path, const char **ending)
 {
-    static const char *const endings[] = {[FORMAT_NONE] = "",
-                                          [FORMAT_JSON] = ".json",
-                                          [FORMAT_JSON_GZIP] = ".json.gz",
-                                          [FORMAT_PERFETTO] = ".pftrace",
-                                          [FORMAT_NATIVE] = ".rwv"};
-    enum trace_format format = FORMAT_NATIVE;
+    enum trace_format format = FORMAT_COUNT - 1;
 
-    while (!text_ends_with(path, endings[format]))
+    while (!text_ends_with(path, format_ending(format)))
         format--;
     if (ending)
-        *ending = endings[format];
+        *ending = format_ending(format);
     return format;
 }
 

@@ -99,13 +99,18 @@ bool settings_output_path(const struct settings *settings, const char *folder, c
 bool settings_spool_folder(const struct settings *settings, const char *folder, const char *run,
                            char path[PATH_MAX]);
 
+/* Each has a row in trace/formats/formats.c. */
 enum trace_format {
     FORMAT_NONE,
     FORMAT_JSON,
     FORMAT_JSON_GZIP,
     FORMAT_PERFETTO,
-    FORMAT_NATIVE
+    FORMAT_NATIVE,
+    FORMAT_COUNT
 };
+
+/* Such as ".json.gz"; "" for FORMAT_NONE. */
+const char *format_ending(enum trace_format format);
 
 /* The format that a file name asks for. `ending`, unless NULL, is set to its extension. */
 enum trace_format format_of_name(const char *path, const char **ending);

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "spool/reader/notes.h"
+#include "trace/formats/json/json_writer.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -35,10 +35,9 @@ static json_t *stored_description(const char *path)
     json_t *description = NULL;
     struct json_findings findings;
     char error[ERROR_SIZE];
-    bool starts_like_ours;
+    struct recognised_file file = recognise_file(path);
+    int fd = file.format == FORMAT_JSON && file.is_ours ? open_regular_file(path, error) : -1;
 
-    file_format_of(path, &starts_like_ours);
-    int fd = starts_like_ours ? open_regular_file(path, error) : -1;
     if (fd < 0)
         return NULL;
     enum json_outcome outcome = json_read_file(

@@ -95,7 +95,8 @@ static int read_options(struct words *words, struct merge *merge)
         return reject_lack(&merge_command, "an input");
     if (selection->to_ns && selection->to_ns <= selection->from_ns)
         notice("--to must be later than --from");
-    else if ((request->as_array || request->sglang_pids) && request->format > FORMAT_JSON_GZIP)
+    else if ((request->as_array || request->sglang_pids) && request->format &&
+             !formats[request->format].array_writer)
         notice("--%s is only for .json and .json.gz", request->as_array ? "array" : "sglang-pids");
     else
         return KEEP_GOING;
@@ -133,12 +134,14 @@ static void choose_default_name(const struct inputs *inputs, const char *source,
 static void pass_on_keys(const struct trace_set *set, const struct merged_keys *keys,
                          struct pipeline_input *request)
 {
+    const struct format *format = &formats[request->format];
+    const struct writer *writer = request->as_array ? format->array_writer : format->writer;
     bool fit = true;
 
-    if (request->format == FORMAT_NATIVE) {
+    if (writer->describe) {
         FOR_EACH_FILE (set, file)
             fit &= !file->has_oversize_keys;
-    } else if (request->format == FORMAT_PERFETTO || request->as_array) {
+    } else if (!writer->keeps_other_members) {
         fit = strlen(keys->top_level ?: "") + strlen(keys->metadata ?: "") <= SOURCE_KEYS_LIMIT;
     }
     if (!fit) {
@@ -161,6 +164,7 @@ static bool write_trace(struct merge *merge, const char *source)
     if (!request.output_path) {
         choose_default_name(inputs, source, default_output);
         request.output_path = default_output;
+        request.format = FORMAT_JSON_GZIP;
         request.keeps_existing = true;
     }
     if (!selects_a_rank(inputs, &request.selection) || !spares_inputs(&merge->output, inputs))

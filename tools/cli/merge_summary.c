@@ -23,7 +23,7 @@ static struct totals totals_of(const struct merge_result *result)
     bool all_count = set->files.count;
 
     FOR_EACH_FILE (set, file) {
-        all_count &= !file->is_native;
+        all_count &= !trace_file_stores_model(file);
         totals.read += file->totals.events;
         totals.repaired += file->findings.repaired.count + file->totals.repaired;
         totals.skipped += file->findings.skipped.count;

@@ -53,12 +53,10 @@ bool is_spool(const char *path)
     int fd = open_regular_file(path, error);
     bool has_magic = fd >= 0 && file_read(fd, start, sizeof start, 0) == sizeof start &&
                      !memcmp(start, SPOOL_MAGIC, sizeof start);
-    bool starts_like_ours;
 
     if (fd >= 0)
         close(fd);
-    return has_magic ||
-           (text_ends_with(path, SPOOL_EXTENSION) && !file_format_of(path, &starts_like_ours));
+    return has_magic || (text_ends_with(path, SPOOL_EXTENSION) && !recognise_file(path).format);
 }
 
 static bool add_input(struct inputs *inputs, const char *name)

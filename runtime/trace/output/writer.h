@@ -56,13 +56,6 @@ struct writer {
 /* The first event of a JSON trace, by which a reader knows at once that it is ours. */
 #define JSON_FIRST_EVENT "{\"ph\":\"M\",\"name\":\"rankweave_format\",\"args\":{\"version\":1}}"
 
-/* Chrome's trace event format, as an object and as a bare array. */
-extern const struct writer json_writer, json_array_writer;
-
-extern const struct writer perfetto_writer;
-
-extern const struct writer native_writer;
-
 /* Writes no events, only the description. */
 extern const struct writer description_writer;
 

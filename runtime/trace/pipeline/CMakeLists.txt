@@ -2,4 +2,4 @@ rankweave_folder(pipeline
     SOURCES align.c barriers.c collect.c common_ends.c description.c emit.c infer.c job.c link.c
         matcher.c naming.c notes.c pipeline.c repair.c selection.c showing.c summary.c timeline.c
         window.c
-    USES rankweave_clocks rankweave_json rankweave_native rankweave_nccl rankweave_perfetto)
+    USES rankweave_clocks rankweave_formats rankweave_nccl)

@@ -1,6 +1,7 @@
 #include "trace/pipeline/pipeline.h"
 
 #include "base/output_path.h"
+#include "trace/formats/formats.h"
 #include "trace/pipeline/emit.h"
 #include "trace/pipeline/naming.h"
 #include "trace/pipeline/timeline.h"
@@ -41,27 +42,15 @@ static void close_lanes(struct job *job, const struct writer *writer)
     outbox_free(&job->outbox);
 }
 
-static const struct writer *writer_of(enum trace_format format, bool as_array)
-{
-    switch (format) {
-    case FORMAT_NONE:
-        return &description_writer;
-    case FORMAT_PERFETTO:
-        return &perfetto_writer;
-    case FORMAT_NATIVE:
-        return &native_writer;
-    default:
-        return as_array ? &json_array_writer : &json_writer;
-    }
-}
-
 bool pipeline_run(struct team *team, const struct pipeline_input *input, struct summary *summary,
                   char error[ERROR_SIZE])
 {
     enum trace_format format = input->format        ? input->format
                                : input->output_path ? format_of_name(input->output_path, NULL)
                                                     : FORMAT_NONE;
-    const struct writer *writer = writer_of(format, input->as_array);
+    const struct format *row = &formats[format];
+    const struct writer *writer =
+        input->as_array && row->array_writer ? row->array_writer : row->writer;
     struct job job = {.team = team, .input = input};
     struct collector collector = {.job = &job, .writer = writer, .output.fd = -1};
     struct output *output = &collector.output;
@@ -71,13 +60,13 @@ bool pipeline_run(struct team *team, const struct pipeline_input *input, struct 
                                  .may_fill_disk = input->is_offline};
 
     if (team->member == 0 && input->output_path)
-        output_open(output, input->output_path, rules, format == FORMAT_JSON_GZIP);
+        output_open(output, input->output_path, rules, row->is_gzip);
     else if (team->member == 0)
-        output_adopt(output, input->output_fd, format == FORMAT_JSON_GZIP);
-    job_check(&job, !output->error &&
-                        packer_start(&collector.packer, format == FORMAT_JSON_GZIP || writer->frame,
-                                     writer->frame) &&
-                        open_lanes(&job));
+        output_adopt(output, input->output_fd, row->is_gzip);
+    job_check(&job,
+              !output->error &&
+                  packer_start(&collector.packer, row->is_gzip || writer->frame, writer->frame) &&
+                  open_lanes(&job));
     if (job_agree(&job, NULL, 0) && settle_timeline(&job) && open_named_streams(&collector)) {
         collect_outcomes(&collector);
         emit_events(&collector);

@@ -1,7 +1,7 @@
 #include "trace/pipeline/summary.h"
 
-#include "base/settings.h"
 #include "base/wording.h"
+#include "trace/formats/formats.h"
 
 #include <stdio.h>
 
@@ -48,11 +48,15 @@ static struct text mpi_time(const struct rank_summary *rank)
 static void print_first_line(const struct summary *summary, const char *path, const char *source,
                              void (*print_line)(const char *format, ...))
 {
+    /* A stream such as /dev/stdout has no ending, and gets JSON. */
+    const struct format *format = &formats[format_of_name(path, NULL) ?: FORMAT_JSON];
+    const char *view_ending = format_ending(format->for_viewing);
     char quoted[PATH_MAX];
 
-    if (format_of_name(path, NULL) == FORMAT_NATIVE) {
-        print_line("wrote %s (%s); to view it: rankweave merge %s -o view.json.gz", path,
-                   byte_size(summary->file_size).text, shell_quote(path, quoted, sizeof quoted));
+    if (!format->writer->viewable_size) {
+        print_line("wrote %s (%s); to view it: rankweave merge %s -o view%s", path,
+                   byte_size(summary->file_size).text, shell_quote(path, quoted, sizeof quoted),
+                   view_ending);
         return;
     }
     print_line("wrote %s (%s); open it at https://ui.perfetto.dev", path,
@@ -63,12 +67,11 @@ static void print_first_line(const struct summary *summary, const char *path, co
     long long from_ms = summary->duration_ns / 2000000;
     long long length_ms = (long long)((double)summary->duration_ns / 5e6 *
                                       (double)summary->viewable_size / (double)summary->text_size);
-    bool is_protobuf = format_of_name(path, NULL) == FORMAT_PERFETTO;
     notice("%s of %s is too much for a browser. Cut a piece with --from and --to, --ranks or "
-           "--category: rankweave merge %s --from %lldms --to %lldms -o piece.%s",
-           byte_size(summary->text_size).text, is_protobuf ? "uncompressed packets" : "JSON",
+           "--category: rankweave merge %s --from %lldms --to %lldms -o piece%s",
+           byte_size(summary->text_size).text, format->content,
            shell_quote(source, quoted, sizeof quoted), from_ms, from_ms + MAX(length_ms, 1),
-           is_protobuf ? "pftrace" : "json.gz");
+           view_ending);
 }
 
 void summary_print(const struct summary *summary, const char *path, const char *source,

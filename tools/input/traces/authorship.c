@@ -1,8 +1,6 @@
 #include "input/traces/authorship.h"
 
-#include "base/files.h"
 #include "input/traces/trace_file.h"
-#include "trace/formats/perfetto/frame.h"
 
 #include <unistd.h>
 
@@ -21,28 +19,20 @@ static enum authorship of_json(int fd)
     return outcome == JSON_STOPPED ? FOREIGN_TRACE : OTHER_JSON;
 }
 
-static enum authorship of_perfetto(int fd)
-{
-    unsigned char head[FRAME_HEAD_SIZE];
-
-    return file_read(fd, head, sizeof head, 0) == sizeof head && is_frame_head(head)
-               ? OWN_TRACE
-               : FOREIGN_TRACE;
-}
-
 enum authorship authorship_of(const char *path)
 {
     char error[ERROR_SIZE];
-    bool starts_like_ours;
-    enum file_format format = file_format_of(path, &starts_like_ours);
+    struct recognised_file file = recognise_file(path);
 
-    if (format == FILE_NATIVE || starts_like_ours)
+    if (file.is_ours)
         return OWN_TRACE;
-    int fd = format ? open_regular_file(path, error) : -1;
+    if (file.format != FORMAT_JSON)
+        return file.format ? FOREIGN_TRACE : NO_TRACE;
+    int fd = open_regular_file(path, error);
 
     if (fd < 0)
         return NO_TRACE;
-    enum authorship author = format == FILE_JSON ? of_json(fd) : of_perfetto(fd);
+    enum authorship author = of_json(fd);
 
     close(fd);
     return author;

@@ -1,7 +1,7 @@
 #include "input/traces/file_name.h"
 
 #include "base/compiler.h"
-#include "trace/model/model.h"
+#include "trace/formats/formats.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -24,13 +24,14 @@ static size_t without(const char *name, size_t length, const char *ending)
 
 size_t stem_length(const char *name)
 {
-    static const char *const endings[] = {".gz",  ".json",  ".pftrace", ".perfetto-trace",
-                                          ".rwv", ".trace", ".pt"};
-    size_t length = strlen(name);
+    size_t length = without(name, strlen(name), ".gz");
 
-    for (size_t i = 0; i < COUNT_OF(endings); i++)
-        length = without(name, length, endings[i]);
-    return length;
+    for (enum trace_format format = FORMAT_NONE; format < FORMAT_COUNT; format++) {
+        length = without(name, length, format_ending(format));
+        length = without(name, length, formats[format].other_ending ?: "");
+    }
+    /* PyTorch's names end in .pt.trace.json. */
+    return without(name, without(name, length, ".trace"), ".pt");
 }
 
 bool has_trace_ending(const char *name)

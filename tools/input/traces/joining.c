@@ -55,7 +55,7 @@ static void keep_keys(struct process *process, const struct part *part)
 {
     struct trace_file *file = part->file;
 
-    if (file->is_native || part->reader != file->readers.items)
+    if (trace_file_stores_model(file) || part->reader != file->readers.items)
         return;
     for (size_t i = 0; i < file->keys.count; i++)
         file->has_oversize_keys |=

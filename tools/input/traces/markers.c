@@ -70,7 +70,7 @@ static bool list_sources(struct trace_set *set, source_list *sources)
         for (size_t i = 0; i < file->readers.count; i++) {
             struct process *process = &file->readers.items[i]->process;
 
-            if (file->is_native && !gather_points(file->readers.items[i]))
+            if (trace_file_stores_model(file) && !gather_points(file->readers.items[i]))
                 return false;
             shift_points(process, file->shift_ns);
             if (process->sync_points.count &&

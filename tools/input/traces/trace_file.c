@@ -1,13 +1,7 @@
 #include "input/traces/trace_file.h"
 
-#include "base/files.h"
 #include "base/wording.h"
 #include "input/traces/statements.h"
-#include "trace/formats/json/window.h"
-#include "trace/formats/native/native_reader.h"
-#include "trace/formats/perfetto/perfetto_reader.h"
-#include "trace/output/writer.h"
-#include "trace/team/parallel.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,7 +17,6 @@ enum {
 
 struct loading {
     struct trace_file *file;
-    struct import *import;
     atomic_uint_fast64_t *bytes_done;
     uint64_t position;
     bool out_of_memory;
@@ -51,50 +44,17 @@ bool is_same_file(const char *path, const char *other)
            a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
-static enum file_format format_of_start(const char *start, size_t size, bool is_gzip)
-{
-    struct text_window text = {.source = {.fd = -1, .memory = start, .memory_size = size}};
-
-    if (!is_gzip && size >= strlen(NATIVE_MAGIC) &&
-        !memcmp(start, NATIVE_MAGIC, strlen(NATIVE_MAGIC)))
-        return FILE_NATIVE;
-    /* A packet starts with the byte of a newline, so this comes before the test for JSON. */
-    if (perfetto_is_trace(start, size))
-        return FILE_PERFETTO;
-    text_window_fill(&text, size + 1);
-    const char *first = text.at ? text.at + strspn(text.at, " \t\r\n") : "{";
-    bool is_json = is_gzip || *first == '{' || *first == '[' || (size && first == text.end);
-
-    text_window_close(&text);
-    return is_json ? FILE_JSON : FILE_UNKNOWN;
-}
-
-static enum file_format format_of(int fd, bool *starts_like_ours)
-{
-    struct source source = {.fd = fd};
-    char start[PERFETTO_PROBE_SIZE];
-    size_t size = lseek(fd, 0, SEEK_SET) == 0 ? source_read(&source, start, sizeof start) : 0;
-    enum file_format format = format_of_start(start, size, source.inflater);
-
-    *starts_like_ours = format == FILE_JSON && memmem(start, MIN(size, 2 * sizeof JSON_FIRST_EVENT),
-                                                      JSON_FIRST_EVENT, strlen(JSON_FIRST_EVENT));
-    source_close(&source);
-    lseek(fd, 0, SEEK_SET);
-    return format;
-}
-
-enum file_format file_format_of(const char *path, bool *starts_like_ours)
+struct recognised_file recognise_file(const char *path)
 {
     char error[ERROR_SIZE];
     int fd = open_regular_file(path, error);
-    enum file_format format = FILE_UNKNOWN;
+    struct recognised_file file = {FORMAT_NONE, false};
 
-    *starts_like_ours = false;
     if (fd >= 0) {
-        format = format_of(fd, starts_like_ours);
+        file = format_recognise(fd);
         close(fd);
     }
-    return format;
+    return file;
 }
 
 bool trace_file_is_merged(const struct trace_file *file)
@@ -141,12 +101,7 @@ static bool take_event(void *context, struct import_event *event)
     if (UNLIKELY(loading->file->findings.events % EVENTS_PER_PROGRESS == 0))
         advance_to(loading, lseek(loading->file->fd, 0, SEEK_CUR));
     loading->out_of_memory = !collectives_take(&loading->file->collectives, event);
-    return !loading->out_of_memory && import_add(loading->import, event);
-}
-
-static bool take_description(void *context, const char *value, size_t size)
-{
-    return import_describe(((struct loading *)context)->import, value, size);
+    return !loading->out_of_memory;
 }
 
 static bool take_key(void *context, const char *key, const char *value, size_t size)
@@ -157,44 +112,27 @@ static bool take_key(void *context, const char *key, const char *value, size_t s
     return !loading->out_of_memory;
 }
 
-static bool read_json(struct loading *loading, char error[ERROR_SIZE])
-{
-    struct trace_file *file = loading->file;
-    struct json_handler handler = {loading, take_event, take_description, take_key};
-    enum json_outcome outcome = json_read_file(file->fd, &handler, &file->findings);
-
-    if (outcome == JSON_FAILED || loading->out_of_memory) {
-        snprintf(error, ERROR_SIZE, "%s", outcome == JSON_FAILED ? strerror(errno) : OUT_OF_MEMORY);
-        return false;
-    }
-    file->is_no_trace = outcome == JSON_NO_TRACE && !file->findings.cut.reason;
-    snprintf(error, ERROR_SIZE, "%s",
-             file->is_no_trace ? "it is no trace: it has neither \"traceEvents\" nor a list of events"
-                               : file->findings.cut.reason ?: "");
-    return outcome != JSON_NO_TRACE;
-}
-
-static bool read_perfetto(struct loading *loading, char error[ERROR_SIZE])
-{
-    struct json_handler keys = {.context = loading, .key = take_key};
-
-    return perfetto_read(loading->file->fd, loading->file->path, loading->import, &keys, error) &&
-           !loading->out_of_memory;
-}
-
 static bool load_imported(struct loading *loading, struct import_space *space,
-                          enum file_format format, char error[ERROR_SIZE])
+                          char error[ERROR_SIZE])
 {
     struct trace_file *file = loading->file;
+    struct json_handler observer = {loading, .event = take_event, .key = take_key};
+    struct import *import = import_new_in(space);
 
     snprintf(error, ERROR_SIZE, OUT_OF_MEMORY);
-    if (!(loading->import = import_new_in(space)))
+    if (!import)
         return false;
-    if (!(format == FILE_JSON ? read_json(loading, error) : read_perfetto(loading, error))) {
-        import_free(loading->import);
+    enum json_outcome outcome = formats[file->format].import(file->fd, file->path, import,
+                                                             &observer, &file->findings, error);
+
+    file->is_no_trace = outcome == JSON_NO_TRACE;
+    if (loading->out_of_memory)
+        snprintf(error, ERROR_SIZE, OUT_OF_MEMORY);
+    if (loading->out_of_memory || outcome == JSON_FAILED || outcome == JSON_NO_TRACE) {
+        import_free(import);
         return false;
     }
-    if (!import_finish(loading->import, &file->readers, error))
+    if (!import_finish(import, &file->readers, error))
         return false;
     snprintf(error, ERROR_SIZE, "its description names no rank");
     if (!file->readers.count)
@@ -205,39 +143,23 @@ static bool load_imported(struct loading *loading, struct import_space *space,
     return true;
 }
 
-static bool open_native_rank(void *context, size_t index, size_t worker)
-{
-    struct trace_file *file = context;
-
-    (void)worker;
-    file->readers.items[index] =
-        native_reader_open(&file->native, &file->native.ranks.items[index]);
-    return file->readers.items[index];
-}
-
-static bool load_native(struct trace_file *file, char error[ERROR_SIZE])
-{
-    file->is_ours = file->is_native = true;
-    if (!native_file_open(&file->native, file->fd, error))
-        return false;
-    snprintf(error, ERROR_SIZE, OUT_OF_MEMORY);
-    return ARRAY_EXTEND(file->readers, file->native.ranks.count) &&
-           for_each_in_parallel(file->readers.count, open_native_rank, file);
-}
-
 static bool load(struct loading *loading, struct import_space *space, char error[ERROR_SIZE])
 {
     struct trace_file *file = loading->file;
-    bool starts_like_ours;
 
     if (file->fd < 0 && (file->fd = open_regular_file(file->path, error)) < 0)
         return false;
-    enum file_format format = format_of(file->fd, &starts_like_ours);
+    enum trace_format by_name = format_of_name(file->path, NULL);
 
-    if (format == FILE_NATIVE || (!format && text_ends_with(file->path, ".rwv")))
-        return load_native(file, error);
-    if (format)
-        return load_imported(loading, space, format, error);
+    file->format = format_recognise(file->fd).format;
+    /* A format with a header can best say what is wrong with a file that has its ending. */
+    if (!file->format && formats[by_name].open)
+        file->format = by_name;
+    if ((file->is_ours = trace_file_stores_model(file)))
+        return formats[file->format].open(file->fd, &file->format_state, &file->readers,
+                                          &file->lacks_index, error);
+    if (file->format)
+        return load_imported(loading, space, error);
     snprintf(error, ERROR_SIZE, "%s",
              lseek(file->fd, 0, SEEK_END) ? "it is no JSON, Perfetto or .rwv trace"
                                           : "it is empty");
@@ -265,7 +187,7 @@ void trace_file_load(struct trace_file *file, struct import_space *space,
     if (file->fd < 0)
         return;
     advance_to(&loading, lseek(file->fd, 0, SEEK_END));
-    if (!file->is_native) {
+    if (!trace_file_stores_model(file)) {
         close(file->fd);
         file->fd = -1;
     }
@@ -312,7 +234,7 @@ bool trace_file_report(const struct trace_file *file)
         notice("%s: repaired %s, such as a negative duration, a stray time of 0 or an end with no "
                "begin",
                file->path, counted(file->totals.repaired, "inconsistent event").text);
-    if (file->native.lacks_index)
+    if (file->lacks_index)
         notice("%s is cut short, or its index is damaged; taking the blocks that are intact",
                file->path);
     return !trace_file_is_cut_short(file);
@@ -321,7 +243,8 @@ bool trace_file_report(const struct trace_file *file)
 void trace_file_free(struct trace_file *file)
 {
     close_readers(file);
-    native_file_close(&file->native);
+    if (trace_file_stores_model(file))
+        formats[file->format].close(file->format_state);
     if (file->fd >= 0)
         close(file->fd);
     for (size_t i = 0; i < file->keys.count; i++)

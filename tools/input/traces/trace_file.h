@@ -5,17 +5,9 @@
 #include "analysis/collectives.h"
 #include "input/traces/file_name.h"
 #include "trace/clocks/clock_model.h"
-#include "trace/formats/json/json_reader.h"
-#include "trace/formats/native/native_file.h"
+#include "trace/formats/formats.h"
 
 #include <stdatomic.h>
-
-enum file_format {
-    FILE_UNKNOWN,
-    FILE_JSON, /* or anything else in gzip */
-    FILE_PERFETTO,
-    FILE_NATIVE
-};
 
 enum alignment_method {
     ALIGNED_BY_WALL, /* or not at all, if the file has no anchor */
@@ -39,8 +31,10 @@ struct trace_file {
     /* Set by loading. */
     reader_list readers; /* empty if it could not be read, and once they are handed on */
     char *problem;       /* why not */
-    bool is_no_trace, is_ours, is_native;
-    struct native_file native;
+    bool is_no_trace, is_ours;
+    bool lacks_index; /* so only the blocks that are intact were found */
+    enum trace_format format;
+    void *format_state;
     struct json_findings findings;
     struct import_totals totals;
     ARRAY(struct top_level_key) keys;
@@ -64,8 +58,8 @@ struct trace_file {
     const char *objection; /* why collectives were declined, or NULL */
 };
 
-/* By content. Also tells whether a JSON trace starts as rankweave starts its own. */
-enum file_format file_format_of(const char *path, bool *starts_like_ours);
+/* By content. A file that cannot be read is in no format. */
+struct recognised_file recognise_file(const char *path);
 /* Whether both lead to one regular file. `path` may be NULL. */
 bool is_same_file(const char *path, const char *other);
 /* -1, with the reason, for anything else. */
@@ -84,9 +78,15 @@ const char *trace_file_key(const struct trace_file *file, const char *key);
 bool trace_file_add_key(struct trace_file *file, const char *key, const char *value, size_t size);
 void trace_file_free(struct trace_file *file);
 
+/* Whether it stores the event model, so that its events went through no import. */
+static inline bool trace_file_stores_model(const struct trace_file *file)
+{
+    return formats[file->format].open;
+}
+
 static inline bool trace_file_is_cut_short(const struct trace_file *file)
 {
-    return file->findings.cut.reason || file->native.lacks_index;
+    return file->findings.cut.reason || file->lacks_index;
 }
 
 static inline int64_t merged_time_ns(struct trace_file *file, int64_t time_ns)

@@ -1,4 +1,6 @@
 /* Chrome JSON. All that repeats stands together, so that it compresses into one match. */
+#include "trace/formats/json/json_writer.h"
+
 #include "trace/formats/json/json_stream.h"
 #include "trace/json_text/json_details.h"
 

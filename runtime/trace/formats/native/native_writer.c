@@ -1,3 +1,5 @@
+#include "trace/formats/native/native_writer.h"
+
 #include "base/compiler.h"
 #include "trace/formats/native/encoder.h"
 #include "trace/output/writer.h"

@@ -2,6 +2,8 @@
  *
  * Flows, async events and instants of a wider scope are `legacy_event`s, which Perfetto handles as
  * it does their JSON. A `flow_ids` field could not lie in mid-slice, fan out, or have a name. */
+#include "trace/formats/perfetto/perfetto_writer.h"
+
 #include "trace/formats/perfetto/annotation_writer.h"
 #include "trace/formats/perfetto/frame.h"
 #include "trace/formats/perfetto/track_writer.h"
