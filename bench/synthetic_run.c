@@ -2,6 +2,7 @@
  * two spans, passes a message round the ring, and joins an allreduce. Rank 1 is slow. */
 #include "base/compiler.h"
 #include "base/hash.h"
+#include "trace/model/names.h"
 #include "trace/pipeline/pipeline.h"
 #include "trace/team/thread_team.h"
 
@@ -102,9 +103,12 @@ static bool describe(struct process *process, int32_t rank)
     process->is_final = process->finished = true;
     process->end_ns = steps * STEP_LENGTH_NS;
     memset(process->outcome.coordinates, 0xff, sizeof process->outcome.coordinates);
-    for (uint32_t site = 0; described && site < COUNT_OF(names); site++)
+    for (uint32_t site = 0; described && site < COUNT_OF(names); site++) {
         described = process_set_site(
             process, site, (const char *[]){names[site], site >= SEND ? "mpi" : "span", "", ""}, 0);
+        if (described && site >= SEND)
+            process->sites.items[site].meaning = meaning_of_mpi_function(names[site]);
+    }
     if (described)
         process->comms.items[1] = (struct comm){.id = COMM_ID_WORLD, .own_rank = rank};
     return described;

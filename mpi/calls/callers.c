@@ -4,6 +4,7 @@
 #include "record/session.h"
 #include "record/sites.h"
 #include "record/stacks.h"
+#include "trace/model/names.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -80,9 +81,23 @@ static bool is_go_between(enum function function, uint64_t location)
             image != location_image(location_of(getauxval(AT_ENTRY))));
 }
 
+/* With call stacks, this is asked at every call. */
+static struct meaning meaning_of(enum function function)
+{
+    static struct meaning known[FUNCTION_COUNT];
+    struct meaning meaning;
+
+    __atomic_load(&known[function], &meaning, __ATOMIC_RELAXED);
+    if (!meaning.library) {
+        meaning = meaning_of_mpi_function(function_names[function]);
+        __atomic_store(&known[function], &meaning, __ATOMIC_RELAXED);
+    }
+    return meaning;
+}
+
 static uint32_t site_at(enum function function, uint64_t location, uint32_t stack)
 {
-    return sites_id_of_call(function_names[function], "mpi", location, stack);
+    return sites_id_of_call(function_names[function], "mpi", meaning_of(function), location, stack);
 }
 
 struct climb {

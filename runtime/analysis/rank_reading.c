@@ -289,7 +289,7 @@ static void trim(void *items_address, size_t *capacity, size_t count, size_t ite
 
 static void keep_lane(struct reading *reading, struct thread_reading *thread)
 {
-    static const struct site finalize = {"MPI_Finalize", "mpi", "", "", 0};
+    static const struct site finalize = {"MPI_Finalize", "mpi", "", "", .line = 0};
     struct lane *lane = &thread->lane;
     int64_t end_ns = reading->rank->end_ns;
     uint32_t end = regions_add(&reading->timelines->regions, finalize.name, true, NULL);

@@ -76,7 +76,7 @@ static void write_span(struct increment *increment, uint32_t thread, uint64_t en
     slice[0].site = span->site;
     slice[1].flags = flags;
     event_set_details(&slice[1], details_in(&span->arguments));
-    if (!site_times_our_own_work(&increment->process, span->site))
+    if (process_meaning(&increment->process, span->site).kind != KIND_OWN_WORK)
         increment_writer_add(&increment->writer, slice, COUNT_OF(slice));
 }
 

@@ -42,7 +42,8 @@ static bool open_stream(struct increment_writer *writer)
     }
     for (size_t i = 0; i < process->sites.count; i++)
         view->sites.items[i] = process->sites.items[i];
-    view->sites.items[process->sites.count] = (struct site){"rankweave_process", "", "", "", 0};
+    view->sites.items[process->sites.count] =
+        (struct site){"rankweave_process", "", "", "", .line = 0};
     writer->stream = json_writer.open(
         &(struct stream_setup){.process = view, .shown = &writer->shown, .tids = writer->tids},
         &writer->packer);

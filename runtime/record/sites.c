@@ -38,6 +38,7 @@ struct site_key {
     const char *texts[TEXT_COUNT];
     uint32_t line, stack;
     uint64_t location, hash;
+    struct meaning meaning;
 };
 
 static uint64_t hash_of(const struct site_key *key)
@@ -58,6 +59,7 @@ ALWAYS_INLINE struct known_site *look_up(const struct site_key *key)
     for (; known; known = known->next_in_bucket)
         if (known->hash == key->hash && known->site.line == key->line &&
             known->location == key->location && known->stack == key->stack &&
+            known->meaning.kind == key->meaning.kind &&
             strncmp(known->site.name, key->texts[0], SITE_TEXT_LIMIT) == 0 &&
             strncmp(known->site.category, key->texts[1], SITE_TEXT_LIMIT) == 0 &&
             strncmp(known->site.function, key->texts[2], SITE_TEXT_LIMIT) == 0 &&
@@ -104,7 +106,7 @@ static void apply_filter_to_all(void)
 
 static void define(const struct known_site *known)
 {
-    const char *end = known->site.file + strlen(known->site.file) + 1;
+    const char *end = known->site.file + strlen(known->site.file) + 1 + sizeof known->meaning;
 
     spool_define(BLOCK_SITE, &(struct site_block){known->site.id, known->site.line}, known->texts,
                  (size_t)(end - known->texts));
@@ -119,7 +121,7 @@ static struct known_site *add(struct site_key *key)
     const char **texts = key->texts;
     uint32_t limit = key->location || key->stack ? CALL_SITE_LIMIT : KNOWN_SITE_LIMIT;
     uint32_t id = newest ? newest->site.id + 1 : 1;
-    size_t size = sizeof(struct known_site);
+    size_t size = sizeof(struct known_site) + sizeof key->meaning;
 
     for (int i = 0; i < TEXT_COUNT; i++)
         size += strnlen(texts[i], SITE_TEXT_LIMIT) + 1;
@@ -133,6 +135,8 @@ static struct known_site *add(struct site_key *key)
         at = (char *)mempcpy(at, texts[i], strnlen(texts[i], SITE_TEXT_LIMIT)) + 1;
         texts[i] = copy;
     }
+    memcpy(at, &key->meaning, sizeof key->meaning);
+    known->meaning = key->meaning;
     known->site = (rankweave_site){texts[0], texts[1], texts[2], texts[3], key->line, id, 0};
     known->hash = key->hash;
     known->location = key->location;
@@ -147,10 +151,11 @@ static struct known_site *add(struct site_key *key)
     return known;
 }
 
-ALWAYS_INLINE struct known_site *find(const rankweave_site *contents, uint64_t location,
-                                      uint32_t stack)
+ALWAYS_INLINE struct known_site *find(const rankweave_site *contents, struct meaning meaning,
+                                      uint64_t location, uint32_t stack)
 {
-    struct site_key key = {.line = contents->line, .stack = stack, .location = location};
+    struct site_key key = {
+        .line = contents->line, .stack = stack, .location = location, .meaning = meaning};
 
     list_texts(contents, key.texts);
     key.hash = hash_of(&key);
@@ -168,16 +173,17 @@ ALWAYS_INLINE struct known_site *find(const rankweave_site *contents, uint64_t l
 
 struct known_site *sites_find(const rankweave_site *contents)
 {
-    return find(contents, LOCATION_UNKNOWN, 0);
+    return find(contents, (struct meaning){.kind = KIND_UNSTATED}, LOCATION_UNKNOWN, 0);
 }
 
 /* A call keeps its name even when there is no room for more sites. */
-uint32_t sites_id_of_call(const char *name, const char *category, uint64_t location, uint32_t stack)
+uint32_t sites_id_of_call(const char *name, const char *category, struct meaning meaning,
+                          uint64_t location, uint32_t stack)
 {
     const rankweave_site contents = {.name = name, .category = category};
-    const struct known_site *known = find(&contents, location, stack);
+    const struct known_site *known = find(&contents, meaning, location, stack);
 
-    return (known == &overflow ? sites_find(&contents) : known)->site.id;
+    return (known == &overflow ? find(&contents, meaning, LOCATION_UNKNOWN, 0) : known)->site.id;
 }
 
 uint32_t sites_id(rankweave_site *site)

@@ -16,6 +16,7 @@ struct known_site {
     /* For a call, which is named after recording. */
     uint64_t location;
     uint32_t stack;
+    struct meaning meaning;
     /* For a series of frames. */
     int64_t frame_start_ns, frame_count;
     uint32_t frame_generation;
@@ -30,8 +31,8 @@ struct known_site *sites_find(const rankweave_site *contents);
 uint32_t sites_id(rankweave_site *site) PRIVATE_EXPORT(sites_id);
 
 /* The site of a call from this location, which may be unknown, with this stack, or 0. */
-uint32_t sites_id_of_call(const char *name, const char *category, uint64_t location, uint32_t stack)
-    PRIVATE_EXPORT(sites_id_of_call);
+uint32_t sites_id_of_call(const char *name, const char *category, struct meaning meaning,
+                          uint64_t location, uint32_t stack) PRIVATE_EXPORT(sites_id_of_call);
 
 bool sites_is_shown(uint32_t id) PRIVATE_EXPORT(sites_is_shown);
 

@@ -59,7 +59,8 @@ static void start_rank(struct rank *rank, int32_t number)
                   {2000 + number, -(INT64_C(1) << 40), child, "x,y", number ? NULL : pid_text}}};
     CHECK(process_add_subprocess(process, (struct subprocess){0}));
     for (int32_t i = 0; i < THREADS; i++) {
-        CHECK(ARRAY_PUSH(process->threads, (struct thread){70 + i, kinds[i], i == 4, i - 2, "t"}));
+        CHECK(ARRAY_PUSH(process->threads, (struct thread){70 + i, kinds[i], i == 4, i - 2, "t",
+                                                           TRACK_ROLE_PROGRAM}));
         rank->tids[i] = (i ? 3000 + 1000 * i : 1000) + number;
     }
     for (uint32_t i = 1; i < SITES; i++) {

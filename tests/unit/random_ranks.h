@@ -343,10 +343,10 @@ static void define_comms(struct process *process)
         CHECK(ARRAY_PUSH(process->groups.items[i].runs, (struct group_run){runs[i], 0}));
         process->groups.items[i].size = runs[i].count;
     }
-    process->comms.items[1] = (struct comm){COMM_ID_WORLD, 1, 0, rank, NULL};
-    process->comms.items[2] =
-        (struct comm){0xabc0 + (uint64_t)rank % 2, 2, 0, rank / 2, strdup(random_text())};
-    process->comms.items[3] = (struct comm){COMM_ID_SELF, 0, 0, 0, NULL};
+    process->comms.items[1] = (struct comm){COMM_ID_WORLD, 1, 0, rank, NULL, COMM_OF_MPI};
+    process->comms.items[2] = (struct comm){0xabc0 + (uint64_t)rank % 2, 2,          0, rank / 2,
+                                            strdup(random_text()),       COMM_OF_MPI};
+    process->comms.items[3] = (struct comm){COMM_ID_SELF, 0, 0, 0, NULL, COMM_OF_MPI};
 }
 
 static void describe(struct random_run *run, struct process *process)

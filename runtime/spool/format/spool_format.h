@@ -3,6 +3,8 @@
 #ifndef RANKWEAVE_SPOOL_FORMAT_SPOOL_FORMAT_H
 #define RANKWEAVE_SPOOL_FORMAT_SPOOL_FORMAT_H
 
+#include "spool/format/meaning.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -94,7 +96,8 @@ enum track_kind {
     TRACK_KIND_COUNT
 };
 
-/* Followed by its name. The last block of a thread holds. */
+/* Followed by its name, and in a native trace by a byte for its role. The last block of a thread
+ * holds. */
 struct thread_block {
     uint32_t thread;
     int32_t system_id;
@@ -135,7 +138,8 @@ struct drained_block {
     uint64_t ticks;
 };
 
-/* Followed by name, category, function and file, each ending in NUL. */
+/* Followed by name, category, function and file, each ending in NUL, and then by a struct meaning,
+ * which release 0.1.0 did not write. */
 struct site_block {
     uint32_t site; /* from 1 */
     uint32_t line;
@@ -227,6 +231,7 @@ struct group_block {
     uint32_t reserved;
 };
 
+/* In a native trace, a byte for its kind follows. */
 struct comm_block {
     uint64_t id;   /* the same on every member */
     uint32_t comm; /* from 1, within this spool */

@@ -46,11 +46,70 @@ static int64_t status_bytes(const struct status_record *status)
     return (int64_t)(status->bytes_high_and_flags & 0xffffff) << 32 | status->bytes_low;
 }
 
+static int32_t world_rank_of_peer(const struct call_decoder *decoder,
+                                  const struct envelope *envelope)
+{
+    return envelope->peer == PEER_SELF_AS_ROOT
+               ? decoder->process->rank
+               : process_world_rank(decoder->process, envelope->comm, envelope->peer);
+}
+
 static void show(struct open_call *call, const struct envelope *envelope, int64_t bytes)
 {
     call->messages++;
     call->shown = *envelope;
     call->shown_bytes = bytes;
+}
+
+/* Reused numbers repeat from step to step, and so compress well. 0 for a call that is not shown. */
+static struct request_number take_number(struct call_decoder *decoder, const struct open_call *call)
+{
+    uint32_t thread = decoder->thread;
+    free_numbers *unused = thread < decoder->free_request_numbers.count
+                               ? &decoder->free_request_numbers.items[thread]
+                               : NULL;
+
+    if (call->site == HIDDEN_SITE)
+        return (struct request_number){0};
+    if (unused && unused->count)
+        return (struct request_number){unused->items[--unused->count], thread};
+    decoder->last_request_number = decoder->last_request_number % UINT32_MAX + 1;
+    return (struct request_number){decoder->last_request_number, thread};
+}
+
+/* A number stays with its thread, since a trace may change the order of different threads' events.
+ */
+static void give_number_back(struct call_decoder *decoder, struct request_number *number)
+{
+    if (number->value && number->thread == decoder->thread)
+        decoder->out_of_memory |=
+            !ARRAY_EXTEND(decoder->free_request_numbers, (size_t)number->thread + 1) ||
+            !ARRAY_PUSH(decoder->free_request_numbers.items[number->thread], number->value);
+    number->value = 0;
+}
+
+/* For a receive or a collective. */
+static void emit_start(struct call_decoder *decoder, const struct open_call *call,
+                       struct request *request)
+{
+    const struct envelope *envelope = &request->envelope;
+
+    if (!request->number.value)
+        request->number = take_number(decoder, call);
+    if (!request->number.value)
+        return;
+    struct event *start = decoder_emit(decoder, EVENT_START);
+    start->request = request->number.value;
+    struct meaning meaning = process_meaning(decoder->process, request->site);
+    if (is_collective(request->role) && meaning.library &&
+        process_comm(decoder->process, envelope->comm))
+        start_describe_collective(
+            start,
+            &(struct event){.comm = envelope->comm,
+                            .ordinal = request->rounds * PERSISTENT_ROUND + (uint32_t)envelope->tag,
+                            .peer = world_rank_of_peer(decoder, envelope),
+                            .bytes = request->bytes},
+            meaning);
 }
 
 static struct event *emit_message(struct call_decoder *decoder, struct open_call *call,
@@ -108,14 +167,17 @@ static uint64_t overtake(struct call_decoder *decoder, struct open_call *call,
     return overtaken - 1;
 }
 
-static void emit_receive(struct call_decoder *decoder, struct open_call *call,
-                         const struct envelope *envelope, int64_t bytes, uint64_t post_order)
+/* NULL if the message cannot be linked to its send. */
+static struct event *emit_receive(struct call_decoder *decoder, struct open_call *call,
+                                  const struct envelope *envelope, int64_t bytes,
+                                  uint64_t post_order)
 {
     uint64_t overtaken = overtake(decoder, call, envelope, post_order);
     struct event *event = emit_message(decoder, call, EVENT_RECEIVE, envelope, bytes);
 
     if (event)
         event->overtaken = overtaken;
+    return event;
 }
 
 static bool emit_barrier(struct call_decoder *decoder, enum event_kind kind,
@@ -162,6 +224,7 @@ void call_enter(struct call_decoder *decoder, struct open_call *call, const stru
     /* Field by field: clearing all of it would cost more than the rest of this function. */
     call->post_order = ++decoder->post_order;
     call->message = (struct handle_record){0};
+    call->sent.value = 0;
     call->entered_barrier = call->uncertain = call->listed = false;
     call->messages = call->awaited_count = 0;
     record_payload(record, &call->entry, sizeof call->entry);
@@ -182,8 +245,13 @@ void call_enter(struct call_decoder *decoder, struct open_call *call, const stru
         begin->site = call->site;
         begin->flags = call->role == ROLE_LIFETIME ? 0 : EVENT_IS_MPI_TIME;
     }
-    if (sends(call->role) && !fails)
-        emit_message(decoder, call, EVENT_SEND, &envelope, UNKNOWN);
+    struct event *send = sends(call->role) && !fails
+                             ? emit_message(decoder, call, EVENT_SEND, &envelope, UNKNOWN)
+                             : NULL;
+    if (send && process_meaning(decoder->process, call->site).traits & CALL_IS_NONBLOCKING) {
+        call->sent = take_number(decoder, call);
+        send->request = call->sent.value;
+    }
     if (call->role == ROLE_BARRIER && !fails)
         call->entered_barrier = emit_barrier(decoder, EVENT_BARRIER_ENTER, &envelope);
     if (decoder->process->threads.count > 1 && (sends(call->role) || receives(call->role)))
@@ -197,13 +265,20 @@ static void start(struct call_decoder *decoder, struct open_call *call, struct r
 
     request->active = true;
     request->is_cancelled = false;
+    give_number_back(decoder, &request->number);
     if (plans_send(request->role)) {
         struct event *send = emit_message(decoder, call, EVENT_SEND, &envelope, request->bytes);
-        if (send)
+        if (send) {
+            request->number = take_number(decoder, call);
+            send->request = request->number.value;
             send->flags |= EVENT_STANDS_ALONE;
+        }
     } else if (plans_receive(request->role)) {
+        emit_start(decoder, call, request);
         posted_add(&decoder->posted, &decoder->requests, request, ++decoder->post_order, ending);
     } else {
+        request->rounds++;
+        emit_start(decoder, call, request);
         envelope.peer = envelope.tag = UNKNOWN;
     }
     show(call, &envelope, request->bytes);
@@ -223,11 +298,21 @@ static void doubt_send(struct call_decoder *decoder, struct open_call *call,
         !map_insert(&decoder->doubted_sends, envelope_key(&request->envelope));
 }
 
+/* `receive` is the event of the request's message, or NULL. */
+static void emit_completion(struct call_decoder *decoder, const struct open_call *call,
+                            struct request *request, struct event *receive)
+{
+    if (request->number.value && call->site != HIDDEN_SITE)
+        (receive ?: decoder_emit(decoder, EVENT_COMPLETE))->request = request->number.value;
+    give_number_back(decoder, &request->number);
+}
+
 static void complete(struct call_decoder *decoder, struct open_call *call, struct request *request,
                      const struct status_record *status)
 {
     struct envelope envelope = request->envelope;
     bool keeps_handle = request->persistent || status_flags(status) & STATUS_KEEPS_HANDLE;
+    struct event *receive = NULL;
 
     status = usable_status(request, status);
     bool is_cancelled = status_flags(status) & STATUS_CANCELLED;
@@ -236,8 +321,10 @@ static void complete(struct call_decoder *decoder, struct open_call *call, struc
     if (request->post_order) {
         if (envelope_resolve(&envelope, status)) {
             show(call, &envelope, status_bytes(status));
-            emit_receive(decoder, call, &envelope, status_bytes(status), request->post_order);
+            receive =
+                emit_receive(decoder, call, &envelope, status_bytes(status), request->post_order);
         } else if (request->has_no_status) {
+            emit_completion(decoder, call, request, NULL);
             posted_make_orphan(&decoder->posted, &decoder->requests, request);
             return;
         }
@@ -252,6 +339,7 @@ static void complete(struct call_decoder *decoder, struct open_call *call, struc
         envelope.peer = envelope.tag = UNKNOWN;
         show(call, &envelope, request->bytes);
     }
+    emit_completion(decoder, call, request, receive);
     request->active = false;
     if (!keeps_handle)
         requests_remove(&decoder->requests, request);
@@ -260,6 +348,7 @@ static void complete(struct call_decoder *decoder, struct open_call *call, struc
 /* A receive that is freed unseen still takes its message. */
 static void release(struct call_decoder *decoder, struct open_call *call, struct request *request)
 {
+    give_number_back(decoder, &request->number);
     if (request->is_cancelled && is_sending(request))
         doubt_send(decoder, call, request);
     if (request->post_order && request->outcome == OUTCOME_OPEN) {
@@ -324,6 +413,12 @@ static void add_request(struct call_decoder *decoder, struct open_call *call,
         plans_send(call->role) || plans_receive(call->role) || call->role == ROLE_COLLECTIVE_PLAN;
     request->active = !request->persistent;
     request->has_no_status = status_flags(&leave->status) & STATUS_NEVER_FILLED;
+    request->site = call->site;
+    request->number = call->sent;
+    call->sent.value = 0;
+    if (request->active && call->role != ROLE_MATCH &&
+        (receives(call->role) || is_collective(call->role)))
+        emit_start(decoder, call, request);
     if (!request->persistent)
         requests_check_ambiguity(&decoder->requests, request);
     if (receives(call->role))
@@ -342,6 +437,7 @@ static void collect(struct call_decoder *decoder, struct open_call *call,
         return;
     }
     message->role = ROLE_RECEIVE;
+    emit_start(decoder, call, message);
     show(call, &message->envelope, (int64_t)wide_value(leave->bytes));
     requests_rename(&decoder->requests, message, &leave->created);
 }
@@ -372,9 +468,7 @@ static void emit_end(struct call_decoder *decoder, struct open_call *call, int64
     struct event *end = decoder_emit(decoder, EVENT_END);
     end->comm = envelope.comm;
     end->bytes = call->messages == 1 ? call->shown_bytes : bytes;
-    end->peer = envelope.peer == PEER_SELF_AS_ROOT
-                    ? decoder->process->rank
-                    : process_world_rank(decoder->process, envelope.comm, envelope.peer);
+    end->peer = world_rank_of_peer(decoder, &envelope);
     end->tag = is_collective(call->role) ? UNKNOWN : envelope.tag;
     end->error = is_collective(call->role) && !(flags & EVENT_FAILED) ? call->entry.tag : error;
     flags |= call->role == ROLE_LIFETIME ? 0 : EVENT_IS_MPI_TIME;
@@ -477,4 +571,7 @@ void call_decoder_free(struct call_decoder *decoder)
     posted_free(&decoder->posted);
     map_free(&decoder->doubted_sends);
     ARRAY_FREE(decoder->transfers);
+    for (size_t i = 0; i < decoder->free_request_numbers.count; i++)
+        ARRAY_FREE(decoder->free_request_numbers.items[i]);
+    ARRAY_FREE(decoder->free_request_numbers);
 }

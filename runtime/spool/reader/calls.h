@@ -11,6 +11,7 @@ struct open_call {
     uint32_t role;
     uint64_t post_order;
     struct handle_record message; /* ROLE_COLLECT */
+    struct request_number sent;   /* of a send that does not block */
     bool entered_barrier;
     bool uncertain;
     bool listed;
@@ -22,6 +23,8 @@ struct open_call {
     struct handle_record awaited[AWAITED_LIMIT];
 };
 
+typedef ARRAY(uint32_t) free_numbers;
+
 struct call_decoder {
     const struct process *process;
     struct cursor *cursor;
@@ -30,6 +33,8 @@ struct call_decoder {
     /* The channels on which a send was cancelled, or may have been, and yet has its place. */
     struct map doubted_sends;
     uint64_t post_order;
+    uint32_t last_request_number;
+    ARRAY(free_numbers) free_request_numbers; /* by thread */
     /* Messages stop at the first lost record, since all later ones would be matched wrongly. */
     bool order_is_lost;
     uint64_t unlinked_messages;

@@ -157,6 +157,30 @@ static void pass_requests(struct transfer *transfer, struct call_decoder *decode
     ARRAY_FREE(newest_first);
 }
 
+/* Members tell the rounds of a persistent collective apart by counting them from its making. */
+static void pass_collective_rounds(struct transfer *transfer, struct requests *requests)
+{
+    size_t count = 0, at = 0;
+
+    for (size_t i = 0; i < requests->pool.count; i++)
+        count += requests->pool.items[i].role == ROLE_COLLECTIVE_PLAN;
+    for (count = pass_count(transfer, count); count && !transfer->is_invalid; count--) {
+        while (transfer->saved && requests->pool.items[at].role != ROLE_COLLECTIVE_PLAN)
+            at++;
+        struct request state = transfer->saved ? requests->pool.items[at++] : (struct request){0};
+        struct handle_record handle = {wide_from(state.handle), state.serial};
+
+        pass_handle(transfer, &handle);
+        PASS(transfer, state.site);
+        PASS(transfer, state.rounds);
+        struct request *request = requests_find(requests, &handle);
+        if (request && request->serial == handle.serial) {
+            request->site = state.site;
+            request->rounds = state.rounds;
+        }
+    }
+}
+
 static void pass_map(struct transfer *transfer, struct map *map)
 {
     size_t count = pass_count(transfer, map->count);
@@ -215,6 +239,7 @@ static void pass_all(struct transfer *transfer, struct spool_reader *self)
         return;
     pass_map(transfer, &self->decoder.posted.doubts);
     pass_map(transfer, &self->decoder.doubted_sends);
+    pass_collective_rounds(transfer, &self->decoder.requests);
 }
 
 void checkpoint_restore(struct spool_reader *self)

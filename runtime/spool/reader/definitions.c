@@ -1,6 +1,7 @@
 #include "spool/reader/definitions.h"
 
 #include "base/compiler.h"
+#include "trace/model/names.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -87,7 +88,8 @@ static enum definition_result taken_unless_no_memory(bool has_memory)
     return has_memory ? DEFINITION_TAKEN : DEFINITION_NO_MEMORY;
 }
 
-static enum definition_result add_thread(struct definitions *definitions, const char *payload)
+static enum definition_result add_thread(struct definitions *definitions, const char *payload,
+                                         size_t size)
 {
     struct process *process = definitions->process;
     struct thread_block block;
@@ -99,8 +101,16 @@ static enum definition_result add_thread(struct definitions *definitions, const 
     if (!ARRAY_EXTEND(process->threads, (size_t)block.thread + 1))
         return DEFINITION_NO_MEMORY;
     struct thread *thread = &process->threads.items[block.thread];
-    *thread = (struct thread){block.system_id, block.kind, block.subprocess, block.sort_index, ""};
+    *thread = (struct thread){block.system_id,  block.kind, block.subprocess,
+                              block.sort_index, "",         TRACK_ROLE_PROGRAM};
     snprintf(thread->name, sizeof thread->name, "%s", payload + sizeof block);
+    if (!definitions->is_of_trace)
+        return DEFINITION_TAKEN;
+    size_t role_at = sizeof block + strlen(payload + sizeof block) + 1;
+    if (role_at >= size && thread->kind == TRACK_NAMED)
+        thread->role = track_role_by_name(thread->name);
+    else if (role_at < size && (uint8_t)payload[role_at] < TRACK_ROLE_COUNT)
+        thread->role = (uint8_t)payload[role_at];
     return DEFINITION_TAKEN;
 }
 
@@ -114,6 +124,25 @@ static bool split_texts(const char *at, const char *end, const char **texts, siz
     return true;
 }
 
+/* `end` is that of the block, whose meaning follows the last text unless release 0.1.0 wrote it. In
+ * a spool of that release a call's site has no function and no file, as the program's mostly do. */
+static struct meaning meaning_of_site(const struct definitions *definitions,
+                                      const char *const texts[4], const char *end)
+{
+    const char *stated = texts[3] + strlen(texts[3]) + 1;
+    struct meaning meaning;
+
+    if (end - stated >= (ptrdiff_t)sizeof meaning) {
+        memcpy(&meaning, stated, sizeof meaning);
+    } else {
+        meaning = meaning_in_own_trace(texts[0], texts[1]);
+        if (!definitions->is_of_trace && (meaning.library != LIBRARY_MPI || *texts[2] || *texts[3]))
+            meaning.kind = KIND_UNSTATED;
+    }
+    return meaning.kind == KIND_UNSTATED ? meaning_by_convention(texts[0], texts[1])
+                                         : meaning_made_valid(meaning);
+}
+
 static enum definition_result add_site(struct definitions *definitions, const char *payload,
                                        size_t size)
 {
@@ -124,8 +153,11 @@ static enum definition_result add_site(struct definitions *definitions, const ch
     if (block.site > MAX(definitions->id_limit, INHERITED_SITE_LIMIT) ||
         !split_texts(payload + sizeof block, payload + size, texts, COUNT_OF(texts)))
         return DEFINITION_INVALID;
-    return taken_unless_no_memory(
-        process_set_site(definitions->process, block.site, texts, block.line));
+    if (!process_set_site(definitions->process, block.site, texts, block.line))
+        return DEFINITION_NO_MEMORY;
+    definitions->process->sites.items[block.site].meaning =
+        meaning_of_site(definitions, texts, payload + size);
+    return DEFINITION_TAKEN;
 }
 
 static enum definition_result add_subprocess(struct process *process, const char *payload,
@@ -212,7 +244,8 @@ static enum definition_result add_group(struct definitions *definitions, const c
     return DEFINITION_TAKEN;
 }
 
-static enum definition_result add_comm(struct definitions *definitions, const char *payload)
+static enum definition_result add_comm(struct definitions *definitions, const char *payload,
+                                       size_t size)
 {
     struct process *process = definitions->process;
     struct comm_block block;
@@ -223,8 +256,10 @@ static enum definition_result add_comm(struct definitions *definitions, const ch
         return DEFINITION_INVALID;
     if (!ARRAY_EXTEND(process->comms, (size_t)block.comm + 1))
         return DEFINITION_NO_MEMORY;
+    uint8_t kind = size > sizeof block ? (uint8_t)payload[sizeof block] : COMM_OF_MPI;
     process->comms.items[block.comm] =
-        (struct comm){block.id, block.group, block.remote_group, block.own_rank, NULL};
+        (struct comm){block.id,       block.group, block.remote_group,
+                      block.own_rank, NULL,        kind < COMM_KIND_COUNT ? kind : COMM_OF_MPI};
     return DEFINITION_TAKEN;
 }
 
@@ -286,7 +321,7 @@ enum definition_result definitions_add(struct definitions *definitions, uint32_t
     case BLOCK_PROPERTIES:
         return add_properties(definitions, payload, payload + size);
     case BLOCK_THREAD:
-        return add_thread(definitions, payload);
+        return add_thread(definitions, payload, size);
     case BLOCK_SITE:
         return add_site(definitions, payload, size);
     case BLOCK_CALIBRATION:
@@ -296,7 +331,7 @@ enum definition_result definitions_add(struct definitions *definitions, uint32_t
     case BLOCK_GROUP:
         return add_group(definitions, payload, size);
     case BLOCK_COMM:
-        return add_comm(definitions, payload);
+        return add_comm(definitions, payload, size);
     case BLOCK_COMM_NAME:
         return add_comm_name(definitions->process, payload);
     case BLOCK_FACTS:

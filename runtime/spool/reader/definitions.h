@@ -16,6 +16,7 @@ enum definition_result {
 struct definitions {
     struct process *process;
     uint64_t id_limit; /* keeps a wrong id from asking for gigabytes */
+    bool is_of_trace;  /* and not of a spool */
     char ring_path[PATH_MAX];
     struct code code;
 };

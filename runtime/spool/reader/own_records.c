@@ -34,9 +34,10 @@ bool was_drained(struct spool_reader *self, struct nesting *nesting, const struc
 
     switch (record->kind) {
     case RECORD_BEGIN:
-        if (!*depth && (site_times_our_own_work(&self->reader.process, record->site) ||
-                        (nesting->spans < mark->open_ticks.count &&
-                         mark->open_ticks.items[nesting->spans] == record->ticks)))
+        if (!*depth &&
+            (process_meaning(&self->reader.process, record->site).kind == KIND_OWN_WORK ||
+             (nesting->spans < mark->open_ticks.count &&
+              mark->open_ticks.items[nesting->spans] == record->ticks)))
             return false;
         return ++*depth;
     case RECORD_END:

@@ -22,6 +22,11 @@ struct ending {
     bool is_known;
 };
 
+/* A request's number in the model, or 0, and the thread that started it. */
+struct request_number {
+    uint32_t value, thread;
+};
+
 struct request {
     struct envelope envelope;
     int64_t bytes;
@@ -31,6 +36,9 @@ struct request {
     bool has_no_status;
     /* Another open request has the same handle, so a completion may be of either. */
     bool is_ambiguous;
+    struct request_number number; /* while it is active, if its start was shown */
+    uint32_t site;                /* of the call that made it */
+    uint32_t rounds;              /* how often a persistent collective has been started */
 
     /* For posted.c. */
     enum request_outcome {

@@ -61,8 +61,9 @@ static void refill(struct part *part)
     part->is_exhausted = !part->count;
     for (struct event *event = part->events; event < part->events + part->count; event++) {
         event->thread += part->first_thread;
-        event->site =
-            event->site < process->sites.count ? event->site + part->first_site : UINT32_MAX;
+        if (event_has_site(event))
+            event->site =
+                event->site < process->sites.count ? event->site + part->first_site : UINT32_MAX;
     }
 }
 

@@ -122,6 +122,7 @@ uint32_t catalog_site(struct catalog *catalog, const char *name, const char *cat
     }
     if (!process_set_site(&catalog->names, site, (const char *[4]){name, category}, 0))
         return NO_NUMBER;
+    catalog->names.sites.items[site].meaning.kind = KIND_UNSTATED;
     return remember(&catalog->site_numbers, hash_words(hash_words(0, name), category), site);
 }
 

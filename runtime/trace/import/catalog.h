@@ -26,6 +26,7 @@ struct given_track {
     int64_t tid; /* INT64_MAX if it is a text */
     struct thread thread;
     bool is_declared; /* by a name */
+    bool has_stated_role;
     bool has_own_events, has_process_events;
 
     uint32_t number; /* of its thread, set at the end */

@@ -5,7 +5,7 @@
 #include "trace/import/described_messages.h"
 #include "trace/import/described_ranks.h"
 #include "trace/import/translation.h"
-#include "trace/model/nccl_functions.h"
+#include "trace/model/names.h"
 
 #include <string.h>
 
@@ -13,8 +13,9 @@ struct described {
     struct translation translation;
     struct described_comms comms;
     struct described_messages messages;
-    struct map sites;    /* in a process, by rank, given site and location */
-    struct event *calls; /* by track: the end of the last MPI call that began */
+    struct map sites;         /* in a process, by rank, given site and location */
+    struct meaning *meanings; /* by given site: the one that is stated, or that its names give */
+    struct event *calls;      /* by track: the end of the last MPI call that began */
     uint32_t sent_site, received_site, arrow_site, bound_site;
 };
 
@@ -169,24 +170,45 @@ static bool may_have_messages(const struct described *self, const struct record 
            (is_on_named_track(self, record) && self->calls[record->track].comm);
 }
 
-static bool is_nccl_operation(const struct described *self, const struct record *record,
-                              const struct arguments *arguments)
+/* In version 1, an event of the program's may have our names without saying that it is not ours.
+ * Where it lies often tells. */
+static bool is_in_its_place(const struct described *self, const struct record *record,
+                            const struct arguments *arguments, struct meaning meaning)
 {
-    return record->kind == RECORD_SLICE && is_on_named_track(self, record) &&
-           is_next(arguments, "comm", DETAIL_STRING) && comm_id_in(arguments->next.text) &&
-           site_is_nccl(&catalog_of(self)->names.sites.items[record->site]);
+    enum track_role role = catalog_of(self)->tracks.items[record->track].thread.role;
+
+    if (meaning.library == LIBRARY_MPI)
+        return record->kind == RECORD_SLICE && may_call(self, record);
+    if (meaning.library == LIBRARY_NCCL)
+        return record->kind == RECORD_SLICE && is_on_named_track(self, record) &&
+               (role == TRACK_ROLE_NCCL ||
+                (!arguments->taken && is_next(arguments, "comm", DETAIL_STRING) &&
+                 comm_id_in(arguments->next.text)));
+    if (meaning.kind == KIND_SAMPLE || meaning.kind == KIND_STACK_FRAME)
+        return role == TRACK_ROLE_SAMPLES;
+    return meaning.kind != KIND_SCHEDULING || role == TRACK_ROLE_SCHEDULING ||
+           role == TRACK_ROLE_USAGE;
+}
+
+static struct meaning meaning_of(const struct described *self, const struct record *record,
+                                 const struct arguments *arguments)
+{
+    const struct site *site = &catalog_of(self)->names.sites.items[record->site];
+    struct meaning meaning = self->meanings[record->site];
+
+    return self->translation.import->description_version > 1 ||
+                   is_in_its_place(self, record, arguments, meaning)
+               ? meaning
+               : meaning_by_convention(site->name, site->category);
 }
 
 static bool take_call(struct described *self, struct process *process, const struct record *record,
-                      struct arguments *arguments, struct event *event)
+                      struct meaning meaning, struct arguments *arguments, struct event *event)
 {
-    const char *name = catalog_of(self)->names.sites.items[record->site].name;
-
     if (take_polls(arguments, record, event))
         return true;
-    if (strcmp(name, "MPI_Init") != 0 && strcmp(name, "MPI_Init_thread") != 0 &&
-        strcmp(name, "MPI_Finalize") != 0) {
-        event->flags |= may_call(self, record) ? EVENT_IS_MPI_TIME : 0;
+    if (meaning.kind != KIND_INIT && meaning.kind != KIND_FINALIZE) {
+        event->flags |= meaning.library == LIBRARY_MPI ? EVENT_IS_MPI_TIME : 0;
         if (!take_envelope(self, process, arguments, event))
             return false;
     }
@@ -195,20 +217,13 @@ static bool take_call(struct described *self, struct process *process, const str
     return true;
 }
 
-static bool is_call(const struct described *self, const struct record *record)
-{
-    const struct site *site = &catalog_of(self)->names.sites.items[record->site];
-
-    return record->kind == RECORD_SLICE && strcmp(site->category, "mpi") == 0 &&
-           strncmp(site->name, "MPI_", 4) == 0 && may_call(self, record);
-}
-
 /* NO_NUMBER after a failure. */
 static uint32_t site_in(struct described *self, struct process *process, uint32_t given,
                         const struct site *location)
 {
     const struct site *site = &catalog_of(self)->names.sites.items[given];
-    uint64_t key = hash_add(hash_add(0, (uint64_t)process->rank << 32 | given), location->line);
+    uint64_t key = hash_add(hash_add(0, (uint64_t)process->rank << 32 | given),
+                            (uint64_t)location->meaning.kind << 32 | location->line);
     uint64_t *number =
         map_insert(&self->sites, hash_words(hash_words(key, location->function), location->file));
 
@@ -221,6 +236,7 @@ static uint32_t site_in(struct described *self, struct process *process, uint32_
                 (const char *[]){site->name, site->category, location->function, location->file},
                 location->line))
             return NO_NUMBER;
+        process->sites.items[*number].meaning = location->meaning;
     }
     return (uint32_t)*number;
 }
@@ -248,13 +264,15 @@ static bool add_event(struct described *self, struct process *process, const str
     struct site location = take_location(arguments);
     uint32_t bound_site = 0;
 
-    if (!is_call(self, record) && (arguments->taken || !is_nccl_operation(self, record, arguments)))
+    location.meaning = meaning_of(self, record, arguments);
+    if (!location.meaning.library || record->kind != RECORD_SLICE)
         take_remarks(arguments, &event, false);
-    else if (!take_call(self, process, record, arguments, &event))
+    else if (!take_call(self, process, record, location.meaning, arguments, &event))
         return false;
     event.site = site_in(self, process, record->site, &location);
     if (record->kind == RECORD_SLICE && record->tag)
-        bound_site = site_in(self, process, self->bound_site, &(struct site){0});
+        bound_site =
+            site_in(self, process, self->bound_site, &(struct site){.meaning.kind = KIND_FLOW});
     return event.site != NO_NUMBER && bound_site != NO_NUMBER &&
            keep_the_rest(self->translation.import, arguments, &event) &&
            translation_add(&self->translation, record, &event, bound_site);
@@ -299,17 +317,33 @@ static bool take_record(void *context, const struct record *record)
     return add_event(self, process, record, &arguments);
 }
 
+/* NULL when memory runs out. */
+static struct meaning *meanings_of_sites(const struct catalog *catalog)
+{
+    struct meaning *meanings = calloc(catalog->names.sites.count + 1, sizeof *meanings);
+
+    for (size_t i = 1; meanings && i < catalog->names.sites.count; i++) {
+        const struct site *site = &catalog->names.sites.items[i];
+
+        meanings[i] = site->meaning.kind == KIND_UNSTATED
+                          ? meaning_in_own_trace(site->name, site->category)
+                          : site->meaning;
+    }
+    return meanings;
+}
+
 bool translate_described(struct import *import, const json_t *run)
 {
     const struct catalog *catalog = &import->catalog;
     struct described self = {
+        .meanings = meanings_of_sites(catalog),
         .calls = calloc(catalog->tracks.count + 1, sizeof *self.calls),
         .sent_site = catalog_find_site(catalog, "sent", "message"),
         .received_site = catalog_find_site(catalog, "received", "message"),
         .arrow_site = catalog_find_site(catalog, "message", "mpi"),
         .bound_site = catalog_find_site(catalog, BOUND_FLOW_TEXTS),
     };
-    bool translated = self.calls && add_described_ranks(import, run) &&
+    bool translated = self.meanings && self.calls && add_described_ranks(import, run) &&
                       described_comms_start(&self.comms, import, run) &&
                       translation_start(&self.translation, import);
 
@@ -321,6 +355,7 @@ bool translate_described(struct import *import, const json_t *run)
     described_comms_free(&self.comms);
     messages_free(&self.messages);
     map_free(&self.sites);
+    free(self.meanings);
     free(self.calls);
     return translated;
 }

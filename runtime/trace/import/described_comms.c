@@ -69,7 +69,7 @@ static bool set_members(struct process *process, struct comm *comm, const json_t
         !add_group(process, json_object_get(item, "remote_members"), &comm->remote_group))
         return false;
     if (place_in(process_group(process, comm->remote_group), process->rank) != UNKNOWN)
-        *comm = (struct comm){comm->id, comm->remote_group, comm->group, 0, comm->name};
+        *comm = (struct comm){comm->id, comm->remote_group, comm->group, 0, comm->name, comm->kind};
     comm->own_rank = place_in(process_group(process, comm->group), process->rank);
     /* Its members are unknown, so it must not seem to be the first, which describes it. */
     if (comm->own_rank == UNKNOWN)

@@ -1,5 +1,7 @@
 #include "trace/import/described_threads.h"
 
+#include "trace/model/names.h"
+
 #include <string.h>
 
 enum {
@@ -57,6 +59,8 @@ static bool place_by_tids(struct import *import)
         size_t added = (size_t)MAX(number + 1 - (int64_t)process->threads.count, 0);
 
         track->thread.subprocess = import->catalog.pids.items[track->pid].subprocess;
+        if (!track->has_stated_role && track->thread.kind == TRACK_NAMED)
+            track->thread.role = track_role_by_name(track->thread.name);
         /* That is what a thread without a name is shown as. */
         if (strcmp(track->thread.name, "thread") == 0)
             *track->thread.name = '\0';

@@ -78,7 +78,9 @@ static bool load_description(struct import *import, json_t **run)
         return false;
     ARRAY_FREE(import->description);
     import->totals.is_described = description_is_usable(*run);
-    if (!import->totals.is_described)
+    if (import->totals.is_described)
+        import->description_version = json_integer_value(json_object_get(*run, "format"));
+    else
         import_note_damage(import, 0);
     return true;
 }

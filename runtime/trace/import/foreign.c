@@ -1,6 +1,7 @@
 #include "trace/import/foreign.h"
 
 #include "trace/import/translation.h"
+#include "trace/model/names.h"
 
 #include <string.h>
 
@@ -83,13 +84,26 @@ static bool take_record(void *context, const struct record *given)
     return translation_add(&foreign->translation, &record, &event, foreign->bound_site);
 }
 
+static void interpret_names(struct catalog *catalog)
+{
+    for (size_t i = 1; i < catalog->names.sites.count; i++) {
+        struct site *site = &catalog->names.sites.items[i];
+
+        if (site->meaning.kind == KIND_UNSTATED)
+            site->meaning = meaning_by_convention(site->name, site->category);
+    }
+}
+
 bool translate_foreign(struct import *import)
 {
     struct catalog *catalog = &import->catalog;
 
     if (!ARRAY_EXTEND(import->outputs, 1))
         return false;
+    interpret_names(catalog);
     struct process *process = &import->outputs.items[0].process;
+    /* The catalog gives its sites up only at the end, since the translation looks at both. */
+    memcpy(&process->sites, &catalog->names.sites, sizeof process->sites);
     struct foreign foreign = {.bound_site = catalog_find_site(catalog, BOUND_FLOW_TEXTS),
                               .hosts = calloc(catalog->pids.count + 1, sizeof *foreign.hosts)};
     bool translated = foreign.hosts && add_subprocesses(catalog, process) &&
@@ -102,7 +116,6 @@ bool translate_foreign(struct import *import)
     process->finished = true;
     process->outcome.clock_error_ns = UNKNOWN;
     memset(process->outcome.coordinates, 0xff, sizeof process->outcome.coordinates);
-    memcpy(&process->sites, &catalog->names.sites, sizeof process->sites);
     memset(&catalog->names.sites, 0, sizeof catalog->names.sites);
     translation_free(&foreign.translation);
     free(foreign.hosts);

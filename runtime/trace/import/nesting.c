@@ -282,6 +282,11 @@ bool nesting_add_slice(struct nesting *nesting, const struct record *record,
         if (!claim_for_group(nesting, strand, group_of(nesting, record, begin.flow)))
             return false;
     }
+    struct process *process = &row->output->process;
+    struct thread *thread = &process->threads.items[strand->thread];
+    if (thread->role == TRACK_ROLE_PROGRAM && !row->track->has_stated_role &&
+        kind_is_gpu_work(process_meaning(process, end->site).kind))
+        thread->role = TRACK_ROLE_GPU_STREAM;
     begin.site = end->site;
     begin.flags = end->flags & EVENT_IS_MPI_TIME;
     row->latest = strand;

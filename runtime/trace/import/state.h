@@ -32,6 +32,7 @@ struct import {
 
     ARRAY(char) description;
     size_t description_count;
+    int64_t description_version; /* 0 if it has none that we can use */
     uint64_t damaged_blocks, first_damage_offset;
     ARRAY(struct import_output) outputs;
 };

@@ -1,6 +1,7 @@
 #include "trace/import/tape_reader.h"
 
 #include "base/hash.h"
+#include "trace/model/guessed_requests.h"
 
 #include <string.h>
 
@@ -31,6 +32,7 @@ struct tape_reader {
     uint64_t flow_salt;
     struct reading *reading;
     bool is_exhausted;
+    struct guessed_requests *guesses;
 };
 
 static int64_t shifted(int64_t time_ns, int64_t offset_ns)
@@ -119,10 +121,8 @@ static size_t read_batch(struct tape_reader *self, struct event *events, size_t 
     return (size_t)(event - events);
 }
 
-static void start_over(struct reader *reader)
+static void stop_reading(struct tape_reader *self)
 {
-    struct tape_reader *self = (struct tape_reader *)reader;
-
     if (self->reading) {
         tape_cursor_free(&self->reading->cursor);
         details_cache_free(&self->reading->cache);
@@ -130,6 +130,14 @@ static void start_over(struct reader *reader)
     }
     free(self->reading);
     self->reading = NULL;
+}
+
+static void start_over(struct reader *reader)
+{
+    struct tape_reader *self = (struct tape_reader *)reader;
+
+    stop_reading(self);
+    guessed_requests_free(&self->guesses);
     self->is_exhausted = false;
 }
 
@@ -152,10 +160,16 @@ static size_t read_events(struct reader *reader, struct event *events, size_t ro
     }
     size_t count = read_batch(self, events, room);
     if (!count) {
-        start_over(reader);
+        stop_reading(self);
         self->is_exhausted = true;
     }
     return count;
+}
+
+static size_t read_version_1(struct reader *reader, struct event *events, size_t room)
+{
+    return guessed_requests_read(&((struct tape_reader *)reader)->guesses, reader, read_events,
+                                 events, room);
 }
 
 static void close_reader(struct reader *reader)
@@ -172,13 +186,14 @@ struct reader *tape_reader_open(const struct import *import, struct import_outpu
 
     if (!self)
         return NULL;
-    *self = (struct tape_reader){.reader = {.process = output->process,
-                                            .read = read_events,
-                                            .rewind = start_over,
-                                            .close = close_reader},
-                                 .space = space_share(import->space),
-                                 .tape = output->events.tape,
-                                 .totals = import->totals};
+    *self = (struct tape_reader){
+        .reader = {.process = output->process,
+                   .read = import->description_version == 1 ? read_version_1 : read_events,
+                   .rewind = start_over,
+                   .close = close_reader},
+        .space = space_share(import->space),
+        .tape = output->events.tape,
+        .totals = import->totals};
     self->reader.process.is_final = true;
     self->reader.process.end_ns = import->totals.last_ns;
     output->process = (struct process){0};

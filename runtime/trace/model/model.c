@@ -53,8 +53,9 @@ bool process_set_site(struct process *process, uint32_t site, const char *const 
 
     if (!name)
         return false;
-    free(process->sites.items[site].name);
-    process->sites.items[site] = (struct site){name, copies[1], copies[2], copies[3], line};
+    struct site *known = &process->sites.items[site];
+    free(known->name);
+    *known = (struct site){name, copies[1], copies[2], copies[3], line, known->meaning};
     return true;
 }
 
@@ -144,10 +145,42 @@ const char *site_category(const struct site *site)
     return site && site->name ? site->category : "span";
 }
 
-bool site_times_our_own_work(const struct process *process, uint32_t site)
+bool process_calls(const struct process *process, enum library library)
 {
-    return site < process->sites.count &&
-           strcmp(site_category(&process->sites.items[site]), OWN_CATEGORY) == 0;
+    for (size_t i = 0; i < process->sites.count; i++)
+        if (process->sites.items[i].meaning.library == library)
+            return true;
+    return false;
+}
+
+struct meaning meaning_made_valid(struct meaning meaning)
+{
+    bool is_call = meaning.kind >= KIND_OTHER_CALL && meaning.kind < KIND_COUNT;
+
+    if (!meaning.library || meaning.library >= LIBRARY_COUNT)
+        return (struct meaning){.kind = meaning.kind < KIND_OTHER_CALL ? meaning.kind : KIND_SPAN};
+    return (struct meaning){is_call ? meaning.kind : KIND_OTHER_CALL, meaning.library,
+                            meaning.traits % (1 << CALL_TRAIT_COUNT)};
+}
+
+/* A collective has no tag, which leaves that field for the meaning. */
+struct meaning start_meaning(const struct event *start)
+{
+    uint32_t packed = (uint32_t)start->tag;
+
+    return meaning_made_valid(
+        (struct meaning){(uint8_t)packed, (uint8_t)(packed >> 8), (uint16_t)(packed >> 16)});
+}
+
+void start_describe_collective(struct event *start, const struct event *end, struct meaning meaning)
+{
+    start->flags = EVENT_IS_COLLECTIVE;
+    start->comm = end->comm;
+    start->ordinal = end->ordinal;
+    start->peer = end->peer;
+    start->bytes = end->bytes;
+    start->tag =
+        (int32_t)(meaning.kind | (uint32_t)meaning.library << 8 | (uint32_t)meaning.traits << 16);
 }
 
 void comm_id_text(uint64_t id, char text[COMM_ID_TEXT_SIZE])

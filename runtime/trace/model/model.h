@@ -18,14 +18,23 @@ enum event_kind {
     EVENT_COUNTER, /* its details are the series' values */
     EVENT_FLOW,    /* an arrow that is no message: `tag` is its part; site and `flow` name it */
     EVENT_OTHER,   /* an imported event that we only pass on; `tag` is its phase */
-    EVENT_LOOSE,   /* only from a spool, which assembly/whole.h then makes whole; `tag` is its phase */
+    EVENT_LOOSE,   /* only from a spool, which assembly/whole.h then makes whole; `tag` is its phase
+                    */
     EVENT_SEND,    /* this and the rest lie within a call */
     EVENT_RECEIVE,
     EVENT_BARRIER_ENTER,
     EVENT_BARRIER_EXIT,
+    /* These three tell what their call does. They take no time: each may have any time within the
+     * call, and any place among the call's other events. See "Requests" below. */
+    EVENT_START,
+    EVENT_COMPLETE,
+    /* The call depends on `peer`, which its envelope cannot name since there may be several: a
+     * source of a neighbourhood collective, or a member of the group of a window's epoch. */
+    EVENT_PARTNER,
     EVENT_KIND_COUNT
 };
 
+/* The flags of one kind of event may use the bits of those that it cannot have. */
 enum event_flags {
     EVENT_IS_MPI_TIME = 1 << 0,   /* begin, end: a call other than init and finalize */
     EVENT_UNFINISHED = 1 << 1,    /* end: made up, because the recording ends first */
@@ -92,7 +101,10 @@ struct event {
         const struct details *details; /* valid until the reader is used again */
     };
     uint32_t thread;
-    uint32_t site;
+    union {
+        uint32_t site;    /* before EVENT_SEND; an end has that of its begin, and need not say so */
+        uint32_t request; /* from EVENT_SEND on; 0 for none */
+    };
     uint32_t comm; /* 0 for none */
     uint16_t kind;
     uint16_t flags;
@@ -108,6 +120,13 @@ static inline struct event event_at(int64_t time_ns, uint32_t thread, enum event
                           .kind = (uint16_t)kind};
 }
 
+static inline bool event_has_site(const struct event *event)
+{
+    return event->kind < EVENT_SEND;
+}
+
+/* A collective is known on all its members by its communicator's id and its ordinal. So is a fence,
+ * or another epoch of a window. */
 static inline bool event_is_numbered_collective(const struct event *end)
 {
     return end->comm && (end->flags & (EVENT_IS_COLLECTIVE | EVENT_FAILED)) == EVENT_IS_COLLECTIVE;
@@ -130,13 +149,72 @@ static inline void event_set_details(struct event *event, const struct details *
     event->flags |= details ? EVENT_HAS_DETAILS : 0;
 }
 
+/* Requests. An operation that one call starts and another completes has a number in `request`:
+ *
+ *                   started by     completed by
+ *     a send        EVENT_SEND     EVENT_COMPLETE
+ *     a receive     EVENT_START    EVENT_RECEIVE, or EVENT_COMPLETE if no message is known for it
+ *     a collective  EVENT_START    EVENT_COMPLETE
+ *
+ * MPI_Isendrecv starts a send and a receive under one number, and the receive completes both. Each
+ * start of a persistent request is a request of its own.
+ *
+ * A completion belongs to the latest start with its number, on any thread of the process. Numbers
+ * are reused, and may be large. Either half may be missing, as in a piece of a trace. A completion
+ * whose start was not recorded is left out, or is a receive with the number 0, as a blocking one
+ * is. In a trace of release 0.1.0 requests are guessed, and there several receives may share a
+ * start. */
+
+/* One that takes no time, in the call that `within` belongs to. */
+static inline struct event request_event(const struct event *within, enum event_kind kind,
+                                         uint32_t request)
+{
+    struct event event = event_at(within->time_ns, within->thread, kind);
+
+    event.request = request;
+    return event;
+}
+
+/* The start of a collective has EVENT_IS_COLLECTIVE, and the `comm`, `ordinal`, root in `peer` and
+ * `bytes` that the end of a blocking one has. If it is persistent, `ordinal` is that of the call
+ * that made it, plus PERSISTENT_ROUND times the number of this start, from 1. */
+#define PERSISTENT_ROUND (UINT64_C(1) << 32)
+
+/* Of the start of a collective: what the call that made it is. */
+struct meaning start_meaning(const struct event *start);
+/* Makes it the start of the collective that has this end and this meaning. */
+void start_describe_collective(struct event *start, const struct event *end,
+                               struct meaning meaning);
+
 struct site {
     char *name; /* NULL if the definition is lost; owns the other texts */
     const char *category;
     const char *function;
     const char *file;
     uint32_t line;
+    struct meaning meaning;
 };
+
+/* It takes NULL too. A site whose definition is lost is a span. */
+static inline struct meaning site_meaning(const struct site *site)
+{
+    return site ? site->meaning : (struct meaning){0};
+}
+
+/* Whether members meet in it. The collective calls on a window or a file have kinds of their own.
+ */
+static inline bool kind_is_collective(enum site_kind kind)
+{
+    return kind >= KIND_BARRIER && kind <= KIND_OTHER_COLLECTIVE;
+}
+
+static inline bool kind_is_gpu_work(enum site_kind kind)
+{
+    return kind >= KIND_KERNEL && kind <= KIND_GPU_COPY;
+}
+
+/* Replaces what this release does not know. */
+struct meaning meaning_made_valid(struct meaning meaning);
 
 /* A line on which slices nest: a real thread, or a track that stands for something else. */
 struct thread {
@@ -145,6 +223,7 @@ struct thread {
     uint32_t subprocess; /* from 1; 0 is the rank's own process */
     int32_t sort_index;  /* 0 if it has none */
     char name[THREAD_NAME_SIZE];
+    enum track_role role;
 };
 
 #define EMPTY_PID_TEXT "\"\"" /* stands for an imported pid that is the empty string */
@@ -183,6 +262,7 @@ struct comm {
     uint32_t remote_group;
     int32_t own_rank;
     char *name; /* or NULL */
+    enum comm_kind kind;
 };
 
 enum {
@@ -264,13 +344,21 @@ struct process {
 
 void process_free(struct process *process);
 
-/* These copy the texts, which may be NULL, and are false when memory runs out. */
+/* These copy the texts, which may be NULL, and are false when memory runs out. A site keeps its
+ * meaning, and a new one is a span. */
 bool process_set_site(struct process *process, uint32_t site, const char *const texts[4],
                       uint32_t line);
 bool process_add_subprocess(struct process *process, struct subprocess subprocess);
 bool process_add_sync_point(struct process *process, struct sync_point_block at, const char *name);
 void process_note_damage(struct process *process, uint64_t offset);
 int64_t process_local_ns(const struct process *process, uint64_t ticks);
+
+static inline struct meaning process_meaning(const struct process *process, uint32_t site)
+{
+    return site < process->sites.count ? process->sites.items[site].meaning : (struct meaning){0};
+}
+
+bool process_calls(const struct process *process, enum library library);
 
 /* NULL if it is not defined. */
 const struct comm *process_comm(const struct process *process, uint32_t comm);
@@ -285,7 +373,6 @@ int32_t process_world_rank(const struct process *process, uint32_t comm, int32_t
 const char *site_name(const struct site *site);
 const char *site_category(const struct site *site);
 
-bool site_times_our_own_work(const struct process *process, uint32_t site);
 /* "world", "self" or hexadecimal digits. */
 void comm_id_text(uint64_t id, char text[COMM_ID_TEXT_SIZE]);
 

@@ -7,15 +7,17 @@
 const struct nccl_function *nccl_function_named(const char *name)
 {
     static const struct nccl_function functions[] = {
-        {"ncclAllReduce", 1, NCCL_ALL_TO_ALL, false, 2},
-        {"ncclAllGather", 2, NCCL_ALL_TO_ALL, true, 1},
-        {"ncclReduceScatter", 3, NCCL_ALL_TO_ALL, true, 1},
-        {"ncclAlltoAll", 4, NCCL_ALL_TO_ALL, true, 1},
-        {"ncclBroadcast", 5, NCCL_ONE_TO_ALL, false, 0},
-        {"ncclScatter", 6, NCCL_ONE_TO_ALL, true, 1},
-        {"ncclReduce", 7, NCCL_ALL_TO_ONE, false, 0},
-        {"ncclGather", 8, NCCL_ALL_TO_ONE, true, 1},
-        {NULL, 0, NCCL_OTHER_PATTERN, false, 0},
+        {"ncclAllReduce", 1, NCCL_ALL_TO_ALL, false, 2, KIND_ALL_TO_ALL},
+        {"ncclAllGather", 2, NCCL_ALL_TO_ALL, true, 1, KIND_ALL_TO_ALL},
+        {"ncclReduceScatter", 3, NCCL_ALL_TO_ALL, true, 1, KIND_ALL_TO_ALL},
+        {"ncclAlltoAll", 4, NCCL_ALL_TO_ALL, true, 1, KIND_ALL_TO_ALL},
+        {"ncclBroadcast", 5, NCCL_ONE_TO_ALL, false, 0, KIND_ONE_TO_ALL},
+        {"ncclScatter", 6, NCCL_ONE_TO_ALL, true, 1, KIND_ONE_TO_ALL},
+        {"ncclReduce", 7, NCCL_ALL_TO_ONE, false, 0, KIND_ALL_TO_ONE},
+        {"ncclGather", 8, NCCL_ALL_TO_ONE, true, 1, KIND_ALL_TO_ONE},
+        {"ncclSend", 0, NCCL_OTHER_PATTERN, false, 0, KIND_SEND},
+        {"ncclRecv", 0, NCCL_OTHER_PATTERN, false, 0, KIND_RECEIVE},
+        {NULL, 0, NCCL_OTHER_PATTERN, false, 0, KIND_OTHER_COLLECTIVE},
     };
     const struct nccl_function *function = functions;
 
@@ -48,8 +50,7 @@ struct nccl_bandwidth nccl_bandwidth_of(const struct nccl_function *function, in
 
 bool site_is_nccl(const struct site *site)
 {
-    return strcmp(site_category(site), NCCL_CATEGORY) == 0 &&
-           strncmp(site_name(site), "nccl", 4) == 0;
+    return site_meaning(site).library == LIBRARY_NCCL || site_meaning(site).kind == KIND_NCCL_INIT;
 }
 
 bool process_has_nccl(const struct process *process)

@@ -21,6 +21,7 @@ struct nccl_function {
     enum nccl_pattern pattern;
     bool count_is_per_rank;
     int passes; /* of the data round a ring of all members; 0 if it crosses each link just once */
+    enum site_kind kind;
 };
 
 /* Never NULL. */
@@ -37,6 +38,7 @@ struct nccl_bandwidth {
 struct nccl_bandwidth nccl_bandwidth_of(const struct nccl_function *function, int64_t bytes,
                                         int32_t members, int64_t duration_ns);
 
+/* An operation, or the making of a communicator. */
 bool site_is_nccl(const struct site *site);
 bool process_has_nccl(const struct process *process);
 

@@ -111,7 +111,8 @@ static void observe_all_traffic(struct inference *inference)
                 if (event->kind == EVENT_SEND || event->kind == EVENT_RECEIVE)
                     add_half(inference, lane, event, link_channel(lane->process, event),
                              event->peer);
-                else if (event->kind >= EVENT_BARRIER_ENTER &&
+                else if ((event->kind == EVENT_BARRIER_ENTER ||
+                          event->kind == EVENT_BARRIER_EXIT) &&
                          !(event->flags & EVENT_ENDS_TOGETHER))
                     add_barrier(inference, lane, event);
                 else if (event->kind == EVENT_BARRIER_EXIT)

@@ -63,6 +63,12 @@ static uint64_t sweep(struct job *job, struct lane *lane, size_t first, size_t e
             thread->scaled_shift = MAX(thread->scaled_shift - (aligned_ns - thread->aligned_ns), 0);
             shift_ns = thread->scaled_shift >> FADE_BITS;
         }
+        thread->aligned_ns = aligned_ns;
+        /* No viewer shows these, so they need no time of their own. */
+        if (event->kind >= EVENT_START) {
+            event->time_ns = MAX(aligned_ns + shift_ns, thread->final_ns);
+            continue;
+        }
         int64_t final_ns = MAX(aligned_ns + shift_ns, thread->final_ns + STEP_NS);
         if (event->kind >= EVENT_RECEIVE) {
             /* A cause beyond the slack is no clock error, but a pairing that MPI left open. */
@@ -77,7 +83,6 @@ static uint64_t sweep(struct job *job, struct lane *lane, size_t first, size_t e
         }
         moved += shift_ns && event->kind != EVENT_BEGIN && event->kind <= EVENT_POLLS;
         event->time_ns = final_ns;
-        thread->aligned_ns = aligned_ns;
         thread->final_ns = final_ns + (event->kind == EVENT_POLLS ? event->estimated_ns : 0);
         if (event->kind == EVENT_BARRIER_ENTER && job->has_several_clocks)
             job_check(job, barriers_enter(lane, event));

@@ -92,6 +92,7 @@ static void add_threads_and_sites(struct draft *draft, const struct process *pro
               &(struct thread_block){i, thread->system_id, thread->kind, thread->subprocess,
                                      thread->sort_index});
         add_text(draft, thread->name);
+        add(draft, &(uint8_t){(uint8_t)thread->role}, 1);
     }
     for (uint32_t i = 0; i < process->sites.count; i++) {
         const struct site *site = &process->sites.items[i];
@@ -102,6 +103,7 @@ static void add_threads_and_sites(struct draft *draft, const struct process *pro
         add_text(draft, site->category);
         add_text(draft, site->function);
         add_text(draft, site->file);
+        add(draft, &site->meaning, sizeof site->meaning);
     }
 }
 
@@ -121,6 +123,7 @@ static void add_communicators(struct draft *draft, const struct process *process
             continue;
         begin(draft, BLOCK_COMM,
               &(struct comm_block){comm->id, i, comm->group, comm->remote_group, comm->own_rank});
+        add(draft, &(uint8_t){(uint8_t)comm->kind}, 1);
         if (!comm->name)
             continue;
         memcpy(name.name, comm->name, strnlen(comm->name, sizeof name.name));

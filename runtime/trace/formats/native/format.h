@@ -7,7 +7,7 @@
 #define NATIVE_MAGIC "RWTRACE\n"
 
 enum {
-    NATIVE_VERSION = 1,
+    NATIVE_VERSION = 2,
     NATIVE_BLOCK_MAGIC = 0x425652f7,
     NATIVE_PAYLOAD_LIMIT = DETAILS_SIZE_LIMIT + (1 << 20),
     NATIVE_COLUMN_LIMIT = DETAILS_SIZE_LIMIT + (400 << 10),
@@ -34,9 +34,16 @@ enum native_block_type {
     NATIVE_END          /* the offset of the last index */
 };
 
+/* How a block's columns are packed. */
+enum native_codec {
+    NATIVE_ZLIB,
+    NATIVE_CODEC_COUNT
+};
+
 struct native_block {
     uint32_t magic;
-    uint32_t type;
+    uint16_t type;
+    uint16_t codec;
     uint32_t size; /* of the payload */
     int32_t rank;
     uint32_t sequence; /* counts the rank's blocks */
@@ -57,7 +64,8 @@ struct native_definition {
     uint32_t size;
 };
 
-/* Like values compress better side by side. Each column is a zlib stream after its two sizes. */
+/* Like values compress better side by side. Each column is packed by itself, after its two sizes.
+ */
 enum native_column {
     COLUMN_REOPENED,
     COLUMN_SHAPES,
@@ -83,7 +91,7 @@ enum shape_field {
     SHAPE_TRAITS,
     SHAPE_FLAGS,
     SHAPE_THREAD,
-    SHAPE_SITE,
+    SHAPE_SITE, /* or the request */
     SHAPE_COMM,
     SHAPE_PEER, /* this and the tag plus 1 */
     SHAPE_TAG,

@@ -128,6 +128,19 @@ static bool group_by_rank(struct native_file *file)
     return true;
 }
 
+static bool knows_all_codecs(const struct native_file *file, char error[ERROR_SIZE])
+{
+    for (size_t i = 0; i < file->entries.count; i++) {
+        if (file->entries.items[i].block.codec >= NATIVE_CODEC_COUNT) {
+            snprintf(error, ERROR_SIZE,
+                     "the trace is packed with codec %u, which is newer than this rankweave",
+                     file->entries.items[i].block.codec);
+            return false;
+        }
+    }
+    return true;
+}
+
 bool native_file_open(struct native_file *file, int fd, char error[ERROR_SIZE])
 {
     struct native_header header = {0};
@@ -146,6 +159,7 @@ bool native_file_open(struct native_file *file, int fd, char error[ERROR_SIZE])
                  header.version, NATIVE_VERSION);
         return false;
     }
+    file->version = header.version;
     file->world_size = header.world_size <= RANK_LIMIT ? (int32_t)header.world_size : 0;
     enum block_result result = read_index(file);
     file->lacks_index = result == BLOCK_DAMAGED;
@@ -155,7 +169,7 @@ bool native_file_open(struct native_file *file, int fd, char error[ERROR_SIZE])
     else if (!file->ranks.count)
         snprintf(error, ERROR_SIZE, "the trace is cut short, or damaged, before its first rank");
     else
-        return true;
+        return knows_all_codecs(file, error);
     return false;
 }
 

@@ -15,6 +15,7 @@ struct native_rank {
 struct native_file {
     int fd;
     uint64_t size;
+    uint32_t version;
     int32_t world_size;
     bool lacks_index;
     ARRAY(struct native_index_entry) entries; /* by rank, then sequence */

@@ -3,6 +3,7 @@
 #include "base/compiler.h"
 #include "spool/reader/definitions.h"
 #include "trace/formats/native/decoder.h"
+#include "trace/model/guessed_requests.h"
 
 #include <string.h>
 
@@ -21,6 +22,7 @@ struct native_reader {
     uint32_t *depths; /* by thread */
     size_t closing_thread;
     int64_t latest_ns;
+    struct guessed_requests *guesses;
 };
 
 static bool read_block(struct native_reader *self, const struct native_index_entry *entry,
@@ -54,7 +56,7 @@ static void read_stream(struct native_reader *self, enum native_block_type type,
 
 static void read_definitions(struct native_reader *self)
 {
-    struct definitions definitions = {.process = &self->reader.process};
+    struct definitions definitions = {.process = &self->reader.process, .is_of_trace = true};
     struct native_definition head;
     byte_list bytes = {0};
 
@@ -213,10 +215,17 @@ static size_t read_events(struct reader *reader, struct event *events, size_t ro
     return (size_t)(event - events);
 }
 
+static size_t read_version_1(struct reader *reader, struct event *events, size_t room)
+{
+    return guessed_requests_read(&((struct native_reader *)reader)->guesses, reader, read_events,
+                                 events, room);
+}
+
 static void start_over(struct reader *reader)
 {
     struct native_reader *self = (struct native_reader *)reader;
 
+    guessed_requests_free(&self->guesses);
     memset(self->depths, 0, self->decoder.thread_count * sizeof *self->depths);
     reader->process.damaged_blocks = self->damage_at_open;
     self->next_entry = self->first_entry;
@@ -253,6 +262,7 @@ static void close_reader(struct reader *reader)
     struct native_reader *self = (struct native_reader *)reader;
 
     decoder_free(&self->decoder);
+    guessed_requests_free(&self->guesses);
     process_free(&reader->process);
     free(self->depths);
     free(self);
@@ -264,8 +274,10 @@ struct reader *native_reader_open(const struct native_file *file, const struct n
 
     if (!self)
         return NULL;
-    self->reader = (struct reader){
-        .read = read_events, .rewind = start_over, .narrow = narrow, .close = close_reader};
+    self->reader = (struct reader){.read = file->version > 1 ? read_events : read_version_1,
+                                   .rewind = start_over,
+                                   .narrow = narrow,
+                                   .close = close_reader};
     self->file = file;
     self->rank = rank;
     self->first_entry = rank->first;

@@ -49,6 +49,7 @@ static void write_block(struct native_stream *stream, struct native_block block,
         at += sizeof(struct column_sizes) + packed;
     }
     block.size = (uint32_t)((size_t)(at - start) - sizeof block);
+    block.codec = NATIVE_ZLIB;
     block.rank = stream->setup.process->rank;
     block.sequence = stream->sequence++;
     block.threads = (uint32_t)stream->setup.process->threads.count;
@@ -63,7 +64,7 @@ static void write_bytes(struct native_stream *stream, enum native_block_type typ
 {
     for (size_t at = 0; at < size; at += LARGEST_BLOCK) {
         byte_list part = {(unsigned char *)bytes + at, MIN(size - at, LARGEST_BLOCK), 0};
-        write_block(stream, (struct native_block){.type = type}, &part, 1);
+        write_block(stream, (struct native_block){.type = (uint16_t)type}, &part, 1);
     }
 }
 
@@ -143,7 +144,7 @@ static struct stream *open_stream(const struct stream_setup *setup, struct packe
 static void append_block(struct output *output, enum native_block_type type, const void *payload,
                          size_t size)
 {
-    struct native_block block = {.type = type, .size = (uint32_t)size};
+    struct native_block block = {.type = (uint16_t)type, .size = (uint32_t)size};
 
     native_block_seal(&block, payload);
     output_append_bytes(output, &block, sizeof block);

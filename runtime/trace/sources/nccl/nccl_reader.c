@@ -208,8 +208,12 @@ static bool add_comm(struct process *leader, const struct nccl_comm *given)
     const struct nccl_comm_block *block = &given->block;
     size_t group = MAX(leader->groups.count, 1);
     /* The lowest ids are MPI's. */
-    struct comm comm = {block->hash > COMM_ID_SELF ? block->hash : ~block->hash, (uint32_t)group, 0,
-                        block->own_rank, NULL};
+    struct comm comm = {block->hash > COMM_ID_SELF ? block->hash : ~block->hash,
+                        (uint32_t)group,
+                        0,
+                        block->own_rank,
+                        NULL,
+                        COMM_OF_NCCL};
 
     if (!ARRAY_EXTEND(leader->groups, group + 1) || !ARRAY_PUSH(leader->comms, comm))
         return false;
@@ -243,6 +247,8 @@ static bool add_sites(struct nccl_reader *self)
         if (!process_set_site(&self->reader.process, number,
                               (const char *[]){name, NCCL_CATEGORY, NULL, NULL}, 0))
             return false;
+        self->reader.process.sites.items[number].meaning =
+            (struct meaning){(uint8_t)self->functions[number]->kind, LIBRARY_NCCL, 0};
     }
     return true;
 }
@@ -257,7 +263,7 @@ static bool add_tracks(struct nccl_reader *self)
     for (size_t i = 0; added && i < self->schedule.tracks.count; i++) {
         const struct nccl_track *track = &self->schedule.tracks.items[i];
         const struct comm *comm = &self->leader->comms.items[self->first_comm + track->comm];
-        struct thread thread = {.kind = TRACK_NAMED, .subprocess = 1};
+        struct thread thread = {.kind = TRACK_NAMED, .subprocess = 1, .role = TRACK_ROLE_NCCL};
         char id[COMM_ID_TEXT_SIZE], suffix[16] = "";
 
         comm_id_text(comm->id, id);

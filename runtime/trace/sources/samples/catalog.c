@@ -54,6 +54,7 @@ static uint32_t site_for(struct sample_catalog *catalog, const struct frame *fra
     if (!ARRAY_EXTEND(catalog->images, (size_t)site + 1) ||
         !process_set_site(catalog->process, site, texts, is_sample ? 0 : frame->function_line))
         return 0;
+    catalog->process->sites.items[site].meaning.kind = is_sample ? KIND_SAMPLE : KIND_STACK_FRAME;
     catalog->images.items[site] = *frame->image ? frame->image : NULL;
     *number = site + 1;
     return site;
@@ -93,12 +94,13 @@ static bool take_location(struct sample_catalog *catalog, const struct code *cod
     return frames && add_place(catalog, frames->items, frames->count);
 }
 
-static bool add_track(struct process *process, uint32_t *track)
+static bool add_track(struct process *process, uint32_t *track, enum track_role role)
 {
     if (*track != NO_TRACK)
         return true;
     *track = (uint32_t)process->threads.count;
-    return ARRAY_PUSH(process->threads, (struct thread){.kind = TRACK_NAMED, .subprocess = 1});
+    return ARRAY_PUSH(process->threads,
+                      (struct thread){.kind = TRACK_NAMED, .subprocess = 1, .role = role});
 }
 
 static bool take_note(struct sample_catalog *catalog, const struct code *code,
@@ -120,8 +122,9 @@ static bool take_note(struct sample_catalog *catalog, const struct code *code,
     for (size_t i = 0; i < note->location_count; i++)
         if (!take_location(catalog, code, sampler_note_location(note, i)))
             return false;
-    return add_track(catalog->process, note->kind == SAMPLER_SAMPLE ? &thread->samples_track
-                                                                    : &thread->scheduling_track);
+    return note->kind == SAMPLER_SAMPLE
+               ? add_track(catalog->process, &thread->samples_track, TRACK_ROLE_SAMPLES)
+               : add_track(catalog->process, &thread->scheduling_track, TRACK_ROLE_SCHEDULING);
 }
 
 static void name_track(struct process *process, uint32_t track, const struct sampled_thread *thread,
@@ -140,12 +143,16 @@ static bool define_fixed(struct process *process)
                                         [SITE_CPU_USE] = "CPU use",
                                         [SITE_RESIDENT_MEMORY] = "resident memory"};
 
-    for (uint32_t site = SAMPLER_RUNNING; site < COUNT_OF(names); site++)
+    for (uint32_t site = SAMPLER_RUNNING; site < COUNT_OF(names); site++) {
         if (!process_set_site(process, site, (const char *[]){names[site], "scheduling", "", ""},
                               0))
             return false;
-    return ARRAY_PUSH(process->threads,
-                      (struct thread){.kind = TRACK_NAMED, .subprocess = 1, .name = "usage"});
+        process->sites.items[site].meaning.kind = KIND_SCHEDULING;
+    }
+    return ARRAY_PUSH(process->threads, (struct thread){.kind = TRACK_NAMED,
+                                                        .subprocess = 1,
+                                                        .name = "usage",
+                                                        .role = TRACK_ROLE_USAGE});
 }
 
 bool sample_catalog_make(struct sample_catalog *catalog, struct spool_file *file,

@@ -1,0 +1,213 @@
+#include "trace/model/names.h"
+
+#include "base/compiler.h"
+#include "trace/model/nccl_functions.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+enum {
+    FUNCTION_NAME_SIZE = 64
+};
+
+static const char *const communication_patterns[] = {
+    "^nccl", "ncclKernel", "ncclDevKernel", "^rccl", "^hccl", "^msccl", "nvshmem",
+    /* The serving engines' own */
+    "cross_device_reduce", "all_reduce", "allreduce", "all_gather", "allgather", "reduce_scatter",
+    "reducescatter", "all_to_all", "alltoall",
+    /* DeepEP */
+    "deep_ep::", "dpsk::ep::", NULL};
+
+static const char *const copy_patterns[] = {"^Memcpy", "^Memset", "^dma", NULL};
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* Taking each piece between stars at its first occurrence never loses a match. */
+bool kernel_name_matches(const char *pattern, const char *name)
+{
+    bool is_anchored = *pattern == '^';
+
+    for (pattern += is_anchored;; pattern++, is_anchored = false) {
+        size_t length = strcspn(pattern, "*");
+
+        for (; strncasecmp(name, pattern, length) != 0; name++)
+            if (is_anchored || !*name)
+                return false;
+        name += length;
+        pattern += length;
+        if (!*pattern)
+            return true;
+    }
+}
+
+static bool matches_any(const char *const *patterns, const char *name)
+{
+    while (*patterns && !kernel_name_matches(*patterns, name))
+        patterns++;
+    return *patterns;
+}
+
+static enum site_kind kind_of_category(const char *category)
+{
+    static const struct {
+        const char *category;
+        enum site_kind kind;
+    } kinds[] = {
+        {"flow", KIND_FLOW},
+        {"frame", KIND_FRAME},
+        {"log", KIND_LOG},
+        {"memory", KIND_MEMORY},
+        {"lock", KIND_LOCK_HOLD},
+        {"lock_wait", KIND_LOCK_WAIT},
+        {"clock_sync", KIND_CLOCK_SYNC},
+        {GPU_SPAN_CATEGORY, KIND_KERNEL},
+        /* PyTorch's. Those with capitals are of 2021 and 2022. */
+        {"gpu_memcpy", KIND_GPU_COPY},
+        {"gpu_memset", KIND_GPU_COPY},
+        {"Memcpy", KIND_GPU_COPY},
+        {"Memset", KIND_GPU_COPY},
+        {"gpu_user_annotation", KIND_GPU_ANNOTATION},
+        {"cuda_sync", KIND_GPU_SYNC},
+        {"cpu_op", KIND_OPERATOR},
+        {"Operator", KIND_OPERATOR},
+        {"cuda_runtime", KIND_LAUNCH},
+        {"cuda_driver", KIND_LAUNCH},
+        {"Runtime", KIND_LAUNCH},
+        {"python_function", KIND_PYTHON_FUNCTION},
+        {"Trace", KIND_PROFILER},
+        {"overhead", KIND_PROFILER},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (strcmp(category, kinds[i].category) == 0)
+            return kinds[i].kind;
+    return strcasecmp(category, "kernel") == 0 ? KIND_KERNEL : KIND_SPAN;
+}
+
+static enum site_kind kind_by_convention(const char *name, const char *category)
+{
+    enum site_kind kind = kind_of_category(category);
+
+    if (kind == KIND_KERNEL || kind == KIND_GPU_COPY)
+        return matches_any(communication_patterns, name) ? KIND_COMMUNICATION_KERNEL
+               : matches_any(copy_patterns, name)        ? KIND_GPU_COPY
+                                                         : kind;
+    if (starts_with(name, "ProfilerStep#") && kind != KIND_FRAME && kind != KIND_GPU_ANNOTATION)
+        return KIND_PROFILER_STEP;
+    if (kind != KIND_SPAN)
+        return kind;
+    if (strcmp(category, OWN_CATEGORY) == 0 &&
+        (strcmp(name, "clock sync") == 0 || strcmp(name, "clock grouping") == 0))
+        return KIND_OWN_WORK;
+    if (strcmp(category, NCCL_CATEGORY) == 0 && strcmp(name, "ncclCommInit") == 0)
+        return KIND_NCCL_INIT;
+    return strcmp(name, "step") == 0 ? KIND_STEP : KIND_SPAN;
+}
+
+struct meaning meaning_by_convention(const char *name, const char *category)
+{
+    return (struct meaning){.kind = (uint8_t)kind_by_convention(name, category)};
+}
+
+struct meaning meaning_in_own_trace(const char *name, const char *category)
+{
+    struct meaning meaning = meaning_by_convention(name, category);
+
+    if (strcmp(category, "mpi") == 0 && starts_with(name, "MPI_"))
+        return meaning_of_mpi_function(name);
+    if (strcmp(category, NCCL_CATEGORY) == 0 && starts_with(name, "nccl") &&
+        meaning.kind != KIND_NCCL_INIT)
+        return (struct meaning){(uint8_t)nccl_function_named(name)->kind, LIBRARY_NCCL, 0};
+    if (strcmp(category, "sample") == 0)
+        meaning.kind = KIND_SAMPLE;
+    else if (strcmp(category, "stack") == 0)
+        meaning.kind = KIND_STACK_FRAME;
+    else if (strcmp(category, "scheduling") == 0)
+        meaning.kind = KIND_SCHEDULING;
+    return meaning;
+}
+
+/* The build makes the rows from mpi/wrappers/functions.h. A name may end in a star. */
+static bool find_mpi_function(const char *name, struct meaning *meaning)
+{
+    static const struct {
+        const char *name;
+        uint8_t kind;
+        uint16_t traits;
+    } functions[] = {
+#include "mpi_kinds.inc"
+    };
+
+    for (size_t i = 0; i < COUNT_OF(functions); i++) {
+        size_t length = strcspn(functions[i].name, "*");
+
+        if (strncmp(name, functions[i].name, length + !functions[i].name[length]) == 0) {
+            *meaning = (struct meaning){functions[i].kind, LIBRARY_MPI, functions[i].traits};
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool cut_ending(char *name, const char *ending)
+{
+    size_t length = strlen(name), size = strlen(ending);
+    bool has_it = length > size && strcmp(name + length - size, ending) == 0;
+
+    if (has_it)
+        name[length - size] = '\0';
+    return has_it;
+}
+
+/* "Ibcast" becomes "Bcast", and "File_iread" "File_read". */
+static bool make_blocking(char *name)
+{
+    char *mark = starts_with(name, "File_i") || starts_with(name, "Comm_i") ? strchr(name, '_') + 1
+                 : *name == 'I' && name[1] >= 'a' && name[1] <= 'z'         ? name
+                                                                            : NULL;
+
+    if (mark)
+        memmove(mark, mark + 1, strlen(mark));
+    if (mark == name)
+        *name -= 'a' - 'A';
+    return mark;
+}
+
+struct meaning meaning_of_mpi_function(const char *name)
+{
+    struct meaning meaning = {KIND_OTHER_CALL, LIBRARY_MPI, 0};
+    char plain[FUNCTION_NAME_SIZE] = "";
+
+    name += strlen("MPI_");
+    memcpy(plain, name, strnlen(name, sizeof plain - 1));
+    cut_ending(plain, "_c");
+    bool is_found = find_mpi_function(plain, &meaning);
+    if (cut_ending(plain, "_init") && (is_found || find_mpi_function(plain, &meaning)))
+        meaning.traits |= CALL_IS_PERSISTENT;
+    else if ((!is_found || meaning.kind == KIND_FILE_OTHER) && make_blocking(plain) &&
+             find_mpi_function(plain, &meaning))
+        meaning.traits |= CALL_IS_NONBLOCKING;
+    return meaning;
+}
+
+enum track_role track_role_by_name(const char *name)
+{
+    static const struct {
+        const char *pattern;
+        enum track_role role;
+    } roles[] = {
+        {"* *[0-9] samples", TRACK_ROLE_SAMPLES},
+        {"* *[0-9] scheduling", TRACK_ROLE_SCHEDULING},
+        {"usage", TRACK_ROLE_USAGE},
+        {"GPU [0-9]* stream [0-9]*", TRACK_ROLE_GPU_STREAM},
+        {"NCCL * rank [0-9]*", TRACK_ROLE_NCCL},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(roles); i++)
+        if (fnmatch(roles[i].pattern, name, 0) == 0)
+            return roles[i].role;
+    return TRACK_ROLE_PROGRAM;
+}
