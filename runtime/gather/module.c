@@ -3,7 +3,8 @@
 #include "base/files.h"
 #include "gather/increment.h"
 #include "spool/reader/spool_reader.h"
-#include "trace/assembly/whole.h"
+#include "trace/assembly/assembly.h"
+#include "trace/assembly/unordered_events.h"
 #include "trace/assembly/workers.h"
 #include "trace/pipeline/pipeline.h"
 #include "trace/symbols/symbols.h"
@@ -57,8 +58,8 @@ static void close_readers(const reader_list *readers, size_t first)
         readers->items[i]->close(readers->items[i]);
 }
 
-/* One that is gone, or has no events yet, is no loss. The program has a limit on open files, which
- * is not ours to raise. */
+/* A child's spool that is gone is no loss. Only the spools that are still to be read stay open,
+ * since the program's limit on open files is not ours to raise. */
 static bool open_children(struct gathering *gathering, reader_list *family)
 {
     const struct gather_request *request = gathering->request;
@@ -125,23 +126,25 @@ static bool number_family(reader_list *family)
 }
 
 /* Takes over the family's readers, even if it fails. */
-static bool make_ranks_whole(struct gathering *gathering, const reader_list *family,
-                             char error[ERROR_SIZE])
+static bool assemble_ranks(struct gathering *gathering, const reader_list *family,
+                           char error[ERROR_SIZE])
 {
     size_t first = 0, end = 0;
-    bool is_whole = ARRAY_RESERVE(gathering->ranks, family->count);
+    bool assembled = ARRAY_RESERVE(gathering->ranks, family->count);
 
-    for (; is_whole && first < family->count; first = end) {
+    for (; assembled && first < family->count; first = end) {
         while (end < family->count &&
                (gathering->request->team ||
                 family->items[end]->process.rank == family->items[first]->process.rank))
             end++;
-        struct reader *whole = spools_make_whole(family->items + first, end - first, error);
-        if ((is_whole = whole))
-            gathering->ranks.items[gathering->ranks.count++] = whole;
+        struct reader *rank =
+            assemble_rank(family->items + first, end - first,
+                          (struct assembly_options){.sources = ALL_SOURCES}, error);
+        if ((assembled = rank))
+            gathering->ranks.items[gathering->ranks.count++] = rank;
     }
     close_readers(family, first);
-    return is_whole;
+    return assembled;
 }
 
 static void open_ranks(struct gathering *gathering)
@@ -158,7 +161,7 @@ static void open_ranks(struct gathering *gathering)
     if (!family.count || !complete_process(&own->process, request) ||
         !open_children(gathering, &family) || (!request->team && !number_family(&family))) {
         close_readers(&family, 0);
-    } else if (!make_ranks_whole(gathering, &family, error)) {
+    } else if (!assemble_ranks(gathering, &family, error)) {
         close_readers(&gathering->ranks, 0);
         gathering->ranks.count = 0;
     }

@@ -2,7 +2,6 @@
 
 #include "base/hash.h"
 #include "base/map.h"
-#include "trace/assembly/whole.h"
 #include "trace/assembly/workers.h"
 #include "trace/sources/nccl/nccl_reader.h"
 
@@ -96,15 +95,15 @@ static int compare_leaders(const void *left, const void *right)
                ?: COMPARE(a->input.reader->process.system_id, b->input.reader->process.system_id);
 }
 
-bool make_ranks_whole(struct inputs *set, child_list *children)
+bool assemble_ranks(struct inputs *set, child_list *children, struct assembly_options options)
 {
     struct reader **family = calloc(children->count + 1, sizeof(struct reader *));
     char error[ERROR_SIZE] = OUT_OF_MEMORY;
-    bool is_whole = family && ARRAY_RESERVE(set->child_fds, children->count);
+    bool assembled = family && ARRAY_RESERVE(set->child_fds, children->count);
 
     if (children->count)
         qsort(children->items, children->count, sizeof *children->items, compare_leaders);
-    for (size_t i = 0, next = 0; is_whole && i < set->ranks.count; i++) {
+    for (size_t i = 0, next = 0; assembled && i < set->ranks.count; i++) {
         struct input_rank *rank = &set->ranks.items[i];
         size_t count = 1;
 
@@ -114,15 +113,15 @@ bool make_ranks_whole(struct inputs *set, child_list *children)
             set->child_fds.items[set->child_fds.count++] = children->items[next].input.fd;
             children->items[next].input.reader = NULL;
         }
-        if (!(is_whole = (rank->reader = spools_make_whole(family, count, error)))) {
+        if (!(assembled = (rank->reader = assemble_rank(family, count, options, error)))) {
             close(rank->fd);
             *rank = set->ranks.items[--set->ranks.count];
         }
     }
-    if (!is_whole)
+    if (!assembled)
         notice("cannot read the spools: %s", error);
     free(family);
-    return is_whole;
+    return assembled;
 }
 
 void close_children(child_list *children)

@@ -4,6 +4,7 @@
 #define RANKWEAVE_INPUT_SPOOL_FAMILIES_H
 
 #include "input/inputs.h"
+#include "trace/assembly/assembly.h"
 
 struct child_spool {
     struct input_rank input;
@@ -19,8 +20,9 @@ bool take_out_children(struct inputs *set, child_list *children);
 /* For when children are left out. A rank whose child does its communication is where that child is.
  */
 void let_nccl_children_stand_in(struct inputs *set, child_list *children);
-/* Once the clocks are final. It empties the list. False, with a message, on failure. */
-bool make_ranks_whole(struct inputs *set, child_list *children);
+/* Joins each leader, its children and their sources into one reader, once the clocks are final. It
+ * takes over the children's readers. False, with a message, on failure. */
+bool assemble_ranks(struct inputs *set, child_list *children, struct assembly_options options);
 void close_children(child_list *children);
 
 #endif

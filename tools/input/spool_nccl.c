@@ -1,13 +1,10 @@
 #include "input/spool_nccl.h"
 
+#include "input/spool_families.h"
 #include "spool/reader/reader_state.h"
-#include "trace/assembly/combined_reader.h"
 #include "trace/model/nccl_functions.h"
 #include "trace/sources/nccl/members.h"
-#include "trace/sources/nccl/nccl_reader.h"
 #include "trace/team/thread_team.h"
-
-#include <unistd.h>
 
 static bool measure_progress(const struct inputs *set, struct nccl_progress *progress)
 {
@@ -27,34 +24,7 @@ static bool measure_progress(const struct inputs *set, struct nccl_progress *pro
     return true;
 }
 
-static bool add_operations(struct inputs *set, const struct nccl_progress *progress,
-                           struct import_space *space)
-{
-    char error[ERROR_SIZE];
-
-    for (size_t i = 0; i < set->ranks.count; i++) {
-        struct input_rank *rank = &set->ranks.items[i];
-        struct reader_part parts[2] = {{.reader = rank->reader}};
-
-        if (!spool_has_nccl(rank->reader))
-            continue;
-        parts[1].reader =
-            nccl_reader_open(rank->reader, &rank->reader->process, progress, space, error);
-        if (!parts[1].reader) {
-            notice("cannot read %s: %s", rank->path, error);
-            return false;
-        }
-        if (!(rank->reader = combined_reader_open(parts, COUNT_OF(parts)))) {
-            close(rank->fd);
-            *rank = set->ranks.items[--set->ranks.count];
-            notice(OUT_OF_MEMORY);
-            return false;
-        }
-    }
-    return true;
-}
-
-struct search {
+struct member_search {
     struct reader **readers;
     size_t count;
     bool succeeded;
@@ -62,15 +32,15 @@ struct search {
 
 static void search_alone(struct team *team, void *context)
 {
-    struct search *search = context;
+    struct member_search *search = context;
 
     search->succeeded = nccl_find_members(team, search->readers, search->count);
 }
 
 static bool find_members(const struct inputs *set)
 {
-    struct search search = {calloc(set->ranks.count, sizeof(struct reader *)), set->ranks.count,
-                            false};
+    struct member_search search = {calloc(set->ranks.count, sizeof(struct reader *)),
+                                   set->ranks.count, false};
     int32_t *member_of_rank = malloc((size_t)set->world_size * sizeof *member_of_rank);
 
     if (search.readers && member_of_rank) {
@@ -119,12 +89,14 @@ void suggest_layout(const struct inputs *set)
                "no labels; give them with --layout, such as tp=2,dp=4");
 }
 
-bool add_nccl_to_ranks(struct inputs *set)
+bool assemble_ranks_with_nccl(struct inputs *set)
 {
     struct import_space *space = import_space_new(IMPORT_MEMORY_SIZE);
     struct nccl_progress progress = {0};
     bool has_memory = space && measure_progress(set, &progress);
-    bool added = has_memory && add_operations(set, &progress, space);
+    bool added = has_memory && assemble_ranks(set, &(child_list){0},
+                                              (struct assembly_options){SOURCE_BIT(SOURCE_NCCL),
+                                                                        &progress, space});
 
     if (!has_memory)
         notice(OUT_OF_MEMORY);

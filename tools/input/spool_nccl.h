@@ -4,8 +4,9 @@
 
 #include "input/inputs.h"
 
-/* Adds its operations to spools that go through no pipeline. False after a message. */
-bool add_nccl_to_ranks(struct inputs *set);
+/* For `status`, whose spools go through no pipeline. Adds only NCCL's operations to each rank, and
+ * finds their communicators' members. False, with a message, on failure. */
+bool assemble_ranks_with_nccl(struct inputs *set);
 
 /* Points to --layout if communicators divide the ranks, but nothing gives those labels. */
 void suggest_layout(const struct inputs *set);

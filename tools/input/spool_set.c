@@ -4,7 +4,6 @@
 #include "clock/clock.h"
 #include "input/spool_nccl.h"
 #include "input/spool_sync.h"
-#include "trace/symbols/spool_names.h"
 #include "trace/symbols/symbols.h"
 
 #include <string.h>
@@ -193,12 +192,11 @@ bool spool_set_arrange(struct inputs *set, const struct moment *now)
     bool arranged = has_memory && arrange_leaders(set, now);
     if (arranged && !set->leaves_out_children) {
         has_memory = align_spools_by_sync_points(set, &children);
-        arranged = has_memory && make_ranks_whole(set, &children);
+        arranged = has_memory && assemble_ranks(set, &children,
+                                                (struct assembly_options){.sources = ALL_SOURCES});
     } else if (arranged) {
-        arranged = add_nccl_to_ranks(set);
+        arranged = assemble_ranks_with_nccl(set);
     }
-    for (size_t i = 0; arranged && set->leaves_out_children && i < set->ranks.count; i++)
-        arranged = has_memory = name_spool_code(set->ranks.items[i].reader);
     symbols_close_files();
     if (!has_memory)
         notice(OUT_OF_MEMORY);

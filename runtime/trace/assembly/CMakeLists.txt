@@ -1,3 +1,3 @@
 rankweave_folder(assembly
-    SOURCES combined_reader.c whole.c workers.c
+    SOURCES assembly.c combined_reader.c unordered_events.c workers.c
     USES rankweave_json rankweave_nccl rankweave_samples)

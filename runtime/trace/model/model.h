@@ -18,9 +18,10 @@ enum event_kind {
     EVENT_COUNTER, /* its details are the series' values */
     EVENT_FLOW,    /* an arrow that is no message: `tag` is its part; site and `flow` name it */
     EVENT_OTHER,   /* an imported event that we only pass on; `tag` is its phase */
-    EVENT_LOOSE,   /* only from a spool, which assembly/whole.h then makes whole; `tag` is its phase
-                    */
-    EVENT_SEND,    /* this and the rest lie within a call */
+    EVENT_LOOSE, /* only from a spool, which assembly/unordered_events.h then makes whole; `tag` is
+                  * its phase
+                  */
+    EVENT_SEND,  /* this and the rest lie within a call */
     EVENT_RECEIVE,
     EVENT_BARRIER_ENTER,
     EVENT_BARRIER_EXIT,

@@ -1,13 +1,10 @@
-#include "trace/assembly/whole.h"
+#include "trace/assembly/unordered_events.h"
 
 #include "base/hash.h"
+#include "base/string_table.h"
 #include "spool/reader/ranges.h"
 #include "spool/reader/reader_state.h"
-#include "trace/assembly/combined_reader.h"
 #include "trace/formats/json/json_reader.h"
-#include "trace/sources/nccl/nccl_reader.h"
-#include "trace/sources/samples/samples_reader.h"
-#include "trace/symbols/spool_names.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -15,8 +12,9 @@
 struct sorting {
     struct spool_reader *spool;
     struct import *import;
-    struct map named_tracks; /* by hash */
-    /* By a hash of site and id: the site plus SITE_LIMIT times how many are open, and the id. */
+    struct string_table named_tracks;
+    /* The async spans that are open, by a hash of site and id. The first map holds their number
+     * times SITE_LIMIT plus the site, and the second the id. */
     struct map open_async, async_ids;
     details_buffer details;
 };
@@ -33,11 +31,11 @@ static int64_t local_ns_of_given(const struct spool_reader *spool, int64_t given
 
 static bool name_track_once(struct sorting *sorting, const struct import_event *slice)
 {
-    uint64_t *is_named = map_insert(&sorting->named_tracks, hash_add_text(0, slice->tid.text));
+    struct string_entry *track = string_table_add(&sorting->named_tracks, 0, slice->tid.text);
     details_buffer arguments = {0};
 
-    if (!is_named || (*is_named)++)
-        return is_named;
+    if (!track || track->value++)
+        return track;
     bool named =
         details_add_string(&arguments, "name", slice->tid.text) &&
         details_add(&arguments, &(struct detail){"track", DETAIL_BOOL, .integer = 1}) &&
@@ -112,7 +110,7 @@ static bool add_loose(struct sorting *sorting, const struct event *event)
     return import_add(sorting->import, &imported);
 }
 
-/* What is open is not known to last beyond a full spool. */
+/* If the spool filled up, a span that was open then is not known to have lasted any longer. */
 static uint64_t last_recorded_ticks(const struct process *process)
 {
     return process->stop_ticks ? process->stop_ticks : process->last_ticks;
@@ -190,8 +188,8 @@ static bool add_json_events(struct sorting *sorting)
     return added;
 }
 
-static struct reader *sort_loose_events(struct reader *spool, struct import_space *space,
-                                        char error[ERROR_SIZE])
+struct reader *unordered_events_open(struct reader *spool, struct import_space *space,
+                                     char error[ERROR_SIZE])
 {
     struct sorting sorting = {.spool = (struct spool_reader *)spool,
                               .import = import_new_in(space)};
@@ -205,88 +203,12 @@ static struct reader *sort_loose_events(struct reader *spool, struct import_spac
         reader->close(reader);
         reader = NULL;
     }
-    map_free(&sorting.named_tracks);
+    string_table_free(&sorting.named_tracks);
     map_free(&sorting.open_async);
     map_free(&sorting.async_ids);
     ARRAY_FREE(sorting.details);
     ARRAY_FREE(sorted);
     return reader;
-}
-
-/* Makes the process's extent, which is in ticks and may begin before tick 0, include this time. */
-static void include_time(struct process *process, int64_t local_ns)
-{
-    const struct calibration *calibration = &process->calibration;
-    double since = (double)(local_ns - calibration->last_ns) / calibration_ns_per_tick(calibration);
-    uint64_t ticks = calibration->last_ticks + (uint64_t)(int64_t)MAX(MIN(since, 0x1p60), -0x1p60);
-    const uint64_t margin = 8; /* for rounding */
-
-    /* A flight recorder's first tick says from when on its messages are all there. */
-    if (!process->last_ticks ||
-        (local_ns < process_local_ns(process, process->first_ticks) && !process->has_wrapped))
-        process->first_ticks = ticks - margin;
-    if (!process->last_ticks || local_ns > process_local_ns(process, process->last_ticks))
-        process->last_ticks = (ticks + margin) | 1;
-}
-
-static void include_parts(struct process *whole, const struct reader_part *parts, size_t count)
-{
-    for (size_t i = 1; i < count; i++) {
-        const struct process *part = &parts[i].reader->process;
-        const struct import_totals *totals =
-            part->is_final ? import_reader_totals(parts[i].reader) : NULL;
-
-        if (totals && totals->events > totals->metadata_events) {
-            include_time(whole, totals->first_ns);
-            include_time(whole, totals->last_ns);
-        } else if (!totals && part->last_ticks) {
-            include_time(whole, process_local_ns(part, part->first_ticks));
-            include_time(whole, process_local_ns(part, part->last_ticks));
-        }
-    }
-}
-
-struct reader *spools_make_whole(struct reader *const *family, size_t count, char error[ERROR_SIZE])
-{
-    const struct process *leader = &family[0]->process;
-
-    for (size_t i = 0; i < count; i++)
-        family[0]->out_of_memory |= !name_spool_code(family[i]);
-    if (count == 1 && !leader->has_loose_events && !spool_has_samples(leader) &&
-        !spool_has_nccl(family[0]))
-        return family[0];
-    struct reader_part *parts = calloc(4 * count + 1, sizeof *parts);
-    struct import_space *space = import_space_new(IMPORT_MEMORY_SIZE);
-    struct reader *whole = NULL;
-    size_t part_count = count;
-    bool is_ready = parts && space;
-
-    snprintf(error, ERROR_SIZE, OUT_OF_MEMORY);
-    for (size_t i = 0; is_ready && i < count; i++) {
-        parts[i] = (struct reader_part){family[i], i > 0};
-        if (strcmp(family[i]->process.clock_name, leader->clock_name) == 0)
-            family[i]->process.calibration = leader->calibration;
-        if (family[i]->process.has_loose_events &&
-            (is_ready = (parts[part_count].reader = sort_loose_events(family[i], space, error))))
-            part_count++;
-        if (is_ready && spool_has_samples(&family[i]->process) &&
-            (is_ready = (parts[part_count].reader = samples_reader_open(family[i]))))
-            part_count++;
-        if (is_ready && spool_has_nccl(family[i]) &&
-            (is_ready = (parts[part_count].reader =
-                             nccl_reader_open(family[i], &family[0]->process, NULL, space, error))))
-            part_count++;
-    }
-    for (size_t i = 0; !is_ready && i < part_count; i++) {
-        struct reader *part = i < count ? family[i] : parts[i].reader;
-        part->close(part);
-    }
-    if (is_ready && (whole = combined_reader_open(parts, part_count)))
-        include_parts(&whole->process, parts, part_count);
-    if (space)
-        import_space_release(space);
-    free(parts);
-    return whole;
 }
 
 static bool is_small(void *unused, struct import_event *event)
