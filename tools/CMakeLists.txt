@@ -1,5 +1,8 @@
 include_directories("${CMAKE_CURRENT_SOURCE_DIR}")
+add_subdirectory(terminal)
+add_subdirectory(launch)
 add_subdirectory(input)
+add_subdirectory(merge)
 add_subdirectory(status)
 add_subdirectory(query)
 add_subdirectory(report)

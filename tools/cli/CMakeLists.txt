@@ -9,34 +9,19 @@ add_executable(rankweave-cli
     main.c
     manual.c
     merge.c
-    merge_summary.c
-    nccl_plugin.c
-    nvtx_injection.c
     option_values.c
     options.c
-    output_guard.c
-    preload.c
     query.c
     question.c
     report.c
     run.c
     status.c)
-if(RANKWEAVE_WITH_MPI)
-    set(host_file librankweave-mpi.so.0)
-else()
-    set(host_file librankweave-no-mpi.so.${PROJECT_VERSION})
-endif()
 add_executable(rankweave::cli ALIAS rankweave-cli)
 rankweave_compile(rankweave-cli)
 add_dependencies(rankweave-product rankweave-cli)
 set_target_properties(rankweave-cli PROPERTIES OUTPUT_NAME rankweave EXPORT_NAME cli)
-target_compile_definitions(rankweave-cli PRIVATE
-    LIBRARY_FOLDER_FROM_PROGRAM="${library_folder_from_program}"
-    CUDA_LIBRARY="librankweave-cuda.so.0"
-    RECORDER_LIBRARY="librankweave.so.0"
-    WRAPPER_LIBRARY="${host_file}")
 target_link_libraries(rankweave-cli PRIVATE
-    rankweave_html rankweave_input rankweave_report rankweave_status)
+    rankweave_html rankweave_launch rankweave_merge rankweave_report rankweave_status)
 
 # The command writes its own manual page, so a cross build has one only if it has an emulator.
 if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)

@@ -1,7 +1,7 @@
 /* `rankweave collect` becomes a helper program, so that this one needs no MPI library. */
 #include "base/notice.h"
 #include "cli/options.h"
-#include "cli/preload.h"
+#include "launch/preload.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,10 +1,7 @@
 #include "cli/commands.h"
 
-#include "base/notice.h"
 #include "base/settings.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 const struct command *const commands[] = {
@@ -52,16 +49,4 @@ const char *next_line(const char *line)
     const char *end = strchr(line, '\n');
 
     return end ? end + 1 : NULL;
-}
-
-void print_line(const char *format, ...)
-{
-    char line[2 * ERROR_SIZE];
-    va_list arguments;
-
-    va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
-    make_printable(line);
-    puts(line);
 }

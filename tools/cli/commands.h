@@ -66,7 +66,4 @@ char option_letter(const struct command_option *option);
 /* Of a usage or a description. NULL after the last. */
 const char *next_line(const char *line);
 
-/* Prints a line on stdout, with control characters shown as '?'. */
-void print_line(const char *format, ...) PRINTF_LIKE(1);
-
 #endif

@@ -22,8 +22,6 @@ struct diff {
     struct selection ranks[2];
     struct inputs inputs[2];
     struct run runs[2];
-    struct losses losses[2];
-    size_t missing_ranks[2]; /* of those that are asked for */
 };
 
 static const struct command_option options[] = {
@@ -76,34 +74,7 @@ static bool read_side(struct diff *diff, int side, const struct run *run)
 
     if (diff->ranks[side].ranks.count)
         filter.selection.ranks = diff->ranks[side].ranks;
-    diff->comparison.side = side;
-    for (int32_t rank = 0; rank < run->world_size; rank++)
-        diff->missing_ranks[side] +=
-            selection_has_rank(&filter.selection, rank) && run_index_of(run, rank) < 0;
-    bool was_read = answer_read(&diff->comparison.answer, run, &filter);
-    diff->losses[side] = diff->comparison.answer.losses;
-    return was_read;
-}
-
-/* What was not recorded would pass for time saved. */
-static bool limits_can_be_checked(const struct diff *diff)
-{
-    static const enum loss_kind of_zones[] = {LOSS_DROPPED_EVENTS, LOSS_STOPPED_RANKS,
-                                              LOSS_UNNAMED_EVENTS, LOSS_DAMAGED_BLOCKS,
-                                              LOSS_UNRECORDED_CHILDREN};
-
-    for (int side = 0; diff->comparison.limits.count && side < 2; side++) {
-        bool lacks_zones = diff->missing_ranks[side] > diff->missing_ranks[!side];
-
-        for (size_t i = 0; i < COUNT_OF(of_zones); i++)
-            lacks_zones |= diff->losses[side].counts[of_zones[i]] > 0;
-        if (lacks_zones) {
-            notice("--max-increase cannot be checked, since side %c lacks a part of its run",
-                   'A' + side);
-            return false;
-        }
-    }
-    return true;
+    return comparison_read(&diff->comparison, side, run, &filter);
 }
 
 static bool compare(struct diff *diff, char **names, int count)
@@ -118,13 +89,13 @@ static bool compare(struct diff *diff, char **names, int count)
     if (!read_side(diff, 0, &diff->runs[0]) || !read_side(diff, 1, &diff->runs[count - 1]) ||
         !comparison_finish(&diff->comparison))
         return false;
-    losses_print(&diff->losses[0], "side A: ", notice);
-    losses_print(&diff->losses[1], "side B: ", notice);
+    losses_print(&diff->comparison.losses[0], "side A: ", notice);
+    losses_print(&diff->comparison.losses[1], "side B: ", notice);
     for (int i = 0; i < count; i++) {
         inputs_name_missing_ranks(&diff->inputs[i]);
         intact &= inputs_are_intact(&diff->inputs[i]);
     }
-    return limits_can_be_checked(diff) && intact && !diff->comparison.breaches;
+    return comparison_keeps_limits(&diff->comparison) && intact;
 }
 
 static int run_diff(struct diff *diff, char **names, int count)

@@ -1,17 +1,14 @@
-/* `rankweave info` prints a run's description: the one in a JSON trace of ours, or the one that
- * the pipeline makes of any other input. */
+/* `rankweave info` prints a run's description. */
 #include "base/wording.h"
 #include "cli/input_options.h"
 #include "cli/options.h"
-#include "input/offline.h"
+#include "input/description.h"
+#include "terminal/printing.h"
 #include "trace/json_text/json_losses.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <time.h>
-#include <unistd.h>
 
 struct request {
     struct inputs inputs;
@@ -20,53 +17,6 @@ struct request {
 
 static const struct command_option options[] = {
     {"json", 'j', NULL, "for scripts; times are integer nanoseconds"}, {0}};
-
-static bool keep_description(void *description, const char *value, size_t size)
-{
-    json_decref(*(json_t **)description);
-    *(json_t **)description = json_loadb(value, size, 0, NULL);
-    return true;
-}
-
-/* This spares a large trace of ours the sorting of its events. NULL for any other input, and
- * where the description does not sum up the losses. */
-static json_t *stored_description(const char *path)
-{
-    json_t *description = NULL;
-    struct json_findings findings;
-    char error[ERROR_SIZE];
-    struct recognised_file file = recognise_file(path);
-    int fd = file.format == FORMAT_JSON && file.is_ours ? open_regular_file(path, error) : -1;
-
-    if (fd < 0)
-        return NULL;
-    enum json_outcome outcome = json_read_file(
-        fd, &(struct json_handler){&description, .description = keep_description}, &findings);
-
-    close(fd);
-    if (outcome == JSON_READ && json_is_flawless(&findings) &&
-        json_object_get(description, "losses"))
-        return description;
-    json_decref(description);
-    return NULL;
-}
-
-static json_t *description_by_pipeline(const struct inputs *inputs)
-{
-    struct pipeline_input request = {.output_fd = memfd_create("description", MFD_CLOEXEC)};
-    struct summary summary;
-    json_t *description = NULL;
-    FILE *file = fdopen(request.output_fd, "r");
-
-    if (!file) {
-        notice("cannot make a scratch file: %s", strerror(errno));
-        return NULL;
-    }
-    if (run_offline(inputs, request, &summary) && !(description = json_loadf(file, 0, NULL)))
-        notice(OUT_OF_MEMORY);
-    fclose(file);
-    return description;
-}
 
 static uint64_t count_at(const json_t *object, const char *key)
 {
@@ -178,22 +128,15 @@ static const char *take_option(void *context, int option, const char *value)
 static int describe_inputs(struct words words)
 {
     struct request request = {0};
-    struct inputs *inputs = &request.inputs;
     int status = options_read(&info_command, &words, take_option, &request);
-    bool intact = true;
+    bool intact;
 
     if (status != KEEP_GOING)
         return status;
     if (!words.count)
         return reject_lack(&info_command, "an input");
-    json_t *run = words.count == 1 ? stored_description(words.items[0]) : NULL;
+    json_t *run = description_of(&request.inputs, words.items, words.count, &intact);
 
-    if (!run && inputs_open(inputs, words.items, words.count)) {
-        run = description_by_pipeline(inputs);
-        inputs_name_missing_ranks(inputs);
-        intact = inputs_are_intact(inputs);
-    }
-    inputs_close(inputs);
     if (!run)
         return EXIT_FAILURE;
     if (request.as_json)

@@ -1,21 +1,13 @@
 /* `rankweave merge`: spools or traces in, all or part of them out. */
-#include "base/files.h"
 #include "base/output_path.h"
 #include "base/settings.h"
-#include "base/wording.h"
 #include "cli/input_options.h"
-#include "cli/merge_summary.h"
 #include "cli/option_values.h"
 #include "cli/options.h"
-#include "cli/output_guard.h"
-#include "input/offline.h"
-#include "input/spool_nccl.h"
-#include "input/traces/top_level_keys.h"
-#include "trace/output/source_keys.h"
+#include "merge/merge_summary.h"
+#include "terminal/printing.h"
 
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 struct merge {
     struct inputs inputs;
@@ -47,7 +39,7 @@ static const char *take_option(void *context, int option, const char *value)
     switch (option) {
     case 'o':
         request->output_path = merge->inputs.traces.options.output_path = value;
-        name_output(&merge->output, value, merge->words);
+        name_output(&merge->output, value, merge->words->items);
         /* The likes of /dev/stdout have no ending to choose by. */
         request->format = format_of_name(value, NULL)
                               ?: output_path_is_stream(value) ? FORMAT_JSON
@@ -103,92 +95,19 @@ static int read_options(struct words *words, struct merge *merge)
     return EXIT_MISUSE;
 }
 
-static bool selects_a_rank(const struct inputs *inputs, const struct selection *selection)
-{
-    for (size_t i = 0; i < inputs->ranks.count; i++)
-        if (selection_has_rank(selection, inputs->ranks.items[i].reader->process.rank))
-            return true;
-    notice("--ranks selects none of the input's %s", counted(inputs->ranks.count, "rank").text);
-    return false;
-}
-
-/* SGLang's users look for the trace beside its sources. */
-static void choose_default_name(const struct inputs *inputs, const char *source,
-                                char path[PATH_MAX])
-{
-    const char *id = inputs->traces.options.profile_id ? inputs->traces.id
-                                                       : inputs->ranks.items[0].reader->process.id;
-    struct stat status;
-    bool is_beside =
-        inputs->traces.options.profile_id && stat(source, &status) == 0 && S_ISDIR(status.st_mode);
-
-    path_format(path, "%s%s", is_beside ? source : "",
-                is_beside && !text_ends_with(source, "/") ? "/" : "");
-    size_t length = strlen(path);
-
-    snprintf(path + length, PATH_MAX - length, "merged-%s.trace.json.gz", id);
-    for (char *slash; (slash = strchr(path + length, '/'));)
-        *slash = '_';
-}
-
-static void pass_on_keys(const struct trace_set *set, const struct merged_keys *keys,
-                         struct pipeline_input *request)
-{
-    const struct format *format = &formats[request->format];
-    const struct writer *writer = request->as_array ? format->array_writer : format->writer;
-    bool fit = true;
-
-    if (writer->describe) {
-        FOR_EACH_FILE (set, file)
-            fit &= !file->has_oversize_keys;
-    } else if (!writer->keeps_other_members) {
-        fit = strlen(keys->top_level ?: "") + strlen(keys->metadata ?: "") <= SOURCE_KEYS_LIMIT;
-    }
-    if (!fit) {
-        notice("left out top-level keys that are too large for this format; a JSON object, "
-               "without --array, keeps all");
-        return;
-    }
-    request->top_level_members = keys->top_level;
-    request->metadata_members = keys->metadata;
-}
-
 static bool write_trace(struct merge *merge, const char *source)
 {
-    struct pipeline_input request = merge->request;
-    struct inputs *inputs = &merge->inputs;
-    char default_output[PATH_MAX], written_path[PATH_MAX];
-    struct merged_keys keys;
-    struct summary summary;
+    struct merge_result result = {.inputs = &merge->inputs, .source = source};
 
-    if (!request.output_path) {
-        choose_default_name(inputs, source, default_output);
-        request.output_path = default_output;
-        request.format = FORMAT_JSON_GZIP;
-        request.keeps_existing = true;
-    }
-    if (!selects_a_rank(inputs, &request.selection) || !spares_inputs(&merge->output, inputs))
+    if (!merge_write(&result, merge->request, &merge->output))
         return false;
-    bool written = merge_keys(&inputs->traces, &keys) || out_of_memory();
-
-    request.written_path = written_path;
-    pass_on_keys(&inputs->traces, &keys, &request);
-    written = written && run_offline(inputs, request, &summary);
-    struct merge_result result = {inputs, &summary, written_path, source, keys.device_count};
-
-    keep_printing_out_of(request.output_path);
-    merged_keys_free(&keys);
-    if (!written || (merge->prints_json && !print_merge_json(&result)))
-        return false;
+    keep_printing_out_of(merge->request.output_path);
     if (!merge->prints_json)
         print_merge_summary(&result);
-    if (!summary.total.events && !selection_is_everything(&request.selection))
-        notice("the selection holds no event; the whole run lasts %s",
-               duration((uint64_t)summary.duration_ns).text);
-    if (!request.layout)
-        suggest_layout(inputs);
-    inputs_name_missing_ranks(inputs);
-    return inputs_are_intact(inputs) || merge->keeps_going;
+    else if (!print_merge_json(&result))
+        return false;
+    merge_advise(&result, &merge->request);
+    return inputs_are_intact(&merge->inputs) || merge->keeps_going;
 }
 
 static int merge_inputs(struct words words)
@@ -197,7 +116,7 @@ static int merge_inputs(struct words words)
     int status = read_options(&words, &merge);
 
     if (status == KEEP_GOING)
-        status = may_write(&merge.output, &words) &&
+        status = may_write(&merge.output, words.items, words.count) &&
                          inputs_open(&merge.inputs, words.items, words.count) &&
                          write_trace(&merge, words.items[0])
                      ? EXIT_SUCCESS

@@ -4,9 +4,10 @@
 #include "cli/input_options.h"
 #include "cli/option_values.h"
 #include "cli/options.h"
-#include "cli/output_guard.h"
+#include "input/output_guard.h"
 #include "input/run_opening.h"
 #include "report/html/html_report.h"
+#include "terminal/printing.h"
 #include "trace/json_text/json_values.h"
 
 #include <stdio.h>
@@ -49,7 +50,7 @@ static const char *take_option(void *context, int option, const char *value)
         request->as_json = true;
         return NULL;
     case 'H':
-        name_output(&request->page, value, request->words);
+        name_output(&request->page, value, request->words->items);
         request->inputs.traces.options.output_path = value;
         request->options.has_heat_map = true;
         return *value ? NULL : "it is empty";
@@ -126,7 +127,7 @@ static int report_on_inputs(struct words words)
         status = reject_lack(&report_command, "an input");
     if (status == KEEP_GOING)
         status =
-            may_write(&request.page, &words) &&
+            may_write(&request.page, words.items, words.count) &&
                     open_run(&run, &request.inputs, words.items, words.count, request.layout) &&
                     spares_inputs(&request.page, &request.inputs) && show(&run, &request)
                 ? EXIT_SUCCESS

@@ -1,6 +1,6 @@
 #include "input/offline.h"
 
-#include "input/traces/progress.h"
+#include "terminal/progress.h"
 #include "trace/team/parallel.h"
 #include "trace/team/thread_team.h"
 

@@ -181,6 +181,39 @@ bool comparison_finish(struct comparison *comparison)
     return true;
 }
 
+bool comparison_read(struct comparison *comparison, int side, const struct run *run,
+                     const struct filter *filter)
+{
+    comparison->side = side;
+    for (int32_t rank = 0; rank < run->world_size; rank++)
+        comparison->missing_ranks[side] +=
+            selection_has_rank(&filter->selection, rank) && run_index_of(run, rank) < 0;
+    bool was_read = answer_read(&comparison->answer, run, filter);
+    comparison->losses[side] = comparison->answer.losses;
+    return was_read;
+}
+
+/* Zones that were not recorded would pass for time saved. */
+bool comparison_keeps_limits(const struct comparison *comparison)
+{
+    static const enum loss_kind of_zones[] = {LOSS_DROPPED_EVENTS, LOSS_STOPPED_RANKS,
+                                              LOSS_UNNAMED_EVENTS, LOSS_DAMAGED_BLOCKS,
+                                              LOSS_UNRECORDED_CHILDREN};
+
+    for (int side = 0; comparison->limits.count && side < 2; side++) {
+        bool lacks_zones = comparison->missing_ranks[side] > comparison->missing_ranks[!side];
+
+        for (size_t i = 0; i < COUNT_OF(of_zones); i++)
+            lacks_zones |= comparison->losses[side].counts[of_zones[i]] > 0;
+        if (lacks_zones) {
+            notice("--max-increase cannot be checked, since side %c lacks a part of its run",
+                   'A' + side);
+            return false;
+        }
+    }
+    return !comparison->breaches;
+}
+
 void comparison_free(struct comparison *comparison)
 {
     const struct groups *groups = &comparison->answer.groups;

@@ -10,8 +10,7 @@ struct increase_limit {
     bool has_matched;
 };
 
-/* Set the measure and the limits, start it, read side A into its answer, set `side` to 1, read B,
- * and finish it. */
+/* Set the measure and the limits, start it, read side 0 and side 1, and finish it. */
 struct comparison {
     struct answer answer;
     size_t measure;
@@ -19,6 +18,8 @@ struct comparison {
     int64_t noise_ns;
     int side;
     size_t breaches;
+    struct losses losses[2];
+    size_t missing_ranks[2]; /* of those that are asked for */
 };
 
 /* Returns NULL, or what is wrong with the name. */
@@ -27,7 +28,12 @@ const char *comparison_set_measure(struct comparison *comparison, const char *na
 /* These are false after a message. Finishing names what has broken a limit. */
 bool comparison_start(struct comparison *comparison, unsigned grouping,
                       struct table_options options);
+bool comparison_read(struct comparison *comparison, int side, const struct run *run,
+                     const struct filter *filter);
 bool comparison_finish(struct comparison *comparison);
+
+/* False if a limit was broken or, with a message, if a side lacks too much to tell. */
+bool comparison_keeps_limits(const struct comparison *comparison);
 
 void comparison_free(struct comparison *comparison);
 

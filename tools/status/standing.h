@@ -64,4 +64,10 @@ static inline const struct site *site_of(const struct process *process, uint32_t
     return site < process->sites.count ? &process->sites.items[site] : NULL;
 }
 
+/* NULL if its call has no communicator. */
+static inline const struct comm *comm_of(const struct standing *standing)
+{
+    return standing->reader ? process_comm(&standing->reader->process, standing->comm) : NULL;
+}
+
 #endif

@@ -6,6 +6,11 @@
 #include "base/map.h"
 #include "status/standing.h"
 
+enum {
+    /* How many of the ranks that a collective lacks are printed. All would be quadratic. */
+    LISTED_TARGET_LIMIT = 256
+};
+
 struct wait_node {
     rank_list targets;
     bool needs_only_one;

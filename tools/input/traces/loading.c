@@ -1,7 +1,7 @@
 /* Reads all files of a set, on all cores. */
-#include "input/traces/progress.h"
 #include "input/traces/statements.h"
 #include "input/traces/trace_set.h"
+#include "terminal/progress.h"
 #include "trace/team/parallel.h"
 
 #include <pthread.h>

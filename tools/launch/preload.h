@@ -1,6 +1,6 @@
 /* Arranges for a program to load our wrappers. */
-#ifndef RANKWEAVE_CLI_PRELOAD_H
-#define RANKWEAVE_CLI_PRELOAD_H
+#ifndef RANKWEAVE_LAUNCH_PRELOAD_H
+#define RANKWEAVE_LAUNCH_PRELOAD_H
 
 #include <limits.h>
 #include <stdbool.h>

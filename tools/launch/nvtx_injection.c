@@ -1,7 +1,7 @@
-#include "cli/nvtx_injection.h"
+#include "launch/nvtx_injection.h"
 
 #include "base/files.h"
-#include "cli/preload.h"
+#include "launch/preload.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "cli/preload.h"
+#include "launch/preload.h"
 
 #include "base/files.h"
 #include "base/notice.h"

@@ -1,6 +1,6 @@
 /* Arranges for NCCL to load our profiler plugin. */
-#ifndef RANKWEAVE_CLI_NCCL_PLUGIN_H
-#define RANKWEAVE_CLI_NCCL_PLUGIN_H
+#ifndef RANKWEAVE_LAUNCH_NCCL_PLUGIN_H
+#define RANKWEAVE_LAUNCH_NCCL_PLUGIN_H
 
 #include "base/settings.h"
 

@@ -1,4 +1,4 @@
-#include "input/traces/progress.h"
+#include "terminal/progress.h"
 
 #include "base/compiler.h"
 

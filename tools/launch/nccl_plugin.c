@@ -1,9 +1,9 @@
-#include "cli/nccl_plugin.h"
+#include "launch/nccl_plugin.h"
 
 #include "base/files.h"
 #include "base/nccl_version.h"
 #include "base/notice.h"
-#include "cli/preload.h"
+#include "launch/preload.h"
 
 #include <pwd.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* A progress bar on stderr, if that is a terminal. */
-#ifndef RANKWEAVE_INPUT_TRACES_PROGRESS_H
-#define RANKWEAVE_INPUT_TRACES_PROGRESS_H
+#ifndef RANKWEAVE_TERMINAL_PROGRESS_H
+#define RANKWEAVE_TERMINAL_PROGRESS_H
 
 #include <stdbool.h>
 

@@ -1,9 +1,8 @@
 /* Keeps a command's output from replacing its input. That includes what was meant as one: in
  * `-o rank*.json`, the shell makes the first trace the output. */
-#ifndef RANKWEAVE_CLI_OUTPUT_GUARD_H
-#define RANKWEAVE_CLI_OUTPUT_GUARD_H
+#ifndef RANKWEAVE_INPUT_OUTPUT_GUARD_H
+#define RANKWEAVE_INPUT_OUTPUT_GUARD_H
 
-#include "cli/commands.h"
 #include "input/inputs.h"
 
 struct named_output {
@@ -13,17 +12,14 @@ struct named_output {
     const char *next; /* the word after it, or NULL */
 };
 
-/* `path` is the option's value, and `words` are being read. */
-void name_output(struct named_output *output, const char *path, const struct words *words);
+/* `path` is the option's value, and `words` the command line, which ends with NULL. */
+void name_output(struct named_output *output, const char *path, char *const *words);
 
 /* These are false after a message. */
 
 /* Before the inputs are opened. */
-bool may_write(const struct named_output *output, const struct words *operands);
+bool may_write(const struct named_output *output, char *const *operands, int count);
 /* After they are opened with the output among their options. */
 bool spares_inputs(const struct named_output *output, const struct inputs *inputs);
-
-/* If the output is the standard output, what is printed from now on goes to the standard error. */
-void keep_printing_out_of(const char *path);
 
 #endif

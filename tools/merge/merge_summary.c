@@ -1,8 +1,8 @@
-#include "cli/merge_summary.h"
+#include "merge/merge_summary.h"
 
 #include "base/wording.h"
-#include "cli/commands.h"
 #include "input/traces/alignment.h"
+#include "terminal/printing.h"
 #include "trace/json_text/json_losses.h"
 
 #include <stdio.h>
@@ -29,7 +29,7 @@ static struct totals totals_of(const struct merge_result *result)
         totals.skipped += file->findings.skipped.count;
         totals.moved += file->totals.moved;
     }
-    totals.read = all_count ? totals.read : result->summary->total.events;
+    totals.read = all_count ? totals.read : result->summary.total.events;
     return totals;
 }
 
@@ -95,7 +95,7 @@ void print_merge_summary(const struct merge_result *result)
 {
     const struct trace_set *set = &result->inputs->traces;
 
-    summary_print(result->summary, result->output_path, result->source, print_line);
+    summary_print(&result->summary, result->output_path, result->source, print_line);
     if (!set->files.count || (set->files.count == 1 && set->files.items[0]->is_ours))
         return;
     print_method(set, ALIGNED_BY_MARKERS, "", "sync marker");
@@ -163,7 +163,7 @@ bool print_merge_json(const struct merge_result *result)
 {
     const struct inputs *inputs = result->inputs;
     const struct trace_set *set = &inputs->traces;
-    const struct summary *summary = result->summary;
+    const struct summary *summary = &result->summary;
     struct totals totals = totals_of(result);
     size_t file_count = set->files.count + inputs->paths.count;
     const struct {

@@ -1,4 +1,4 @@
-#include "cli/output_guard.h"
+#include "input/output_guard.h"
 
 #include "base/files.h"
 #include "base/output_path.h"
@@ -6,13 +6,12 @@
 
 #include <ctype.h>
 #include <locale.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-void name_output(struct named_output *output, const char *path, const struct words *words)
+void name_output(struct named_output *output, const char *path, char *const *words)
 {
-    char **word = words->items;
+    char *const *word = words;
 
     while (*word && *word != path)
         word++;
@@ -73,18 +72,18 @@ static bool differ_only_in_numbers(const char *a, const char *b)
     return *a == *b;
 }
 
-/* Whatever it holds, since a rank that crashed may have left anything. */
+/* Such a file is kept whatever it holds, since a rank that crashed may have left anything. */
 static bool is_numbered_like_next(const struct named_output *output)
 {
     return output->next && access(output->next, F_OK) == 0 &&
            differ_only_in_numbers(output->path, output->next);
 }
 
-bool may_write(const struct named_output *output, const struct words *operands)
+bool may_write(const struct named_output *output, char *const *operands, int count)
 {
-    for (int i = 0; output->path && i < operands->count; i++)
-        if (is_same_file(output->path, operands->items[i]))
-            return refuse_input(output, operands->items[i]);
+    for (int i = 0; output->path && i < count; i++)
+        if (is_same_file(output->path, operands[i]))
+            return refuse_input(output, operands[i]);
     if (!would_replace(output))
         return true;
     enum authorship author = authorship_of(output->path);
@@ -138,14 +137,4 @@ bool spares_inputs(const struct named_output *output, const struct inputs *input
         authorship_of(output->path) == OWN_TRACE && !is_earlier_result(output->path, inputs))
         return refuse_file(output, "which looks like an input");
     return true;
-}
-
-void keep_printing_out_of(const char *path)
-{
-    struct stat output, printed;
-
-    if (path && stat(path, &output) == 0 && fstat(STDOUT_FILENO, &printed) == 0 &&
-        !S_ISCHR(output.st_mode) && output.st_dev == printed.st_dev &&
-        output.st_ino == printed.st_ino && fflush(stdout) == 0)
-        dup2(STDERR_FILENO, STDOUT_FILENO);
 }

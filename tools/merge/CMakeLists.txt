@@ -1,0 +1,3 @@
+rankweave_folder(merge
+    SOURCES merge.c merge_summary.c
+    USES rankweave_input)

@@ -1,0 +1,11 @@
+/* What `rankweave merge` says of its work. */
+#ifndef RANKWEAVE_MERGE_MERGE_SUMMARY_H
+#define RANKWEAVE_MERGE_MERGE_SUMMARY_H
+
+#include "merge/merge.h"
+
+void print_merge_summary(const struct merge_result *result);
+/* False, with a message, when memory runs out. */
+bool print_merge_json(const struct merge_result *result);
+
+#endif

@@ -1,0 +1,60 @@
+#include "status/status_json.h"
+
+#include "trace/json_text/json_losses.h"
+
+#include <stdio.h>
+
+static json_t *list_of(const rank_list *ranks)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < ranks->count; i++)
+        list = with_item(list, json_integer(ranks->items[i]));
+    return list;
+}
+
+static json_t *json_of_rank(const struct wait_graph *graph, int32_t rank)
+{
+    const struct standing *standing = &graph->job->ranks[rank];
+    const struct site *site = standing->call_site;
+    json_t *spans = json_array(), *waits_on = NULL;
+    rank_list targets = {0};
+    char id[COMM_ID_TEXT_SIZE];
+
+    for (size_t i = 0; i < standing->spans.count; i++)
+        spans =
+            with_item(spans, json_pack("{so sI}", "name", any_string(standing->spans.items[i].name),
+                                       "for_ns", (json_int_t)standing->spans.items[i].for_ns));
+    if (wait_graph_targets(graph, rank, &targets, LISTED_TARGET_LIMIT)) {
+        rank_list_tidy(&targets);
+        waits_on = list_of(&targets);
+    }
+    ARRAY_FREE(targets);
+    return json_pack("{si ss so so so so so so sI so so}", "rank", rank, "state",
+                     rank_state_name(standing->state), "host",
+                     standing->reader ? any_string(standing->reader->process.host) : json_null(),
+                     "call", standing->call ? any_string(standing->call) : json_null(), "function",
+                     site ? any_string(site->function) : json_null(), "file",
+                     site && *site->file ? any_string(site->file) : json_null(), "line",
+                     site && *site->file ? json_integer(site->line) : json_null(), "comm",
+                     comm_of(standing) ? any_string(comm_title(comm_of(standing), id))
+                                       : json_null(),
+                     "for_ns", (json_int_t)standing->for_ns, "spans", spans, "waits_on", waits_on);
+}
+
+bool status_print_json(const struct wait_graph *graph, const struct diagnosis *diagnosis)
+{
+    json_t *ranks = json_array();
+
+    for (int32_t rank = 0; rank < graph->job->world_size; rank++)
+        ranks = with_item(ranks, json_of_rank(graph, rank));
+    json_t *status = json_pack("{sb so so s{ss so}}", "running", graph->job->is_running, "ranks",
+                               ranks, "culprit_ranks", list_of(&diagnosis->culprits), "diagnosis",
+                               "kind", diagnosis->kind, "text", any_string(diagnosis->text));
+    if (!(status = with_field(status, "losses", json_of_losses(&graph->job->losses))))
+        return false;
+    json_dumpf(status, stdout, JSON_COMPACT | JSON_ENSURE_ASCII);
+    putchar('\n');
+    json_decref(status);
+    return true;
+}

@@ -1,0 +1,141 @@
+#include "status/status_text.h"
+
+#include "base/files.h"
+#include "base/hash.h"
+#include "base/wording.h"
+#include "terminal/printing.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    SHOWN_SPAN_LIMIT = 6,
+    NOTABLE_NS = 100000000
+};
+
+/* Ranks that are in the same state, call and spans. */
+struct group_line {
+    rank_list ranks, targets;
+    int64_t shortest_ns, longest_ns;
+};
+
+static uint64_t likeness(const struct standing *standing)
+{
+    uint64_t hash = hash_add_text(standing->state, standing->call ? standing->call : "");
+
+    if (standing->call_site)
+        hash =
+            hash_add_text(hash_add(hash, standing->call_site->line), standing->call_site->function);
+    for (size_t i = 0; i < standing->spans.count; i++)
+        hash = hash_add_text(hash, standing->spans.items[i].name);
+    return hash_add(hash, comm_of(standing) ? comm_of(standing)->id : 0);
+}
+
+static void print_call_site(const struct site *site)
+{
+    if (site && *site->file)
+        print_line("    called from: %s (%s:%u)", site->function, path_file_name(site->file),
+                   site->line);
+    else if (site)
+        print_line("    called from: %s", site->function);
+}
+
+static void print_spans(const struct standing *standing)
+{
+    char line[SHOWN_SPAN_LIMIT * 160] = "";
+    size_t count = standing->spans.count, first = count - MIN(count, SHOWN_SPAN_LIMIT);
+
+    for (size_t i = first; i < count; i++) {
+        const struct open_span *span = &standing->spans.items[i];
+        snprintf(line + strlen(line), sizeof line - strlen(line), "%s%.100s",
+                 i > first ? " > "
+                 : first   ? "... > "
+                           : "",
+                 span->name);
+        if (standing->state != RANK_DEAD)
+            snprintf(line + strlen(line), sizeof line - strlen(line), " (%.24s)",
+                     duration((uint64_t)span->for_ns).text);
+    }
+    if (count)
+        print_line("    spans: %s", line);
+}
+
+/* Nothing records when a rank died. We only know how long others went on after its last event. */
+static struct text how_long(const struct group_line *group, bool is_dead)
+{
+    struct text shortest = duration((uint64_t)group->shortest_ns);
+    struct text longest = duration((uint64_t)group->longest_ns), result = {""};
+
+    if (is_dead && group->shortest_ns >= NOTABLE_NS)
+        snprintf(result.text, sizeof result.text, ", %.24s before the job's last event",
+                 shortest.text);
+    else if (!is_dead && strcmp(shortest.text, longest.text) == 0)
+        snprintf(result.text, sizeof result.text, " for %.24s", shortest.text);
+    else if (!is_dead)
+        snprintf(result.text, sizeof result.text, " for %.24s to %.24s", shortest.text,
+                 longest.text);
+    return result;
+}
+
+static void print_group(const struct job_standing *job, struct group_line *group)
+{
+    const struct standing *first = &job->ranks[group->ranks.items[0]];
+    struct text ranks = ranks_named(group->ranks.items, group->ranks.count);
+    char id[COMM_ID_TEXT_SIZE];
+
+    if (first->state == RANK_MISSING || first->state == RANK_FINISHED ||
+        first->state == RANK_UNKNOWN) {
+        print_line("%s: %s", ranks.text,
+                   first->state == RANK_UNKNOWN   ? "unknown; stopped recording"
+                   : first->state == RANK_MISSING ? "missing; not traced, or the spool is elsewhere"
+                                                  : rank_state_name(first->state));
+        return;
+    }
+    print_line("%s: %s %s%s%s%s%s", ranks.text,
+               first->state == RANK_DEAD ? "dead, last seen" : rank_state_name(first->state),
+               first->call ? "in " : job->outside, first->call ? first->call : "",
+               comm_of(first) ? " on " : "", comm_of(first) ? comm_title(comm_of(first), id) : "",
+               how_long(group, first->state == RANK_DEAD).text);
+    print_call_site(first->call_site);
+    print_spans(first);
+    rank_list_tidy(&group->targets);
+    if (group->targets.count)
+        print_line("    waits on: %s",
+                   ranks_named(group->targets.items, group->targets.count).text);
+}
+
+bool status_print_text(const struct wait_graph *graph, const struct diagnosis *diagnosis)
+{
+    const struct job_standing *job = graph->job;
+    ARRAY(struct group_line) groups = {0};
+    struct map numbers = {0};
+    bool has_memory = true;
+
+    for (int32_t rank = 0; rank < job->world_size && has_memory; rank++) {
+        const struct standing *standing = &job->ranks[rank];
+        uint64_t *number = map_insert(&numbers, likeness(standing));
+        if (number && !*number && ARRAY_PUSH(groups, (struct group_line){.shortest_ns = INT64_MAX}))
+            *number = groups.count;
+        struct group_line *group = number && *number ? &groups.items[*number - 1] : NULL;
+        has_memory = group && ARRAY_PUSH(group->ranks, rank) &&
+                     wait_graph_targets(graph, rank, &group->targets, LISTED_TARGET_LIMIT);
+        if (has_memory) {
+            group->shortest_ns = MIN(group->shortest_ns, standing->for_ns);
+            group->longest_ns = MAX(group->longest_ns, standing->for_ns);
+        }
+    }
+    print_line("%s, %s", counted((uint64_t)job->world_size, "rank").text,
+               job->is_running ? "running" : "not running");
+    for (size_t i = 0; i < groups.count; i++) {
+        if (has_memory)
+            print_group(job, &groups.items[i]);
+        ARRAY_FREE(groups.items[i].ranks);
+        ARRAY_FREE(groups.items[i].targets);
+    }
+    losses_print(&job->losses, "", print_line);
+    putchar('\n');
+    print_line("%s", diagnosis->text);
+    ARRAY_FREE(groups);
+    map_free(&numbers);
+    return has_memory;
+}

@@ -1,0 +1,3 @@
+rankweave_folder(terminal
+    SOURCES printing.c progress.c
+    USES rankweave_base)
