@@ -8,6 +8,7 @@ import pytest
 from support.build import IS_OPEN_MPI, MPIEXEC, RANKWEAVE, SANITIZE, program
 from support.faults import fault_library
 from support.jobs import finish, on_cluster, rankweave, run, start, under_rankweave
+from support.queries import table
 from support.spools import SPOOL, eventually, merged, running, status_of
 
 # The kind of diagnosis, the culprits, and part of its text.
@@ -18,6 +19,8 @@ HANGS = {
     "elsewhere": ("not_entered", [2], "rank 2 waits in MPI_Recv for rank 0"),
     "finalizes": ("not_entered", [2], "rank 2 waits in MPI_Finalize"),
     "chain": ("waiting", [2], "'load data'"),
+    "many": ("waiting", [2], "in MPI_Waitall for rank 2"),
+    "disguised": ("not_entered", [2], "Rank 2 never entered the collective"),
     "dies": ("died", [2], "'solve'"),
 }
 
@@ -33,7 +36,7 @@ def assert_diagnosis(hang, *inputs, is_running):
     assert status["culprit_ranks"] == culprits
     assert text in status["diagnosis"]["text"]
     # Of a dead job, one cannot tell a rank that died from one that was busy when it was ended.
-    was_busy = not is_running and hang in ("absent", "chain")
+    was_busy = not is_running and hang in ("absent", "chain", "many", "disguised")
     assert status["diagnosis"]["kind"] == ("died" if was_busy else kind)
     return status
 
@@ -52,7 +55,7 @@ def wait_until_dead(hang, spool=SPOOL):
     return eventually(lambda: assert_diagnosis(hang, spool, is_running=False))
 
 
-@pytest.mark.parametrize("hang", [hang for hang in HANGS if hang != "dies"])
+@pytest.mark.parametrize("hang", [hang for hang in HANGS if hang not in ("dies", "disguised")])
 def test_a_hang_is_diagnosed_alive_dead_and_from_its_trace(hang):
     with running([MPIEXEC, "-n", 4, *job(hang)]):
         wait_until_stuck(hang)
@@ -105,6 +108,33 @@ def test_states_calls_spans_and_grouping():
     with running([MPIEXEC, "-n", 4, *job("absent", ["--spool", "other"])]):
         wait_until_stuck("absent", "other")
         assert "ranks 0-1, 3: waiting in MPI_Allreduce" in rankweave("status", "other").stdout
+
+
+def test_a_span_in_the_category_mpi_is_no_call():
+    with running([MPIEXEC, "-n", 4, *job("disguised")]):
+        ranks = wait_until_stuck("disguised")["ranks"]
+    assert [rank["call"] for rank in ranks] == ["MPI_Allreduce"] * 2 + [None, "MPI_Allreduce"]
+    assert [s["name"] for s in ranks[2]["spans"]] == ["main", "halo", "exchange", "load data"]
+    wait_until_dead("disguised")
+    rankweave("merge", SPOOL, "-o", "dead.rwv")
+    assert_diagnosis("disguised", "dead.rwv", is_running=False)
+
+    for name in "dead.json", "dead.pftrace":
+        rankweave("merge", SPOOL, "-o", name)
+    for source in SPOOL, "dead.rwv", "dead.json", "dead.pftrace":
+        assert status_of(source)["ranks"][2]["call"] is None, source
+        assert table("name count", "collectives", source, "--ranks", 2) == [("MPI_Allreduce", 3)]
+        zones = dict(table("name total_ns", "zones", source, "--ranks", 2))
+        details = json.loads(rankweave("info", source, "--json").stdout)["rank_details"]
+        assert details[2]["mpi_ns"] == zones["MPI_Allreduce"] + zones["MPI_Comm_rank"], source
+
+
+def test_a_guess_at_the_requests_of_a_long_wait_is_admitted():
+    def probe():
+        assert "all of its 7 open requests" in status_of(SPOOL)["diagnosis"]["text"]
+
+    with running([MPIEXEC, "-n", 4, *job("many_and_another")]):
+        eventually(probe)
 
 
 def test_the_rank_that_died():

@@ -21,18 +21,18 @@ int scratch_file(void)
 
 static void run_status(struct reader **readers, size_t count)
 {
-    struct job_standing job = {.ranks = calloc(FUZZED_RANK_LIMIT, sizeof *job.ranks),
-                               .world_size = FUZZED_RANK_LIMIT};
+    struct job_status job = {.ranks = calloc(FUZZED_RANK_LIMIT, sizeof *job.ranks),
+                             .world_size = FUZZED_RANK_LIMIT};
     struct wait_graph graph = {0};
     struct diagnosis diagnosis = {0};
 
     for (size_t i = 0; i < count; i++)
         job.ranks[readers[i]->process.rank].reader = readers[i];
-    if (!standings_read(&job) || !wait_graph_build(&graph, &job) || !diagnose(&graph, &diagnosis))
+    if (!job_status_read(&job) || !wait_graph_build(&graph, &job) || !diagnose(&graph, &diagnosis))
         abort();
     ARRAY_FREE(diagnosis.culprits);
     wait_graph_free(&graph);
-    standings_free(&job);
+    job_status_free(&job);
 }
 
 static void run_pipeline(struct team *team, void *input)

@@ -122,6 +122,47 @@ static void hidden_cycle(void)
     receive_from(rank ? 0 : 1);
 }
 
+/* Rank 2 is in no call, whatever the category of its spans. */
+static void disguised(void)
+{
+    RANKWEAVE_SPAN_IN("mpi", "halo");
+    if (rank == 2) {
+        RANKWEAVE_SPAN_IN("mpi", "exchange");
+        stay_busy();
+    }
+    sum(MPI_COMM_WORLD);
+}
+
+/* Rank 0 waits for six messages of ranks 1 and 2, of which those of rank 1 come. */
+static void many(void)
+{
+    MPI_Request requests[6];
+    int values[6];
+
+    for (int i = 0; i < 6; i++) {
+        if (rank == 0)
+            MPI_Irecv(&values[i], 1, MPI_INT, 1 + i % 2, i, MPI_COMM_WORLD, &requests[i]);
+        if (rank == 1 && i % 2 == 0)
+            MPI_Send(&value, 1, MPI_INT, 0, i, MPI_COMM_WORLD);
+    }
+    if (rank == 0)
+        MPI_Waitall(6, requests, MPI_STATUSES_IGNORE);
+    if (rank == 2)
+        stay_busy();
+    receive_from(0);
+}
+
+/* As above, with a request for rank 3 that is open but not awaited. */
+static void many_and_another(void)
+{
+    MPI_Request request;
+    int other;
+
+    if (rank == 0)
+        MPI_Irecv(&other, 1, MPI_INT, 3, 7, MPI_COMM_WORLD, &request);
+    many();
+}
+
 /* Works until a file named "stop" appears. */
 static void healthy(void)
 {
@@ -139,11 +180,19 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } kinds[] = {{"absent", absent},         {"elsewhere", elsewhere},
-                 {"finalizes", finalizes},   {"mismatch", mismatch},
-                 {"cycle", cycle},           {"dies", dies},
-                 {"chain", chain},           {"healthy", healthy},
-                 {"late_cycle", late_cycle}, {"hidden_cycle", hidden_cycle}};
+    } kinds[] = {{"absent", absent},
+                 {"elsewhere", elsewhere},
+                 {"finalizes", finalizes},
+                 {"mismatch", mismatch},
+                 {"cycle", cycle},
+                 {"dies", dies},
+                 {"chain", chain},
+                 {"healthy", healthy},
+                 {"late_cycle", late_cycle},
+                 {"hidden_cycle", hidden_cycle},
+                 {"disguised", disguised},
+                 {"many", many},
+                 {"many_and_another", many_and_another}};
     RANKWEAVE_SPAN("main");
 
     /* Never outlives a test that fails to end it. */

@@ -1,9 +1,8 @@
 /* rankweave-collect SPOOL TARGET: the MPI program behind `rankweave collect`. Rank 0 asks each
  * rank in turn for its host's spools, and declines those that another rank has already sent. */
 #include "base/files.h"
-#include "base/hash.h"
-#include "base/map.h"
 #include "base/notice.h"
+#include "base/string_table.h"
 #include "base/wording.h"
 #include "spool/reader/search.h"
 #include "trace/output/output_file.h"
@@ -25,7 +24,7 @@ static char part[PART_SIZE];
 
 struct collection {
     char folder[PATH_MAX];
-    struct map names;
+    struct string_table names;
     uint64_t files, bytes;
     bool failed;
 };
@@ -114,9 +113,9 @@ static void store(struct collection *collection, const char *name, int sender, i
 
 static bool is_new(struct collection *collection, const char *name)
 {
-    uint64_t *seen = map_insert(&collection->names, hash_add_text(0, name));
+    struct string_entry *seen = string_table_add(&collection->names, 0, name);
 
-    return !seen || !(*seen)++;
+    return !seen || !seen->value++;
 }
 
 static void receive_spools(struct collection *collection, int sender)
@@ -199,6 +198,6 @@ int main(int argc, char **argv)
                byte_size(collection.bytes).text, collection.folder);
     }
     path_list_free(&paths);
-    map_free(&collection.names);
+    string_table_free(&collection.names);
     return collection.failed;
 }

@@ -1,7 +1,5 @@
 #include "input/spool_families.h"
 
-#include "base/hash.h"
-#include "base/map.h"
 #include "trace/assembly/workers.h"
 #include "trace/sources/nccl/nccl_reader.h"
 
@@ -19,26 +17,22 @@ bool number_workers(struct inputs *set)
     return has_memory;
 }
 
-static uint64_t family_key(const struct process *process)
-{
-    return hash_add_text(hash_add_text((uint64_t)process->rank, process->family), process->host);
-}
-
-/* Workers that a launcher started inside `run` have no leader, but the first of each rank will do.
+/* Gives every spool's family an entry, whose value is the leader's reader or 0.
+ * Workers that a launcher started inside `run` have no leader, but the first of each rank will do.
  * Those with no rank either are peers. */
-static bool find_leaders(const struct inputs *set, struct map *leaders)
+static bool find_leaders(const struct inputs *set, struct string_table *leaders)
 {
     for (int pass = 0; pass < 2; pass++) {
         for (size_t i = 0; i < set->ranks.count; i++) {
             const struct reader *reader = set->ranks.items[i].reader;
             const struct process *process = &reader->process;
+            struct string_entry *family = family_entry(leaders, process, process->rank);
 
-            if (!*process->family || (pass ? process->rank == UNKNOWN : !process->leads_family))
-                continue;
-            uint64_t *leader = map_insert(leaders, family_key(process));
-            if (!leader)
+            if (!family)
                 return false;
-            *leader = *leader ? *leader : (uintptr_t)reader;
+            if (!family->value && *process->family &&
+                (pass ? process->rank != UNKNOWN : process->leads_family))
+                family->value = (uintptr_t)reader;
         }
     }
     return true;
@@ -46,23 +40,24 @@ static bool find_leaders(const struct inputs *set, struct map *leaders)
 
 bool take_out_children(struct inputs *set, child_list *children)
 {
-    struct map leaders = {0};
+    struct string_table leaders = {0};
     bool has_memory = find_leaders(set, &leaders) && ARRAY_RESERVE(*children, set->ranks.count);
     size_t kept = 0;
 
     for (size_t i = 0; has_memory && i < set->ranks.count; i++) {
         struct input_rank input = set->ranks.items[i];
-        const uint64_t *leader = map_find(&leaders, family_key(&input.reader->process));
+        const struct process *process = &input.reader->process;
+        const struct reader *leader =
+            (const struct reader *)(uintptr_t)family_entry(&leaders, process, process->rank)->value;
 
-        if (leader && *leader != (uintptr_t)input.reader && !input.reader->process.leads_family)
-            children->items[children->count++] =
-                (struct child_spool){input, (const struct reader *)(uintptr_t)*leader};
+        if (leader && leader != input.reader && !process->leads_family)
+            children->items[children->count++] = (struct child_spool){input, leader};
         else
             set->ranks.items[kept++] = input;
     }
     if (has_memory)
         set->ranks.count = kept;
-    map_free(&leaders);
+    string_table_free(&leaders);
     return has_memory;
 }
 

@@ -1,5 +1,6 @@
 #include "query/cell_text.h"
 
+#include "base/utf8.h"
 #include "base/wording.h"
 #include "trace/json_text/json_text.h"
 
@@ -26,7 +27,7 @@ static bool sets_direction(const unsigned char *at)
 static char *put_character(char *at, const char **text)
 {
     const unsigned char *next = (const unsigned char *)*text;
-    size_t length = *next < 0x80 ? 1 : character_length(next);
+    size_t length = utf8_character_size(*text);
 
     *text += length ? length : 1;
     if (!length || *next < ' ' || *next == 0x7f || is_c1_control(next) || sets_direction(next))

@@ -1,5 +1,6 @@
 /* Topics about allocations. A block belongs to the thread that allocated it, whichever frees it. */
 #include "base/hash.h"
+#include "base/string_table.h"
 #include "query/topics.h"
 
 #include <string.h>
@@ -25,13 +26,13 @@ struct block {
     const char *stack; /* or NULL */
 };
 
-struct heap {
+struct allocations {
     ARRAY(struct block) blocks;
     ARRAY(size_t) vacancies;
     struct map live; /* indexes of blocks, by a hash of process, pool and address */
     ARRAY(struct level) levels;
     struct map level_numbers; /* by a hash of process and row */
-    struct map stacks;        /* texts, by their hash */
+    struct string_table stacks;
     bool has_reached_window;
 };
 
@@ -42,35 +43,35 @@ static int64_t allocated_bytes(const struct item *item)
 
 static size_t level_of(struct answer *answer, const struct item *item)
 {
-    struct heap *heap = answer->state;
+    struct allocations *allocations = answer->state;
     struct pool_row *pool = answer_row(answer, item, item->site->name_hash, NULL);
     uint64_t key = hash_add(hash_add(0, (uintptr_t)pool), item->thread->source->subprocess);
-    uint64_t *number = pool ? map_insert(&heap->level_numbers, key) : NULL;
+    uint64_t *number = pool ? map_insert(&allocations->level_numbers, key) : NULL;
 
-    if (number && !*number && ARRAY_PUSH(heap->levels, (struct level){pool, 0}))
-        *number = heap->levels.count;
+    if (number && !*number && ARRAY_PUSH(allocations->levels, (struct level){pool, 0}))
+        *number = allocations->levels.count;
     return answer_check(answer, number && *number) ? *number : 0;
 }
 
 /* What is held when the time window opens counts towards its peak. */
-static void reach_window(struct heap *heap)
+static void reach_window(struct allocations *allocations)
 {
-    for (size_t i = 0; !heap->has_reached_window && i < heap->levels.count; i++) {
-        const struct level *level = &heap->levels.items[i];
+    for (size_t i = 0; !allocations->has_reached_window && i < allocations->levels.count; i++) {
+        const struct level *level = &allocations->levels.items[i];
 
         level->pool->peak_bytes = MAX(level->pool->peak_bytes, level->bytes);
     }
-    heap->has_reached_window = true;
+    allocations->has_reached_window = true;
 }
 
 static void change_level(struct answer *answer, const struct block *block, int64_t time_ns,
                          bool is_allocation)
 {
-    struct heap *heap = answer->state;
+    struct allocations *allocations = answer->state;
 
     if (!block->level || time_ns >= answer->walk.to_ns)
         return;
-    struct level *level = &heap->levels.items[block->level - 1];
+    struct level *level = &allocations->levels.items[block->level - 1];
     struct pool_row *pool = level->pool;
 
     add_to(&level->bytes, is_allocation ? block->bytes : -block->bytes);
@@ -84,25 +85,26 @@ static void change_level(struct answer *answer, const struct block *block, int64
 
 static const char *keep_stack(struct answer *answer, const char *stack)
 {
-    struct heap *heap = answer->state;
-    uint64_t *kept = map_insert(&heap->stacks, hash_add_text(0, stack));
+    struct allocations *allocations = answer->state;
+    const char *kept = string_table_intern(&allocations->stacks, stack);
 
-    if (kept && !*kept)
-        *kept = (uintptr_t)strdup(stack);
-    return answer_check(answer, kept && *kept) ? (const char *)(uintptr_t)*kept : NULL;
+    answer_check(answer, kept);
+    return kept;
 }
 
 static void add_block(struct answer *answer, const struct item *item, uint64_t key,
                       const char *address)
 {
-    struct heap *heap = answer->state;
-    size_t index =
-        heap->vacancies.count ? heap->vacancies.items[--heap->vacancies.count] : heap->blocks.count;
-    uint64_t *live = ARRAY_EXTEND(heap->blocks, index + 1) ? map_insert(&heap->live, key) : NULL;
+    struct allocations *allocations = answer->state;
+    size_t index = allocations->vacancies.count
+                       ? allocations->vacancies.items[--allocations->vacancies.count]
+                       : allocations->blocks.count;
+    uint64_t *live =
+        ARRAY_EXTEND(allocations->blocks, index + 1) ? map_insert(&allocations->live, key) : NULL;
 
     if (!answer_check(answer, live))
         return;
-    struct block *block = &heap->blocks.items[index];
+    struct block *block = &allocations->blocks.items[index];
 
     *live = index;
     *block = (struct block){item->site, item->thread, item->start_ns, allocated_bytes(item),
@@ -119,22 +121,22 @@ static void add_block(struct answer *answer, const struct item *item, uint64_t k
 /* An address that is allocated twice has been freed in between. */
 static void follow_block(struct answer *answer, const struct item *item)
 {
-    struct heap *heap = answer->state;
+    struct allocations *allocations = answer->state;
     const char *address = item_text(item, "address");
 
     if (!address)
         return;
     uint64_t key =
         hash_add_text(hash_add(item->site->name_hash, item->thread->source->subprocess), address);
-    const uint64_t *live = map_find(&heap->live, key);
+    const uint64_t *live = map_find(&allocations->live, key);
 
     if (item->start_ns >= answer->walk.from_ns)
-        reach_window(heap);
+        reach_window(allocations);
     if (live) {
-        change_level(answer, &heap->blocks.items[*live], item->start_ns, false);
-        heap->blocks.items[*live].site = NULL;
-        answer_check(answer, ARRAY_PUSH(heap->vacancies, *live));
-        map_remove(&heap->live, key);
+        change_level(answer, &allocations->blocks.items[*live], item->start_ns, false);
+        allocations->blocks.items[*live].site = NULL;
+        answer_check(answer, ARRAY_PUSH(allocations->vacancies, *live));
+        map_remove(&allocations->live, key);
     }
     if (allocated_bytes(item) >= 0)
         add_block(answer, item, key, address);
@@ -145,37 +147,34 @@ static bool is_leak(const struct block *block)
     return block->site && block->is_selected;
 }
 
-static void free_heap(struct heap *heap)
+static void free_allocations(struct allocations *allocations)
 {
-    for (size_t i = 0; i < heap->stacks.capacity; i++)
-        if (heap->stacks.entries[i].used)
-            free((char *)(uintptr_t)heap->stacks.entries[i].value);
-    map_free(&heap->stacks);
-    ARRAY_FREE(heap->blocks);
-    ARRAY_FREE(heap->vacancies);
-    ARRAY_FREE(heap->levels);
-    map_free(&heap->live);
-    map_free(&heap->level_numbers);
+    string_table_free(&allocations->stacks);
+    ARRAY_FREE(allocations->blocks);
+    ARRAY_FREE(allocations->vacancies);
+    ARRAY_FREE(allocations->levels);
+    map_free(&allocations->live);
+    map_free(&allocations->level_numbers);
 }
 
 static void end_pools(struct answer *answer)
 {
-    struct heap *heap = answer->state;
+    struct allocations *allocations = answer->state;
 
-    reach_window(heap);
-    for (size_t i = 0; i < heap->levels.count; i++)
-        add_to(&heap->levels.items[i].pool->usage_bytes, heap->levels.items[i].bytes);
-    for (size_t i = 0; i < heap->blocks.count; i++) {
-        const struct block *block = &heap->blocks.items[i];
+    reach_window(allocations);
+    for (size_t i = 0; i < allocations->levels.count; i++)
+        add_to(&allocations->levels.items[i].pool->usage_bytes, allocations->levels.items[i].bytes);
+    for (size_t i = 0; i < allocations->blocks.count; i++) {
+        const struct block *block = &allocations->blocks.items[i];
 
         if (is_leak(block) && block->level) {
-            struct pool_row *pool = heap->levels.items[block->level - 1].pool;
+            struct pool_row *pool = allocations->levels.items[block->level - 1].pool;
 
             pool->leaks++;
             add_to(&pool->leaked_bytes, block->bytes);
         }
     }
-    free_heap(heap);
+    free_allocations(allocations);
 }
 
 static void write_pool(struct answer *answer, const struct group_row *row)
@@ -198,12 +197,13 @@ static int compare_blocks(const void *left, const void *right)
 
 static void list_leaks(struct answer *answer)
 {
-    struct heap *heap = answer->state;
+    struct allocations *allocations = answer->state;
 
-    if (heap->blocks.count)
-        qsort(heap->blocks.items, heap->blocks.count, sizeof *heap->blocks.items, compare_blocks);
-    for (size_t i = 0; i < heap->blocks.count; i++) {
-        const struct block *block = &heap->blocks.items[i];
+    if (allocations->blocks.count)
+        qsort(allocations->blocks.items, allocations->blocks.count,
+              sizeof *allocations->blocks.items, compare_blocks);
+    for (size_t i = 0; i < allocations->blocks.count; i++) {
+        const struct block *block = &allocations->blocks.items[i];
 
         if (is_leak(block))
             answer_list(answer, block->thread,
@@ -211,7 +211,7 @@ static void list_leaks(struct answer *answer)
                               text_cell(block->address), INTEGER_CELL(block->bytes),
                               text_cell(block->stack)));
     }
-    free_heap(heap);
+    free_allocations(allocations);
 }
 
 static void list_memory_event(struct answer *answer, const struct item *item)
@@ -232,10 +232,10 @@ const struct topic memory_topics[] = {
      "name allocations frees allocated_bytes usage_bytes peak_bytes leaks leaked_bytes", NULL,
      ROLE_MEMORY, .sees_unselected = true, .visit = follow_block,
      .row_size = sizeof(struct pool_row), .write_row = write_pool,
-     .state_size = sizeof(struct heap), .end_rank = end_pools},
+     .state_size = sizeof(struct allocations), .end_rank = end_pools},
     {"memory-events", "each allocation and release", "time_ns name event address bytes stack", NULL,
      ROLE_MEMORY, .visit = list_memory_event},
     {"leaks", "each allocation that is never freed", "time_ns name address bytes stack", NULL,
-     ROLE_MEMORY, .sees_unselected = true, .visit = follow_block, .state_size = sizeof(struct heap),
-     .end_rank = list_leaks},
+     ROLE_MEMORY, .sees_unselected = true, .visit = follow_block,
+     .state_size = sizeof(struct allocations), .end_rank = list_leaks},
     {0}};

@@ -1,6 +1,7 @@
 #include "query/table.h"
 
 #include "base/notice.h"
+#include "base/utf8.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -125,7 +126,7 @@ static size_t measure(const char *text, size_t *width)
     size_t size = 0, count = 0;
 
     for (; text[size] && count < *width; count++)
-        while (((unsigned char)text[++size] & 0xc0) == 0x80)
+        while (utf8_is_continuation(text[++size]))
             continue;
     *width = count;
     return size;

@@ -1,8 +1,7 @@
 #include "query/walk.h"
 
-#include "analysis/classify.h"
 #include "base/hash.h"
-#include "base/map.h"
+#include "base/string_table.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -22,32 +21,35 @@ struct open_item {
     int64_t zone_count;
 };
 
-static unsigned roles_of_slice(const struct walk_site *site)
+static unsigned roles_of_slice(struct meaning meaning)
 {
-    static const struct {
-        const char *category;
-        unsigned roles;
-    } conventions[] = {{"frame", ROLE_FRAME},
-                       {"lock", ROLE_LOCK_HOLD},
-                       {"lock_wait", ROLE_ZONE | ROLE_LOCK_WAIT},
-                       {"flow", 0},
-                       {"gpu_user_annotation", ROLE_GPU_ZONE},
-                       {"cuda_sync", ROLE_GPU_ZONE}};
-
-    for (size_t i = 0; i < COUNT_OF(conventions); i++)
-        if (strcmp(site->category, conventions[i].category) == 0)
-            return conventions[i].roles;
-    return site->source && gpu_classify(site->source, NULL, 0) != GPU_NOT_WORK
-               ? ROLE_GPU_ZONE | ROLE_GPU_WORK
-               : ROLE_ZONE;
+    if (kind_is_gpu_work(meaning.kind) || meaning.library == LIBRARY_NCCL)
+        return ROLE_GPU_ZONE | ROLE_GPU_WORK;
+    switch (meaning.kind) {
+    case KIND_FLOW:
+        return 0;
+    case KIND_FRAME:
+        return ROLE_FRAME;
+    case KIND_LOCK_HOLD:
+        return ROLE_LOCK_HOLD;
+    case KIND_LOCK_WAIT:
+        return ROLE_ZONE | ROLE_LOCK_WAIT;
+    case KIND_GPU_ANNOTATION:
+    case KIND_GPU_SYNC:
+        return ROLE_GPU_ZONE;
+    default:
+        return ROLE_ZONE;
+    }
 }
 
-/* PyTorch marks a step with a zone named like "ProfilerStep#12". */
-static int64_t step_in_name(const char *name)
+/* A step of PyTorch's has its number only in its name, as in "ProfilerStep#12". So has the
+ * annotation that repeats it on the GPU. */
+static int64_t number_of_step(enum site_kind kind, const char *name)
 {
     static const char prefix[] = PYTORCH_SERIES "#";
 
-    if (strncmp(name, prefix, sizeof prefix - 1) != 0)
+    if ((kind != KIND_PROFILER_STEP && kind != KIND_GPU_ANNOTATION && kind != KIND_FRAME) ||
+        strncmp(name, prefix, sizeof prefix - 1) != 0)
         return UNKNOWN;
     name += sizeof prefix - 1;
     return *name && !name[strspn(name, "0123456789")] ? strtoll(name, NULL, 10) : UNKNOWN;
@@ -65,11 +67,12 @@ static void describe_site(struct walk_site *site, const struct site *source,
     if (site->source)
         site->source_hash = hash_add_text(
             hash_add_text(hash_add(site->hash, source->line), source->file), source->function);
-    site->slice_roles = roles_of_slice(site);
-    site->instant_role = strcmp(site->category, "log") == 0      ? ROLE_LOG
-                         : strcmp(site->category, "memory") == 0 ? ROLE_MEMORY
-                                                                 : ROLE_INSTANT;
-    site->frame_in_name = step_in_name(site->name);
+    site->kind = site_meaning(source).kind;
+    site->slice_roles = roles_of_slice(site_meaning(source));
+    site->instant_role = site->kind == KIND_LOG      ? ROLE_LOG
+                         : site->kind == KIND_MEMORY ? ROLE_MEMORY
+                                                     : ROLE_INSTANT;
+    site->frame_in_name = number_of_step(site->kind, site->name);
     if (site->frame_in_name >= 0) {
         site->slice_roles |= site->slice_roles & ROLE_ZONE ? ROLE_FRAME : 0;
         site->series = PYTORCH_SERIES;
@@ -82,16 +85,17 @@ static void describe_site(struct walk_site *site, const struct site *source,
 }
 
 /* Ids of threads do not survive every format, so later threads of one name get a number. */
-static bool name_thread(struct walk_thread *thread, struct map *namesakes,
+static bool name_thread(struct walk_thread *thread, struct string_table *namesakes,
                         const struct filter *filter)
 {
     const char *name = *thread->source->name ? thread->source->name : "thread";
-    uint64_t *count = map_insert(namesakes, hash_add_text(0, name));
+    struct string_entry *seen = string_table_add(namesakes, 0, name);
 
-    if (!count)
+    if (!seen)
         return false;
-    if (++*count > 1)
-        snprintf(thread->name, sizeof thread->name, "%s #%llu", name, (unsigned long long)*count);
+    if (++seen->value > 1)
+        snprintf(thread->name, sizeof thread->name, "%s #%llu", name,
+                 (unsigned long long)seen->value);
     else
         snprintf(thread->name, sizeof thread->name, "%s", name);
     thread->hash = hash_add_text(0, thread->name);
@@ -99,23 +103,24 @@ static bool name_thread(struct walk_thread *thread, struct map *namesakes,
     return true;
 }
 
-/* A program may use these categories too, but not on such a track. */
+/* Samples and scheduling count only on their own tracks. In a trace of release 0.1.0 the kinds come
+ * from categories, which a program may have used too. */
 static unsigned role_on(const struct walk_thread *thread, const struct walk_site *site,
                         unsigned otherwise)
 {
-    if (LIKELY(thread->kernel_track == NO_KERNEL_TRACK))
+    if (thread->source->role == TRACK_ROLE_SCHEDULING)
+        return site->kind == KIND_SCHEDULING ? ROLE_SCHEDULING : otherwise;
+    if (LIKELY(thread->source->role != TRACK_ROLE_SAMPLES))
         return otherwise;
-    if (thread->kernel_track == TRACK_OF_SCHEDULING)
-        return strcmp(site->category, "scheduling") == 0 ? ROLE_SCHEDULING : otherwise;
-    return strcmp(site->category, "sample") == 0  ? ROLE_SAMPLE
-           : strcmp(site->category, "stack") == 0 ? ROLE_STACK_FRAME
-                                                  : otherwise;
+    return site->kind == KIND_SAMPLE        ? ROLE_SAMPLE
+           : site->kind == KIND_STACK_FRAME ? ROLE_STACK_FRAME
+                                            : otherwise;
 }
 
 static bool describe_threads(struct walk *walk)
 {
     const struct process *process = walk->rank->process;
-    struct map namesakes = {0};
+    struct string_table namesakes = {0};
     bool described = ARRAY_EXTEND(walk->threads, process->threads.count);
 
     for (int of_children = 0; of_children < 2; of_children++) {
@@ -123,18 +128,17 @@ static bool describe_threads(struct walk *walk)
             struct walk_thread *thread = &walk->threads.items[i];
 
             thread->source = &process->threads.items[i];
-            thread->kernel_track = kernel_track_of(thread->source);
             if (thread->source->kind == TRACK_ASYNC)
                 thread->is_selected = !walk->filter->threads.count;
             else if ((thread->source->subprocess != 0) == of_children)
                 described = name_thread(thread, &namesakes, walk->filter);
         }
     }
-    map_free(&namesakes);
+    string_table_free(&namesakes);
     return described;
 }
 
-/* The last one stands for any that is not defined. */
+/* The walk's last site stands for any that is not defined. */
 static struct walk_site *site_of(const struct walk *walk, uint32_t site)
 {
     return &walk->sites.items[MIN(site, walk->sites.count - 1)];
@@ -269,7 +273,7 @@ bool walk_through(struct walk *walk, unsigned roles,
     struct reader *reader = walk->rank->reader;
     struct event events[BATCH];
 
-    /* Not afterwards, since that forgets the damage that was found. */
+    /* Rewinding after the walk would make the reader forget the damage that it has found. */
     reader->rewind(reader);
     walk->roles = roles;
     walk->visit = visit;

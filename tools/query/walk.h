@@ -30,6 +30,7 @@ struct walk_site {
     const char *name, *category;
     uint64_t name_hash, hash; /* the latter covers the category too */
     uint64_t source_hash;     /* and this the function, file and line */
+    enum site_kind kind;
     unsigned slice_roles, instant_role;
     bool is_selected, is_wanted_parent;
     const char *series; /* the name, without the number of a step of PyTorch's */
@@ -40,7 +41,6 @@ struct walk_thread {
     const struct thread *source;
     char name[THREAD_NAME_SIZE + 24]; /* unique in its rank, or "" for an async track */
     uint64_t hash;
-    enum kernel_track kernel_track;
     bool is_selected;
     ARRAY(struct open_item) open;
 };

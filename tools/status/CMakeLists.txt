@@ -1,3 +1,3 @@
 rankweave_folder(status
-    SOURCES diagnosis.c examination.c standing.c status_json.c status_text.c wait_graph.c
+    SOURCES diagnosis.c examination.c rank_status.c status_json.c status_text.c wait_graph.c
     USES rankweave_input)

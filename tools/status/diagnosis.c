@@ -2,6 +2,7 @@
 
 #include "base/compiler.h"
 #include "base/wording.h"
+#include "spool/format/record_format.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -13,7 +14,7 @@ enum {
 
 struct inquiry {
     const struct wait_graph *graph;
-    const struct standing *ranks;
+    const struct rank_status *ranks;
     int32_t world_size;
     struct diagnosis *diagnosis;
     bool *marks; /* by node */
@@ -61,16 +62,16 @@ static bool conclude(struct inquiry *inquiry, const char *kind)
 
 static void say_where(struct inquiry *inquiry, int32_t rank)
 {
-    const struct standing *standing = &inquiry->ranks[rank];
+    const struct rank_status *status = &inquiry->ranks[rank];
 
-    if (standing->is_only_enqueued)
-        say(inquiry, "waiting for its GPU to start %s", standing->call);
-    else if (standing->call)
-        say(inquiry, "in %s", standing->call);
+    if (status->is_only_enqueued)
+        say(inquiry, "waiting for its GPU to start %s", status->call);
+    else if (status->call)
+        say(inquiry, "in %s", status->call);
     else
         say(inquiry, "%s", inquiry->graph->job->outside);
-    if (standing->spans.count)
-        say(inquiry, ", in '%.100s'", standing->spans.items[standing->spans.count - 1].name);
+    if (status->spans.count)
+        say(inquiry, ", in '%.100s'", status->spans.items[status->spans.count - 1].name);
 }
 
 /* The smaller camps are to blame; if none is largest, all are. */
@@ -113,7 +114,7 @@ static bool find_mismatch(struct inquiry *inquiry)
 
 static bool has_aborted(const struct inquiry *inquiry, int32_t rank)
 {
-    return inquiry->ranks[rank].call && strcmp(inquiry->ranks[rank].call, "MPI_Abort") == 0;
+    return inquiry->ranks[rank].meaning.kind == KIND_ABORT;
 }
 
 static bool has_exited(const struct inquiry *inquiry, int32_t rank)
@@ -171,7 +172,7 @@ static void mark_the_free(struct inquiry *inquiry)
 
     for (int32_t node = 0; node < (int32_t)graph->nodes.count; node++)
         inquiry->marks[node] = !waits(inquiry, node);
-    /* Sweeping both ways settles a chain of neighbours at once, whichever way it waits. */
+    /* Sweeping both ways decides a chain of neighbours at once, whichever way it waits. */
     for (bool changed = true, upwards = true; changed; upwards = !upwards) {
         changed = false;
         for (size_t step = 0; step < graph->nodes.count; step++) {
@@ -253,13 +254,13 @@ static bool find_deadlock(struct inquiry *inquiry)
     for (size_t i = 0; i < cycle.count; i++) {
         lowest = cycle.items[i] < cycle.items[lowest] ? i : lowest;
         in_collectives += nodes[cycle.items[i]].is_collective;
-        finalizing += strcmp(inquiry->ranks[cycle.items[i]].call, "MPI_Finalize") == 0;
+        finalizing += inquiry->ranks[cycle.items[i]].meaning.kind == KIND_FINALIZE;
     }
     bool has_minority =
         !finalizing && in_collectives == cycle.count && blame_minority(inquiry, &cycle);
     for (size_t i = 0; !has_minority && i < cycle.count; i++) {
         rank = cycle.items[i];
-        if (finalizing ? strcmp(inquiry->ranks[rank].call, "MPI_Finalize") == 0
+        if (finalizing ? inquiry->ranks[rank].meaning.kind == KIND_FINALIZE
                        : in_collectives == cycle.count || !nodes[rank].is_collective)
             add(inquiry, culprits, rank);
     }
@@ -319,7 +320,7 @@ static int32_t blame_the_ends(struct inquiry *inquiry, bool through_wildcards)
             inquiry->marks[target] = true;
             if (target >= inquiry->world_size || waits(inquiry, target))
                 continue;
-            bool is_known = standing_is_known(&inquiry->ranks[target]);
+            bool is_known = rank_is_known(&inquiry->ranks[target]);
             add(inquiry, is_known ? &inquiry->diagnosis->culprits : &inquiry->unseen, target);
             *(is_known ? &witness : &witness_of_unseen) = node;
         }
@@ -331,24 +332,23 @@ static int32_t blame_the_ends(struct inquiry *inquiry, bool through_wildcards)
 
 static void say_what_became_of(struct inquiry *inquiry, int32_t rank)
 {
-    const struct standing *standing = &inquiry->ranks[rank];
+    const struct rank_status *status = &inquiry->ranks[rank];
 
     say(inquiry, " Rank %d ", rank);
-    if (standing->state == RANK_FINISHED) {
+    if (status->state == RANK_FINISHED) {
         say(inquiry, "has finished");
-    } else if (standing->state == RANK_DEAD) {
+    } else if (status->state == RANK_DEAD) {
         say(inquiry, "was last ");
         say_where(inquiry, rank);
         say(inquiry, ": it died there, or was still busy when the job was ended");
     } else {
         say(inquiry, "has been ");
         say_where(inquiry, rank);
-        say(inquiry, "%s for %s", standing->spans.count ? "," : "",
-            duration((uint64_t)standing->for_ns).text);
+        say(inquiry, "%s for %s", status->spans.count ? "," : "",
+            duration((uint64_t)status->for_ns).text);
     }
     say(inquiry, ".");
-    if (!standing->call && standing->state != RANK_FINISHED &&
-        standing->losses.counts[LOSS_HIDING_RANKS])
+    if (!status->call && status->state != RANK_FINISHED && status->losses.counts[LOSS_HIDING_RANKS])
         say(inquiry, " But it hides some of its MPI calls, and may be in one of those.");
 }
 
@@ -405,8 +405,7 @@ static bool find_outsiders(struct inquiry *inquiry)
             call = inquiry->ranks[rank].call;
     for (int32_t rank = 0; call && rank < inquiry->world_size; rank++)
         if (!inquiry->ranks[rank].call && inquiry->ranks[rank].state != RANK_FINISHED)
-            add(inquiry, standing_is_known(&inquiry->ranks[rank]) ? culprits : &inquiry->unseen,
-                rank);
+            add(inquiry, rank_is_known(&inquiry->ranks[rank]) ? culprits : &inquiry->unseen, rank);
     inquiry->call_awaiting_unseen = call;
     if (!conclude(inquiry, "waiting"))
         return find_unseen(inquiry);
@@ -435,6 +434,28 @@ static void find_nothing(struct inquiry *inquiry)
         say(inquiry, "The job ended early, but no rank was stuck on another.");
 }
 
+/* Which requests a long wait was given is recorded only when it returns. Until then the model lists
+ * all that are open, and so may name a rank that the call does not need. */
+static void admit_guessed_requests(struct inquiry *inquiry)
+{
+    for (int32_t rank = 0; rank < inquiry->world_size; rank++) {
+        const struct wait_node *node = &inquiry->graph->nodes.items[rank];
+
+        if (!node->is_stuck || inquiry->ranks[rank].meaning.kind != KIND_WAIT ||
+            inquiry->ranks[rank].awaited.count <= AWAITED_LIMIT)
+            continue;
+        for (size_t i = 1; i < node->targets.count; i++) {
+            if (node->targets.items[i] != node->targets.items[0]) {
+                say(inquiry,
+                    " Rank %d is taken to wait for all of its %zu open requests, but its %s may "
+                    "need only some.",
+                    rank, inquiry->ranks[rank].awaited.count, inquiry->ranks[rank].call);
+                return;
+            }
+        }
+    }
+}
+
 bool diagnose(const struct wait_graph *graph, struct diagnosis *diagnosis)
 {
     struct inquiry inquiry = {graph, graph->job->ranks, graph->job->world_size, diagnosis,
@@ -446,6 +467,8 @@ bool diagnose(const struct wait_graph *graph, struct diagnosis *diagnosis)
     if (!find_mismatch(&inquiry) && !find_death(&inquiry) && !find_deadlock(&inquiry) &&
         !find_absence(&inquiry) && !find_unseen(&inquiry) && !find_outsiders(&inquiry))
         find_nothing(&inquiry);
+    if (diagnosis->culprits.count && !graph->mismatch_comm)
+        admit_guessed_requests(&inquiry);
     if (diagnosis->text[0] == 'r')
         diagnosis->text[0] = 'R';
     free(inquiry.marks);

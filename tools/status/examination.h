@@ -6,7 +6,7 @@
 #include "status/diagnosis.h"
 
 struct examination {
-    struct job_standing job;
+    struct job_status job;
     struct wait_graph graph;
     struct diagnosis diagnosis;
 };

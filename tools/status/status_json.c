@@ -15,31 +15,30 @@ static json_t *list_of(const rank_list *ranks)
 
 static json_t *json_of_rank(const struct wait_graph *graph, int32_t rank)
 {
-    const struct standing *standing = &graph->job->ranks[rank];
-    const struct site *site = standing->call_site;
+    const struct rank_status *status = &graph->job->ranks[rank];
+    const struct site *site = status->call_site;
     json_t *spans = json_array(), *waits_on = NULL;
     rank_list targets = {0};
     char id[COMM_ID_TEXT_SIZE];
 
-    for (size_t i = 0; i < standing->spans.count; i++)
+    for (size_t i = 0; i < status->spans.count; i++)
         spans =
-            with_item(spans, json_pack("{so sI}", "name", any_string(standing->spans.items[i].name),
-                                       "for_ns", (json_int_t)standing->spans.items[i].for_ns));
+            with_item(spans, json_pack("{so sI}", "name", any_string(status->spans.items[i].name),
+                                       "for_ns", (json_int_t)status->spans.items[i].for_ns));
     if (wait_graph_targets(graph, rank, &targets, LISTED_TARGET_LIMIT)) {
         rank_list_tidy(&targets);
         waits_on = list_of(&targets);
     }
     ARRAY_FREE(targets);
     return json_pack("{si ss so so so so so so sI so so}", "rank", rank, "state",
-                     rank_state_name(standing->state), "host",
-                     standing->reader ? any_string(standing->reader->process.host) : json_null(),
-                     "call", standing->call ? any_string(standing->call) : json_null(), "function",
+                     rank_state_name(status->state), "host",
+                     status->reader ? any_string(status->reader->process.host) : json_null(),
+                     "call", status->call ? any_string(status->call) : json_null(), "function",
                      site ? any_string(site->function) : json_null(), "file",
                      site && *site->file ? any_string(site->file) : json_null(), "line",
                      site && *site->file ? json_integer(site->line) : json_null(), "comm",
-                     comm_of(standing) ? any_string(comm_title(comm_of(standing), id))
-                                       : json_null(),
-                     "for_ns", (json_int_t)standing->for_ns, "spans", spans, "waits_on", waits_on);
+                     comm_of(status) ? any_string(comm_title(comm_of(status), id)) : json_null(),
+                     "for_ns", (json_int_t)status->for_ns, "spans", spans, "waits_on", waits_on);
 }
 
 bool status_print_json(const struct wait_graph *graph, const struct diagnosis *diagnosis)

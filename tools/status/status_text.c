@@ -1,7 +1,7 @@
 #include "status/status_text.h"
 
 #include "base/files.h"
-#include "base/hash.h"
+#include "base/string_table.h"
 #include "base/wording.h"
 #include "terminal/printing.h"
 
@@ -19,16 +19,23 @@ struct group_line {
     int64_t shortest_ns, longest_ns;
 };
 
-static uint64_t likeness(const struct standing *standing)
+/* Each text is a key within the scope of the one before, so ranks that are alike reach one entry.
+ */
+static struct string_entry *find_alike(struct string_table *table, const struct rank_status *status)
 {
-    uint64_t hash = hash_add_text(standing->state, standing->call ? standing->call : "");
+    const struct site *site = status->call_site;
+    char numbers[64];
 
-    if (standing->call_site)
-        hash =
-            hash_add_text(hash_add(hash, standing->call_site->line), standing->call_site->function);
-    for (size_t i = 0; i < standing->spans.count; i++)
-        hash = hash_add_text(hash, standing->spans.items[i].name);
-    return hash_add(hash, comm_of(standing) ? comm_of(standing)->id : 0);
+    snprintf(numbers, sizeof numbers, "%d %lld %llu", status->state, site ? site->line : -1LL,
+             comm_of(status) ? (unsigned long long)comm_of(status)->id : 0);
+    const char *texts[] = {status->call ?: "", site ? site->function : ""};
+    struct string_entry *entry = string_table_add(table, 0, numbers);
+
+    for (size_t i = 0; entry && i < COUNT_OF(texts); i++)
+        entry = string_table_add(table, entry->number + 1, texts[i]);
+    for (size_t i = 0; entry && i < status->spans.count; i++)
+        entry = string_table_add(table, entry->number + 1, status->spans.items[i].name);
+    return entry;
 }
 
 static void print_call_site(const struct site *site)
@@ -40,19 +47,19 @@ static void print_call_site(const struct site *site)
         print_line("    called from: %s", site->function);
 }
 
-static void print_spans(const struct standing *standing)
+static void print_spans(const struct rank_status *status)
 {
     char line[SHOWN_SPAN_LIMIT * 160] = "";
-    size_t count = standing->spans.count, first = count - MIN(count, SHOWN_SPAN_LIMIT);
+    size_t count = status->spans.count, first = count - MIN(count, SHOWN_SPAN_LIMIT);
 
     for (size_t i = first; i < count; i++) {
-        const struct open_span *span = &standing->spans.items[i];
+        const struct open_span *span = &status->spans.items[i];
         snprintf(line + strlen(line), sizeof line - strlen(line), "%s%.100s",
                  i > first ? " > "
                  : first   ? "... > "
                            : "",
                  span->name);
-        if (standing->state != RANK_DEAD)
+        if (status->state != RANK_DEAD)
             snprintf(line + strlen(line), sizeof line - strlen(line), " (%.24s)",
                      duration((uint64_t)span->for_ns).text);
     }
@@ -77,9 +84,9 @@ static struct text how_long(const struct group_line *group, bool is_dead)
     return result;
 }
 
-static void print_group(const struct job_standing *job, struct group_line *group)
+static void print_group(const struct job_status *job, struct group_line *group)
 {
-    const struct standing *first = &job->ranks[group->ranks.items[0]];
+    const struct rank_status *first = &job->ranks[group->ranks.items[0]];
     struct text ranks = ranks_named(group->ranks.items, group->ranks.count);
     char id[COMM_ID_TEXT_SIZE];
 
@@ -106,22 +113,23 @@ static void print_group(const struct job_standing *job, struct group_line *group
 
 bool status_print_text(const struct wait_graph *graph, const struct diagnosis *diagnosis)
 {
-    const struct job_standing *job = graph->job;
+    const struct job_status *job = graph->job;
     ARRAY(struct group_line) groups = {0};
-    struct map numbers = {0};
+    struct string_table numbers = {0};
     bool has_memory = true;
 
     for (int32_t rank = 0; rank < job->world_size && has_memory; rank++) {
-        const struct standing *standing = &job->ranks[rank];
-        uint64_t *number = map_insert(&numbers, likeness(standing));
+        const struct rank_status *status = &job->ranks[rank];
+        struct string_entry *alike = find_alike(&numbers, status);
+        uint64_t *number = alike ? &alike->value : NULL;
         if (number && !*number && ARRAY_PUSH(groups, (struct group_line){.shortest_ns = INT64_MAX}))
             *number = groups.count;
         struct group_line *group = number && *number ? &groups.items[*number - 1] : NULL;
         has_memory = group && ARRAY_PUSH(group->ranks, rank) &&
                      wait_graph_targets(graph, rank, &group->targets, LISTED_TARGET_LIMIT);
         if (has_memory) {
-            group->shortest_ns = MIN(group->shortest_ns, standing->for_ns);
-            group->longest_ns = MAX(group->longest_ns, standing->for_ns);
+            group->shortest_ns = MIN(group->shortest_ns, status->for_ns);
+            group->longest_ns = MAX(group->longest_ns, status->for_ns);
         }
     }
     print_line("%s, %s", counted((uint64_t)job->world_size, "rank").text,
@@ -136,6 +144,6 @@ bool status_print_text(const struct wait_graph *graph, const struct diagnosis *d
     putchar('\n');
     print_line("%s", diagnosis->text);
     ARRAY_FREE(groups);
-    map_free(&numbers);
+    string_table_free(&numbers);
     return has_memory;
 }

@@ -17,11 +17,6 @@ static const struct process *process_of(const struct wait_graph *graph, int32_t 
     return &graph->job->ranks[rank].reader->process;
 }
 
-static bool is_in(const struct standing *standing, const char *call)
-{
-    return standing->call && strcmp(standing->call, call) == 0;
-}
-
 static uint64_t channel_of(const struct process *process, const struct event *event)
 {
     bool sends = event->kind == EVENT_SEND || event->kind == EVENT_AWAIT_SEND;
@@ -58,7 +53,8 @@ static void count_up_to(uint64_t *count, uint64_t ordinal)
 
 /* Under a communicator's id, a history has the number of collectives entered. Under history_key()
  * it has the site and root of the last few. */
-static void remember(struct wait_graph *graph, int32_t rank, const struct event *end, uint32_t site)
+static void remember_collective(struct wait_graph *graph, int32_t rank, const struct event *end,
+                                uint32_t site)
 {
     uint64_t id = process_comm(process_of(graph, rank), end->comm)->id;
     struct map *history = &graph->histories[rank];
@@ -87,15 +83,13 @@ static void read_history(struct wait_graph *graph, int32_t rank)
     reader->rewind(reader);
     for (size_t count; calls && (count = reader->read(reader, events, COUNT_OF(events)));) {
         for (const struct event *event = events; event < events + count; event++) {
-            if (event->kind == EVENT_BEGIN &&
-                (event->flags & EVENT_IS_MPI_TIME ||
-                 process->threads.items[event->thread].kind == TRACK_NAMED))
+            if (event->kind == EVENT_BEGIN && process_meaning(process, event->site).library)
                 calls[event->thread] = event->site;
             if (!process_comm(process, event->comm))
                 continue;
             if (event->kind == EVENT_END &&
                 (event->flags & (EVENT_IS_COLLECTIVE | EVENT_FAILED)) == EVENT_IS_COLLECTIVE)
-                remember(graph, rank, event, calls[event->thread]);
+                remember_collective(graph, rank, event, calls[event->thread]);
             uint64_t *balance = event->kind == EVENT_SEND || event->kind == EVENT_RECEIVE
                                     ? map_find(&graph->balances, channel_of(process, event))
                                     : NULL;
@@ -108,12 +102,12 @@ static void read_history(struct wait_graph *graph, int32_t rank)
 
 static void watch(struct wait_graph *graph, int32_t rank)
 {
-    const struct standing *standing = &graph->job->ranks[rank];
+    const struct rank_status *status = &graph->job->ranks[rank];
     const struct process *process = process_of(graph, rank);
 
     insert(graph, &graph->watched_comms, COMM_ID_WORLD);
-    for (size_t i = 0; i < standing->awaited.count; i++) {
-        const struct event *awaited = &standing->awaited.items[i];
+    for (size_t i = 0; i < status->awaited.count; i++) {
+        const struct event *awaited = &status->awaited.items[i];
         if (!process_comm(process, awaited->comm))
             continue;
         insert(graph, &graph->watched_comms, process_comm(process, awaited->comm)->id);
@@ -207,7 +201,8 @@ static void wait_in_collective(struct wait_graph *graph, int32_t rank, const str
 {
     const struct process *process = process_of(graph, rank);
     const struct comm *comm = process_comm(process, awaited->comm);
-    /* One that has only enqueued it waits for no other's GPU. */
+    /* A rank that has only enqueued the collective waits for others to enqueue it, not to start it.
+     */
     uint64_t counted = awaited->flags & EVENT_ESTIMATED ? enqueued_key(comm->id) : comm->id;
     size_t gate = pass_gate(graph, rank, history_key(counted, awaited->ordinal), true);
     rank_list members = {0};
@@ -235,30 +230,31 @@ static void wait_for_any_sender(struct wait_graph *graph, int32_t rank, const st
         add_members(graph, process, group, &graph->nodes.items[gate].targets);
 }
 
-/* A dead rank may have been killed in a call that was about to return. */
-static bool is_settled(const struct wait_graph *graph, int32_t rank, const struct event *awaited)
+/* Whether the peer has done its half of an awaited message. A dead rank may have been killed in a
+ * call that was about to return. */
+static bool has_partner(const struct wait_graph *graph, int32_t rank, const struct event *awaited)
 {
     const uint64_t *balance =
         map_find(&graph->balances, channel_of(process_of(graph, rank), awaited));
     int64_t in_flight = balance ? (int64_t)*balance : 0;
 
-    /* Counts that begin at different times say nothing. */
+    /* A flight recorder has lost its oldest messages, so its counts cannot be compared. */
     const struct reader *peer = graph->job->ranks[awaited->peer].reader;
     if (process_of(graph, rank)->has_wrapped || (peer && peer->process.has_wrapped))
         return false;
     if (awaited->kind == EVENT_AWAIT_SEND)
         return in_flight == 0;
-    /* A living one still waits for its sender to finish, unless it has more to wait for. */
+    /* A living rank with nothing else to wait for must be waiting for its sender to finish. */
     return in_flight > 0 && (graph->job->ranks[rank].state == RANK_DEAD ||
                              graph->job->ranks[rank].awaited.count > 1);
 }
 
 static void wait_for_requests(struct wait_graph *graph, int32_t rank, bool for_sends)
 {
-    const struct standing *standing = &graph->job->ranks[rank];
+    const struct rank_status *status = &graph->job->ranks[rank];
 
-    for (size_t i = 0; i < standing->awaited.count && !graph->out_of_memory; i++) {
-        const struct event *awaited = &standing->awaited.items[i];
+    for (size_t i = 0; i < status->awaited.count && !graph->out_of_memory; i++) {
+        const struct event *awaited = &status->awaited.items[i];
         if (!process_comm(process_of(graph, rank), awaited->comm) ||
             (awaited->kind == EVENT_AWAIT_SEND) != for_sends)
             continue;
@@ -266,7 +262,7 @@ static void wait_for_requests(struct wait_graph *graph, int32_t rank, bool for_s
             wait_in_collective(graph, rank, awaited);
         else if (awaited->peer == UNKNOWN)
             wait_for_any_sender(graph, rank, awaited);
-        else if (awaited->peer < graph->job->world_size && !is_settled(graph, rank, awaited))
+        else if (awaited->peer < graph->job->world_size && !has_partner(graph, rank, awaited))
             add_edge(graph, (size_t)rank, awaited->peer);
     }
 }
@@ -277,10 +273,9 @@ static void wait_for_the_world(struct wait_graph *graph, int32_t rank, bool is_f
     size_t gate = pass_gate(graph, rank, is_finalizing, true);
 
     for (int32_t other = 0; gate && other < graph->job->world_size; other++) {
-        const struct standing *standing = &graph->job->ranks[other];
-        bool has_started =
-            standing->reader && (standing->call || standing->reader->process.comms.count);
-        if (is_finalizing ? standing->state != RANK_FINISHED && !is_in(standing, "MPI_Finalize")
+        const struct rank_status *status = &graph->job->ranks[other];
+        bool has_started = status->reader && (status->call || status->reader->process.comms.count);
+        if (is_finalizing ? status->state != RANK_FINISHED && status->meaning.kind != KIND_FINALIZE
                           : !has_started)
             add_edge(graph, gate, other);
     }
@@ -288,21 +283,21 @@ static void wait_for_the_world(struct wait_graph *graph, int32_t rank, bool is_f
 
 static void add_waits(struct wait_graph *graph, int32_t rank)
 {
-    const struct standing *standing = &graph->job->ranks[rank];
+    const struct rank_status *status = &graph->job->ranks[rank];
 
-    if (is_in(standing, "MPI_Finalize") || strncmp(standing->call, "MPI_Init", 8) == 0) {
-        wait_for_the_world(graph, rank, is_in(standing, "MPI_Finalize"));
+    if (status->meaning.kind == KIND_INIT || status->meaning.kind == KIND_FINALIZE) {
+        wait_for_the_world(graph, rank, status->meaning.kind == KIND_FINALIZE);
         return;
     }
     graph->nodes.items[rank].needs_only_one =
-        standing->is_polling || is_in(standing, "MPI_Waitany") || is_in(standing, "MPI_Waitsome");
+        status->is_polling || status->meaning.traits & CALL_TAKES_ANY;
     /* Small sends are long complete without our seeing it, so they count only if all else is. */
     wait_for_requests(graph, rank, false);
     if (!graph->nodes.items[rank].targets.count)
         wait_for_requests(graph, rank, true);
 }
 
-bool wait_graph_build(struct wait_graph *graph, const struct job_standing *job)
+bool wait_graph_build(struct wait_graph *graph, const struct job_status *job)
 {
     size_t world_size = (size_t)job->world_size;
 
@@ -310,13 +305,13 @@ bool wait_graph_build(struct wait_graph *graph, const struct job_standing *job)
     if (!graph->histories || !ARRAY_EXTEND(graph->nodes, world_size))
         return false;
     for (int32_t rank = 0; rank < job->world_size; rank++) {
-        const struct standing *standing = &job->ranks[rank];
-        if (standing->call)
+        const struct rank_status *status = &job->ranks[rank];
+        if (status->call)
             watch(graph, rank);
         graph->nodes.items[rank].is_stuck =
-            standing->call && (standing->state == RANK_DEAD
-                                   ? !job->is_running
-                                   : standing->for_ns >= STUCK_NS && !standing->has_busy_thread);
+            status->call &&
+            (status->state == RANK_DEAD ? !job->is_running
+                                        : status->for_ns >= STUCK_NS && !status->has_busy_thread);
     }
     for (int32_t rank = 0; rank < job->world_size && graph->watched_comms.count; rank++)
         if (job->ranks[rank].reader)

@@ -4,7 +4,7 @@
 #define RANKWEAVE_STATUS_WAIT_GRAPH_H
 
 #include "base/map.h"
-#include "status/standing.h"
+#include "status/rank_status.h"
 
 enum {
     /* How many of the ranks that a collective lacks are printed. All would be quadratic. */
@@ -28,7 +28,7 @@ struct collective_call {
 bool collectives_are_alike(const struct collective_call *a, const struct collective_call *b);
 
 struct wait_graph {
-    const struct job_standing *job;
+    const struct job_status *job;
     ARRAY(struct wait_node) nodes;
 
     /* The earliest collective that members called differently; empty if there is none. */
@@ -43,7 +43,7 @@ struct wait_graph {
 
 /* Reads the ranks' events a second time, now that it is known which channels and communicators
  * matter. False when memory runs out. */
-bool wait_graph_build(struct wait_graph *graph, const struct job_standing *job);
+bool wait_graph_build(struct wait_graph *graph, const struct job_status *job);
 
 /* Adds the ranks that `rank` waits on directly, with repeats. */
 bool wait_graph_targets(const struct wait_graph *graph, int32_t rank, rank_list *ranks,

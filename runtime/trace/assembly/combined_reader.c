@@ -27,27 +27,27 @@ struct combined_reader {
 /* What the pipeline sets in a process must reach the readers. */
 static void pass_settings_down(struct combined_reader *self)
 {
-    const struct process *whole = &self->reader.process;
+    const struct process *rank = &self->reader.process;
     struct process *first = &self->parts[0].reader->process;
 
-    first->numbers_messages = whole->numbers_messages;
-    first->messages_from_ns = whole->messages_from_ns;
-    first->open_until_ns = whole->open_until_ns;
+    first->numbers_messages = rank->numbers_messages;
+    first->messages_from_ns = rank->messages_from_ns;
+    first->open_until_ns = rank->open_until_ns;
 }
 
 static void pass_counts_up(struct combined_reader *self)
 {
-    struct process *whole = &self->reader.process;
+    struct process *rank = &self->reader.process;
 
-    whole->dropped = whole->unlinked_messages = whole->damaged_blocks = 0;
+    rank->dropped = rank->unlinked_messages = rank->damaged_blocks = 0;
     for (size_t i = self->part_count; i--;) {
         const struct reader *part = self->parts[i].reader;
 
-        whole->dropped += part->process.dropped;
-        whole->unlinked_messages += part->process.unlinked_messages;
-        whole->damaged_blocks += part->process.damaged_blocks - (i && part->process.is_cut_short);
+        rank->dropped += part->process.dropped;
+        rank->unlinked_messages += part->process.unlinked_messages;
+        rank->damaged_blocks += part->process.damaged_blocks - (i && part->process.is_cut_short);
         if (part->process.damaged_blocks)
-            whole->first_damage_offset = part->process.first_damage_offset;
+            rank->first_damage_offset = part->process.first_damage_offset;
         self->reader.out_of_memory |= part->out_of_memory;
     }
 }
@@ -128,33 +128,33 @@ static void start_over(struct reader *reader)
 static void close_reader(struct reader *reader)
 {
     struct combined_reader *self = (struct combined_reader *)reader;
-    struct process *whole = &reader->process;
+    struct process *rank = &reader->process;
 
-    for (size_t i = 0; i < whole->subprocesses.count; i++)
-        free(whole->subprocesses.items[i].name);
-    ARRAY_FREE(whole->subprocesses);
-    ARRAY_FREE(whole->sites);
-    ARRAY_FREE(whole->threads);
+    for (size_t i = 0; i < rank->subprocesses.count; i++)
+        free(rank->subprocesses.items[i].name);
+    ARRAY_FREE(rank->subprocesses);
+    ARRAY_FREE(rank->sites);
+    ARRAY_FREE(rank->threads);
     for (size_t i = 0; i < self->part_count; i++)
         self->parts[i].reader->close(self->parts[i].reader);
     free(self);
 }
 
-/* Returns its number in the whole, or UINT32_MAX when memory runs out. Only the first `known` of
- * the whole's subprocesses may be the same one. */
-static uint32_t place_subprocess(struct process *whole, size_t known, struct subprocess subprocess)
+/* Returns its number in the rank, or UINT32_MAX when memory runs out. Only the first `known` of
+ * the rank's subprocesses may be the same one. */
+static uint32_t place_subprocess(struct process *rank, size_t known, struct subprocess subprocess)
 {
-    if (!*subprocess.pid_text && subprocess.system_id && subprocess.system_id == whole->system_id)
+    if (!*subprocess.pid_text && subprocess.system_id && subprocess.system_id == rank->system_id)
         return 0;
     for (uint32_t i = 0; i < known; i++)
-        if (whole->subprocesses.items[i].system_id == subprocess.system_id &&
-            strcmp(whole->subprocesses.items[i].pid_text, subprocess.pid_text) == 0)
+        if (rank->subprocesses.items[i].system_id == subprocess.system_id &&
+            strcmp(rank->subprocesses.items[i].pid_text, subprocess.pid_text) == 0)
             return i + 1;
-    return process_add_subprocess(whole, subprocess) ? (uint32_t)whole->subprocesses.count
-                                                     : UINT32_MAX;
+    return process_add_subprocess(rank, subprocess) ? (uint32_t)rank->subprocesses.count
+                                                    : UINT32_MAX;
 }
 
-static uint32_t place_child(struct process *whole, const struct process *child)
+static uint32_t place_child(struct process *rank, const struct process *child)
 {
     char name[PROCESS_TEXT_SIZE];
 
@@ -162,33 +162,33 @@ static uint32_t place_child(struct process *whole, const struct process *child)
         snprintf(name, sizeof name, "%s", child->name);
     else
         snprintf(name, sizeof name, "child %lld", (long long)child->system_id);
-    return process_add_subprocess(whole,
+    return process_add_subprocess(rank,
                                   (struct subprocess){child->system_id, name, "", "", UNKNOWN})
-               ? (uint32_t)whole->subprocesses.count
+               ? (uint32_t)rank->subprocesses.count
                : UINT32_MAX;
 }
 
-static bool join_definitions(struct process *whole, struct part *part, bool is_child)
+static bool join_definitions(struct process *rank, struct part *part, bool is_child)
 {
     const struct process *own = &part->reader->process;
     uint32_t *places = calloc(own->subprocesses.count + 1, sizeof *places);
-    bool joined = places && (!is_child || (places[0] = place_child(whole, own)) != UINT32_MAX);
-    size_t known = whole->subprocesses.count;
+    bool joined = places && (!is_child || (places[0] = place_child(rank, own)) != UINT32_MAX);
+    size_t known = rank->subprocesses.count;
 
     for (size_t i = 0; joined && i < own->subprocesses.count; i++) {
-        places[i + 1] = place_subprocess(whole, known, own->subprocesses.items[i]);
+        places[i + 1] = place_subprocess(rank, known, own->subprocesses.items[i]);
         joined = places[i + 1] != UINT32_MAX;
     }
-    part->first_thread = (uint32_t)whole->threads.count;
-    part->first_site = (uint32_t)whole->sites.count;
+    part->first_thread = (uint32_t)rank->threads.count;
+    part->first_site = (uint32_t)rank->sites.count;
     for (size_t i = 0; joined && i < own->threads.count; i++) {
         struct thread thread = own->threads.items[i];
 
         thread.subprocess = places[thread.subprocess];
-        joined = ARRAY_PUSH(whole->threads, thread);
+        joined = ARRAY_PUSH(rank->threads, thread);
     }
     for (size_t i = 0; joined && i < own->sites.count; i++)
-        joined = ARRAY_PUSH(whole->sites, own->sites.items[i]);
+        joined = ARRAY_PUSH(rank->sites, own->sites.items[i]);
     free(places);
     return joined;
 }
@@ -203,19 +203,19 @@ struct reader *combined_reader_open(const struct reader_part *parts, size_t coun
             parts[i].reader->close(parts[i].reader);
         return NULL;
     }
-    struct process *whole = &self->reader.process;
+    struct process *rank = &self->reader.process;
     self->reader = (struct reader){.process = parts[0].reader->process,
                                    .read = read_events,
                                    .rewind = start_over,
                                    .close = close_reader};
-    memset(&whole->sites, 0, sizeof whole->sites);
-    memset(&whole->threads, 0, sizeof whole->threads);
-    memset(&whole->subprocesses, 0, sizeof whole->subprocesses);
+    memset(&rank->sites, 0, sizeof rank->sites);
+    memset(&rank->threads, 0, sizeof rank->threads);
+    memset(&rank->subprocesses, 0, sizeof rank->subprocesses);
     self->part_count = count;
     for (size_t i = 0; i < count; i++) {
         self->parts[i].reader = parts[i].reader;
-        joined = joined && join_definitions(whole, &self->parts[i], parts[i].is_child);
-        whole->end_ns = MAX(whole->end_ns, parts[i].reader->process.end_ns);
+        joined = joined && join_definitions(rank, &self->parts[i], parts[i].is_child);
+        rank->end_ns = MAX(rank->end_ns, parts[i].reader->process.end_ns);
     }
     pass_counts_up(self);
     if (joined)

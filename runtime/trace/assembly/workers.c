@@ -138,15 +138,20 @@ static void number_comm(struct ranking *ranking, const struct membership *first,
     ranking->next_rank += is_all_new ? MAX(first->size - next_place, 0) : 0;
 }
 
-static uint64_t family_key(const struct process *process, int32_t launched_rank)
+struct string_entry *family_entry(struct string_table *families, const struct process *process,
+                                  int32_t rank)
 {
-    return hash_add_text(hash_add_text((uint64_t)launched_rank, process->family), process->host);
+    const struct string_entry *host = string_table_add(families, 0, process->host);
+
+    return host ? string_table_add(families, ((uint64_t)host->number + 1) << 32 | (uint32_t)rank,
+                                   process->family)
+                : NULL;
 }
 
-static bool note_worker(const struct ranking *ranking, struct map *first_workers, uint64_t key,
-                        size_t spool)
+/* Keeps in a family's entry the spool of its worker with the lowest rank, counted from 1. */
+static bool note_worker(const struct ranking *ranking, struct string_entry *family, size_t spool)
 {
-    uint64_t *first = map_insert(first_workers, key);
+    uint64_t *first = family ? &family->value : NULL;
 
     if (first && (!*first || ranking->ranks[spool] < ranking->ranks[*first - 1]))
         *first = spool + 1;
@@ -171,33 +176,35 @@ static bool step_down(struct process *parent, struct process *worker)
 /* A task that has no worker stays a rank, after all of them. */
 static bool place_the_others(struct ranking *ranking)
 {
-    struct map first_workers = {0}, later_ranks = {0}; /* both count from 1 */
+    struct string_table families = {0};
+    struct map later_ranks = {0}; /* they count from 1 */
     bool placed = true;
 
     for (size_t i = 0; placed && i < ranking->count; i++) {
         const struct process *process = process_of(ranking, i);
 
         placed = ranking->ranks[i] == UNKNOWN ||
-                 (note_worker(ranking, &first_workers, family_key(process, process->rank), i) &&
-                  note_worker(ranking, &first_workers, family_key(process, UNKNOWN), i));
+                 (note_worker(ranking, family_entry(&families, process, process->rank), i) &&
+                  note_worker(ranking, family_entry(&families, process, UNKNOWN), i));
     }
     for (size_t i = 0; placed && i < ranking->count; i++) {
         struct process *process = process_of(ranking, i);
-        const uint64_t *worker = map_find(&first_workers, family_key(process, process->rank));
+        const struct string_entry *family = family_entry(&families, process, process->rank);
         uint64_t *later;
 
-        if (ranking->ranks[i] != UNKNOWN)
+        if (!(placed = family) || ranking->ranks[i] != UNKNOWN)
             continue;
-        if (worker) {
-            process->rank = ranking->ranks[*worker - 1];
-            placed = !process->leads_family || step_down(process, process_of(ranking, *worker - 1));
+        if (family->value) {
+            process->rank = ranking->ranks[family->value - 1];
+            placed = !process->leads_family ||
+                     step_down(process, process_of(ranking, family->value - 1));
         } else if (process->rank != UNKNOWN &&
                    (placed = (later = map_insert(&later_ranks, (uint64_t)process->rank)))) {
             *later = *later ? *later : (uint64_t)++ranking->next_rank;
             process->rank = (int32_t)MIN(*later - 1, RANK_LIMIT);
         }
     }
-    map_free(&first_workers);
+    string_table_free(&families);
     map_free(&later_ranks);
     return placed;
 }

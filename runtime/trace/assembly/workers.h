@@ -3,6 +3,7 @@
 #ifndef RANKWEAVE_TRACE_ASSEMBLY_WORKERS_H
 #define RANKWEAVE_TRACE_ASSEMBLY_WORKERS_H
 
+#include "base/string_table.h"
 #include "trace/model/reader.h"
 
 /* If the spools have such workers, sets `*found` and makes each member of a communicator a leader
@@ -10,5 +11,10 @@
  * children of their family's first worker. A job with MPI keeps MPI's ranks. False without memory.
  */
 bool workers_become_ranks(struct reader *const *spools, size_t count, bool *found);
+
+/* The entry that all processes of one family and host share, for this rank. Its value is the
+ * caller's. NULL when memory runs out. */
+MUST_CHECK struct string_entry *family_entry(struct string_table *families,
+                                             const struct process *process, int32_t rank);
 
 #endif

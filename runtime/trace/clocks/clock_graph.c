@@ -53,7 +53,7 @@ static size_t node_of(struct clock_graph *graph, uint64_t clock)
     return graph->out_of_memory ? 0 : *number - 1;
 }
 
-/* Shortest paths from node 0, or to it. True if they settled. While a clock still drifts within
+/* Shortest paths from node 0, or to it. True if they converged. While a clock still drifts within
  * a period, delays can sum to less than nothing around a cycle, and then they never do; taking
  * only the paths with the fewest hops avoids cycles. */
 static bool find_distances(const struct clock_graph *graph, const struct hop *hops, size_t period,

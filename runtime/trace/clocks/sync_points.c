@@ -153,7 +153,7 @@ static int compare_markers(const void *a, const void *b)
     return COMPARE(((const struct marker *)a)->local_ns, ((const struct marker *)b)->local_ns);
 }
 
-static bool settle(struct node *node)
+static bool fit_clock(struct node *node)
 {
     const struct marker *markers = node->markers.items;
     size_t count = node->markers.count;
@@ -189,7 +189,7 @@ static bool spread(struct graph *graph, bool *found_any)
     for (size_t i = 0; i < graph->nodes.count; i++) {
         struct node *node = &graph->nodes.items[i];
 
-        if (!node->is_known && node->markers.count && !(*found_any = settle(node)))
+        if (!node->is_known && node->markers.count && !(*found_any = fit_clock(node)))
             return false;
     }
     return true;

@@ -12,7 +12,7 @@ enum {
     FAILED_FIT_LIMIT = 8
 };
 
-struct search {
+struct breadth_first_search {
     struct trace_set *set;
     size_t *queue, queued;
     struct {
@@ -28,7 +28,7 @@ static bool may_share_collectives(const struct trace_file *a, const struct trace
            share_collectives(a, b);
 }
 
-static bool try_to_reach(struct search *search, size_t from, size_t to)
+static bool try_to_reach(struct breadth_first_search *search, size_t from, size_t to)
 {
     struct trace_file *known = search->set->files.items[from], *file = search->set->files.items[to];
     struct collective_fit fit;
@@ -60,7 +60,7 @@ static bool try_to_reach(struct search *search, size_t from, size_t to)
 
 /* Breadth first, because errors add up along a path. Files that the reference does not reach are
  * still aligned among each other. */
-static bool search_all(struct search *search)
+static bool search_all(struct breadth_first_search *search)
 {
     const struct trace_set *set = search->set;
     size_t next_root = 0;
@@ -84,9 +84,9 @@ static bool search_all(struct search *search)
 
 static bool align_by_collectives(struct trace_set *set)
 {
-    struct search search = {.set = set,
-                            .queue = calloc(set->files.count, sizeof *search.queue),
-                            .files = calloc(set->files.count, sizeof *search.files)};
+    struct breadth_first_search search = {.set = set,
+                                          .queue = calloc(set->files.count, sizeof *search.queue),
+                                          .files = calloc(set->files.count, sizeof *search.files)};
     bool aligned = search.queue && search.files && search_all(&search);
 
     free(search.queue);

@@ -7,13 +7,13 @@
 #include <string.h>
 #include <sys/stat.h>
 
-struct search {
+struct trace_search {
     const char *profile_id;
     bool takes_merged;
     path_list *paths;
 };
 
-static bool is_wanted(const struct search *search, const char *path)
+static bool is_wanted(const struct trace_search *search, const char *path)
 {
     const char *name = base_name(path);
 
@@ -23,7 +23,7 @@ static bool is_wanted(const struct search *search, const char *path)
 }
 
 /* A broken link counts as a file, so that it gets named as unreadable. `folders` may be NULL. */
-static bool scan(const struct search *search, const char *folder, path_list *folders)
+static bool scan(const struct trace_search *search, const char *folder, path_list *folders)
 {
     DIR *listing = opendir(folder);
     char path[PATH_MAX];
@@ -48,7 +48,7 @@ static bool scan(const struct search *search, const char *folder, path_list *fol
 
 bool find_traces(const char *folder, const char *profile_id, path_list *paths)
 {
-    struct search search = {profile_id, false, paths};
+    struct trace_search search = {profile_id, false, paths};
     size_t known = paths->count;
     path_list folders = {0};
     bool scanned = scan(&search, folder, &folders), looks_deeper = paths->count == known;

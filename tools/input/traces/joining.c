@@ -70,7 +70,7 @@ static void add_label(struct rank_outcome *outcome, const struct label *label)
             outcome->coordinates[axis] = label->coordinate[axis];
 }
 
-static void settle_outcome(const struct trace_set *set, struct process *process,
+static void sum_up_outcome(const struct trace_set *set, struct process *process,
                            const struct part *parts, size_t count)
 {
     struct rank_outcome *outcome = &process->outcome;
@@ -109,7 +109,7 @@ static bool describe(const struct trace_set *set, const struct part *parts, size
     struct trace_file *file = parts[0].file;
 
     process->world_size = set->world_size;
-    settle_outcome(set, process, parts, count);
+    sum_up_outcome(set, process, parts, count);
     for (size_t i = 0; i < count; i++)
         keep_keys(process, &parts[i]);
     if (set->files.count == 1 && file->is_ours)

@@ -13,7 +13,7 @@ enum scheme {
     SCHEME_COUNT
 };
 
-struct numbering {
+struct rank_assignment {
     struct trace_set *set;
     int64_t sizes[AXIS_COUNT], stated_size;
     struct map holders; /* by rank: a file */
@@ -36,7 +36,7 @@ static bool is_numbered_by_scheme(const struct trace_file *file)
     return !file->is_ours && (file->rank != UNKNOWN || has_label(file));
 }
 
-static int64_t number_by(const struct numbering *numbering, enum scheme scheme,
+static int64_t number_by(const struct rank_assignment *numbering, enum scheme scheme,
                          const struct trace_file *file)
 {
     static const enum axis slowest_first[] = {AXIS_EP, AXIS_CP, AXIS_DP, AXIS_PP, AXIS_TP};
@@ -60,7 +60,7 @@ static int64_t number_by(const struct numbering *numbering, enum scheme scheme,
     return number;
 }
 
-static struct trace_file *holder_of(const struct numbering *numbering, int64_t rank)
+static struct trace_file *holder_of(const struct rank_assignment *numbering, int64_t rank)
 {
     const uint64_t *holder = map_find(&numbering->holders, (uint64_t)rank);
 
@@ -68,12 +68,12 @@ static struct trace_file *holder_of(const struct numbering *numbering, int64_t r
 }
 
 /* The map has room for all. */
-static void hold(struct numbering *numbering, int64_t rank, struct trace_file *file)
+static void hold(struct rank_assignment *numbering, int64_t rank, struct trace_file *file)
 {
     *map_insert(&numbering->holders, (uint64_t)rank) = (uintptr_t)file;
 }
 
-static bool release_all(struct numbering *numbering)
+static bool release_all(struct rank_assignment *numbering)
 {
     size_t readers = 0;
 
@@ -84,7 +84,7 @@ static bool release_all(struct numbering *numbering)
 }
 
 /* Files with one number must then be of one process, and differ only in their capture. */
-static bool tells_apart(struct numbering *numbering, enum scheme scheme)
+static bool tells_apart(struct rank_assignment *numbering, enum scheme scheme)
 {
     FOR_EACH_FILE (numbering->set, file) {
         if (!is_numbered_by_scheme(file))
@@ -100,7 +100,7 @@ static bool tells_apart(struct numbering *numbering, enum scheme scheme)
     return true;
 }
 
-static void measure(struct numbering *numbering)
+static void measure(struct rank_assignment *numbering)
 {
     FOR_EACH_FILE (numbering->set, file) {
         if (file->is_ours)
@@ -128,7 +128,7 @@ static bool overlap(const struct trace_file *a, const struct trace_file *b)
            b->anchor_ns + b->first_ns < a->anchor_ns + a->last_ns;
 }
 
-static bool number_foreign(struct numbering *numbering)
+static bool number_foreign(struct rank_assignment *numbering)
 {
     struct trace_set *set = numbering->set;
     enum scheme scheme = 0;
@@ -191,7 +191,7 @@ static const struct process *same_process(const struct trace_set *set,
 }
 
 /* A process that ran without a launcher calls itself rank 0, and so it yields. */
-static bool number_ours(struct numbering *numbering)
+static bool number_ours(struct rank_assignment *numbering)
 {
     struct trace_set *set = numbering->set;
 
@@ -215,7 +215,7 @@ static bool number_ours(struct numbering *numbering)
 }
 
 /* A lone process of ours learns its rank from a profile that was taken of it. */
-static void rank_lone_processes(struct numbering *numbering)
+static void rank_lone_processes(struct rank_assignment *numbering)
 {
     FOR_EACH_FILE (numbering->set, file) {
         struct process *same =
@@ -255,7 +255,7 @@ static int compare_files(const void *left, const void *right)
 
 bool number_ranks(struct trace_set *set)
 {
-    struct numbering numbering = {.set = set};
+    struct rank_assignment numbering = {.set = set};
     bool numbered = number_foreign(&numbering) && number_ours(&numbering);
 
     if (numbered) {

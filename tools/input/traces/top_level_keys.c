@@ -1,6 +1,6 @@
 #include "input/traces/top_level_keys.h"
 
-#include "base/hash.h"
+#include "base/string_table.h"
 #include "trace/formats/json/scanner.h"
 #include "trace/json_text/json_text.h"
 
@@ -68,19 +68,19 @@ static bool put_key(const struct trace_set *set, FILE *text, const struct top_le
 
 static bool put_keys(const struct trace_set *set, FILE *text, struct merged_keys *keys)
 {
-    struct map seen = {0};
+    struct string_table seen = {0};
     bool done = true;
 
     FOR_EACH_FILE (set, file) {
         for (size_t i = 0; done && i < file->keys.count; i++) {
             const struct top_level_key *member = &file->keys.items[i];
-            uint64_t *count = map_insert(&seen, hash_add_text(0, member->key));
+            struct string_entry *key = string_table_add(&seen, 0, member->key);
 
-            done = count && ((*count)++ || !strcmp(member->key, DEVICES) ||
-                             put_key(set, text, member, keys));
+            done = key && (key->value++ || !strcmp(member->key, DEVICES) ||
+                           put_key(set, text, member, keys));
         }
     }
-    map_free(&seen);
+    string_table_free(&seen);
     FOR_EACH_FILE (set, file)
         for (size_t i = 0; i < file->keys.count; i++)
             if (!strcmp(file->keys.items[i].key, DEVICES))

@@ -15,7 +15,7 @@ enum {
     EVENTS_PER_PROGRESS = 1 << 13
 };
 
-struct loading {
+struct file_loading {
     struct trace_file *file;
     atomic_uint_fast64_t *bytes_done;
     uint64_t position;
@@ -86,7 +86,7 @@ bool trace_file_add_key(struct trace_file *file, const char *key, const char *va
     return false;
 }
 
-static void advance_to(struct loading *loading, off_t position)
+static void advance_to(struct file_loading *loading, off_t position)
 {
     if (position > (off_t)loading->position) {
         *loading->bytes_done += (uint64_t)position - loading->position;
@@ -96,7 +96,7 @@ static void advance_to(struct loading *loading, off_t position)
 
 static bool take_event(void *context, struct import_event *event)
 {
-    struct loading *loading = context;
+    struct file_loading *loading = context;
 
     if (UNLIKELY(loading->file->findings.events % EVENTS_PER_PROGRESS == 0))
         advance_to(loading, lseek(loading->file->fd, 0, SEEK_CUR));
@@ -106,13 +106,13 @@ static bool take_event(void *context, struct import_event *event)
 
 static bool take_key(void *context, const char *key, const char *value, size_t size)
 {
-    struct loading *loading = context;
+    struct file_loading *loading = context;
 
     loading->out_of_memory = !trace_file_add_key(loading->file, key, value, size);
     return !loading->out_of_memory;
 }
 
-static bool load_imported(struct loading *loading, struct import_space *space,
+static bool load_imported(struct file_loading *loading, struct import_space *space,
                           char error[ERROR_SIZE])
 {
     struct trace_file *file = loading->file;
@@ -143,7 +143,7 @@ static bool load_imported(struct loading *loading, struct import_space *space,
     return true;
 }
 
-static bool load(struct loading *loading, struct import_space *space, char error[ERROR_SIZE])
+static bool load(struct file_loading *loading, struct import_space *space, char error[ERROR_SIZE])
 {
     struct trace_file *file = loading->file;
 
@@ -177,7 +177,7 @@ static void close_readers(struct trace_file *file)
 void trace_file_load(struct trace_file *file, struct import_space *space,
                      atomic_uint_fast64_t *bytes_done)
 {
-    struct loading loading = {.file = file, .bytes_done = bytes_done};
+    struct file_loading loading = {.file = file, .bytes_done = bytes_done};
     char error[ERROR_SIZE];
 
     if (!load(&loading, space, error)) {

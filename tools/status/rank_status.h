@@ -1,6 +1,6 @@
-/* Where a rank stands at the end of its events: the call it is in, and what that waits for. */
-#ifndef RANKWEAVE_STATUS_STANDING_H
-#define RANKWEAVE_STATUS_STANDING_H
+/* Where a rank is at the end of its events: the call it is in, and what that waits for. */
+#ifndef RANKWEAVE_STATUS_RANK_STATUS_H
+#define RANKWEAVE_STATUS_RANK_STATUS_H
 
 #include "trace/model/losses.h"
 #include "trace/model/reader.h"
@@ -20,10 +20,11 @@ struct open_span {
     int64_t for_ns;
 };
 
-struct standing {
+struct rank_status {
     struct reader *reader; /* NULL for a missing rank */
     enum rank_state state;
     const char *call;             /* or NULL */
+    struct meaning meaning;       /* of that call; zeroed if it is hidden */
     const struct site *call_site; /* NULL unless it is known where the call was made */
     uint32_t comm;
     int64_t for_ns; /* in that call, or since its last event; of a dead rank, at least that */
@@ -38,8 +39,8 @@ struct standing {
     struct losses losses;
 };
 
-struct job_standing {
-    struct standing *ranks;
+struct job_status {
+    struct rank_status *ranks;
     int32_t world_size;
     bool is_running;
     const char *outside; /* "outside MPI", or the like for the libraries that it uses */
@@ -47,16 +48,16 @@ struct job_standing {
 };
 
 /* Takes a `job` whose ranks have only their readers. False when memory runs out. */
-bool standings_read(struct job_standing *job);
+bool job_status_read(struct job_status *job);
 
-void standings_free(struct job_standing *job);
+void job_status_free(struct job_status *job);
 
 const char *rank_state_name(enum rank_state state);
 
 /* Nothing may be held against a rank that has no spool, or has stopped recording. */
-static inline bool standing_is_known(const struct standing *standing)
+static inline bool rank_is_known(const struct rank_status *status)
 {
-    return standing->state != RANK_MISSING && standing->state != RANK_UNKNOWN;
+    return status->state != RANK_MISSING && status->state != RANK_UNKNOWN;
 }
 
 static inline const struct site *site_of(const struct process *process, uint32_t site)
@@ -65,9 +66,9 @@ static inline const struct site *site_of(const struct process *process, uint32_t
 }
 
 /* NULL if its call has no communicator. */
-static inline const struct comm *comm_of(const struct standing *standing)
+static inline const struct comm *comm_of(const struct rank_status *status)
 {
-    return standing->reader ? process_comm(&standing->reader->process, standing->comm) : NULL;
+    return status->reader ? process_comm(&status->reader->process, status->comm) : NULL;
 }
 
 #endif

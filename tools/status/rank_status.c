@@ -1,9 +1,7 @@
-#include "status/standing.h"
+#include "status/rank_status.h"
 
 #include "base/compiler.h"
 #include "trace/model/nccl_functions.h"
-
-#include <string.h>
 
 enum {
     /* Only some polls are timed. A run counts as going on until this long after the last one. */
@@ -17,8 +15,9 @@ struct slice {
     int64_t begin_ns;
 };
 
-/* The last three describe the end of the thread, and are cleared by any ordinary event. */
-struct thread_standing {
+/* The last three fields say what the thread was left in when its events end. Any ordinary event
+ * shows that it went on, and clears them. */
+struct thread_status {
     ARRAY(struct slice) open;
     int64_t last_event_ns;
     ARRAY(struct slice) unfinished; /* innermost first */
@@ -34,7 +33,7 @@ const char *rank_state_name(enum rank_state state)
     return names[state];
 }
 
-static bool follow(struct thread_standing *thread, const struct event *event)
+static bool follow(struct thread_status *thread, const struct event *event)
 {
     if (event->kind >= EVENT_AWAIT_SEND && event->kind <= EVENT_AWAIT_COLLECTIVE)
         return ARRAY_PUSH(thread->awaited, *event);
@@ -54,28 +53,28 @@ static bool follow(struct thread_standing *thread, const struct event *event)
 }
 
 static const struct slice *open_call(const struct process *process,
-                                     const struct thread_standing *thread)
+                                     const struct thread_status *thread)
 {
     for (size_t i = 0; i < thread->unfinished.count; i++)
-        if (strcmp(site_category(site_of(process, thread->unfinished.items[i].site)), "mpi") == 0)
+        if (process_meaning(process, thread->unfinished.items[i].site).library == LIBRARY_MPI)
             return &thread->unfinished.items[i];
     return NULL;
 }
 
-static bool is_polling(const struct thread_standing *thread, int64_t end_ns)
+static bool is_polling(const struct thread_status *thread, int64_t end_ns)
 {
     return thread->polls.kind == EVENT_POLLS &&
            end_ns - (thread->polls.time_ns + thread->polls.observed_ns) < POLL_SILENCE_NS;
 }
 
 /* A call that MPI_Pcontrol or a filter hides has no slice, but may still await something. */
-static bool is_in_hidden_call(const struct process *process, const struct thread_standing *thread)
+static bool is_in_hidden_call(const struct process *process, const struct thread_status *thread)
 {
     return thread->awaited.count && !open_call(process, thread) &&
            thread->polls.kind != EVENT_POLLS;
 }
 
-static bool is_in_mpi(const struct process *process, const struct thread_standing *thread,
+static bool is_in_mpi(const struct process *process, const struct thread_status *thread,
                       int64_t end_ns)
 {
     return open_call(process, thread) || is_polling(thread, end_ns) ||
@@ -84,20 +83,21 @@ static bool is_in_mpi(const struct process *process, const struct thread_standin
 
 /* The NCCL operation that a track is still in, or NULL. */
 static const struct slice *open_operation(const struct process *process,
-                                          const struct thread_standing *track)
+                                          const struct thread_status *track)
 {
     return track->awaited.count && track->unfinished.count &&
-                   site_is_nccl(site_of(process, track->unfinished.items[0].site))
+                   process_meaning(process, track->unfinished.items[0].site).library == LIBRARY_NCCL
                ? &track->unfinished.items[0]
                : NULL;
 }
 
-/* A rank waits in all its operations that have started, or else in the first that is to. */
-static bool describe_operations(struct standing *standing, const struct thread_standing *tracks,
+/* A rank waits in all its NCCL operations that have started on the GPU. If none has, it waits in
+ * the one that was enqueued first. */
+static bool describe_operations(struct rank_status *status, const struct thread_status *tracks,
                                 int64_t end_ns)
 {
-    const struct process *process = &standing->reader->process;
-    const struct thread_standing *oldest = NULL;
+    const struct process *process = &status->reader->process;
+    const struct thread_status *oldest = NULL;
 
     for (size_t i = 0; i < process->threads.count; i++) {
         const struct slice *operation = open_operation(process, &tracks[i]);
@@ -105,11 +105,11 @@ static bool describe_operations(struct standing *standing, const struct thread_s
         if (!operation)
             continue;
         if (!(tracks[i].awaited.items[0].flags & EVENT_ESTIMATED)) {
-            if (!standing->awaited.count)
+            if (!status->awaited.count)
                 oldest = NULL;
-            if (!ARRAY_PUSH(standing->awaited, tracks[i].awaited.items[0]))
+            if (!ARRAY_PUSH(status->awaited, tracks[i].awaited.items[0]))
                 return false;
-        } else if (standing->awaited.count) {
+        } else if (status->awaited.count) {
             continue;
         }
         if (!oldest || operation->begin_ns < oldest->unfinished.items[0].begin_ns)
@@ -117,35 +117,36 @@ static bool describe_operations(struct standing *standing, const struct thread_s
     }
     if (!oldest)
         return true;
-    standing->call = site_name(site_of(process, oldest->unfinished.items[0].site));
-    standing->comm = oldest->unfinished.items[0].comm;
-    standing->for_ns = end_ns - oldest->unfinished.items[0].begin_ns;
-    standing->waits_on_gpu = true;
-    standing->is_only_enqueued = !standing->awaited.count;
-    return standing->awaited.count || ARRAY_PUSH(standing->awaited, oldest->awaited.items[0]);
+    status->call = site_name(site_of(process, oldest->unfinished.items[0].site));
+    status->meaning = process_meaning(process, oldest->unfinished.items[0].site);
+    status->comm = oldest->unfinished.items[0].comm;
+    status->for_ns = end_ns - oldest->unfinished.items[0].begin_ns;
+    status->waits_on_gpu = true;
+    status->is_only_enqueued = !status->awaited.count;
+    return status->awaited.count || ARRAY_PUSH(status->awaited, oldest->awaited.items[0]);
 }
 
-static void note_other_threads(struct standing *standing, const struct thread_standing *threads,
+static void note_other_threads(struct rank_status *status, const struct thread_status *threads,
                                int64_t end_ns)
 {
-    const struct process *process = &standing->reader->process;
+    const struct process *process = &status->reader->process;
 
-    for (size_t i = 0; standing->call && i < process->threads.count; i++) {
+    for (size_t i = 0; status->call && i < process->threads.count; i++) {
         if (is_in_mpi(process, &threads[i], end_ns) || open_operation(process, &threads[i]))
             continue;
-        standing->has_busy_thread |= end_ns - threads[i].last_event_ns < BUSY_NS;
-        standing->main_is_outside_mpi |=
-            !standing->waits_on_gpu && process->threads.items[i].system_id == process->system_id;
+        status->has_busy_thread |= end_ns - threads[i].last_event_ns < BUSY_NS;
+        status->main_is_outside_mpi |=
+            !status->waits_on_gpu && process->threads.items[i].system_id == process->system_id;
     }
 }
 
 /* The first thread that is in MPI speaks for the rank; without one, the last that did anything. */
-static struct thread_standing *choose_thread(const struct process *process,
-                                             struct thread_standing *threads, int64_t end_ns)
+static struct thread_status *choose_thread(const struct process *process,
+                                           struct thread_status *threads, int64_t end_ns)
 {
-    struct thread_standing *latest = threads;
+    struct thread_status *latest = threads;
 
-    for (struct thread_standing *thread = threads; thread < threads + process->threads.count;
+    for (struct thread_status *thread = threads; thread < threads + process->threads.count;
          thread++) {
         if (process->threads.items[thread - threads].kind == TRACK_NAMED)
             continue;
@@ -158,45 +159,46 @@ static struct thread_standing *choose_thread(const struct process *process,
     return latest;
 }
 
-static bool describe(struct standing *standing, struct thread_standing *thread, int64_t end_ns)
+static bool describe(struct rank_status *status, struct thread_status *thread, int64_t end_ns)
 {
-    const struct process *process = &standing->reader->process;
+    const struct process *process = &status->reader->process;
     const struct slice *call = open_call(process, thread);
     bool has_memory = true;
 
-    standing->is_polling = !call && is_polling(thread, end_ns);
-    standing->for_ns = end_ns - (call ? call->begin_ns : thread->last_event_ns);
+    status->is_polling = !call && is_polling(thread, end_ns);
+    status->for_ns = end_ns - (call ? call->begin_ns : thread->last_event_ns);
     if (is_in_mpi(process, thread, end_ns)) {
         const struct site *site = site_of(process, call ? call->site : thread->polls.site);
         bool is_hidden = is_in_hidden_call(process, thread);
 
-        standing->call = is_hidden ? "a hidden call" : site_name(site);
-        standing->call_site = !is_hidden && site && site->name && *site->function ? site : NULL;
-        standing->comm = call ? call->comm : 0;
+        status->call = is_hidden ? "a hidden call" : site_name(site);
+        status->meaning = site_meaning(is_hidden ? NULL : site);
+        status->call_site = !is_hidden && site && site->name && *site->function ? site : NULL;
+        status->comm = call ? call->comm : 0;
         for (size_t i = 0; i < thread->awaited.count; i++)
-            has_memory &= ARRAY_PUSH(standing->awaited, thread->awaited.items[i]);
+            has_memory &= ARRAY_PUSH(status->awaited, thread->awaited.items[i]);
     }
     for (size_t i = thread->unfinished.count; i--;) {
         const struct slice *slice = &thread->unfinished.items[i];
         if (slice != call)
-            has_memory &= ARRAY_PUSH(standing->spans,
+            has_memory &= ARRAY_PUSH(status->spans,
                                      (struct open_span){site_name(site_of(process, slice->site)),
                                                         end_ns - slice->begin_ns});
     }
     return has_memory;
 }
 
-static enum rank_state state_of(const struct standing *standing)
+static enum rank_state state_of(const struct rank_status *status)
 {
-    const struct process *process = &standing->reader->process;
+    const struct process *process = &status->reader->process;
 
     if (process->finished)
         return RANK_FINISHED;
-    if (standing->losses.counts[LOSS_STOPPED_RANKS])
+    if (status->losses.counts[LOSS_STOPPED_RANKS])
         return RANK_UNKNOWN;
     if (!process->is_alive)
         return RANK_DEAD;
-    return standing->is_polling ? RANK_POLLING : standing->call ? RANK_WAITING : RANK_RUNNING;
+    return status->is_polling ? RANK_POLLING : status->call ? RANK_WAITING : RANK_RUNNING;
 }
 
 static struct losses losses_of_spool(const struct process *process, const struct flaws *flaws)
@@ -214,11 +216,11 @@ static struct losses losses_of_spool(const struct process *process, const struct
     return losses_of_rank(process, &outcome);
 }
 
-static bool read_standing(struct standing *standing)
+static bool read_rank_status(struct rank_status *status)
 {
-    struct reader *reader = standing->reader;
+    struct reader *reader = status->reader;
     const struct process *process = &reader->process;
-    struct thread_standing *threads = calloc(process->threads.count + 1, sizeof *threads);
+    struct thread_status *threads = calloc(process->threads.count + 1, sizeof *threads);
     struct event events[256];
     int64_t end_ns = process->until_ticks ? process_local_ns(process, process->until_ticks) : 0;
     struct flaws flaws = {0};
@@ -232,15 +234,15 @@ static bool read_standing(struct standing *standing)
                 MAX(end_ns, event->time_ns + (event->kind == EVENT_POLLS ? event->observed_ns : 0));
         }
     }
-    standing->losses =
+    status->losses =
         process->is_final ? losses_of_final_rank(process) : losses_of_spool(process, &flaws);
-    if (has_memory && !process->finished && !standing->losses.counts[LOSS_STOPPED_RANKS])
-        has_memory = describe(standing, choose_thread(process, threads, end_ns), end_ns) &&
-                     (standing->call || describe_operations(standing, threads, end_ns));
+    if (has_memory && !process->finished && !status->losses.counts[LOSS_STOPPED_RANKS])
+        has_memory = describe(status, choose_thread(process, threads, end_ns), end_ns) &&
+                     (status->call || describe_operations(status, threads, end_ns));
     if (has_memory)
-        note_other_threads(standing, threads, end_ns);
-    standing->state = state_of(standing);
-    standing->end_ns = end_ns + (process->calibration.wall_ns - process->calibration.last_ns);
+        note_other_threads(status, threads, end_ns);
+    status->state = state_of(status);
+    status->end_ns = end_ns + (process->calibration.wall_ns - process->calibration.last_ns);
     for (size_t i = 0; threads && i < process->threads.count; i++) {
         ARRAY_FREE(threads[i].open);
         ARRAY_FREE(threads[i].unfinished);
@@ -250,37 +252,35 @@ static bool read_standing(struct standing *standing)
     return has_memory && !reader->out_of_memory;
 }
 
-static const char *name_the_outside(const struct job_standing *job)
+static const char *name_the_outside(const struct job_status *job)
 {
     bool has_nccl = false, has_mpi = false;
 
     for (int32_t rank = 0; rank < job->world_size; rank++) {
         const struct reader *reader = job->ranks[rank].reader;
 
-        for (size_t i = 0; reader && i < reader->process.sites.count; i++) {
-            has_nccl |= site_is_nccl(&reader->process.sites.items[i]);
-            has_mpi |= strcmp(site_category(&reader->process.sites.items[i]), "mpi") == 0;
-        }
+        has_nccl |= reader && process_has_nccl(&reader->process);
+        has_mpi |= reader && process_calls(&reader->process, LIBRARY_MPI);
     }
     return !has_nccl ? "outside MPI" : has_mpi ? "outside MPI and NCCL" : "outside NCCL";
 }
 
-bool standings_read(struct job_standing *job)
+bool job_status_read(struct job_status *job)
 {
     int64_t end_ns = INT64_MIN;
 
     job->outside = name_the_outside(job);
-    for (struct standing *rank = job->ranks; rank < job->ranks + job->world_size; rank++) {
+    for (struct rank_status *rank = job->ranks; rank < job->ranks + job->world_size; rank++) {
         if (!rank->reader)
             continue;
-        if (!read_standing(rank))
+        if (!read_rank_status(rank))
             return false;
         job->is_running |= rank->reader->process.is_alive && !rank->reader->process.finished;
         end_ns = MAX(end_ns, rank->end_ns);
         losses_add(&job->losses, &rank->losses);
     }
     /* In a dead job, a rank was where it is at least until the last of the others did something. */
-    for (struct standing *rank = job->ranks; rank < job->ranks + job->world_size; rank++) {
+    for (struct rank_status *rank = job->ranks; rank < job->ranks + job->world_size; rank++) {
         if (rank->state != RANK_DEAD)
             continue;
         int64_t longer_ns =
@@ -292,7 +292,7 @@ bool standings_read(struct job_standing *job)
     return true;
 }
 
-void standings_free(struct job_standing *job)
+void job_status_free(struct job_status *job)
 {
     for (int32_t rank = 0; job->ranks && rank < job->world_size; rank++) {
         ARRAY_FREE(job->ranks[rank].spans);
