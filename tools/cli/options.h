@@ -3,6 +3,7 @@
 #ifndef RANKWEAVE_CLI_OPTIONS_H
 #define RANKWEAVE_CLI_OPTIONS_H
 
+#include "base/compiler.h"
 #include "base/spelling.h"
 #include "cli/commands.h"
 
@@ -15,8 +16,8 @@ typedef const char *option_taker(void *context, int code, const char *value);
 
 /* Leaves only the operands in `words`, and NULL after them. Returns KEEP_GOING, or the exit status
  * once it has given help or named a mistake. */
-int options_read(const struct command *command, struct words *words, option_taker *take,
-                 void *context);
+MUST_CHECK int options_read(const struct command *command, struct words *words, option_taker *take,
+                            void *context);
 
 /* The option that a word such as --output, --output=FILE, -o or -oFILE names, or NULL. `value` is
  * set to the value within the word, or to NULL. */

@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_CLI_QUESTION_H
 #define RANKWEAVE_CLI_QUESTION_H
 
+#include "base/compiler.h"
 #include "cli/options.h"
 #include "input/inputs.h"
 #include "query/groups.h"
@@ -24,6 +25,6 @@ enum {
 option_taker question_take_option;
 
 /* After the last option. False, with a message, if they contradict each other. */
-bool question_makes_sense(const struct question *question);
+MUST_CHECK bool question_makes_sense(const struct question *question);
 
 #endif

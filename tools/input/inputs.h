@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_INPUT_INPUTS_H
 #define RANKWEAVE_INPUT_INPUTS_H
 
+#include "base/compiler.h"
 #include "input/traces/trace_set.h"
 #include "spool/reader/search.h"
 #include "trace/model/reader.h"
@@ -32,7 +33,7 @@ bool is_spool(const char *path);
 
 /* Takes `inputs` zeroed but for its options. A file that cannot be read is named and skipped.
  * False, with a message, if nothing is left. */
-bool inputs_open(struct inputs *inputs, char *const *names, int count);
+MUST_CHECK bool inputs_open(struct inputs *inputs, char *const *names, int count);
 
 /* The caller frees it. */
 rank_list inputs_missing_ranks(const struct inputs *inputs);

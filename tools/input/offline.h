@@ -2,11 +2,12 @@
 #ifndef RANKWEAVE_INPUT_OFFLINE_H
 #define RANKWEAVE_INPUT_OFFLINE_H
 
+#include "base/compiler.h"
 #include "input/inputs.h"
 #include "trace/pipeline/pipeline.h"
 
 /* `request` gives the output, the selection and any layout. False, with a message, on failure. */
-bool run_offline(const struct inputs *inputs, struct pipeline_input request,
-                 struct summary *summary);
+MUST_CHECK bool run_offline(const struct inputs *inputs, struct pipeline_input request,
+                            struct summary *summary);
 
 #endif

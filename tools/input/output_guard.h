@@ -3,6 +3,7 @@
 #ifndef RANKWEAVE_INPUT_OUTPUT_GUARD_H
 #define RANKWEAVE_INPUT_OUTPUT_GUARD_H
 
+#include "base/compiler.h"
 #include "input/inputs.h"
 
 struct named_output {
@@ -18,8 +19,8 @@ void name_output(struct named_output *output, const char *path, char *const *wor
 /* These are false after a message. */
 
 /* Before the inputs are opened. */
-bool may_write(const struct named_output *output, char *const *operands, int count);
+MUST_CHECK bool may_write(const struct named_output *output, char *const *operands, int count);
 /* After they are opened with the output among their options. */
-bool spares_inputs(const struct named_output *output, const struct inputs *inputs);
+MUST_CHECK bool spares_inputs(const struct named_output *output, const struct inputs *inputs);
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef RANKWEAVE_INPUT_SPOOL_FAMILIES_H
 #define RANKWEAVE_INPUT_SPOOL_FAMILIES_H
 
+#include "base/compiler.h"
 #include "input/inputs.h"
 #include "trace/assembly/assembly.h"
 
@@ -14,15 +15,16 @@ struct child_spool {
 typedef ARRAY(struct child_spool) child_list;
 
 /* Gives ranks to the workers that a program has started itself. False without memory. */
-bool number_workers(struct inputs *set);
+MUST_CHECK bool number_workers(struct inputs *set);
 /* Moves them out of `set->ranks`, which is in order of rank and start. False without memory. */
-bool take_out_children(struct inputs *set, child_list *children);
+MUST_CHECK bool take_out_children(struct inputs *set, child_list *children);
 /* For when children are left out. A rank whose child does its communication is where that child is.
  */
 void let_nccl_children_stand_in(struct inputs *set, child_list *children);
 /* Joins each leader, its children and their sources into one reader, once the clocks are final. It
  * takes over the children's readers. False, with a message, on failure. */
-bool assemble_ranks(struct inputs *set, child_list *children, struct assembly_options options);
+MUST_CHECK bool assemble_ranks(struct inputs *set, child_list *children,
+                               struct assembly_options options);
 void close_children(child_list *children);
 
 #endif

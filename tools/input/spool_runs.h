@@ -3,9 +3,10 @@
 #ifndef RANKWEAVE_INPUT_SPOOL_RUNS_H
 #define RANKWEAVE_INPUT_SPOOL_RUNS_H
 
+#include "base/compiler.h"
 #include "input/inputs.h"
 
 /* Closes the spools of all but the newest run, and says so. False when memory runs out. */
-bool keep_newest_run(struct inputs *set);
+MUST_CHECK bool keep_newest_run(struct inputs *set);
 
 #endif

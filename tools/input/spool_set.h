@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_INPUT_SPOOL_SET_H
 #define RANKWEAVE_INPUT_SPOOL_SET_H
 
+#include "base/compiler.h"
 #include "input/inputs.h"
 
 /* One instant, on the wall clock and on both clocks that a rank on this host may use. */
@@ -15,9 +16,9 @@ struct moment {
 struct moment moment_now(void);
 
 /* Opens `set->paths` and arranges them. False, with a message, if nothing is left. */
-bool spool_set_open(struct inputs *set);
+MUST_CHECK bool spool_set_open(struct inputs *set);
 /* `now` is from before the spools were opened. False, with a message, if they do not belong
  * together. */
-bool spool_set_arrange(struct inputs *set, const struct moment *now);
+MUST_CHECK bool spool_set_arrange(struct inputs *set, const struct moment *now);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_QUERY_ANSWER_H
 #define RANKWEAVE_QUERY_ANSWER_H
 
+#include "base/compiler.h"
 #include "query/groups.h"
 #include "trace/model/losses.h"
 
@@ -40,13 +41,14 @@ struct answer {
 };
 
 /* False, after a message, if the options do not fit the topic. Free the answer in any case. */
-bool answer_start(struct answer *answer, const struct topic *topic, unsigned grouping,
-                  struct table_options options);
+MUST_CHECK bool answer_start(struct answer *answer, const struct topic *topic, unsigned grouping,
+                             struct table_options options);
 
 /* These are false after a message. The run must stay open until the answer is finished. */
-bool answer_read(struct answer *answer, const struct run *run, const struct filter *filter);
+MUST_CHECK bool answer_read(struct answer *answer, const struct run *run,
+                            const struct filter *filter);
 /* Writes the rows of a statistic in the order that they have, unless the table sorts them. */
-bool answer_finish(struct answer *answer);
+MUST_CHECK bool answer_finish(struct answer *answer);
 
 void answer_free(struct answer *answer);
 

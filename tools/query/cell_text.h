@@ -3,6 +3,7 @@
 #define RANKWEAVE_QUERY_CELL_TEXT_H
 
 #include "base/array.h"
+#include "base/compiler.h"
 #include "query/cell.h"
 
 enum table_format {
@@ -15,6 +16,6 @@ typedef ARRAY(char) text_buffer;
 
 /* Replaces what `buffer` holds, and ends it with a NUL that is not counted. False when memory runs
  * out. */
-bool cell_write(const struct cell *cell, enum table_format format, text_buffer *buffer);
+MUST_CHECK bool cell_write(const struct cell *cell, enum table_format format, text_buffer *buffer);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_QUERY_COMPARISON_H
 #define RANKWEAVE_QUERY_COMPARISON_H
 
+#include "base/compiler.h"
 #include "query/answer.h"
 
 struct increase_limit {
@@ -26,11 +27,11 @@ struct comparison {
 const char *comparison_set_measure(struct comparison *comparison, const char *name);
 
 /* These are false after a message. Finishing names what has broken a limit. */
-bool comparison_start(struct comparison *comparison, unsigned grouping,
-                      struct table_options options);
-bool comparison_read(struct comparison *comparison, int side, const struct run *run,
-                     const struct filter *filter);
-bool comparison_finish(struct comparison *comparison);
+MUST_CHECK bool comparison_start(struct comparison *comparison, unsigned grouping,
+                                 struct table_options options);
+MUST_CHECK bool comparison_read(struct comparison *comparison, int side, const struct run *run,
+                                const struct filter *filter);
+MUST_CHECK bool comparison_finish(struct comparison *comparison);
 
 /* False if a limit was broken or, with a message, if a side lacks too much to tell. */
 bool comparison_keeps_limits(const struct comparison *comparison);

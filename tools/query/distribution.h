@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_QUERY_DISTRIBUTION_H
 #define RANKWEAVE_QUERY_DISTRIBUTION_H
 
+#include "base/compiler.h"
 #include "base/map.h"
 #include "query/cell.h"
 
@@ -25,9 +26,9 @@ static inline void add_to(int64_t *sum, int64_t amount)
 }
 
 /* These are false when memory runs out. */
-bool distribution_add(struct distribution *distribution, int64_t ns);
-bool distribution_describe(const struct distribution *distribution,
-                           struct cell cells[STATISTICS_COUNT]);
+MUST_CHECK bool distribution_add(struct distribution *distribution, int64_t ns);
+MUST_CHECK bool distribution_describe(const struct distribution *distribution,
+                                      struct cell cells[STATISTICS_COUNT]);
 
 void distribution_free(struct distribution *distribution);
 

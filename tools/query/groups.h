@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_QUERY_GROUPS_H
 #define RANKWEAVE_QUERY_GROUPS_H
 
+#include "base/compiler.h"
 #include "query/distribution.h"
 #include "query/table.h"
 #include "query/walk.h"
@@ -41,11 +42,11 @@ struct cell *place_cells(struct cell *cells, unsigned grouping, const struct run
 
 /* Adds a zeroed row if it is new. `item` may be NULL unless threads are kept apart. `subject` is a
  * hash, and `part` is NULL or a text to keep with it. NULL when memory runs out. */
-void *groups_row(struct groups *groups, const struct run_rank *rank, const struct item *item,
-                 uint64_t subject, const char *part);
+MUST_CHECK void *groups_row(struct groups *groups, const struct run_rank *rank,
+                            const struct item *item, uint64_t subject, const char *part);
 
 /* False when memory runs out. */
-bool group_row_set_part(struct group_row *row, const char *part);
+MUST_CHECK bool group_row_set_part(struct group_row *row, const char *part);
 
 /* Orders the rows by place, then by name. No row can be added or found after that. */
 void groups_sort(struct groups *groups);

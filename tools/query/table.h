@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_QUERY_TABLE_H
 #define RANKWEAVE_QUERY_TABLE_H
 
+#include "base/compiler.h"
 #include "query/cell_text.h"
 
 enum {
@@ -38,7 +39,7 @@ struct table {
 void table_add_columns(struct table *table, const char *names);
 
 /* False, after a message, if there is no such column to sort by. */
-bool table_start(struct table *table);
+MUST_CHECK bool table_start(struct table *table);
 
 /* Takes one cell for each column. Rows that tie keep their order. */
 void table_add(struct table *table, const struct cell *cells);

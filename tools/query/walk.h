@@ -76,9 +76,10 @@ struct walk {
 };
 
 /* These are false when memory runs out. */
-bool walk_start(struct walk *walk, const struct run_rank *rank, const struct filter *filter);
-bool walk_through(struct walk *walk, unsigned roles,
-                  bool (*visit)(void *context, const struct item *item), void *context);
+MUST_CHECK bool walk_start(struct walk *walk, const struct run_rank *rank,
+                           const struct filter *filter);
+MUST_CHECK bool walk_through(struct walk *walk, unsigned roles,
+                             bool (*visit)(void *context, const struct item *item), void *context);
 
 void walk_free(struct walk *walk);
 

@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_STATUS_DIAGNOSIS_H
 #define RANKWEAVE_STATUS_DIAGNOSIS_H
 
+#include "base/compiler.h"
 #include "status/wait_graph.h"
 
 struct diagnosis {
@@ -11,7 +12,7 @@ struct diagnosis {
 };
 
 /* False when memory runs out. */
-bool diagnose(const struct wait_graph *graph, struct diagnosis *diagnosis);
+MUST_CHECK bool diagnose(const struct wait_graph *graph, struct diagnosis *diagnosis);
 
 /* Its name if it has one, else its id. */
 const char *comm_title(const struct comm *comm, char id[COMM_ID_TEXT_SIZE]);

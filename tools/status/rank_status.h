@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_STATUS_RANK_STATUS_H
 #define RANKWEAVE_STATUS_RANK_STATUS_H
 
+#include "base/compiler.h"
 #include "trace/model/losses.h"
 #include "trace/model/reader.h"
 
@@ -48,7 +49,7 @@ struct job_status {
 };
 
 /* Takes a `job` whose ranks have only their readers. False when memory runs out. */
-bool job_status_read(struct job_status *job);
+MUST_CHECK bool job_status_read(struct job_status *job);
 
 void job_status_free(struct job_status *job);
 

@@ -3,6 +3,7 @@
 #ifndef RANKWEAVE_STATUS_WAIT_GRAPH_H
 #define RANKWEAVE_STATUS_WAIT_GRAPH_H
 
+#include "base/compiler.h"
 #include "base/map.h"
 #include "status/rank_status.h"
 
@@ -43,11 +44,11 @@ struct wait_graph {
 
 /* Reads the ranks' events a second time, now that it is known which channels and communicators
  * matter. False when memory runs out. */
-bool wait_graph_build(struct wait_graph *graph, const struct job_status *job);
+MUST_CHECK bool wait_graph_build(struct wait_graph *graph, const struct job_status *job);
 
 /* Adds the ranks that `rank` waits on directly, with repeats. */
-bool wait_graph_targets(const struct wait_graph *graph, int32_t rank, rank_list *ranks,
-                        size_t limit);
+MUST_CHECK bool wait_graph_targets(const struct wait_graph *graph, int32_t rank, rank_list *ranks,
+                                   size_t limit);
 
 void wait_graph_free(struct wait_graph *graph);
 

@@ -55,7 +55,7 @@ static unsigned sources_in(const struct reader *spool, unsigned wanted)
 {
     unsigned found = 0;
 
-    for (enum event_source source = 0; source < SOURCE_COUNT; source++)
+    for (enum spool_source source = 0; source < SOURCE_COUNT; source++)
         if (wanted & SOURCE_BIT(source) && sources[source].is_in(spool))
             found |= SOURCE_BIT(source);
     return found;
@@ -66,7 +66,7 @@ static bool open_sources(const struct source_request *request, struct reader_par
 {
     unsigned found = sources_in(request->spool, request->options->sources);
 
-    for (enum event_source source = 0; source < SOURCE_COUNT; source++) {
+    for (enum spool_source source = 0; source < SOURCE_COUNT; source++) {
         if (!(found & SOURCE_BIT(source)))
             continue;
         if (!(parts[*part_count].reader = sources[source].open(request)))

@@ -7,7 +7,7 @@
 #include "trace/import/import.h"
 #include "trace/sources/nccl/progress.h"
 
-enum event_source {
+enum spool_source {
     SOURCE_UNORDERED_EVENTS,
     SOURCE_SAMPLES,
     SOURCE_NCCL,

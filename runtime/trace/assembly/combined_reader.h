@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_TRACE_ASSEMBLY_COMBINED_READER_H
 #define RANKWEAVE_TRACE_ASSEMBLY_COMBINED_READER_H
 
+#include "base/compiler.h"
 #include "trace/model/reader.h"
 
 struct reader_part {
@@ -13,6 +14,6 @@ struct reader_part {
 
 /* The first part says who the rank is, and all use its communicators. All times must be on one
  * clock. Takes the readers over, even when it returns NULL because memory has run out. */
-struct reader *combined_reader_open(const struct reader_part *parts, size_t count);
+MUST_CHECK struct reader *combined_reader_open(const struct reader_part *parts, size_t count);
 
 #endif

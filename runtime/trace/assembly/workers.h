@@ -3,6 +3,7 @@
 #ifndef RANKWEAVE_TRACE_ASSEMBLY_WORKERS_H
 #define RANKWEAVE_TRACE_ASSEMBLY_WORKERS_H
 
+#include "base/compiler.h"
 #include "base/string_table.h"
 #include "trace/model/reader.h"
 
@@ -10,7 +11,7 @@
  * whose rank is its place in the largest one. Their other processes, the parent among them, become
  * children of their family's first worker. A job with MPI keeps MPI's ranks. False without memory.
  */
-bool workers_become_ranks(struct reader *const *spools, size_t count, bool *found);
+MUST_CHECK bool workers_become_ranks(struct reader *const *spools, size_t count, bool *found);
 
 /* The entry that all processes of one family and host share, for this rank. Its value is the
  * caller's. NULL when memory runs out. */

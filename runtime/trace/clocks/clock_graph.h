@@ -3,6 +3,7 @@
 #ifndef RANKWEAVE_TRACE_CLOCKS_CLOCK_GRAPH_H
 #define RANKWEAVE_TRACE_CLOCKS_CLOCK_GRAPH_H
 
+#include "base/compiler.h"
 #include "base/map.h"
 #include "trace/clocks/clock_model.h"
 
@@ -36,7 +37,8 @@ struct clock_graph {
 };
 
 /* Adds the edge if it is new. NULL if `to` has all the sources that it may have. */
-struct clock_edge *clock_graph_edge(struct clock_graph *graph, uint64_t from, uint64_t to);
+MUST_CHECK struct clock_edge *clock_graph_edge(struct clock_graph *graph, uint64_t from,
+                                               uint64_t to);
 
 void clock_graph_solve(struct clock_graph *graph);
 

@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_TRACE_CLOCKS_CLOCK_MODEL_H
 #define RANKWEAVE_TRACE_CLOCKS_CLOCK_MODEL_H
 
+#include "base/compiler.h"
 #include "trace/model/model.h"
 
 /* The missing side of a marker that bounds the offset only from below or from above. */
@@ -32,7 +33,7 @@ struct clock_evidence {
 };
 
 /* False when memory runs out. */
-bool clock_model_fit(struct clock_model *model, const struct clock_evidence *evidence);
+MUST_CHECK bool clock_model_fit(struct clock_model *model, const struct clock_evidence *evidence);
 
 /* Reference time minus local time. Quickest when asked in order. */
 int64_t clock_model_offset(struct clock_model *model, int64_t local_ns);

@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_TRACE_CLOCKS_SYNC_POINTS_H
 #define RANKWEAVE_TRACE_CLOCKS_SYNC_POINTS_H
 
+#include "base/compiler.h"
 #include "trace/model/model.h"
 
 /* The points of one process, with their times in nanoseconds. Several may read one clock. */
@@ -18,7 +19,7 @@ struct synced_clock {
 };
 
 /* False when memory runs out. The caller frees the markers. */
-bool sync_points_relate(const struct sync_source *sources, size_t source_count,
-                        struct synced_clock *clocks, size_t clock_count);
+MUST_CHECK bool sync_points_relate(const struct sync_source *sources, size_t source_count,
+                                   struct synced_clock *clocks, size_t clock_count);
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef RANKWEAVE_TRACE_LABELS_LAYOUT_H
 #define RANKWEAVE_TRACE_LABELS_LAYOUT_H
 
+#include "base/compiler.h"
 #include "trace/labels/label.h"
 
 #include <stdbool.h>
@@ -54,10 +55,12 @@ struct layout {
 
 /* Checks the syntax and everything else that does not depend on the world size. On failure,
  * `error` holds the cause, with no prefix or newline; 256 bytes hold any message. */
-bool layout_parse(const char *spec, struct layout *layout, char *error, size_t error_size);
+MUST_CHECK bool layout_parse(const char *spec, struct layout *layout, char *error,
+                             size_t error_size);
 
 /* Fills in derived sizes. On failure, `error` shows the arithmetic and the layout is unchanged. */
-bool layout_fit(struct layout *layout, int32_t world_size, char *error, size_t error_size);
+MUST_CHECK bool layout_fit(struct layout *layout, int32_t world_size, char *error,
+                           size_t error_size);
 
 /* No axis is known before a successful fit, or for a rank outside the world. */
 struct label layout_label(const struct layout *layout, int32_t rank);

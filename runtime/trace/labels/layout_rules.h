@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_TRACE_LABELS_LAYOUT_RULES_H
 #define RANKWEAVE_TRACE_LABELS_LAYOUT_RULES_H
 
+#include "base/compiler.h"
 #include "trace/labels/layout.h"
 
 /* A message that grows in the caller's buffer and is cut where that ends. */
@@ -26,6 +27,6 @@ __attribute__((format(printf, 2, 3))) bool layout_refuse(struct layout_error *er
                                                          const char *format, ...);
 
 /* Refuses sizes that contradict each other whatever the world size. */
-bool layout_check_sizes(const struct layout *layout, struct layout_error *error);
+MUST_CHECK bool layout_check_sizes(const struct layout *layout, struct layout_error *error);
 
 #endif

@@ -2,6 +2,8 @@
 #ifndef RANKWEAVE_TRACE_OUTPUT_DEFLATE_H
 #define RANKWEAVE_TRACE_OUTPUT_DEFLATE_H
 
+#include "base/compiler.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -13,7 +15,7 @@ struct deflater;
 extern const char deflate_library[];
 
 /* NULL when memory runs out. */
-struct deflater *deflater_new(void);
+MUST_CHECK struct deflater *deflater_new(void);
 
 /* Writes raw deflate blocks that end on a byte boundary, none marked final. Returns their size,
  * or 0 on failure. */

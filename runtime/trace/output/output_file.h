@@ -4,6 +4,8 @@
 #ifndef RANKWEAVE_TRACE_OUTPUT_OUTPUT_FILE_H
 #define RANKWEAVE_TRACE_OUTPUT_OUTPUT_FILE_H
 
+#include "base/compiler.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -19,9 +21,9 @@ struct output_rules {
 struct output_file;
 
 /* Creates any folders that are missing. NULL on failure. */
-struct output_file *output_file_open(const char *path, struct output_rules rules);
-bool output_file_append(struct output_file *file, const void *bytes, size_t size);
-bool output_file_commit(struct output_file *file);
+MUST_CHECK struct output_file *output_file_open(const char *path, struct output_rules rules);
+MUST_CHECK bool output_file_append(struct output_file *file, const void *bytes, size_t size);
+MUST_CHECK bool output_file_commit(struct output_file *file);
 /* The path as it was given, or with the number that committing has added. */
 const char *output_file_path(const struct output_file *file);
 /* Drops what is not committed. It takes NULL too, and keeps errno. */

@@ -3,6 +3,7 @@
 #define RANKWEAVE_TRACE_OUTPUT_PACKER_H
 
 #include "base/array.h"
+#include "base/compiler.h"
 
 #include <stdint.h>
 
@@ -41,7 +42,7 @@ struct packer {
     bool failed;
 };
 
-bool packer_start(struct packer *packer, bool compress, const struct piece_frame *frame);
+MUST_CHECK bool packer_start(struct packer *packer, bool compress, const struct piece_frame *frame);
 
 /* Turns the text so far into a piece. */
 void packer_flush(struct packer *packer);
@@ -61,7 +62,7 @@ static inline char *packer_open_item(struct packer *packer)
 
 /* The same for an item of up to `size` bytes. NULL when memory runs out. Only imported events make
  * pieces larger than PACKER_TEXT_SIZE, which a team of ranks could not carry. */
-char *packer_open_large_item(struct packer *packer, size_t size);
+MUST_CHECK char *packer_open_large_item(struct packer *packer, size_t size);
 
 /* Gives room in the piece that is being filled, however full it is. NULL when memory runs out. */
 static inline char *packer_extend(struct packer *packer, size_t size)

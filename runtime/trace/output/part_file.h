@@ -3,11 +3,13 @@
 #ifndef RANKWEAVE_TRACE_OUTPUT_PART_FILE_H
 #define RANKWEAVE_TRACE_OUTPUT_PART_FILE_H
 
+#include "base/compiler.h"
+
 #include <limits.h>
 #include <stdbool.h>
 
 /* Gives a path in the folder that no other live process would choose. */
-bool part_file_name(const char *folder, char path[PATH_MAX]);
+MUST_CHECK bool part_file_name(const char *folder, char path[PATH_MAX]);
 
 /* Marks the file as in use until it is closed. Call it before the first write. */
 void part_file_hold(int fd);

@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_INPUT_TRACES_COLLECTIVE_FIT_H
 #define RANKWEAVE_INPUT_TRACES_COLLECTIVE_FIT_H
 
+#include "base/compiler.h"
 #include "input/traces/trace_file.h"
 
 struct collective_fit {
@@ -13,6 +14,7 @@ struct collective_fit {
 
 bool share_collectives(const struct trace_file *a, const struct trace_file *b);
 /* `known` is already aligned, and `file` is not. False when memory runs out. */
-bool fit_collectives(struct trace_file *known, struct trace_file *file, struct collective_fit *fit);
+MUST_CHECK bool fit_collectives(struct trace_file *known, struct trace_file *file,
+                                struct collective_fit *fit);
 
 #endif

@@ -2,9 +2,10 @@
 #ifndef RANKWEAVE_INPUT_TRACES_MARKERS_H
 #define RANKWEAVE_INPUT_TRACES_MARKERS_H
 
+#include "base/compiler.h"
 #include "input/traces/trace_set.h"
 
 /* False when memory runs out. */
-bool align_by_markers(struct trace_set *set);
+MUST_CHECK bool align_by_markers(struct trace_set *set);
 
 #endif

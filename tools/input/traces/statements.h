@@ -2,12 +2,13 @@
 #ifndef RANKWEAVE_INPUT_TRACES_STATEMENTS_H
 #define RANKWEAVE_INPUT_TRACES_STATEMENTS_H
 
+#include "base/compiler.h"
 #include "input/traces/trace_file.h"
 
 /* A fact of each rank that a merge has made of files. */
 #define SOURCE_FILES_FACT "source_files"
 
 /* For a loaded file. False when memory runs out. */
-bool read_statements(struct trace_file *file);
+MUST_CHECK bool read_statements(struct trace_file *file);
 
 #endif

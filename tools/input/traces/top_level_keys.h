@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_INPUT_TRACES_TOP_LEVEL_KEYS_H
 #define RANKWEAVE_INPUT_TRACES_TOP_LEVEL_KEYS_H
 
+#include "base/compiler.h"
 #include "input/traces/trace_set.h"
 
 /* Both texts are members of an object, each with a comma before it. */
@@ -12,7 +13,7 @@ struct merged_keys {
 };
 
 /* Lists of devices are joined, and otherwise the first file wins. False when memory runs out. */
-bool merge_keys(const struct trace_set *set, struct merged_keys *keys);
+MUST_CHECK bool merge_keys(const struct trace_set *set, struct merged_keys *keys);
 void merged_keys_free(struct merged_keys *keys);
 
 #endif

@@ -3,6 +3,7 @@
 #define RANKWEAVE_INPUT_TRACES_TRACE_FILE_H
 
 #include "analysis/collectives.h"
+#include "base/compiler.h"
 #include "input/traces/file_name.h"
 #include "trace/clocks/clock_model.h"
 #include "trace/formats/formats.h"
@@ -63,7 +64,7 @@ struct recognised_file recognise_file(const char *path);
 /* Whether both lead to one regular file. `path` may be NULL. */
 bool is_same_file(const char *path, const char *other);
 /* -1, with the reason, for anything else. */
-int open_regular_file(const char *path, char error[ERROR_SIZE]);
+MUST_CHECK int open_regular_file(const char *path, char error[ERROR_SIZE]);
 
 /* Several may be loaded at once. Adds the file's size to `bytes_done`, bit by bit. */
 void trace_file_load(struct trace_file *file, struct import_space *space,
@@ -75,7 +76,8 @@ bool trace_file_is_merged(const struct trace_file *file);
 /* NULL if it has none. */
 const char *trace_file_key(const struct trace_file *file, const char *key);
 /* A NUL follows the value. False when memory runs out. */
-bool trace_file_add_key(struct trace_file *file, const char *key, const char *value, size_t size);
+MUST_CHECK bool trace_file_add_key(struct trace_file *file, const char *key, const char *value,
+                                   size_t size);
 void trace_file_free(struct trace_file *file);
 
 /* Whether it stores the event model, so that its events went through no import. */

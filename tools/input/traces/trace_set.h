@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_INPUT_TRACES_TRACE_SET_H
 #define RANKWEAVE_INPUT_TRACES_TRACE_SET_H
 
+#include "base/compiler.h"
 #include "input/traces/trace_file.h"
 
 enum align_choice {
@@ -48,16 +49,17 @@ struct trace_set {
 /* All that return bool are false after a message. */
 
 /* NULL, with a message, when memory runs out. */
-struct trace_file *trace_set_add(struct trace_set *set, const char *path, bool was_named);
-bool trace_set_open(struct trace_set *set);
+MUST_CHECK struct trace_file *trace_set_add(struct trace_set *set, const char *path,
+                                            bool was_named);
+MUST_CHECK bool trace_set_open(struct trace_set *set);
 void trace_set_close(struct trace_set *set);
 
 /* The steps of opening, in their order. */
-bool choose_capture(struct trace_set *set);
-bool load_files(struct trace_set *set);
-bool number_ranks(struct trace_set *set);
-bool place_in_time(struct trace_set *set);
-bool join_ranks(struct trace_set *set);
+MUST_CHECK bool choose_capture(struct trace_set *set);
+MUST_CHECK bool load_files(struct trace_set *set);
+MUST_CHECK bool number_ranks(struct trace_set *set);
+MUST_CHECK bool place_in_time(struct trace_set *set);
+MUST_CHECK bool join_ranks(struct trace_set *set);
 
 /* Frees the files for which `is_unwanted` holds. */
 void trace_set_drop(struct trace_set *set,
