@@ -182,8 +182,10 @@ static void test_repairs(void)
 
 static void test_other_faults_are_not_guessed_at(void)
 {
-    static const char *const faults[] = {
-        "'name':'a'b'", "'cat':'a'b','pid':0", "'a':word", "'a':[1,]", "'a':1,", "'name':'cut"};
+    static const char *const faults[] = {"'name':'a'b'", "'cat':'a'b','pid':0",
+                                         "'a':word",     "'name':'a','dur':05,'cat':'c','pid':0",
+                                         "'a':[1,]",     "'a':1,",
+                                         "'name':'cut"};
     char text[256];
 
     for (size_t i = 0; i < COUNT_OF(faults); i++) {

@@ -133,17 +133,20 @@ static bool starts_with(const char *at, const char *text)
     return !strncmp(at, text, strlen(text));
 }
 
-/* Kineto writes "pid" right after the name. The search stops at the next event, since a name that
- * was cut short must not swallow that. */
+/* Kineto writes "pid" right after the name. The search stops at the next event, which a name that
+ * was cut short must not swallow. It also stops if another key follows the first quote: then the
+ * name is sound, and the fault lies elsewhere. */
 static const char *find_end_of_name(struct scanner *scanner, const char *at)
 {
-    for (; (at = memchr(at, '"', (size_t)(scanner->end - at))); at++) {
-        const char *next = skip_space(at + 1);
+    for (bool is_first = true; (at = memchr(at, '"', (size_t)(scanner->end - at))); at++) {
+        const char *next = skip_space(at + 1), *key = *next == ',' ? skip_space(next + 1) : "";
 
-        if (*next == ',' && starts_with(skip_space(next + 1), "\"pid\":"))
+        if (starts_with(key, "\"pid\":"))
             return at;
-        if (starts_with(at, "\"ph\":") || starts_with(at, "\"name\":"))
+        if (starts_with(at, "\"ph\":") || starts_with(at, "\"name\":") ||
+            (is_first && looks_like_key(key)))
             break;
+        is_first &= at[-1] == '\\';
     }
     return scanner_fail(scanner, at ?: scanner->end, "a string is not closed");
 }
