@@ -99,6 +99,12 @@ def test_a_fault_costs_at_most_its_event(written, shown, report):
     assert text.index(b'{"ph": "i"') <= offset <= text.index(b'"HERE"') + len(written)
 
 
+def test_a_nul_in_the_name_of_a_group_does_not_cost_the_rank():
+    trace = kineto_trace(1, 2)
+    trace["distributedInfo"]["pg_config"] = [{"pg_name": "0\0", "ranks": [0, 1]}]
+    assert [rank["rank"] for rank in Merged(write("in.json", trace)).description["ranks"]] == [1]
+
+
 WHOLE = json.dumps(kineto_trace(1, 2, steps=2000)).encode()
 
 

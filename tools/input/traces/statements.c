@@ -78,7 +78,7 @@ static void label_by_groups(struct trace_file *file, const json_t *groups)
 static void read_rank(struct trace_file *file)
 {
     const char *text = trace_file_key(file, "distributedInfo");
-    json_t *info = text ? json_loads(text, JSON_DECODE_INT_AS_REAL, NULL) : NULL;
+    json_t *info = text ? json_loads(text, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL) : NULL;
 
     file->label = file->name.label;
     file->world_size = small_number(json_object_get(info, "world_size"));
