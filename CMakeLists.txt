@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.16)
-project(rankweave VERSION 0.1.0 LANGUAGES C
+project(rankweave VERSION 0.2.0 LANGUAGES C
     DESCRIPTION "Turns an MPI job into one merged, labelled, clock-aligned trace")
 
 include(GNUInstallDirs)

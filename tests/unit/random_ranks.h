@@ -6,6 +6,7 @@
 #include "support/check.h"
 #include "support/seeded.h"
 #include "trace/import/import.h"
+#include "trace/model/names.h"
 
 #include <math.h>
 
@@ -148,6 +149,36 @@ static void set_random_envelope(struct random_run *run, struct event *event)
     event->bytes = (random_below(4) << 33) - 1;
 }
 
+static uint32_t random_request(void)
+{
+    return random_below(9) ? (uint32_t)random_below(4) : UINT32_MAX;
+}
+
+/* They have the time of the call's begin, which is the one that JSON gives them. */
+static void add_listed_events(struct random_run *run, struct random_rank *rank,
+                              const struct event *begin)
+{
+    /* So many need events of their own. */
+    int64_t count = random_below(2000) ? random_below(4) : 5000;
+
+    while (count--) {
+        struct event event = request_event(begin, (enum event_kind)(EVENT_START + random_below(3)),
+                                           random_request() ?: 77777);
+        struct event envelope = event;
+
+        set_random_envelope(run, &envelope);
+        envelope.ordinal = (uint64_t)(1 + random_below(9)) * PERSISTENT_ROUND + 5;
+        if (event.kind == EVENT_PARTNER) {
+            event.request = 0;
+            event.peer = envelope.peer;
+        } else if (event.kind == EVENT_START && envelope.comm && !random_below(3)) {
+            start_describe_collective(&event, &envelope,
+                                      meaning_of_mpi_function("MPI_Gatherv_init"));
+        }
+        record(rank, event);
+    }
+}
+
 static void add_send(struct random_run *run, struct random_rank *rank, struct event send)
 {
     send.flow = ++run->last_id;
@@ -165,6 +196,7 @@ static void add_marked_message(struct random_run *run, struct random_rank *rank,
     struct event event = next_event(run, thread, random_below(3) ? EVENT_RECEIVE : EVENT_SEND);
 
     set_random_envelope(run, &event);
+    event.request = random_request();
     if (event.kind == EVENT_SEND) {
         event.flags = EVENT_STANDS_ALONE;
         add_send(run, rank, event);
@@ -192,12 +224,15 @@ static void add_call(struct random_run *run, struct random_rank *rank, uint32_t 
     record(rank, begin);
     if (begin.flags)
         set_random_envelope(run, &end);
+    if (begin.site == SITE_WAIT)
+        add_listed_events(run, rank, &begin);
     if (begin.site == SITE_SEND) {
         struct event send = next_event(run, thread, EVENT_SEND);
 
         send.comm = end.comm;
         send.peer = end.peer;
         send.tag = end.tag;
+        send.request = random_request();
         add_send(run, rank, send);
     }
     for (int64_t left = begin.site == SITE_WAIT ? random_below(5) : 0; left--;)
@@ -299,15 +334,28 @@ static void define_sites(struct process *process)
     static const char *const calls[] = {"MPI_Init", "MPI_Send", "MPI_Waitall", "MPI_Bcast",
                                         "MPI_Test"};
 
-    for (uint32_t site = SITE_INIT; site < FIRST_OWN_SITE; site++)
+    for (uint32_t site = SITE_INIT; site < FIRST_OWN_SITE; site++) {
         CHECK(
             process_set_site(process, site, (const char *[4]){calls[site - SITE_INIT], "mpi"}, 0));
+        process->sites.items[site].meaning = meaning_of_mpi_function(calls[site - SITE_INIT]);
+    }
+    /* Meanings that the names do not give. */
+    if (!random_below(3))
+        process->sites.items[SITE_BCAST].meaning =
+            (struct meaning){(uint8_t)(KIND_BARRIER + random_below(KIND_COUNT - KIND_BARRIER)),
+                             LIBRARY_MPI, (uint16_t)random_below(1 << CALL_TRAIT_COUNT)};
     for (uint32_t site = FIRST_OWN_SITE; site < SITE_COUNT; site++) {
         const char *texts[4];
 
         for (int i = 0; i < 4; i++)
             texts[i] = !i || random_below(3) ? random_text() : "";
+        if (!random_below(4)) {
+            texts[0] = PICK(calls);
+            texts[1] = "mpi";
+        }
         CHECK(process_set_site(process, site, texts, *texts[3] ? (uint32_t)random_below(99) : 0));
+        process->sites.items[site].meaning.kind =
+            random_below(3) ? KIND_SPAN : (uint8_t)random_below(KIND_OTHER_CALL);
     }
 }
 
@@ -325,6 +373,7 @@ static void define_threads(struct process *process)
         thread->kind = (enum track_kind)random_below(TRACK_KIND_COUNT);
         thread->subprocess = (uint32_t)random_below((int64_t)process->subprocesses.count + 1);
         thread->system_id = thread->kind == TRACK_THREAD ? 897 + (int32_t)i : 0;
+        thread->role = (enum track_role)random_below(TRACK_ROLE_COUNT);
         thread->sort_index = (int32_t)random_below(3) - 1;
         snprintf(thread->name, sizeof thread->name, "%s",
                  thread->kind != TRACK_THREAD || random_below(2) ? random_text() : "");
@@ -344,8 +393,8 @@ static void define_comms(struct process *process)
         process->groups.items[i].size = runs[i].count;
     }
     process->comms.items[1] = (struct comm){COMM_ID_WORLD, 1, 0, rank, NULL, COMM_OF_MPI};
-    process->comms.items[2] = (struct comm){0xabc0 + (uint64_t)rank % 2, 2,          0, rank / 2,
-                                            strdup(random_text()),       COMM_OF_MPI};
+    process->comms.items[2] = (struct comm){
+        0xabc0 + (uint64_t)rank % 2, 2, 0, rank / 2, strdup(random_text()), COMM_OF_WINDOW};
     process->comms.items[3] = (struct comm){COMM_ID_SELF, 0, 0, 0, NULL, COMM_OF_MPI};
 }
 

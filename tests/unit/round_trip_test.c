@@ -189,8 +189,8 @@ static void print_comm(FILE *out, const struct process *process, uint32_t number
 
     if (!comm)
         return;
-    fprintf(out, " comm %" PRIx64 " as %d with %d ", comm->id, comm->own_rank,
-            process_world_rank(process, number, 1));
+    fprintf(out, " comm %" PRIx64 " of kind %d as %d with %d ", comm->id, comm->kind,
+            comm->own_rank, process_world_rank(process, number, 1));
     print_text(out, comm->name);
 }
 
@@ -203,7 +203,7 @@ static void print_place(FILE *out, const struct process *process, const struct e
             thread->kind);
     if (thread->kind == TRACK_ASYNC)
         return;
-    fprintf(out, " %d %d ", thread->system_id, thread->sort_index);
+    fprintf(out, " %d %d role %d ", thread->system_id, thread->sort_index, thread->role);
     print_text(out, thread->name);
 }
 
@@ -219,9 +219,12 @@ static void print_event(FILE *out, const struct process *process, const struct e
         fprintf(out, " from %" PRId64 " flags %x id %" PRIx64, begin->time_ns, begin->flags,
                 begin->flow);
     print_comm(out, process, event->comm);
-    if (event->kind >= EVENT_SEND)
+    if (!event_has_site(event)) {
+        fprintf(out, " request %u", event->request);
         return;
+    }
     const struct site *site = &process->sites.items[(begin ? begin : event)->site];
+    fprintf(out, " meaning %x ", meaning_packed(site->meaning));
     print_text(out, site->name);
     print_text(out, site->category);
     if (begin || event->kind == EVENT_INSTANT) {

@@ -107,9 +107,9 @@ static enum definition_result add_thread(struct definitions *definitions, const 
     if (!definitions->is_of_trace)
         return DEFINITION_TAKEN;
     size_t role_at = sizeof block + strlen(payload + sizeof block) + 1;
-    if (role_at >= size && thread->kind == TRACK_NAMED)
-        thread->role = track_role_by_name(thread->name);
-    else if (role_at < size && (uint8_t)payload[role_at] < TRACK_ROLE_COUNT)
+    if (role_at >= size)
+        thread->role = track_role_by_name(thread);
+    else if ((uint8_t)payload[role_at] < TRACK_ROLE_COUNT)
         thread->role = (uint8_t)payload[role_at];
     return DEFINITION_TAKEN;
 }

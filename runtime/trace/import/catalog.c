@@ -2,6 +2,7 @@
 
 #include "base/compiler.h"
 #include "base/hash.h"
+#include "trace/model/meaning_words.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -109,21 +110,24 @@ uint32_t catalog_find_site(const struct catalog *catalog, const char *name, cons
     return known ? (uint32_t)*known : NO_NUMBER;
 }
 
-uint32_t catalog_site(struct catalog *catalog, const char *name, const char *category)
+uint32_t catalog_site(struct catalog *catalog, const char *name, const char *category,
+                      const struct meaning *stated)
 {
-    uint32_t known = catalog_find_site(catalog, name, category);
+    uint64_t key = hash_words(hash_words(stated ? 1 + meaning_packed(*stated) : 0, name), category);
+    const uint64_t *known = map_find(&catalog->site_numbers, key);
     uint32_t site = (uint32_t)MAX(catalog->names.sites.count, 1);
 
-    if (LIKELY(known != NO_NUMBER))
-        return known;
+    if (LIKELY(known))
+        return (uint32_t)*known;
     if (site == SITE_LIMIT) {
         errno = E2BIG;
         return NO_NUMBER;
     }
     if (!process_set_site(&catalog->names, site, (const char *[4]){name, category}, 0))
         return NO_NUMBER;
-    catalog->names.sites.items[site].meaning.kind = KIND_UNSTATED;
-    return remember(&catalog->site_numbers, hash_words(hash_words(0, name), category), site);
+    catalog->names.sites.items[site].meaning =
+        stated ? *stated : (struct meaning){.kind = KIND_UNSTATED};
+    return remember(&catalog->site_numbers, key, site);
 }
 
 /* Some producers write every value as a string, and some write numbers as floats. */
@@ -204,6 +208,9 @@ static enum metadata_result describe_track(struct catalog *catalog,
         track->thread.system_id = 0;
     }
     find_integer(event->details, "system_tid", &track->thread.system_id);
+    const char *role = details_text(event->details, "role");
+    track->has_stated_role = role;
+    track->thread.role = track_role_of_word(role);
     return METADATA_TAKEN;
 }
 

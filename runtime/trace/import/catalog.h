@@ -25,8 +25,8 @@ struct given_track {
     uint32_t pid;
     int64_t tid; /* INT64_MAX if it is a text */
     struct thread thread;
-    bool is_declared; /* by a name */
-    bool has_stated_role;
+    bool is_declared;     /* by a name */
+    bool has_stated_role; /* so that nothing is to be guessed */
     bool has_own_events, has_process_events;
 
     uint32_t number; /* of its thread, set at the end */
@@ -45,8 +45,10 @@ uint64_t hash_words(uint64_t hash, const char *text);
 /* These add what is new, and return NO_NUMBER after a failure. A NULL `tid` is the async track. */
 uint32_t catalog_track(struct catalog *catalog, const struct import_id *pid,
                        const struct import_id *tid);
-uint32_t catalog_site(struct catalog *catalog, const char *name, const char *category);
-/* NO_NUMBER if no event has it. */
+/* `stated` is the meaning that the event states, or NULL, which gives the site KIND_UNSTATED. */
+uint32_t catalog_site(struct catalog *catalog, const char *name, const char *category,
+                      const struct meaning *stated);
+/* NO_NUMBER if no event has it. A site is one with no stated meaning. */
 uint32_t catalog_find_pid(const struct catalog *catalog, const struct import_id *pid);
 uint32_t catalog_find_site(const struct catalog *catalog, const char *name, const char *category);
 

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "trace/import/described_comms.h"
+#include "trace/import/described_lists.h"
 #include "trace/import/described_messages.h"
 #include "trace/import/described_ranks.h"
 #include "trace/import/translation.h"
@@ -15,8 +16,8 @@ struct described {
     struct described_messages messages;
     struct map sites;         /* in a process, by rank, given site and location */
     struct meaning *meanings; /* by given site: the one that is stated, or that its names give */
-    struct event *calls;      /* by track: the end of the last MPI call that began */
-    uint32_t sent_site, received_site, arrow_site, bound_site;
+    struct event *calls;      /* by track: the end of the last call that began */
+    uint32_t sent_site, received_site, lists_site, arrow_site, bound_site;
 };
 
 /* Writers put our own arguments first, in a fixed order. Only what stands just so is taken, which
@@ -163,11 +164,10 @@ static bool is_on_named_track(const struct described *self, const struct record 
     return catalog_of(self)->tracks.items[record->track].thread.kind == TRACK_NAMED;
 }
 
-/* NCCL's messages are on the tracks of its communicators. */
+/* NCCL's messages are on the tracks of its communicators, and a child's on its own threads. */
 static bool may_have_messages(const struct described *self, const struct record *record)
 {
-    return may_call(self, record) ||
-           (is_on_named_track(self, record) && self->calls[record->track].comm);
+    return may_call(self, record) || self->calls[record->track].kind == EVENT_END;
 }
 
 /* In version 1, an event of the program's may have our names without saying that it is not ours.
@@ -196,7 +196,7 @@ static struct meaning meaning_of(const struct described *self, const struct reco
     const struct site *site = &catalog_of(self)->names.sites.items[record->site];
     struct meaning meaning = self->meanings[record->site];
 
-    return self->translation.import->description_version > 1 ||
+    return self->translation.import->event_format > 1 ||
                    is_in_its_place(self, record, arguments, meaning)
                ? meaning
                : meaning_by_convention(site->name, site->category);
@@ -212,6 +212,9 @@ static bool take_call(struct described *self, struct process *process, const str
         if (!take_envelope(self, process, arguments, event))
             return false;
     }
+    /* The description does not list every communicator, and in version 1 gives no kinds. */
+    if (event->comm && meaning.library == LIBRARY_NCCL)
+        process->comms.items[event->comm].kind = COMM_OF_NCCL;
     take_remarks(arguments, event, true);
     self->calls[record->track] = *event;
     return true;
@@ -223,7 +226,7 @@ static uint32_t site_in(struct described *self, struct process *process, uint32_
 {
     const struct site *site = &catalog_of(self)->names.sites.items[given];
     uint64_t key = hash_add(hash_add(0, (uint64_t)process->rank << 32 | given),
-                            (uint64_t)location->meaning.kind << 32 | location->line);
+                            (uint64_t)meaning_packed(location->meaning) << 32 | location->line);
     uint64_t *number =
         map_insert(&self->sites, hash_words(hash_words(key, location->function), location->file));
 
@@ -241,20 +244,44 @@ static uint32_t site_in(struct described *self, struct process *process, uint32_
     return (uint32_t)*number;
 }
 
+/* Goes through what is left of the details. Our fields are noted, and the rest is put in the
+ * import's draft. */
+static bool take_fields(struct import *import, const struct arguments *arguments,
+                        struct stated_fields *fields)
+{
+    struct detail detail;
+
+    import->draft.count = 0;
+    for (size_t start = arguments->taken, end = start;
+         details_next(arguments->details, &end, &detail); start = end)
+        if (!(fields && stated_fields_take(fields, &detail)) &&
+            !details_add_packed(&import->draft, arguments->details->bytes + start, end - start))
+            return false;
+    return true;
+}
+
+/* `fields` is NULL unless the event is a call. */
 static bool keep_the_rest(struct import *import, const struct arguments *arguments,
-                          struct event *event)
+                          struct stated_fields *fields, struct event *event)
 {
     uint64_t ticket;
 
-    if (!arguments->taken)
+    if (!arguments->taken && !fields)
         return true;
-    import->draft.count = 0;
-    if (!details_add_packed(&import->draft, arguments->details->bytes + arguments->taken,
-                            arguments->details->size - arguments->taken) ||
+    if (!take_fields(import, arguments, fields) ||
         !details_store_put(&import->store, details_in(&import->draft), &ticket))
         return false;
     event_set_ticket(event, ticket);
     return true;
+}
+
+static bool add_lists(struct described *self, struct process *process, const struct record *record,
+                      const struct event *end, const struct stated_fields *fields)
+{
+    return add_listed_events(&(struct listing_call){self->translation.nesting, &self->comms,
+                                                    process, record, end,
+                                                    self->meanings[record->site]},
+                             fields);
 }
 
 static bool add_event(struct described *self, struct process *process, const struct record *record,
@@ -262,10 +289,12 @@ static bool add_event(struct described *self, struct process *process, const str
 {
     struct event event = translation_event(&self->translation, record);
     struct site location = take_location(arguments);
+    struct stated_fields fields = {0};
     uint32_t bound_site = 0;
 
     location.meaning = meaning_of(self, record, arguments);
-    if (!location.meaning.library || record->kind != RECORD_SLICE)
+    bool is_call = location.meaning.library && record->kind == RECORD_SLICE;
+    if (!is_call)
         take_remarks(arguments, &event, false);
     else if (!take_call(self, process, record, location.meaning, arguments, &event))
         return false;
@@ -273,24 +302,33 @@ static bool add_event(struct described *self, struct process *process, const str
     if (record->kind == RECORD_SLICE && record->tag)
         bound_site =
             site_in(self, process, self->bound_site, &(struct site){.meaning.kind = KIND_FLOW});
-    return event.site != NO_NUMBER && bound_site != NO_NUMBER &&
-           keep_the_rest(self->translation.import, arguments, &event) &&
-           translation_add(&self->translation, record, &event, bound_site);
+    if (event.site == NO_NUMBER || bound_site == NO_NUMBER ||
+        !keep_the_rest(self->translation.import, arguments, is_call ? &fields : NULL, &event) ||
+        !translation_add(&self->translation, record, &event, bound_site))
+        return false;
+    if (!is_call || event.kind != EVENT_END)
+        return true;
+    self->calls[record->track].request = fields.request;
+    return add_lists(self, process, record, &event, &fields);
 }
 
+/* A slice that only looks like a marker has more in it. */
 static bool add_marker(struct described *self, struct process *process, const struct record *record,
                        struct arguments *arguments)
 {
+    struct import *import = self->translation.import;
     bool is_send = record->site == self->sent_site;
     struct event event = event_at(record->time_ns, 0, is_send ? EVENT_SEND : EVENT_RECEIVE);
     struct arguments ahead = *arguments;
+    struct stated_fields fields = {0};
 
     event.flags = is_send ? EVENT_STANDS_ALONE : 0;
-    if (!take_envelope(self, process, &ahead, &event))
+    if (!take_envelope(self, process, &ahead, &event) || !take_fields(import, &ahead, &fields))
         return false;
-    return ahead.details && ahead.taken < ahead.details->size
-               ? add_event(self, process, record, arguments)
-               : messages_add_marker(&self->messages, record, &event);
+    if (details_in(&import->draft))
+        return add_event(self, process, record, arguments);
+    event.request = fields.request;
+    return messages_add_marker(&self->messages, record, &event);
 }
 
 static bool take_record(void *context, const struct record *record)
@@ -306,9 +344,17 @@ static bool take_record(void *context, const struct record *record)
     if (record->kind == RECORD_FLOW && record->site == self->arrow_site && !record->ticket &&
         (record->tag == FLOW_START || record->tag == FLOW_END) && may_have_messages(self, record))
         return messages_add_arrow(&self->messages, record, &self->calls[record->track]);
-    if (record->ticket && (record->kind == RECORD_SLICE || record->kind == RECORD_INSTANT) &&
+    bool has_lists = record->site == self->lists_site && record_is_metadata(record);
+    if (record->ticket &&
+        (record->kind == RECORD_SLICE || record->kind == RECORD_INSTANT || has_lists) &&
         !(arguments.details = details_cache_get(&self->translation.cache, record->ticket)))
         return false;
+    if (has_lists) {
+        struct stated_fields fields = {0};
+
+        return take_fields(self->translation.import, &arguments, &fields) &&
+               add_lists(self, process, record, NULL, &fields);
+    }
     step(&arguments);
     if ((record->site == self->sent_site || record->site == self->received_site) &&
         record->kind == RECORD_SLICE && record->end_ns == record->time_ns &&
@@ -340,6 +386,7 @@ bool translate_described(struct import *import, const json_t *run)
         .calls = calloc(catalog->tracks.count + 1, sizeof *self.calls),
         .sent_site = catalog_find_site(catalog, "sent", "message"),
         .received_site = catalog_find_site(catalog, "received", "message"),
+        .lists_site = catalog_find_site(catalog, LISTS_EVENT_NAME, ""),
         .arrow_site = catalog_find_site(catalog, "message", "mpi"),
         .bound_site = catalog_find_site(catalog, BOUND_FLOW_TEXTS),
     };

@@ -1,6 +1,7 @@
 #include "trace/import/described_comms.h"
 
 #include "base/hash.h"
+#include "trace/model/meaning_words.h"
 
 #include <string.h>
 
@@ -93,6 +94,7 @@ static uint32_t add_comm(struct described_comms *comms, struct process *process,
     struct comm *comm = &process->comms.items[number];
     *slot = number;
     comm->id = id;
+    comm->kind = comm_kind_of_word(json_string_value(json_object_get(item, "kind")));
     return (!name || (comm->name = strdup(name))) && set_members(process, comm, item)
                ? (uint32_t)number
                : 0;

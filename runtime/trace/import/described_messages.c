@@ -88,6 +88,7 @@ bool messages_add_arrow(struct described_messages *messages, const struct record
         bare.comm = call->comm;
         bare.peer = call->peer;
         bare.tag = call->tag;
+        bare.request = call->request;
     }
     return nesting_add_point(messages->nesting, record, &bare);
 }

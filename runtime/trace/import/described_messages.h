@@ -21,7 +21,8 @@ struct described_messages {
 bool messages_flush(struct described_messages *messages);
 bool messages_add_marker(struct described_messages *messages, const struct record *record,
                          const struct event *event);
-/* `call` is the end of the last MPI call that began on its track. */
+/* `call` is the end of the last MPI call that began on its track, with the `request` of its send.
+ */
 bool messages_add_arrow(struct described_messages *messages, const struct record *record,
                         const struct event *call);
 void messages_free(struct described_messages *messages);

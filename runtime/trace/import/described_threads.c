@@ -59,8 +59,11 @@ static bool place_by_tids(struct import *import)
         size_t added = (size_t)MAX(number + 1 - (int64_t)process->threads.count, 0);
 
         track->thread.subprocess = import->catalog.pids.items[track->pid].subprocess;
-        if (!track->has_stated_role && track->thread.kind == TRACK_NAMED)
-            track->thread.role = track_role_by_name(track->thread.name);
+        track->has_stated_role |= import->event_format > 1;
+        if (!track->has_stated_role)
+            track->thread.role = track_role_by_name(&track->thread);
+        /* A rank's own thread is no GPU's stream, whatever the categories of its spans. */
+        track->has_stated_role |= !track->thread.subprocess && track->thread.kind == TRACK_THREAD;
         /* That is what a thread without a name is shown as. */
         if (strcmp(track->thread.name, "thread") == 0)
             *track->thread.name = '\0';

@@ -79,7 +79,7 @@ static bool load_description(struct import *import, json_t **run)
     ARRAY_FREE(import->description);
     import->totals.is_described = description_is_usable(*run);
     if (import->totals.is_described)
-        import->description_version = json_integer_value(json_object_get(*run, "format"));
+        import->event_format = MAX(json_integer_value(json_object_get(*run, "event_format")), 1);
     else
         import_note_damage(import, 0);
     return true;
@@ -122,6 +122,7 @@ void import_free(struct import *import)
     ARRAY_FREE(import->outputs);
     ARRAY_FREE(import->description);
     ARRAY_FREE(import->draft);
+    ARRAY_FREE(import->without_meaning);
     sorter_free(&import->unsettled);
     sorter_free(&import->settled);
     details_store_free(&import->store);

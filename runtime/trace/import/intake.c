@@ -1,7 +1,9 @@
 /* Turns given events into records. */
 #include "base/hash.h"
 #include "trace/import/state.h"
+#include "trace/json_text/call_fields.h"
 #include "trace/json_text/json_numbers.h"
+#include "trace/model/meaning_words.h"
 
 #include <errno.h>
 #include <math.h>
@@ -170,29 +172,64 @@ static bool file_record(struct import *import, const struct record *record)
                       record);
 }
 
+/* What the fields that our writers add to an event say. */
+struct own_fields {
+    struct meaning meaning;
+    size_t meaning_start, meaning_size; /* in the details; the size is 0 if it states none */
+    size_t most_listed_events;
+};
+
+static bool may_have_field(const struct details *details, enum detail_type type)
+{
+    return details && memchr(details->bytes, (int)(DETAIL_FIELD_BIT | type), details->size);
+}
+
+static struct own_fields find_own_fields(const struct details *details)
+{
+    struct own_fields fields = {0};
+    struct detail detail;
+
+    if (!may_have_field(details, DETAIL_STRING) && !may_have_field(details, DETAIL_JSON))
+        return fields;
+    for (size_t start = 0, end = 0; details_next(details, &end, &detail); start = end) {
+        if (detail.is_field && detail.type == DETAIL_JSON &&
+            call_list_of_key(detail.key) != LIST_COUNT)
+            fields.most_listed_events += detail.length / 2;
+        if (detail.is_field && detail.type == DETAIL_STRING &&
+            strcmp(detail.key, MEANING_KEY) == 0 && meaning_parse(detail.text, &fields.meaning)) {
+            fields.meaning_start = start;
+            fields.meaning_size = end - start;
+        }
+    }
+    return fields;
+}
+
 /* `extra` is a further detail, or NULL. */
-static bool add_record(struct import *import, const struct import_event *event,
-                       const struct detail *extra)
+static bool add_with_fields(struct import *import, const struct import_event *event,
+                            const struct own_fields *fields, const struct detail *extra)
 {
     bool is_async = event->phase == 'b' || event->phase == 'n' || event->phase == 'e';
     struct record record = {
         .time_ns = MAX(MIN(event->time_ns, RECORD_TIME_LIMIT), -RECORD_TIME_LIMIT),
         .id = event->has_id ? number_of(&event->id) : 0,
         .track = catalog_track(&import->catalog, &event->pid, is_async ? NULL : &event->tid),
-        .site = catalog_site(&import->catalog, event->name, event->category),
+        .site = catalog_site(&import->catalog, event->name, event->category,
+                             fields->meaning_size ? &fields->meaning : NULL),
         .order = import->totals.events & 0xffffffffffff,
         .id_is_local = event->id_is_local,
     };
 
     if (record.track == NO_NUMBER || record.site == NO_NUMBER)
         return false;
+    import->catalog.pids.items[import->catalog.tracks.items[record.track].pid].most_events +=
+        fields->most_listed_events;
     import->totals.repaired += record.time_ns != event->time_ns;
     if (is_async && !record.id)
         record.id = hash_words(0, event->has_id ? "0" : "none") >> 11;
     set_kind(import, &record, event);
     bool has_bound_flow =
         (record.kind == RECORD_SLICE || record.kind == RECORD_BEGIN) && record.tag;
-    if (has_bound_flow && catalog_site(&import->catalog, BOUND_FLOW_TEXTS) == NO_NUMBER)
+    if (has_bound_flow && catalog_site(&import->catalog, BOUND_FLOW_TEXTS, NULL) == NO_NUMBER)
         return false;
     bool uses_id = is_async || has_bound_flow || record.kind == RECORD_FLOW;
     bool stored = extra ? store_with(import, event->details, extra, &record.ticket)
@@ -200,6 +237,26 @@ static bool add_record(struct import *import, const struct import_event *event,
                       ? store_with_id(import, event, &record.ticket)
                       : details_store_put(&import->store, event->details, &record.ticket);
     return stored && file_record(import, &record);
+}
+
+static bool add_record(struct import *import, const struct import_event *event,
+                       const struct detail *extra)
+{
+    const struct details *details = event->details;
+    struct own_fields fields = find_own_fields(details);
+    size_t start = fields.meaning_start, size = fields.meaning_size;
+
+    if (LIKELY(!size))
+        return add_with_fields(import, event, &fields, extra);
+    struct import_event rest = *event;
+    details_buffer *buffer = &import->without_meaning;
+
+    buffer->count = 0;
+    if (!details_add_packed(buffer, details->bytes, start) ||
+        !details_add_packed(buffer, details->bytes + start + size, details->size - start - size))
+        return false;
+    rest.details = details_in(buffer);
+    return add_with_fields(import, &rest, &fields, extra);
 }
 
 static bool read_issue_time(const struct detail *microseconds, int64_t *time_ns)

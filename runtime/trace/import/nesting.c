@@ -284,7 +284,7 @@ bool nesting_add_slice(struct nesting *nesting, const struct record *record,
     }
     struct process *process = &row->output->process;
     struct thread *thread = &process->threads.items[strand->thread];
-    if (thread->role == TRACK_ROLE_PROGRAM && !row->track->has_stated_role &&
+    if (thread->role == TRACK_ROLE_PROGRAM && !row->track->has_stated_role && !is_async(row) &&
         kind_is_gpu_work(process_meaning(process, end->site).kind))
         thread->role = TRACK_ROLE_GPU_STREAM;
     begin.site = end->site;

@@ -21,7 +21,7 @@ struct import {
     int error; /* the errno of the first failure */
     struct catalog catalog;
     struct details_store store;
-    details_buffer draft;
+    details_buffer draft, without_meaning;
     struct sorter unsettled, settled;
 
     struct import_totals totals;
@@ -32,7 +32,7 @@ struct import {
 
     ARRAY(char) description;
     size_t description_count;
-    int64_t description_version; /* 0 if it has none that we can use */
+    int64_t event_format; /* as the description has it; 0 if there is none that we can use */
     uint64_t damaged_blocks, first_damage_offset;
     ARRAY(struct import_output) outputs;
 };

@@ -188,7 +188,7 @@ struct reader *tape_reader_open(const struct import *import, struct import_outpu
         return NULL;
     *self = (struct tape_reader){
         .reader = {.process = output->process,
-                   .read = import->description_version == 1 ? read_version_1 : read_events,
+                   .read = import->event_format == 1 ? read_version_1 : read_events,
                    .rewind = start_over,
                    .close = close_reader},
         .space = space_share(import->space),

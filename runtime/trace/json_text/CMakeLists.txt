@@ -1,3 +1,3 @@
 rankweave_folder(json_text
-    SOURCES json_details.c json_losses.c json_numbers.c json_text.c json_values.c
+    SOURCES call_fields.c json_details.c json_losses.c json_numbers.c json_text.c json_values.c
     USES rankweave_model rankweave_jansson m)

@@ -179,8 +179,7 @@ void start_describe_collective(struct event *start, const struct event *end, str
     start->ordinal = end->ordinal;
     start->peer = end->peer;
     start->bytes = end->bytes;
-    start->tag =
-        (int32_t)(meaning.kind | (uint32_t)meaning.library << 8 | (uint32_t)meaning.traits << 16);
+    start->tag = (int32_t)meaning_packed(meaning);
 }
 
 void comm_id_text(uint64_t id, char text[COMM_ID_TEXT_SIZE])

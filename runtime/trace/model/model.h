@@ -67,6 +67,9 @@ enum flow_part {
 enum {
     UNKNOWN = -1,
     RANK_LIMIT = 1 << 22,
+    /* Of the events in JSON and in Perfetto's format. Those of version 1 have no meanings, roles or
+     * requests. */
+    EVENT_FORMAT_VERSION = 2,
     /* In a trace, no two events of a thread share a time, since viewers disagree on how ties nest.
      * The gap is 2 ns because older Perfetto may read a duration 1 ns short. */
     STEP_NS = 2
@@ -212,6 +215,11 @@ static inline bool kind_is_collective(enum site_kind kind)
 static inline bool kind_is_gpu_work(enum site_kind kind)
 {
     return kind >= KIND_KERNEL && kind <= KIND_GPU_COPY;
+}
+
+static inline uint32_t meaning_packed(struct meaning meaning)
+{
+    return meaning.kind | (uint32_t)meaning.library << 8 | (uint32_t)meaning.traits << 16;
 }
 
 /* Replaces what this release does not know. */

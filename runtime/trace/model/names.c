@@ -4,10 +4,12 @@
 #include "trace/model/nccl_functions.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
 #include <string.h>
 
 enum {
-    FUNCTION_NAME_SIZE = 64
+    FUNCTION_NAME_SIZE = 64,
+    CASE_BIT = 'a' ^ 'A'
 };
 
 static const char *const communication_patterns[] = {
@@ -33,7 +35,9 @@ bool kernel_name_matches(const char *pattern, const char *name)
     for (pattern += is_anchored;; pattern++, is_anchored = false) {
         size_t length = strcspn(pattern, "*");
 
-        for (; strncasecmp(name, pattern, length) != 0; name++)
+        for (;
+             length && ((*name ^ *pattern) & ~CASE_BIT || strncasecmp(name, pattern, length) != 0);
+             name++)
             if (is_anchored || !*name)
                 return false;
         name += length;
@@ -172,7 +176,7 @@ static bool make_blocking(char *name)
     if (mark)
         memmove(mark, mark + 1, strlen(mark));
     if (mark == name)
-        *name -= 'a' - 'A';
+        *name ^= CASE_BIT;
     return mark;
 }
 
@@ -193,7 +197,32 @@ struct meaning meaning_of_mpi_function(const char *name)
     return meaning;
 }
 
-enum track_role track_role_by_name(const char *name)
+bool names_give_meaning(const struct site *site)
+{
+    struct meaning stated = site_meaning(site);
+    struct meaning by_names = meaning_in_own_trace(site_name(site), site_category(site));
+
+    return memcmp(&stated, &by_names, sizeof stated) == 0;
+}
+
+void find_nccl_comms_by_name(struct process *process)
+{
+    for (size_t i = 0; i < process->threads.count; i++) {
+        const struct thread *track = &process->threads.items[i];
+
+        for (size_t at = 0; track->role == TRACK_ROLE_NCCL && at < process->comms.count; at++) {
+            struct comm *comm = &process->comms.items[at];
+            char id[COMM_ID_TEXT_SIZE], name[THREAD_NAME_SIZE];
+
+            comm_id_text(comm->id, id);
+            snprintf(name, sizeof name, "NCCL %.80s rank %d", comm->name ?: id, comm->own_rank);
+            if (strcmp(name, track->name) == 0)
+                comm->kind = COMM_OF_NCCL;
+        }
+    }
+}
+
+enum track_role track_role_by_name(const struct thread *thread)
 {
     static const struct {
         const char *pattern;
@@ -206,8 +235,11 @@ enum track_role track_role_by_name(const char *name)
         {"NCCL * rank [0-9]*", TRACK_ROLE_NCCL},
     };
 
-    for (size_t i = 0; i < COUNT_OF(roles); i++)
-        if (fnmatch(roles[i].pattern, name, 0) == 0)
+    for (size_t i = 0; i < COUNT_OF(roles) && thread->kind == TRACK_NAMED; i++)
+        if (fnmatch(roles[i].pattern, thread->name, 0) == 0)
             return roles[i].role;
-    return TRACK_ROLE_PROGRAM;
+    /* PyTorch's, in a trace that was merged from its files. */
+    return thread->subprocess && fnmatch("stream [0-9]*", thread->name, 0) == 0
+               ? TRACK_ROLE_GPU_STREAM
+               : TRACK_ROLE_PROGRAM;
 }

@@ -12,8 +12,12 @@ struct meaning meaning_in_own_trace(const char *name, const char *category);
 /* `name` starts with "MPI_". */
 struct meaning meaning_of_mpi_function(const char *name);
 
-/* For a named track in a trace of release 0.1.0. */
-enum track_role track_role_by_name(const char *name);
+/* Whether a reader of our trace would get the site's meaning from its names. It takes NULL too. */
+bool names_give_meaning(const struct site *site);
+
+/* These two are for a trace of release 0.1.0. The second needs the roles of its tracks. */
+enum track_role track_role_by_name(const struct thread *thread);
+void find_nccl_comms_by_name(struct process *process);
 
 /* Ignores case, and matches anywhere in the name. '*' stands for any text, and a leading '^' for
  * the start. */

@@ -54,7 +54,7 @@ struct writer {
 };
 
 /* The first event of a JSON trace, by which a reader knows at once that it is ours. */
-#define JSON_FIRST_EVENT "{\"ph\":\"M\",\"name\":\"rankweave_format\",\"args\":{\"version\":1}}"
+#define JSON_FIRST_EVENT "{\"ph\":\"M\",\"name\":\"rankweave_format\",\"args\":{\"version\":2}}"
 
 /* Writes no events, only the description. */
 extern const struct writer description_writer;

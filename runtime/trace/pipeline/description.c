@@ -1,6 +1,7 @@
 #include "trace/pipeline/description.h"
 
 #include "trace/json_text/json_losses.h"
+#include "trace/model/meaning_words.h"
 #include "trace/pipeline/timeline.h"
 
 #include <math.h>
@@ -70,12 +71,13 @@ bool describe_run(json_text *text, const struct job *job, const struct summary *
     for (int32_t rank = 0; rank < summary->world_size; rank++)
         if (team_member_of(job->team, rank) < 0)
             missing = with_item(missing, json_integer(rank));
-    json_t *run = json_pack("{si ss so so si so so sI}", "format", DESCRIPTION_VERSION, "version",
-                            RANKWEAVE_VERSION, "id", any_string(job->lanes[0].process->id),
-                            "layout", any_string(job->input->layout), "world_size",
-                            summary->world_size, "missing_ranks", missing, "clock_error_ns",
-                            known_or_null(summary->clock_error_ns), "unix_time_ns",
-                            (json_int_t)outcome_of(job, job->lanes).unix_time_ns);
+    json_t *run =
+        json_pack("{si si ss so so si so so sI}", "format", DESCRIPTION_VERSION, "event_format",
+                  EVENT_FORMAT_VERSION, "version", RANKWEAVE_VERSION, "id",
+                  any_string(job->lanes[0].process->id), "layout", any_string(job->input->layout),
+                  "world_size", summary->world_size, "missing_ranks", missing, "clock_error_ns",
+                  known_or_null(summary->clock_error_ns), "unix_time_ns",
+                  (json_int_t)outcome_of(job, job->lanes).unix_time_ns);
     if (!append(text, "", with_tally(run, &summary->total)))
         return false;
     text->count--;
@@ -275,6 +277,8 @@ bool describe_comms(json_text *text, const struct job *job, struct lane *lane)
         json_t *item = json_pack("{ss so so}", "id", id, "name",
                                  comm->name ? any_string(comm->name) : json_null(), "members",
                                  runs_of(process_group(process, comm->group)));
+        if (comm->kind != COMM_OF_MPI)
+            item = with_field(item, "kind", json_string(comm_kind_word(comm->kind)));
         if (comm->remote_group)
             item = with_field(item, "remote_members",
                               runs_of(process_group(process, comm->remote_group)));

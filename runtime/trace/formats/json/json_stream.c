@@ -1,5 +1,8 @@
 #include "trace/formats/json/json_stream.h"
 
+#include "trace/model/meaning_words.h"
+#include "trace/model/names.h"
+
 static char *room_for_texts(struct stream *stream, const char *a, const char *b, const char *c)
 {
     char *at = json_stream_room(stream, JSON_STRING_SIZE(strlen(a) + strlen(b) + strlen(c)));
@@ -32,6 +35,9 @@ void json_stream_prepare_site(struct stream *stream, struct site_text *text,
         at = put_string(PUT_LITERAL(at, EVENT_OPENING "X\",\"name\":"), site_name(site));
     if (at && *site_category(site))
         at = put_string(PUT_LITERAL(at, ",\"cat\":"), site_category(site));
+    if (at && !names_give_meaning(site))
+        at = put_string(PUT_LITERAL(at, ",\"" MEANING_KEY "\":"),
+                        meaning_text(site_meaning(site), (char[MEANING_TEXT_SIZE]){0}));
     keep(stream, &text->head, draft, at);
 
     at = draft = site ? room_for_texts(stream, site->function, site->file, "") : NULL;
@@ -105,6 +111,8 @@ static void name_thread(struct stream *stream, const struct thread *thread, int3
     at = thread->kind == TRACK_NAMED
              ? PUT_LITERAL(at, ",\"track\":true")
              : put_integer(PUT_LITERAL(at, ",\"system_tid\":"), thread->system_id);
+    if (thread->role != TRACK_ROLE_PROGRAM)
+        at = put_string(PUT_LITERAL(at, ",\"role\":"), track_role_word(thread->role));
     packer_close_item(stream->packer, PUT_LITERAL(at, "}}"));
     if (thread->sort_index)
         write_sort_index(stream, shown, tid, thread->sort_index);
@@ -155,6 +163,7 @@ void json_stream_close(struct stream *stream)
         keep(stream, &stream->tracks[i].ids, NULL, NULL);
         ARRAY_FREE(stream->tracks[i].open);
         ARRAY_FREE(stream->tracks[i].held);
+        call_fields_free(&stream->tracks[i].call);
     }
     free(stream->sites);
     free(stream->tracks);

@@ -4,6 +4,7 @@
 #define RANKWEAVE_TRACE_FORMATS_JSON_JSON_STREAM_H
 
 #include "base/compiler.h"
+#include "trace/json_text/call_fields.h"
 #include "trace/json_text/json_text.h"
 #include "trace/output/writer.h"
 
@@ -22,7 +23,7 @@ struct fragment {
 };
 
 struct site_text {
-    struct fragment head;   /* of an X event, up to and including the category */
+    struct fragment head;   /* of an X event, up to and including the category and the meaning */
     struct fragment source; /* arguments; empty if the site has no location */
 };
 
@@ -38,6 +39,7 @@ struct track {
     bool is_async;
     ARRAY(struct open_slice) open;
     ARRAY(char) held; /* events that must follow a slice that is still open */
+    struct call_fields call;
 };
 
 struct stream {

@@ -70,12 +70,31 @@ static char *put_remarks(char *at, const struct event *event)
     return at;
 }
 
+static char *put_request(char *at, uint32_t request)
+{
+    return request ? put_unsigned(PUT_LITERAL(at, ",\"" REQUEST_KEY "\":"), request) : at;
+}
+
+/* Leaves the lists empty. */
+static char *put_lists(char *at, struct call_fields *call)
+{
+    for (int i = 0; i < LIST_COUNT; i++) {
+        if (!call->lists[i].count)
+            continue;
+        at = PUT_LITERAL(stpcpy(PUT_LITERAL(at, ",\""), call_list_keys[i]), "\":");
+        at = mempcpy(at, call->lists[i].items, call->lists[i].count);
+    }
+    call_fields_clear_lists(call);
+    return at;
+}
+
 /* NULL when memory runs out. */
 ALWAYS_INLINE char *open_event(struct stream *stream, const struct track *track,
                                const struct site_text *site, const struct details *details)
 {
     return json_stream_room(stream, site->head.length + site->source.length + track->ids.length +
-                                        details_json_size(details));
+                                        details_json_size(details) +
+                                        (track->call.depth ? call_fields_size(&track->call) : 0));
 }
 
 /* Moves the event that is being written, and ends at `end`, into the held text at `position`. */
@@ -201,8 +220,13 @@ static void end_slice(struct stream *stream, struct track *track, const struct e
                                EVENT_UNCERTAIN | EVENT_FAILED)))
         at = put_remarks(at, end);
     at = close_arguments(first, details ? put_details(at, details, false) : at);
-    at = put_extent(details ? put_details(at, details, true) : at, stream, track, slice.begin_ns,
-                    end->time_ns - slice.begin_ns);
+    if (details)
+        at = put_details(at, details, true);
+    if (track->call.depth > track->open.count) {
+        at = put_lists(put_request(at, track->call.sent), &track->call);
+        track->call.depth = track->call.sent = 0;
+    }
+    at = put_extent(at, stream, track, slice.begin_ns, end->time_ns - slice.begin_ns);
     close_event(stream, track, at, slice.begin_ns, slice.held_from);
 }
 
@@ -238,7 +262,7 @@ static void write_marker(struct stream *stream, struct track *track, const struc
              : PUT_LITERAL(at,
                            EVENT_OPENING "X\",\"name\":\"received\",\"cat\":\"message\",\"dur\":0");
     char *first = open_arguments(at);
-    at = close_arguments(first, put_envelope(first, event, comm));
+    at = put_request(close_arguments(first, put_envelope(first, event, comm)), event->request);
     close_event(stream, track, put_place(at, stream, track, event->time_ns), event->time_ns,
                 track->held.count);
 }
@@ -265,10 +289,31 @@ static void write_message(struct stream *stream, struct track *track, const stru
     if (event->flags & EVENT_HIDDEN)
         return;
     /* Perfetto binds a flow to a slice at the same time only if the slice comes first. */
-    if (!is_send || event->flags & EVENT_STANDS_ALONE)
+    if (!is_send || event->flags & EVENT_STANDS_ALONE) {
         write_marker(stream, track, event);
+    } else if (event->request && track->open.count) {
+        track->call.sent = event->request;
+        track->call.depth = track->open.count;
+    }
     if (is_send || event->flags & EVENT_HAS_ARROW)
         write_arrow(stream, track, event);
+}
+
+static void add_to_lists(struct stream *stream, struct track *track, const struct event *event)
+{
+    if (!track->open.count || track->is_async)
+        return;
+    track->call.depth = track->open.count;
+    stream->failed |= !call_fields_add(&track->call, stream->setup.process, event);
+    if (LIKELY(!call_fields_are_full(&track->call)))
+        return;
+    char *at = json_stream_room(stream, track->ids.length + call_fields_size(&track->call));
+    if (!at)
+        return;
+    at = PUT_LITERAL(at, EVENT_OPENING "M\",\"name\":\"" LISTS_EVENT_NAME "\"");
+    close_event(stream, track,
+                put_place(put_lists(at, &track->call), stream, track, event->time_ns),
+                event->time_ns, track->held.count);
 }
 
 static void write_flow(struct stream *stream, struct track *track, const struct event *event)
@@ -321,6 +366,11 @@ static bool write_events(struct stream *stream, const struct event *events, size
         case EVENT_SEND:
         case EVENT_RECEIVE:
             write_message(stream, track, event);
+            break;
+        case EVENT_START:
+        case EVENT_COMPLETE:
+        case EVENT_PARTNER:
+            add_to_lists(stream, track, event);
             break;
         case EVENT_INSTANT:
             write_instant(stream, track, event);

@@ -4,6 +4,7 @@
 #include "spool/reader/definitions.h"
 #include "trace/formats/native/decoder.h"
 #include "trace/model/guessed_requests.h"
+#include "trace/model/names.h"
 
 #include <string.h>
 
@@ -103,6 +104,8 @@ static bool read_description(struct native_reader *self)
     size_t threads = 0;
 
     read_definitions(self);
+    if (self->file->version == 1)
+        find_nccl_comms_by_name(process);
     read_outcome(self);
     for (size_t i = self->rank->first; i < self->rank->end; i++) {
         threads = MAX(threads, entries[i].block.threads);

@@ -1,5 +1,8 @@
 #include "trace/formats/perfetto/annotation_writer.h"
 
+#include "trace/model/meaning_words.h"
+#include "trace/model/names.h"
+
 #include <math.h>
 
 static char *put_value(char *at, const struct detail *detail)
@@ -58,6 +61,43 @@ struct drafted draft_details(struct stream *stream, const struct details *detail
     return (struct drafted){argument_size, (size_t)(at - start)};
 }
 
+static char *open_field(char *at, enum known_iid key, char **annotation)
+{
+    *annotation = open_message(at, PACKET_OWN_FIELD);
+    return put_number(*annotation, ANNOTATION_KEY_IID, key);
+}
+
+char *put_meaning_field(char *at, struct meaning meaning)
+{
+    char *annotation, text[MEANING_TEXT_SIZE];
+
+    at = open_field(at, KEY_MEANING, &annotation);
+    return close_message(annotation, put_text(at, ANNOTATION_STRING, meaning_text(meaning, text)));
+}
+
+char *put_request_field(char *at, uint32_t request)
+{
+    char *annotation;
+
+    at = open_field(at, KEY_REQUEST, &annotation);
+    return close_message(annotation, put_number(at, ANNOTATION_INTEGER, request));
+}
+
+char *put_list_fields(char *at, struct call_fields *call)
+{
+    for (unsigned i = 0; i < LIST_COUNT; i++) {
+        char *annotation;
+
+        if (!call->lists[i].count)
+            continue;
+        at = open_field(at, KEY_STARTS + i, &annotation);
+        at = close_message(
+            annotation, put_bytes(at, ANNOTATION_JSON, call->lists[i].items, call->lists[i].count));
+    }
+    call_fields_clear_lists(call);
+    return at;
+}
+
 static char *put_interned(char *at, struct stream *stream, enum known_iid key, const char *text)
 {
     return put_argument(at, key, ANNOTATION_STRING_IID, intern(stream, INTERNED_STRING, text));
@@ -87,6 +127,10 @@ void encode_site(struct stream *stream, struct fields *fields, uint32_t index)
     if (site && *site->file)
         at = put_argument(put_interned(at, stream, KEY_FILE, site->file), KEY_LINE,
                           ANNOTATION_INTEGER, site->line);
+    if (site && !stream->is_plain_site[index])
+        stream->is_plain_site[index] = names_give_meaning(site);
+    fields->stated = !site || stream->is_plain_site[index] ? (struct meaning){.kind = KIND_UNSTATED}
+                                                           : site->meaning;
     seal(fields, stream, index, at);
 }
 

@@ -14,6 +14,12 @@ struct drafted draft_details(struct stream *stream, const struct details *detail
 void encode_site(struct stream *stream, struct fields *fields, uint32_t site);
 void encode_comm(struct stream *stream, struct fields *fields, uint32_t comm);
 
+/* What JSON has in fields of an event. These go into the packet, after its TrackEvent. The last
+ * leaves the lists empty. */
+char *put_meaning_field(char *at, struct meaning meaning);
+char *put_request_field(char *at, uint32_t request);
+char *put_list_fields(char *at, struct call_fields *call);
+
 /* NULL if it is not defined. */
 static inline const struct site *site_at(const struct stream *stream, uint32_t site)
 {

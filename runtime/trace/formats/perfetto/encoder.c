@@ -1,5 +1,7 @@
 #include "trace/formats/perfetto/encoder.h"
 
+#include "trace/model/meaning_words.h"
+
 static const char *const known_texts[FIRST_FREE_IID] = {
     [KEY_FUNCTION] = "function",
     [KEY_FILE] = "file",
@@ -18,9 +20,15 @@ static const char *const known_texts[FIRST_FREE_IID] = {
     [KEY_ERROR] = "error",
     [KEY_FAILED_CALLS] = "failed_calls",
     [KEY_OBSERVED_NS] = "observed_ns",
+    [KEY_MEANING] = MEANING_KEY,
+    [KEY_REQUEST] = REQUEST_KEY,
+    [KEY_STARTS] = "starts",
+    [KEY_COMPLETES] = "completes",
+    [KEY_PARTNERS] = "partners",
     [NAME_SENT] = "sent",
     [NAME_RECEIVED] = "received",
     [NAME_MESSAGE] = "message",
+    [NAME_LISTS] = LISTS_EVENT_NAME,
     [CATEGORY_MESSAGE] = "message",
     [CATEGORY_MPI] = "mpi",
 };

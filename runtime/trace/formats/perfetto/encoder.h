@@ -9,11 +9,12 @@
 #include "base/map.h"
 #include "trace/formats/perfetto/protobuf.h"
 #include "trace/formats/perfetto/schema.h"
+#include "trace/json_text/call_fields.h"
 #include "trace/output/writer.h"
 
 enum {
     /* For all of a packet but its texts and details. */
-    PACKET_ROOM = 384,
+    PACKET_ROOM = 640,
     FRAGMENT_SIZE = 48
 };
 
@@ -36,9 +37,15 @@ enum known_iid {
     KEY_ERROR,
     KEY_FAILED_CALLS,
     KEY_OBSERVED_NS,
+    KEY_MEANING,
+    KEY_REQUEST,
+    KEY_STARTS, /* this and the next two: in the order of enum call_list */
+    KEY_COMPLETES,
+    KEY_PARTNERS,
     NAME_SENT,
     NAME_RECEIVED,
     NAME_MESSAGE,
+    NAME_LISTS,
     CATEGORY_MESSAGE,
     CATEGORY_MPI,
     FIRST_FREE_IID
@@ -50,6 +57,7 @@ struct fields {
     uint32_t index;
     uint16_t label_size; /* of a site's name and category, which come before its source */
     uint16_t size;
+    struct meaning stated; /* of a site; KIND_UNSTATED if its names give it */
     char bytes[FRAGMENT_SIZE];
 };
 
@@ -77,6 +85,7 @@ struct track {
     int64_t edge_ns;  /* its latest begin or end */
     bool is_async;
     ARRAY(struct open_slice) open;
+    struct call_fields call;
 };
 
 struct stream {
@@ -84,6 +93,8 @@ struct stream {
     struct encoder *encoder;
     uint32_t sequence;
     uint64_t stretches;
+    /* By site: whether its names are known to give its meaning, which is slow to find out. */
+    bool *is_plain_site;
     struct track tracks[];
 };
 

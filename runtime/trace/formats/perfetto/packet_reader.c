@@ -88,6 +88,7 @@ static void sort_field(struct packet_fields *fields, const struct field *field)
         fields->description = field->content;
         break;
     case PACKET_OWN_PID_TEXT:
+    case PACKET_OWN_ROLE:
         break;
     default:
         fields->has_other_data |= field->type == WIRE_BYTES && !is_bookkeeping(field->number);

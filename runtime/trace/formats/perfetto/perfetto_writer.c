@@ -10,6 +10,11 @@
 
 /* A packet that is being written, and its TrackEvent. */
 struct packet {
+    /* Set these before it is opened, or leave them zero. */
+    const struct fields *site;
+    uint32_t request;
+    struct call_fields *lists;
+
     char *start, *event;
     struct drafted details;
 };
@@ -20,7 +25,9 @@ ALWAYS_INLINE char *open_event(struct packet *packet, struct stream *stream,
                                const struct details *details)
 {
     packet->details = details ? draft_details(stream, details) : (struct drafted){0};
-    if (UNLIKELY(!(packet->start = open_packet(stream, packet->details.size))))
+    if (UNLIKELY(!(packet->start = open_packet(
+                       stream, packet->details.size +
+                                   (packet->lists ? call_fields_size(packet->lists) : 0)))))
         return NULL;
     packet->event = open_message(put_sequence(packet->start, stream), field);
     return event->thread
@@ -40,6 +47,12 @@ ALWAYS_INLINE void close_event(const struct packet *packet, struct stream *strea
                      draft + details.argument_size, details.size - details.argument_size);
     else
         at = close_message(packet->event, at);
+    if (packet->site && UNLIKELY(packet->site->stated.kind != KIND_UNSTATED))
+        at = put_meaning_field(at, packet->site->stated);
+    if (packet->request)
+        at = put_request_field(at, packet->request);
+    if (packet->lists)
+        at = put_list_fields(at, packet->lists);
     if (phase)
         at = put_number(at, PACKET_OWN_PHASE, phase);
     close_packet(stream, packet->start, put_time(at, stream, time_ns));
@@ -103,7 +116,7 @@ static void write_async(struct stream *stream, const struct event *event, unsign
                         uint32_t site_index, uint64_t id)
 {
     const struct fields *site = fields_of_site(stream, site_index);
-    struct packet packet;
+    struct packet packet = {.site = site};
     char *at = open_event(&packet, stream, event, PACKET_TRACK_EVENT, event_details(event));
 
     if (!at)
@@ -124,7 +137,7 @@ ALWAYS_INLINE void begin_slice(struct stream *stream, struct track *track,
         return;
     }
     const struct fields *site = fields_of_site(stream, begin->site);
-    struct packet packet;
+    struct packet packet = {.site = site};
     char *at = open_event(&packet, stream, begin, PACKET_TRACK_EVENT, NULL);
 
     if (LIKELY(at))
@@ -143,7 +156,11 @@ ALWAYS_INLINE void end_slice(struct stream *stream, struct track *track, const s
         return;
     }
     const struct fields *comm = event_has_envelope(end) ? fields_of_comm(stream, end->comm) : NULL;
-    struct packet packet;
+    struct packet packet = {0};
+    if (track->call.depth > track->open.count) {
+        packet = (struct packet){.request = track->call.sent, .lists = &track->call};
+        track->call.depth = track->call.sent = 0;
+    }
     char *at = open_event(&packet, stream, end, PACKET_TRACK_EVENT, event_details(end));
 
     if (UNLIKELY(!at))
@@ -161,7 +178,7 @@ ALWAYS_INLINE void end_slice(struct stream *stream, struct track *track, const s
 static void write_polls(struct stream *stream, struct track *track, const struct event *polls)
 {
     const struct fields *site = fields_of_site(stream, polls->site);
-    struct packet packet;
+    struct packet packet = {.site = site};
     int64_t end_ns;
     char *at = open_event(&packet, stream, polls, PACKET_TRACK_EVENT, NULL);
 
@@ -175,6 +192,7 @@ static void write_polls(struct stream *stream, struct track *track, const struct
 
     if (__builtin_add_overflow(polls->time_ns, polls->estimated_ns, &end_ns))
         end_ns = polls->time_ns;
+    packet.site = NULL;
     if ((at = open_event(&packet, stream, polls, PACKET_TRACK_EVENT, NULL)))
         close_event(&packet, stream, put_number(at, TRACK_EVENT_TYPE, TYPE_END),
                     edge_at(track, end_ns), 0);
@@ -183,7 +201,7 @@ static void write_polls(struct stream *stream, struct track *track, const struct
 static void write_marker(struct stream *stream, const struct event *event)
 {
     const struct fields *comm = fields_of_comm(stream, event->comm);
-    struct packet packet;
+    struct packet packet = {.request = event->request};
     char *at = open_event(&packet, stream, event, PACKET_TRACK_EVENT, NULL);
 
     if (!at)
@@ -193,16 +211,20 @@ static void write_marker(struct stream *stream, const struct event *event)
     close_event(&packet, stream, put_envelope(at, event, comm), event->time_ns, 'X');
 }
 
-static void write_message(struct stream *stream, const struct event *event)
+static void write_message(struct stream *stream, struct track *track, const struct event *event)
 {
     bool is_send = event->kind == EVENT_SEND;
-    struct packet packet;
+    struct packet packet = {0};
     char *at;
 
     if (event->flags & EVENT_HIDDEN)
         return;
-    if (!is_send || event->flags & EVENT_STANDS_ALONE)
+    if (!is_send || event->flags & EVENT_STANDS_ALONE) {
         write_marker(stream, event);
+    } else if (event->request && track->open.count) {
+        track->call.sent = event->request;
+        track->call.depth = track->open.count;
+    }
     if ((is_send || event->flags & EVENT_HAS_ARROW) &&
         (at = open_event(&packet, stream, event, PACKET_TRACK_EVENT, NULL))) {
         at = put_legacy(put_label(at, NAME_MESSAGE, CATEGORY_MPI), is_send ? 's' : 'f', !is_send,
@@ -211,10 +233,25 @@ static void write_message(struct stream *stream, const struct event *event)
     }
 }
 
+static void add_to_lists(struct stream *stream, struct track *track, const struct event *event)
+{
+    struct packet packet = {.lists = &track->call};
+    char *at;
+
+    if (!track->open.count || track->is_async)
+        return;
+    track->call.depth = track->open.count;
+    stream->encoder->failed |= !call_fields_add(&track->call, stream->setup.process, event);
+    if (UNLIKELY(call_fields_are_full(&track->call)) &&
+        (at = open_event(&packet, stream, event, PACKET_OWN_EVENT, NULL)))
+        close_event(&packet, stream, put_number(at, TRACK_EVENT_NAME_IID, NAME_LISTS),
+                    event->time_ns, 'M');
+}
+
 static void write_flow(struct stream *stream, const struct event *event)
 {
     const struct fields *site = fields_of_site(stream, event->site);
-    struct packet packet;
+    struct packet packet = {.site = site};
     char *at = open_event(&packet, stream, event, PACKET_TRACK_EVENT, event_details(event));
 
     if (!at)
@@ -237,7 +274,7 @@ static char *put_scope(char *at, int32_t scope)
 static void write_instant(struct stream *stream, const struct event *event)
 {
     const struct fields *site = fields_of_site(stream, event->site);
-    struct packet packet;
+    struct packet packet = {.site = site};
     char *at = open_event(&packet, stream, event, PACKET_TRACK_EVENT, event_details(event));
 
     if (at)
@@ -252,7 +289,7 @@ static void write_as_phase(struct stream *stream, const struct event *event, int
     const struct fields *site = fields_of_site(stream, event->site);
     bool is_shown = phase == 'R';
     bool is_plain = phase > ' ' && phase < 0x7f && phase != '"' && phase != '\\';
-    struct packet packet;
+    struct packet packet = {.site = site};
     char *at = open_event(&packet, stream, event, is_shown ? PACKET_TRACK_EVENT : PACKET_OWN_EVENT,
                           event_details(event));
 
@@ -284,7 +321,12 @@ static bool write_events(struct stream *stream, const struct event *events, size
             break;
         case EVENT_SEND:
         case EVENT_RECEIVE:
-            write_message(stream, event);
+            write_message(stream, track, event);
+            break;
+        case EVENT_START:
+        case EVENT_COMPLETE:
+        case EVENT_PARTNER:
+            add_to_lists(stream, track, event);
             break;
         case EVENT_INSTANT:
             if (track->is_async)
@@ -312,8 +354,11 @@ static bool write_events(struct stream *stream, const struct event *events, size
 
 static void close_stream(struct stream *stream)
 {
-    for (size_t i = 0; i < stream->setup.process->threads.count; i++)
+    for (size_t i = 0; i < stream->setup.process->threads.count; i++) {
         ARRAY_FREE(stream->tracks[i].open);
+        call_fields_free(&stream->tracks[i].call);
+    }
+    free(stream->is_plain_site);
     encoder_release(stream->encoder);
     free(stream);
 }
@@ -329,6 +374,8 @@ static struct stream *open_stream(const struct stream_setup *setup, struct packe
         return NULL;
     }
     stream->setup = *setup;
+    stream->is_plain_site = calloc(process->sites.count + 1, sizeof(bool));
+    stream->encoder->failed |= !stream->is_plain_site;
     /* Sequence 0 is none, and 1 belongs to Perfetto's own service. */
     stream->sequence = (uint32_t)MAX(process->rank, 0) + 2;
     for (uint32_t i = 0; i < process->threads.count; i++)

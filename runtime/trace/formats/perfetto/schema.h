@@ -29,6 +29,7 @@ enum {
     PACKET_OWN_PID_TEXT = 2036,
     PACKET_OWN_DESCRIPTION = 2037,
     PACKET_OWN_STRETCH = 2038, /* counts those of its sequence from 1 */
+    PACKET_OWN_ROLE = 2039,
 
     DEFAULTS_TRACK_EVENT = 11,
     DEFAULTS_CLOCK = 58,
@@ -106,7 +107,7 @@ enum {
 };
 
 enum {
-    OWN_VERSION = 1,
+    OWN_VERSION = 2,
     ORDERING_EXPLICIT = 1,
 
     FLAG_STATE_CLEARED = 1,

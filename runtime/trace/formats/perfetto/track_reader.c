@@ -40,14 +40,13 @@ static struct import_id pid_of(const struct decoder *decoder, const struct known
                                         : (struct import_id){track->pid, NULL};
 }
 
-/* Hands the details on with `first` before `second`, which may be NULL. */
 static void emit_metadata(struct decoder *decoder, struct import_event event, const char *name,
-                          const struct detail *first, const struct detail *second)
+                          const struct detail *arguments, size_t count)
 {
     decoder->details.count = 0;
-    if (!details_add(&decoder->details, first) ||
-        (second && !details_add(&decoder->details, second)))
-        return;
+    for (size_t i = 0; i < count; i++)
+        if (!details_add(&decoder->details, &arguments[i]))
+            return;
     decoder_emit(decoder, &(struct import_event){.phase = 'M',
                                                  .name = name,
                                                  .pid = event.pid,
@@ -72,9 +71,10 @@ void place_on_track(struct decoder *decoder, struct known_track *track, struct i
     snprintf(decoder->tid_text, sizeof decoder->tid_text, "track %" PRIx64, track->uuid);
     event->tid = (struct import_id){0, decoder->tid_text};
     if (!track->is_named) {
-        struct detail name = string_detail("name", track->name ? track->name : "track");
+        struct detail arguments[] = {string_detail("name", track->name ? track->name : "track"),
+                                     is_track};
 
-        emit_metadata(decoder, *event, "thread_name", &name, &is_track);
+        emit_metadata(decoder, *event, "thread_name", arguments, COUNT_OF(arguments));
     }
     track->is_named = true;
 }
@@ -95,7 +95,7 @@ static void emit_sort_index(struct decoder *decoder, struct import_event place, 
     if (rank.number)
         emit_metadata(
             decoder, place, name,
-            &(struct detail){"sort_index", DETAIL_INTEGER, .integer = (int64_t)rank.value}, NULL);
+            &(struct detail){"sort_index", DETAIL_INTEGER, .integer = (int64_t)rank.value}, 1);
 }
 
 static void read_process(struct decoder *decoder, struct known_track *track, struct bytes packet,
@@ -114,7 +114,7 @@ static void read_process(struct decoder *decoder, struct known_track *track, str
     struct import_event place = {.pid = pid_of(decoder, track)};
     if (name.number) {
         detail = string_detail("name", set_text(decoder, &decoder->value, name.content));
-        emit_metadata(decoder, place, "process_name", &detail, NULL);
+        emit_metadata(decoder, place, "process_name", &detail, 1);
     }
     detail.text = NULL;
     decoder->value.count = 0;
@@ -126,7 +126,7 @@ static void read_process(struct decoder *decoder, struct known_track *track, str
         detail = string_detail("labels", append_text(decoder, &decoder->value, label.content));
     }
     if (detail.text)
-        emit_metadata(decoder, place, "process_labels", &detail, NULL);
+        emit_metadata(decoder, place, "process_labels", &detail, 1);
     emit_sort_index(decoder, place, "process_sort_index", descriptor);
 }
 
@@ -142,13 +142,19 @@ static void read_thread(struct decoder *decoder, struct known_track *track, stru
     replace_text(decoder, &track->name, find_field(thread, THREAD_NAME).content);
     place_on_track(decoder, track, &place);
     if (track->name) {
-        struct detail name = string_detail("name", track->name);
-        struct detail id = {"system_tid", DETAIL_INTEGER, .integer = (int64_t)system_tid.value};
+        struct field role = find_field(packet, PACKET_OWN_ROLE);
+        struct detail arguments[3] = {string_detail("name", track->name)};
+        size_t count = 1;
 
-        emit_metadata(decoder, place, "thread_name", &name,
-                      system_tid.number                               ? &id
-                      : find_field(packet, PACKET_OWN_IS_TRACK).value ? &is_track
-                                                                      : NULL);
+        if (system_tid.number)
+            arguments[count++] =
+                (struct detail){"system_tid", DETAIL_INTEGER, .integer = (int64_t)system_tid.value};
+        else if (find_field(packet, PACKET_OWN_IS_TRACK).value)
+            arguments[count++] = is_track;
+        if (role.content.at)
+            arguments[count++] =
+                string_detail("role", set_text(decoder, &decoder->value, role.content));
+        emit_metadata(decoder, place, "thread_name", arguments, count);
     }
     emit_sort_index(decoder, place, "thread_sort_index", descriptor);
 }

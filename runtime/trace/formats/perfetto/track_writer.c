@@ -1,5 +1,7 @@
 #include "trace/formats/perfetto/track_writer.h"
 
+#include "trace/model/meaning_words.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -86,6 +88,8 @@ void write_thread_track(struct stream *stream, uint32_t index)
     at = put_number(at, THREAD_TID, (uint64_t)stream->setup.tids[index]);
     at = put_text(at, THREAD_NAME, *thread->name ? thread->name : "thread");
     at = close_message(track, close_message(ids, at));
+    if (thread->role != TRACK_ROLE_PROGRAM)
+        at = put_text(at, PACKET_OWN_ROLE, track_role_word(thread->role));
     close_packet(stream, packet,
                  thread->kind == TRACK_NAMED
                      ? put_number(at, PACKET_OWN_IS_TRACK, true)

@@ -1,0 +1,41 @@
+/* Viewers have no place for the requests and the partners of a call. So JSON and Perfetto's format
+ * give them no events, but list them in fields of the call's slice, which viewers skip. */
+#ifndef RANKWEAVE_TRACE_JSON_TEXT_CALL_FIELDS_H
+#define RANKWEAVE_TRACE_JSON_TEXT_CALL_FIELDS_H
+
+#include "base/compiler.h"
+#include "trace/model/model.h"
+
+/* Holds the request of a message: in its marker, or in the call of a send that has none. */
+#define REQUEST_KEY "request"
+/* An "M" event of this name takes the lists whenever they get too long for one event. */
+#define LISTS_EVENT_NAME "rankweave_lists"
+
+/* In the order of EVENT_START, EVENT_COMPLETE and EVENT_PARTNER. */
+enum call_list {
+    LIST_STARTS,
+    LIST_COMPLETES,
+    LIST_PARTNERS,
+    LIST_COUNT
+};
+
+extern const char *const call_list_keys[LIST_COUNT];
+/* LIST_COUNT if it is none of those. */
+enum call_list call_list_of_key(const char *key);
+
+/* Those of a thread's open call. A zeroed one is empty. */
+struct call_fields {
+    size_t depth;  /* of the call among the thread's open slices, from 1; 0 if there is nothing */
+    uint32_t sent; /* the request of its send, or 0 */
+    ARRAY(char) lists[LIST_COUNT]; /* each is empty, or a JSON array */
+};
+
+/* Takes a start, a completion or a partner. False when memory runs out. */
+MUST_CHECK bool call_fields_add(struct call_fields *fields, const struct process *process,
+                                const struct event *event);
+size_t call_fields_size(const struct call_fields *fields);
+bool call_fields_are_full(const struct call_fields *fields);
+void call_fields_clear_lists(struct call_fields *fields);
+void call_fields_free(struct call_fields *fields);
+
+#endif
