@@ -159,7 +159,7 @@ static int finish_on_delete(MPI_Comm comm, int key, void *value, void *extra)
     (void)comm, (void)key, (void)value, (void)extra;
     lifecycle_enter_finalize(__builtin_frame_address(0));
     if (stage == STAGE_FINALIZING)
-        call_on_roomy_stack(finish, NULL);
+        call_on_own_stack(finish, NULL);
     errno = saved_errno;
     return MPI_SUCCESS;
 }
@@ -230,7 +230,7 @@ int lifecycle_leave_init(int result)
     int saved_errno = errno;
 
     if (result == MPI_SUCCESS) {
-        call_on_roomy_stack(start_tracing, NULL);
+        call_on_own_stack(start_tracing, NULL);
     } else {
         roll_call_end(false);
         stage = STAGE_UNTRACED;

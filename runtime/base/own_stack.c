@@ -1,16 +1,14 @@
 #include "base/own_stack.h"
 
-#include "base/compiler.h"
-
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
-#include <stdint.h>
+#include <stddef.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
 enum {
-    ROOMY_SIZE = 1 << 20,
     OWN_SIZE = 4 << 20,
     GUARD_SIZE = 64 << 10
 };
@@ -63,48 +61,34 @@ static void call_here(stack_work *volatile work, void *context)
     work(context);
 }
 
+/* Garbage collectors, such as Boehm's and D's, stop a thread with one of these signals and then
+ * scan from its stack pointer to the base of its usual stack. They have to wait until we are back.
+ */
+static void hold_signals_of_collectors(sigset_t *before)
+{
+    sigset_t held;
+
+    sigemptyset(&held);
+    sigaddset(&held, SIGPWR);
+    sigaddset(&held, SIGUSR1);
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+        sigaddset(&held, number);
+    pthread_sigmask(SIG_BLOCK, &held, before);
+}
+
 void call_on_own_stack(stack_work *work, void *context)
 {
     struct own_stack *stack = take_stack();
+    sigset_t signal_mask;
 
     /* The work cannot be left out, since other ranks may wait for it. */
     if (!stack) {
         call_here(work, context);
         return;
     }
+    hold_signals_of_collectors(&signal_mask);
     switch_to(stack, work, context);
+    pthread_sigmask(SIG_SETMASK, &signal_mask, NULL);
     if ((stack = __atomic_exchange_n(&spare, stack, __ATOMIC_ACQ_REL)))
         munmap(stack, sizeof *stack);
-}
-
-struct extent {
-    void *bottom;
-    size_t size;
-};
-
-static void measure_thread_stack(void *context)
-{
-    struct extent *extent = context;
-    pthread_attr_t attributes;
-    int saved_errno = errno;
-
-    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
-        pthread_attr_getstack(&attributes, &extent->bottom, &extent->size);
-        pthread_attr_destroy(&attributes);
-    }
-    errno = saved_errno;
-}
-
-/* A coroutine's stack lies outside its thread's, and so counts as small. */
-void call_on_roomy_stack(stack_work *work, void *context)
-{
-    static FAST_THREAD_LOCAL struct extent extent;
-
-    if (!extent.size)
-        call_on_own_stack(measure_thread_stack, &extent);
-    uintptr_t room = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)extent.bottom;
-    if (room >= ROOMY_SIZE && room < extent.size)
-        call_here(work, context);
-    else
-        call_on_own_stack(work, context);
 }

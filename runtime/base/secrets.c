@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define BLANKS " \t\r\n"
+#define QUOTES "\"'"
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 #define NAME_CHARACTERS ALPHANUMERIC "_-."
 
@@ -19,12 +20,14 @@ enum {
 /* For a name in lower case, with '-' before and after each word. They leave alone what a model's
  * options are full of: max-tokens, tokenizer, num-key-value-heads. */
 static const char *const secret_names[] = {
-    "*token-*",     "*secret*",      "*passw*",        "*passphrase*",   "*passcode*",
-    "*credential*", "*apikey*",      "*accesskey*",    "*privatekey*",   "*key-",
-    "*-api-key*",   "*-access-key*", "*-private-key*", "*-license-key*", "*-pass-",
-    "*-pwd-",       "*-pw-",         "*-creds-*",      "*-auth-",        "*-authorization-*",
-    "*-bearer-*",   "*-cookie-*",    "*-jwt-*",        "*-pat-",         "*-sig-",
-    "*-signature-", "*-dsn-",        "*-webhook-*"};
+    "*token-*",      "*secret*",      "*passw*",        "*passphrase*",    "*passcode*",
+    "*credential*",  "*apikey*",      "*accesskey*",    "*privatekey*",    "*key-",
+    "*-api-key*",    "*-access-key*", "*-private-key*", "*-license-key*",  "*-pass-",
+    "*-pwd-",        "*-pw-",         "*-creds-*",      "*-auth-",         "*-authorization-*",
+    "*-bearer-*",    "*-cookie-*",    "*-jwt-*",        "*-pat-",          "*-sig-",
+    "*-signature-",  "*-dsn-",        "*-webhook-*",    "*dbpass-",        "*dbpwd-",
+    "*userpass-",    "*adminpass-",   "*rootpass-",     "*-pass-phrase-*", "*-access-tokens-",
+    "*-api-tokens-", "*-auth-tokens-"};
 
 /* How the tokens of well-known services begin, which need no name to be recognised. */
 static const char *const token_prefixes[] = {"hf_",         "sk-",    "ghp_",  "gho_",  "ghs_",
@@ -82,34 +85,62 @@ struct stretch {
 /* `at` follows "://". A password may hold '@' and '/'. On the web, a lone user is often a token. */
 static struct stretch password_in_url(const char *at, bool is_web)
 {
-    size_t length = strcspn(at, BLANKS "\"'"), user = strcspn(at, ":/@" BLANKS);
-    const char *last_at_sign = memrchr(at, '@', length);
+    const char *last_at_sign = memrchr(at, '@', strcspn(at, BLANKS QUOTES));
+    const char *after_user = at + strcspn(at, ":/" BLANKS);
 
-    if (!last_at_sign || (at[user] != ':' && !(at[user] == '@' && is_web)))
-        return (struct stretch){0};
-    return (struct stretch){at[user] == ':' ? at + user + 1 : at, last_at_sign};
+    /* The user's name may hold '@' too. */
+    if (last_at_sign && *after_user == ':' && after_user < last_at_sign)
+        return (struct stretch){after_user + 1, last_at_sign};
+    if (last_at_sign && is_web && at + strcspn(at, "@") < after_user)
+        return (struct stretch){at, last_at_sign};
+    return (struct stretch){0};
+}
+
+/* `at` is at the opening quote. Returns the closing one, or the end of the text. */
+static const char *closing_quote(const char *at)
+{
+    const char *end = at + 1;
+
+    while (*end && *end != *at)
+        end += end[0] == '\\' && end[1] ? 2 : 1;
+    return end;
+}
+
+/* A value ends at one of `stops` that stands outside its quotes and brackets. */
+static const char *end_of_value(const char *at, const char *stops)
+{
+    for (int depth = 0; *at && (depth > 0 || !strchr(stops, *at)); at += *at != '\0') {
+        if (strchr(QUOTES, *at))
+            at = closing_quote(at);
+        else if (*at == '\\')
+            at++;
+        else
+            depth += !!strchr("[{", *at) - !!strchr("]}", *at);
+    }
+    return at;
 }
 
 /* The value that follows a secret name, which ends at `at`. */
 static struct stretch value_after(const char *at, bool is_option, bool opens_argument)
 {
-    const char *sign = at + strspn(at, "\\\"'");
+    const char *sign = at + strspn(at, "\\]" QUOTES);
 
     sign += strspn(sign, BLANKS);
-    bool has_sign = *sign == '=' || *sign == ':';
+    /* A comma follows an option in a list, such as ["--token", "VALUE"]. */
+    bool has_sign = *sign == '=' || *sign == ':' || (*sign == ',' && is_option && sign != at);
     if (!has_sign && !(is_option && *at && strchr(BLANKS, *at)))
         return (struct stretch){0};
     const char *start = has_sign ? sign + 1 : at;
     /* Here the shell has removed the quotes, so blanks belong to the value. */
     if (opens_argument && has_sign && sign == at)
         return (struct stretch){start, start + strlen(start)};
-    start += strspn(start, BLANKS "\\");
-    if (*start != '"' && *start != '\'')
-        return (struct stretch){start, start + strcspn(start, *sign == ':' ? "\"'\n" : BLANKS)};
-    const char *end = start + 1;
-    while (*end && *end != *start)
-        end += end[0] == '\\' && end[1] ? 2 : 1;
-    return (struct stretch){start + 1, end};
+    start += strspn(start, BLANKS);
+    start += *start == '\\' && start[1] && strchr(QUOTES, start[1]);
+    if (!*start || !strchr(QUOTES "[{", *start))
+        return (struct stretch){start, end_of_value(start, *sign == ':' ? QUOTES "\n" : BLANKS)};
+    const char *end = end_of_value(start, BLANKS ",;)]}");
+    bool keeps_quotes = strchr(QUOTES, *start) && end > start + 1 && end[-1] == *start;
+    return (struct stretch){start + keeps_quotes, end - keeps_quotes};
 }
 
 /* The first secret from `at` on. `start` is NULL if there is none. */
@@ -131,9 +162,13 @@ static struct stretch next_secret(const char *argument, const char *at)
     return (struct stretch){0};
 }
 
-/* Either an option, or a key of a list such as "--opts db.password VALUE". */
+/* Either an option, or a key as in "--opts db.password VALUE" and "--set=db.password VALUE". */
 static bool takes_secret(const char *previous, const char *argument)
 {
+    const char *sign = strchr(previous, '=');
+
+    if (*previous == '-' && sign && !is_secret_name(previous, (size_t)(sign - previous)))
+        previous = sign + 1;
     size_t length = strlen(previous);
     bool is_file = strchr(previous, '.') && *previous != '-' &&
                    !is_secret_name(strrchr(previous, '.'), strlen(strrchr(previous, '.')));

@@ -4,10 +4,10 @@
 #include "base/own_stack.h"
 #include "clock/clock.h"
 #include "record/export.h"
-#include "record/family.h"
 #include "record/module.h"
 #include "record/sampling.h"
 #include "record/session.h"
+#include "record/spool.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -127,7 +127,7 @@ static void finish_without_mpi(const char *folder)
     const struct launcher *launcher = &identity->launcher;
     bool has_peers = launcher->rank > 0 || (launcher->rank == 0 && launcher->world_size != 1);
 
-    if (!identity->leads_family && (identity->is_child || family_has_recording_ancestor())) {
+    if (!identity->leads_family && (identity->is_child || spool_has_recording_ancestor())) {
         export_finish_hosted();
         return;
     }
@@ -191,10 +191,7 @@ void ending_prepare(void)
 static void call_at_exit(int status, void *unused)
 {
     (void)status, (void)unused;
-    if (session_spool_size())
-        call_on_roomy_stack(work_at_exit, NULL);
-    else
-        call_on_own_stack(work_at_exit, NULL);
+    call_on_own_stack(work_at_exit, NULL);
 }
 
 void ending_arrange(stack_work *at_exit)

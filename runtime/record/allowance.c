@@ -2,6 +2,7 @@
 
 #include "base/local_ranks.h"
 #include "record/family.h"
+#include "spool/format/family_format.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,19 +16,16 @@ enum {
     LEAST_HEAD_START = 96 << 10,
     LARGEST_STEP = 16 << 20,
     LEAST_FREE_INODES = 100,
+    ASSUMED_RANKS = 16, /* if the launcher gives a rank, but no size */
     LOCK_ATTEMPTS = 200
-};
-
-/* A small file beside the roster. The leader's first bytes, its head start, are set aside and not
- * counted here, so a small rank without children never makes the file. */
-struct ledger {
-    uint64_t granted_bytes, refusals, unrecorded;
 };
 
 static const struct identity *owner;
 static struct spool_writer *writer;
 static bool is_shared_by_hosts;
 static long ranks_on_host;
+/* The leader's first bytes, its head start, are set aside and not counted in the ledger, so a small
+ * rank without children never makes that file. */
 static uint64_t granted, head_start, in_ledger;
 
 void allowance_start(const struct identity *identity, struct spool_writer *spool, bool on_network)
@@ -52,7 +50,8 @@ static uint64_t rank_limit(void)
 
 static long ranks_on_disk(void)
 {
-    long ranks = MAX(owner->launcher.world_size, 1);
+    const struct launcher *launcher = &owner->launcher;
+    long ranks = launcher->rank < 0 ? 1 : launcher->world_size ?: MAX(launcher->rank + 1, ASSUMED_RANKS);
 
     return is_shared_by_hosts ? ranks : MIN(ranks, ranks_on_host);
 }
@@ -177,7 +176,7 @@ bool allowance_note_refusal(bool has_spool)
     ledger.unrecorded += !has_spool;
     close_ledger(fd, &ledger);
     errno = cause;
-    return ledger.refusals == 1;
+    return has_spool ? ledger.refusals == 1 : ledger.unrecorded == 1;
 }
 
 uint64_t allowance_take_unrecorded(void)

@@ -54,7 +54,7 @@ static int control(control_action *action, void *argument)
     int saved_errno = errno, cancel_state;
 
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    call_on_roomy_stack(act_under_lock, &control);
+    call_on_own_stack(act_under_lock, &control);
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
     return control.result;

@@ -6,7 +6,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-static struct kept_file original = {.fd = -1}, held = {.fd = -1};
+static struct kept_file original = {.fd = -1};
 
 /* If we are loaded late, a descriptor that closes on exec shows that it was not inherited. */
 __attribute__((constructor(101))) static void note_original(void)
@@ -19,18 +19,12 @@ __attribute__((constructor(101))) static void note_original(void)
     errno = saved_errno;
 }
 
+/* We keep no descriptor of our own: it would hold open a pipe whose reader waits for its end. */
 int error_stream_now(void)
 {
-    return kept_file_is_intact(&original) ? original.fd : kept_file_is_intact(&held) ? held.fd : -1;
-}
+    struct kept_file output = {STDOUT_FILENO, original.device, original.inode};
 
-void error_stream_hold(void)
-{
-    if (held.fd < 0 && kept_file_is_intact(&original))
-        kept_file_take(&held, fcntl(original.fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
-}
-
-void error_stream_release(void)
-{
-    kept_file_close(&held);
+    if (original.fd < 0 || kept_file_is_intact(&original))
+        return original.fd;
+    return kept_file_is_intact(&output) ? output.fd : -1;
 }

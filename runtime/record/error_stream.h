@@ -8,10 +8,4 @@
 /* A descriptor of that stream, or -1 if the process has none left. */
 int error_stream_now(void) PRIVATE_EXPORT(error_stream_now);
 
-/* Keeps a descriptor of our own, for a program that goes on to redirect its stderr. Call these with
- * the session lock held. */
-void error_stream_hold(void);
-/* For a forked child: one that becomes a daemon must not keep its parent's pipe open. */
-void error_stream_release(void);
-
 #endif

@@ -21,7 +21,7 @@ static int own_folders = 2;
 
 static void print_merge_command(const char *reason, bool has_default_name)
 {
-    static char folder[PATH_MAX], output[PATH_MAX], quoted[2][PATH_MAX];
+    static char folder[PATH_MAX], output[PATH_MAX], usual[PATH_MAX], quoted[3][PATH_MAX];
     const struct identity *identity = session_identity();
 
     session_spool_folder(folder);
@@ -30,9 +30,14 @@ static void print_merge_command(const char *reason, bool has_default_name)
         return;
     /* A name after -o would be replaced. Without one, `merge` finds a free name. */
     bool is_named = *identity->settings.output && !has_default_name;
-    notice("%s, so the spools are kept. To get the trace: rankweave merge %s%s%s", reason,
-           shell_quote(folder, quoted[0], PATH_MAX), is_named ? " -o " : "",
-           is_named ? shell_quote(output, quoted[1], PATH_MAX) : "");
+    /* Only some ranks may have had to spool under $TMPDIR. */
+    bool has_two_folders = settings_spool_folder(&identity->settings, identity->folder,
+                                                 identity->launcher.run, usual) &&
+                           strcmp(usual, folder) != 0 && access(usual, F_OK) == 0;
+    notice("%s, so the spools are kept. To get the trace: rankweave merge %s%s%s%s%s", reason,
+           has_two_folders ? shell_quote(usual, quoted[2], PATH_MAX) : "",
+           has_two_folders ? " " : "", shell_quote(folder, quoted[0], PATH_MAX),
+           is_named ? " -o " : "", is_named ? shell_quote(output, quoted[1], PATH_MAX) : "");
 }
 
 void export_print_merge_command(const char *reason)

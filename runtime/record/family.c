@@ -1,7 +1,8 @@
 #include "record/family.h"
 
 #include "base/files.h"
-#include "record/spool.h"
+#include "record/session.h"
+#include "spool/format/family_format.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -34,7 +35,7 @@ void family_locate(const char *path)
 
 void family_locate_in(const char *folder, const struct identity *identity)
 {
-    if (!*folder || !path_format(roster_path, "%s/.family-%d.%s.%s", folder,
+    if (!*folder || !path_format(roster_path, ROSTER_PATH_FORMAT, folder,
                                  MAX(identity->launcher.rank, 0), identity->host, identity->family))
         *roster_path = '\0';
 }
@@ -77,9 +78,8 @@ bool family_enrol(const char *spool, bool is_forked)
            append_entry(attendance.fd, is_forked ? MARK_FORKED_CHILD : MARK_CHILD, spool);
 }
 
-bool family_has_recording_ancestor(void)
+bool family_has_recording_ancestor(const char *own)
 {
-    const char *own = spool_path();
     char path[PATH_MAX], ending[64];
     int ending_length = snprintf(ending, sizeof ending, "%d" SPOOL_EXTENSION, (int)getpid());
     long pid = getppid();

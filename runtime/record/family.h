@@ -10,9 +10,6 @@
 
 #include <limits.h>
 
-/* The family's ledger of disk space has the roster's name, and this. */
-#define LEDGER_ENDING ".ledger"
-
 struct identity;
 
 /* Call these four with the session lock held. */
@@ -24,8 +21,9 @@ bool family_attend(bool may_create);
 /* Adds a spool to the roster. Failure sets errno. */
 bool family_enrol(const char *spool, bool is_forked);
 
-/* Whether a process that this one descends from has a spool of the same rank beside its own. */
-bool family_has_recording_ancestor(void) PRIVATE_EXPORT(family_has_recording_ancestor);
+/* Whether a process that this one descends from has a spool of the same rank beside `own`, the path
+ * that this one's spool has or would have. */
+bool family_has_recording_ancestor(const char *own);
 
 struct roster {
     char path[PATH_MAX];

@@ -6,7 +6,6 @@
 #include "clock/clock.h"
 #include "record/allowance.h"
 #include "record/cpu_share.h"
-#include "record/error_stream.h"
 #include "record/facts.h"
 #include "record/family.h"
 #include "record/images.h"
@@ -120,7 +119,6 @@ static void become_child(void)
     ring_forget_all();
     spool_abandon(true);
     facts_reset_in_child();
-    error_stream_release();
     session_unlock(lock);
 }
 
@@ -194,8 +192,6 @@ static void start_recording(void)
         session_detect(&identity, true);
     if (is_new_family && *identity.settings.categories && !*sites_categories())
         sites_set_categories(identity.settings.categories);
-    if (identity.is_hosted && !identity.is_child)
-        error_stream_hold();
     clock_start(identity.settings.monotonic_clock);
     identity.start_ns = clock_steady_ns();
     spool_open(&identity, is_new_family);

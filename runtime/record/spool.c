@@ -9,6 +9,7 @@
 #include "record/flight.h"
 #include "record/mirror.h"
 #include "record/spool_writer.h"
+#include "spool/format/family_format.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -27,7 +28,7 @@ enum {
 static struct spool_writer writer = {.file.fd = -1, .alive.fd = -1};
 static uint64_t keep_last_bytes;
 static int32_t rank;
-static bool on_network, stopped, is_closing, is_child;
+static bool on_network, stopped, is_closing, is_child, has_recording_ancestor;
 static uint64_t recalibration_ticks;
 /* Under $TMPDIR, for a spool that has no other place. "" while it has. */
 static char private_folder[PATH_MAX];
@@ -170,17 +171,21 @@ bool spool_choose_path(const struct identity *identity, char path[PATH_MAX])
                        identity->host, (int)getpid());
 }
 
+static bool name_private_folder(int number)
+{
+    char suffix[16] = "";
+
+    if (number > 1)
+        snprintf(suffix, sizeof suffix, "-%d", number);
+    return path_format(private_folder, "%s/rankweave-%d%s.spool", temporary_folder(),
+                       (int)geteuid(), suffix);
+}
+
 /* Anyone can take a name in $TMPDIR before we do. */
 static bool find_private_folder(void)
 {
-    for (int number = 1; number <= PRIVATE_FOLDER_ATTEMPTS; number++) {
-        char suffix[16] = "";
-
-        if (number > 1)
-            snprintf(suffix, sizeof suffix, "-%d", number);
-        if (!path_format(private_folder, "%s/rankweave-%d%s.spool", temporary_folder(),
-                         (int)geteuid(), suffix))
-            break;
+    for (int number = 1; number <= PRIVATE_FOLDER_ATTEMPTS && name_private_folder(number);
+         number++) {
         if (folder_make_private(private_folder))
             return true;
         if (errno != EEXIST)
@@ -261,6 +266,30 @@ static bool has_place(const struct identity *identity)
     return identity->is_hosted || *identity->settings.output || *identity->settings.spool;
 }
 
+static bool joins_ancestor_here(const struct identity *identity)
+{
+    static char path[PATH_MAX];
+
+    if (!spool_choose_path(identity, path) || !family_has_recording_ancestor(path))
+        return false;
+    path_to_parent(path);
+    family_locate_in(path, identity);
+    return true;
+}
+
+/* A child that has run exec() has forgotten its parent's roster, and only one of the two may have
+ * had to spool under $TMPDIR. */
+static bool joins_ancestor(const struct identity *identity)
+{
+    *private_folder = '\0';
+    if (joins_ancestor_here(identity))
+        return true;
+    for (int number = 1; name_private_folder(number) && access(private_folder, F_OK) == 0; number++)
+        if (folder_make_private(private_folder) && joins_ancestor_here(identity))
+            return true;
+    return false;
+}
+
 static bool create_somewhere(const struct identity *identity, bool is_new_family)
 {
     static char path[PATH_MAX], fallback[PATH_MAX];
@@ -303,8 +332,10 @@ void spool_open(const struct identity *identity, bool is_new_family)
     keep_last_bytes = identity->settings.keep_last_bytes;
     if (is_new_family)
         family_locate("");
+    has_recording_ancestor =
+        !identity->leads_family && (!is_new_family || joins_ancestor(identity));
     allowance_start(identity, &writer, false);
-    if (!create_somewhere(identity, is_new_family)) {
+    if (!create_somewhere(identity, is_new_family && !has_recording_ancestor)) {
         explain_lack(identity);
         stopped = true;
         return;
@@ -395,7 +426,7 @@ void spool_begin_closing(const struct identity *identity)
 
     is_closing = true;
     if (unrecorded)
-        facts_set(rankweave_int("unrecorded_children", (int64_t)unrecorded));
+        facts_set(rankweave_int(UNRECORDED_FACT, (int64_t)unrecorded));
     if (unrecorded || stopped)
         facts_write();
     if (stopped)
@@ -423,6 +454,11 @@ uint64_t spool_size(void)
 const char *spool_path(void)
 {
     return writer.file.fd >= 0 ? writer.path : "";
+}
+
+bool spool_has_recording_ancestor(void)
+{
+    return has_recording_ancestor || family_has_recording_ancestor(spool_path());
 }
 
 int spool_descriptor(void)

@@ -34,6 +34,7 @@ uint64_t spool_size(void);
 const char *spool_path(void);
 
 /* -1 if there is none. */
+bool spool_has_recording_ancestor(void) PRIVATE_EXPORT(spool_has_recording_ancestor);
 int spool_descriptor(void);
 /* How many of the folders that enclose it are ours to remove. */
 int spool_own_folders(const struct identity *identity) PRIVATE_EXPORT(spool_own_folders);

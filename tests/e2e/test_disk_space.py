@@ -9,7 +9,7 @@ from support.build import MPIEXEC
 from support.faults import with_disk
 from support.jobs import TRACE, messages_of, run, under_rankweave
 from support.scripted import files, script
-from support.spools import SPOOL
+from support.spools import SPOOL, merged
 from support.traces import Trace
 
 MB = 1 << 20
@@ -96,7 +96,7 @@ def test_nothing_escapes_the_limit(words, options):
     job = under_rankweave(*script(words), options=["--spool-limit=1M", "--keep-spool", *options])
     said = messages_of(run(job))
     assert 0.6 * MB < spooled_bytes() <= MB
-    assert 1 <= sum("--spool-limit" in message for message in said) <= 2
+    assert 1 <= sum("--spool-limit" in message for message in said) <= 3
     losses = Trace(TRACE).description["losses"]
     assert losses["damaged_blocks"] == 0
     assert any(losses.values()) or "name=again" in words
@@ -121,3 +121,42 @@ def test_children_whose_events_are_appended_give_their_room_back():
     assert run(script(words), {"RANKWEAVE_SPOOL_LIMIT": "1M"}).stderr == ""
     assert len(re.findall('"child"', Path("t.json").read_text())) == 60
     assert files() == ["t.json"]
+
+
+def test_children_without_a_spool_are_counted_after_their_leader_is_killed():
+    run(under_rankweave(*script(CHILDREN + "die"), options=["--spool-limit=1M"]), status=-9)
+    trace = merged(SPOOL)[1]
+    assert trace.counts()["child"] + trace.description["losses"]["unrecorded_children"] == 60
+
+
+def test_programs_without_a_spool_are_counted_if_a_script_starts_them():
+    child = " ".join(map(str, script("span=child")))
+    result = run(under_rankweave("sh", "-c", f"{child}; " * 60, options=["--spool-limit=1M"]))
+    trace = merged(SPOOL)[1]
+    assert trace.counts()["child"] + trace.description["losses"]["unrecorded_children"] == 60
+    assert sum("records nothing" in message for message in messages_of(result)) == 1
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "span=a write=3500:small/full start remove=small/full",
+        "write=3500:small/full span=a remove=small/full start",
+    ],
+    ids=["child", "parent"],
+)
+def test_a_family_stays_whole_if_one_of_them_spools_elsewhere(words):
+    Path("tmp").mkdir()
+    job = under_rankweave(*script(words), options=["--spool=small/spool"])
+    result = run([*with_disk("small", "size=4m"), *job], {"TMPDIR": Path("tmp").resolve()})
+    assert "spooling under" in result.stderr and "merge" not in result.stderr
+    assert Trace(TRACE).counts() == {"a": 1, "started": 1}
+
+
+@pytest.mark.parametrize("size", ["WORLD_SIZE=12", ""])
+def test_workers_with_ranks_of_their_own_divide_the_share(size):
+    worker = " ".join(map(str, script("many=100000")))
+    loop = f"for i in $(seq 0 11); do RANK=$i {size} {worker}; done"
+    job = under_rankweave("sh", "-c", loop, options=["--spool=small/spool"])
+    _, size = on_small_disk(64, [MPIEXEC, "-n", 1, *job])
+    assert 0.04 * 64 * MB < size <= 0.1 * 64 * MB

@@ -11,7 +11,7 @@ import pytest
 
 from support.build import SANITIZE, program
 from support.faults import fault_library
-from support.jobs import TRACE, environment, finish, messages_of, run, start, under_rankweave
+from support.jobs import TRACE, environment, finish, run, start, under_rankweave
 from support.scripted import answers, files, script
 from support.spools import eventually, merged
 from support.traces import Trace
@@ -86,13 +86,29 @@ def test_no_message_lands_in_a_file_that_got_a_closed_stderr():
 
 
 @pytest.mark.parametrize(
-    ("words", "is_heard"),
-    [("span=a close_stderr write=1:data", True), ("close_stderr write=1:data span=a", False)],
+    "words", ["span=a close_stderr write=1:data", "close_stderr write=1:data span=a"]
 )
-def test_messages_keep_to_the_stderr_that_the_program_started_with(words, is_heard):
-    result = run(under_rankweave(*script(words)))
+def test_no_message_lands_in_a_file_that_replaces_stderr(words):
+    run(under_rankweave(*script(words)))
     assert Path("data").read_bytes() == bytes(1024)
-    assert bool(messages_of(result)) == is_heard
+
+
+def test_messages_reach_a_stderr_that_is_still_open_as_stdout():
+    status, printed = outcome(subprocess.STDOUT, "span=a close_stderr")
+    assert status == 0 and b"rankweave: wrote" in printed
+
+
+def test_a_program_that_closes_its_stderr_ends_the_pipe():
+    process = start(under_rankweave(*script("span=a close_stderr await=go")))
+    assert process.stderr.read() == ""
+    Path("go").touch()
+    finish(process)
+
+
+@needs_plain_stacks
+def test_a_coroutine_whose_stack_is_a_local_array_may_control_tracing():
+    words = "coroutine=20 enable=t.json.gz many=100 flush disable"
+    assert answers(words) == ["ok"] * 3
 
 
 def test_a_daemon_that_closes_its_stderr_ends_the_pipe():

@@ -105,3 +105,20 @@ def test_a_command_may_replace_what_it_wrote_before(ending):
     ]:
         shell(line)
         shell(line)
+
+
+@pytest.mark.parametrize("ending", [".json", ".rwv"])
+@pytest.mark.parametrize("cut", ["--to 1ms", "--category none"])
+def test_a_piece_does_not_replace_the_trace_that_it_was_cut_from(ending, cut):
+    answers(f"enable=job{ending} span=a sleep=5000 many=20")
+    shell(f"merge job{ending} {cut} -o job_piece{ending}")
+    assert_refused(f"merge -o job{ending} job_piece{ending}")
+
+
+@pytest.mark.parametrize(
+    "line", ["cat config.json", "cat --config=./config.json", "cat <config.json", "./link"]
+)
+def test_a_trace_does_not_replace_what_the_program_is_given(line):
+    write("config.json", {"layers": 4})
+    Path("link").symlink_to("config.json")
+    assert_refused(f"run -o config.json {line}")

@@ -17,6 +17,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 static const char *word, *value;
@@ -227,6 +228,15 @@ static bool record(void)
     return true;
 }
 
+static void start_program(void)
+{
+    pid_t child = fork();
+
+    if (!child)
+        _exit(execl("/proc/self/exe", "api_script", "span=started", NULL));
+    waitpid(child, NULL, 0);
+}
+
 static bool behave(void)
 {
     struct timespec now;
@@ -251,6 +261,10 @@ static bool behave(void)
         start_idle_threads(number());
     else if (is("write")) /* KB:PATH */
         write_file();
+    else if (is("remove"))
+        return unlink(value) == 0;
+    else if (is("start")) /* another program, which records one span */
+        start_program();
     else if (is("close_stderr"))
         close(STDERR_FILENO);
     else if (is("sleep"))
@@ -301,13 +315,35 @@ static void *obey_and_exit(void *words)
     exit(obey(words));
 }
 
+static void obey_in_coroutine(char **words)
+{
+    obey(words);
+}
+
+/* Fails if anything is written below the coroutine's stack. */
+static int run_coroutine(char **words)
+{
+    char memory[256 << 10] = "", zeros[sizeof memory] = "";
+    size_t size = (size_t)number() * 1024, below = sizeof memory - size;
+    ucontext_t caller, coroutine;
+
+    getcontext(&coroutine);
+    coroutine.uc_stack = (stack_t){.ss_sp = memory + below, .ss_size = size};
+    coroutine.uc_link = &caller;
+    makecontext(&coroutine, (void (*)(void))obey_in_coroutine, 1, words);
+    return swapcontext(&caller, &coroutine) != 0 || memcmp(memory, zeros, below) != 0;
+}
+
 int main(int argc, char **argv)
 {
     pthread_attr_t small;
     pthread_t thread;
 
     setvbuf(stdout, NULL, _IOLBF, 0);
-    if (argc < 2 || (word = argv[1], !is("stack")))
+    word = argc > 1 ? argv[1] : "";
+    if (is("coroutine"))
+        return run_coroutine(argv + 2);
+    if (!is("stack"))
         return obey(argv + 1);
     pthread_attr_init(&small);
     pthread_attr_setstacksize(&small, (size_t)MAX(number() * 1024, PTHREAD_STACK_MIN));

@@ -19,6 +19,11 @@ int main(void)
     CHECK_EQ(local_rank_count(), 1);
     setenv("LOCAL_WORLD_SIZE", "-3", 1);
     CHECK_EQ(local_rank_count(), 1);
+    setenv("OMPI_COMM_WORLD_SIZE", "2", 1);
+    setenv("WORLD_SIZE", "2", 1);
+    CHECK_EQ(local_rank_count(), 1);
+    setenv("WORLD_SIZE", "16", 1);
+    CHECK_EQ(local_rank_count(), 0);
     setenv("LOCAL_WORLD_SIZE", "8", 1);
     CHECK_EQ(local_rank_count(), 8);
     return check_result();

@@ -32,6 +32,17 @@ static void secrets_are_masked(void)
         {"{\"client_secret\": \"a\\\"b\", \"n\": 1}", "{\"client_secret\": \"***\", \"n\": 1}"},
         {"login(token='abc')", "login(token='***')"},
         {"hf_aBcDeFgHiJkLmNoPqRsTuVwXyZ", "***"},
+        {"smtp://me@x.org:abc@mail", "smtp://me@x.org:***@mail"},
+        {"os.environ['API_KEY'] = 'abc'; go()", "os.environ['API_KEY'] = '***'; go()"},
+        {"[\"--token\", \"abc\", \"x\"]", "[\"--token\", \"***\", \"x\"]"},
+        {"{\"auth\":{\"p\":\"a}b\"},\"n\":1}", "{\"auth\":***,\"n\":1}"},
+        {"{\"api_key\": [\"a\", \"b\"]}", "{\"api_key\": ***}"},
+        {"x; TOKEN=a\\ b run", "x; TOKEN=*** run"},
+        {"run --password 'a'\\''b c' -n", "run --password '***' -n"},
+        {"f(password=\"\"\"abc\"\"\")", "f(password=\"***\")"},
+        {"x password='abc", "x password=***"},
+        {"DBPASS=abc", "DBPASS=***"},
+        {"PASS_PHRASE=abc", "PASS_PHRASE=***"},
     };
 
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
@@ -39,6 +50,7 @@ static void secrets_are_masked(void)
     CHECK_STR(masked("--api-key", "abc"), "***");
     CHECK_STR(masked("-password", "-abc"), "***");
     CHECK_STR(masked("db.password", "abc"), "***");
+    CHECK_STR(masked("--set=db.password", "abc"), "***");
 }
 
 static void the_rest_is_kept(void)
@@ -53,6 +65,7 @@ static void the_rest_is_kept(void)
         {"", "ssh://git@host/r.git"},
         {"", "hf_convert_checkpoint_to_text.py"},
         {"", "--keyframes=3"},
+        {"--sort=name", "input.txt"},
         {"", ""},
     };
 

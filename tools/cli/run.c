@@ -2,6 +2,7 @@
  * the exit status are the program's own. */
 #include "base/notice.h"
 #include "cli/options.h"
+#include "input/traces/trace_file.h"
 #include "launch/environment.h"
 #include "launch/preload.h"
 
@@ -23,6 +24,23 @@ static const char *take_option(void *settings, int index, const char *given)
     return problem || setenv(setting->variable, value, 1) == 0 ? problem : OUT_OF_MEMORY;
 }
 
+/* Also looks at what follows '=', as in --config=FILE, and at the standard input. */
+static bool spares_inputs_of_program(const char *output, const struct words *command)
+{
+    const char *input = is_same_file(output, "/proc/self/fd/0") ? "the standard input" : NULL;
+
+    for (int i = 0; !input && i < command->count; i++) {
+        const char *word = command->items[i], *sign = strchr(word, '=');
+
+        if (is_same_file(output, word) || (sign && is_same_file(output, sign + 1)))
+            input = word;
+    }
+    if (input)
+        notice("the trace would replace %s, which the program is given; name another with -o",
+               input);
+    return !input;
+}
+
 static int run(struct words words)
 {
     static struct settings settings;
@@ -34,7 +52,7 @@ static int run(struct words words)
         return status;
     if (!words.count)
         return reject_lack(&run_command, "a program");
-    if (!read_settings_strictly(&settings))
+    if (!read_settings_strictly(&settings) || !spares_inputs_of_program(settings.output, &words))
         return EXIT_MISUSE;
     launcher_detect(&launcher);
     if (!prepare_environment(&launcher, &settings))

@@ -98,7 +98,7 @@ bool may_write(const struct named_output *output, char *const *operands, int cou
     return true;
 }
 
-static bool is_cut_from(const struct process *process, const struct inputs *inputs)
+static bool is_of_same_run(const struct process *process, const struct inputs *inputs)
 {
     for (size_t i = 0; i < inputs->ranks.count; i++) {
         const struct process *input = &inputs->ranks.items[i].reader->process;
@@ -110,21 +110,55 @@ static bool is_cut_from(const struct process *process, const struct inputs *inpu
     return false;
 }
 
-/* The file is ours: either what this command wrote last time, or some job's only trace. */
-static bool is_earlier_result(const char *path, const struct inputs *inputs)
+static struct trace_file *load(struct trace_set *set, const char *path)
 {
-    struct trace_set set = {0};
-    struct trace_file *file = trace_set_add(&set, path, true);
+    struct trace_file *file = trace_set_add(set, path, true);
     struct import_space *space = import_space_new(IMPORT_MEMORY_SIZE);
     atomic_uint_fast64_t bytes_done = 0;
 
     if (file && space)
         trace_file_load(file, space, &bytes_done);
-    bool is_result =
-        file && file->readers.count &&
-        (trace_file_is_merged(file) || is_cut_from(&file->readers.items[0]->process, inputs));
-
     import_space_release(space);
+    return file && file->readers.count ? file : NULL;
+}
+
+static uint64_t count_events(const struct trace_file *file)
+{
+    struct event events[64];
+    uint64_t total = 0;
+
+    for (size_t i = 0; file && i < file->readers.count; i++) {
+        struct reader *reader = file->readers.items[i];
+
+        for (size_t count; (count = reader->read(reader, events, COUNT_OF(events)));)
+            total += count;
+    }
+    return total;
+}
+
+/* The file and the inputs are of one run, so either may be a piece of the other. */
+static bool holds_more_than(const struct trace_file *file, const struct inputs *inputs)
+{
+    uint64_t total = 0;
+
+    FOR_EACH_FILE (&inputs->traces, input) {
+        struct trace_set set = {0};
+
+        total += count_events(load(&set, input->path));
+        trace_set_close(&set);
+    }
+    return inputs->traces.files.count && count_events(file) > total;
+}
+
+/* The file is ours: either what this command wrote last time, or some job's only trace. */
+static bool is_earlier_result(const char *path, const struct inputs *inputs)
+{
+    struct trace_set set = {0};
+    struct trace_file *file = load(&set, path);
+    bool is_result = file && (is_of_same_run(&file->readers.items[0]->process, inputs)
+                                  ? !holds_more_than(file, inputs)
+                                  : trace_file_is_merged(file));
+
     trace_set_close(&set);
     return is_result;
 }

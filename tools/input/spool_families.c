@@ -1,8 +1,12 @@
 #include "input/spool_families.h"
 
+#include "base/files.h"
+#include "spool/format/family_format.h"
 #include "trace/assembly/workers.h"
 #include "trace/sources/nccl/nccl_reader.h"
 
+#include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
 
 bool number_workers(struct inputs *set)
@@ -58,6 +62,46 @@ bool take_out_children(struct inputs *set, child_list *children)
     if (has_memory)
         set->ranks.count = kept;
     string_table_free(&leaders);
+    return has_memory;
+}
+
+static uint64_t unrecorded_in_ledger(const struct input_rank *rank)
+{
+    const struct process *process = &rank->reader->process;
+    char folder[PATH_MAX], path[PATH_MAX];
+    struct ledger ledger;
+
+    if (!path_format(folder, "%s%s", strchr(rank->path, '/') ? "" : "./", rank->path))
+        return 0;
+    path_to_parent(folder);
+    int fd = path_format(path, ROSTER_PATH_FORMAT LEDGER_ENDING, folder, MAX(process->rank, 0),
+                         process->host, process->family)
+                 ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)
+                 : -1;
+    if (fd < 0)
+        return 0;
+    bool is_read = file_read(fd, &ledger, sizeof ledger, 0) == sizeof ledger;
+    close(fd);
+    return is_read ? MIN(ledger.unrecorded, UINT32_MAX) : 0;
+}
+
+bool count_unrecorded_children(struct inputs *set)
+{
+    struct string_table families = {0};
+    bool has_memory = true;
+
+    for (size_t i = 0; has_memory && i < set->ranks.count; i++) {
+        struct process *process = &set->ranks.items[i].reader->process;
+        struct string_entry *family = family_entry(&families, process, process->rank);
+        uint64_t count =
+            family && !family->value++ ? unrecorded_in_ledger(&set->ranks.items[i]) : 0;
+        uint64_t known = (uint64_t)details_integer(details_in(&process->facts), UNRECORDED_FACT, 0);
+        struct detail fact = {
+            .key = UNRECORDED_FACT, .type = DETAIL_INTEGER, .integer = (int64_t)(known + count)};
+
+        has_memory = family && (!count || details_set(&process->facts, &fact, DETAILS_SIZE_LIMIT));
+    }
+    string_table_free(&families);
     return has_memory;
 }
 

@@ -18,6 +18,9 @@ typedef ARRAY(struct child_spool) child_list;
 MUST_CHECK bool number_workers(struct inputs *set);
 /* Moves them out of `set->ranks`, which is in order of rank and start. False without memory. */
 MUST_CHECK bool take_out_children(struct inputs *set, child_list *children);
+/* Adds those that no leader has counted, because it was killed or recorded nothing. False without
+ * memory. */
+MUST_CHECK bool count_unrecorded_children(struct inputs *set);
 /* For when children are left out. A rank whose child does its communication is where that child is.
  */
 void let_nccl_children_stand_in(struct inputs *set, child_list *children);

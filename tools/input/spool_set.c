@@ -186,7 +186,7 @@ bool spool_set_arrange(struct inputs *set, const struct moment *now)
     bool has_memory = number_workers(set);
 
     sort_by_rank(set);
-    has_memory = has_memory && take_out_children(set, &children);
+    has_memory = has_memory && take_out_children(set, &children) && count_unrecorded_children(set);
     if (has_memory && set->leaves_out_children)
         let_nccl_children_stand_in(set, &children);
     bool arranged = has_memory && arrange_leaders(set, now);

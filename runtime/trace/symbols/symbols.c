@@ -173,7 +173,7 @@ static struct frames *look_up(struct known_file *known, const struct image *imag
     struct lookup lookup = {known, image, image ? image->path : "", .offset = offset};
 
     if (image && !known->is_unreadable)
-        call_on_roomy_stack(read_frames_guarded, &lookup);
+        call_on_own_stack(read_frames_guarded, &lookup);
     if (!lookup.frames)
         take_frame(&lookup, &(struct frame){.function = "", .file = "", .function_file = ""});
     if (!lookup.out_of_memory)
