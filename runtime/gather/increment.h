@@ -4,10 +4,11 @@
 #ifndef RANKWEAVE_GATHER_INCREMENT_H
 #define RANKWEAVE_GATHER_INCREMENT_H
 
+#include "base/compiler.h"
 #include "modules/gather_module.h"
 
 /* Starts after what the spool says is drained. The descriptor stays the caller's. May be NULL. */
-struct increment *increment_open(int spool_fd);
+MUST_CHECK struct increment *increment_open(int spool_fd);
 bool increment_is_alive(const struct increment *increment);
 /* Writes JSON events, each with a comma before it, to an empty file. Once the process has finished
  * or died, they include the spans that it left open. Returns 0 or an errno value. */

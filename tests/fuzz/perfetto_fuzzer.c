@@ -63,10 +63,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     lseek(fd, 0, SEEK_SET);
     perfetto_scan(fd, &(struct json_handler){import, add_event, add_description, NULL}, &findings);
     /* The rest takes most of the time, so only some inputs go on. */
-    if (size % 8 == 0)
-        import_finish(import, &readers, error);
-    else
+    if (size % 8 != 0)
         import_free(import);
+    else if (!import_finish(import, &readers, error) && readers.count)
+        abort();
     for (size_t i = 0; i < readers.count; i++) {
         if (i < FUZZED_RANK_LIMIT)
             write_and_read_back(readers.items[i], size % 32 ? FORMAT_PERFETTO : FORMAT_JSON);

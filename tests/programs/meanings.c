@@ -1,4 +1,4 @@
-/* meanings SCENE [COUNT]: a job of two ranks for test_meanings.py. */
+/* meanings SCENE [COUNT]: a job of two ranks for test_mpi_meanings.py. */
 #include <mpi.h>
 #include <rankweave.h>
 

@@ -79,7 +79,7 @@ static void test_memory_is_reused(void)
 
     for (int32_t tag = 0; tag < 10000; tag++) {
         uint64_t key = channel_key(1, 0, tag, false);
-        matcher_add_send(&matcher, key, (struct half){0, 1}, &other);
+        CHECK_EQ(matcher_add_send(&matcher, key, (struct half){0, 1}, &other), MATCH_WAITING);
         CHECK_EQ(matcher_add_receive(&matcher, key, 0, (struct half){1, 2}, &other), MATCH_FOUND);
     }
     CHECK(matcher.channels.count <= 2 && matcher.places.count <= 2);
@@ -101,10 +101,10 @@ static void test_forgets_only_silent_channels(void)
     struct matcher matcher = {0};
     struct half other = {0};
 
-    matcher_add_receive(&matcher, 1, 2, (struct half){10, 1}, &other);
-    matcher_add_send(&matcher, 1, (struct half){5, 2}, &other);
-    matcher_add_receive(&matcher, 2, 0, (struct half){200, 3}, &other);
-    matcher_add_send(&matcher, 3, (struct half){10, 4}, &other);
+    CHECK_EQ(matcher_add_receive(&matcher, 1, 2, (struct half){10, 1}, &other), MATCH_WAITING);
+    CHECK_EQ(matcher_add_send(&matcher, 1, (struct half){5, 2}, &other), MATCH_WAITING);
+    CHECK_EQ(matcher_add_receive(&matcher, 2, 0, (struct half){200, 3}, &other), MATCH_WAITING);
+    CHECK_EQ(matcher_add_send(&matcher, 3, (struct half){10, 4}, &other), MATCH_WAITING);
     CHECK_EQ(matcher_forget_silent_channels(&matcher, 100), 2);
     CHECK_EQ(matcher.waiting_sends, 1);
     CHECK_EQ(matcher.waiting_receives, 1);

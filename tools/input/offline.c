@@ -27,10 +27,11 @@ static void run_member(struct team *team, void *context)
 
     share.readers += first;
     share.reader_count = first_reader_of(offline, team, team->member + 1) - first;
-    if (team->member == 0)
-        offline->written = pipeline_run(team, &share, offline->summary, offline->error);
-    else
-        pipeline_run(team, &share, &summary, error);
+    bool leads = team->member == 0;
+    bool written = pipeline_run(team, &share, leads ? offline->summary : &summary,
+                                leads ? offline->error : error);
+    if (leads)
+        offline->written = written;
 }
 
 static void run_team(struct offline *offline, int32_t world_size, int32_t *member_of_rank)

@@ -3,6 +3,7 @@
 #define RANKWEAVE_SPOOL_READER_CHECKPOINT_H
 
 #include "base/array.h"
+#include "base/compiler.h"
 
 #include <stdint.h>
 
@@ -11,7 +12,7 @@ struct spool_reader;
 typedef ARRAY(uint64_t) number_list;
 
 /* Reads the spool on from its last checkpoint, up to and including `ticks`. Failure sets errno. */
-bool checkpoint_make(int fd, uint64_t ticks, number_list *numbers);
+MUST_CHECK bool checkpoint_make(int fd, uint64_t ticks, number_list *numbers);
 
 /* For a reader at the start of a spool that has a checkpoint. */
 void checkpoint_restore(struct spool_reader *reader);

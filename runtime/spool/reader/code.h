@@ -4,6 +4,7 @@
 #define RANKWEAVE_SPOOL_READER_CODE_H
 
 #include "base/array.h"
+#include "base/compiler.h"
 #include "spool/format/spool_format.h"
 
 struct image {
@@ -44,7 +45,7 @@ const struct image *code_image(const struct code *code, uint64_t location);
 size_t code_stack(const struct code *code, uint32_t stack, uint64_t locations[STACK_DEPTH_LIMIT]);
 
 /* Valid until the next call. "" if the stack is not known, and NULL when memory runs out. */
-const char *code_stack_text(struct code *code, uint32_t stack);
+MUST_CHECK const char *code_stack_text(struct code *code, uint32_t stack);
 
 void code_free(struct code *code);
 

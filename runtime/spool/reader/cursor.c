@@ -1,6 +1,7 @@
 #include "spool/reader/cursor.h"
 
 #include "base/compiler.h"
+#include "base/heap.h"
 
 static void report_gap(struct strand *strand)
 {
@@ -118,26 +119,10 @@ static bool decode_next(struct cursor *cursor, struct strand *strand)
     }
 }
 
-static void swap(struct strand *a, struct strand *b)
+static bool is_earlier(const void *strand, const void *other)
 {
-    struct strand kept = *a;
-
-    *a = *b;
-    *b = kept;
-}
-
-static void sift_down(struct cursor *cursor)
-{
-    struct strand *heap = cursor->heap.items;
-
-    for (size_t at = 0, child; (child = 2 * at + 1) < cursor->heap.count; at = child) {
-        if (child + 1 < cursor->heap.count &&
-            heap[child + 1].record.ticks < heap[child].record.ticks)
-            child++;
-        if (heap[at].record.ticks <= heap[child].record.ticks)
-            break;
-        swap(&heap[at], &heap[child]);
-    }
+    return ((const struct strand *)strand)->record.ticks <
+           ((const struct strand *)other)->record.ticks;
 }
 
 static void start_thread(struct cursor *cursor, const struct chunk_range *range)
@@ -152,15 +137,10 @@ static void start_thread(struct cursor *cursor, const struct chunk_range *range)
         free(strand.buffer);
         return;
     }
-    if (!ARRAY_PUSH(cursor->heap, strand)) {
+    if (!HEAP_PUSH(cursor->heap, &strand, is_earlier)) {
         free(strand.buffer);
         cursor->out_of_memory = true;
-        return;
     }
-    struct strand *heap = cursor->heap.items;
-    for (size_t at = cursor->heap.count - 1;
-         at && heap[at].record.ticks < heap[(at - 1) / 2].record.ticks; at = (at - 1) / 2)
-        swap(&heap[at], &heap[(at - 1) / 2]);
 }
 
 void cursor_start(struct cursor *cursor, struct spool_file *file)
@@ -172,7 +152,7 @@ void cursor_copy(struct cursor *copy, const struct cursor *original)
 {
     cursor_start(copy, original->file);
     copy->next_thread = original->next_thread;
-    copy->unsettled = original->unsettled;
+    copy->top_has_changed = original->top_has_changed;
     for (size_t i = 0; i < original->heap.count && !copy->out_of_memory; i++) {
         struct strand strand = original->heap.items[i];
         /* It reads the original's words, and gets a buffer of its own for the next chunk. */
@@ -185,9 +165,9 @@ const struct record *cursor_record(struct cursor *cursor)
 {
     const struct spool_file *file = cursor->file;
 
-    if (cursor->unsettled)
-        sift_down(cursor);
-    cursor->unsettled = false;
+    if (cursor->top_has_changed)
+        HEAP_FIX_TOP(cursor->heap, is_earlier);
+    cursor->top_has_changed = false;
     /* Threads get a buffer only while they run, so short-lived ones cost no memory. */
     while (UNLIKELY(cursor->next_thread < file->threads.count) &&
            (!cursor->heap.count || file->threads.items[cursor->next_thread].first_ticks <=
@@ -200,7 +180,7 @@ const struct record *cursor_advance(struct cursor *cursor)
 {
     struct strand *top = &cursor->heap.items[0];
 
-    cursor->unsettled = cursor->heap.count > 1;
+    cursor->top_has_changed = cursor->heap.count > 1;
     if (LIKELY(decode_next(cursor, top)))
         return &top->record;
     free(top->buffer);

@@ -35,7 +35,7 @@ struct cursor {
     struct spool_file *file;
     ARRAY(struct strand) heap; /* the threads under way, earliest first */
     size_t next_thread;
-    bool unsettled;
+    bool top_has_changed;
     bool out_of_memory;
 };
 

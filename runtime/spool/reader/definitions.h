@@ -22,7 +22,7 @@ struct definitions {
 };
 
 /* `payload` holds at least the struct that opens its type, and is followed by a NUL. */
-enum definition_result definitions_add(struct definitions *definitions, uint32_t type,
-                                       const char *payload, size_t size);
+MUST_CHECK enum definition_result definitions_add(struct definitions *definitions, uint32_t type,
+                                                  const char *payload, size_t size);
 
 #endif

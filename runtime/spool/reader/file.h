@@ -46,15 +46,16 @@ struct spool_file {
     uint64_t described_up_to, indexed_up_to;
 };
 
-bool spool_file_open(struct spool_file *file, int fd, struct process *process,
-                     char error[ERROR_SIZE]);
+MUST_CHECK bool spool_file_open(struct spool_file *file, int fd, struct process *process,
+                                char error[ERROR_SIZE]);
 
 /* Takes in what has been written since. It may forget the chunks that it had. */
-bool spool_file_read_on(struct spool_file *file);
+MUST_CHECK bool spool_file_read_on(struct spool_file *file);
 /* The text of a block of added events, which the caller frees, or NULL. */
-char *spool_file_read_added(struct spool_file *file, size_t index, size_t *size);
+MUST_CHECK char *spool_file_read_added(struct spool_file *file, size_t index, size_t *size);
 /* Reads a drained chunk's words. False, with the damage noted, if they are not intact. */
-bool spool_file_read_chunk(struct spool_file *file, struct chunk *chunk, uint32_t *words);
+MUST_CHECK bool spool_file_read_chunk(struct spool_file *file, struct chunk *chunk,
+                                      uint32_t *words);
 
 /* Leaves the descriptor open. */
 void spool_file_close(struct spool_file *file);

@@ -19,8 +19,8 @@ struct nccl_definitions {
 };
 
 /* Ignores blocks of other types. `payload` is as for definitions_add(). */
-enum definition_result nccl_definitions_add(struct nccl_definitions *definitions, uint32_t type,
-                                            const char *payload);
+MUST_CHECK enum definition_result nccl_definitions_add(struct nccl_definitions *definitions,
+                                                       uint32_t type, const char *payload);
 void nccl_definitions_free(struct nccl_definitions *definitions);
 
 /* "" if it is not defined. */

@@ -59,6 +59,6 @@ size_t note_decode(struct note_decoder *decoder, const struct record *record, in
 void note_decoder_free(struct note_decoder *decoder);
 
 /* The name of a loose slice's track, and the rest of its details, which are put in `buffer`. */
-const char *loose_track(const struct event *event, details_buffer *buffer);
+MUST_CHECK const char *loose_track(const struct event *event, details_buffer *buffer);
 
 #endif

@@ -18,8 +18,8 @@ struct numbering {
 };
 
 /* Takes a send or a receive, and flags it if it gets a number. False when memory runs out. */
-bool numbering_apply(struct numbering *numbering, const struct process *process,
-                     struct event *event);
+MUST_CHECK bool numbering_apply(struct numbering *numbering, const struct process *process,
+                                struct event *event);
 
 void numbering_free(struct numbering *numbering);
 

@@ -1,5 +1,6 @@
 #include "spool/reader/own_events.h"
 
+#include "base/binary_search.h"
 #include "base/compiler.h"
 #include "spool/format/record_format.h"
 
@@ -67,21 +68,24 @@ int64_t own_events_steady_of_given(const struct own_events *own, int64_t given_n
     return MAX(MIN(given_ns, TIME_LIMIT_NS), -TIME_LIMIT_NS);
 }
 
+static bool is_at_or_before_ticks(const void *readings, size_t index, int64_t ticks)
+{
+    return (int64_t)((const struct steady_time_block *)readings)[index].ticks <= ticks;
+}
+
+static bool is_at_or_before_steady(const void *readings, size_t index, int64_t steady_ns)
+{
+    return ((const struct steady_time_block *)readings)[index].steady_ns <= steady_ns;
+}
+
 /* The last reading at or before the value, or else the first. Sets the rate that holds there. */
 static struct steady_time_block reading_for(const struct own_events *own, bool is_ticks,
                                             int64_t value, double *ns_per_tick)
 {
     const struct steady_time_block *all = own->steady_times.items;
-    size_t low = 0, high = own->steady_times.count;
+    size_t low = lower_bound(all, 0, own->steady_times.count, value,
+                             is_ticks ? is_at_or_before_ticks : is_at_or_before_steady);
 
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-
-        if ((is_ticks ? (int64_t)all[middle].ticks : all[middle].steady_ns) <= value)
-            low = middle + 1;
-        else
-            high = middle;
-    }
     if (low && low < own->steady_times.count)
         *ns_per_tick = (double)(all[low].steady_ns - all[low - 1].steady_ns) /
                        (double)(all[low].ticks - all[low - 1].ticks);

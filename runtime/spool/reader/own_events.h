@@ -18,9 +18,9 @@ struct own_events {
 };
 
 /* For the blocks of these types. False when memory runs out. */
-bool own_events_add_steady_time(struct own_events *own, const void *payload);
-bool own_events_add_mark(struct own_events *own, const char *payload, size_t size,
-                         uint64_t thread_limit);
+MUST_CHECK bool own_events_add_steady_time(struct own_events *own, const void *payload);
+MUST_CHECK bool own_events_add_mark(struct own_events *own, const char *payload, size_t size,
+                                    uint64_t thread_limit);
 void own_events_free(struct own_events *own);
 
 /* Whether the thread has a mark, and the time is not after it. */

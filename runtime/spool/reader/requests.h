@@ -65,7 +65,8 @@ struct requests {
 };
 
 /* Pointers to requests are valid until the next requests_add(). These two may return NULL. */
-struct request *requests_add(struct requests *requests, const struct handle_record *handle);
+MUST_CHECK struct request *requests_add(struct requests *requests,
+                                        const struct handle_record *handle);
 struct request *requests_find(struct requests *requests, const struct handle_record *handle);
 
 /* Call once its envelope and size are set. */

@@ -3,6 +3,7 @@
 #define RANKWEAVE_SPOOL_READER_SEARCH_H
 
 #include "base/array.h"
+#include "base/compiler.h"
 
 #include <limits.h>
 #include <stdint.h>
@@ -19,14 +20,14 @@ struct run_folder {
 struct run_folder find_run_folder(const char *folder);
 
 /* False when memory runs out. */
-bool list_spools(const char *folder, path_list *paths);
+MUST_CHECK bool list_spools(const char *folder, path_list *paths);
 
 /* `input` is a file, a run's folder, or a folder of runs, of which the newest is taken. False,
  * with a message, if it holds no spool. */
-bool find_spools(const char *input, path_list *paths, bool is_quiet);
+MUST_CHECK bool find_spools(const char *input, path_list *paths, bool is_quiet);
 
 /* Copies the path. False, with a message, when memory runs out. */
-bool path_list_add(path_list *paths, const char *path);
+MUST_CHECK bool path_list_add(path_list *paths, const char *path);
 void path_list_free(path_list *paths);
 
 #endif

@@ -6,10 +6,10 @@
 #include "trace/model/reader.h"
 
 /* The descriptor stays the caller's. With -1, this reads a process that recorded nothing. */
-struct reader *spool_reader_open(int fd, char error[ERROR_SIZE]);
+MUST_CHECK struct reader *spool_reader_open(int fd, char error[ERROR_SIZE]);
 
 /* For the flight recorder itself, which overwrites nothing meanwhile. */
-struct reader *spool_reader_open_as_owner(int fd, char error[ERROR_SIZE]);
+MUST_CHECK struct reader *spool_reader_open_as_owner(int fd, char error[ERROR_SIZE]);
 /* False if all its events are in memory, so that the descriptor may be closed. */
 bool spool_reader_needs_file(const struct reader *reader);
 

@@ -2,6 +2,7 @@
 
 #include "base/compiler.h"
 #include "base/hash.h"
+#include "base/utf8.h"
 #include "trace/model/meaning_words.h"
 
 #include <errno.h>
@@ -27,15 +28,6 @@ uint64_t hash_words(uint64_t hash, const char *text)
 static uint64_t hash_id(uint64_t hash, const struct import_id *id)
 {
     return id->text ? hash_words(~hash, id->text) : hash_add(hash, (uint64_t)id->number);
-}
-
-void copy_text(char *to, size_t size, const char *text)
-{
-    size_t length = strnlen(text, size - 1);
-
-    for (int step = 0; step < 3 && length && (text[length] & 0xc0) == 0x80; step++)
-        length--;
-    *(char *)mempcpy(to, text, length) = '\0';
 }
 
 static uint32_t remember(struct map *numbers, uint64_t key, size_t number)
@@ -77,7 +69,7 @@ static struct thread thread_of(const struct import_id *tid)
     struct thread thread = {.kind = tid ? TRACK_THREAD : TRACK_ASYNC};
 
     if (!tid || tid->text)
-        copy_text(thread.name, sizeof thread.name, tid ? tid->text : "async");
+        utf8_copy(thread.name, sizeof thread.name, tid ? tid->text : "async");
     else if (tid->number < 0 || tid->number > INT32_MAX)
         snprintf(thread.name, sizeof thread.name, "%" PRId64, tid->number);
     else
@@ -102,23 +94,30 @@ uint32_t catalog_track(struct catalog *catalog, const struct import_id *pid,
     return remember(&catalog->track_numbers, key, catalog->tracks.count - 1);
 }
 
+static uint64_t scope_of(const char *category, const struct meaning *stated)
+{
+    return hash_words(stated ? 1 + meaning_packed(*stated) : 0, category);
+}
+
 uint32_t catalog_find_site(const struct catalog *catalog, const char *name, const char *category)
 {
-    const uint64_t *known =
-        map_find(&catalog->site_numbers, hash_words(hash_words(0, name), category));
+    const struct string_entry *known =
+        string_table_find(&catalog->site_numbers, scope_of(category, NULL), name);
 
-    return known ? (uint32_t)*known : NO_NUMBER;
+    return known ? (uint32_t)known->value : NO_NUMBER;
 }
 
 uint32_t catalog_site(struct catalog *catalog, const char *name, const char *category,
                       const struct meaning *stated)
 {
-    uint64_t key = hash_words(hash_words(stated ? 1 + meaning_packed(*stated) : 0, name), category);
-    const uint64_t *known = map_find(&catalog->site_numbers, key);
+    struct string_entry *known =
+        string_table_add(&catalog->site_numbers, scope_of(category, stated), name ?: "");
     uint32_t site = (uint32_t)MAX(catalog->names.sites.count, 1);
 
-    if (LIKELY(known))
-        return (uint32_t)*known;
+    if (!known)
+        return NO_NUMBER;
+    if (LIKELY(known->value))
+        return (uint32_t)known->value;
     if (site == SITE_LIMIT) {
         errno = E2BIG;
         return NO_NUMBER;
@@ -127,7 +126,8 @@ uint32_t catalog_site(struct catalog *catalog, const char *name, const char *cat
         return NO_NUMBER;
     catalog->names.sites.items[site].meaning =
         stated ? *stated : (struct meaning){.kind = KIND_UNSTATED};
-    return remember(&catalog->site_numbers, key, site);
+    known->value = site;
+    return site;
 }
 
 /* Some producers write every value as a string, and some write numbers as floats. */
@@ -201,7 +201,7 @@ static enum metadata_result describe_track(struct catalog *catalog,
     const char *name = find_text(event->details, key, digits);
     if (!name)
         return METADATA_UNKNOWN;
-    copy_text(track->thread.name, sizeof track->thread.name, name);
+    utf8_copy(track->thread.name, sizeof track->thread.name, name);
     track->is_declared = true;
     if (find_integer(event->details, "track", &is_named_track) && is_named_track) {
         track->thread.kind = TRACK_NAMED;
@@ -246,5 +246,5 @@ void catalog_free(struct catalog *catalog)
     process_free(&catalog->names);
     map_free(&catalog->pid_numbers);
     map_free(&catalog->track_numbers);
-    map_free(&catalog->site_numbers);
+    string_table_free(&catalog->site_numbers);
 }

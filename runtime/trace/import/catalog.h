@@ -3,6 +3,7 @@
 #define RANKWEAVE_TRACE_IMPORT_CATALOG_H
 
 #include "base/map.h"
+#include "base/string_table.h"
 #include "trace/import/import.h"
 
 #define NO_NUMBER UINT32_MAX
@@ -32,12 +33,13 @@ struct given_track {
     uint32_t number; /* of its thread, set at the end */
 };
 
-/* A zeroed one is empty. Things are known by a 64-bit hash alone. */
+/* A zeroed one is empty. Pids, tracks and categories are known by a 64-bit hash alone. */
 struct catalog {
     ARRAY(struct given_pid) pids;
     ARRAY(struct given_track) tracks;
     struct process names; /* only its sites */
-    struct map pid_numbers, track_numbers, site_numbers;
+    struct map pid_numbers, track_numbers;
+    struct string_table site_numbers; /* by name, in the scope of a category and a meaning */
 };
 
 uint64_t hash_words(uint64_t hash, const char *text);
@@ -58,12 +60,12 @@ enum metadata_result {
     METADATA_FAILED
 };
 
-enum metadata_result catalog_take_metadata(struct catalog *catalog,
-                                           const struct import_event *event);
+MUST_CHECK enum metadata_result catalog_take_metadata(struct catalog *catalog,
+                                                      const struct import_event *event);
 void catalog_free(struct catalog *catalog);
 
 /* Makes it a new subprocess. */
-bool adopt_pid(struct process *process, struct given_pid *pid);
+MUST_CHECK bool adopt_pid(struct process *process, struct given_pid *pid);
 
 enum {
     DIGITS_SIZE = 24
@@ -71,7 +73,5 @@ enum {
 
 /* An argument that is a string or an integer, or NULL. */
 const char *find_text(const struct details *details, const char *key, char digits[DIGITS_SIZE]);
-/* Cuts between characters if it has to. */
-void copy_text(char *to, size_t size, const char *text);
 
 #endif

@@ -396,7 +396,7 @@ bool translate_described(struct import *import, const json_t *run)
 
     self.messages.nesting = self.translation.nesting;
     self.messages.first_ns = import->totals.first_ns;
-    translated = translated && sorter_drain(&import->settled, take_record, &self) &&
+    translated = translated && sorter_drain(&import->whole, take_record, &self) &&
                  messages_flush(&self.messages) && translation_finish(&self.translation);
     translation_free(&self.translation);
     described_comms_free(&self.comms);

@@ -7,6 +7,6 @@
 #include <jansson.h>
 
 /* `run` is a usable description. */
-bool translate_described(struct import *import, const json_t *run);
+MUST_CHECK bool translate_described(struct import *import, const json_t *run);
 
 #endif

@@ -13,7 +13,8 @@ struct described_comms {
 };
 
 /* For outputs that have their ranks. `run` must outlast it. Free it either way. */
-bool described_comms_start(struct described_comms *comms, struct import *import, const json_t *run);
+MUST_CHECK bool described_comms_start(struct described_comms *comms, struct import *import,
+                                      const json_t *run);
 /* Adds it if it is new. 0 after a failure. */
 uint32_t described_comm(struct described_comms *comms, struct process *process, uint64_t id,
                         const char *name);

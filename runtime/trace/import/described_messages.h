@@ -18,13 +18,13 @@ struct described_messages {
 };
 
 /* Call this before anything of a later time goes to the nesting, and at the end. */
-bool messages_flush(struct described_messages *messages);
-bool messages_add_marker(struct described_messages *messages, const struct record *record,
-                         const struct event *event);
+MUST_CHECK bool messages_flush(struct described_messages *messages);
+MUST_CHECK bool messages_add_marker(struct described_messages *messages,
+                                    const struct record *record, const struct event *event);
 /* `call` is the end of the last MPI call that began on its track, with the `request` of its send.
  */
-bool messages_add_arrow(struct described_messages *messages, const struct record *record,
-                        const struct event *call);
+MUST_CHECK bool messages_add_arrow(struct described_messages *messages, const struct record *record,
+                                   const struct event *call);
 void messages_free(struct described_messages *messages);
 
 #endif

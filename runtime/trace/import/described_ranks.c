@@ -1,5 +1,6 @@
 #include "trace/import/described_ranks.h"
 
+#include "base/utf8.h"
 #include "trace/import/described_threads.h"
 #include "trace/json_text/json_losses.h"
 #include "trace/labels/label.h"
@@ -130,11 +131,11 @@ static bool restore_process(struct process *process, const json_t *run, json_t *
     process->system_id = integer_or(rank, "system_pid", 0);
     process->finished = json_is_true(json_object_get(rank, "finished"));
     process->outcome = outcome_in(run, rank);
-    copy_text(process->id, sizeof process->id, text_at(run, "id"));
-    copy_text(process->layout, sizeof process->layout, text_at(run, "layout"));
-    copy_text(process->host, sizeof process->host, text_at(rank, "host"));
-    copy_text(process->program, sizeof process->program, text_at(rank, "program"));
-    copy_text(process->name, sizeof process->name, text_at(rank, "name"));
+    utf8_copy(process->id, sizeof process->id, text_at(run, "id"));
+    utf8_copy(process->layout, sizeof process->layout, text_at(run, "layout"));
+    utf8_copy(process->host, sizeof process->host, text_at(rank, "host"));
+    utf8_copy(process->program, sizeof process->program, text_at(rank, "program"));
+    utf8_copy(process->name, sizeof process->name, text_at(rank, "name"));
     return add_own_words(process, rank) &&
            (!json_is_object(clock) || (process->clock_description = json_dumps(clock, DUMP_FLAGS)));
 }

@@ -9,6 +9,6 @@
 /* Whether it is of a format that we know, and lists ranks of its world in order. */
 bool description_is_usable(const json_t *run);
 /* For a usable one. */
-bool add_described_ranks(struct import *import, const json_t *run);
+MUST_CHECK bool add_described_ranks(struct import *import, const json_t *run);
 
 #endif

@@ -5,6 +5,6 @@
 #include "trace/import/state.h"
 
 /* Every pid must have its output and its subprocess. */
-bool add_described_threads(struct import *import);
+MUST_CHECK bool add_described_threads(struct import *import);
 
 #endif

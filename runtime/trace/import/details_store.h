@@ -26,9 +26,9 @@ struct details_cache {
 };
 
 /* The ticket is 0 if there are none. */
-bool details_store_put(struct details_store *store, const struct details *details,
-                       uint64_t *ticket);
-bool details_store_flush(struct details_store *store);
+MUST_CHECK bool details_store_put(struct details_store *store, const struct details *details,
+                                  uint64_t *ticket);
+MUST_CHECK bool details_store_flush(struct details_store *store);
 void details_store_free(struct details_store *store);
 
 static inline size_t ticket_span(uint64_t ticket)
@@ -38,7 +38,7 @@ static inline size_t ticket_span(uint64_t ticket)
 
 /* For what was flushed before the cache was first used. Valid until the next call; NULL after a
  * failure. */
-const struct details *details_cache_get(struct details_cache *cache, uint64_t ticket);
+MUST_CHECK const struct details *details_cache_get(struct details_cache *cache, uint64_t ticket);
 /* It may then be used anew. */
 void details_cache_free(struct details_cache *cache);
 

@@ -14,7 +14,7 @@
 
 /* Profilers write time 0 for an event whose time they lost. It is told from a true 0 by a gap that
  * is long both by itself and beside the rest of the trace. */
-static void settle_range(struct import *import)
+static void place_time_zero(struct import *import)
 {
     struct import_totals *totals = &import->totals;
     int64_t gap_ns = totals->first_ns - import->last_from_zero_ns;
@@ -91,7 +91,7 @@ static bool write_tapes(struct import *import)
 
     if (!load_description(import, &run))
         return false;
-    settle_range(import);
+    place_time_zero(import);
     bool written =
         pair_records(import) && (import->totals.is_described ? translate_described(import, run)
                                                              : translate_foreign(import));
@@ -123,8 +123,8 @@ void import_free(struct import *import)
     ARRAY_FREE(import->description);
     ARRAY_FREE(import->draft);
     ARRAY_FREE(import->without_meaning);
-    sorter_free(&import->unsettled);
-    sorter_free(&import->settled);
+    sorter_free(&import->unpaired);
+    sorter_free(&import->whole);
     details_store_free(&import->store);
     catalog_free(&import->catalog);
     import_space_release(import->space);

@@ -109,7 +109,7 @@ bool translate_foreign(struct import *import)
     bool translated = foreign.hosts && add_subprocesses(catalog, process) &&
                       add_threads(catalog, process, foreign.hosts) &&
                       translation_start(&foreign.translation, import) &&
-                      sorter_drain(&import->settled, take_record, &foreign) &&
+                      sorter_drain(&import->whole, take_record, &foreign) &&
                       translation_finish(&foreign.translation);
 
     process->rank = UNKNOWN;

@@ -4,6 +4,6 @@
 
 #include "trace/import/state.h"
 
-bool translate_foreign(struct import *import);
+MUST_CHECK bool translate_foreign(struct import *import);
 
 #endif

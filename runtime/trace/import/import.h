@@ -41,9 +41,9 @@ enum {
 };
 
 /* These three are NULL when memory runs out. The last makes a space of its own. */
-struct import_space *import_space_new(size_t memory_size);
-struct import *import_new_in(struct import_space *space);
-struct import *import_new(void);
+MUST_CHECK struct import_space *import_space_new(size_t memory_size);
+MUST_CHECK struct import *import_new_in(struct import_space *space);
+MUST_CHECK struct import *import_new(void);
 void import_space_release(struct import_space *space);
 
 /* False after a failure, which import_finish() then names. */
@@ -62,7 +62,7 @@ typedef ARRAY(struct reader *) reader_list;
  *
  * Without, there is one. Every pid is a subprocess of it, and a pid's async slices and the slices
  * that overlap get tracks of their own. Times are as they were given. */
-bool import_finish(struct import *import, reader_list *readers, char error[ERROR_SIZE]);
+MUST_CHECK bool import_finish(struct import *import, reader_list *readers, char error[ERROR_SIZE]);
 /* For giving up. */
 void import_free(struct import *import);
 
@@ -93,7 +93,7 @@ void import_reader_shift(struct reader *reader, int64_t offset_ns, uint64_t flow
 
 /* Adds the sync point that an instant "clock_sync" or "clock_snapshot" stands for, if its details
  * make one. Imported readers have them already. False when memory runs out. */
-bool import_note_sync_point(struct process *process, bool is_snapshot, int64_t time_ns,
-                            const struct details *details);
+MUST_CHECK bool import_note_sync_point(struct process *process, bool is_snapshot, int64_t time_ns,
+                                       const struct details *details);
 
 #endif

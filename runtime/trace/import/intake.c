@@ -14,7 +14,7 @@ struct import *import_new_in(struct import_space *space)
     struct import *import = calloc(1, sizeof *import);
 
     if (import)
-        import->space = import->store.space = import->unsettled.space = import->settled.space =
+        import->space = import->store.space = import->unpaired.space = import->whole.space =
             space_share(space);
     return import;
 }
@@ -167,8 +167,8 @@ static bool file_record(struct import *import, const struct record *record)
         is_half || record->kind == RECORD_SLICE ? 2U + (record->tag != 0) : 1U;
     if (!record_is_metadata(record))
         note_time(import, record);
-    return sorter_add(is_half || !record->time_ns || record_is_metadata(record) ? &import->unsettled
-                                                                                : &import->settled,
+    return sorter_add(is_half || !record->time_ns || record_is_metadata(record) ? &import->unpaired
+                                                                                : &import->whole,
                       record);
 }
 

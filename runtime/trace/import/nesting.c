@@ -1,6 +1,8 @@
 #include "trace/import/nesting.h"
 
 #include "base/hash.h"
+#include "base/heap.h"
+#include "base/utf8.h"
 
 #include <stdio.h>
 
@@ -88,40 +90,18 @@ static bool end_slices(struct nesting *nesting, struct strand *strand, size_t ke
     return ARRAY_PUSH(strand->row->idle, strand);
 }
 
-static bool add_deadline(struct nesting *nesting, struct deadline deadline)
+static bool is_due_sooner(const void *deadline, const void *other)
 {
-    size_t at = nesting->deadlines.count;
-
-    if (!ARRAY_PUSH(nesting->deadlines, deadline))
-        return false;
-    struct deadline *heap = nesting->deadlines.items;
-    for (; at && heap[(at - 1) / 2].time_ns > deadline.time_ns; at = (at - 1) / 2)
-        heap[at] = heap[(at - 1) / 2];
-    heap[at] = deadline;
-    return true;
-}
-
-static struct deadline take_deadline(struct nesting *nesting)
-{
-    size_t count = --nesting->deadlines.count, at = 0;
-    struct deadline *heap = nesting->deadlines.items, first = heap[0], last = heap[count];
-
-    for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && heap[child + 1].time_ns < heap[child].time_ns;
-        if (heap[child].time_ns >= last.time_ns)
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = last;
-    return first;
+    return ((const struct deadline *)deadline)->time_ns < ((const struct deadline *)other)->time_ns;
 }
 
 static bool advance(struct nesting *nesting, int64_t time_ns)
 {
     while (nesting->deadlines.count && nesting->deadlines.items[0].time_ns < time_ns) {
-        struct deadline due = take_deadline(nesting);
+        struct deadline due = nesting->deadlines.items[0];
         size_t kept = due.strand->open.count;
 
+        HEAP_POP(nesting->deadlines, is_due_sooner);
         while (kept && due.strand->open.items[kept - 1].end.time_ns <= due.time_ns)
             kept--;
         if (!end_slices(nesting, due.strand, kept))
@@ -138,7 +118,7 @@ static struct thread further_thread(const struct row *row)
     if (is_async(row))
         return thread;
     if (*thread.name)
-        copy_text(name, sizeof name, thread.name);
+        utf8_copy(name, sizeof name, thread.name);
     else
         snprintf(name, sizeof name, "thread %d", thread.system_id);
     snprintf(thread.name, sizeof thread.name, "%s (%u)", name, (unsigned)row->strands.count + 1);
@@ -292,7 +272,8 @@ bool nesting_add_slice(struct nesting *nesting, const struct record *record,
     row->latest = strand;
     return put(strand, &begin) && (!bound || put(strand, bound)) &&
            ARRAY_PUSH(strand->open, slice) &&
-           add_deadline(nesting, (struct deadline){end->time_ns, strand}) &&
+           HEAP_PUSH(nesting->deadlines, (&(struct deadline){end->time_ns, strand}),
+                     is_due_sooner) &&
            lead_waiting_flows(row, strand);
 }
 

@@ -8,16 +8,16 @@
 struct nesting;
 
 /* The outputs, and the tracks' numbers, must be set. NULL after a failure. */
-struct nesting *nesting_new(struct import *import);
+MUST_CHECK struct nesting *nesting_new(struct import *import);
 
 /* Events must come in the order of their records, and their threads are set here. A slice is given
  * by its end, with its site. `bound` is a flow that starts with it, or NULL. */
-bool nesting_add_slice(struct nesting *nesting, const struct record *record,
-                       const struct event *end, const struct event *bound);
-bool nesting_add_point(struct nesting *nesting, const struct record *record,
-                       const struct event *event);
+MUST_CHECK bool nesting_add_slice(struct nesting *nesting, const struct record *record,
+                                  const struct event *end, const struct event *bound);
+MUST_CHECK bool nesting_add_point(struct nesting *nesting, const struct record *record,
+                                  const struct event *event);
 /* Ends what is open. */
-bool nesting_finish(struct nesting *nesting);
+MUST_CHECK bool nesting_finish(struct nesting *nesting);
 void nesting_free(struct nesting *nesting);
 
 #endif

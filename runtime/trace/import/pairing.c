@@ -110,7 +110,7 @@ static bool add_slice(struct pairing *pairing, struct record slice, int64_t end_
 {
     slice.kind = RECORD_SLICE;
     slice.end_ns = end_ns;
-    return sorter_add(&pairing->import->settled, &slice);
+    return sorter_add(&pairing->import->whole, &slice);
 }
 
 static bool close_begin(struct pairing *pairing, const struct record *end, bool may_wait)
@@ -136,7 +136,7 @@ static bool close_begin(struct pairing *pairing, const struct record *end, bool 
            add_slice(pairing, begin->record, end->time_ns);
 }
 
-static bool settle_early_ends(struct pairing *pairing)
+static bool pair_early_ends(struct pairing *pairing)
 {
     for (size_t i = 0; i < pairing->early_ends.count; i++)
         if (!close_begin(pairing, &pairing->early_ends.items[i], false))
@@ -145,7 +145,7 @@ static bool settle_early_ends(struct pairing *pairing)
     return true;
 }
 
-static bool settle(void *context, const struct record *given)
+static bool pair_record(void *context, const struct record *given)
 {
     struct pairing *pairing = context;
     struct import_totals *totals = &pairing->import->totals;
@@ -162,9 +162,9 @@ static bool settle(void *context, const struct record *given)
         totals->repaired++;
     }
     if (record.kind != RECORD_BEGIN && record.kind != RECORD_END)
-        return sorter_add(&pairing->import->settled, &record);
+        return sorter_add(&pairing->import->whole, &record);
     if (pairing->early_ends.count && pairing->early_ends.items[0].time_ns != record.time_ns &&
-        !settle_early_ends(pairing))
+        !pair_early_ends(pairing))
         return false;
     if (record.kind == RECORD_BEGIN)
         return open_begin(pairing, &record);
@@ -175,7 +175,8 @@ bool pair_records(struct import *import)
 {
     struct pairing pairing = {.import = import, .cache.space = import->space};
     bool paired = details_store_flush(&import->store) &&
-                  sorter_drain(&import->unsettled, settle, &pairing) && settle_early_ends(&pairing);
+                  sorter_drain(&import->unpaired, pair_record, &pairing) &&
+                  pair_early_ends(&pairing);
 
     for (size_t i = 0; paired && i < pairing.begins.count; i++) {
         struct open_begin *begin = &pairing.begins.items[i];
@@ -186,7 +187,7 @@ bool pair_records(struct import *import)
         import->totals.unfinished++;
         paired = add_slice(&pairing, begin->record, import->totals.last_ns);
     }
-    sorter_free(&import->unsettled);
+    sorter_free(&import->unpaired);
     details_cache_free(&pairing.cache);
     map_free(&pairing.latest);
     ARRAY_FREE(pairing.begins);

@@ -4,7 +4,7 @@
 
 #include "trace/import/state.h"
 
-/* Moves all unsettled records to the settled ones. The range of times must be known. */
-bool pair_records(struct import *import);
+/* Moves the unpaired records to the whole ones. The range of times must be known. */
+MUST_CHECK bool pair_records(struct import *import);
 
 #endif

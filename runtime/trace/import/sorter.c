@@ -1,5 +1,7 @@
 #include "trace/import/sorter.h"
 
+#include "base/heap.h"
+
 #include <string.h>
 
 enum {
@@ -54,34 +56,28 @@ static const struct record *head_of(const struct tape_cursor *cursor)
     return (const struct record *)cursor->at;
 }
 
-static void sift_down(struct tape_cursor **heap, size_t count, size_t at)
-{
-    struct tape_cursor *sinking = heap[at];
+typedef ARRAY(struct tape_cursor *) cursor_heap;
 
-    for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        child +=
-            child + 1 < count && record_precedes(head_of(heap[child + 1]), head_of(heap[child]));
-        if (!record_precedes(head_of(heap[child]), head_of(sinking)))
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = sinking;
+static bool head_precedes(const void *cursor, const void *other)
+{
+    return record_precedes(head_of(*(struct tape_cursor *const *)cursor),
+                           head_of(*(struct tape_cursor *const *)other));
 }
 
-static bool merge_heap(struct tape_cursor **heap, size_t count, record_taker *take, void *context)
+static bool merge_heap(cursor_heap *heap, record_taker *take, void *context)
 {
-    for (size_t i = count / 2; i--;)
-        sift_down(heap, count, i);
-    while (count) {
-        if (!take(context, head_of(heap[0])))
+    while (heap->count) {
+        struct tape_cursor *first = heap->items[0];
+
+        if (!take(context, head_of(first)))
             return false;
-        heap[0]->at += sizeof(struct record);
-        if (!tape_peek(heap[0])) {
-            if (heap[0]->failed)
-                return false;
-            heap[0] = heap[--count];
-        }
-        sift_down(heap, count, 0);
+        first->at += sizeof(struct record);
+        if (tape_peek(first))
+            HEAP_FIX_TOP(*heap, head_precedes);
+        else if (first->failed)
+            return false;
+        else
+            HEAP_POP(*heap, head_precedes);
     }
     return true;
 }
@@ -91,21 +87,21 @@ static bool drain_runs(struct sorter *sorter, size_t count, record_taker *take, 
 {
     size_t buffered = MIN(MAX(capacity_of(sorter) / count, 1), LARGEST_RUN_BUFFER);
     struct tape_cursor *cursors = calloc(count, sizeof *cursors);
-    struct tape_cursor **heap = calloc(count, sizeof *heap);
-    bool merged = cursors && heap;
+    cursor_heap heap = {0};
+    bool merged = cursors;
 
     for (size_t i = 0; merged && i < count; i++) {
         cursors[i] = (struct tape_cursor){.space = sorter->space,
                                           .rest = sorter->runs.items[i],
                                           .buffer_size = buffered * sizeof(struct record)};
-        heap[i] = &cursors[i];
-        merged = tape_peek(heap[i]);
+        struct tape_cursor *cursor = &cursors[i];
+        merged = tape_peek(cursor) && HEAP_PUSH(heap, &cursor, head_precedes);
     }
-    merged = merged && merge_heap(heap, count, take, context);
+    merged = merged && merge_heap(&heap, take, context);
     for (size_t i = 0; cursors && i < count; i++)
         tape_cursor_free(&cursors[i]);
     free(cursors);
-    free(heap);
+    ARRAY_FREE(heap);
     sorter->runs.count -= count;
     memmove(sorter->runs.items, sorter->runs.items + count,
             sorter->runs.count * sizeof(struct tape));

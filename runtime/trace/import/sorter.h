@@ -14,9 +14,9 @@ struct sorter {
 
 typedef bool record_taker(void *context, const struct record *record);
 
-bool sorter_add(struct sorter *sorter, const struct record *record);
+MUST_CHECK bool sorter_add(struct sorter *sorter, const struct record *record);
 /* Hands all records over in order, until `take` fails. It may then only be freed. */
-bool sorter_drain(struct sorter *sorter, record_taker *take, void *context);
+MUST_CHECK bool sorter_drain(struct sorter *sorter, record_taker *take, void *context);
 void sorter_free(struct sorter *sorter);
 
 #endif

@@ -13,8 +13,9 @@ struct import_space *space_share(struct import_space *space);
 size_t space_memory_size(const struct import_space *space);
 
 /* What is reserved lies wholly in memory or wholly in the file, and costs nothing until written. */
-bool space_reserve(struct import_space *space, uint64_t size, uint64_t *offset);
-bool space_write(struct import_space *space, uint64_t offset, const void *bytes, size_t size);
+MUST_CHECK bool space_reserve(struct import_space *space, uint64_t size, uint64_t *offset);
+MUST_CHECK bool space_write(struct import_space *space, uint64_t offset, const void *bytes,
+                            size_t size);
 /* NULL if it lies in the file. */
 const void *space_in_memory(const struct import_space *space, uint64_t offset);
 /* From the file. Returns how much it read, which is 0 if that is less than `least`. */

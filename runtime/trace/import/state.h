@@ -22,7 +22,7 @@ struct import {
     struct catalog catalog;
     struct details_store store;
     details_buffer draft, without_meaning;
-    struct sorter unsettled, settled;
+    struct sorter unpaired, whole;
 
     struct import_totals totals;
     /* Events at time 0 are kept out of the totals until it is clear whether they are strays. */

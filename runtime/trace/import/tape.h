@@ -17,11 +17,12 @@ struct tape_writer {
 };
 
 /* Both sizes are multiples of the items' size. No more than `most_size` may be written. */
-bool tape_writer_start(struct tape_writer *writer, struct import_space *space, uint64_t most_size,
-                       size_t buffer_size);
-bool tape_flush(struct tape_writer *writer);
+MUST_CHECK bool tape_writer_start(struct tape_writer *writer, struct import_space *space,
+                                  uint64_t most_size, size_t buffer_size);
+MUST_CHECK bool tape_flush(struct tape_writer *writer);
 /* Changes a part of one item. */
-bool tape_patch(struct tape_writer *writer, uint64_t position, const void *bytes, size_t size);
+MUST_CHECK bool tape_patch(struct tape_writer *writer, uint64_t position, const void *bytes,
+                           size_t size);
 void tape_writer_free(struct tape_writer *writer);
 
 /* Where the next item goes, or NULL. */
@@ -48,7 +49,7 @@ struct tape_cursor {
     bool failed;
 };
 
-bool tape_refill(struct tape_cursor *cursor);
+MUST_CHECK bool tape_refill(struct tape_cursor *cursor);
 void tape_cursor_free(struct tape_cursor *cursor);
 
 /* The next item, or NULL at the end and after a failure. Adding its size to `at` moves on. */

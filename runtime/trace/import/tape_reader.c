@@ -15,7 +15,7 @@ enum {
     HASHED_FLOW_BIT = FLOW_ID_BITS + FLOW_SITE_BITS + FLOW_SALT_BITS
 };
 
-struct reading {
+struct playback {
     struct tape_cursor cursor;
     struct details_cache cache;
     ARRAY(unsigned char) details; /* of the last batch */
@@ -30,7 +30,7 @@ struct tape_reader {
     struct import_totals totals;
     int64_t offset_ns;
     uint64_t flow_salt;
-    struct reading *reading;
+    struct playback *playback;
     bool is_exhausted;
     struct guessed_requests *guesses;
 };
@@ -42,19 +42,19 @@ static int64_t shifted(int64_t time_ns, int64_t offset_ns)
     return __builtin_add_overflow(time_ns, offset_ns, &sum) ? time_ns : sum;
 }
 
-static uint64_t salted_flow(struct reading *reading, const struct event *flow, uint64_t salt)
+static uint64_t salted_flow(struct playback *playback, const struct event *flow, uint64_t salt)
 {
     size_t number = 0;
 
-    while (number < reading->flow_site_count && reading->flow_sites[number] != flow->site)
+    while (number < playback->flow_site_count && playback->flow_sites[number] != flow->site)
         number++;
-    if (number == COUNT_OF(reading->flow_sites) || flow->flow >> FLOW_ID_BITS ||
+    if (number == COUNT_OF(playback->flow_sites) || flow->flow >> FLOW_ID_BITS ||
         salt >> FLOW_SALT_BITS)
         return hash_add(hash_add(hash_add(0, salt), flow->site), flow->flow) >>
                    (64 - HASHED_FLOW_BIT) |
                UINT64_C(1) << HASHED_FLOW_BIT;
-    if (number == reading->flow_site_count)
-        reading->flow_sites[reading->flow_site_count++] = flow->site;
+    if (number == playback->flow_site_count)
+        playback->flow_sites[playback->flow_site_count++] = flow->site;
     return (salt << FLOW_SITE_BITS | number) << FLOW_ID_BITS | flow->flow;
 }
 
@@ -74,69 +74,70 @@ static void salt_legacy_id(struct details *details, uint64_t salt)
 }
 
 /* The buffer may move only while nothing points into it. */
-static bool has_room(const struct reading *reading, uint64_t ticket)
+static bool has_room(const struct playback *playback, uint64_t ticket)
 {
-    return !reading->details.count ||
-           ticket_span(ticket) <= reading->details.capacity - reading->details.count;
+    return !playback->details.count ||
+           ticket_span(ticket) <= playback->details.capacity - playback->details.count;
 }
 
-static const struct details *fetch_details(struct reading *reading, uint64_t ticket)
+static const struct details *fetch_details(struct playback *playback, uint64_t ticket)
 {
-    const struct details *details = details_cache_get(&reading->cache, ticket);
+    const struct details *details = details_cache_get(&playback->cache, ticket);
     size_t span = ticket_span(ticket);
 
-    if (!details || !ARRAY_RESERVE(reading->details, MAX(span, BATCH_DETAILS_SIZE)))
+    if (!details || !ARRAY_RESERVE(playback->details, MAX(span, BATCH_DETAILS_SIZE)))
         return NULL;
-    reading->details.count += span;
-    return memcpy(reading->details.items + reading->details.count - span, details, span);
+    playback->details.count += span;
+    return memcpy(playback->details.items + playback->details.count - span, details, span);
 }
 
 static size_t read_batch(struct tape_reader *self, struct event *events, size_t room)
 {
-    struct reading *reading = self->reading;
+    struct playback *playback = self->playback;
     struct event *event = events;
 
-    reading->details.count = 0;
-    for (const struct event *next; event < events + room && (next = tape_peek(&reading->cursor));) {
+    playback->details.count = 0;
+    for (const struct event *next;
+         event < events + room && (next = tape_peek(&playback->cursor));) {
         uint64_t ticket = event_ticket(next);
 
-        if (!has_room(reading, ticket))
+        if (!has_room(playback, ticket))
             break;
         *event = *next;
-        if (ticket && !(event->details = fetch_details(reading, ticket))) {
-            reading->cursor.failed = true;
+        if (ticket && !(event->details = fetch_details(playback, ticket))) {
+            playback->cursor.failed = true;
             break;
         }
         event->time_ns = shifted(event->time_ns, self->offset_ns);
         if (event->flags & EVENT_HAS_ARROW)
             event->sent_ns = shifted(event->sent_ns, self->offset_ns);
         if (event->kind == EVENT_FLOW && self->flow_salt)
-            event->flow = salted_flow(reading, event, self->flow_salt);
+            event->flow = salted_flow(playback, event, self->flow_salt);
         if (event->kind == EVENT_OTHER && ticket && self->flow_salt && is_legacy_async(event->tag))
             salt_legacy_id((struct details *)event->details, self->flow_salt);
-        reading->cursor.at += sizeof *event;
+        playback->cursor.at += sizeof *event;
         event++;
     }
-    self->reader.out_of_memory |= reading->cursor.failed;
+    self->reader.out_of_memory |= playback->cursor.failed;
     return (size_t)(event - events);
 }
 
-static void stop_reading(struct tape_reader *self)
+static void stop_playback(struct tape_reader *self)
 {
-    if (self->reading) {
-        tape_cursor_free(&self->reading->cursor);
-        details_cache_free(&self->reading->cache);
-        ARRAY_FREE(self->reading->details);
+    if (self->playback) {
+        tape_cursor_free(&self->playback->cursor);
+        details_cache_free(&self->playback->cache);
+        ARRAY_FREE(self->playback->details);
     }
-    free(self->reading);
-    self->reading = NULL;
+    free(self->playback);
+    self->playback = NULL;
 }
 
 static void start_over(struct reader *reader)
 {
     struct tape_reader *self = (struct tape_reader *)reader;
 
-    stop_reading(self);
+    stop_playback(self);
     guessed_requests_free(&self->guesses);
     self->is_exhausted = false;
 }
@@ -147,20 +148,20 @@ static size_t read_events(struct reader *reader, struct event *events, size_t ro
 
     if (self->is_exhausted)
         return 0;
-    if (!self->reading) {
-        if (!(self->reading = malloc(sizeof *self->reading))) {
+    if (!self->playback) {
+        if (!(self->playback = malloc(sizeof *self->playback))) {
             reader->out_of_memory = true;
             return 0;
         }
-        *self->reading =
-            (struct reading){.cursor = {.space = self->space,
-                                        .rest = self->tape,
-                                        .buffer_size = BUFFERED_EVENTS * sizeof *events},
-                             .cache.space = self->space};
+        *self->playback =
+            (struct playback){.cursor = {.space = self->space,
+                                         .rest = self->tape,
+                                         .buffer_size = BUFFERED_EVENTS * sizeof *events},
+                              .cache.space = self->space};
     }
     size_t count = read_batch(self, events, room);
     if (!count) {
-        stop_reading(self);
+        stop_playback(self);
         self->is_exhausted = true;
     }
     return count;

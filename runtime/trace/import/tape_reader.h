@@ -5,6 +5,7 @@
 #include "trace/import/state.h"
 
 /* Takes the output's process over, unless it returns NULL. */
-struct reader *tape_reader_open(const struct import *import, struct import_output *output);
+MUST_CHECK struct reader *tape_reader_open(const struct import *import,
+                                           struct import_output *output);
 
 #endif

@@ -12,15 +12,15 @@ struct translation {
 };
 
 /* The outputs, their threads and the tracks' numbers must be set. Free it either way. */
-bool translation_start(struct translation *translation, struct import *import);
+MUST_CHECK bool translation_start(struct translation *translation, struct import *import);
 /* Completes the tapes. */
-bool translation_finish(struct translation *translation);
+MUST_CHECK bool translation_finish(struct translation *translation);
 void translation_free(struct translation *translation);
 
 /* The event as it is given, with the catalog's site. A slice is its end. */
 struct event translation_event(const struct translation *translation, const struct record *record);
 /* Passes it on. `bound_site` is for the flow that is bound to a slice, if there is one. */
-bool translation_add(struct translation *translation, const struct record *record,
-                     const struct event *event, uint32_t bound_site);
+MUST_CHECK bool translation_add(struct translation *translation, const struct record *record,
+                                const struct event *event, uint32_t bound_site);
 
 #endif

@@ -6,7 +6,7 @@
 #include "trace/model/losses.h"
 
 /* NULL when memory runs out. */
-json_t *json_of_losses(const struct losses *losses);
+MUST_CHECK json_t *json_of_losses(const struct losses *losses);
 struct losses losses_in_json(const json_t *object);
 
 #endif

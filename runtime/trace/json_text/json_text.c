@@ -1,5 +1,7 @@
 #include "trace/json_text/json_text.h"
 
+#include "base/utf8.h"
+
 char *put_long_number(char *at, uint64_t number)
 {
     const uint64_t eight = 100000000;
@@ -13,23 +15,6 @@ char *put_long_number(char *at, uint64_t number)
     return put_digits(at, eight_digits((uint32_t)(number % eight)), 0);
 }
 
-size_t character_length(const unsigned char *text)
-{
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    size_t length = text[0] >= 0xf8 ? 0 : text[0] >= 0xf0 ? 4 : text[0] >= 0xe0 ? 3 : 2;
-    uint32_t code = text[0] & (0x7fU >> length);
-
-    if (!length || text[0] < 0xc0)
-        return 0;
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (text[i] & 0x3fU);
-    }
-    return code < least[length] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000) ? 0
-                                                                                        : length;
-}
-
 char *put_string(char *at, const char *text)
 {
     *at++ = '"';
@@ -38,7 +23,7 @@ char *put_string(char *at, const char *text)
             *at++ = (char)*next++;
             continue;
         }
-        size_t length = *next < 0x80 ? 1 : character_length(next);
+        size_t length = utf8_character_size((const char *)next);
         if (!length) {
             at = PUT_LITERAL(at, "\\ufffd");
             next++;

@@ -69,9 +69,6 @@ static inline __attribute__((always_inline)) char *put_microseconds(char *at, ui
     return at + sizeof decimals;
 }
 
-/* The length of the multi-byte UTF-8 character at `text`, or 0 if it is none. */
-size_t character_length(const unsigned char *text);
-
 /* Quotes and escapes the text. Bytes that are not UTF-8 become U+FFFD. */
 char *put_string(char *at, const char *text);
 

@@ -1,23 +1,24 @@
 #include "trace/json_text/json_values.h"
 
+#include "base/utf8.h"
 #include "trace/json_text/json_details.h"
 #include "trace/json_text/json_text.h"
 
 #include <math.h>
 
-#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
+#define REPLACEMENT_TEXT "\xef\xbf\xbd"
 
 /* Nothing that runs inside a job may use jansson's parser, which overlooks a failed allocation. */
 json_t *any_string(const char *text)
 {
-    char *valid = malloc(strlen(text) * strlen(REPLACEMENT_CHARACTER) + 1), *at = valid;
+    char *valid = malloc(strlen(text) * strlen(REPLACEMENT_TEXT) + 1), *at = valid;
 
     if (!valid)
         return NULL;
     for (const unsigned char *next = (const unsigned char *)text; *next;) {
-        size_t length = *next < 0x80 ? 1 : character_length(next);
+        size_t length = utf8_character_size((const char *)next);
 
-        at = length ? mempcpy(at, next, length) : PUT_LITERAL(at, REPLACEMENT_CHARACTER);
+        at = length ? mempcpy(at, next, length) : PUT_LITERAL(at, REPLACEMENT_TEXT);
         next += length ? length : 1;
     }
     json_t *string = json_stringn_nocheck(valid, (size_t)(at - valid));

@@ -1,5 +1,7 @@
 #include "trace/model/model.h"
 
+#include "base/binary_search.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -109,6 +111,11 @@ const struct group *process_group(const struct process *process, uint32_t group)
                : NULL;
 }
 
+static bool starts_by(const void *runs, size_t index, int64_t rank)
+{
+    return ((const struct group_run *)runs)[index].start <= rank;
+}
+
 int32_t process_world_rank(const struct process *process, uint32_t comm, int32_t rank)
 {
     const struct comm *known = process_comm(process, comm);
@@ -122,15 +129,9 @@ int32_t process_world_rank(const struct process *process, uint32_t comm, int32_t
 
     if (!group || rank < 0 || rank >= group->size)
         return UNKNOWN;
-    size_t low = 0, high = group->runs.count;
-    while (high - low > 1) {
-        size_t middle = (low + high) / 2;
-        if (group->runs.items[middle].start <= rank)
-            low = middle;
-        else
-            high = middle;
-    }
-    const struct group_run *run = &group->runs.items[low];
+    const struct group_run *run =
+        &group->runs
+             .items[lower_bound(group->runs.items, 1, group->runs.count, rank, starts_by) - 1];
     int64_t world_rank = run->ranks.first + (int64_t)run->ranks.stride * (rank - run->start);
     return world_rank >= 0 && world_rank < RANK_LIMIT ? (int32_t)world_rank : UNKNOWN;
 }

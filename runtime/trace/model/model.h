@@ -3,6 +3,7 @@
 #define RANKWEAVE_TRACE_MODEL_MODEL_H
 
 #include "base/array.h"
+#include "base/compiler.h"
 #include "base/details.h"
 #include "spool/format/spool_format.h"
 
@@ -355,10 +356,11 @@ void process_free(struct process *process);
 
 /* These copy the texts, which may be NULL, and are false when memory runs out. A site keeps its
  * meaning, and a new one is a span. */
-bool process_set_site(struct process *process, uint32_t site, const char *const texts[4],
-                      uint32_t line);
-bool process_add_subprocess(struct process *process, struct subprocess subprocess);
-bool process_add_sync_point(struct process *process, struct sync_point_block at, const char *name);
+MUST_CHECK bool process_set_site(struct process *process, uint32_t site, const char *const texts[4],
+                                 uint32_t line);
+MUST_CHECK bool process_add_subprocess(struct process *process, struct subprocess subprocess);
+MUST_CHECK bool process_add_sync_point(struct process *process, struct sync_point_block at,
+                                       const char *name);
 void process_note_damage(struct process *process, uint64_t offset);
 int64_t process_local_ns(const struct process *process, uint64_t ticks);
 

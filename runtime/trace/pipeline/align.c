@@ -21,14 +21,14 @@ static int64_t wall_minus_local(const struct process *process)
     return process->calibration.wall_ns - process->calibration.last_ns;
 }
 
-static void fit(struct job *job, struct lane *lane)
+static void fit(struct job *job, struct job_rank *rank)
 {
-    const struct process *process = lane->process;
+    const struct process *process = rank->process;
     struct clock_evidence evidence = {
         .measured = process->markers.items,
         .measured_count = process->markers.count,
-        .inferred = lane->inferred_markers.items,
-        .inferred_count = lane->inferred_markers.count,
+        .inferred = rank->inferred_markers.items,
+        .inferred_count = rank->inferred_markers.count,
         .first_event_ns = process->last_ticks ? process_local_ns(process, process->first_ticks)
                                               : process->calibration.last_ns,
         .last_event_ns = process->last_ticks ? process_local_ns(process, process->last_ticks)
@@ -40,24 +40,24 @@ static void fit(struct job *job, struct lane *lane)
         evidence.guessed_offset_ns =
             MAX(MIN(wall_minus_local(process) - job->wall_offset_ns, NO_BOUND_NS / 2),
                 -NO_BOUND_NS / 2);
-    if (!lane->is_reference)
-        job_check(job, clock_model_fit(&lane->clock, &evidence));
+    if (!rank->is_reference)
+        job_check(job, clock_model_fit(&rank->clock, &evidence));
 }
 
-static int64_t aligned_ns(struct lane *lane, uint64_t ticks)
+static int64_t aligned_ns(struct job_rank *rank, uint64_t ticks)
 {
-    int64_t local_ns = process_local_ns(lane->process, ticks);
+    int64_t local_ns = process_local_ns(rank->process, ticks);
 
-    return local_ns + clock_model_offset(&lane->clock, local_ns);
+    return local_ns + clock_model_offset(&rank->clock, local_ns);
 }
 
 /* Where our own markers are close together, the program's messages have nothing to add. Only
  * those count that were good enough to become knots. */
-static bool has_sparse_knots(const struct lane *lane)
+static bool has_sparse_knots(const struct job_rank *rank)
 {
-    const struct process *process = lane->process;
-    const struct knot *knots = lane->clock.knots.items;
-    size_t count = lane->clock.knots.count;
+    const struct process *process = rank->process;
+    const struct knot *knots = rank->clock.knots.items;
+    size_t count = rank->clock.knots.count;
     int64_t end_ns = process_local_ns(process, process->last_ticks);
 
     if (!count || !process->markers.count ||
@@ -75,7 +75,7 @@ static bool has_sparse_knots(const struct lane *lane)
 
 static bool choose_reference(struct job *job)
 {
-    struct lane *reference = job_lane(job, job->input->reference_rank);
+    struct job_rank *reference = job_find_rank(job, job->input->reference_rank);
     int64_t values[] = {INT64_MIN, INT64_MIN};
 
     if (reference) {
@@ -90,8 +90,8 @@ static bool choose_reference(struct job *job)
         return false;
     job->reference_clock = (uint64_t)values[0];
     job->wall_offset_ns = values[1];
-    FOR_EACH_LANE (job, lane)
-        lane->is_reference = is_reference(lane->process, job->reference_clock);
+    FOR_EACH_RANK(job, rank)
+    rank->is_reference = is_reference(rank->process, job->reference_clock);
     return true;
 }
 
@@ -108,20 +108,21 @@ static bool fit_all(struct job *job, bool *wants_more_evidence)
     };
     int64_t values[VALUE_COUNT] = {[NEGATED_ORIGIN] = -INT64_MAX, [END] = -INT64_MAX};
 
-    FOR_EACH_LANE (job, lane) {
-        const struct process *process = lane->process;
-        fit(job, lane);
+    FOR_EACH_RANK(job, rank)
+    {
+        const struct process *process = rank->process;
+        fit(job, rank);
         if (!process->last_ticks)
             continue;
-        int64_t first_ns = aligned_ns(lane, process->first_ticks);
-        int64_t last_ns = aligned_ns(lane, process->last_ticks);
+        int64_t first_ns = aligned_ns(rank, process->first_ticks);
+        int64_t last_ns = aligned_ns(rank, process->last_ticks);
         int64_t error_ns =
-            lane->clock.error_ns == UNKNOWN ? 25 * MILLISECOND : lane->clock.error_ns;
+            rank->clock.error_ns == UNKNOWN ? 25 * MILLISECOND : rank->clock.error_ns;
         values[NEGATED_ORIGIN] = MAX(values[NEGATED_ORIGIN], -first_ns);
         values[END] = MAX(values[END], last_ns);
         values[ERROR] = MAX(values[ERROR], MIN(error_ns, 10000 * MILLISECOND));
         values[SEVERAL_CLOCKS] |= process->clock_id != job->reference_clock;
-        values[SPARSE] |= !lane->is_reference && has_sparse_knots(lane);
+        values[SPARSE] |= !rank->is_reference && has_sparse_knots(rank);
     }
     if (!job_agree(job, values, VALUE_COUNT))
         return false;

@@ -48,9 +48,9 @@ static struct barrier *find_or_add(struct barriers *barriers, uint64_t key)
     return number && *number ? &barriers->open.items[*number - 1] : NULL;
 }
 
-bool barriers_enter(struct lane *lane, const struct event *entry)
+bool barriers_enter(struct job_rank *rank, const struct event *entry)
 {
-    struct barrier *barrier = find_or_add(&lane->barriers, barrier_key(lane->process, entry));
+    struct barrier *barrier = find_or_add(&rank->barriers, barrier_key(rank->process, entry));
 
     if (!barrier)
         return false;
@@ -60,9 +60,9 @@ bool barriers_enter(struct lane *lane, const struct event *entry)
     return true;
 }
 
-bool barriers_take_note(struct lane *lane, const struct note *note)
+bool barriers_take_note(struct job_rank *rank, const struct note *note)
 {
-    struct barrier *barrier = find_or_add(&lane->barriers, note->key);
+    struct barrier *barrier = find_or_add(&rank->barriers, note->key);
 
     if (!barrier)
         return false;
@@ -70,14 +70,14 @@ bool barriers_take_note(struct lane *lane, const struct note *note)
         barrier->below_ns = MAX(barrier->below_ns, note->time_ns);
     if (note->time_ns > barrier->latest_ns) {
         barrier->latest_ns = note->time_ns;
-        lane->repair.is_stale = true;
+        rank->repair.is_stale = true;
     }
     return true;
 }
 
-int64_t barriers_latest_entry(const struct lane *lane, const struct event *exit)
+int64_t barriers_latest_entry(const struct job_rank *rank, const struct event *exit)
 {
-    const struct barrier *barrier = find(&lane->barriers, barrier_key(lane->process, exit));
+    const struct barrier *barrier = find(&rank->barriers, barrier_key(rank->process, exit));
 
     return barrier ? barrier->latest_ns : NO_TIME;
 }
@@ -104,16 +104,16 @@ static void post_notes(struct job *job, const struct process *process, struct ba
     }
 }
 
-void barriers_post_notes(struct job *job, struct lane *lane)
+void barriers_post_notes(struct job *job, struct job_rank *rank)
 {
-    for (size_t i = 0; i < lane->barriers.open.count; i++)
-        if (lane->barriers.open.items[i].comm)
-            post_notes(job, lane->process, &lane->barriers.open.items[i]);
+    for (size_t i = 0; i < rank->barriers.open.count; i++)
+        if (rank->barriers.open.items[i].comm)
+            post_notes(job, rank->process, &rank->barriers.open.items[i]);
 }
 
-void barriers_leave(struct lane *lane, const struct event *exit)
+void barriers_leave(struct job_rank *rank, const struct event *exit)
 {
-    struct barrier *barrier = find(&lane->barriers, barrier_key(lane->process, exit));
+    struct barrier *barrier = find(&rank->barriers, barrier_key(rank->process, exit));
 
     if (barrier)
         barrier->left = true;

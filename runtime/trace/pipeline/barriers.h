@@ -24,19 +24,19 @@ int32_t barrier_parent(const struct process *process, uint32_t comm);
 int32_t barrier_child(const struct process *process, uint32_t comm, int32_t number);
 
 /* May be called again for an entry that has moved. These two are false when memory runs out. */
-bool barriers_enter(struct lane *lane, const struct event *entry);
-bool barriers_take_note(struct lane *lane, const struct note *note);
+MUST_CHECK bool barriers_enter(struct job_rank *rank, const struct event *entry);
+MUST_CHECK bool barriers_take_note(struct job_rank *rank, const struct note *note);
 
 /* The latest entry that is known so far, or NO_TIME. */
-int64_t barriers_latest_entry(const struct lane *lane, const struct event *exit);
+int64_t barriers_latest_entry(const struct job_rank *rank, const struct event *exit);
 
 /* Passes on whatever has changed. */
-void barriers_post_notes(struct job *job, struct lane *lane);
+void barriers_post_notes(struct job *job, struct job_rank *rank);
 
-void barriers_leave(struct lane *lane, const struct event *exit);
+void barriers_leave(struct job_rank *rank, const struct event *exit);
 
 /* Forgets those that were left, and the entries of others that are too early to matter. */
-bool barriers_tidy(struct barriers *barriers, int64_t too_early_ns);
+MUST_CHECK bool barriers_tidy(struct barriers *barriers, int64_t too_early_ns);
 
 void barriers_free(struct barriers *barriers);
 

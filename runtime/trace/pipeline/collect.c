@@ -55,13 +55,14 @@ void collect_outcomes(struct collector *collector)
 {
     struct job *job = collector->job;
 
-    FOR_EACH_LANE (job, lane) {
-        if (!lane->stream || !collector->writer->describe)
+    FOR_EACH_RANK(job, rank)
+    {
+        if (!rank->stream || !collector->writer->describe)
             continue;
-        struct rank_outcome outcome = outcome_of(job, lane);
+        struct rank_outcome outcome = outcome_of(job, rank);
         json_text clock = {0};
-        job_check(job, describe_clock(&clock, job, lane) && ARRAY_PUSH(clock, '\0') &&
-                           collector->writer->describe(lane->stream, &outcome, clock.items));
+        job_check(job, describe_clock(&clock, job, rank) && ARRAY_PUSH(clock, '\0') &&
+                           collector->writer->describe(rank->stream, &outcome, clock.items));
         ARRAY_FREE(clock);
     }
     packer_flush(&collector->packer);
@@ -76,22 +77,22 @@ static void add_to_summary(void *summary, const struct parcel *parcel)
 void collect_summary(struct collector *collector, struct summary *summary)
 {
     struct job *job = collector->job;
-    struct rank_summary *ranks = calloc(job->lane_count, sizeof *ranks);
+    struct rank_summary *ranks = calloc(job->rank_count, sizeof *ranks);
     parcel_list parcels = {0};
 
     *summary = (struct summary){.world_size = job->team->world_size,
                                 .has_several_clocks = job->has_several_clocks};
-    for (size_t i = 0; job_check(job, ranks) && i < job->lane_count; i++) {
-        const struct lane *lane = &job->lanes[i];
-        if (!lane->stream)
+    for (size_t i = 0; job_check(job, ranks) && i < job->rank_count; i++) {
+        const struct job_rank *rank = &job->ranks[i];
+        if (!rank->stream)
             continue;
-        ranks[i].rank = lane->process->rank;
-        ranks[i].finished = lane->process->finished;
-        ranks[i].is_alive = lane->process->is_alive;
-        ranks[i].has_wrapped = lane->process->has_wrapped;
-        ranks[i].clock_error_ns = lane->clock.error_ns;
-        ranks[i].tally = lane->tally;
-        memcpy(ranks[i].label, lane->label_text, sizeof ranks[i].label);
+        ranks[i].rank = rank->process->rank;
+        ranks[i].finished = rank->process->finished;
+        ranks[i].is_alive = rank->process->is_alive;
+        ranks[i].has_wrapped = rank->process->has_wrapped;
+        ranks[i].clock_error_ns = rank->clock.error_ns;
+        ranks[i].tally = rank->tally;
+        memcpy(ranks[i].label, rank->label_text, sizeof ranks[i].label);
         job_check(job, ARRAY_PUSH(parcels, (struct parcel){0, &ranks[i], sizeof *ranks}));
     }
     job_exchange(
@@ -133,7 +134,7 @@ static void add_string(struct collector *collector, const char *text)
 }
 
 static void collect_list(struct collector *collector, const char *opening,
-                         bool (*describe)(json_text *, const struct job *, struct lane *))
+                         bool (*describe)(json_text *, const struct job *, struct job_rank *))
 {
     struct job *job = collector->job;
     struct batch batch = {.job = job};
@@ -141,8 +142,8 @@ static void collect_list(struct collector *collector, const char *opening,
     parcel_list parcels = {0};
     size_t skipped = 1; /* the first item's comma */
 
-    FOR_EACH_LANE (job, lane)
-        job_check(job, describe(&own, job, lane));
+    FOR_EACH_RANK(job, rank)
+    job_check(job, describe(&own, job, rank));
     for (size_t at = 0; at < own.count; at += PARCEL_SIZE_LIMIT)
         job_check(job,
                   ARRAY_PUSH(parcels, (struct parcel){0, own.items + at,

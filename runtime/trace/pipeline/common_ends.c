@@ -14,9 +14,10 @@ struct member_end {
     int32_t keeper; /* the team member who compares this collective's ends */
 };
 
-void common_ends_add(struct common_ends *ends, const struct lane *lane, const struct event *exit)
+void common_ends_add(struct common_ends *ends, const struct job_rank *rank,
+                     const struct event *exit)
 {
-    const struct process *process = lane->process;
+    const struct process *process = rank->process;
     const struct group *group = process_group(process, process_comm(process, exit->comm)->group);
     uint64_t key = barrier_key(process, exit);
 

@@ -18,7 +18,8 @@ struct common_ends {
 };
 
 /* Takes a barrier's exit that has EVENT_ENDS_TOGETHER. */
-void common_ends_add(struct common_ends *ends, const struct lane *lane, const struct event *exit);
+void common_ends_add(struct common_ends *ends, const struct job_rank *rank,
+                     const struct event *exit);
 /* All members call this once per window, and once more with `is_last`. */
 void common_ends_exchange(struct common_ends *ends, bool is_last);
 void common_ends_free(struct common_ends *ends);

@@ -74,24 +74,24 @@ bool describe_run(json_text *text, const struct job *job, const struct summary *
     json_t *run =
         json_pack("{si si ss so so si so so sI}", "format", DESCRIPTION_VERSION, "event_format",
                   EVENT_FORMAT_VERSION, "version", RANKWEAVE_VERSION, "id",
-                  any_string(job->lanes[0].process->id), "layout", any_string(job->input->layout),
+                  any_string(job->ranks[0].process->id), "layout", any_string(job->input->layout),
                   "world_size", summary->world_size, "missing_ranks", missing, "clock_error_ns",
                   known_or_null(summary->clock_error_ns), "unix_time_ns",
-                  (json_int_t)outcome_of(job, job->lanes).unix_time_ns);
+                  (json_int_t)outcome_of(job, job->ranks).unix_time_ns);
     if (!append(text, "", with_tally(run, &summary->total)))
         return false;
     text->count--;
     return true;
 }
 
-static json_t *markers_of(const struct job *job, struct lane *lane, const struct marker *markers,
-                          size_t count)
+static json_t *markers_of(const struct job *job, struct job_rank *rank,
+                          const struct marker *markers, size_t count)
 {
     json_t *list = json_array();
 
     for (size_t i = 0; i < count; i++) {
         const struct marker *marker = &markers[i];
-        int64_t offset_ns = clock_model_offset(&lane->clock, marker->local_ns);
+        int64_t offset_ns = clock_model_offset(&rank->clock, marker->local_ns);
         list = with_item(
             list,
             json_pack("[I o o I]", (json_int_t)(marker->local_ns + offset_ns - job->origin_ns),
@@ -102,44 +102,44 @@ static json_t *markers_of(const struct job *job, struct lane *lane, const struct
     return list;
 }
 
-static const char *method_of(const struct lane *lane)
+static const char *method_of(const struct job_rank *rank)
 {
-    if (lane->is_reference)
+    if (rank->is_reference)
         return "reference";
-    if (lane->clock.error_ns == UNKNOWN)
+    if (rank->clock.error_ns == UNKNOWN)
         return "wall";
-    if (!lane->inferred_markers.count)
+    if (!rank->inferred_markers.count)
         return "sync";
-    return lane->process->markers.count ? "sync+messages" : "messages";
+    return rank->process->markers.count ? "sync+messages" : "messages";
 }
 
-static json_t *clock_of(const struct job *job, struct lane *lane)
+static json_t *clock_of(const struct job *job, struct job_rank *rank)
 {
-    const struct process *process = lane->process;
+    const struct process *process = rank->process;
     const char *stored = process->clock_description;
     if (process->is_final) {
         json_t *clock = stored ? json_loads(stored, 0, NULL) : NULL;
         return clock ? clock : json_object();
     }
-    const struct knot *first = lane->clock.knots.count ? lane->clock.knots.items : NULL;
+    const struct knot *first = rank->clock.knots.count ? rank->clock.knots.items : NULL;
     json_t *clock = json_pack("{so ss si sI sf so}", "source", any_string(process->clock_name),
-                              "method", method_of(lane), "same_as_rank", process->clock_owner,
+                              "method", method_of(rank), "same_as_rank", process->clock_owner,
                               "offset_ns", (json_int_t)(first ? first->offset_ns : 0), "drift_ppm",
-                              round(lane->clock.drift * 1e12) / 1e6, "error_ns",
-                              known_or_null(lane->clock.error_ns));
+                              round(rank->clock.drift * 1e12) / 1e6, "error_ns",
+                              known_or_null(rank->clock.error_ns));
 
     if (process->clock_owner != process->rank)
         return clock;
     clock = with_field(clock, "markers",
-                       markers_of(job, lane, process->markers.items, process->markers.count));
+                       markers_of(job, rank, process->markers.items, process->markers.count));
     return with_field(
         clock, "message_markers",
-        markers_of(job, lane, lane->inferred_markers.items, lane->inferred_markers.count));
+        markers_of(job, rank, rank->inferred_markers.items, rank->inferred_markers.count));
 }
 
-bool describe_clock(json_text *text, const struct job *job, struct lane *lane)
+bool describe_clock(json_text *text, const struct job *job, struct job_rank *rank)
 {
-    return append(text, "", clock_of(job, lane));
+    return append(text, "", clock_of(job, rank));
 }
 
 static json_t *pid_of(const struct shown_process *shown)
@@ -147,13 +147,13 @@ static json_t *pid_of(const struct shown_process *shown)
     return shown->pid_text ? any_string(shown->pid_text) : json_integer(shown->pid);
 }
 
-static json_t *subprocesses_of(const struct lane *lane)
+static json_t *subprocesses_of(const struct job_rank *rank)
 {
     json_t *list = json_array();
 
-    for (size_t i = 0; i < lane->process->subprocesses.count; i++) {
-        const struct subprocess *subprocess = &lane->process->subprocesses.items[i];
-        json_t *item = json_pack("{so so so}", "pid", pid_of(&lane->showing.processes[i + 1]),
+    for (size_t i = 0; i < rank->process->subprocesses.count; i++) {
+        const struct subprocess *subprocess = &rank->process->subprocesses.items[i];
+        json_t *item = json_pack("{so so so}", "pid", pid_of(&rank->showing.processes[i + 1]),
                                  "name", any_string(subprocess->name), "system_pid",
                                  *subprocess->pid_text ? any_string(subprocess->pid_text)
                                                        : json_integer(subprocess->system_id));
@@ -166,24 +166,24 @@ static json_t *subprocesses_of(const struct lane *lane)
 }
 
 /* What the program said of itself, and what else the rank has beyond MPI's view of it. */
-static json_t *with_own_words(json_t *rank, const struct lane *lane)
+static json_t *with_own_words(json_t *object, const struct job_rank *rank)
 {
-    const struct process *process = lane->process;
+    const struct process *process = rank->process;
     json_t *facts = object_of(details_in(&process->facts));
 
     /* Not json_object_update_missing(), which overlooks a failed allocation. */
     for (void *at = json_object_iter(facts); at; at = json_object_iter_next(facts, at))
-        if (!json_object_get(rank, json_object_iter_key(at)))
-            rank =
-                with_field(rank, json_object_iter_key(at), json_incref(json_object_iter_value(at)));
+        if (!json_object_get(object, json_object_iter_key(at)))
+            object = with_field(object, json_object_iter_key(at),
+                                json_incref(json_object_iter_value(at)));
     if (!facts) {
-        json_decref(rank);
-        rank = NULL;
+        json_decref(object);
+        object = NULL;
     }
     json_decref(facts);
-    rank = with_field(rank, "name", any_string(process->name));
-    rank = with_field(rank, "metadata", object_of(details_in(&process->metadata)));
-    return with_field(rank, "subprocesses", subprocesses_of(lane));
+    object = with_field(object, "name", any_string(process->name));
+    object = with_field(object, "metadata", object_of(details_in(&process->metadata)));
+    return with_field(object, "subprocesses", subprocesses_of(rank));
 }
 
 /* The first member that is in the trace, among the group's first `count`; or UNKNOWN. */
@@ -217,37 +217,38 @@ static bool describes(const struct job *job, const struct process *process, uint
     return remote_leader == UNKNOWN || remote_leader > process->rank;
 }
 
-static json_t *with_unlisted_comms(json_t *rank, const struct job *job,
+static json_t *with_unlisted_comms(json_t *object, const struct job *job,
                                    const struct process *process)
 {
     json_int_t unlisted = -DESCRIBED_COMM_LIMIT;
 
     for (uint32_t index = 1; index < process->comms.count; index++)
         unlisted += describes(job, process, index);
-    return unlisted > 0 ? with_field(rank, "unlisted_communicators", json_integer(unlisted)) : rank;
+    return unlisted > 0 ? with_field(object, "unlisted_communicators", json_integer(unlisted))
+                        : object;
 }
 
-bool describe_rank(json_text *text, const struct job *job, struct lane *lane)
+bool describe_rank(json_text *text, const struct job *job, struct job_rank *rank)
 {
-    const struct process *process = lane->process;
+    const struct process *process = rank->process;
 
-    if (!lane->stream)
+    if (!rank->stream)
         return true;
     json_t *coordinates = json_object();
     for (enum axis axis = 0; axis < AXIS_COUNT; axis++)
-        if (lane->label.coordinate[axis] != LABEL_UNKNOWN)
+        if (rank->label.coordinate[axis] != LABEL_UNKNOWN)
             coordinates = with_field(coordinates, axis_name(axis),
-                                     json_integer(lane->label.coordinate[axis]));
-    json_t *rank =
+                                     json_integer(rank->label.coordinate[axis]));
+    json_t *object =
         json_pack("{si so ss so so so sI sb sI}", "rank", process->rank, "pid",
-                  pid_of(&lane->showing.processes[0]), "label", lane->label_text, "coordinates",
+                  pid_of(&rank->showing.processes[0]), "label", rank->label_text, "coordinates",
                   coordinates, "host", any_string(process->host), "program",
                   any_string(process->program), "system_pid", (json_int_t)process->system_id,
-                  "finished", process->finished, "mpi_ns", (json_int_t)lane->tally.mpi_ns);
-    rank = with_field(rank, "unrecorded_ns", json_integer(outcome_of(job, lane).unrecorded_ns));
-    rank = with_unlisted_comms(rank, job, process);
-    rank = with_own_words(with_tally(rank, &lane->tally), lane);
-    return append(text, ",\n", with_field(rank, "clock", clock_of(job, lane)));
+                  "finished", process->finished, "mpi_ns", (json_int_t)rank->tally.mpi_ns);
+    object = with_field(object, "unrecorded_ns", json_integer(outcome_of(job, rank).unrecorded_ns));
+    object = with_unlisted_comms(object, job, process);
+    object = with_own_words(with_tally(object, &rank->tally), rank);
+    return append(text, ",\n", with_field(object, "clock", clock_of(job, rank)));
 }
 
 static json_t *runs_of(const struct group *group)
@@ -262,9 +263,9 @@ static json_t *runs_of(const struct group *group)
     return list;
 }
 
-bool describe_comms(json_text *text, const struct job *job, struct lane *lane)
+bool describe_comms(json_text *text, const struct job *job, struct job_rank *rank)
 {
-    const struct process *process = lane->process;
+    const struct process *process = rank->process;
     int described = 0;
 
     for (uint32_t index = 1; index < process->comms.count && described < DESCRIBED_COMM_LIMIT;

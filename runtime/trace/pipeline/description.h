@@ -10,12 +10,12 @@ typedef ARRAY(char) json_text;
 /* These append, and are false when memory runs out. */
 
 /* The object's opening brace and its totals, with no comma after them. */
-bool describe_run(json_text *text, const struct job *job, const struct summary *summary);
+MUST_CHECK bool describe_run(json_text *text, const struct job *job, const struct summary *summary);
 
-bool describe_clock(json_text *text, const struct job *job, struct lane *lane);
+MUST_CHECK bool describe_clock(json_text *text, const struct job *job, struct job_rank *rank);
 
 /* List items, each with a comma before it. */
-bool describe_rank(json_text *text, const struct job *job, struct lane *lane);
-bool describe_comms(json_text *text, const struct job *job, struct lane *lane);
+MUST_CHECK bool describe_rank(json_text *text, const struct job *job, struct job_rank *rank);
+MUST_CHECK bool describe_comms(json_text *text, const struct job *job, struct job_rank *rank);
 
 #endif

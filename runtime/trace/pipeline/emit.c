@@ -56,35 +56,35 @@ static void count_events(struct tally *tally, const struct event *events, size_t
     }
 }
 
-static void write_events(struct emitter *emitter, struct lane *lane, const struct event *events,
+static void write_events(struct emitter *emitter, struct job_rank *rank, const struct event *events,
                          size_t count)
 {
     if (!count)
         return;
-    count_events(&lane->tally, events, count);
-    if (!lane->process->is_final)
-        flaws_count(&lane->tally.flaws, lane->process, events, count);
-    job_check(emitter->job, emitter->collector->writer->write(lane->stream, events, count));
+    count_events(&rank->tally, events, count);
+    if (!rank->process->is_final)
+        flaws_count(&rank->tally.flaws, rank->process, events, count);
+    job_check(emitter->job, emitter->collector->writer->write(rank->stream, events, count));
 }
 
-static void write_cut_events(struct emitter *emitter, struct lane *lane)
+static void write_cut_events(struct emitter *emitter, struct job_rank *rank)
 {
-    if (job_check(emitter->job, !lane->cutter.out_of_memory))
-        write_events(emitter, lane, lane->cutter.kept.items, lane->cutter.kept.count);
-    lane->cutter.kept.count = 0;
+    if (job_check(emitter->job, !rank->cutter.out_of_memory))
+        write_events(emitter, rank, rank->cutter.kept.items, rank->cutter.kept.count);
+    rank->cutter.kept.count = 0;
 }
 
-static void emit(struct emitter *emitter, struct lane *lane, const struct event *events,
+static void emit(struct emitter *emitter, struct job_rank *rank, const struct event *events,
                  size_t count)
 {
-    if (!lane->stream)
+    if (!rank->stream)
         return;
-    if (!lane->cutter.selection) {
-        write_events(emitter, lane, events, count);
+    if (!rank->cutter.selection) {
+        write_events(emitter, rank, events, count);
         return;
     }
-    cutter_take(&lane->cutter, events, count);
-    write_cut_events(emitter, lane);
+    cutter_take(&rank->cutter, events, count);
+    write_cut_events(emitter, rank);
 }
 
 /* Ranks that are not selected still take part, since the others' messages and times need them. */
@@ -96,17 +96,17 @@ static void emit_linked(struct emitter *emitter)
 
     while (windows_advance(job, &horizon_ns)) {
         link_windows(job, horizon_ns);
-        FOR_EACH_LANE (job, lane)
-            emit(emitter, lane, lane->window.events.items + lane->window.first,
-                 lane->window.due - lane->window.first);
+        FOR_EACH_RANK(job, rank)
+        emit(emitter, rank, rank->window.events.items + rank->window.first,
+             rank->window.due - rank->window.first);
         collect_pieces(emitter->collector);
         if (to_ns && horizon_ns > job->origin_ns + to_ns)
             return;
         show_progress(emitter, ((double)horizon_ns - (double)job->origin_ns) /
                                    (double)(end_ns - job->origin_ns + 1));
     }
-    FOR_EACH_LANE (job, lane)
-        lane->tally.unmatched += lane->matcher.waiting_sends + lane->matcher.waiting_receives;
+    FOR_EACH_RANK(job, rank)
+    rank->tally.unmatched += rank->matcher.waiting_sends + rank->matcher.waiting_receives;
 }
 
 /* The ranks of a trace do not depend on each other, so each member takes one at a time. */
@@ -115,28 +115,28 @@ static void emit_final(struct emitter *emitter)
     struct job *job = emitter->job;
     const struct selection *selection = &job->input->selection;
     struct event *events = malloc(FINAL_BATCH * sizeof *events);
-    struct lane *lane = job->lanes, *end = job->lanes + job->lane_count;
+    struct job_rank *rank = job->ranks, *end = job->ranks + job->rank_count;
     int64_t any_left = true, time_ns = 0;
 
-    FOR_EACH_LANE (job, each)
-        if (each->reader->narrow && (selection->from_ns || selection->to_ns))
-            each->reader->narrow(each->reader, selection->from_ns,
-                                 selection->to_ns ? selection->to_ns : INT64_MAX);
+    FOR_EACH_RANK(job, each)
+    if (each->reader->narrow && (selection->from_ns || selection->to_ns))
+        each->reader->narrow(each->reader, selection->from_ns,
+                             selection->to_ns ? selection->to_ns : INT64_MAX);
     job_check(job, events);
     while (job_agree(job, &any_left, 1) && any_left) {
-        for (size_t done = 0; lane < end && done < FINAL_EVENTS_PER_ROUND;) {
-            size_t count = lane->stream ? lane->reader->read(lane->reader, events, FINAL_BATCH) : 0;
-            job_check(job, !lane->reader->out_of_memory);
-            emit(emitter, lane, events, count);
+        for (size_t done = 0; rank < end && done < FINAL_EVENTS_PER_ROUND;) {
+            size_t count = rank->stream ? rank->reader->read(rank->reader, events, FINAL_BATCH) : 0;
+            job_check(job, !rank->reader->out_of_memory);
+            emit(emitter, rank, events, count);
             time_ns = count ? events[0].time_ns : 0;
             done += count;
-            lane += !count;
+            rank += !count;
         }
         collect_pieces(emitter->collector);
         show_progress(emitter,
-                      ((double)(lane - job->lanes) + (double)time_ns / (double)(job->end_ns + 1)) /
-                          (double)job->lane_count);
-        any_left = lane < end;
+                      ((double)(rank - job->ranks) + (double)time_ns / (double)(job->end_ns + 1)) /
+                          (double)job->rank_count);
+        any_left = rank < end;
     }
     free(events);
 }
@@ -146,22 +146,23 @@ void emit_events(struct collector *collector)
     struct job *job = collector->job;
     struct emitter emitter = {collector, job, monotonic_seconds()};
 
-    FOR_EACH_LANE (job, lane)
-        if (lane->stream && !selection_is_everything(&job->input->selection))
-            cutter_start(&lane->cutter, &job->input->selection, lane->process, job->origin_ns);
-    if (job->lanes[0].process->is_final)
+    FOR_EACH_RANK(job, rank)
+    if (rank->stream && !selection_is_everything(&job->input->selection))
+        cutter_start(&rank->cutter, &job->input->selection, rank->process, job->origin_ns);
+    if (job->ranks[0].process->is_final)
         emit_final(&emitter);
     else
         emit_linked(&emitter);
-    FOR_EACH_LANE (job, lane) {
-        if (lane->cutter.selection) {
-            cutter_finish(&lane->cutter);
-            write_cut_events(&emitter, lane);
+    FOR_EACH_RANK(job, rank)
+    {
+        if (rank->cutter.selection) {
+            cutter_finish(&rank->cutter);
+            write_cut_events(&emitter, rank);
         }
-        lane->tally.unmatched += lane->process->unlinked_messages;
-        lane->tally.dropped += lane->process->dropped;
-        lane->tally.damaged_blocks += lane->process->damaged_blocks;
-        struct rank_outcome outcome = outcome_of(job, lane);
-        lane->tally.losses = losses_of_rank(lane->process, &outcome);
+        rank->tally.unmatched += rank->process->unlinked_messages;
+        rank->tally.dropped += rank->process->dropped;
+        rank->tally.damaged_blocks += rank->process->damaged_blocks;
+        struct rank_outcome outcome = outcome_of(job, rank);
+        rank->tally.losses = losses_of_rank(rank->process, &outcome);
     }
 }

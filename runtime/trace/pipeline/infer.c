@@ -46,47 +46,49 @@ static void observe_delay(void *context, uint64_t from_clock, uint64_t to_clock,
 }
 
 /* A send's token is its clock. A receive's is whether its time can be trusted. */
-static void observe(struct inference *inference, const struct lane *lane, struct half send,
+static void observe(struct inference *inference, const struct job_rank *rank, struct half send,
                     struct half receive)
 {
     if (receive.token)
-        observe_delay(inference, send.token, lane->process->clock_id, receive.time_ns,
+        observe_delay(inference, send.token, rank->process->clock_id, receive.time_ns,
                       receive.time_ns - send.time_ns);
 }
 
-static void take_send(struct job *job, struct lane *lane, const struct note *note, void *inference)
+static void take_send(struct job *job, struct job_rank *rank, const struct note *note,
+                      void *inference)
 {
     struct half send = {note->time_ns, note->token}, receive;
 
-    if (window_is_finished(&lane->window) && !lane->matcher.waiting_receives)
+    if (window_is_finished(&rank->window) && !rank->matcher.waiting_receives)
         return;
-    enum match_result result = matcher_add_send(&lane->matcher, note->key, send, &receive);
+    enum match_result result = matcher_add_send(&rank->matcher, note->key, send, &receive);
     job_check(job, result != MATCH_NO_MEMORY);
     if (result == MATCH_FOUND)
-        observe(inference, lane, send, receive);
+        observe(inference, rank, send, receive);
 }
 
-static void add_half(struct inference *inference, struct lane *lane, const struct event *event,
+static void add_half(struct inference *inference, struct job_rank *rank, const struct event *event,
                      uint64_t channel, int32_t peer)
 {
     struct half send, receive = {event->time_ns, !(event->flags & EVENT_UNSEEN)};
 
     if (event->kind == EVENT_SEND || event->kind == EVENT_BARRIER_ENTER) {
-        notes_post(inference->job, (struct note){channel, lane->process->clock_id, event->time_ns,
+        notes_post(inference->job, (struct note){channel, rank->process->clock_id, event->time_ns,
                                                  peer, NOTE_SEND});
         return;
     }
     enum match_result result =
-        matcher_add_receive(&lane->matcher, channel, link_overtaken(event), receive, &send);
+        matcher_add_receive(&rank->matcher, channel, link_overtaken(event), receive, &send);
     job_check(inference->job, result != MATCH_NO_MEMORY);
     if (result == MATCH_FOUND)
-        observe(inference, lane, send, receive);
+        observe(inference, rank, send, receive);
 }
 
 /* A barrier counts as a message each way between neighbours in its tree. */
-static void add_barrier(struct inference *inference, struct lane *lane, const struct event *event)
+static void add_barrier(struct inference *inference, struct job_rank *rank,
+                        const struct event *event)
 {
-    const struct process *process = lane->process;
+    const struct process *process = rank->process;
     uint64_t key = barrier_key(process, event);
 
     for (int32_t neighbour = -1; neighbour < BARRIER_FAN; neighbour++) {
@@ -94,7 +96,7 @@ static void add_barrier(struct inference *inference, struct lane *lane, const st
                                      : barrier_child(process, event->comm, neighbour);
         int32_t sender = event->kind == EVENT_BARRIER_ENTER ? process->rank : peer;
         if (team_member_of(inference->job->team, peer) >= 0)
-            add_half(inference, lane, event, hash_add(key, (uint64_t)sender), peer);
+            add_half(inference, rank, event, hash_add(key, (uint64_t)sender), peer);
     }
 }
 
@@ -105,31 +107,33 @@ static void observe_all_traffic(struct inference *inference)
     int64_t horizon_ns;
 
     while (windows_advance(job, &horizon_ns)) {
-        FOR_EACH_LANE (job, lane) {
-            for (size_t i = lane->window.fresh; i < lane->window.active && !job->failed_here; i++) {
-                const struct event *event = &lane->window.events.items[i];
+        FOR_EACH_RANK(job, rank)
+        {
+            for (size_t i = rank->window.fresh; i < rank->window.active && !job->failed_here; i++) {
+                const struct event *event = &rank->window.events.items[i];
                 if (event->kind == EVENT_SEND || event->kind == EVENT_RECEIVE)
-                    add_half(inference, lane, event, link_channel(lane->process, event),
+                    add_half(inference, rank, event, link_channel(rank->process, event),
                              event->peer);
                 else if ((event->kind == EVENT_BARRIER_ENTER ||
                           event->kind == EVENT_BARRIER_EXIT) &&
                          !(event->flags & EVENT_ENDS_TOGETHER))
-                    add_barrier(inference, lane, event);
+                    add_barrier(inference, rank, event);
                 else if (event->kind == EVENT_BARRIER_EXIT)
-                    common_ends_add(&ends, lane, event);
+                    common_ends_add(&ends, rank, event);
             }
         }
         notes_exchange(job, take_send, inference);
         common_ends_exchange(&ends, false);
-        FOR_EACH_LANE (job, lane)
-            link_forget_silent_peers(job, lane, horizon_ns);
+        FOR_EACH_RANK(job, rank)
+        link_forget_silent_peers(job, rank, horizon_ns);
     }
     common_ends_exchange(&ends, true);
     common_ends_free(&ends);
-    FOR_EACH_LANE (job, lane) {
-        window_free(&lane->window);
-        matcher_free(&lane->matcher);
-        lane->reader->rewind(lane->reader);
+    FOR_EACH_RANK(job, rank)
+    {
+        window_free(&rank->window);
+        matcher_free(&rank->matcher);
+        rank->reader->rewind(rank->reader);
     }
     job_check(job, !inference->seen.out_of_memory);
 }
@@ -149,12 +153,12 @@ static void take_edge_or_request(void *context, const struct parcel *parcel)
         edge->delay_ns[period] = MIN(edge->delay_ns[period], seen->delay_ns[period]);
 }
 
-static void adopt_limits(struct inference *inference, struct lane *lane,
+static void adopt_limits(struct inference *inference, struct job_rank *rank,
                          const struct clock_limits *limits)
 {
     int64_t previous_ns = NO_TIME;
 
-    lane->inferred_markers.count = 0;
+    rank->inferred_markers.count = 0;
     for (int64_t period = 0; period < CLOCK_PERIODS; period++) {
         int64_t low_ns = MIN(limits->low_ns[period], limits->high_ns[period]);
         int64_t high_ns = MAX(limits->low_ns[period], limits->high_ns[period]);
@@ -165,11 +169,11 @@ static void adopt_limits(struct inference *inference, struct lane *lane,
             inference->job->origin_ns + period * inference->period_ns + inference->period_ns / 2;
         int64_t offset_ns = 0;
         for (int step = 0; step < 4; step++)
-            offset_ns = clock_model_offset(&lane->clock, middle_ns - offset_ns);
+            offset_ns = clock_model_offset(&rank->clock, middle_ns - offset_ns);
         struct marker marker = {middle_ns - offset_ns,
                                 low_ns == -NO_BOUND_NS ? low_ns : low_ns + offset_ns,
                                 high_ns == NO_BOUND_NS ? high_ns : high_ns + offset_ns};
-        job_check(inference->job, ARRAY_PUSH(lane->inferred_markers, marker));
+        job_check(inference->job, ARRAY_PUSH(rank->inferred_markers, marker));
 
         int64_t needed_ns = MAX(low_ns, MIN(high_ns, 0));
         inference->changed_much |=
@@ -193,10 +197,11 @@ static void take_limits(void *context, const struct parcel *parcel)
 
 static void adopt_answers(struct inference *inference)
 {
-    FOR_EACH_LANE (inference->job, lane) {
-        const uint64_t *number = map_find(&inference->answer_numbers, lane->process->clock_id);
-        if (number && !lane->is_reference)
-            adopt_limits(inference, lane, &inference->answers.items[*number]);
+    FOR_EACH_RANK(inference->job, rank)
+    {
+        const uint64_t *number = map_find(&inference->answer_numbers, rank->process->clock_id);
+        if (number && !rank->is_reference)
+            adopt_limits(inference, rank, &inference->answers.items[*number]);
     }
 }
 
@@ -209,10 +214,10 @@ static void solve(struct inference *inference)
     for (size_t i = 0; i < inference->seen.edges.count; i++)
         job_check(job, ARRAY_PUSH(parcels, (struct parcel){0, &inference->seen.edges.items[i],
                                                            sizeof(struct clock_edge)}));
-    FOR_EACH_LANE (job, lane)
-        if (lane == job->lanes || lane[-1].process->clock_id != lane->process->clock_id)
-            job_check(job, ARRAY_PUSH(parcels, (struct parcel){0, &lane->process->clock_id,
-                                                               sizeof lane->process->clock_id}));
+    FOR_EACH_RANK(job, rank)
+    if (rank == job->ranks || rank[-1].process->clock_id != rank->process->clock_id)
+        job_check(job, ARRAY_PUSH(parcels, (struct parcel){0, &rank->process->clock_id,
+                                                           sizeof rank->process->clock_id}));
     job_exchange(job, &(struct exchange){parcels.items, parcels.count, take_edge_or_request,
                                          inference, NULL, 0});
 

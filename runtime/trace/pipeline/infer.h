@@ -5,8 +5,8 @@
 
 #include "trace/pipeline/job.h"
 
-/* All members call this. It reads all events once, replaces each lane's inferred markers, and
+/* All members call this. It reads all events once, replaces each rank's inferred markers, and
  * rewinds. False after a failure. */
-bool infer_markers(struct job *job, bool *changed_much);
+MUST_CHECK bool infer_markers(struct job *job, bool *changed_much);
 
 #endif

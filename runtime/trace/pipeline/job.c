@@ -1,5 +1,7 @@
 #include "trace/pipeline/job.h"
 
+#include "base/binary_search.h"
+
 bool job_exchange(struct job *job, const struct exchange *exchange)
 {
     int64_t values[TEAM_VALUE_LIMIT] = {job->failed_here};
@@ -23,16 +25,14 @@ bool job_agree(struct job *job, int64_t *values, int count)
     return job_exchange(job, &(struct exchange){.values = values, .value_count = count});
 }
 
-struct lane *job_lane(struct job *job, int32_t rank)
+static bool has_lower_rank(const void *ranks, size_t index, int64_t rank)
 {
-    size_t low = 0, high = job->lane_count;
+    return ((const struct job_rank *)ranks)[index].process->rank < rank;
+}
 
-    while (high - low > 1) {
-        size_t middle = (low + high) / 2;
-        if (job->lanes[middle].process->rank <= rank)
-            low = middle;
-        else
-            high = middle;
-    }
-    return job->lanes[low].process->rank == rank ? &job->lanes[low] : NULL;
+struct job_rank *job_find_rank(struct job *job, int32_t rank)
+{
+    size_t at = lower_bound(job->ranks, 0, job->rank_count, rank, has_lower_rank);
+
+    return at < job->rank_count && job->ranks[at].process->rank == rank ? &job->ranks[at] : NULL;
 }

@@ -14,7 +14,7 @@
 #include "trace/pipeline/window.h"
 
 /* One rank's way through the pipeline. */
-struct lane {
+struct job_rank {
     struct reader *reader;
     struct process *process;
     struct clock_model clock;
@@ -37,8 +37,8 @@ struct lane {
 struct job {
     struct team *team;
     const struct pipeline_input *input;
-    struct lane *lanes;
-    size_t lane_count;
+    struct job_rank *ranks;
+    size_t rank_count;
     struct outbox outbox;
 
     /* On the reference clock. */
@@ -69,9 +69,9 @@ static inline bool job_check(struct job *job, bool succeeded)
 }
 
 /* NULL if another member holds the rank. */
-struct lane *job_lane(struct job *job, int32_t rank);
+struct job_rank *job_find_rank(struct job *job, int32_t rank);
 
-#define FOR_EACH_LANE(job, name) \
-    for (struct lane *name = (job)->lanes; name < (job)->lanes + (job)->lane_count; name++)
+#define FOR_EACH_RANK(job, name) \
+    for (struct job_rank *name = (job)->ranks; name < (job)->ranks + (job)->rank_count; name++)
 
 #endif

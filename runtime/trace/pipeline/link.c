@@ -19,22 +19,22 @@ uint64_t link_channel(const struct process *process, const struct event *event)
     return event->flags & EVENT_NUMBERED ? hash_add(key, event->number) : key;
 }
 
-uint64_t link_forget_silent_peers(const struct job *job, struct lane *lane, int64_t horizon_ns)
+uint64_t link_forget_silent_peers(const struct job *job, struct job_rank *rank, int64_t horizon_ns)
 {
-    return lane->matcher.waiting_receives > WAITING_RECEIVE_LIMIT
-               ? matcher_forget_silent_channels(&lane->matcher, horizon_ns - job->slack_ns)
+    return rank->matcher.waiting_receives > WAITING_RECEIVE_LIMIT
+               ? matcher_forget_silent_channels(&rank->matcher, horizon_ns - job->slack_ns)
                : 0;
 }
 
 /* A send's token is its flow, and a receive's its position plus 1. That of a hidden one is 0. */
-static void join(struct lane *lane, struct half send, struct half receive)
+static void join(struct job_rank *rank, struct half send, struct half receive)
 {
-    struct window *window = &lane->window;
+    struct window *window = &rank->window;
 
     if (!send.token || !receive.token)
         return;
     if (receive.token - 1 < window->dropped_before + window->first) {
-        lane->tally.unordered++;
+        rank->tally.unordered++;
         return;
     }
     size_t index = receive.token - 1 - window->dropped_before;
@@ -42,82 +42,82 @@ static void join(struct lane *lane, struct half send, struct half receive)
     event->flow = send.token;
     event->flags |= EVENT_HAS_ARROW;
     window->timings.items[index].partner_ns = send.time_ns;
-    lane->repair.is_stale |= repair_send_time(lane, index) >= event->time_ns;
+    rank->repair.is_stale |= repair_send_time(rank, index) >= event->time_ns;
 }
 
-static void take_send(struct job *job, struct lane *lane, const struct note *note)
+static void take_send(struct job *job, struct job_rank *rank, const struct note *note)
 {
     struct half send = {note->time_ns, note->token}, receive;
 
-    if (window_is_finished(&lane->window) && !lane->matcher.waiting_receives) {
-        lane->tally.unmatched++;
+    if (window_is_finished(&rank->window) && !rank->matcher.waiting_receives) {
+        rank->tally.unmatched++;
         return;
     }
-    enum match_result result = matcher_add_send(&lane->matcher, note->key, send, &receive);
+    enum match_result result = matcher_add_send(&rank->matcher, note->key, send, &receive);
     job_check(job, result != MATCH_NO_MEMORY);
     if (result == MATCH_FOUND)
-        join(lane, send, receive);
+        join(rank, send, receive);
 }
 
-static void take_note(struct job *job, struct lane *lane, const struct note *note, void *unused)
+static void take_note(struct job *job, struct job_rank *rank, const struct note *note, void *unused)
 {
     (void)unused;
     if (note->kind == NOTE_SEND) {
-        take_send(job, lane, note);
+        take_send(job, rank, note);
     } else if (note->kind == NOTE_SEND_MOVED) {
-        uint64_t *time_ns = map_insert(&lane->repair.moved_sends, note->key);
+        uint64_t *time_ns = map_insert(&rank->repair.moved_sends, note->key);
         if (job_check(job, time_ns))
             *time_ns = (uint64_t)note->time_ns;
-        lane->repair.is_stale = true;
+        rank->repair.is_stale = true;
     } else {
-        job_check(job, barriers_take_note(lane, note));
+        job_check(job, barriers_take_note(rank, note));
     }
 }
 
-static void add_receive(struct job *job, struct lane *lane, size_t index)
+static void add_receive(struct job *job, struct job_rank *rank, size_t index)
 {
-    const struct event *event = &lane->window.events.items[index];
-    struct half send, receive = {event->time_ns, lane->window.dropped_before + index + 1};
+    const struct event *event = &rank->window.events.items[index];
+    struct half send, receive = {event->time_ns, rank->window.dropped_before + index + 1};
 
     if (event->flags & EVENT_HIDDEN)
         receive.token = 0;
     enum match_result result = matcher_add_receive(
-        &lane->matcher, link_channel(lane->process, event), link_overtaken(event), receive, &send);
+        &rank->matcher, link_channel(rank->process, event), link_overtaken(event), receive, &send);
     job_check(job, result != MATCH_NO_MEMORY);
     if (result == MATCH_FOUND)
-        join(lane, send, receive);
+        join(rank, send, receive);
 }
 
-static void announce_send(struct job *job, struct lane *lane, size_t index)
+static void announce_send(struct job *job, struct job_rank *rank, size_t index)
 {
-    struct event *event = &lane->window.events.items[index];
-    uint64_t channel = link_channel(lane->process, event);
+    struct event *event = &rank->window.events.items[index];
+    uint64_t channel = link_channel(rank->process, event);
 
     event->flow = 0;
     if (!(event->flags & EVENT_HIDDEN))
         event->flow =
-            ++lane->tally.sends * (uint64_t)job->team->world_size + (uint64_t)lane->process->rank;
-    lane->window.timings.items[index].partner_ns = event->time_ns;
+            ++rank->tally.sends * (uint64_t)job->team->world_size + (uint64_t)rank->process->rank;
+    rank->window.timings.items[index].partner_ns = event->time_ns;
     if (!notes_post(job,
                     (struct note){channel, event->flow, event->time_ns, event->peer, NOTE_SEND}))
-        lane->tally.unmatched++;
+        rank->tally.unmatched++;
 }
 
-static void introduce_fresh_messages(struct job *job, struct lane *lane)
+static void introduce_fresh_messages(struct job *job, struct job_rank *rank)
 {
-    for (size_t i = lane->window.fresh; i < lane->window.active && !job->failed_here; i++) {
-        if (lane->window.events.items[i].kind == EVENT_SEND)
-            announce_send(job, lane, i);
-        else if (lane->window.events.items[i].kind == EVENT_RECEIVE)
-            add_receive(job, lane, i);
+    for (size_t i = rank->window.fresh; i < rank->window.active && !job->failed_here; i++) {
+        if (rank->window.events.items[i].kind == EVENT_SEND)
+            announce_send(job, rank, i);
+        else if (rank->window.events.items[i].kind == EVENT_RECEIVE)
+            add_receive(job, rank, i);
     }
 }
 
-static void announce_moves(struct job *job, struct lane *lane, size_t end)
+static void announce_moves(struct job *job, struct job_rank *rank, size_t end)
 {
-    for (size_t i = lane->window.first; i < end; i++) {
-        const struct event *event = &lane->window.events.items[i];
-        int64_t *announced_ns = &lane->window.timings.items[i].partner_ns;
+    for (size_t i = rank->window.first; i < end; i++) {
+        const struct event *event = &rank->window.events.items[i];
+        int64_t *announced_ns = &rank->window.timings.items[i].partner_ns;
         if (event->kind != EVENT_SEND || !event->flow || event->time_ns <= *announced_ns)
             continue;
         *announced_ns = event->time_ns;
@@ -127,52 +127,54 @@ static void announce_moves(struct job *job, struct lane *lane, size_t end)
 }
 
 /* An arrow that still points backwards is left out and counted: viewers would drop it unseen. */
-static void settle_receive(struct lane *lane, size_t index)
+static void finish_receive(struct job_rank *rank, size_t index)
 {
-    struct event *event = &lane->window.events.items[index];
+    struct event *event = &rank->window.events.items[index];
 
-    event->sent_ns = repair_send_time(lane, index);
+    event->sent_ns = repair_send_time(rank, index);
     if (event->sent_ns >= event->time_ns) {
         event->flags &= (uint16_t)~EVENT_HAS_ARROW;
-        lane->tally.unordered++;
+        rank->tally.unordered++;
     }
 }
 
-static void settle(struct job *job, struct lane *lane, int64_t horizon_ns)
+static void finish_due_events(struct job *job, struct job_rank *rank, int64_t horizon_ns)
 {
-    struct tally *tally = &lane->tally;
+    struct tally *tally = &rank->tally;
 
-    for (size_t i = lane->window.first; i < lane->window.due; i++) {
-        const struct event *event = &lane->window.events.items[i];
+    for (size_t i = rank->window.first; i < rank->window.due; i++) {
+        const struct event *event = &rank->window.events.items[i];
         if (event->kind == EVENT_RECEIVE && event->flags & EVENT_HAS_ARROW)
-            settle_receive(lane, i);
+            finish_receive(rank, i);
         else if (event->kind == EVENT_BARRIER_EXIT && job->has_several_clocks)
-            barriers_leave(lane, event);
+            barriers_leave(rank, event);
     }
-    repair_commit(lane);
-    job_check(job, repair_forget_moves(&lane->repair, horizon_ns));
-    job_check(job, barriers_tidy(&lane->barriers, horizon_ns - job->slack_ns));
-    tally->unmatched += link_forget_silent_peers(job, lane, horizon_ns);
+    repair_commit(rank);
+    job_check(job, repair_forget_moves(&rank->repair, horizon_ns));
+    job_check(job, barriers_tidy(&rank->barriers, horizon_ns - job->slack_ns));
+    tally->unmatched += link_forget_silent_peers(job, rank, horizon_ns);
 }
 
 void link_windows(struct job *job, int64_t horizon_ns)
 {
-    FOR_EACH_LANE (job, lane) {
-        repair_sweep(job, lane);
-        announce_moves(job, lane, lane->window.fresh);
-        introduce_fresh_messages(job, lane);
+    FOR_EACH_RANK(job, rank)
+    {
+        repair_sweep(job, rank);
+        announce_moves(job, rank, rank->window.fresh);
+        introduce_fresh_messages(job, rank);
     }
     for (int pass = 0; pass < PASS_LIMIT; pass++) {
-        FOR_EACH_LANE (job, lane) {
-            if (lane->repair.is_stale) {
-                repair_sweep(job, lane);
-                announce_moves(job, lane, lane->window.active);
+        FOR_EACH_RANK(job, rank)
+        {
+            if (rank->repair.is_stale) {
+                repair_sweep(job, rank);
+                announce_moves(job, rank, rank->window.active);
             }
-            barriers_post_notes(job, lane);
+            barriers_post_notes(job, rank);
         }
         if (!notes_exchange(job, take_note, NULL))
             break;
     }
-    FOR_EACH_LANE (job, lane)
-        settle(job, lane, horizon_ns);
+    FOR_EACH_RANK(job, rank)
+    finish_due_events(job, rank, horizon_ns);
 }

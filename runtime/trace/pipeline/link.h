@@ -1,4 +1,4 @@
-/* Joins each receive to its send on another rank, and settles the times of the due events. */
+/* Joins each receive to its send on another rank, and fixes the times of the due events. */
 #ifndef RANKWEAVE_TRACE_PIPELINE_LINK_H
 #define RANKWEAVE_TRACE_PIPELINE_LINK_H
 
@@ -17,6 +17,6 @@ static inline uint64_t link_overtaken(const struct event *event)
 }
 
 /* Keeps the matcher small when a peer has stopped recording. Returns the halves given up. */
-uint64_t link_forget_silent_peers(const struct job *job, struct lane *lane, int64_t horizon_ns);
+uint64_t link_forget_silent_peers(const struct job *job, struct job_rank *rank, int64_t horizon_ns);
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef RANKWEAVE_TRACE_PIPELINE_MATCHER_H
 #define RANKWEAVE_TRACE_PIPELINE_MATCHER_H
 
+#include "base/compiler.h"
 #include "base/ordered_sets.h"
 
 struct half {
@@ -30,13 +31,14 @@ struct matcher {
 uint64_t channel_key(uint64_t comm_id, int32_t source, int32_t tag, bool partitioned);
 
 /* Sends come in the order in which they were started. */
-enum match_result matcher_add_send(struct matcher *matcher, uint64_t key, struct half send,
-                                   struct half *receive);
+MUST_CHECK enum match_result matcher_add_send(struct matcher *matcher, uint64_t key,
+                                              struct half send, struct half *receive);
 
 /* Receives come in the order in which they completed; each says how many earlier-posted ones it
  * has overtaken. */
-enum match_result matcher_add_receive(struct matcher *matcher, uint64_t key, uint64_t overtaken,
-                                      struct half receive, struct half *send);
+MUST_CHECK enum match_result matcher_add_receive(struct matcher *matcher, uint64_t key,
+                                                 uint64_t overtaken, struct half receive,
+                                                 struct half *send);
 
 /* Forgets the channels on which a receive from before `time_ns` still lacks its send, because the
  * sender has stopped recording. Returns how many halves that gives up. */

@@ -27,16 +27,16 @@ static struct label label_from_comm_names(const struct process *process)
     return label;
 }
 
-static void label_lanes(struct job *job)
+static void label_ranks(struct job *job)
 {
     const char *spec = job->input->layout;
     struct layout layout;
     char problem[256];
     int32_t ranks = job->input->layout_ranks ? job->input->layout_ranks : job->team->world_size;
 
-    if (job->lanes[0].process->is_final && !job->input->overrides_labels) {
-        FOR_EACH_LANE (job, lane)
-            lane->label = label_stored_in(lane->process);
+    if (job->ranks[0].process->is_final && !job->input->overrides_labels) {
+        FOR_EACH_RANK(job, rank)
+        rank->label = label_stored_in(rank->process);
         return;
     }
     bool fits = *spec && layout_parse(spec, &layout, problem, sizeof problem) &&
@@ -44,13 +44,14 @@ static void label_lanes(struct job *job)
 
     if (*spec && !fits && job->team->member == 0)
         notice("layout '%s': %s; the trace is written without labels", spec, problem);
-    FOR_EACH_LANE (job, lane) {
-        lane->label = fits    ? layout_label(&layout, lane->process->rank)
+    FOR_EACH_RANK(job, rank)
+    {
+        rank->label = fits    ? layout_label(&layout, rank->process->rank)
                       : *spec ? label_none()
-                              : label_from_comm_names(lane->process);
+                              : label_from_comm_names(rank->process);
         for (int axis = 0; axis < AXIS_COUNT && !job->input->overrides_labels; axis++)
-            if (lane->process->given_coordinates[axis])
-                lane->label.coordinate[axis] = lane->process->given_coordinates[axis] - 1;
+            if (rank->process->given_coordinates[axis])
+                rank->label.coordinate[axis] = rank->process->given_coordinates[axis] - 1;
     }
 }
 
@@ -60,8 +61,8 @@ static bool agree_on_largest(struct job *job, struct label *largest)
 
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         values[axis] = LABEL_UNKNOWN;
-        FOR_EACH_LANE (job, lane)
-            values[axis] = MAX(values[axis], lane->label.coordinate[axis]);
+        FOR_EACH_RANK(job, rank)
+        values[axis] = MAX(values[axis], rank->label.coordinate[axis]);
     }
     job_agree(job, values, AXIS_COUNT);
     for (int axis = 0; axis < AXIS_COUNT; axis++)
@@ -69,26 +70,26 @@ static bool agree_on_largest(struct job *job, struct label *largest)
     return !job->failed;
 }
 
-static void open_stream(struct collector *collector, struct lane *lane, const struct label *largest,
-                        bool opens_file)
+static void open_stream(struct collector *collector, struct job_rank *rank,
+                        const struct label *largest, bool opens_file)
 {
     struct job *job = collector->job;
 
-    label_format(&lane->label, largest, lane->label_text);
-    if (!job_check(job, showing_start(&lane->showing, job, lane, largest)))
+    label_format(&rank->label, largest, rank->label_text);
+    if (!job_check(job, showing_start(&rank->showing, job, rank, largest)))
         return;
     struct stream_setup setup = {
-        .process = lane->process,
-        .shown = lane->showing.processes,
-        .tids = lane->showing.tids,
+        .process = rank->process,
+        .shown = rank->showing.processes,
+        .tids = rank->showing.tids,
         .world_size = job->team->world_size,
-        .streams_in_member = job->lane_count,
+        .streams_in_member = job->rank_count,
         .origin_ns = job->origin_ns,
-        .unix_time_ns = outcome_of(job, lane).unix_time_ns,
+        .unix_time_ns = outcome_of(job, rank).unix_time_ns,
         .opens_file = opens_file,
     };
-    lane->stream = collector->writer->open(&setup, &collector->packer);
-    job_check(job, lane->stream);
+    rank->stream = collector->writer->open(&setup, &collector->packer);
+    job_check(job, rank->stream);
 }
 
 bool open_named_streams(struct collector *collector)
@@ -98,20 +99,20 @@ bool open_named_streams(struct collector *collector)
     int64_t negated_first_rank = -RANK_LIMIT;
     struct label largest;
 
-    label_lanes(job);
-    FOR_EACH_LANE (job, lane)
-        if (selection_has_rank(selection, lane->process->rank))
-            negated_first_rank = MAX(negated_first_rank, -lane->process->rank);
+    label_ranks(job);
+    FOR_EACH_RANK(job, rank)
+    if (selection_has_rank(selection, rank->process->rank))
+        negated_first_rank = MAX(negated_first_rank, -rank->process->rank);
     if (!agree_on_largest(job, &largest) || !job_agree(job, &negated_first_rank, 1))
         return false;
 
-    struct lane *first = job_lane(job, (int32_t)-negated_first_rank);
+    struct job_rank *first = job_find_rank(job, (int32_t)-negated_first_rank);
     if (first)
         open_stream(collector, first, &largest, true);
     packer_flush(&collector->packer);
     collect_pieces(collector);
-    FOR_EACH_LANE (job, lane)
-        if (lane != first && selection_has_rank(selection, lane->process->rank))
-            open_stream(collector, lane, &largest, false);
+    FOR_EACH_RANK(job, rank)
+    if (rank != first && selection_has_rank(selection, rank->process->rank))
+        open_stream(collector, rank, &largest, false);
     return job_agree(job, NULL, 0);
 }

@@ -61,7 +61,7 @@ static void deliver(void *context, const struct parcel *parcel)
     const struct note *notes = parcel->data;
 
     for (size_t i = 0; i < parcel->size / sizeof *notes && !job->failed_here; i++)
-        delivery->handler(job, job_lane(job, notes[i].rank), &notes[i], delivery->context);
+        delivery->handler(job, job_find_rank(job, notes[i].rank), &notes[i], delivery->context);
 }
 
 bool notes_exchange(struct job *job, note_handler *handler, void *context)

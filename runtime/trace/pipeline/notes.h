@@ -6,7 +6,7 @@
 #include "trace/team/team.h"
 
 struct job;
-struct lane;
+struct job_rank;
 
 enum note_kind {
     NOTE_SEND,       /* key: the channel */
@@ -31,7 +31,7 @@ struct outbox {
     ARRAY(int32_t) addressees;
 };
 
-typedef void note_handler(struct job *job, struct lane *lane, const struct note *note,
+typedef void note_handler(struct job *job, struct job_rank *rank, const struct note *note,
                           void *context);
 
 /* False if the rank is not in the trace. */

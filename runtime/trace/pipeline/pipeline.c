@@ -8,37 +8,37 @@
 
 #include <stdio.h>
 
-static bool open_lanes(struct job *job)
+static bool open_ranks(struct job *job)
 {
-    job->lanes = calloc(job->input->reader_count, sizeof *job->lanes);
-    for (size_t i = 0; job->lanes && i < job->input->reader_count; i++) {
-        struct lane *lane = &job->lanes[i];
-        if (!(lane->reader = job->input->readers[i]))
+    job->ranks = calloc(job->input->reader_count, sizeof *job->ranks);
+    for (size_t i = 0; job->ranks && i < job->input->reader_count; i++) {
+        struct job_rank *rank = &job->ranks[i];
+        if (!(rank->reader = job->input->readers[i]))
             return false;
-        lane->process = &lane->reader->process;
-        job->lane_count++;
-        if (!repair_start(&lane->repair, lane->process->threads.count))
+        rank->process = &rank->reader->process;
+        job->rank_count++;
+        if (!repair_start(&rank->repair, rank->process->threads.count))
             return false;
     }
-    return job->lanes;
+    return job->ranks;
 }
 
-static void close_lanes(struct job *job, const struct writer *writer)
+static void close_ranks(struct job *job, const struct writer *writer)
 {
-    for (size_t i = 0; i < job->lane_count; i++) {
-        struct lane *lane = &job->lanes[i];
-        if (lane->stream)
-            writer->close(lane->stream);
-        showing_free(&lane->showing);
-        clock_model_free(&lane->clock);
-        ARRAY_FREE(lane->inferred_markers);
-        window_free(&lane->window);
-        matcher_free(&lane->matcher);
-        barriers_free(&lane->barriers);
-        repair_free(&lane->repair);
-        cutter_free(&lane->cutter);
+    for (size_t i = 0; i < job->rank_count; i++) {
+        struct job_rank *rank = &job->ranks[i];
+        if (rank->stream)
+            writer->close(rank->stream);
+        showing_free(&rank->showing);
+        clock_model_free(&rank->clock);
+        ARRAY_FREE(rank->inferred_markers);
+        window_free(&rank->window);
+        matcher_free(&rank->matcher);
+        barriers_free(&rank->barriers);
+        repair_free(&rank->repair);
+        cutter_free(&rank->cutter);
     }
-    free(job->lanes);
+    free(job->ranks);
     outbox_free(&job->outbox);
 }
 
@@ -66,8 +66,8 @@ bool pipeline_run(struct team *team, const struct pipeline_input *input, struct 
     job_check(&job,
               !output->error &&
                   packer_start(&collector.packer, row->is_gzip || writer->frame, writer->frame) &&
-                  open_lanes(&job));
-    if (job_agree(&job, NULL, 0) && settle_timeline(&job) && open_named_streams(&collector)) {
+                  open_ranks(&job));
+    if (job_agree(&job, NULL, 0) && agree_on_timeline(&job) && open_named_streams(&collector)) {
         collect_outcomes(&collector);
         emit_events(&collector);
         collect_outcomes(&collector);
@@ -92,7 +92,7 @@ bool pipeline_run(struct team *team, const struct pipeline_input *input, struct 
                                 : "the summary",
              output->error ? output_problem(output->error) : "a rank ran " OUT_OF_MEMORY);
     output_close(output);
-    close_lanes(&job, writer);
+    close_ranks(&job, writer);
     packer_free(&collector.packer);
     return !job.failed;
 }

@@ -35,7 +35,7 @@ struct pipeline_input {
 };
 
 /* All members call this and get the same answer. Member 0 also gets the summary or the error. */
-bool pipeline_run(struct team *team, const struct pipeline_input *input, struct summary *summary,
-                  char error[ERROR_SIZE]);
+MUST_CHECK bool pipeline_run(struct team *team, const struct pipeline_input *input,
+                             struct summary *summary, char error[ERROR_SIZE]);
 
 #endif

@@ -30,34 +30,34 @@ bool repair_start(struct repair *repair, size_t thread_count)
     return true;
 }
 
-int64_t repair_send_time(const struct lane *lane, size_t index)
+int64_t repair_send_time(const struct job_rank *rank, size_t index)
 {
     const uint64_t *moved =
-        map_find(&lane->repair.moved_sends, lane->window.events.items[index].flow);
+        map_find(&rank->repair.moved_sends, rank->window.events.items[index].flow);
 
-    return moved ? (int64_t)*moved : lane->window.timings.items[index].partner_ns;
+    return moved ? (int64_t)*moved : rank->window.timings.items[index].partner_ns;
 }
 
-static int64_t cause_of(const struct job *job, const struct lane *lane, size_t index)
+static int64_t cause_of(const struct job *job, const struct job_rank *rank, size_t index)
 {
-    const struct event *event = &lane->window.events.items[index];
+    const struct event *event = &rank->window.events.items[index];
 
     if (event->kind == EVENT_RECEIVE && event->flags & EVENT_HAS_ARROW)
-        return repair_send_time(lane, index);
+        return repair_send_time(rank, index);
     if (event->kind == EVENT_BARRIER_EXIT && job->has_several_clocks)
-        return barriers_latest_entry(lane, event);
+        return barriers_latest_entry(rank, event);
     return NO_TIME;
 }
 
 /* Returns how many slices end late because of a shift. */
-static uint64_t sweep(struct job *job, struct lane *lane, size_t first, size_t end)
+static uint64_t sweep(struct job *job, struct job_rank *rank, size_t first, size_t end)
 {
     uint64_t moved = 0;
 
     for (size_t i = first; i < end; i++) {
-        struct event *event = &lane->window.events.items[i];
-        struct thread_time *thread = &lane->repair.running[event->thread];
-        int64_t aligned_ns = lane->window.timings.items[i].aligned_ns, shift_ns = 0;
+        struct event *event = &rank->window.events.items[i];
+        struct thread_time *thread = &rank->repair.running[event->thread];
+        int64_t aligned_ns = rank->window.timings.items[i].aligned_ns, shift_ns = 0;
 
         if (UNLIKELY(thread->scaled_shift)) {
             thread->scaled_shift = MAX(thread->scaled_shift - (aligned_ns - thread->aligned_ns), 0);
@@ -72,44 +72,44 @@ static uint64_t sweep(struct job *job, struct lane *lane, size_t first, size_t e
         int64_t final_ns = MAX(aligned_ns + shift_ns, thread->final_ns + STEP_NS);
         if (event->kind >= EVENT_RECEIVE) {
             /* A cause beyond the slack is no clock error, but a pairing that MPI left open. */
-            int64_t cause_ns = cause_of(job, lane, i);
+            int64_t cause_ns = cause_of(job, rank, i);
             if (cause_ns >= final_ns && cause_ns - aligned_ns <= job->slack_ns) {
                 final_ns = cause_ns + 1;
                 shift_ns = final_ns - aligned_ns;
                 thread->scaled_shift = MIN(shift_ns, job->slack_ns / CARRIED_SLACK_DIVISOR)
                                        << FADE_BITS;
-                lane->repair.largest_move_ns = MAX(lane->repair.largest_move_ns, shift_ns);
+                rank->repair.largest_move_ns = MAX(rank->repair.largest_move_ns, shift_ns);
             }
         }
         moved += shift_ns && event->kind != EVENT_BEGIN && event->kind <= EVENT_POLLS;
         event->time_ns = final_ns;
         thread->final_ns = final_ns + (event->kind == EVENT_POLLS ? event->estimated_ns : 0);
         if (event->kind == EVENT_BARRIER_ENTER && job->has_several_clocks)
-            job_check(job, barriers_enter(lane, event));
+            job_check(job, barriers_enter(rank, event));
     }
     return moved;
 }
 
-void repair_sweep(struct job *job, struct lane *lane)
+void repair_sweep(struct job *job, struct job_rank *rank)
 {
-    struct repair *repair = &lane->repair;
-    size_t size = lane->process->threads.count * sizeof *repair->before;
+    struct repair *repair = &rank->repair;
+    size_t size = rank->process->threads.count * sizeof *repair->before;
 
     memcpy(repair->running, repair->before, size);
-    repair->moved_due = sweep(job, lane, lane->window.first, lane->window.due);
+    repair->moved_due = sweep(job, rank, rank->window.first, rank->window.due);
     memcpy(repair->after_due, repair->running, size);
-    sweep(job, lane, lane->window.due, lane->window.active);
+    sweep(job, rank, rank->window.due, rank->window.active);
     repair->is_stale = false;
 }
 
-void repair_commit(struct lane *lane)
+void repair_commit(struct job_rank *rank)
 {
-    struct repair *repair = &lane->repair;
+    struct repair *repair = &rank->repair;
 
     memcpy(repair->before, repair->after_due,
-           lane->process->threads.count * sizeof *repair->before);
-    lane->tally.moved += repair->moved_due;
-    lane->tally.largest_move_ns = repair->largest_move_ns;
+           rank->process->threads.count * sizeof *repair->before);
+    rank->tally.moved += repair->moved_due;
+    rank->tally.largest_move_ns = repair->largest_move_ns;
 }
 
 bool repair_forget_moves(struct repair *repair, int64_t time_ns)

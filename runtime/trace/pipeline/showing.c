@@ -47,10 +47,10 @@ static const char *given_pid(const struct process *process, const struct subproc
 }
 
 /* Kineto gives the CPU and all GPUs one name, and older viewers do not show their labels. */
-static char *name_of(const struct job *job, const struct lane *lane,
+static char *name_of(const struct job *job, const struct job_rank *rank,
                      const struct subprocess *subprocess)
 {
-    const struct process *process = lane->process;
+    const struct process *process = rank->process;
     /* Zero-padded, because older viewers order processes by name. */
     int digits = snprintf(NULL, 0, "%02d", job->team->world_size - 1);
     const char *own = subprocess ? subprocess->name : process->name;
@@ -59,29 +59,29 @@ static char *name_of(const struct job *job, const struct lane *lane,
 
     if (subprocess && !*own)
         own = given_pid(process, subprocess, pid);
-    return formatted("%s%srank %0*d%s%s%s%s%s%s", lane->label_text, *lane->label_text ? " " : "",
+    return formatted("%s%srank %0*d%s%s%s%s%s%s", rank->label_text, *rank->label_text ? " " : "",
                      MIN(digits, 10), process->rank, *process->host ? " " : "", process->host,
                      *own ? " " : "", own, *labels ? " " : "", labels);
 }
 
 /* SGLang's merger puts the label before the pid, and orders only low pids, which are GPUs. */
 static bool show_as_sglang(struct shown_process *shown, const struct job *job,
-                           const struct lane *lane, const struct subprocess *subprocess)
+                           const struct job_rank *rank, const struct subprocess *subprocess)
 {
     static const int64_t weights[AXIS_COUNT] = {
         [AXIS_TP] = 100, [AXIS_PP] = 10000, [AXIS_EP] = 1000000, [AXIS_DP] = 100000000};
     char label[LABEL_TEXT_SIZE], digits[PID_DIGITS_SIZE];
     struct label no_padding = label_none();
-    const char *pid = given_pid(lane->process, subprocess, digits);
-    int64_t number = subprocess ? subprocess->system_id : lane->process->system_id;
+    const char *pid = given_pid(rank->process, subprocess, digits);
+    int64_t number = subprocess ? subprocess->system_id : rank->process->system_id;
 
-    label_format(&lane->label, &no_padding, label);
+    label_format(&rank->label, &no_padding, label);
     if (!*label && job->team->world_size > 1)
-        snprintf(label, sizeof label, "[RANK%02d]", lane->process->rank);
+        snprintf(label, sizeof label, "[RANK%02d]", rank->process->rank);
     if (pid == digits && number < SGLANG_PID_LIMIT) {
         shown->sort_index = number;
         for (enum axis axis = 0; axis < AXIS_COUNT; axis++)
-            shown->sort_index += weights[axis] * MAX(lane->label.coordinate[axis], 0);
+            shown->sort_index += weights[axis] * MAX(rank->label.coordinate[axis], 0);
     } else if (subprocess && subprocess->sort_index != UNKNOWN) {
         shown->sort_index = subprocess->sort_index;
     }
@@ -122,10 +122,10 @@ static bool number_threads(struct showing *showing, const struct job *job,
     return numbered;
 }
 
-bool showing_start(struct showing *showing, const struct job *job, const struct lane *lane,
+bool showing_start(struct showing *showing, const struct job *job, const struct job_rank *rank,
                    const struct label *largest)
 {
-    const struct process *process = lane->process;
+    const struct process *process = rank->process;
     int32_t world_size = job->team->world_size;
 
     showing->processes = calloc(process->subprocesses.count + 1, sizeof *showing->processes);
@@ -138,11 +138,11 @@ bool showing_start(struct showing *showing, const struct job *job, const struct 
         struct shown_process *shown = &showing->processes[i];
 
         shown->pid = id_in_rank(world_size, process->rank, i);
-        shown->sort_index = label_sort_index(&lane->label, largest, process->rank, world_size);
+        shown->sort_index = label_sort_index(&rank->label, largest, process->rank, world_size);
         shown->labels = subprocess ? subprocess->labels : "";
-        if ((i || shows_own_process(process)) && !(shown->name = name_of(job, lane, subprocess)))
+        if ((i || shows_own_process(process)) && !(shown->name = name_of(job, rank, subprocess)))
             return false;
-        if (job->input->sglang_pids && shown->name && !show_as_sglang(shown, job, lane, subprocess))
+        if (job->input->sglang_pids && shown->name && !show_as_sglang(shown, job, rank, subprocess))
             return false;
     }
     return number_threads(showing, job, process);

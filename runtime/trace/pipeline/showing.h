@@ -6,7 +6,7 @@
 #include "trace/output/writer.h"
 
 struct job;
-struct lane;
+struct job_rank;
 
 struct showing {
     struct shown_process *processes;
@@ -14,9 +14,9 @@ struct showing {
     int32_t *tids;
 };
 
-/* For a lane that has its label. False when memory runs out. */
-bool showing_start(struct showing *showing, const struct job *job, const struct lane *lane,
-                   const struct label *largest);
+/* For a rank that has its label. False when memory runs out. */
+MUST_CHECK bool showing_start(struct showing *showing, const struct job *job,
+                              const struct job_rank *rank, const struct label *largest);
 void showing_free(struct showing *showing);
 
 #endif

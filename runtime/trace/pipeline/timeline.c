@@ -6,12 +6,12 @@
 _Static_assert(sizeof((struct rank_outcome){0}.coordinates) == AXIS_COUNT * sizeof(int64_t),
                "one per axis");
 
-struct rank_outcome outcome_of(const struct job *job, const struct lane *lane)
+struct rank_outcome outcome_of(const struct job *job, const struct job_rank *rank)
 {
-    const struct tally *tally = &lane->tally;
+    const struct tally *tally = &rank->tally;
     struct rank_outcome outcome = {
         .unix_time_ns = (int64_t)((uint64_t)job->origin_ns + (uint64_t)job->wall_offset_ns),
-        .clock_error_ns = lane->clock.error_ns,
+        .clock_error_ns = rank->clock.error_ns,
         .has_several_clocks = job->has_several_clocks,
         .dropped = (int64_t)tally->dropped,
         .damaged_blocks = (int64_t)tally->damaged_blocks,
@@ -21,16 +21,16 @@ struct rank_outcome outcome_of(const struct job *job, const struct lane *lane)
         .largest_move_ns = tally->largest_move_ns,
         .unnamed = (int64_t)tally->flaws.unnamed,
         .uncertain = (int64_t)tally->flaws.uncertain,
-        .has_wrapped = lane->process->has_wrapped || lane->process->outcome.has_wrapped,
+        .has_wrapped = rank->process->has_wrapped || rank->process->outcome.has_wrapped,
     };
 
     for (int axis = 0; axis < AXIS_COUNT; axis++)
-        outcome.coordinates[axis] = lane->label.coordinate[axis];
+        outcome.coordinates[axis] = rank->label.coordinate[axis];
     /* A piece may end before the recording did. */
     int64_t to_ns = job->input->selection.to_ns ?: INT64_MAX;
-    if (lane->stopped_ns && lane->stopped_ns < to_ns) {
-        outcome.stopped_ns = lane->stopped_ns;
-        outcome.unrecorded_ns = MIN(lane->unrecorded_ns, to_ns - lane->stopped_ns);
+    if (rank->stopped_ns && rank->stopped_ns < to_ns) {
+        outcome.stopped_ns = rank->stopped_ns;
+        outcome.unrecorded_ns = MIN(rank->unrecorded_ns, to_ns - rank->stopped_ns);
     }
     return outcome;
 }
@@ -39,10 +39,11 @@ static bool adopt_outcomes(struct job *job)
 {
     int64_t values[3] = {0};
 
-    FOR_EACH_LANE (job, lane) {
-        const struct rank_outcome *outcome = &lane->process->outcome;
-        lane->clock.error_ns = MAX(outcome->clock_error_ns, UNKNOWN);
-        lane->tally =
+    FOR_EACH_RANK(job, rank)
+    {
+        const struct rank_outcome *outcome = &rank->process->outcome;
+        rank->clock.error_ns = MAX(outcome->clock_error_ns, UNKNOWN);
+        rank->tally =
             (struct tally){.dropped = (uint64_t)outcome->dropped,
                            .damaged_blocks = (uint64_t)outcome->damaged_blocks,
                            .unmatched = (uint64_t)outcome->unmatched,
@@ -50,11 +51,11 @@ static bool adopt_outcomes(struct job *job)
                            .moved = (uint64_t)outcome->moved,
                            .largest_move_ns = outcome->largest_move_ns,
                            .flaws = {(uint64_t)outcome->unnamed, (uint64_t)outcome->uncertain}};
-        lane->stopped_ns = MAX(outcome->stopped_ns, 0);
-        lane->unrecorded_ns = MAX(outcome->unrecorded_ns, 0);
+        rank->stopped_ns = MAX(outcome->stopped_ns, 0);
+        rank->unrecorded_ns = MAX(outcome->unrecorded_ns, 0);
         values[0] = MAX(values[0], outcome->unix_time_ns);
         values[1] = MAX(values[1], outcome->has_several_clocks);
-        values[2] = MAX(values[2], lane->process->end_ns);
+        values[2] = MAX(values[2], rank->process->end_ns);
     }
     job_agree(job, values, COUNT_OF(values));
     job->wall_offset_ns = values[0];
@@ -63,12 +64,12 @@ static bool adopt_outcomes(struct job *job)
     return !job->failed;
 }
 
-static int64_t local_time_of(struct lane *lane, int64_t reference_ns)
+static int64_t local_time_of(struct job_rank *rank, int64_t reference_ns)
 {
     int64_t offset_ns = 0;
 
     for (int step = 0; step < 4; step++)
-        offset_ns = clock_model_offset(&lane->clock, reference_ns - offset_ns);
+        offset_ns = clock_model_offset(&rank->clock, reference_ns - offset_ns);
     return reference_ns - offset_ns;
 }
 
@@ -77,15 +78,16 @@ static bool leave_out_early_messages(struct job *job)
 {
     int64_t start_ns = -NO_BOUND_NS;
 
-    FOR_EACH_LANE (job, lane) {
-        int64_t first_ns = process_local_ns(lane->process, lane->process->first_ticks);
-        if (lane->process->has_wrapped)
-            start_ns = MAX(start_ns, first_ns + clock_model_offset(&lane->clock, first_ns));
+    FOR_EACH_RANK(job, rank)
+    {
+        int64_t first_ns = process_local_ns(rank->process, rank->process->first_ticks);
+        if (rank->process->has_wrapped)
+            start_ns = MAX(start_ns, first_ns + clock_model_offset(&rank->clock, first_ns));
     }
     if (!job_agree(job, &start_ns, 1))
         return false;
-    FOR_EACH_LANE (job, lane)
-        lane->process->messages_from_ns = local_time_of(lane, start_ns);
+    FOR_EACH_RANK(job, rank)
+    rank->process->messages_from_ns = local_time_of(rank, start_ns);
     return true;
 }
 
@@ -93,45 +95,46 @@ static bool find_nccl_members(struct job *job)
 {
     int64_t any_lacks = false;
 
-    FOR_EACH_LANE (job, lane)
-        any_lacks |= nccl_lacks_members(lane->process);
+    FOR_EACH_RANK(job, rank)
+    any_lacks |= nccl_lacks_members(rank->process);
     job->has_nccl = job_agree(job, &any_lacks, 1) && any_lacks;
     if (job->has_nccl)
-        job_check(job, nccl_find_members(job->team, job->input->readers, job->lane_count));
+        job_check(job, nccl_find_members(job->team, job->input->readers, job->rank_count));
     return !job->failed;
 }
 
-static void place_stop(const struct job *job, struct lane *lane)
+static void place_stop(const struct job *job, struct job_rank *rank)
 {
-    int64_t stop_ns = process_local_ns(lane->process, lane->process->stop_ticks);
+    int64_t stop_ns = process_local_ns(rank->process, rank->process->stop_ticks);
 
-    stop_ns += clock_model_offset(&lane->clock, stop_ns);
-    lane->stopped_ns = MAX(stop_ns - job->origin_ns, 1);
-    lane->unrecorded_ns = MAX(job->end_ns - stop_ns, 0);
+    stop_ns += clock_model_offset(&rank->clock, stop_ns);
+    rank->stopped_ns = MAX(stop_ns - job->origin_ns, 1);
+    rank->unrecorded_ns = MAX(job->end_ns - stop_ns, 0);
 }
 
-bool settle_timeline(struct job *job)
+bool agree_on_timeline(struct job *job)
 {
     int64_t any_has_wrapped = false;
 
-    if (job->lanes[0].process->is_final)
+    if (job->ranks[0].process->is_final)
         return adopt_outcomes(job);
-    FOR_EACH_LANE (job, lane)
-        any_has_wrapped |= lane->process->has_wrapped;
+    FOR_EACH_RANK(job, rank)
+    any_has_wrapped |= rank->process->has_wrapped;
     if (!find_nccl_members(job) || !job_agree(job, &any_has_wrapped, 1))
         return false;
-    FOR_EACH_LANE (job, lane) {
-        lane->process->numbers_messages = any_has_wrapped;
-        lane->process->messages_from_ns = INT64_MIN;
+    FOR_EACH_RANK(job, rank)
+    {
+        rank->process->numbers_messages = any_has_wrapped;
+        rank->process->messages_from_ns = INT64_MIN;
     }
     if (!align_clocks(job) || (any_has_wrapped && !leave_out_early_messages(job)))
         return false;
     /* A rank that hangs records nothing more, but is in its call for as long as the job lasts. */
-    FOR_EACH_LANE (job, lane)
-        if (!lane->process->finished && !lane->process->exited)
-            lane->process->open_until_ns = local_time_of(lane, job->end_ns);
-    FOR_EACH_LANE (job, lane)
-        if (lane->process->stop_ticks)
-            place_stop(job, lane);
+    FOR_EACH_RANK(job, rank)
+    if (!rank->process->finished && !rank->process->exited)
+        rank->process->open_until_ns = local_time_of(rank, job->end_ns);
+    FOR_EACH_RANK(job, rank)
+    if (rank->process->stop_ticks)
+        place_stop(job, rank);
     return true;
 }

@@ -1,5 +1,6 @@
 #include "trace/pipeline/window.h"
 
+#include "base/binary_search.h"
 #include "trace/pipeline/job.h"
 
 #include <string.h>
@@ -52,65 +53,63 @@ static void drop_due(struct window *window)
     window->first = window->due = 0;
 }
 
-static bool read_batch(struct lane *lane)
+static bool read_batch(struct job_rank *rank)
 {
-    struct window *window = &lane->window;
+    struct window *window = &rank->window;
     size_t start = window->events.count;
 
     if (!ARRAY_RESERVE(window->events, start + READ_BATCH) ||
         !ARRAY_RESERVE(window->timings, start + READ_BATCH))
         return false;
     struct event *events = window->events.items;
-    size_t end = start + lane->reader->read(lane->reader, events + start, READ_BATCH);
+    size_t end = start + rank->reader->read(rank->reader, events + start, READ_BATCH);
     int64_t latest_ns = start || window->dropped_before ? window->latest_ns : NO_TIME;
     for (size_t i = start; i < end; i++) {
         int64_t time_ns = events[i].time_ns;
         if (UNLIKELY(events[i].flags & EVENT_HAS_DETAILS))
-            lane->reader->out_of_memory |= !copy_details(window, &events[i]);
-        if (!lane->is_reference)
-            time_ns += clock_model_offset(&lane->clock, time_ns);
+            rank->reader->out_of_memory |= !copy_details(window, &events[i]);
+        if (!rank->is_reference)
+            time_ns += clock_model_offset(&rank->clock, time_ns);
         events[i].time_ns = latest_ns = MAX(latest_ns, time_ns);
         window->timings.items[i] = (struct timing){latest_ns, NO_TIME};
     }
     window->latest_ns = latest_ns;
     window->events.count = end;
     window->exhausted = end == start;
-    return !lane->reader->out_of_memory;
+    return !rank->reader->out_of_memory;
 }
 
-/* Returns the time up to which this lane can finish its events: as far as it can also show
+/* Returns the time up to which this rank can finish its events: as far as it can also show
  * everything within the slack after. A burst too dense for that goes with less foresight. */
-static int64_t fill(struct job *job, struct lane *lane)
+static int64_t fill(struct job *job, struct job_rank *rank)
 {
-    struct window *window = &lane->window;
-    size_t usual = MAX(MIN(EVENTS_PER_MEMBER / job->lane_count, WINDOW_MOST), WINDOW_LEAST);
+    struct window *window = &rank->window;
+    size_t usual = MAX(MIN(EVENTS_PER_MEMBER / job->rank_count, WINDOW_MOST), WINDOW_LEAST);
     size_t most = MAX(2 * usual, (size_t)8192);
 
     while (!window->exhausted) {
         size_t held = window->events.count - window->first;
         bool is_heavy = held >= WINDOW_LEAST &&
-                        window->detail_bytes > DETAIL_BYTES_PER_MEMBER / job->lane_count;
+                        window->detail_bytes > DETAIL_BYTES_PER_MEMBER / job->rank_count;
         if (held >= usual || is_heavy) {
             int64_t middle_ns = window->timings.items[window->first + held / 2].aligned_ns;
             if (held >= most || is_heavy || middle_ns <= window->latest_ns - job->slack_ns)
                 return MAX(middle_ns, window->latest_ns - job->slack_ns);
         }
-        if (!job_check(job, read_batch(lane)))
+        if (!job_check(job, read_batch(rank)))
             break;
     }
     return INT64_MAX;
 }
 
+static bool is_at_or_before(const void *timings, size_t index, int64_t time_ns)
+{
+    return ((const struct timing *)timings)[index].aligned_ns <= time_ns;
+}
+
 static size_t first_after(const struct window *window, size_t low, int64_t time_ns)
 {
-    for (size_t high = window->events.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (window->timings.items[middle].aligned_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return lower_bound(window->timings.items, low, window->events.count, time_ns, is_at_or_before);
 }
 
 bool windows_advance(struct job *job, int64_t *horizon_ns)
@@ -122,19 +121,21 @@ bool windows_advance(struct job *job, int64_t *horizon_ns)
     };
     int64_t values[VALUE_COUNT] = {-INT64_MAX, false}, reach_ns;
 
-    FOR_EACH_LANE (job, lane) {
-        drop_due(&lane->window);
-        int64_t possible_ns = fill(job, lane);
+    FOR_EACH_RANK(job, rank)
+    {
+        drop_due(&rank->window);
+        int64_t possible_ns = fill(job, rank);
         values[NEGATED_HORIZON] = MAX(values[NEGATED_HORIZON], -possible_ns);
-        values[ANY_LEFT] |= !window_is_finished(&lane->window);
+        values[ANY_LEFT] |= !window_is_finished(&rank->window);
     }
     if (!job_agree(job, values, VALUE_COUNT) || !values[ANY_LEFT])
         return false;
     *horizon_ns = -values[NEGATED_HORIZON];
     if (__builtin_add_overflow(*horizon_ns, job->slack_ns, &reach_ns))
         reach_ns = INT64_MAX;
-    FOR_EACH_LANE (job, lane) {
-        struct window *window = &lane->window;
+    FOR_EACH_RANK(job, rank)
+    {
+        struct window *window = &rank->window;
         window->due = first_after(window, window->first, *horizon_ns);
         window->active = first_after(window, window->active, reach_ns);
     }

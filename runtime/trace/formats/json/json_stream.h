@@ -56,13 +56,13 @@ struct stream {
     bool failed;
 };
 
-struct stream *json_stream_open(const struct stream_setup *setup, struct packer *packer,
-                                const char *file_opening);
+MUST_CHECK struct stream *json_stream_open(const struct stream_setup *setup, struct packer *packer,
+                                           const char *file_opening);
 void json_stream_close(struct stream *stream);
 void json_stream_prepare_site(struct stream *stream, struct site_text *text,
                               const struct site *site);
 /* False when memory runs out. */
-bool json_stream_prepare_track(struct stream *stream, uint32_t thread);
+MUST_CHECK bool json_stream_prepare_track(struct stream *stream, uint32_t thread);
 const struct fragment *json_stream_comm(struct stream *stream, uint32_t index);
 
 ALWAYS_INLINE const struct site_text *json_stream_site(struct stream *stream, uint32_t site)

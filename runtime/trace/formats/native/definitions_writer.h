@@ -7,6 +7,6 @@
 typedef ARRAY(unsigned char) byte_list;
 
 /* False when memory runs out. */
-bool write_definitions(const struct process *process, byte_list *bytes);
+MUST_CHECK bool write_definitions(const struct process *process, byte_list *bytes);
 
 #endif

@@ -20,7 +20,7 @@ struct encoder {
     bool failed;
 };
 
-bool encoder_start(struct encoder *encoder, size_t thread_count);
+MUST_CHECK bool encoder_start(struct encoder *encoder, size_t thread_count);
 
 /* Times are stored relative to `origin_ns`. */
 void encoder_add(struct encoder *encoder, const struct event *event, int64_t origin_ns);

@@ -22,7 +22,7 @@ struct native_file {
     ARRAY(struct native_rank) ranks;
 };
 
-bool native_file_open(struct native_file *file, int fd, char error[ERROR_SIZE]);
+MUST_CHECK bool native_file_open(struct native_file *file, int fd, char error[ERROR_SIZE]);
 
 /* NULL if the file has nothing of it. */
 const struct native_rank *native_file_rank(const struct native_file *file, int32_t rank);
@@ -34,9 +34,9 @@ enum block_result {
 };
 
 /* Unpacks a block's columns, and appends each to its list. */
-enum block_result native_file_read(const struct native_file *file,
-                                   const struct native_index_entry *entry, byte_list *columns,
-                                   size_t column_count);
+MUST_CHECK enum block_result native_file_read(const struct native_file *file,
+                                              const struct native_index_entry *entry,
+                                              byte_list *columns, size_t column_count);
 
 /* Leaves the descriptor open. */
 void native_file_close(struct native_file *file);

@@ -6,6 +6,7 @@
 #include "trace/model/reader.h"
 
 /* The file must outlive the reader. NULL when memory runs out. */
-struct reader *native_reader_open(const struct native_file *file, const struct native_rank *rank);
+MUST_CHECK struct reader *native_reader_open(const struct native_file *file,
+                                             const struct native_rank *rank);
 
 #endif

@@ -95,7 +95,7 @@ static inline const char *set_text(struct decoder *decoder, text_buffer *buffer,
     return append_text(decoder, buffer, bytes);
 }
 
-bool select_sequence(struct decoder *decoder, uint64_t id);
+MUST_CHECK bool select_sequence(struct decoder *decoder, uint64_t id);
 void clear_sequence(struct sequence *sequence);
 void read_defaults(struct decoder *decoder, struct bytes defaults);
 void read_interned(struct decoder *decoder, struct bytes interned);
@@ -103,19 +103,20 @@ void read_interned(struct decoder *decoder, struct bytes interned);
 const char *interned_text(const struct decoder *decoder, unsigned table, uint64_t iid);
 void read_snapshot(struct decoder *decoder, struct bytes snapshot);
 /* False if the clock is not known, or the time is out of range. */
-bool convert_time(struct decoder *decoder, uint64_t clock, uint64_t timestamp, int64_t *time_ns);
+MUST_CHECK bool convert_time(struct decoder *decoder, uint64_t clock, uint64_t timestamp,
+                             int64_t *time_ns);
 
 /* annotation_reader.c */
 
 /* Adds it to the details. False if it is damaged, or they would be too large. */
-bool read_annotation(struct decoder *decoder, struct bytes annotation, bool is_field);
+MUST_CHECK bool read_annotation(struct decoder *decoder, struct bytes annotation, bool is_field);
 /* Leaves it in `json` with no white space. False if it is not valid. */
-bool check_json(struct decoder *decoder, struct bytes text);
+MUST_CHECK bool check_json(struct decoder *decoder, struct bytes text);
 
 /* track_reader.c */
 
 /* Adds one that has no descriptor. NULL when memory runs out; valid until the next call. */
-struct known_track *track_of(struct decoder *decoder, uint64_t uuid);
+MUST_CHECK struct known_track *track_of(struct decoder *decoder, uint64_t uuid);
 void read_track(struct decoder *decoder, struct bytes packet, struct bytes descriptor);
 /* Sets the pid and the tid. It may use the details for an event of its own. */
 void place_on_track(struct decoder *decoder, struct known_track *track, struct import_event *event);
@@ -138,6 +139,6 @@ struct event_packet {
 };
 
 /* False if it is damaged. */
-bool read_track_event(struct decoder *decoder, const struct event_packet *packet);
+MUST_CHECK bool read_track_event(struct decoder *decoder, const struct event_packet *packet);
 
 #endif

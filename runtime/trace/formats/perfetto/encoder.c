@@ -1,5 +1,6 @@
 #include "trace/formats/perfetto/encoder.h"
 
+#include "base/hash.h"
 #include "trace/model/meaning_words.h"
 
 static const char *const known_texts[FIRST_FREE_IID] = {
@@ -147,7 +148,7 @@ uint64_t intern(struct stream *stream, unsigned table, const char *text)
     struct encoder *encoder = stream->encoder;
     size_t length = strlen(text);
     uint64_t *iid =
-        map_insert(&encoder->defined, hash_of_bytes((uint64_t)table << 32, text, length));
+        map_insert(&encoder->defined, hash_add_bytes((uint64_t)table << 32, text, length));
 
     encoder->failed |= !iid;
     if (!iid || *iid)

@@ -99,7 +99,7 @@ struct stream {
 };
 
 /* The packer's one encoder, or NULL when memory runs out. The last release frees it. */
-struct encoder *encoder_acquire(struct packer *packer);
+MUST_CHECK struct encoder *encoder_acquire(struct packer *packer);
 void encoder_release(struct encoder *encoder);
 
 void stretch_start(struct stream *stream);

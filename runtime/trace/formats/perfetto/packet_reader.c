@@ -8,7 +8,7 @@ enum {
     DESCRIPTION_LIMIT = 1 << 30
 };
 
-struct reading {
+struct packet_reader {
     struct decoder decoder;
     struct packet_source packets;
     text_buffer description;
@@ -95,34 +95,34 @@ static void sort_field(struct packet_fields *fields, const struct field *field)
     }
 }
 
-static void note_damage(struct reading *reading)
+static void note_damage(struct packet_reader *reader)
 {
-    struct perfetto_findings *findings = reading->decoder.findings;
+    struct perfetto_findings *findings = reader->decoder.findings;
 
     if (!findings->damaged++)
-        findings->damage_offset = reading->packets.offset;
+        findings->damage_offset = reader->packets.offset;
 }
 
 /* Only one of our sequences has state at a time, however many ranks there are. */
-static void start_stretch(struct reading *reading, const struct packet_fields *fields)
+static void start_stretch(struct packet_reader *reader, const struct packet_fields *fields)
 {
-    struct decoder *decoder = &reading->decoder;
+    struct decoder *decoder = &reader->decoder;
 
-    if (reading->own_sequence)
-        clear_sequence(&decoder->sequences.items[reading->own_sequence - 1]);
-    reading->own_sequence = (uint64_t)(decoder->sequence - decoder->sequences.items) + 1;
+    if (reader->own_sequence)
+        clear_sequence(&decoder->sequences.items[reader->own_sequence - 1]);
+    reader->own_sequence = (uint64_t)(decoder->sequence - decoder->sequences.items) + 1;
     if (fields->stretch != decoder->sequence->stretch + 1) {
         end_open_slices(decoder, fields->event.sequence);
         if (!decoder->findings->damaged)
-            note_damage(reading);
+            note_damage(reader);
     }
     decoder->sequence->stretch = fields->stretch;
 }
 
 /* False if it is damaged. */
-static bool read_packet(struct reading *reading, struct bytes packet)
+static bool read_packet(struct packet_reader *reader, struct bytes packet)
 {
-    struct decoder *decoder = &reading->decoder;
+    struct decoder *decoder = &reader->decoder;
     struct packet_fields fields = {.event.packet = packet};
 
     for (struct field field; take_field(&packet, &field);)
@@ -131,14 +131,14 @@ static bool read_packet(struct reading *reading, struct bytes packet)
         decoder->findings->newer_version = fields.version;
         return true;
     }
-    if (fields.description.at && reading->description.count < DESCRIPTION_LIMIT)
-        append_text(decoder, &reading->description, fields.description);
+    if (fields.description.at && reader->description.count < DESCRIPTION_LIMIT)
+        append_text(decoder, &reader->description, fields.description);
     if (!select_sequence(decoder, fields.event.sequence))
         return true;
     struct sequence *sequence = decoder->sequence;
 
     if (fields.stretch)
-        start_stretch(reading, &fields);
+        start_stretch(reader, &fields);
     if (fields.flags & FLAG_STATE_CLEARED || fields.follows_loss) {
         clear_sequence(sequence);
         sequence->has_state = fields.flags & FLAG_STATE_CLEARED;
@@ -165,50 +165,50 @@ static bool read_packet(struct reading *reading, struct bytes packet)
     return true;
 }
 
-static void note_cut(struct reading *reading, const char *reason)
+static void note_cut(struct packet_reader *reader, const char *reason)
 {
-    struct perfetto_findings *findings = reading->decoder.findings;
+    struct perfetto_findings *findings = reader->decoder.findings;
 
     if (findings->cut)
         return;
     findings->cut = reason;
-    findings->cut_offset = reading->packets.dropped + reading->packets.window.count;
+    findings->cut_offset = reader->packets.dropped + reader->packets.window.count;
 }
 
-static void hand_on_description(struct reading *reading)
+static void hand_on_description(struct packet_reader *reader)
 {
-    struct decoder *decoder = &reading->decoder;
+    struct decoder *decoder = &reader->decoder;
     const struct json_handler *handler = &decoder->handler;
-    struct bytes text = {(const unsigned char *)reading->description.items,
-                         reading->description.count};
+    struct bytes text = {(const unsigned char *)reader->description.items,
+                         reader->description.count};
 
     if (!text.size || *text.at != '{' || !check_json(decoder, text))
-        note_cut(reading, "the description of the run is missing");
+        note_cut(reader, "the description of the run is missing");
     else if (handler->description && !decoder->is_stopped)
         decoder->is_stopped =
             !json_hand_on_description(handler, decoder->json.items, decoder->json.count);
 }
 
-static void read_packets(struct reading *reading)
+static void read_packets(struct packet_reader *reader)
 {
-    struct decoder *decoder = &reading->decoder;
+    struct decoder *decoder = &reader->decoder;
     enum packet_result result;
     struct bytes packet;
 
-    while ((result = packet_source_next(&reading->packets, &packet)) != PACKET_NONE_LEFT) {
-        reading->has_packets |= result == PACKET_FOUND || reading->packets.has_frames;
+    while ((result = packet_source_next(&reader->packets, &packet)) != PACKET_NONE_LEFT) {
+        reader->has_packets |= result == PACKET_FOUND || reader->packets.has_frames;
         if (result == PACKET_CUT)
-            note_cut(reading, "the file ends within a packet");
-        else if (result == PACKET_DAMAGED || !read_packet(reading, packet))
-            note_damage(reading);
+            note_cut(reader, "the file ends within a packet");
+        else if (result == PACKET_DAMAGED || !read_packet(reader, packet))
+            note_damage(reader);
         if (decoder->is_stopped || decoder->out_of_memory || decoder->findings->newer_version)
             return;
     }
     release_flow_starts(decoder);
-    if (reading->packets.source.damage)
-        note_cut(reading, reading->packets.source.damage);
-    if (reading->own_sequence || reading->description.count)
-        hand_on_description(reading);
+    if (reader->packets.source.damage)
+        note_cut(reader, reader->packets.source.damage);
+    if (reader->own_sequence || reader->description.count)
+        hand_on_description(reader);
 }
 
 static void free_decoder(struct decoder *decoder)
@@ -239,22 +239,23 @@ static void free_decoder(struct decoder *decoder)
 enum json_outcome perfetto_scan(int fd, const struct json_handler *handler,
                                 struct perfetto_findings *findings)
 {
-    struct reading reading = {.decoder = {.handler = handler ? *handler : (struct json_handler){0},
-                                          .findings = findings,
-                                          .trace_clock = BOOT_CLOCK},
-                              .packets.source = {.fd = fd, .error = fd < 0 ? EBADF : 0}};
+    struct packet_reader reader = {
+        .decoder = {.handler = handler ? *handler : (struct json_handler){0},
+                    .findings = findings,
+                    .trace_clock = BOOT_CLOCK},
+        .packets.source = {.fd = fd, .error = fd < 0 ? EBADF : 0}};
 
     *findings = (struct perfetto_findings){0};
-    read_packets(&reading);
-    int error = reading.decoder.out_of_memory ? ENOMEM : reading.packets.source.error;
+    read_packets(&reader);
+    int error = reader.decoder.out_of_memory ? ENOMEM : reader.packets.source.error;
 
-    free_decoder(&reading.decoder);
-    packet_source_close(&reading.packets);
-    ARRAY_FREE(reading.description);
+    free_decoder(&reader.decoder);
+    packet_source_close(&reader.packets);
+    ARRAY_FREE(reader.description);
     errno = error;
     if (error)
         return JSON_FAILED;
-    if (reading.decoder.is_stopped)
+    if (reader.decoder.is_stopped)
         return JSON_STOPPED;
-    return reading.has_packets && !findings->newer_version ? JSON_READ : JSON_NO_TRACE;
+    return reader.has_packets && !findings->newer_version ? JSON_READ : JSON_NO_TRACE;
 }

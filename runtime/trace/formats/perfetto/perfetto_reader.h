@@ -16,8 +16,8 @@ bool perfetto_is_trace(const void *start, size_t size);
  * left out, with a notice that names `path`. False if nothing can be read. The import stays the
  * caller's, and a failure of its own is left for import_finish() to name. Of `keys`, which may be
  * NULL, only `key` is called. */
-bool perfetto_read(int fd, const char *path, struct import *import, const struct json_handler *keys,
-                   char error[ERROR_SIZE]);
+MUST_CHECK bool perfetto_read(int fd, const char *path, struct import *import,
+                              const struct json_handler *keys, char error[ERROR_SIZE]);
 
 struct perfetto_findings {
     uint64_t events;        /* that were handed on */

@@ -1,6 +1,6 @@
 #include "trace/formats/perfetto/protobuf.h"
 
-#include "base/hash.h"
+#include "base/utf8.h"
 #include "trace/json_text/json_text.h"
 
 char *put_text(char *at, unsigned field, const char *text)
@@ -12,7 +12,7 @@ char *put_text(char *at, unsigned field, const char *text)
             *at++ = (char)*next++;
             continue;
         }
-        size_t length = character_length(next);
+        size_t length = utf8_character_size((const char *)next);
         at = length ? mempcpy(at, next, length) : PUT_LITERAL(at, "\xef\xbf\xbd");
         next += MAX(length, 1);
     }
@@ -88,18 +88,4 @@ struct field find_field(struct bytes message, uint32_t number)
         if (field.number == number)
             found = field;
     return found;
-}
-
-uint64_t hash_of_bytes(uint64_t seed, const void *start, size_t size)
-{
-    const unsigned char *bytes = start;
-    uint64_t hash = hash_add(seed, size), word;
-
-    for (; size >= sizeof word; bytes += sizeof word, size -= sizeof word) {
-        memcpy(&word, bytes, sizeof word);
-        hash = hash_add(hash, word);
-    }
-    for (word = 0; size; size--)
-        word = word << 8 | *bytes++;
-    return hash_add(hash, word);
 }

@@ -84,16 +84,14 @@ struct field {
 };
 
 /* These move `from` past what they read, and leave it as it was if they fail. */
-bool take_varint(struct bytes *from, uint64_t *number);
+MUST_CHECK bool take_varint(struct bytes *from, uint64_t *number);
 /* After false, the message was well formed if nothing is left of it. */
-bool take_field(struct bytes *from, struct field *field);
+MUST_CHECK bool take_field(struct bytes *from, struct field *field);
 
 /* The last field with this number, or a zeroed one. */
 struct field find_field(struct bytes message, uint32_t number);
 
 /* By which a text or a message is known again. */
-uint64_t hash_of_bytes(uint64_t seed, const void *start, size_t size);
-
 static inline double field_double(const struct field *field)
 {
     double number;

@@ -1,6 +1,8 @@
 /* Turns track descriptors into the "M" events that name processes and threads. */
 #include "trace/formats/perfetto/decoder.h"
 
+#include "base/hash.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -167,7 +169,7 @@ void read_track(struct decoder *decoder, struct bytes packet, struct bytes descr
     if (counter.number && decoder->sequence->stretch)
         return;
     struct known_track *track = track_of(decoder, find_field(descriptor, TRACK_UUID).value);
-    uint64_t hash = hash_of_bytes(0, descriptor.at, descriptor.size);
+    uint64_t hash = hash_add_bytes(0, descriptor.at, descriptor.size);
 
     if (!track || track->descriptor_hash == hash)
         return;

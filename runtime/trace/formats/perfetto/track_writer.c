@@ -1,5 +1,6 @@
 #include "trace/formats/perfetto/track_writer.h"
 
+#include "base/hash.h"
 #include "trace/model/meaning_words.h"
 
 #include <inttypes.h>
@@ -143,8 +144,8 @@ static uint64_t write_counter_track(struct stream *stream, const struct shown_pr
     char *title = encoder->draft.items, *end = stpcpy(title, name);
     end = stpcpy(stpcpy(id ? stpcpy(stpcpy(end, " id: "), id) : end, " "), key);
     size_t length = (size_t)(end - title);
-    uint64_t uuid = hash_of_bytes(uuid_of_process(shown) << 24, title, length) >> 1 | UINT64_C(1)
-                                                                                          << 62;
+    uint64_t uuid = hash_add_bytes(uuid_of_process(shown) << 24, title, length) >> 1 | UINT64_C(1)
+                                                                                           << 62;
 
     if (!stretch_adds_track(encoder, uuid))
         return uuid;

@@ -1,5 +1,6 @@
 #include "trace/sources/nccl/gpu_clock.h"
 
+#include "base/binary_search.h"
 #include "base/compiler.h"
 
 #include <math.h>
@@ -70,7 +71,7 @@ static bool was_delayed(const struct gpu_clock *clock, size_t index)
     return least_slope > most_slope;
 }
 
-bool gpu_clock_settle(struct gpu_clock *clock)
+bool gpu_clock_fit(struct gpu_clock *clock)
 {
     struct gpu_clock prompt = {0};
 
@@ -93,18 +94,19 @@ static double slope_between(const struct gpu_knot *early, const struct gpu_knot 
            (double)MAX(late->gpu_ns - early->gpu_ns, 1);
 }
 
+static bool is_at_or_before(const void *knots, size_t index, int64_t gpu_ns)
+{
+    return ((const struct gpu_knot *)knots)[index].gpu_ns <= gpu_ns;
+}
+
 int64_t gpu_clock_host_ns(const struct gpu_clock *clock, int64_t gpu_ns)
 {
     const struct gpu_knot *knots = clock->knots.items;
-    size_t low = 0, high = clock->knots.count;
 
-    if (!high)
+    if (!clock->knots.count)
         return gpu_ns;
-    while (high - low > 1) {
-        size_t middle = (low + high) / 2;
-
-        *(knots[middle].gpu_ns <= gpu_ns ? &low : &high) = middle;
-    }
+    size_t high = lower_bound(knots, 1, clock->knots.count, gpu_ns, is_at_or_before),
+           low = high - 1;
     /* Beyond the ends, and across a step of the timer, the drift is only a guess. */
     bool is_inside = high < clock->knots.count && gpu_ns >= knots[low].gpu_ns;
     double slope = is_inside ? slope_between(&knots[low], &knots[high]) : INFINITY;

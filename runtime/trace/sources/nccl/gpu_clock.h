@@ -4,6 +4,7 @@
 #define RANKWEAVE_TRACE_SOURCES_NCCL_GPU_CLOCK_H
 
 #include "base/array.h"
+#include "base/compiler.h"
 
 #include <stdint.h>
 
@@ -26,9 +27,9 @@ static inline bool is_gpu_time(uint64_t gpu_ns)
 }
 
 /* In order of the host's time. False when memory runs out. */
-bool gpu_clock_observe(struct gpu_clock *clock, int64_t gpu_ns, int64_t host_ns);
+MUST_CHECK bool gpu_clock_observe(struct gpu_clock *clock, int64_t gpu_ns, int64_t host_ns);
 /* Comes between the last observation and the first question. */
-bool gpu_clock_settle(struct gpu_clock *clock);
+MUST_CHECK bool gpu_clock_fit(struct gpu_clock *clock);
 int64_t gpu_clock_host_ns(const struct gpu_clock *clock, int64_t gpu_ns);
 void gpu_clock_free(struct gpu_clock *clock);
 

@@ -276,7 +276,7 @@ bool nccl_join_records(struct spool_file *file, const struct nccl_progress *prog
     bool joined = joining.comms && for_each_record(&joining, observe_clock);
 
     for (size_t i = 0; joined && i < comm_count; i++)
-        joined = gpu_clock_settle(&joining.comms[i].clock);
+        joined = gpu_clock_fit(&joining.comms[i].clock);
     joined = joined && for_each_record(&joining, take_record);
     for (size_t i = 0; joined && i < joining.pending.count; i++) {
         struct pending *pending = &joining.pending.items[i];

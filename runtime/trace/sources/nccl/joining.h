@@ -24,7 +24,7 @@ typedef bool nccl_operation_taker(void *context, const struct nccl_operation *op
 
 /* Hands them over in no particular order. False when `take` is, or memory runs out.
  * `progress` may be NULL. */
-bool nccl_join_records(struct spool_file *file, const struct nccl_progress *progress,
-                       nccl_operation_taker *take, void *context);
+MUST_CHECK bool nccl_join_records(struct spool_file *file, const struct nccl_progress *progress,
+                                  nccl_operation_taker *take, void *context);
 
 #endif

@@ -9,6 +9,6 @@
 bool nccl_lacks_members(const struct process *process);
 
 /* All of the team call this, each with its own ranks. False if memory ran out. */
-bool nccl_find_members(struct team *team, struct reader *const *readers, size_t count);
+MUST_CHECK bool nccl_find_members(struct team *team, struct reader *const *readers, size_t count);
 
 #endif

@@ -11,8 +11,8 @@ bool spool_has_nccl(const struct reader *spool);
 /* Makes a part for the combined reader whose first part has the process `leader`. The communicators
  * are added to that, and lack their members until nccl_find_members() has run. `progress` may be
  * NULL. */
-struct reader *nccl_reader_open(struct reader *spool, struct process *leader,
-                                const struct nccl_progress *progress, struct import_space *space,
-                                char error[ERROR_SIZE]);
+MUST_CHECK struct reader *nccl_reader_open(struct reader *spool, struct process *leader,
+                                           const struct nccl_progress *progress,
+                                           struct import_space *space, char error[ERROR_SIZE]);
 
 #endif

@@ -15,7 +15,7 @@ struct nccl_progress {
 const char *nccl_reason_for_no_times(const struct process *process);
 
 /* False without memory. */
-bool nccl_progress_add(struct nccl_progress *progress, struct spool_file *file);
+MUST_CHECK bool nccl_progress_add(struct nccl_progress *progress, struct spool_file *file);
 
 /* Whether this collective is the first that some member has not enqueued. Takes NULL too. */
 bool nccl_progress_stops_at(const struct nccl_progress *progress, uint64_t hash, uint32_t ordinal);

@@ -40,8 +40,8 @@ struct nccl_schedule {
 };
 
 /* A failure sets errno. */
-bool nccl_schedule_make(struct nccl_schedule *schedule, struct spool_file *file,
-                        const struct nccl_progress *progress);
+MUST_CHECK bool nccl_schedule_make(struct nccl_schedule *schedule, struct spool_file *file,
+                                   const struct nccl_progress *progress);
 void nccl_schedule_free(struct nccl_schedule *schedule);
 
 #endif

@@ -4,6 +4,7 @@
 #ifndef RANKWEAVE_TRACE_SOURCES_NCCL_SLIP_H
 #define RANKWEAVE_TRACE_SOURCES_NCCL_SLIP_H
 
+#include "base/compiler.h"
 #include "spool/format/nccl_format.h"
 
 #include <stdbool.h>
@@ -15,8 +16,8 @@ struct slip {
 };
 
 /* True if the operation cannot have started `early_ns` before it was enqueued. */
-bool slip_check_start(struct slip *slip, const struct nccl_enqueue_record *given, int64_t early_ns,
-                      double ns_per_tick);
+MUST_CHECK bool slip_check_start(struct slip *slip, const struct nccl_enqueue_record *given,
+                                 int64_t early_ns, double ns_per_tick);
 void slip_note_message_to_itself(struct slip *slip, const struct nccl_enqueue_record *given);
 
 bool slip_affects(const struct slip *slip, uint32_t serial);

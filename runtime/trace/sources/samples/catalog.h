@@ -54,8 +54,8 @@ struct sample_catalog {
 
 /* Reads all of `file`, and defines the tracks and sites in `process`. Counters go on track 0,
  * and all tracks belong to subprocess 1. False when memory runs out. */
-bool sample_catalog_make(struct sample_catalog *catalog, struct spool_file *file,
-                         struct process *process);
+MUST_CHECK bool sample_catalog_make(struct sample_catalog *catalog, struct spool_file *file,
+                                    struct process *process);
 void sample_catalog_free(struct sample_catalog *catalog);
 
 /* NULL if it was not there when the catalog was made. */

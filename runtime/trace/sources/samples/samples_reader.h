@@ -9,6 +9,6 @@ bool spool_has_samples(const struct process *process);
 
 /* The spool's reader must stay open while this one reads, and its clock be final. NULL when memory
  * runs out. */
-struct reader *samples_reader_open(struct reader *spool);
+MUST_CHECK struct reader *samples_reader_open(struct reader *spool);
 
 #endif
