@@ -26,6 +26,10 @@ def transfers():
     mpirun(2, *under_rankweave(program("transfers"), options=KEEP))
 
 
+def namesakes():
+    mpirun(2, *under_rankweave(program("meanings"), "namesakes", options=KEEP))
+
+
 def communicators():
     own_clock = ["unshare", "--time", "--fork"]
     options = [*KEEP, "--clock=monotonic"]
@@ -72,6 +76,7 @@ def simulated_nccl():
 RUNS = [
     annotations,
     transfers,
+    namesakes,
     communicators,
     killed,
     flight_recorder,
