@@ -1,11 +1,10 @@
 #include "analysis/activity.h"
 
 #include "analysis/collectives.h"
-#include "analysis/run.h"
-#include "base/compiler.h"
+#include "analysis/kernel_name.h"
 #include "base/hash.h"
-#include "trace/model/nccl_functions.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -23,127 +22,154 @@ enum role {
     ROLE_NONE
 };
 
+struct site_facts {
+    enum role role;
+    uint32_t region; /* NO_REGION until it is needed */
+};
+
 struct open_slice {
     int64_t start_ns;
-    uint32_t site, thread;
+    uint32_t site, thread, segment;
     enum role role;
 };
 
 typedef ARRAY(struct open_slice) open_slices;
 
-struct lane {
+struct track_state {
     open_slices stack;
     bool is_in_operator;
 };
 
-struct sweep {
-    struct activity *activity;
+/* The pass over one rank's events. */
+struct gpu_pass {
+    struct timelines *timelines;
     const struct process *process;
-    const char *const *patterns;
-    size_t pattern_count;
-    ARRAY(enum role) roles; /* by site */
-    ARRAY(struct lane) lanes;
+    struct activity *activity;
+    struct timeline timeline;
+    ARRAY(struct site_facts) sites;
+    ARRAY(struct track_state) tracks;
     open_slices by_role[ROLE_NONE];
     size_t active[GPU_NOT_WORK];
+    uint32_t communication_region, idle_region, unrecorded_region;
     int64_t now_ns;
+    int64_t cut_ns;            /* where the timeline has to end, since a rank stopped recording */
+    bool starts_communicating; /* at `now_ns`, which therefore needs a segment of its own */
 };
-
-static bool is_one_of(const char *text, const char *const *list)
-{
-    while (*list && strcmp(text, *list) != 0)
-        list++;
-    return *list;
-}
 
 static enum role role_of(const struct site *site, enum gpu_class class)
 {
-    static const char *const silent[] = {
-        "Trace", "gpu_user_annotation", "cuda_sync", "python_function", "overhead", NULL};
-    static const char *const operators[] = {"cpu_op",      "Operator", "cuda_runtime",
-                                            "cuda_driver", "Runtime",  NULL};
-
     if (class != GPU_NOT_WORK)
         return class == GPU_COMMUNICATION ? ROLE_NONE : ROLE_WORK;
-    if (is_one_of(site_category(site), silent) ||
-        !strncmp(site_name(site), "ProfilerStep#", strlen("ProfilerStep#")))
+    switch (site->meaning.kind) {
+    case KIND_PROFILER:
+    case KIND_PROFILER_STEP:
+    case KIND_GPU_ANNOTATION:
+    case KIND_GPU_SYNC:
+    case KIND_PYTHON_FUNCTION:
         return ROLE_NONE;
-    return is_one_of(site_category(site), operators) ? ROLE_OPERATOR : ROLE_ANNOTATION;
+    case KIND_OPERATOR:
+    case KIND_LAUNCH:
+        return ROLE_OPERATOR;
+    default:
+        return ROLE_ANNOTATION;
+    }
 }
 
-static bool learn_sites(struct sweep *sweep)
+static bool start(struct gpu_pass *pass, struct kernel_patterns patterns)
 {
-    for (size_t i = 0; i < sweep->process->sites.count; i++) {
-        const struct site *site = &sweep->process->sites.items[i];
-        struct gpu_site known = {.name_hash = hash_add_text(0, site_name(site)),
-                                 .class =
-                                     gpu_classify(site, sweep->patterns, sweep->pattern_count)};
+    struct regions *regions = &pass->timelines->regions;
 
-        if (!ARRAY_PUSH(sweep->activity->sites, known) ||
-            !ARRAY_PUSH(sweep->roles, role_of(site, known.class)))
+    for (size_t i = 0; i < pass->process->sites.count; i++) {
+        const struct site *site = &pass->process->sites.items[i];
+        enum gpu_class class = gpu_class_of(site, patterns);
+
+        if (!ARRAY_PUSH(pass->activity->sites, (struct kernel_total){.class = class}) ||
+            !ARRAY_PUSH(pass->sites, (struct site_facts){role_of(site, class), NO_REGION}))
             return false;
     }
-    return true;
+    pass->communication_region = regions_add(regions, "GPU communication", REGION_COMMUNICATION);
+    pass->idle_region = regions_add(regions, "GPU idle", REGION_WORK);
+    pass->unrecorded_region = regions_add(regions, "the time before its trace begins", REGION_WORK);
+    return pass->communication_region != NO_REGION && pass->idle_region != NO_REGION &&
+           pass->unrecorded_region != NO_REGION &&
+           ARRAY_EXTEND(pass->tracks, pass->process->threads.count) &&
+           timeline_add_segment(&pass->timeline, INT64_MIN, pass->unrecorded_region);
 }
 
-static struct stretch current_stretch(const struct sweep *sweep)
+static uint32_t region_of(struct gpu_pass *pass, uint32_t site)
 {
-    bool communicates = sweep->active[GPU_COMMUNICATION];
+    struct site_facts *facts = &pass->sites.items[site];
 
-    for (enum role role = ROLE_WORK; role < (communicates ? ROLE_ANNOTATION : ROLE_NONE); role++) {
-        const open_slices *open = &sweep->by_role[role];
+    if (UNLIKELY(facts->region == NO_REGION)) {
+        const char *name = site_name(&pass->process->sites.items[site]);
+        char text[sizeof(struct text) + 32];
 
-        if (open->count)
-            return (struct stretch){sweep->now_ns, open->items[open->count - 1].site,
-                                    role == ROLE_WORK ? STRETCH_WORK : STRETCH_IDLE_IN_SPAN};
+        snprintf(text, sizeof text, "%s%s", short_kernel_name(name).text,
+                 facts->role == ROLE_WORK ? "" : " (GPU idle)");
+        facts->region = regions_add_shortened(&pass->timelines->regions, text, name);
     }
-    return (struct stretch){sweep->now_ns, 0, communicates ? STRETCH_COMMUNICATION : STRETCH_IDLE};
+    return facts->region;
 }
 
-static bool advance(struct sweep *sweep, int64_t time_ns)
+/* Communication that other work hides costs nothing, so that work is the region. */
+static uint32_t current_region(struct gpu_pass *pass)
 {
-    struct activity *activity = sweep->activity;
-    struct stretch now = current_stretch(sweep);
+    bool communicates = pass->active[GPU_COMMUNICATION];
+
+    for (enum role role = ROLE_WORK; role < (communicates ? ROLE_ANNOTATION : ROLE_NONE); role++)
+        if (pass->by_role[role].count)
+            return region_of(pass, pass->by_role[role].items[pass->by_role[role].count - 1].site);
+    return communicates ? pass->communication_region : pass->idle_region;
+}
+
+/* All events at `now_ns` have been taken, so what the GPU does from then on is known. */
+static bool advance(struct gpu_pass *pass, int64_t time_ns)
+{
+    struct timeline *timeline = &pass->timeline;
+    int64_t from_ns = pass->now_ns;
     unsigned set = 0;
 
-    if (sweep->now_ns == INT64_MIN) {
-        sweep->now_ns = time_ns;
-        return ARRAY_PUSH(activity->stretches, (struct stretch){INT64_MIN, 0, STRETCH_UNRECORDED});
-    }
+    pass->now_ns = time_ns;
+    if (from_ns == INT64_MIN)
+        return true;
     for (int class = 0; class < GPU_NOT_WORK; class ++)
-        set |= (unsigned)(sweep->active[class] > 0) << class;
-    activity->set_ns[set] += time_ns - sweep->now_ns;
-    sweep->now_ns = time_ns;
+        set |= (unsigned)(pass->active[class] > 0) << class;
+    pass->activity->times.set_ns[set] += time_ns - from_ns;
 
-    const struct stretch *last = &activity->stretches.items[activity->stretches.count - 1];
-    return (last->kind == now.kind && last->site == now.site) ||
-           ARRAY_PUSH(activity->stretches, now);
+    uint32_t region = current_region(pass);
+    bool goes_on = !pass->starts_communicating &&
+                   region == timeline->regions.items[timeline_last_segment(timeline)];
+
+    pass->starts_communicating = false;
+    return region != NO_REGION && (goes_on || timeline_add_segment(timeline, from_ns, region));
 }
 
-static enum gpu_class class_of(const struct sweep *sweep, uint32_t site)
+static enum gpu_class class_of(const struct gpu_pass *pass, uint32_t site)
 {
-    return site < sweep->roles.count ? sweep->activity->sites.items[site].class : GPU_NOT_WORK;
+    return site < pass->sites.count ? pass->activity->sites.items[site].class : GPU_NOT_WORK;
 }
 
-static bool begin(struct sweep *sweep, struct lane *lane, const struct event *event)
+static bool begin(struct gpu_pass *pass, struct track_state *track, const struct event *event)
 {
-    struct activity *activity = sweep->activity;
-    enum gpu_class class = class_of(sweep, event->site);
-    struct open_slice slice = {sweep->now_ns, event->site, event->thread,
-                               event->site < sweep->roles.count ? sweep->roles.items[event->site]
-                                                                : ROLE_NONE};
+    struct gpu_times *times = &pass->activity->times;
+    enum gpu_class class = class_of(pass, event->site);
+    struct open_slice slice = {
+        pass->now_ns, event->site, event->thread, (uint32_t)pass->timeline.regions.count,
+        event->site < pass->sites.count ? pass->sites.items[event->site].role : ROLE_NONE};
 
     /* Of nested operators, the outermost is the one that the user called. */
-    if (slice.role == ROLE_OPERATOR && lane->is_in_operator)
+    if (slice.role == ROLE_OPERATOR && track->is_in_operator)
         slice.role = ROLE_NONE;
-    lane->is_in_operator |= slice.role == ROLE_OPERATOR;
+    track->is_in_operator |= slice.role == ROLE_OPERATOR;
+    pass->starts_communicating |= class == GPU_COMMUNICATION;
     if (class != GPU_NOT_WORK) {
-        sweep->active[class]++;
-        if (!activity->has_work)
-            activity->first_ns = activity->last_ns = sweep->now_ns;
-        activity->has_work = true;
+        pass->active[class]++;
+        if (!times->has_work)
+            times->first_ns = times->last_ns = pass->now_ns;
+        times->has_work = true;
     }
-    return ARRAY_PUSH(lane->stack, slice) &&
-           (slice.role == ROLE_NONE || ARRAY_PUSH(sweep->by_role[slice.role], slice));
+    return ARRAY_PUSH(track->stack, slice) &&
+           (slice.role == ROLE_NONE || ARRAY_PUSH(pass->by_role[slice.role], slice));
 }
 
 static void remove_latest_of(open_slices *open, uint32_t thread)
@@ -155,110 +181,124 @@ static void remove_latest_of(open_slices *open, uint32_t thread)
     memmove(open->items + at, open->items + at + 1, (open->count - at) * sizeof *open->items);
 }
 
-static bool note_attendance(struct sweep *sweep, const struct open_slice *slice,
-                            const struct event *end)
+static bool add_part(struct gpu_pass *pass, const struct open_slice *slice, const struct event *end)
 {
-    const char *name = site_name(&sweep->process->sites.items[slice->site]);
-    const struct comm *comm = process_comm(sweep->process, end->comm);
+    const struct site *site = &pass->process->sites.items[slice->site];
+    const struct comm *comm = process_comm(pass->process, end->comm);
     const struct details *details = event_details(end);
+    const char *name = site_name(site);
+    struct kernel_part part = {.start_ns = slice->start_ns,
+                               .end_ns = pass->now_ns,
+                               .site = slice->site,
+                               .segment = slice->segment};
 
+    /* Its partners may have stopped recording, so it is like one that never ended. */
+    if (pass->now_ns >= pass->timelines->until_ns) {
+        pass->cut_ns = MIN(pass->cut_ns, slice->start_ns);
+        return true;
+    }
     /* An operation that our plugin recorded names its communicator. */
-    if (comm)
-        return nccl_function_named(name)->pattern != NCCL_ALL_TO_ALL ||
-               end->flags & EVENT_ESTIMATED ||
-               ARRAY_PUSH(sweep->activity->attendances,
-                          (struct attendance){hash_add_text(comm->id, name) << 1, slice->start_ns,
-                                              sweep->now_ns, slice->site, true});
-    return kernel_has_root_or_peer(name, details) ||
-           ARRAY_PUSH(sweep->activity->attendances,
-                      (struct attendance){kernel_series(name, details), slice->start_ns,
-                                          sweep->now_ns, slice->site,
-                                          kernel_is_collective(name, details)});
+    if (comm ? site->meaning.kind != KIND_ALL_TO_ALL || end->flags & EVENT_ESTIMATED
+             : kernel_has_root_or_peer(name, details))
+        return true;
+    part.series = comm ? hash_add_text(comm->id, name) : kernel_series(name, details);
+    part.is_known_collective = comm || kernel_is_collective(name, details);
+    part.has_named_group = comm || series_has_named_group(part.series);
+    return ARRAY_PUSH(pass->activity->parts, part);
 }
 
-static bool end(struct sweep *sweep, struct lane *lane, const struct event *event)
+static bool end(struct gpu_pass *pass, struct track_state *track, const struct event *event)
 {
-    struct open_slice slice = lane->stack.items[--lane->stack.count];
-    enum gpu_class class = class_of(sweep, slice.site);
+    struct open_slice slice = track->stack.items[--track->stack.count];
+    enum gpu_class class = class_of(pass, slice.site);
 
     if (slice.role != ROLE_NONE)
-        remove_latest_of(&sweep->by_role[slice.role], slice.thread);
-    lane->is_in_operator &= slice.role != ROLE_OPERATOR;
+        remove_latest_of(&pass->by_role[slice.role], slice.thread);
+    track->is_in_operator &= slice.role != ROLE_OPERATOR;
     if (class == GPU_NOT_WORK)
         return true;
-    struct gpu_site *site = &sweep->activity->sites.items[slice.site];
+    struct kernel_total *total = &pass->activity->sites.items[slice.site];
 
-    sweep->active[class]--;
-    sweep->activity->last_ns = sweep->now_ns;
-    site->count++;
-    site->total_ns = saturated_sum(site->total_ns, sweep->now_ns - slice.start_ns);
-    site->max_ns = MAX(site->max_ns, sweep->now_ns - slice.start_ns);
-    return class != GPU_COMMUNICATION || note_attendance(sweep, &slice, event);
+    pass->active[class]--;
+    pass->activity->times.last_ns = pass->now_ns;
+    total->count++;
+    total->total_ns = saturated_sum(total->total_ns, pass->now_ns - slice.start_ns);
+    total->max_ns = MAX(total->max_ns, pass->now_ns - slice.start_ns);
+    return class != GPU_COMMUNICATION || add_part(pass, &slice, event);
 }
 
-static bool take(struct sweep *sweep, const struct event *event)
+static bool take(struct gpu_pass *pass, const struct event *event)
 {
     int64_t time_ns = MAX(MIN(event->time_ns, TIME_LIMIT_NS), -TIME_LIMIT_NS);
 
     if ((event->kind != EVENT_BEGIN && event->kind != EVENT_END) ||
-        event->thread >= sweep->lanes.count ||
-        kernel_track_of(&sweep->process->threads.items[event->thread]))
+        event->thread >= pass->tracks.count)
         return true;
-    struct lane *lane = &sweep->lanes.items[event->thread];
+    enum track_role role = pass->process->threads.items[event->thread].role;
+    struct track_state *track = &pass->tracks.items[event->thread];
 
-    if (time_ns > sweep->now_ns && !advance(sweep, time_ns))
+    if (role == TRACK_ROLE_SAMPLES || role == TRACK_ROLE_SCHEDULING)
+        return true;
+    if (time_ns > pass->now_ns && !advance(pass, time_ns))
         return false;
     if (event->kind == EVENT_BEGIN)
-        return begin(sweep, lane, event);
-    return !lane->stack.count || end(sweep, lane, event);
+        return begin(pass, track, event);
+    return !track->stack.count || end(pass, track, event);
 }
 
-static int compare_attendances(const void *left, const void *right)
+static int compare_parts(const void *left, const void *right)
 {
-    const struct attendance *a = left, *b = right;
+    const struct kernel_part *a = left, *b = right;
 
     return COMPARE(a->series, b->series)
                ?: COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->end_ns, b->end_ns);
 }
 
-bool activity_read(struct activity *activity, struct reader *reader, const char *const *patterns,
-                   size_t count)
+void activity_read(struct activity *activity, struct timelines *timelines, size_t rank_index,
+                   struct kernel_patterns patterns)
 {
-    struct sweep sweep = {activity, &reader->process, patterns, count, .now_ns = INT64_MIN};
+    struct reader *reader = timelines->run->ranks.items[rank_index].reader;
+    struct rank_timelines *rank = &timelines->ranks[rank_index];
+    struct gpu_pass pass = {timelines, &reader->process, activity, .now_ns = INT64_MIN,
+                            .cut_ns = timelines->until_ns};
     struct event events[BATCH];
-    bool ok = learn_sites(&sweep) && ARRAY_EXTEND(sweep.lanes, reader->process.threads.count);
+    bool ok = start(&pass, patterns);
 
     reader->rewind(reader);
-    for (size_t got; ok && (got = reader->read(reader, events, BATCH));)
-        for (size_t i = 0; ok && i < got; i++)
-            ok = take(&sweep, &events[i]);
-    ok = ok && !reader->out_of_memory;
+    for (size_t count; ok && (count = reader->read(reader, events, BATCH));)
+        for (size_t i = 0; ok && i < count; i++)
+            ok = take(&pass, &events[i]);
+    ok = mail_check(timelines->mail, ok && !reader->out_of_memory);
     reader->rewind(reader);
-    if (activity->attendances.count)
-        qsort(activity->attendances.items, activity->attendances.count, sizeof(struct attendance),
-              compare_attendances);
+    if (activity->parts.count)
+        qsort(activity->parts.items, activity->parts.count, sizeof(struct kernel_part),
+              compare_parts);
+    if (ok && activity->times.has_work) {
+        rank->end_ns = MIN(activity->times.last_ns, pass.cut_ns);
+        rank->start_ns = MIN(activity->times.first_ns, rank->end_ns);
+        timelines_keep(timelines, rank, &pass.timeline, "the end of the run");
+    }
 
-    for (size_t i = 0; i < sweep.lanes.count; i++)
-        ARRAY_FREE(sweep.lanes.items[i].stack);
+    for (size_t i = 0; i < pass.tracks.count; i++)
+        ARRAY_FREE(pass.tracks.items[i].stack);
     for (int role = 0; role < ROLE_NONE; role++)
-        ARRAY_FREE(sweep.by_role[role]);
-    ARRAY_FREE(sweep.lanes);
-    ARRAY_FREE(sweep.roles);
-    return ok;
-}
-
-int64_t activity_time_ns(const struct activity *activity, unsigned set)
-{
-    int64_t total_ns = 0;
-
-    for (unsigned active = 1; active < CLASS_SETS; active++)
-        total_ns += (active & set) == set ? activity->set_ns[active] : 0;
-    return total_ns;
+        ARRAY_FREE(pass.by_role[role]);
+    ARRAY_FREE(pass.tracks);
+    ARRAY_FREE(pass.sites);
+    timeline_free(&pass.timeline);
 }
 
 void activity_free(struct activity *activity)
 {
     ARRAY_FREE(activity->sites);
-    ARRAY_FREE(activity->attendances);
-    ARRAY_FREE(activity->stretches);
+    ARRAY_FREE(activity->parts);
+}
+
+int64_t gpu_time_ns(const struct gpu_times *times, unsigned set)
+{
+    int64_t total_ns = 0;
+
+    for (unsigned active = 1; active < CLASS_SETS; active++)
+        total_ns += (active & set) == set ? times->set_ns[active] : 0;
+    return total_ns;
 }

@@ -1,40 +1,62 @@
 #include "analysis/blame.h"
 
-#include "base/compiler.h"
+#include "base/binary_search.h"
 
 #include <string.h>
 
-bool blame_start(struct blame *blame, const struct run *run, int64_t start_ns, int64_t end_ns)
+static void send_identity(struct mail *mail, const struct run_rank *rank)
 {
-    blame->start_ns = start_ns;
-    blame->elapsed_ns = MAX(end_ns - start_ns, 0);
-    blame->ranks = calloc(run->ranks.count, sizeof *blame->ranks);
-    blame->heat_ns = calloc(run->ranks.count * HEAT_COLUMNS, sizeof *blame->heat_ns);
-    return blame->ranks && blame->heat_ns;
+    struct rank_identity identity = {.rank = rank->process->rank,
+                                     .label = rank->label,
+                                     .has_dropped_events = rank->process->outcome.dropped};
+
+    memcpy(identity.label_text, rank->label_text, sizeof identity.label_text);
+    memcpy(identity.host, rank->process->host, sizeof identity.host);
+    mail_send(mail, 0, 0, &identity, sizeof identity);
 }
 
-void blame_add_wait(struct blame *blame, size_t rank_index, int64_t from_ns, int64_t to_ns)
+static void take_identity(void *context, const struct letter *letter)
 {
-    double width_ns = (double)MAX(blame->elapsed_ns, 1) / HEAT_COLUMNS;
-    double from = (double)MAX(from_ns - blame->start_ns, 0) / width_ns;
-    double to = MIN((double)(to_ns - blame->start_ns) / width_ns, HEAT_COLUMNS);
+    struct blame *blame = context;
 
-    blame->ranks[rank_index].wait_ns += to_ns - from_ns;
-    for (int column = (int)MIN(from, HEAT_COLUMNS); column < to; column++)
-        blame->heat_ns[rank_index * HEAT_COLUMNS + (size_t)column] +=
-            (float)((MIN(to, column + 1) - MAX(from, column)) * width_ns);
+    blame->identities[blame->rank_count++] = *(const struct rank_identity *)letter->data;
 }
 
-bool blame_add_cause(struct blame *blame, size_t rank_index, const char *region,
-                     int64_t caused_wait_ns, int64_t knock_on_ns)
+static int compare_ranks(const void *a, const void *b)
 {
-    struct cause cause = {(uint32_t)rank_index, strdup(region), caused_wait_ns, knock_on_ns};
+    return COMPARE(((const struct rank_identity *)a)->rank,
+                   ((const struct rank_identity *)b)->rank);
+}
 
-    blame->ranks[rank_index].caused_wait_ns += caused_wait_ns;
-    if (cause.region && ARRAY_PUSH(blame->causes, cause))
-        return true;
-    free(cause.region);
-    return false;
+bool blame_start(struct blame *blame, struct mail *mail, const struct run *run)
+{
+    int64_t count = (int64_t)run->ranks.count;
+
+    blame->world_size = run->world_size;
+    if (!mail_sum(mail, &count, 1))
+        return false;
+    if (mail->team->member == 0) {
+        blame->identities = calloc((size_t)count + 1, sizeof *blame->identities);
+        blame->ranks = calloc((size_t)count + 1, sizeof *blame->ranks);
+        blame->heat_ns = calloc((size_t)count * HEAT_COLUMNS + 1, sizeof *blame->heat_ns);
+        mail_check(mail, blame->identities && blame->ranks && blame->heat_ns);
+    }
+    for (size_t i = 0; i < run->ranks.count; i++)
+        send_identity(mail, &run->ranks.items[i]);
+    mail_deliver(mail, (letter_handler *[]){take_identity}, blame);
+    if (blame->identities)
+        qsort(blame->identities, blame->rank_count, sizeof *blame->identities, compare_ranks);
+    return mail_all_are_well(mail);
+}
+
+static bool is_lower_rank(const void *identities, size_t index, int64_t rank)
+{
+    return ((const struct rank_identity *)identities)[index].rank < rank;
+}
+
+size_t blame_index_of(const struct blame *blame, int32_t rank)
+{
+    return lower_bound(blame->identities, 0, blame->rank_count, rank, is_lower_rank);
 }
 
 double blame_judged_share(const struct blame *blame)
@@ -46,9 +68,8 @@ double blame_judged_share(const struct blame *blame)
 
 void blame_free(struct blame *blame)
 {
-    for (size_t i = 0; i < blame->causes.count; i++)
-        free(blame->causes.items[i].region);
     ARRAY_FREE(blame->causes);
+    free(blame->identities);
     free(blame->ranks);
     free(blame->heat_ns);
     *blame = (struct blame){0};

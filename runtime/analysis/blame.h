@@ -1,9 +1,17 @@
-/* Who waited and who caused it, from MPI calls or from GPU collectives. The verdict is drawn from
- * this alone. */
+/* Who waited and who caused it. Member 0 gets this, and the verdict is drawn from it alone. */
 #ifndef RANKWEAVE_ANALYSIS_BLAME_H
 #define RANKWEAVE_ANALYSIS_BLAME_H
 
 #include "analysis/run.h"
+#include "trace/team/mail.h"
+
+struct rank_identity {
+    int32_t rank;
+    struct label label;
+    char label_text[LABEL_TEXT_SIZE];
+    char host[PROCESS_TEXT_SIZE];
+    bool has_dropped_events;
+};
 
 /* The first three add up to no more than the elapsed time. */
 struct rank_account {
@@ -15,7 +23,7 @@ struct rank_account {
 
 struct cause {
     uint32_t rank_index;
-    char *region; /* owned */
+    const char *region;
     int64_t caused_wait_ns;
     int64_t knock_on_ns; /* the part that reached its victims through other ranks */
 };
@@ -24,30 +32,33 @@ enum {
     HEAT_COLUMNS = 120
 };
 
-/* A zeroed one is empty. */
+/* A zeroed one is empty. A rank's index is its place among the ranks that were recorded. */
 struct blame {
+    int32_t world_size;
+    size_t rank_count;
+    struct rank_identity *identities; /* by rank index */
+    struct rank_account *ranks;       /* likewise */
+    /* For each rank, the time that it waited in each of HEAT_COLUMNS equal parts of the run. */
+    float *heat_ns;
+
     int64_t start_ns, elapsed_ns;
-    struct rank_account *ranks; /* by index in the run */
-    ARRAY(struct cause) causes; /* in any order */
+    ARRAY(struct cause) causes; /* the costliest first */
     /* Parts of all caused waiting: where the late rank was transferring, and where it took longer
      * over a region that the waiting rank ran too. */
     int64_t caused_by_transfer_ns, caused_by_same_work_ns;
-    int64_t unjudged_ns; /* how long the run went on after a rank had stopped recording */
+    int64_t wait_at_end_ns; /* the part of all waiting that is for the end of the run */
+    int64_t unjudged_ns;    /* how long the run went on after a rank had stopped recording */
     bool has_communication;
-    /* For each rank, the time that it waited in each of HEAT_COLUMNS equal parts of the run. */
-    float *heat_ns;
+    bool lacks_gpu_times; /* of most NCCL operations, or of all that some rank has */
 };
 
-/* Allocates `ranks` and `heat_ns`. False when memory runs out. */
-bool blame_start(struct blame *blame, const struct run *run, int64_t start_ns, int64_t end_ns);
-/* Adds to the rank's `wait_ns` and to its heat. */
-void blame_add_wait(struct blame *blame, size_t rank_index, int64_t from_ns, int64_t to_ns);
-/* Adds to the rank's `caused_wait_ns`, too. Give each pair of rank and region once. */
-bool blame_add_cause(struct blame *blame, size_t rank_index, const char *region,
-                     int64_t caused_wait_ns, int64_t knock_on_ns);
+/* All members call it. Member 0 gets the identities, and empty accounts. False if any has failed.
+ */
+MUST_CHECK bool blame_start(struct blame *blame, struct mail *mail, const struct run *run);
+/* The rank must have been recorded. */
+size_t blame_index_of(const struct blame *blame, int32_t rank);
 /* The share of the run in which all ranks were recording, from 0 to 1. */
 double blame_judged_share(const struct blame *blame);
-
 void blame_free(struct blame *blame);
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef RANKWEAVE_ANALYSIS_COLLECTIVES_H
 #define RANKWEAVE_ANALYSIS_COLLECTIVES_H
 
+#include "base/compiler.h"
 #include "base/map.h"
 #include "trace/import/import.h"
 
@@ -14,7 +15,7 @@ enum {
 };
 
 struct collective {
-    uint64_t series; /* one kernel in one process group; odd if that is not named */
+    uint64_t series; /* one kernel in one process group */
     int64_t start_ns, end_ns;
 };
 
@@ -28,10 +29,16 @@ struct collectives {
 bool kernel_has_root_or_peer(const char *name, const struct details *details);
 /* Whether it is known that no member can finish before all have begun. */
 bool kernel_is_collective(const char *name, const struct details *details);
+/* A hash of the kernel's name and its process group. Its lowest bit is set if that is not named. */
 uint64_t kernel_series(const char *name, const struct details *details);
 
+static inline bool series_has_named_group(uint64_t series)
+{
+    return series % 2 == 0;
+}
+
 /* Takes any event. False when memory runs out. */
-bool collectives_take(struct collectives *collectives, const struct import_event *event);
+MUST_CHECK bool collectives_take(struct collectives *collectives, const struct import_event *event);
 void collectives_finish(struct collectives *collectives);
 void collectives_free(struct collectives *collectives);
 

@@ -1,299 +1,385 @@
+/* A wait is traced in three steps; docs/analysis.md has the reasoning.
+ *
+ * 1. The waiter asks the late timeline what it did since the two last met.
+ * 2. It compares the answer with its own profile. The delay is the late one's excess work, plus the
+ *    late one's own waits, which are the upstream waits.
+ * 3. It shares its cost among the parts of the delay. The upstream waits inherit their shares.
+ *
+ * Step 3 is put off until the wait has inherited all that it will, so it happens once. Only earlier
+ * waits inherit, so the run is taken in batches from its end, and little is held at a time. */
 #include "analysis/delays.h"
 
-#include "base/binary_search.h"
+#include "analysis/profile.h"
+#include "analysis/waits.h"
 
-#include <math.h>
+#include <string.h>
 
 enum {
-    /* How many of its waits we look back through for the last meeting of two lanes. */
-    LOOK_BACK_LIMIT = 64,
     /* A waiter that spent a fiftieth of the late rank's time in a region did the same work. */
-    SAME_WORK_RATIO = 50
+    SAME_WORK_RATIO = 50,
+    WAITS_PER_SAMPLE = 31,
+    /* A batch visits every timeline, so it must be large enough to pay for that. */
+    BATCH_WAITS_PER_TIMELINE = 4
 };
 
-struct region_times {
-    int64_t late_ns, waiter_ns;
+enum letter_kind {
+    LETTER_QUESTION,
+    LETTER_ANSWER,
+    LETTER_SHARE
 };
 
-struct cost {
-    uint32_t rank_index, region;
-    double direct_ns, knock_on_ns;
+struct question {
+    int64_t arrival_ns, met_ns, wait_end_ns;
+    uint64_t group_id;
+    uint32_t late, waiter; /* ids */
+    uint32_t place, wait;  /* of the waiter */
 };
 
-struct next_wait {
-    int64_t end_ns;
-    uint32_t lane, index;
+/* Some consecutive waits of a late timeline, as far as they lie after `from_ns`. */
+struct upstream {
+    int64_t from_ns;
+    uint32_t first, count;
 };
 
-struct tracing {
+struct region_work {
+    uint32_t region;
+    bool is_same_work;
+    int64_t work_ns;
+};
+
+struct answer {
+    uint32_t place, wait;
+    struct upstream upstream;
+    int64_t waited_ns;
+    struct region_work works[];
+};
+
+struct share {
+    struct upstream upstream;
+    double cost_per_ns;
+    uint32_t late;
+};
+
+/* A wait that is being traced, or that has inherited something before its batch. */
+struct open_wait {
+    struct exact_sum inherited;
+    uint32_t shares_due;
+    bool is_answered;
+    uint32_t first_excess, excess_count;
+    int64_t delay_ns;
+    struct upstream upstream;
+};
+
+/* How far the tracing of a timeline has come. */
+struct progress {
+    size_t untraced;              /* waits */
+    size_t in_batch;              /* the last of those */
+    ARRAY(struct open_wait) open; /* from the last untraced wait backwards */
+    size_t wait_hint;
+};
+
+struct wait_address {
+    uint32_t place, wait;
+};
+
+struct tracer {
     struct timelines *timelines;
-    uint32_t *hints;               /* by lane: where in its waits we last looked */
-    uint32_t *queued;              /* by lane, in the second round: the wait that stands for it */
-    ARRAY(struct next_wait) queue; /* a heap, with the latest first */
-    struct region_times *times;    /* by region, for the wait at hand */
-    uint32_t *touched;
-    size_t touched_count;
-    struct map cost_places;
-    ARRAY(struct cost) costs;
-    double by_transfer_ns, by_same_work_ns;
+    struct costs *costs;
+    struct progress *progress; /* by place */
+    struct profile profile;
+    ARRAY(int64_t) sampled_ends;        /* of some untraced waits, in order */
+    ARRAY(struct region_work) excesses; /* of the waits of this batch */
+    ARRAY(struct wait_address) ready;   /* for step 3 */
 };
 
-/* One of the two lanes, over the stretch before a segment. */
-struct side {
-    uint32_t index;
-    struct lane *lane;
-    uint32_t segment;
-    size_t waits; /* those before the segment */
-};
-
-static int64_t last_meeting_ns(const struct timelines *timelines, const struct side *side,
-                               uint32_t other, uint32_t comm, int64_t not_before_ns)
+static struct open_wait *open_wait_at(const struct tracer *tracer, uint32_t place, size_t wait)
 {
-    for (size_t i = side->waits, looked = 1; i--; looked++) {
-        const struct wait *wait = &side->lane->waits.items[i];
+    const struct progress *progress = &tracer->progress[place];
 
-        if (side->lane->starts.items[wait->segment + 1] <= not_before_ns)
-            break;
-        if (wait->cause_lane == other || looked == LOOK_BACK_LIMIT ||
-            (wait->comm && (wait->comm == comm || timelines->comm_has_all_ranks.items[wait->comm])))
-            return MAX(wait_end_ns(timelines, side->lane, wait), not_before_ns);
+    return &progress->open.items[progress->untraced - 1 - wait];
+}
+
+static void ask(const struct tracer *tracer, struct timeline *timeline, uint32_t index)
+{
+    const struct timelines *timelines = tracer->timelines;
+    const struct dependency *wait = &timeline->dependencies.items[index];
+    struct history own = {timeline, wait_begin_ns(timeline, wait), index};
+    int64_t end_ns = wait_end_ns(timeline, wait);
+    uint64_t group_id = wait->synchronises ? timelines->series.items[wait->series].group_id : 0;
+
+    if (end_ns > own.to_ns)
+        MAIL_SEND(timelines->mail, timelines_holder_of(timelines, wait->cause), LETTER_QUESTION,
+                  struct question, wait->arrival_ns,
+                  history_last_meeting_ns(timelines, &own, wait->cause, group_id,
+                                          timeline->starts.items[0]),
+                  end_ns, group_id, wait->cause, timeline->id, timeline->place, index);
+}
+
+/* A wait that is still going on when the timeline arrives did not keep it from arriving. */
+static struct history history_until(struct tracer *tracer, struct timeline *timeline, int64_t to_ns)
+{
+    size_t *hint = &tracer->progress[timeline->place].wait_hint;
+    size_t count = *hint = waits_begun_before(timeline, to_ns, *hint);
+
+    count -= count && wait_end_ns(timeline, &timeline->dependencies.items[count - 1]) > to_ns;
+    return (struct history){timeline, to_ns, count};
+}
+
+/* Only waits that end before the one at hand inherit, since clock error can make waits form a
+ * circle. Each is told to expect a share. */
+static void find_upstream(struct tracer *tracer, const struct history *late, int64_t before_ns,
+                          struct upstream *upstream)
+{
+    const struct timeline *timeline = late->timeline;
+    const struct dependency *waits = timeline->dependencies.items;
+    struct progress *progress = &tracer->progress[timeline->place];
+    size_t end = late->wait_count;
+
+    while (end && wait_end_ns(timeline, &waits[end - 1]) >= before_ns)
+        end--;
+    size_t first = end;
+
+    while (first && wait_end_ns(timeline, &waits[first - 1]) > upstream->from_ns)
+        first--;
+    if (first == end || !mail_check(tracer->timelines->mail,
+                                    ARRAY_EXTEND(progress->open, progress->untraced - first)))
+        return;
+    for (size_t i = first; i < end; i++)
+        open_wait_at(tracer, timeline->place, i)->shares_due++;
+    upstream->first = (uint32_t)first;
+    upstream->count = (uint32_t)(end - first);
+}
+
+static void take_question(void *context, const struct letter *letter)
+{
+    struct tracer *tracer = context;
+    const struct timelines *timelines = tracer->timelines;
+    const struct profile *profile = &tracer->profile;
+    const struct question *question = letter->data;
+    struct history late =
+        history_until(tracer, timelines_find(timelines, question->late), question->arrival_ns);
+    struct upstream upstream = {.from_ns =
+                                    history_last_meeting_ns(timelines, &late, question->waiter,
+                                                            question->group_id, question->met_ns)};
+    int64_t waited_ns = profile_take(&tracer->profile, timelines, &late, upstream.from_ns);
+
+    if (waited_ns)
+        find_upstream(tracer, &late, question->wait_end_ns, &upstream);
+    struct answer *answer =
+        mail_write(timelines->mail, letter->sender, LETTER_ANSWER,
+                   sizeof *answer + profile->region_count * sizeof(struct region_work));
+
+    if (!answer)
+        return;
+    *answer = (struct answer){question->place, question->wait, upstream, waited_ns};
+    for (size_t i = 0; i < profile->region_count; i++)
+        answer->works[i] = (struct region_work){.region = profile->regions[i],
+                                                .work_ns = profile->work_ns[profile->regions[i]]};
+}
+
+static void inherit(struct tracer *tracer, const struct share *share)
+{
+    const struct timeline *timeline = timelines_find(tracer->timelines, share->late);
+
+    for (uint32_t i = share->upstream.first; i - share->upstream.first < share->upstream.count;
+         i++) {
+        const struct dependency *wait = &timeline->dependencies.items[i];
+        struct open_wait *open = open_wait_at(tracer, timeline->place, i);
+        int64_t length_ns = wait_end_ns(timeline, wait) -
+                            MAX(wait_begin_ns(timeline, wait), share->upstream.from_ns);
+
+        exact_sum_add(&open->inherited, share->cost_per_ns * (double)length_ns);
+        if (!--open->shares_due && open->is_answered)
+            mail_check(tracer->timelines->mail,
+                       ARRAY_PUSH(tracer->ready, (struct wait_address){timeline->place, i}));
     }
-    return not_before_ns;
 }
 
-/* Adds up the side's work by region, and returns how long it waited. */
-ALWAYS_INLINE int64_t add_up_work(struct tracing *tracing, const struct side *side, int64_t from_ns,
-                                  bool is_late)
+static void take_share(void *context, const struct letter *letter)
 {
-    const struct lane *lane = side->lane;
-    const int64_t *starts = lane->starts.items;
-    size_t waits = side->waits;
-    int64_t waited_ns = 0;
-
-    for (uint32_t segment = side->segment; segment-- && starts[segment + 1] > from_ns;) {
-        int64_t begin_ns = MAX(starts[segment], from_ns), working_ns = begin_ns;
-        struct region_times *times = &tracing->times[lane->regions.items[segment]];
-
-        if (waits && lane->waits.items[waits - 1].segment == segment) {
-            int64_t end_ns = wait_end_ns(tracing->timelines, lane, &lane->waits.items[--waits]);
-            working_ns = MAX(end_ns, from_ns);
-        }
-        waited_ns += working_ns - begin_ns;
-        int64_t work_ns = starts[segment + 1] - working_ns;
-        if (is_late && work_ns && !times->late_ns)
-            tracing->touched[tracing->touched_count++] = lane->regions.items[segment];
-        if (is_late)
-            times->late_ns += work_ns;
-        else if (times->late_ns)
-            times->waiter_ns += work_ns;
-    }
-    return waited_ns;
+    inherit(context, letter->data);
 }
 
-static bool charge(struct tracing *tracing, struct cost cost)
+static void charge(struct tracer *tracer, int32_t rank, const struct region_work *excess,
+                   double direct_per_ns, double knock_on_per_ns)
 {
-    uint64_t *place =
-        map_insert(&tracing->cost_places, (uint64_t)cost.rank_index << 32 | cost.region);
-    const struct region_times *times = &tracing->times[cost.region];
+    struct cost *cost = costs_find_or_add(tracer->costs, rank, excess->region);
+    struct exact_sum caused = {0};
 
-    if (!place ||
-        (!*place && !ARRAY_PUSH(tracing->costs, (struct cost){cost.rank_index, cost.region, 0, 0})))
-        return false;
-    *place = *place ? *place : tracing->costs.count;
-    tracing->costs.items[*place - 1].direct_ns += cost.direct_ns;
-    tracing->costs.items[*place - 1].knock_on_ns += cost.knock_on_ns;
-    if (tracing->timelines->regions.all.items[cost.region].kind)
-        tracing->by_transfer_ns += cost.direct_ns + cost.knock_on_ns;
-    else if (times->waiter_ns > times->late_ns / SAME_WORK_RATIO)
-        tracing->by_same_work_ns += cost.direct_ns + cost.knock_on_ns;
-    return true;
+    if (!mail_check(tracer->timelines->mail, cost))
+        return;
+    exact_sum_add(&caused, (direct_per_ns + knock_on_per_ns) * (double)excess->work_ns);
+    exact_sum_merge(&cost->caused, caused);
+    if (excess->is_same_work)
+        exact_sum_merge(&cost->same_work, caused);
+    if (knock_on_per_ns > 0)
+        exact_sum_add(&cost->knock_on, knock_on_per_ns * (double)excess->work_ns);
 }
 
-static bool enqueue(struct tracing *tracing, struct next_wait wait)
+/* A wait that is not proven, or not on a main timeline, passes on only what it has inherited. */
+static void share_out(struct tracer *tracer, struct wait_address address)
 {
-    size_t at = tracing->queue.count;
+    const struct timelines *timelines = tracer->timelines;
+    const struct timeline *timeline = timelines->own.items[address.place];
+    const struct dependency *wait = &timeline->dependencies.items[address.wait];
+    const struct open_wait *open = open_wait_at(tracer, address.place, address.wait);
+    int64_t length_ns = wait_end_ns(timeline, wait) - wait_begin_ns(timeline, wait);
+    double delay_ns = (double)MAX(open->delay_ns, 1);
+    double direct = timeline->is_main && wait_is_proven(timelines, length_ns)
+                        ? MIN((double)length_ns / delay_ns, 1)
+                        : 0;
+    double knock_on = exact_sum_value(open->inherited) / delay_ns;
+    struct share share = {open->upstream, direct + knock_on, wait->cause};
+    int32_t holder = timelines_holder_of(timelines, wait->cause);
 
-    if (!ARRAY_PUSH(tracing->queue, wait))
-        return false;
-    struct next_wait *heap = tracing->queue.items;
-    for (; at && heap[(at - 1) / 2].end_ns < wait.end_ns; at = (at - 1) / 2)
-        heap[at] = heap[(at - 1) / 2];
-    heap[at] = wait;
-    return true;
+    for (uint32_t i = 0; share.cost_per_ns > 0 && i < open->excess_count; i++)
+        charge(tracer, timelines_rank_of(timelines, wait->cause),
+               &tracer->excesses.items[open->first_excess + i], direct, knock_on);
+    if (!share.upstream.count)
+        return;
+    /* By mail, a chain of waits would take one delivery for each link. */
+    if (holder == timelines->mail->team->member)
+        inherit(tracer, &share);
+    else
+        mail_send(timelines->mail, holder, LETTER_SHARE, &share, sizeof share);
 }
 
-static struct next_wait dequeue(struct tracing *tracing)
+static void take_answer(void *context, const struct letter *letter)
 {
-    struct next_wait *heap = tracing->queue.items, top = *heap, last = heap[--tracing->queue.count];
-    size_t at = 0;
+    struct tracer *tracer = context;
+    const struct answer *answer = letter->data;
+    size_t count = (letter->size - sizeof *answer) / sizeof *answer->works;
+    struct timeline *timeline = tracer->timelines->own.items[answer->place];
+    struct history own = {timeline,
+                          wait_begin_ns(timeline, &timeline->dependencies.items[answer->wait]),
+                          answer->wait};
+    struct open_wait *open = open_wait_at(tracer, answer->place, answer->wait);
+    size_t first = tracer->excesses.count;
 
-    for (size_t child; (child = 2 * at + 1) < tracing->queue.count; at = child) {
-        child += child + 1 < tracing->queue.count && heap[child + 1].end_ns > heap[child].end_ns;
-        if (heap[child].end_ns <= last.end_ns)
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = last;
-    return top;
-}
+    if (!mail_check(tracer->timelines->mail,
+                    first + count <= UINT32_MAX && ARRAY_RESERVE(tracer->excesses, first + count)))
+        return;
+    timeline->segment_hint = timeline->dependencies.items[answer->wait].segment;
+    profile_take(&tracer->profile, tracer->timelines, &own, answer->upstream.from_ns);
+    open->delay_ns = answer->waited_ns;
+    for (const struct region_work *late = answer->works; late < answer->works + count; late++) {
+        int64_t own_ns = tracer->profile.work_ns[late->region];
 
-/* Only to waits that end before the one at hand, since clock error can make waits form a circle. */
-static bool pass_upstream(struct tracing *tracing, const struct side *late, int64_t from_ns,
-                          int64_t before_ns, double share)
-{
-    const int64_t *starts = late->lane->starts.items;
-
-    for (uint32_t i = (uint32_t)late->waits; i--;) {
-        struct wait *wait = &late->lane->waits.items[i];
-        int64_t end_ns = wait_end_ns(tracing->timelines, late->lane, wait);
-        int64_t length_ns = end_ns - MAX(starts[wait->segment], from_ns);
-
-        if (end_ns <= from_ns)
-            break;
-        if (!length_ns || end_ns >= before_ns)
+        if (late->work_ns <= own_ns)
             continue;
-        if (tracing->queued && wait->inherited_ns == 0 &&
-            !enqueue(tracing, (struct next_wait){end_ns, late->index, i}))
-            return false;
-        wait->inherited_ns += (float)(share * (double)length_ns);
+        open->delay_ns += late->work_ns - own_ns;
+        tracer->excesses.items[tracer->excesses.count++] = (struct region_work){
+            late->region, own_ns > late->work_ns / SAME_WORK_RATIO, late->work_ns - own_ns};
     }
-    return true;
-}
-
-static bool waits_before(const void *waits, size_t index, int64_t segment)
-{
-    return ((const struct wait *)waits)[index].segment < segment;
-}
-
-static struct side side_before(struct tracing *tracing, uint32_t index, uint32_t segment)
-{
-    struct lane *lane = tracing->timelines->lanes.items[index];
-    size_t earlier =
-        gallop(lane->waits.items, lane->waits.count, tracing->hints[index], segment, waits_before);
-
-    tracing->hints[index] = (uint32_t)earlier;
-    return (struct side){index, lane, segment, earlier};
-}
-
-/* Charges `length_ns` of the wait itself, and all that it has inherited since it was last traced.
- */
-static bool trace(struct tracing *tracing, struct next_wait next, int64_t length_ns)
-{
-    const struct timelines *timelines = tracing->timelines;
-    struct lane *lane = timelines->lanes.items[next.lane];
-    struct wait *wait = &lane->waits.items[next.index];
-    double inherited_ns = wait->inherited_ns;
-
-    if (!length_ns && inherited_ns == 0)
-        return true;
-    wait->inherited_ns = 0;
-    struct side waiter = {next.lane, lane, wait->segment, next.index};
-    struct side late = side_before(tracing, wait->cause_lane, wait->cause_segment);
-    int64_t from_ns =
-        last_meeting_ns(timelines, &waiter, late.index, wait->comm, timelines->start_ns);
-    from_ns = last_meeting_ns(timelines, &late, waiter.index, wait->comm, from_ns);
-    int64_t late_waited_ns = add_up_work(tracing, &late, from_ns, true), delay_ns = late_waited_ns;
-    add_up_work(tracing, &waiter, from_ns, false);
-    for (size_t i = 0; i < tracing->touched_count; i++) {
-        const struct region_times *times = &tracing->times[tracing->touched[i]];
-        delay_ns += MAX(times->late_ns - times->waiter_ns, 0);
+    open->first_excess = (uint32_t)first;
+    open->excess_count = (uint32_t)(tracer->excesses.count - first);
+    open->upstream = answer->upstream;
+    open->is_answered = true;
+    if (!open->shares_due) {
+        share_out(tracer, (struct wait_address){answer->place, answer->wait});
+        tracer->excesses.count = first;
     }
-    double direct = MIN((double)length_ns / (double)MAX(delay_ns, 1), 1);
-    double knock_on = inherited_ns / (double)MAX(delay_ns, 1);
-    bool charged = true;
-    while (tracing->touched_count) {
-        uint32_t region = tracing->touched[--tracing->touched_count];
-        double excess_ns =
-            (double)(tracing->times[region].late_ns - tracing->times[region].waiter_ns);
-
-        if (excess_ns > 0)
-            charged &= charge(tracing, (struct cost){(uint32_t)late.lane->rank_index, region,
-                                                     direct * excess_ns, knock_on * excess_ns});
-        tracing->times[region] = (struct region_times){0};
-    }
-    return charged && (!late_waited_ns ||
-                       pass_upstream(tracing, &late, from_ns, next.end_ns, direct + knock_on));
 }
 
-/* Lane by lane, which suits the cache. It leaves what is passed to waits that have had their turn.
- */
-static bool trace_each_wait(struct tracing *tracing)
+static void open_batch(struct tracer *tracer, struct timeline *timeline, int64_t from_ns)
 {
-    const struct timelines *timelines = tracing->timelines;
+    struct progress *progress = &tracer->progress[timeline->place];
+    size_t first = progress->untraced;
 
-    for (uint32_t index = 0; index < timelines->lanes.count; index++) {
-        const struct lane *lane = timelines->lanes.items[index];
-        bool counts = lane_speaks_for_its_rank(timelines, lane);
+    while (first && wait_end_ns(timeline, &timeline->dependencies.items[first - 1]) >= from_ns)
+        ask(tracer, timeline, (uint32_t)--first);
+    progress->in_batch = progress->untraced - first;
+    mail_check(tracer->timelines->mail, ARRAY_EXTEND(progress->open, progress->in_batch));
+}
 
-        for (uint32_t i = (uint32_t)lane->waits.count; i--;) {
-            int64_t end_ns = wait_end_ns(timelines, lane, &lane->waits.items[i]);
-            int64_t length_ns = end_ns - lane->starts.items[lane->waits.items[i].segment];
+static void close_batch(struct progress *progress)
+{
+    if (!progress->in_batch)
+        return;
+    progress->untraced -= progress->in_batch;
+    progress->open.count -= progress->in_batch;
+    memmove(progress->open.items, progress->open.items + progress->in_batch,
+            progress->open.count * sizeof(struct open_wait));
+}
 
-            if (!trace(tracing, (struct next_wait){end_ns, index, i},
-                       counts && wait_is_proven(timelines, length_ns) ? length_ns : 0))
+/* Traces the waits that end at `from_ns` or later. */
+static void trace_batch(struct tracer *tracer, int64_t from_ns)
+{
+    static letter_handler *const handlers[] = {[LETTER_QUESTION] = take_question,
+                                               [LETTER_ANSWER] = take_answer,
+                                               [LETTER_SHARE] = take_share};
+    const struct timelines *timelines = tracer->timelines;
+
+    tracer->excesses.count = 0;
+    for (size_t i = 0; i < timelines->own.count; i++)
+        open_batch(tracer, timelines->own.items[i], from_ns);
+    while (mail_deliver(timelines->mail, handlers, tracer))
+        while (tracer->ready.count)
+            share_out(tracer, tracer->ready.items[--tracer->ready.count]);
+    for (size_t i = 0; !timelines->mail->failed && i < timelines->own.count; i++)
+        close_batch(&tracer->progress[i]);
+}
+
+static int compare_times(const void *a, const void *b)
+{
+    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+static bool start(struct tracer *tracer)
+{
+    const struct timelines *timelines = tracer->timelines;
+    size_t next = 0;
+
+    tracer->progress = calloc(timelines->own.count + 1, sizeof *tracer->progress);
+    if (!tracer->progress || !profile_start(&tracer->profile, timelines))
+        return false;
+    for (size_t i = 0; i < timelines->own.count; i++) {
+        const struct timeline *timeline = timelines->own.items[i];
+
+        tracer->progress[i].untraced = timeline->wait_count;
+        for (; next < timeline->wait_count; next += WAITS_PER_SAMPLE)
+            if (!ARRAY_PUSH(tracer->sampled_ends,
+                            wait_end_ns(timeline, &timeline->dependencies.items[next])))
                 return false;
-        }
+        next -= timeline->wait_count;
     }
+    if (tracer->sampled_ends.count)
+        qsort(tracer->sampled_ends.items, tracer->sampled_ends.count, sizeof(int64_t),
+              compare_times);
     return true;
 }
 
-/* The queue holds only one of the waits that a lane had left from the first round. */
-static bool enqueue_next_heir(struct tracing *tracing, uint32_t index)
+/* Where a batch of the right size for this member starts, if the last one started at `to_ns`. */
+static int64_t propose_batch(struct tracer *tracer, int64_t to_ns)
 {
-    const struct lane *lane = tracing->timelines->lanes.items[index];
+    size_t samples =
+        MAX((size_t)LETTERS_PER_DELIVERY, BATCH_WAITS_PER_TIMELINE * tracer->timelines->own.count) /
+        WAITS_PER_SAMPLE;
+    const int64_t *ends = tracer->sampled_ends.items;
+    size_t *count = &tracer->sampled_ends.count;
 
-    for (uint32_t *at = &tracing->queued[index]; (*at)--;)
-        if (lane->waits.items[*at].inherited_ns != 0)
-            return enqueue(tracing, (struct next_wait){wait_end_ns(tracing->timelines, lane,
-                                                                   &lane->waits.items[*at]),
-                                                       index, *at});
-    return true;
+    while (*count && ends[*count - 1] >= to_ns)
+        --*count;
+    return *count > samples ? ends[*count - samples] : INT64_MIN;
 }
 
-/* From last to first, so that a wait has inherited all that it will before it is traced. */
-static bool trace_what_is_left(struct tracing *tracing)
+bool delays_trace(struct timelines *timelines, struct costs *costs)
 {
-    const struct timelines *timelines = tracing->timelines;
-    bool traced = (tracing->queued = calloc(timelines->lanes.count + 1, sizeof(uint32_t)));
+    struct tracer tracer = {.timelines = timelines, .costs = costs};
+    bool is_started = mail_check(timelines->mail, start(&tracer));
 
-    for (uint32_t i = 0; traced && i < timelines->lanes.count; i++) {
-        tracing->queued[i] = (uint32_t)timelines->lanes.items[i]->waits.count;
-        traced = enqueue_next_heir(tracing, i);
+    for (int64_t from_ns = INT64_MAX; from_ns != INT64_MIN;) {
+        from_ns = propose_batch(&tracer, from_ns);
+        if (!mail_maximum(timelines->mail, &from_ns, 1) || !is_started)
+            break;
+        trace_batch(&tracer, from_ns);
     }
-    while (traced && tracing->queue.count) {
-        struct next_wait next = dequeue(tracing);
-
-        traced = trace(tracing, next, 0) && (next.index != tracing->queued[next.lane] ||
-                                             enqueue_next_heir(tracing, next.lane));
-    }
-    return traced;
-}
-
-bool delays_trace(struct timelines *timelines, struct blame *blame)
-{
-    size_t region_count = timelines->regions.all.count + 1;
-    struct tracing tracing = {.timelines = timelines,
-                              .hints = calloc(timelines->lanes.count + 1, sizeof(uint32_t)),
-                              .times = calloc(region_count, sizeof(struct region_times)),
-                              .touched = calloc(region_count, sizeof(uint32_t))};
-    bool traced = tracing.hints && tracing.times && tracing.touched && trace_each_wait(&tracing) &&
-                  trace_what_is_left(&tracing);
-
-    for (size_t i = 0; traced && i < tracing.costs.count; i++) {
-        const struct cost *cost = &tracing.costs.items[i];
-
-        traced = blame_add_cause(
-            blame, cost->rank_index, timelines->regions.all.items[cost->region].name,
-            llround(cost->direct_ns + cost->knock_on_ns), llround(cost->knock_on_ns));
-    }
-    blame->caused_by_transfer_ns = llround(tracing.by_transfer_ns);
-    blame->caused_by_same_work_ns = llround(tracing.by_same_work_ns);
-    free(tracing.hints);
-    free(tracing.queued);
-    free(tracing.times);
-    free(tracing.touched);
-    ARRAY_FREE(tracing.queue);
-    ARRAY_FREE(tracing.costs);
-    map_free(&tracing.cost_places);
-    return traced;
+    for (size_t i = 0; tracer.progress && i < timelines->own.count; i++)
+        ARRAY_FREE(tracer.progress[i].open);
+    free(tracer.progress);
+    profile_free(&tracer.profile);
+    ARRAY_FREE(tracer.sampled_ends);
+    ARRAY_FREE(tracer.excesses);
+    ARRAY_FREE(tracer.ready);
+    return mail_all_are_well(timelines->mail);
 }

@@ -1,11 +1,12 @@
-/* Follows each wait upstream to the work that caused it. docs/report.md has the method. */
+/* The delay tracer: follows each wait upstream to the work that caused it. */
 #ifndef RANKWEAVE_ANALYSIS_DELAYS_H
 #define RANKWEAVE_ANALYSIS_DELAYS_H
 
-#include "analysis/blame.h"
+#include "analysis/costs.h"
 #include "analysis/timelines.h"
 
-/* Adds the causes to `blame`. False when memory runs out. */
-bool delays_trace(struct timelines *timelines, struct blame *blame);
+/* All members call it, once the waits are found and the regions shared. Each gets the costs of its
+ * own waits. False if any member has failed. */
+MUST_CHECK bool delays_trace(struct timelines *timelines, struct costs *costs);
 
 #endif

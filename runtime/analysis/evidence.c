@@ -1,96 +1,185 @@
 #include "analysis/evidence.h"
 
-static void add_up_lane(struct evidence *evidence, const struct timelines *timelines,
-                        const struct lane *lane, struct blame *blame)
-{
-    struct rank_account *account = &blame->ranks[lane->rank_index];
-    const struct wait *wait = lane->waits.items, *waits_end = wait + lane->waits.count;
+#include "analysis/critical_path.h"
 
-    for (uint32_t segment = 0; segment < lane->regions.count; segment++) {
-        int64_t begin_ns = lane->starts.items[segment], working_ns = begin_ns;
-        int64_t end_ns = lane->starts.items[segment + 1];
+#include <string.h>
 
-        if (wait < waits_end && wait->segment == segment) {
-            working_ns = wait_end_ns(timelines, lane, wait);
-            if (wait_is_proven(timelines, working_ns - begin_ns)) {
-                blame_add_wait(blame, lane->rank_index, begin_ns, working_ns);
-                evidence->states[wait->state].count++;
-                evidence->states[wait->state].wait_ns += working_ns - begin_ns;
-                begin_ns = working_ns;
-            }
-            evidence->unproven_ns += working_ns - begin_ns;
-            wait++;
-        }
-        *(lane_kind_of(timelines, lane, segment) ? &account->transfer_ns : &account->compute_ns) +=
-            end_ns - begin_ns;
-        evidence->regions[lane->regions.items[segment]].work_ns += end_ns - working_ns;
-    }
-}
-
-/* Where the walk last was on a lane. It only goes back in time. */
-struct place {
-    uint32_t segment;
-    size_t waits;
+enum {
+    RANKS_PER_DELIVERY = 128
 };
 
-/* Walks back from the end, and at the end of each wait goes over to the lane that was awaited. */
-static void walk_critical_path(struct evidence *evidence, const struct timelines *timelines,
-                               struct place *places)
+enum letter_kind {
+    LETTER_RANK,
+    LETTER_REGION
+};
+
+struct rank_letter {
+    int32_t rank;
+    bool has_timeline;
+    struct rank_account account;
+    struct state_total states[WAIT_STATE_COUNT];
+    int64_t unproven_ns, path_ns;
+    float heat_ns[HEAT_COLUMNS];
+};
+
+struct region_letter {
+    uint32_t shared_number;
+    struct region_total total;
+};
+
+struct adder {
+    struct timelines *timelines;
+    struct evidence *evidence;
+    struct blame *blame;
+    int64_t *work_ns, *path_ns; /* by this member's regions */
+    int64_t *rank_path_ns;      /* by its ranks */
+};
+
+static void add_heat(struct rank_letter *rank, const struct timelines *timelines, int64_t from_ns,
+                     int64_t to_ns)
 {
-    uint32_t index = timelines->last_lane;
-    size_t jumps_in_no_time = 0;
+    double width_ns = (double)MAX(timelines->end_ns - timelines->start_ns, 1) / HEAT_COLUMNS;
+    double from = (double)MAX(from_ns - timelines->start_ns, 0) / width_ns;
+    double to = MIN((double)(to_ns - timelines->start_ns) / width_ns, HEAT_COLUMNS);
 
-    for (size_t i = 0; i < timelines->lanes.count; i++) {
-        const struct lane *lane = timelines->lanes.items[i];
-        places[i] = (struct place){(uint32_t)lane->regions.count, lane->waits.count};
-    }
-    for (int64_t time_ns = timelines->end_ns; time_ns > timelines->start_ns;) {
-        const struct lane *lane = timelines->lanes.items[index];
-        struct place *place = &places[index];
+    for (int column = (int)MIN(from, HEAT_COLUMNS); column < to; column++)
+        rank->heat_ns[column] += (float)((MIN(to, column + 1) - MAX(from, column)) * width_ns);
+}
 
-        place->segment = lane_segment_at(lane, time_ns - 1, place->segment);
-        while (place->waits && lane->waits.items[place->waits - 1].segment > place->segment)
-            place->waits--;
-        const struct wait *wait = place->waits ? &lane->waits.items[place->waits - 1] : NULL;
-        int64_t from_ns = lane->starts.items[place->segment];
-        /* Clock error can make waits form a circle. */
-        if (wait && wait->segment == place->segment && jumps_in_no_time <= timelines->lanes.count &&
-            wait_end_ns(timelines, lane, wait) > from_ns) {
-            from_ns = MIN(wait_end_ns(timelines, lane, wait), time_ns);
-            index = wait->cause_lane;
-        }
-        jumps_in_no_time = from_ns == time_ns ? jumps_in_no_time + 1 : 0;
-        evidence->regions[lane->regions.items[place->segment]].path_ns += time_ns - from_ns;
-        evidence->path_ns[lane->rank_index] += time_ns - from_ns;
-        time_ns = from_ns;
+/* Adds a stretch to the account, and unless it is an unproven wait, to its regions. */
+ALWAYS_INLINE void add_busy_time(const struct adder *adder, struct rank_account *account,
+                                 struct timeline *timeline, int64_t from_ns, int64_t to_ns,
+                                 bool is_work)
+{
+    const uint8_t *kinds = adder->timelines->regions.kinds.items;
+
+    FOR_EACH_PIECE(piece, timeline, from_ns, to_ns)
+    {
+        int64_t length_ns = piece.to_ns - piece.from_ns;
+
+        *(kinds[piece.region] == REGION_WORK ? &account->compute_ns : &account->transfer_ns) +=
+            length_ns;
+        adder->work_ns[piece.region] += is_work ? length_ns : 0;
     }
 }
 
-bool evidence_gather(struct evidence *evidence, const struct timelines *timelines,
-                     struct blame *blame)
+static void add_up_timeline(const struct adder *adder, struct rank_letter *rank,
+                            struct timeline *timeline, int64_t from_ns, int64_t to_ns)
 {
-    const struct run *run = timelines->run;
-    struct place *places = calloc(timelines->lanes.count + 1, sizeof *places);
+    for (size_t i = timeline->wait_count; i--;) {
+        const struct dependency *wait = &timeline->dependencies.items[i];
+        int64_t begin_ns = wait_begin_ns(timeline, wait), end_ns = wait_end_ns(timeline, wait);
 
-    evidence->regions = calloc(timelines->regions.all.count + 1, sizeof *evidence->regions);
-    evidence->path_ns = calloc(run->ranks.count, sizeof *evidence->path_ns);
-    bool has_memory = places && evidence->regions && evidence->path_ns &&
-                      blame_start(blame, run, timelines->start_ns, timelines->end_ns);
-    for (size_t i = 0; has_memory && i < run->ranks.count; i++) {
-        const struct rank_timeline *rank = &timelines->ranks[i];
-
-        evidence->ranks_with_lanes += rank->lanes.count > 0;
-        if (rank->lanes.count)
-            add_up_lane(evidence, timelines, rank->lanes.items, blame);
-        else if (rank->end_ns > rank->start_ns)
-            blame->ranks[i].compute_ns = MIN(rank->end_ns - rank->start_ns, blame->elapsed_ns);
+        if (begin_ns == end_ns)
+            continue;
+        add_busy_time(adder, &rank->account, timeline, end_ns, to_ns, true);
+        to_ns = begin_ns;
+        if (wait_is_proven(adder->timelines, end_ns - begin_ns)) {
+            rank->account.wait_ns += end_ns - begin_ns;
+            rank->states[wait->state].count++;
+            rank->states[wait->state].wait_ns += end_ns - begin_ns;
+            add_heat(rank, adder->timelines, begin_ns, end_ns);
+        } else {
+            rank->unproven_ns += end_ns - begin_ns;
+            add_busy_time(adder, &rank->account, timeline, begin_ns, end_ns, false);
+        }
     }
-    if (has_memory && timelines->lanes.count)
-        walk_critical_path(evidence, timelines, places);
-    blame->unjudged_ns = timelines_unjudged_ns(timelines);
-    blame->has_communication = timelines->lanes.count > 0;
-    free(places);
-    return has_memory;
+    add_busy_time(adder, &rank->account, timeline, from_ns, to_ns, true);
+}
+
+static void send_rank(const struct adder *adder, size_t index)
+{
+    const struct timelines *timelines = adder->timelines;
+    const struct rank_timelines *own = &timelines->ranks[index];
+    bool is_job = timelines->extent == EXTENT_OF_A_JOB;
+    struct rank_letter rank = {.rank = timelines->run->ranks.items[index].process->rank,
+                               .has_timeline = own->all.count,
+                               .path_ns = adder->rank_path_ns[index]};
+
+    if (rank.has_timeline)
+        add_up_timeline(adder, &rank, own->all.items, is_job ? timelines->start_ns : own->start_ns,
+                        is_job ? timelines->end_ns : own->end_ns);
+    else if (own->end_ns > own->start_ns)
+        rank.account.compute_ns =
+            MIN(own->end_ns - own->start_ns, timelines->end_ns - timelines->start_ns);
+    mail_send(timelines->mail, 0, LETTER_RANK, &rank, sizeof rank);
+}
+
+static void take_rank(void *context, const struct letter *letter)
+{
+    const struct adder *adder = context;
+    const struct rank_letter *rank = letter->data;
+    struct evidence *evidence = adder->evidence;
+    size_t index = blame_index_of(adder->blame, rank->rank);
+
+    adder->blame->ranks[index] = rank->account;
+    memcpy(adder->blame->heat_ns + index * HEAT_COLUMNS, rank->heat_ns, sizeof rank->heat_ns);
+    for (int state = 0; state < WAIT_STATE_COUNT; state++) {
+        evidence->states[state].count += rank->states[state].count;
+        evidence->states[state].wait_ns += rank->states[state].wait_ns;
+    }
+    evidence->unproven_ns += rank->unproven_ns;
+    evidence->path_ns[index] = rank->path_ns;
+    evidence->ranks_with_timelines += rank->has_timeline;
+}
+
+static void take_region(void *context, const struct letter *letter)
+{
+    const struct adder *adder = context;
+    const struct region_letter *region = letter->data;
+    struct region_total *total = &adder->evidence->regions[region->shared_number];
+
+    total->work_ns += region->total.work_ns;
+    total->path_ns += region->total.path_ns;
+}
+
+static void send_all(struct adder *adder)
+{
+    static letter_handler *const handlers[] = {
+        [LETTER_RANK] = take_rank, [LETTER_REGION] = take_region};
+    const struct timelines *timelines = adder->timelines;
+
+    for (size_t i = 0; i < timelines->run->ranks.count; i++) {
+        send_rank(adder, i);
+        if ((i + 1) % RANKS_PER_DELIVERY == 0)
+            mail_deliver(timelines->mail, handlers, adder);
+    }
+    for (size_t i = 0; i < timelines->regions.kinds.count; i++)
+        MAIL_SEND(timelines->mail, 0, LETTER_REGION, struct region_letter,
+                  timelines->regions.shared_numbers[i], {adder->work_ns[i], adder->path_ns[i]});
+    mail_deliver_all(timelines->mail, handlers, adder);
+}
+
+bool evidence_gather(struct evidence *evidence, struct timelines *timelines, struct blame *blame)
+{
+    struct mail *mail = timelines->mail;
+    size_t region_count = timelines->regions.kinds.count;
+    int64_t *times_ns =
+        calloc(2 * region_count + timelines->run->ranks.count + 1, sizeof *times_ns);
+
+    if (mail->team->member == 0) {
+        evidence->regions = calloc(timelines->regions.shared_count + 1, sizeof *evidence->regions);
+        evidence->path_ns = calloc(blame->rank_count + 1, sizeof *evidence->path_ns);
+        mail_check(mail, evidence->regions && evidence->path_ns);
+    }
+    mail_check(mail, times_ns);
+    if (mail_all_are_well(mail) && times_ns) {
+        struct adder adder = {timelines,
+                              evidence,
+                              blame,
+                              times_ns,
+                              times_ns + region_count,
+                              times_ns + 2 * region_count};
+
+        if (critical_path_find(timelines, adder.path_ns, adder.rank_path_ns))
+            send_all(&adder);
+    }
+    free(times_ns);
+    blame->start_ns = timelines->start_ns;
+    blame->elapsed_ns = MAX(timelines->end_ns - timelines->start_ns, 0);
+    blame->wait_at_end_ns = evidence->states[WAIT_AT_END].wait_ns;
+    blame->unjudged_ns = timelines->unjudged_ns;
+    return mail_all_are_well(mail);
 }
 
 void evidence_free(struct evidence *evidence)

@@ -1,5 +1,7 @@
 #include "analysis/kernel_name.h"
 
+#include "base/utf8.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -10,7 +12,6 @@ enum {
 struct text short_kernel_name(const char *name)
 {
     struct text result;
-    int length = SHORT_NAME_SIZE - (int)strlen("...");
 
     if (strlen(name) > SHORT_NAME_SIZE && !strncmp(name, "void ", strlen("void ")))
         name += strlen("void ");
@@ -18,8 +19,8 @@ struct text short_kernel_name(const char *name)
         snprintf(result.text, sizeof result.text, "%s", name);
         return result;
     }
-    while (length && (name[length] & 0xc0) == 0x80)
-        length--;
+    int length = (int)utf8_cut(name, SHORT_NAME_SIZE - strlen("..."));
+
     snprintf(result.text, sizeof result.text, "%.*s...", length, name);
     return result;
 }

@@ -1,10 +1,8 @@
 #include "analysis/regions.h"
 
-#include "base/compiler.h"
 #include "base/files.h"
 #include "base/hash.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -12,69 +10,48 @@ enum {
     CALL_TEXT_SIZE = 256
 };
 
-/* The first match holds. The large-count functions end in "_c". */
-static const struct {
-    const char *pattern;
-    enum call_kind kind;
-} kinds[] = {
-    {"Init?(_thread)", CALL_INIT},
-    {"Finalize", CALL_FINALIZE},
-    {"@(?([BSR])send|Recv|Mrecv|Sendrecv?(_replace))?(_c)", CALL_BLOCKING_MESSAGE},
-    {"I@(recv|sendrecv?(_replace))?(_c)", CALL_POST_RECEIVE},
-    {"Start?(all)", CALL_START},
-    {"Wait?(all|any|some)", CALL_WAIT},
-    {"?(M)probe", CALL_PROBE},
-    {"@(Test?(all|any|some)|I?(m)probe|Request_get_status?(_all|_any|_some))", CALL_POLL},
-    {"@(?(I)barrier|Comm_@(dup|split|create)?(_with_info|_type)|Cart_@(create|sub))", CALL_BARRIER},
-    {"?(I)@(allreduce|allgather?(v)|alltoall?([vw])|reduce_scatter?(_block))?(_c)",
-     CALL_ALL_TO_ALL},
-    {"?(I)@(bcast|scatter?(v))?(_c)", CALL_ONE_TO_ALL},
-    {"?(I)@(reduce|gather?(v))?(_c)", CALL_ALL_TO_ONE},
-    {"?(I)?(ex)scan?(_c)", CALL_SCAN},
+enum letter_kind {
+    LETTER_NAME,
+    LETTER_NUMBER
 };
 
-static bool matches(const char *pattern, const char *function)
+struct name_letter {
+    uint64_t scope;
+    uint32_t region, kind;
+    char name[];
+};
+
+struct number_letter {
+    uint32_t region, shared_number;
+};
+
+struct numbering {
+    struct mail *mail;
+    struct regions *own, *shared;
+};
+
+static uint32_t add(struct regions *regions, uint64_t scope, const char *name,
+                    enum region_kind kind)
 {
-    return fnmatch(pattern, function, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+    const struct string_entry *entry = ARRAY_RESERVE(regions->kinds, regions->kinds.count + 1)
+                                           ? string_table_add(&regions->names, scope, name)
+                                           : NULL;
+
+    if (!entry)
+        return NO_REGION;
+    regions->kinds.items[entry->number] = (uint8_t)kind;
+    regions->kinds.count = regions->names.entries.count;
+    return entry->number;
 }
 
-static void classify(struct region *region)
+uint32_t regions_add(struct regions *regions, const char *name, enum region_kind kind)
 {
-    const char *function = strncmp(region->name, "MPI_", 4) == 0 ? region->name + 4 : "";
-
-    region->kind = CALL_OTHER;
-    for (size_t i = 0; i < COUNT_OF(kinds) && region->kind == CALL_OTHER; i++)
-        if (matches(kinds[i].pattern, function))
-            region->kind = kinds[i].kind;
-    region->is_nonblocking = region->kind >= CALL_BARRIER && *function == 'I';
-    region->sizes_differ = matches("*[vw]?(_c)", function);
+    return add(regions, kind, name, kind);
 }
 
-static uint32_t add(struct regions *regions, const char *name, bool is_call)
+uint32_t regions_add_shortened(struct regions *regions, const char *name, const char *full_name)
 {
-    uint64_t *number = map_insert(&regions->by_name, hash_add_text(is_call, name));
-
-    if (number && !*number) {
-        struct region region = {.name = strdup(name)};
-
-        if (region.name && is_call)
-            classify(&region);
-        if (region.name && ARRAY_PUSH(regions->all, region))
-            *number = regions->all.count;
-        else
-            free(region.name);
-    }
-    return number && *number ? (uint32_t)(*number - 1) : NO_REGION;
-}
-
-uint32_t regions_add(struct regions *regions, const char *name, bool is_call, struct region *region)
-{
-    pthread_mutex_lock(&regions->mutex);
-    uint32_t index = add(regions, name, is_call);
-    if (region && index != NO_REGION)
-        *region = regions->all.items[index];
-    pthread_mutex_unlock(&regions->mutex);
-    return index;
+    return add(regions, hash_add_bytes(0, full_name, strlen(full_name)), name, REGION_WORK);
 }
 
 static void describe_call(const struct site *call, char text[CALL_TEXT_SIZE])
@@ -88,8 +65,8 @@ static void describe_call(const struct site *call, char text[CALL_TEXT_SIZE])
         snprintf(text, CALL_TEXT_SIZE, "%.100s", site_name(call));
 }
 
-uint32_t regions_add_gap_at(struct regions *regions, const struct site *before,
-                            const struct site *after)
+uint32_t regions_add_gap(struct regions *regions, const struct site *before,
+                         const struct site *after)
 {
     char start[CALL_TEXT_SIZE] = "the start", end[CALL_TEXT_SIZE] = "the end";
     char name[3 * CALL_TEXT_SIZE + 32];
@@ -102,24 +79,53 @@ uint32_t regions_add_gap_at(struct regions *regions, const struct site *before,
         describe_call(after, end);
     snprintf(name, sizeof name, "between %s and %s%s%.200s", start, end,
              is_in_one_function ? " in " : "", is_in_one_function ? before->function : "");
-    return regions_add(regions, name, false, NULL);
+    return regions_add(regions, name, REGION_WORK);
 }
 
-uint32_t regions_add_gap(struct regions *regions, uint32_t call_before, uint32_t call_after)
+static void take_name(void *context, const struct letter *letter)
 {
-    struct site before = {.function = "", .file = ""}, after = before;
+    const struct numbering *numbering = context;
+    const struct name_letter *named = letter->data;
+    uint32_t number = add(numbering->shared, named->scope, named->name, named->kind);
 
-    pthread_mutex_lock(&regions->mutex);
-    before.name = call_before == NO_REGION ? NULL : regions->all.items[call_before].name;
-    after.name = call_after == NO_REGION ? NULL : regions->all.items[call_after].name;
-    pthread_mutex_unlock(&regions->mutex);
-    return regions_add_gap_at(regions, before.name ? &before : NULL, after.name ? &after : NULL);
+    if (mail_check(numbering->mail, number != NO_REGION))
+        MAIL_SEND(numbering->mail, letter->sender, LETTER_NUMBER, struct number_letter,
+                  named->region, number);
+}
+
+static void take_number(void *context, const struct letter *letter)
+{
+    const struct numbering *numbering = context;
+    const struct number_letter *numbered = letter->data;
+
+    numbering->own->shared_numbers[numbered->region] = numbered->shared_number;
+}
+
+bool regions_share(struct regions *regions, struct mail *mail, struct regions *shared)
+{
+    static letter_handler *const handlers[] = {
+        [LETTER_NAME] = take_name, [LETTER_NUMBER] = take_number};
+
+    regions->shared_numbers = calloc(regions->kinds.count + 1, sizeof(uint32_t));
+    mail_check(mail, regions->shared_numbers);
+    for (uint32_t i = 0; i < regions->kinds.count; i++) {
+        const struct string_entry *entry = regions->names.entries.items[i];
+        struct name_letter head = {entry->scope, i, regions->kinds.items[i]};
+
+        mail_send_joined(mail, 0, LETTER_NAME, &head, sizeof head, entry->text,
+                         strlen(entry->text) + 1);
+    }
+    mail_deliver_all(mail, handlers, &(struct numbering){mail, regions, shared});
+    int64_t count = (int64_t)shared->kinds.count;
+    bool is_shared = mail_maximum(mail, &count, 1);
+
+    regions->shared_count = (size_t)count;
+    return is_shared;
 }
 
 void regions_free(struct regions *regions)
 {
-    for (size_t i = 0; i < regions->all.count; i++)
-        free(regions->all.items[i].name);
-    ARRAY_FREE(regions->all);
-    map_free(&regions->by_name);
+    string_table_free(&regions->names);
+    ARRAY_FREE(regions->kinds);
+    free(regions->shared_numbers);
 }

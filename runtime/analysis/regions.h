@@ -1,56 +1,47 @@
-/* The names of what ranks do, shared by all: spans, MPI functions, and the stretches between two
- * calls that no span covers. */
+/* A region is the name of something that ranks do: a span, a kernel, an MPI function, or the gap
+ * between two calls that no span covers. */
 #ifndef RANKWEAVE_ANALYSIS_REGIONS_H
 #define RANKWEAVE_ANALYSIS_REGIONS_H
 
-#include "base/map.h"
+#include "base/string_table.h"
 #include "trace/model/model.h"
+#include "trace/team/mail.h"
 
-#include <pthread.h>
-
-enum call_kind {
-    CALL_NONE, /* the region is computation */
-    CALL_OTHER,
-    CALL_INIT,
-    CALL_FINALIZE,
-    CALL_BLOCKING_MESSAGE,
-    CALL_POST_RECEIVE,
-    CALL_START,
-    CALL_WAIT,
-    CALL_PROBE,
-    CALL_POLL,
-    CALL_BARRIER, /* this and the rest are collectives */
-    CALL_ALL_TO_ALL,
-    CALL_ONE_TO_ALL,
-    CALL_ALL_TO_ONE,
-    CALL_SCAN
+enum region_kind {
+    REGION_WORK,
+    REGION_COMMUNICATION, /* as are all that follow */
+    REGION_BLOCKING_MESSAGE,
+    REGION_COMPLETION, /* blocks until requests are complete */
+    REGION_POLL        /* asks whether they are */
 };
 
-struct region {
-    char *name;
-    enum call_kind kind;
-    bool is_nonblocking;
-    bool sizes_differ; /* so a member that sends nothing may still receive */
-};
-
-/* Starts zeroed. */
+/* Each member numbers the regions that it meets. A zeroed one is empty. */
 struct regions {
-    pthread_mutex_t mutex;
-    struct map by_name;
-    ARRAY(struct region) all;
+    struct string_table names;
+    ARRAY(uint8_t) kinds;
+    /* After regions_share(): each region's number in the whole team's table, and its size. */
+    uint32_t *shared_numbers;
+    size_t shared_count;
 };
 
 #define NO_REGION UINT32_MAX
 
-/* Any thread may call these three. They return NO_REGION when memory runs out. `region`, unless
- * NULL, gets a copy. */
-uint32_t regions_add(struct regions *regions, const char *name, bool is_call,
-                     struct region *region);
+/* These return the region's number, or NO_REGION when memory runs out. */
+MUST_CHECK uint32_t regions_add(struct regions *regions, const char *name, enum region_kind kind);
+/* Work that is shown by a short name. Its full name tells it from others. */
+MUST_CHECK uint32_t regions_add_shortened(struct regions *regions, const char *name,
+                                          const char *full_name);
 /* Either call may be NULL, for the start and the end of the recording. */
-uint32_t regions_add_gap_at(struct regions *regions, const struct site *before,
-                            const struct site *after);
-/* The same for calls that are known only as regions, or NO_REGION. */
-uint32_t regions_add_gap(struct regions *regions, uint32_t call_before, uint32_t call_after);
+MUST_CHECK uint32_t regions_add_gap(struct regions *regions, const struct site *before,
+                                    const struct site *after);
+
+static inline const char *region_name(const struct regions *regions, uint32_t region)
+{
+    return regions->names.entries.items[region]->text;
+}
+
+/* All members call it. Member 0 gets the whole team's table in `shared`. */
+MUST_CHECK bool regions_share(struct regions *regions, struct mail *mail, struct regions *shared);
 void regions_free(struct regions *regions);
 
 #endif

@@ -1,24 +1,22 @@
 #include "analysis/run.h"
 
-#include "base/compiler.h"
-#include "base/files.h"
+#include "base/binary_search.h"
+
+static bool is_lower_rank(const void *ranks, size_t index, int64_t rank)
+{
+    return ((const struct run_rank *)ranks)[index].process->rank < rank;
+}
 
 ptrdiff_t run_index_of(const struct run *run, int32_t rank)
 {
-    size_t low = 0, high = run->ranks.count;
+    const struct run_rank *ranks = run->ranks.items;
+    size_t count = run->ranks.count;
+    size_t index = count ? (size_t)((int64_t)rank - ranks->process->rank) : 0;
 
-    if (rank >= 0 && (size_t)rank < high && run->ranks.items[rank].process->rank == rank)
-        return rank;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-
-        if (run->ranks.items[middle].process->rank < rank)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < run->ranks.count && run->ranks.items[low].process->rank == rank ? (ptrdiff_t)low
-                                                                                 : -1;
+    if (index < count && ranks[index].process->rank == rank)
+        return (ptrdiff_t)index;
+    index = lower_bound(ranks, 0, count, rank, is_lower_rank);
+    return index < count && ranks[index].process->rank == rank ? (ptrdiff_t)index : -1;
 }
 
 struct losses run_losses(const struct run *run)
@@ -30,12 +28,4 @@ struct losses run_losses(const struct run *run)
         losses_add(&all, &losses);
     }
     return all;
-}
-
-enum kernel_track kernel_track_of(const struct thread *thread)
-{
-    return thread->kind != TRACK_NAMED                   ? NO_KERNEL_TRACK
-           : text_ends_with(thread->name, " samples")    ? TRACK_OF_SAMPLES
-           : text_ends_with(thread->name, " scheduling") ? TRACK_OF_SCHEDULING
-                                                         : NO_KERNEL_TRACK;
 }

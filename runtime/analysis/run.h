@@ -13,24 +13,16 @@ struct run_rank {
     char label_text[LABEL_TEXT_SIZE];
 };
 
+/* A command has all ranks that were recorded. A member of a team has only its share of them. */
 struct run {
-    ARRAY(struct run_rank) ranks; /* in order, and at least one; some may be missing */
+    ARRAY(struct run_rank) ranks; /* in order; some may be missing */
     int32_t world_size;
-    int64_t clock_error_ns; /* or UNKNOWN */
+    int64_t clock_error_ns; /* of the whole run, or UNKNOWN */
 };
 
 /* The index of a rank, or -1. */
 ptrdiff_t run_index_of(const struct run *run, int32_t rank);
 
 struct losses run_losses(const struct run *run);
-
-/* Tracks whose events come from the kernel, and not from the program. */
-enum kernel_track {
-    NO_KERNEL_TRACK,
-    TRACK_OF_SAMPLES,
-    TRACK_OF_SCHEDULING
-};
-
-enum kernel_track kernel_track_of(const struct thread *thread);
 
 #endif

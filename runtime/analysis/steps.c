@@ -5,6 +5,10 @@
 
 #include <string.h>
 
+/* These names are part of the API. The model has no kind for a CUDA span that is a step. */
+#define DEFAULT_FRAME_NAME "frame"
+#define STEP_NAME "step"
+
 enum {
     BY_SPAN = 1,
     BY_PYTORCH,
@@ -14,17 +18,18 @@ enum {
 
 static int preference_for(const struct site *site)
 {
-    if (strcmp(site_category(site), "frame") == 0)
-        return strcmp(site_name(site), "frame") == 0 ? BY_FRAMES : BY_NAMED_FRAMES;
-    if (strncmp(site_name(site), "ProfilerStep#", 13) == 0)
-        return strncmp(site_category(site), "gpu", 3) != 0 ? BY_PYTORCH : 0;
-    bool is_sampled =
-        strcmp(site_category(site), "stack") == 0 || strcmp(site_category(site), "sample") == 0;
-    return strcmp(site_name(site), "step") == 0 && !is_sampled ? BY_SPAN : 0;
+    enum site_kind kind = site_meaning(site).kind;
+
+    if (kind == KIND_FRAME)
+        return strcmp(site_name(site), DEFAULT_FRAME_NAME) == 0 ? BY_FRAMES : BY_NAMED_FRAMES;
+    if (kind == KIND_KERNEL && strcmp(site_name(site), STEP_NAME) == 0)
+        return BY_SPAN;
+    return kind == KIND_PROFILER_STEP ? BY_PYTORCH : kind == KIND_STEP ? BY_SPAN : 0;
 }
 
 void steps_choose(struct steps *steps, const struct process *process)
 {
+    steps->rank = process->rank;
     for (size_t i = 0; i < process->sites.count; i++) {
         const struct site *site = &process->sites.items[i];
         int preference = preference_for(site);
@@ -46,13 +51,15 @@ bool steps_are_timed_by(const struct steps *steps, const struct site *site)
 
 bool steps_merge(struct steps *all, const struct steps *rank)
 {
-    if (rank->preference > all->preference) {
-        all->preference = rank->preference;
-        all->name = rank->name;
-        all->durations_ns.count = 0;
-    }
     if (rank->preference < all->preference)
         return true;
+    if (rank->preference > all->preference)
+        all->durations_ns.count = 0;
+    if (rank->preference > all->preference || rank->rank < all->rank) {
+        all->preference = rank->preference;
+        all->name = rank->name;
+        all->rank = rank->rank;
+    }
     if (!ARRAY_EXTEND(all->durations_ns, rank->durations_ns.count))
         return false;
     for (size_t i = 0; i < rank->durations_ns.count; i++)

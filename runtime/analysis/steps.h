@@ -2,12 +2,14 @@
 #ifndef RANKWEAVE_ANALYSIS_STEPS_H
 #define RANKWEAVE_ANALYSIS_STEPS_H
 
+#include "base/compiler.h"
 #include "trace/model/model.h"
 
 #include <jansson.h>
 
 struct steps {
     int preference; /* of what times them; 0 if nothing does */
+    int32_t rank;   /* the lowest that has them, which gives the name */
     const char *name;
     ARRAY(int64_t) durations_ns;
 };
@@ -16,7 +18,7 @@ struct steps {
 void steps_choose(struct steps *steps, const struct process *process);
 bool steps_are_timed_by(const struct steps *steps, const struct site *site);
 /* A step lasts as long as it does on its slowest rank. False when memory runs out. */
-bool steps_merge(struct steps *all, const struct steps *rank);
+MUST_CHECK bool steps_merge(struct steps *all, const struct steps *rank);
 /* Sorts the durations. */
 json_t *steps_describe(struct steps *steps);
 

@@ -23,6 +23,6 @@ struct suspects {
 };
 
 /* The count is 0 if there are none. False when memory runs out. */
-bool suspects_find(struct suspects *suspects, const struct run *run, const struct blame *blame);
+MUST_CHECK bool suspects_find(struct suspects *suspects, const struct blame *blame);
 
 #endif

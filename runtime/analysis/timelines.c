@@ -1,154 +1,220 @@
 #include "analysis/timelines.h"
 
-#include "base/binary_search.h"
-#include "base/notice.h"
-#include "trace/team/parallel.h"
+#include "base/hash.h"
 
-static bool starts_by(const void *starts, size_t index, int64_t time_ns)
+bool timelines_start(struct timelines *timelines, struct mail *mail, const struct run *run)
 {
-    return ((const int64_t *)starts)[index] <= time_ns;
-}
+    enum {
+        FIRST_STOP, /* negated, so that its maximum is the earliest */
+        LAST_EVENT,
+        VALUE_COUNT
+    };
+    int64_t values[VALUE_COUNT] = {-(run_losses(run).first_stop_ns ?: INT64_MAX)};
 
-uint32_t lane_segment_at(const struct lane *lane, int64_t time_ns, uint32_t hint)
-{
-    size_t count = lane->regions.count;
-    size_t started =
-        gallop(lane->starts.items, count, MIN((size_t)hint + 1, count), time_ns, starts_by);
-
-    return (uint32_t)(started - (started > 0));
-}
-
-static bool read_rank(void *timelines, size_t index, size_t worker)
-{
-    (void)worker;
-    return timelines_read_rank(timelines, index);
-}
-
-/* From when all ranks are under way until the last is done. Only ranks with MPI count, if any. */
-static void find_extent(struct timelines *timelines)
-{
-    int64_t earliest_ns = INT64_MAX;
-
-    timelines->start_ns = timelines->end_ns = INT64_MIN;
-    for (size_t i = 0; i < timelines->run->ranks.count; i++) {
-        const struct rank_timeline *rank = &timelines->ranks[i];
-
-        if (rank->start_ns > rank->end_ns || (timelines->lanes.count && !rank->lanes.count))
-            continue;
-        earliest_ns = MIN(earliest_ns, rank->start_ns);
-        timelines->start_ns = MAX(timelines->start_ns, rank->start_ns);
-        if (rank->end_ns > timelines->end_ns) {
-            timelines->end_ns = rank->end_ns;
-            timelines->last_lane = (uint32_t)rank->first_lane;
-        }
+    *timelines = (struct timelines){
+        .mail = mail, .run = run, .ranks = calloc(run->ranks.count + 1, sizeof *timelines->ranks)};
+    mail_check(mail, timelines->ranks && ARRAY_EXTEND(timelines->series, 1));
+    for (size_t i = 0; timelines->ranks && i < run->ranks.count; i++) {
+        timelines->ranks[i] = (struct rank_timelines){.start_ns = INT64_MAX, .end_ns = INT64_MIN};
+        values[LAST_EVENT] = MAX(values[LAST_EVENT], run->ranks.items[i].process->end_ns);
     }
-    if (earliest_ns == INT64_MAX)
-        timelines->start_ns = timelines->end_ns = 0;
-    else if (!timelines->lanes.count)
-        timelines->start_ns = earliest_ns;
-}
-
-/* All ranks wait for the last, whether in MPI_Finalize or by holding the allocation. */
-static bool fit_to_extent(struct timelines *timelines, struct lane *lane)
-{
-    const struct lane *last = timelines->lanes.items[timelines->last_lane];
-    struct wait at_end = {.segment = (lane->regions.count - 1) % SEGMENT_LIMIT,
-                          .state = WAIT_AT_END,
-                          .cause_lane = timelines->last_lane,
-                          .cause_segment = (uint32_t)last->regions.count - 1};
-
-    for (size_t i = 0; i < lane->regions.count && lane->starts.items[i] < timelines->start_ns; i++)
-        lane->starts.items[i] = timelines->start_ns;
-    lane->starts.items[lane->regions.count] = timelines->end_ns;
-    return !lane_speaks_for_its_rank(timelines, lane) || ARRAY_PUSH(lane->waits, at_end);
-}
-
-static bool list_lanes(struct timelines *timelines)
-{
-    for (size_t i = 0; i < timelines->run->ranks.count; i++) {
-        struct rank_timeline *rank = &timelines->ranks[i];
-
-        rank->first_lane = timelines->lanes.count;
-        for (size_t lane = 0; lane < rank->lanes.count; lane++)
-            if (!ARRAY_PUSH(timelines->lanes, &rank->lanes.items[lane]))
-                return false;
-    }
-    find_extent(timelines);
-    for (size_t i = 0; i < timelines->lanes.count; i++)
-        if (!fit_to_extent(timelines, timelines->lanes.items[i]))
-            return false;
+    if (!mail_maximum(mail, values, VALUE_COUNT))
+        return false;
+    timelines->until_ns = -values[FIRST_STOP];
+    timelines->last_event_ns = MIN(values[LAST_EVENT], timelines->until_ns);
     return true;
 }
 
-static bool can_be_added_up(const struct timelines *timelines)
+uint32_t timelines_add_series(struct timelines *timelines, struct series series)
 {
-    bool fits =
-        timelines->end_ns - timelines->start_ns <= INT64_MAX / (int64_t)timelines->run->ranks.count;
+    uint64_t *number = map_insert(&timelines->series_numbers, series.id);
 
-    if (!fits)
-        notice("the ranks' times add up to over 292 years; cut a piece with 'rankweave merge "
-               "--from TIME --to TIME'");
-    return fits;
+    if (number && !*number && timelines->series.count <= SERIES_MASK &&
+        ARRAY_PUSH(timelines->series, series))
+        *number = timelines->series.count - 1;
+    return mail_check(timelines->mail, number && *number) ? (uint32_t)*number : 0;
 }
 
-bool timelines_load(struct timelines *timelines, const struct run *run)
+uint32_t timelines_add_series_of(struct timelines *timelines, const struct process *process,
+                                 const struct comm *comm, uint64_t id)
 {
-    return timelines_load_by(timelines, run, read_rank, timelines);
+    const uint64_t *number = map_find(&timelines->series_numbers, id);
+
+    if (LIKELY(number))
+        return (uint32_t)*number;
+    const struct group *group = process_group(process, comm->group);
+    bool has_all =
+        comm->id == COMM_ID_WORLD || (group && group->size == timelines->run->world_size);
+
+    return timelines_add_series(timelines, (struct series){id, comm->id, has_all});
 }
 
-bool timelines_load_by(struct timelines *timelines, const struct run *run,
-                       bool (*read)(void *context, size_t index, size_t worker), void *context)
+void timelines_name_gaps(struct timelines *timelines, struct timeline *timeline, uint32_t segment,
+                         const struct site *before, const struct site *after)
 {
-    *timelines = (struct timelines){.run = run,
-                                    .until_ns = run_losses(run).first_stop_ns ?: INT64_MAX,
-                                    .regions.mutex = PTHREAD_MUTEX_INITIALIZER,
-                                    .ranks = calloc(run->ranks.count, sizeof *timelines->ranks)};
-    for (size_t i = 0; i < run->ranks.count; i++)
-        timelines->last_event_ns =
-            MAX(timelines->last_event_ns, run->ranks.items[i].process->end_ns);
-    timelines->last_event_ns = MIN(timelines->last_event_ns, timelines->until_ns);
-    if (timelines->ranks && ARRAY_PUSH(timelines->comm_has_all_ranks, false) &&
-        for_each_in_parallel(run->ranks.count, read, context) && list_lanes(timelines))
-        return can_be_added_up(timelines);
-    notice("the run is too large for the memory, or a thread has over %d million slices; cut a "
-           "piece with 'rankweave merge --from TIME --to TIME'",
-           SEGMENT_LIMIT / 2000000);
-    return false;
+    uint32_t *regions = timeline->regions.items;
+    uint64_t *gap = NULL;
+
+    for (size_t i = segment; i < timeline->regions.count; i++) {
+        if (regions[i] != UNNAMED_GAP)
+            continue;
+        if (!gap)
+            gap = map_insert(&timelines->gaps,
+                             hash_add(hash_add(0, (uintptr_t)before), (uintptr_t)after));
+        if (gap && !*gap)
+            *gap = regions_add_gap(&timelines->regions, before, after) + 1U;
+        if (!mail_check(timelines->mail, gap && *gap))
+            return;
+        regions[i] = (uint32_t)*gap - 1;
+    }
 }
 
-int64_t timelines_unjudged_ns(const struct timelines *timelines)
+void timelines_keep(struct timelines *timelines, struct rank_timelines *rank,
+                    struct timeline *timeline, const char *end_name)
 {
-    int64_t unjudged_ns = 0;
-    bool is_cut = false;
+    uint32_t region = regions_add(&timelines->regions, end_name, REGION_COMMUNICATION);
+    size_t count = rank->all.count;
+    /* Most ranks have one, so an array that grew as others do would be mostly empty. */
+    struct timeline *all = realloc(rank->all.items, (count + 1) * sizeof *all);
+
+    map_free(&timelines->gaps);
+    rank->all.items = all ?: rank->all.items;
+    if (!mail_check(timelines->mail,
+                    all && region != NO_REGION && timeline_end(timeline, rank->end_ns, region)))
+        return;
+    all[count] = *timeline;
+    all[count].is_main = !count;
+    rank->all.count = rank->all.capacity = count + 1;
+    *timeline = (struct timeline){0};
+}
+
+static bool number_timelines(struct timelines *timelines)
+{
+    const struct run *run = timelines->run;
+    int64_t most = 0;
+
+    for (size_t i = 0; i < run->ranks.count; i++) {
+        timelines->count += (int64_t)timelines->ranks[i].all.count;
+        most = MAX(most, (int64_t)timelines->ranks[i].all.count);
+    }
+    if (!mail_sum(timelines->mail, &timelines->count, 1) ||
+        !mail_maximum(timelines->mail, &most, 1))
+        return false;
+    while (INT64_C(1) << timelines->id_shift < most)
+        timelines->id_shift++;
+    mail_check(timelines->mail, (int64_t)run->world_size << timelines->id_shift < NO_TIMELINE);
+    for (size_t i = 0; !timelines->mail->failed_here && i < run->ranks.count; i++)
+        for (uint32_t place = 0; place < timelines->ranks[i].all.count; place++) {
+            struct timeline *timeline = &timelines->ranks[i].all.items[place];
+
+            timeline->id =
+                (uint32_t)run->ranks.items[i].process->rank << timelines->id_shift | place;
+            timeline->place = (uint32_t)timelines->own.count;
+            mail_check(timelines->mail, ARRAY_PUSH(timelines->own, timeline));
+        }
+    return true;
+}
+
+/* Only ranks with a timeline count, if there are any. Sets `origin_ns` to where timelines start. */
+static bool find_extent(struct timelines *timelines, int64_t *origin_ns)
+{
+    /* The first two are complemented, so that their maximum is the earliest. */
+    enum {
+        FIRST_START,
+        FIRST_RECORD,
+        LAST_START,
+        LAST_END,
+        UNRECORDED,
+        IS_CUT,
+        VALUE_COUNT
+    };
+    int64_t values[VALUE_COUNT] = {INT64_MIN, INT64_MIN, INT64_MIN, INT64_MIN};
 
     for (size_t i = 0; i < timelines->run->ranks.count; i++) {
         const struct rank_outcome *outcome = &timelines->run->ranks.items[i].process->outcome;
+        const struct rank_timelines *rank = &timelines->ranks[i];
 
-        is_cut |= timelines->ranks[i].lanes.count && !timelines->ranks[i].reaches_finalize;
         if (outcome->stopped_ns > 0)
-            unjudged_ns = MAX(unjudged_ns, outcome->unrecorded_ns);
+            values[UNRECORDED] = MAX(values[UNRECORDED], outcome->unrecorded_ns);
+        if (rank->start_ns > rank->end_ns || (timelines->count && !rank->all.count))
+            continue;
+        values[FIRST_START] = MAX(values[FIRST_START], ~rank->start_ns);
+        values[LAST_START] = MAX(values[LAST_START], rank->start_ns);
+        values[LAST_END] = MAX(values[LAST_END], rank->end_ns);
+        if (rank->all.count) {
+            values[FIRST_RECORD] = MAX(values[FIRST_RECORD], ~rank->all.items->starts.items[1]);
+            values[IS_CUT] |= !rank->reaches_finalize;
+        }
     }
-    return is_cut ? unjudged_ns : 0;
+    if (!mail_maximum(timelines->mail, values, VALUE_COUNT))
+        return false;
+    bool is_job = timelines->count && timelines->extent == EXTENT_OF_A_JOB;
+
+    if (values[FIRST_START] != INT64_MIN) {
+        timelines->start_ns = is_job ? values[LAST_START] : ~values[FIRST_START];
+        timelines->end_ns = values[LAST_END];
+    }
+    timelines->unjudged_ns = values[IS_CUT] ? values[UNRECORDED] : 0;
+    *origin_ns = is_job ? timelines->start_ns : MIN(~values[FIRST_RECORD], timelines->start_ns);
+    return true;
+}
+
+static bool find_last_timeline(struct timelines *timelines)
+{
+    int64_t lowest = -(int64_t)NO_TIMELINE; /* negated, for the maximum */
+
+    for (size_t i = 0; i < timelines->run->ranks.count; i++)
+        if (timelines->ranks[i].all.count && timelines->ranks[i].end_ns == timelines->end_ns)
+            lowest = MAX(lowest, -(int64_t)timelines->ranks[i].all.items->id);
+    bool is_found = mail_maximum(timelines->mail, &lowest, 1);
+
+    timelines->last_timeline = (uint32_t)-lowest;
+    return is_found;
+}
+
+/* In a job, all ranks wait for the last, whether in MPI_Finalize or by holding the allocation. */
+static void fit_to_extent(struct timelines *timelines, struct timeline *timeline, int64_t origin_ns)
+{
+    struct dependency at_end = {.segment = timeline_last_segment(timeline) & SEGMENT_MASK,
+                                .state = WAIT_AT_END,
+                                .can_wait = true,
+                                .arrival_ns = timelines->end_ns,
+                                .cause = timelines->last_timeline};
+
+    for (size_t i = 0; i < timeline->regions.count && timeline->starts.items[i] < origin_ns; i++)
+        timeline->starts.items[i] = origin_ns;
+    timeline->starts.items[timeline->regions.count] = timelines->end_ns;
+    if (timeline->is_main && timelines->extent == EXTENT_OF_A_JOB)
+        mail_check(timelines->mail, ARRAY_PUSH(timeline->dependencies, at_end));
+}
+
+bool timelines_join(struct timelines *timelines, enum extent extent)
+{
+    int64_t origin_ns;
+
+    timelines->extent = extent;
+    if (!number_timelines(timelines) || !find_extent(timelines, &origin_ns) ||
+        !find_last_timeline(timelines))
+        return false;
+    for (size_t i = 0; i < timelines->own.count; i++)
+        fit_to_extent(timelines, timelines->own.items[i], origin_ns);
+    return mail_all_are_well(timelines->mail);
 }
 
 void timelines_free(struct timelines *timelines)
 {
     for (size_t i = 0; timelines->ranks && i < timelines->run->ranks.count; i++) {
-        struct rank_timeline *rank = &timelines->ranks[i];
+        struct rank_timelines *rank = &timelines->ranks[i];
 
-        for (struct lane *lane = rank->lanes.items; rank->lanes.count;
-             lane++, rank->lanes.count--) {
-            ARRAY_FREE(lane->starts);
-            ARRAY_FREE(lane->regions);
-            ARRAY_FREE(lane->waits);
-        }
-        ARRAY_FREE(rank->lanes);
-        traffic_free(&rank->traffic);
-        ARRAY_FREE(rank->steps.durations_ns);
+        for (size_t place = 0; place < rank->all.count; place++)
+            timeline_free(&rank->all.items[place]);
+        ARRAY_FREE(rank->all);
     }
     free(timelines->ranks);
-    ARRAY_FREE(timelines->lanes);
-    ARRAY_FREE(timelines->comm_has_all_ranks);
-    map_free(&timelines->comm_numbers);
+    ARRAY_FREE(timelines->own);
+    ARRAY_FREE(timelines->series);
+    map_free(&timelines->series_numbers);
+    map_free(&timelines->gaps);
     regions_free(&timelines->regions);
+    *timelines = (struct timelines){0};
 }

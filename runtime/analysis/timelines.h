@@ -1,134 +1,111 @@
-/* What the report keeps of a run: for each thread that calls MPI, what it did when, and at which
- * calls it depended on others. That is 24 bytes for a slice and 20 for a dependence. */
+/* One member's share of the timelines that a front end makes of a run. It never points into another
+ * member's: it knows those only by their ids, and asks about them by mail. */
 #ifndef RANKWEAVE_ANALYSIS_TIMELINES_H
 #define RANKWEAVE_ANALYSIS_TIMELINES_H
 
 #include "analysis/regions.h"
 #include "analysis/run.h"
-#include "analysis/steps.h"
-#include "analysis/traffic.h"
-#include "base/compiler.h"
-
-enum wait_state {
-    WAIT_LATE_SENDER,
-    WAIT_LATE_RECEIVER,
-    WAIT_AT_BARRIER,
-    WAIT_ALL_TO_ALL,
-    WAIT_LATE_BROADCAST,
-    WAIT_EARLY_REDUCE,
-    WAIT_EARLY_SCAN,
-    WAIT_NONBLOCKING_COLLECTIVE,
-    WAIT_AT_END,
-    WAIT_STATE_COUNT,
-    /* Until waits_find() has run. */
-    UNRESOLVED_RECEIVE = WAIT_STATE_COUNT,
-    UNRESOLVED_COLLECTIVE,
-    NO_WAIT
-};
+#include "analysis/timeline.h"
 
 enum {
-    SEGMENT_LIMIT = 1 << 28,
-    NO_SEGMENT = SEGMENT_LIMIT - 1
+    /* The region of a segment outside all spans, until timelines_name_gaps() knows the next call.
+     */
+    UNNAMED_GAP = NO_SEGMENT,
+    LETTERS_PER_DELIVERY = 2048 /* which bounds the memory for mail */
 };
 
-struct wait {
-    uint32_t segment : 28;
-    uint32_t state : 4;
-    union {
-        /* The segment waited until the cause's began, or until its own end. */
-        struct {
-            uint32_t cause_lane, cause_segment;
-            uint32_t comm;      /* of a collective that synchronises all its members, or 0 */
-            float inherited_ns; /* other waiting that this wait has led to */
-        };
-        struct __attribute__((packed)) {
-            int64_t sent_ns;
-            int32_t sender;
-            uint32_t posted_segment;
-        } receive;
-        struct {
-            uint32_t comm, ordinal;
-            int32_t rank_in_comm;
-            bool is_root, moves_nothing;
-        } collective;
-    };
+/* Collectives that are numbered in one sequence, such as those of a communicator. */
+struct series {
+    uint64_t id;
+    uint64_t group_id; /* the same for series of the same members */
+    bool has_all_ranks;
 };
 
-_Static_assert(sizeof(struct wait) == 20, "there may be one for every event");
-
-typedef ARRAY(struct wait) wait_list;
-
-/* Segment i lasts from starts[i] to starts[i + 1]. The first starts with the run. The last stands
- * for the wait at its end, and is followed by one more start. */
-struct lane {
-    ARRAY(int64_t) starts;
-    ARRAY(uint32_t) regions;
-    wait_list waits; /* by segment */
-    size_t rank_index;
-};
-
-struct rank_timeline {
-    ARRAY(struct lane) lanes; /* the one with the most MPI time first; none without MPI */
-    size_t first_lane;        /* of those in the list of all */
-    int64_t start_ns, end_ns;
+struct rank_timelines {
+    ARRAY(struct timeline) all; /* the main one first; none if the rank never communicates */
+    int64_t start_ns, end_ns;   /* of its work; the start is later if there is none */
     bool reaches_finalize;
-    struct traffic traffic;
-    struct steps steps;
+};
+
+/* How the ranks' own starts and ends make those of the run. */
+enum extent {
+    /* It starts once all are under way, and those that end early wait for the last. */
+    EXTENT_OF_A_JOB,
+    /* Each rank's profiler chose when to record, so a rank is judged from its start to its end. */
+    EXTENT_OF_PROFILES
 };
 
 struct timelines {
-    const struct run *run;
+    struct mail *mail;
+    const struct run *run;        /* this member's ranks */
+    struct rank_timelines *ranks; /* in the same order */
     struct regions regions;
-    struct rank_timeline *ranks;
-    ARRAY(struct lane *) lanes;
-    int64_t start_ns, end_ns;
-    /* Once a rank has stopped recording, waiting for it cannot be seen, so reading stops there. */
+    struct map gaps;             /* regions, from 1, by the two calls around them */
+    ARRAY(struct series) series; /* the first stands for none */
+    struct map series_numbers;
+
+    /* These two are the same on all members. Once a rank has stopped recording, waiting for it
+     * cannot be seen, so front ends read nothing from `until_ns` on. */
     int64_t until_ns;
     int64_t last_event_ns; /* of any rank, up to then */
-    uint32_t last_lane;    /* the one that ends the run */
 
-    /* Communicators are numbered from 1 here. The mutex is that of the regions. */
-    struct map comm_numbers;
-    ARRAY(bool) comm_has_all_ranks;
+    /* timelines_join() sets the rest, and all but `own` is the same on all members. */
+    ARRAY(struct timeline *) own;
+    enum extent extent;
+    int64_t count;
+    int64_t start_ns, end_ns;
+    int64_t unjudged_ns;    /* how long the run went on after a rank had stopped recording */
+    uint32_t last_timeline; /* the one that ends the run */
+    int id_shift;           /* an id is a rank, shifted by this, plus a place among the rank's */
 };
 
-/* Reads the run. False after a message. */
-bool timelines_load(struct timelines *timelines, const struct run *run);
-/* The same with other lanes. `read` is called as by for_each_in_parallel(). */
-bool timelines_load_by(struct timelines *timelines, const struct run *run,
-                       bool (*read)(void *context, size_t index, size_t worker), void *context);
+/* A front end calls timelines_start(), fills in `ranks`, and calls timelines_join(). All members
+ * call these two together, and both are false if any member has failed. */
+MUST_CHECK bool timelines_start(struct timelines *timelines, struct mail *mail,
+                                const struct run *run);
+MUST_CHECK bool timelines_join(struct timelines *timelines, enum extent extent);
 void timelines_free(struct timelines *timelines);
 
-/* How long the run went on after a rank had stopped recording. */
-int64_t timelines_unjudged_ns(const struct timelines *timelines);
+/* The next four serve front ends. When memory runs out they record that in the mail. */
 
-/* For timelines_load(). False when memory runs out, or a thread has too many segments. */
-bool timelines_read_rank(struct timelines *timelines, size_t rank_index);
+/* Returns the series' number, or 0 after a failure. */
+uint32_t timelines_add_series(struct timelines *timelines, struct series series);
+/* The same for a series whose members are those of a communicator. */
+uint32_t timelines_add_series_of(struct timelines *timelines, const struct process *process,
+                                 const struct comm *comm, uint64_t id);
+/* Names the gaps from `segment` on by the calls around them, as regions_add_gap() does. */
+void timelines_name_gaps(struct timelines *timelines, struct timeline *timeline, uint32_t segment,
+                         const struct site *before, const struct site *after);
+/* Ends the timeline where the rank ends, in a region of that name, and takes it over. */
+void timelines_keep(struct timelines *timelines, struct rank_timelines *rank,
+                    struct timeline *timeline, const char *end_name);
 
-/* The last segment that starts by then. The search starts at `hint`. */
-uint32_t lane_segment_at(const struct lane *lane, int64_t time_ns, uint32_t hint);
-
-static inline enum call_kind lane_kind_of(const struct timelines *timelines,
-                                          const struct lane *lane, uint32_t segment)
+static inline int32_t timelines_rank_of(const struct timelines *timelines, uint32_t id)
 {
-    return timelines->regions.all.items[lane->regions.items[segment]].kind;
+    return (int32_t)(id >> timelines->id_shift);
 }
 
-static inline bool lane_speaks_for_its_rank(const struct timelines *timelines,
-                                            const struct lane *lane)
+static inline int32_t timelines_holder_of(const struct timelines *timelines, uint32_t id)
 {
-    return lane == timelines->ranks[lane->rank_index].lanes.items;
+    return team_member_of(timelines->mail->team, timelines_rank_of(timelines, id));
 }
 
-/* When a resolved wait ends. */
-static inline int64_t wait_end_ns(const struct timelines *timelines, const struct lane *lane,
-                                  const struct wait *wait)
+/* The index in `ranks` and the timeline, for an id that this member holds. */
+static inline size_t timelines_rank_index(const struct timelines *timelines, uint32_t id)
 {
-    int64_t arrival_ns =
-        timelines->lanes.items[wait->cause_lane]->starts.items[wait->cause_segment];
+    return (size_t)run_index_of(timelines->run, timelines_rank_of(timelines, id));
+}
 
-    return MAX(MIN(arrival_ns, lane->starts.items[wait->segment + 1]),
-               lane->starts.items[wait->segment]);
+static inline struct timeline *timelines_find(const struct timelines *timelines, uint32_t id)
+{
+    return &timelines->ranks[timelines_rank_index(timelines, id)]
+                .all.items[id & ((1U << timelines->id_shift) - 1)];
+}
+
+static inline enum region_kind timelines_kind_of(const struct timelines *timelines,
+                                                 const struct timeline *timeline, uint32_t segment)
+{
+    return timelines->regions.kinds.items[timeline->regions.items[segment]];
 }
 
 /* A wait no longer than the clock error may be an illusion. */

@@ -64,19 +64,19 @@ static void say_where(char *text, size_t size, const char *region)
 }
 
 /* The suspects' hosts, or their coordinates on an axis. Returns how many there are. */
-static size_t list_names(char *text, size_t size, const struct run *run, const bool *has,
+static size_t list_names(char *text, size_t size, const struct blame *blame, const bool *has,
                          enum axis axis)
 {
     struct map seen = {0};
     size_t count = 0;
 
     *text = '\0';
-    for (size_t i = 0; i < run->ranks.count; i++) {
-        const struct run_rank *rank = &run->ranks.items[i];
+    for (size_t i = 0; i < blame->rank_count; i++) {
+        const struct rank_identity *rank = &blame->identities[i];
         char name[64];
 
         if (axis == AXIS_COUNT)
-            snprintf(name, sizeof name, "%.63s", rank->process->host);
+            snprintf(name, sizeof name, "%.63s", rank->host);
         else
             snprintf(name, sizeof name, "%d", rank->label.coordinate[axis]);
         uint64_t *times = has[i] ? map_insert(&seen, hash_add_text(0, name)) : NULL;
@@ -89,12 +89,12 @@ static size_t list_names(char *text, size_t size, const struct run *run, const b
 }
 
 /* Returns whether the subject is a plural. */
-static bool name_suspects(struct verdict *verdict, const struct run *run,
+static bool name_suspects(struct verdict *verdict, const struct blame *blame,
                           const struct suspects *suspects, const int32_t *ranks)
 {
     struct text listed = ranks_named(ranks, suspects->count);
     char hosts[300], groups[300], on[310] = "";
-    size_t host_count = list_names(hosts, sizeof hosts, run, suspects->has, AXIS_COUNT);
+    size_t host_count = list_names(hosts, sizeof hosts, blame, suspects->has, AXIS_COUNT);
 
     if (host_count == 1 && *hosts)
         snprintf(on, sizeof on, " on %s", hosts);
@@ -105,7 +105,8 @@ static bool name_suspects(struct verdict *verdict, const struct run *run,
         return host_count > 1;
     }
     if (suspects->kinship == KIN_AXIS) {
-        bool is_plural = list_names(groups, sizeof groups, run, suspects->has, suspects->axis) > 1;
+        bool is_plural =
+            list_names(groups, sizeof groups, blame, suspects->has, suspects->axis) > 1;
         bool is_stage = suspects->axis == AXIS_PP;
 
         verdict->kind = "group";
@@ -115,16 +116,16 @@ static bool name_suspects(struct verdict *verdict, const struct run *run,
         return is_plural;
     }
     const char *label =
-        suspects->count == 1 ? run->ranks.items[run_index_of(run, *ranks)].label_text : "";
+        suspects->count == 1 ? blame->identities[blame_index_of(blame, *ranks)].label_text : "";
     verdict->kind = suspects->count == 1 ? "rank" : "ranks";
     snprintf(verdict->text, TEXT_SIZE, "%s%s%s%s", listed.text, *label ? " " : "", label, on);
     return suspects->count > 1;
 }
 
-static void accuse(struct verdict *verdict, const struct run *run, const struct blame *blame,
+static void accuse(struct verdict *verdict, const struct blame *blame,
                    const struct suspects *suspects, const int32_t *ranks, int64_t waiting_ns)
 {
-    bool is_plural = name_suspects(verdict, run, suspects, ranks);
+    bool is_plural = name_suspects(verdict, blame, suspects, ranks);
     size_t length = strlen(verdict->text);
     char where[256];
 
@@ -187,16 +188,16 @@ static bool is_mere_transfer(const struct blame *blame, const struct rank_accoun
            all->transfer_ns > all->wait_ns + all->compute_ns;
 }
 
-static bool lacks_ranks(const struct run *run)
+static bool lacks_ranks(const struct blame *blame)
 {
-    return run->ranks.count < (size_t)run->world_size;
+    return blame->rank_count < (size_t)blame->world_size;
 }
 
 /* A rank that got no spool at all is there, but has only dropped events. */
-static bool has_silent_rank(const struct run *run, const struct blame *blame)
+static bool has_silent_rank(const struct blame *blame)
 {
-    for (size_t i = 0; i < run->ranks.count; i++)
-        if (run->ranks.items[i].process->outcome.dropped && !blame->ranks[i].transfer_ns &&
+    for (size_t i = 0; i < blame->rank_count; i++)
+        if (blame->identities[i].has_dropped_events && !blame->ranks[i].transfer_ns &&
             !blame->ranks[i].wait_ns)
             return true;
     return false;
@@ -204,12 +205,12 @@ static bool has_silent_rank(const struct run *run, const struct blame *blame)
 
 /* Waiting for a rank that is not there looks like transfer, which also makes the waiter look busy.
  */
-static bool may_await_missing_ranks(const struct run *run, const struct blame *blame,
-                                    const struct verdict *verdict, const struct rank_account *all)
+static bool may_await_missing_ranks(const struct blame *blame, const struct verdict *verdict,
+                                    const struct rank_account *all)
 {
     double all_ns = (double)all->compute_ns + (double)all->transfer_ns + (double)all->wait_ns;
 
-    return (lacks_ranks(run) || has_silent_rank(run, blame)) &&
+    return (lacks_ranks(blame) || has_silent_rank(blame)) &&
            (verdict->share >= 0 ? blame->caused_by_transfer_ns > all->wait_ns / 2
             : strcmp(verdict->kind, "balanced") == 0
                 ? ratio(all->transfer_ns, all_ns) >= NOTABLE_WAITING
@@ -223,28 +224,37 @@ static bool has_seen_too_little(const struct blame *blame, const struct verdict 
                                : blame_judged_share(blame) < 1 - LEAST_SAVING;
 }
 
+/* Without the times of its NCCL operations, a rank that waits on its GPU seems to be at work.
+ * Culprits stay guilty of other waiting that was seen, but the end of the run alone is no proof. */
+static bool may_wait_unseen_on_gpus(const struct blame *blame, const struct verdict *verdict,
+                                    const struct rank_account *all)
+{
+    return blame->lacks_gpu_times && blame->rank_count > 1 &&
+           (verdict->share < 0 || blame->wait_at_end_ns >= all->wait_ns / 2);
+}
+
 static void withdraw(struct verdict *verdict, const char *reason)
 {
     *verdict = (struct verdict){.kind = "unknown", .share = -1, .saving = -1};
     snprintf(verdict->text, TEXT_SIZE, "%s", reason);
 }
 
-static void judge(struct verdict *verdict, const struct run *run, const struct blame *blame,
+static void judge(struct verdict *verdict, const struct blame *blame,
                   const struct suspects *suspects, const int32_t *ranks)
 {
     struct rank_account all = {0};
     int64_t least_wait_ns = INT64_MAX;
 
-    for (size_t i = 0; i < run->ranks.count; i++) {
+    for (size_t i = 0; i < blame->rank_count; i++) {
         all.compute_ns += blame->ranks[i].compute_ns;
         all.transfer_ns += blame->ranks[i].transfer_ns;
         all.wait_ns += blame->ranks[i].wait_ns;
         least_wait_ns = MIN(least_wait_ns, blame->ranks[i].wait_ns);
     }
-    if (run->ranks.count == 1)
+    if (blame->rank_count == 1)
         snprintf(verdict->text, TEXT_SIZE,
-                 lacks_ranks(run) ? "one rank alone does not show who holds up whom"
-                                  : "there is only one rank, so none can hold another up");
+                 lacks_ranks(blame) ? "one rank alone does not show who holds up whom"
+                                    : "there is only one rank, so none can hold another up");
     else if (!blame->has_communication)
         snprintf(verdict->text, TEXT_SIZE,
                  "no communication could be matched between the ranks, so waiting cannot be seen; "
@@ -253,10 +263,13 @@ static void judge(struct verdict *verdict, const struct run *run, const struct b
         snprintf(verdict->text, TEXT_SIZE,
                  "the trace has no time in which all ranks were recorded");
     else if (suspects->count && !is_mere_transfer(blame, &all))
-        accuse(verdict, run, blame, suspects, ranks, all.wait_ns);
+        accuse(verdict, blame, suspects, ranks, all.wait_ns);
     else
         acquit(verdict, blame, &all, least_wait_ns);
-    if (may_await_missing_ranks(run, blame, verdict, &all))
+    if (may_wait_unseen_on_gpus(blame, verdict, &all))
+        withdraw(verdict, "NCCL operations have no GPU times, so the report cannot tell whether a "
+                          "rank holds the others up");
+    else if (may_await_missing_ranks(blame, verdict, &all))
         withdraw(verdict, "much of the time goes to transfer or to waiting for a missing rank, and "
                           "the two cannot be told apart");
     else if (strcmp(verdict->kind, "unknown") != 0 && has_seen_too_little(blame, verdict))
@@ -269,20 +282,20 @@ static json_t *fraction_or_null(double fraction)
     return fraction < 0 ? json_null() : json_real(fraction);
 }
 
-json_t *verdict_of(const struct run *run, const struct blame *blame)
+json_t *verdict_of(const struct blame *blame)
 {
     struct verdict verdict = {.kind = "unknown", .share = -1, .saving = -1};
     struct suspects suspects;
-    bool has_memory = suspects_find(&suspects, run, blame);
+    bool has_memory = suspects_find(&suspects, blame);
     int32_t *ranks = has_memory ? calloc(suspects.count + 1, sizeof *ranks) : NULL;
     json_t *culprits = ranks ? json_array() : NULL;
 
-    for (size_t i = 0, count = 0; ranks && i < run->ranks.count; i++)
+    for (size_t i = 0, count = 0; ranks && i < blame->rank_count; i++)
         if (suspects.has[i])
-            culprits = with_item(culprits,
-                                 json_integer(ranks[count++] = run->ranks.items[i].process->rank));
+            culprits =
+                with_item(culprits, json_integer(ranks[count++] = blame->identities[i].rank));
     if (ranks)
-        judge(&verdict, run, blame, &suspects, ranks);
+        judge(&verdict, blame, &suspects, ranks);
     if (verdict.share < 0)
         json_array_clear(culprits);
     free(ranks);

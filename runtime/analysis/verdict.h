@@ -7,6 +7,6 @@
 #include <jansson.h>
 
 /* The report's "verdict", or NULL when memory runs out. */
-json_t *verdict_of(const struct run *run, const struct blame *blame);
+MUST_CHECK json_t *verdict_of(const struct blame *blame);
 
 #endif

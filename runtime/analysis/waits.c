@@ -1,184 +1,151 @@
 #include "analysis/waits.h"
 
-#include "trace/team/parallel.h"
+#include "analysis/arrivals.h"
 
 #include <string.h>
 
-struct matching {
-    struct timelines *timelines;
-    uint32_t *hints;           /* by lane: where its last send was found */
-    wait_list *late_receivers; /* by lane */
-};
-
-/* Finds the call that was under way on one of the rank's threads. */
-static bool find_send(struct matching *matching, int32_t sender, int64_t sent_ns, uint32_t *lane,
-                      uint32_t *segment)
+static void swap(struct dependency *a, struct dependency *b)
 {
-    const struct timelines *timelines = matching->timelines;
-    ptrdiff_t index = run_index_of(timelines->run, sender);
-    const struct rank_timeline *rank = index >= 0 ? &timelines->ranks[index] : NULL;
-    int64_t latest_ns = INT64_MIN;
+    struct dependency was_a = *a;
 
-    for (size_t i = 0; rank && i < rank->lanes.count; i++) {
-        const struct lane *candidate = &rank->lanes.items[i];
-        uint32_t *hint = &matching->hints[rank->first_lane + i];
-
-        *hint = lane_segment_at(candidate, sent_ns, *hint);
-        if (lane_kind_of(timelines, candidate, *hint) &&
-            candidate->starts.items[*hint] > latest_ns) {
-            latest_ns = candidate->starts.items[*hint];
-            *lane = (uint32_t)(rank->first_lane + i);
-            *segment = *hint;
-        }
-    }
-    return latest_ns != INT64_MIN;
+    *a = *b;
+    *b = was_a;
 }
 
-/* A send that had returned by the time of the posting, as an eager one has, did not wait. */
-static bool note_late_receiver(struct matching *matching, uint32_t sender, uint32_t send,
-                               uint32_t receiver, uint32_t posted)
+static bool has_length(const struct timeline *timeline, const struct dependency *dependency)
 {
-    const struct timelines *timelines = matching->timelines;
-    const struct lane *lane = timelines->lanes.items[sender];
-    int64_t posted_ns = timelines->lanes.items[receiver]->starts.items[posted];
-    uint32_t segment = send;
-
-    if (posted_ns <= lane->starts.items[send] || sender == receiver)
-        return true;
-    if (posted_ns >= lane->starts.items[send + 1]) {
-        if (lane_kind_of(timelines, lane, send) == CALL_BLOCKING_MESSAGE)
-            return true;
-        segment = lane_segment_at(lane, posted_ns, send);
-        if (!can_await_requests(lane_kind_of(timelines, lane, segment)))
-            return true;
-    } else if (lane_kind_of(timelines, lane, send) != CALL_BLOCKING_MESSAGE) {
-        return true;
-    }
-    return ARRAY_PUSH(matching->late_receivers[sender],
-                      (struct wait){.segment = segment % SEGMENT_LIMIT,
-                                    .state = WAIT_LATE_RECEIVER,
-                                    .cause_lane = receiver,
-                                    .cause_segment = posted});
-}
-
-static bool resolve_receives(struct matching *matching, uint32_t receiver)
-{
-    struct lane *lane = matching->timelines->lanes.items[receiver];
-
-    for (struct wait *wait = lane->waits.items; wait < lane->waits.items + lane->waits.count;
-         wait++) {
-        uint32_t sender = 0, send = 0;
-
-        if (wait->state != UNRESOLVED_RECEIVE)
-            continue;
-        uint32_t posted = wait->receive.posted_segment;
-        bool is_found =
-            find_send(matching, wait->receive.sender, wait->receive.sent_ns, &sender, &send);
-        *wait = (struct wait){.segment = wait->segment,
-                              .state = is_found ? WAIT_LATE_SENDER : NO_WAIT,
-                              .cause_lane = sender,
-                              .cause_segment = send};
-        if (is_found && posted != NO_SEGMENT &&
-            !note_late_receiver(matching, sender, send, receiver, posted))
-            return false;
-    }
-    return true;
+    return wait_end_ns(timeline, dependency) > timeline->starts.items[dependency->segment];
 }
 
 static int compare_segments(const void *a, const void *b)
 {
-    return COMPARE(((const struct wait *)a)->segment, ((const struct wait *)b)->segment);
+    return COMPARE(((const struct dependency *)a)->segment,
+                   ((const struct dependency *)b)->segment);
 }
 
-static void put_in_order(wait_list *waits)
+static size_t ordered_count(const struct dependency *waits, size_t count)
 {
-    for (size_t i = 1; i < waits->count; i++) {
-        if (waits->items[i - 1].segment > waits->items[i].segment) {
-            qsort(waits->items, waits->count, sizeof *waits->items, compare_segments);
-            return;
-        }
-    }
+    size_t ordered = count > 0;
+
+    while (ordered < count && waits[ordered - 1].segment <= waits[ordered].segment)
+        ordered++;
+    return ordered;
 }
 
-/* A call waits for the latest of its partners. Late receivers count only where nothing else does.
- */
-static bool outweighs(const struct timelines *timelines, const struct lane *lane,
-                      const struct wait *wait, const struct wait *other)
+/* Most are in order already. Only those after them are sorted, and then merged in. */
+static bool sort_by_segment(struct dependency *waits, size_t count)
 {
-    bool is_receiver = wait->state == WAIT_LATE_RECEIVER;
+    size_t ordered = ordered_count(waits, count), left = count - ordered;
 
-    if (is_receiver != (other->state == WAIT_LATE_RECEIVER))
-        return !is_receiver;
-    int order = COMPARE(wait_end_ns(timelines, lane, wait), wait_end_ns(timelines, lane, other));
-    return order > 0 || (order == 0 && wait->cause_lane < other->cause_lane);
-}
+    if (!left)
+        return true;
+    if (ordered_count(waits + ordered, left) < left)
+        qsort(waits + ordered, left, sizeof *waits, compare_segments);
+    struct dependency *rest = malloc(left * sizeof *rest);
 
-static void drop_those_of_no_length(const struct timelines *timelines, struct lane *lane)
-{
-    size_t kept = 0;
-
-    for (const struct wait *wait = lane->waits.items; wait < lane->waits.items + lane->waits.count;
-         wait++)
-        if (wait->state != NO_WAIT &&
-            (wait->comm || wait_end_ns(timelines, lane, wait) > lane->starts.items[wait->segment]))
-            lane->waits.items[kept++] = *wait;
-    lane->waits.count = kept;
-}
-
-static void keep_one_for_each_segment(const struct timelines *timelines, struct lane *lane)
-{
-    struct wait *waits = lane->waits.items;
-    size_t kept = 0;
-
-    for (size_t i = 0; i < lane->waits.count; i++) {
-        if (!kept || waits[kept - 1].segment != waits[i].segment)
-            waits[kept++] = waits[i];
-        else if (outweighs(timelines, lane, &waits[i], &waits[kept - 1]))
-            waits[kept - 1] = waits[i];
-    }
-    lane->waits.count = kept;
-}
-
-static bool settle(void *context, size_t index, size_t worker)
-{
-    const struct matching *matching = context;
-    const struct timelines *timelines = matching->timelines;
-    struct lane *lane = timelines->lanes.items[index];
-    wait_list *more = &matching->late_receivers[index];
-
-    (void)worker;
-    drop_those_of_no_length(timelines, lane);
-    put_in_order(&lane->waits);
-    put_in_order(more);
-    if (!ARRAY_RESERVE(lane->waits, lane->waits.count + more->count))
+    if (!rest)
         return false;
-    struct wait *waits = lane->waits.items;
-    for (size_t own = lane->waits.count, left = more->count; left;) {
-        size_t place = own + left - 1;
-
-        waits[place] = own && waits[own - 1].segment > more->items[left - 1].segment
-                           ? waits[--own]
-                           : more->items[--left];
-    }
-    lane->waits.count += more->count;
-    ARRAY_FREE(*more);
-    keep_one_for_each_segment(timelines, lane);
+    memcpy(rest, waits + ordered, left * sizeof *rest);
+    while (left)
+        waits[--count] = ordered && waits[ordered - 1].segment > rest[left - 1].segment
+                             ? waits[--ordered]
+                             : rest[--left];
+    free(rest);
     return true;
 }
 
-bool waits_find(struct timelines *timelines)
+/* A segment waits for the latest of its partners, and for a receiver only if for nothing else. The
+ * rest breaks ties, so that the order of the mail cannot. */
+static bool outweighs(const struct timelines *timelines, const struct timeline *timeline,
+                      const struct dependency *a, const struct dependency *b)
 {
-    size_t count = timelines->lanes.count;
-    struct matching matching = {timelines, calloc(count + 1, sizeof(uint32_t)),
-                                calloc(count + 1, sizeof(wait_list))};
-    bool found = matching.hints && matching.late_receivers && collective_waits_find(timelines);
+    const struct series *series = timelines->series.items;
 
-    for (uint32_t i = 0; found && i < count; i++)
-        found = resolve_receives(&matching, i);
-    found = found && for_each_in_parallel(count, settle, &matching);
-    for (size_t i = 0; matching.late_receivers && i < count; i++)
-        ARRAY_FREE(matching.late_receivers[i]);
-    free(matching.hints);
-    free(matching.late_receivers);
-    return found;
+    return (COMPARE(b->state == WAIT_LATE_RECEIVER, a->state == WAIT_LATE_RECEIVER)
+                ?: COMPARE(wait_end_ns(timeline, a), wait_end_ns(timeline, b))
+                ?: COMPARE(b->cause, a->cause)
+                ?: COMPARE(a->arrival_ns, b->arrival_ns)
+                ?: COMPARE(b->state, a->state)
+                ?: COMPARE(series[a->series].id, series[b->series].id)) > 0;
+}
+
+static bool put_waits_first(const struct timelines *timelines, struct timeline *timeline)
+{
+    struct dependency *all = timeline->dependencies.items;
+    size_t candidates = 0, kept = 0;
+
+    for (size_t i = 0; i < timeline->dependencies.count; i++)
+        if (all[i].can_wait && (all[i].synchronises || has_length(timeline, &all[i])))
+            swap(&all[candidates++], &all[i]);
+    if (!sort_by_segment(all, candidates))
+        return false;
+    for (size_t i = 0; i < candidates; i++) {
+        struct dependency *last = kept ? &all[kept - 1] : NULL;
+
+        if (last && last->segment == all[i].segment) {
+            if (outweighs(timelines, timeline, &all[i], last))
+                swap(last, &all[i]);
+        } else if (!last || !last->outlasts_segment ||
+                   wait_end_ns(timeline, &all[i]) >= wait_end_ns(timeline, last)) {
+            swap(&all[kept++], &all[i]);
+        }
+    }
+    timeline->wait_count = kept;
+    return true;
+}
+
+static int64_t proven_waiting_ns(const struct timelines *timelines, const struct timeline *timeline)
+{
+    int64_t waiting_ns = 0;
+
+    for (size_t i = 0; i < timeline->wait_count; i++) {
+        const struct dependency *wait = &timeline->dependencies.items[i];
+        int64_t length_ns = wait_end_ns(timeline, wait) - wait_begin_ns(timeline, wait);
+
+        waiting_ns += wait_is_proven(timelines, length_ns) ? length_ns : 0;
+    }
+    return waiting_ns;
+}
+
+bool waits_find(struct timelines *timelines, int64_t *waiting_ns)
+{
+    *waiting_ns = 0;
+    if (!arrivals_resolve(timelines))
+        return false;
+    for (size_t i = 0; i < timelines->own.count; i++) {
+        struct timeline *timeline = timelines->own.items[i];
+
+        if (mail_check(timelines->mail, put_waits_first(timelines, timeline)) && timeline->is_main)
+            *waiting_ns += proven_waiting_ns(timelines, timeline);
+    }
+    return mail_sum(timelines->mail, waiting_ns, 1);
+}
+
+static bool begins_before(const void *items, size_t index, int64_t time_ns)
+{
+    const struct timeline *timeline = items;
+
+    return wait_begin_ns(timeline, &timeline->dependencies.items[index]) < time_ns;
+}
+
+size_t waits_begun_before(const struct timeline *timeline, int64_t time_ns, size_t hint)
+{
+    return gallop(timeline, timeline->wait_count, hint, time_ns, begins_before);
+}
+
+const char *wait_state_name(enum wait_state state)
+{
+    static const char *const names[WAIT_STATE_COUNT] = {
+        [WAIT_LATE_SENDER] = "late_sender",
+        [WAIT_LATE_RECEIVER] = "late_receiver",
+        [WAIT_AT_BARRIER] = "barrier",
+        [WAIT_ALL_TO_ALL] = "all_to_all",
+        [WAIT_LATE_BROADCAST] = "late_broadcast",
+        [WAIT_EARLY_REDUCE] = "early_reduce",
+        [WAIT_EARLY_SCAN] = "early_scan",
+        [WAIT_NONBLOCKING_COLLECTIVE] = "nonblocking_collective",
+        [WAIT_AT_END] = "end_of_run",
+    };
+
+    return names[state];
 }

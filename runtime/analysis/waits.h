@@ -1,21 +1,17 @@
-/* Finds for whom each call waited, and how long. docs/report.md defines the states. */
+/* Finds which dependencies made a timeline wait. */
 #ifndef RANKWEAVE_ANALYSIS_WAITS_H
 #define RANKWEAVE_ANALYSIS_WAITS_H
 
 #include "analysis/timelines.h"
 
-/* Leaves each lane with at most one wait for a segment. One of no length stays only if it marks a
- * collective that synchronised the lane with others. False when memory runs out. */
-bool waits_find(struct timelines *timelines);
+/* All members call it. Resolves the dependencies, and puts the waits first, as `struct timeline`
+ * describes. Sets `waiting_ns` to the proven waiting of all ranks. False if a member has failed. */
+MUST_CHECK bool waits_find(struct timelines *timelines, int64_t *waiting_ns);
 
-/* Its first step. It resolves the collectives in place, which may put them out of order. */
-bool collective_waits_find(struct timelines *timelines);
+/* How many of the timeline's waits began before a time. `hint` is a guess at that. */
+size_t waits_begun_before(const struct timeline *timeline, int64_t time_ns, size_t hint);
 
-/* A trace does not say which wait completes which request. But a call that waits for requests, and
- * is under way when the partner of an open request arrives, can hardly be far wrong. */
-static inline bool can_await_requests(enum call_kind kind)
-{
-    return kind == CALL_WAIT || kind == CALL_POLL;
-}
+/* Its name in the report. */
+const char *wait_state_name(enum wait_state state);
 
 #endif

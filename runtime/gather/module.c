@@ -214,10 +214,10 @@ static void run_alone(struct gathering *gathering)
     for (size_t i = 0; member_of_rank && i < gathering->ranks.count; i++)
         member_of_rank[gathering->ranks.items[i]->process.rank] = 0;
     if (member_of_rank)
-        thread_team_run(&(struct team){.size = 1,
-                                       .world_size = process->world_size,
-                                       .member_of_rank = member_of_rank},
-                        run_pipeline, gathering);
+        IGNORE(thread_team_run(&(struct team){.size = 1,
+                                              .world_size = process->world_size,
+                                              .member_of_rank = member_of_rank},
+                               run_pipeline, gathering));
     free(member_of_rank);
 }
 

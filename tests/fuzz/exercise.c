@@ -68,9 +68,9 @@ void exercise(struct reader **readers, size_t count, size_t choice)
     run_status(readers, count);
     for (size_t i = 0; i < count; i++)
         readers[i]->rewind(readers[i]);
-    thread_team_run(
+    IGNORE(thread_team_run(
         &(struct team){.size = 1, .world_size = FUZZED_RANK_LIMIT, .member_of_rank = members},
-        run_pipeline, &input);
+        run_pipeline, &input));
     unlink(path);
     for (size_t i = 0; i < count; i++)
         readers[i]->close(readers[i]);

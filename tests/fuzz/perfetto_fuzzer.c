@@ -41,7 +41,7 @@ static void write_and_read_back(struct reader *reader, enum trace_format format)
 
     reader->process.rank = 0;
     reader->rewind(reader);
-    thread_team_run(&(struct team){.size = 1, .world_size = 1}, run_pipeline, &input);
+    IGNORE(thread_team_run(&(struct team){.size = 1, .world_size = 1}, run_pipeline, &input));
     lseek(input.output_fd, 0, SEEK_SET);
     if (format == FORMAT_PERFETTO
             ? perfetto_scan(input.output_fd, NULL, &packets) != JSON_READ || packets.damaged ||

@@ -190,7 +190,7 @@ int main(void)
     check_ring_at_time(spool, ring, 0);
     check_ring_at_time(spool, ring, INT64_MAX);
 
-    thread_team_run(&(struct team){.size = 1, .world_size = 1}, write_native, &spool);
+    CHECK(thread_team_run(&(struct team){.size = 1, .world_size = 1}, write_native, &spool));
     int native = open("damage.rwv", O_RDONLY);
     unlink("damage.rwv");
     check_cuts(native, read_native, 2);

@@ -50,10 +50,10 @@ static bool find_members(const struct inputs *set)
             search.readers[i] = set->ranks.items[i].reader;
             member_of_rank[search.readers[i]->process.rank] = 0;
         }
-        thread_team_run(&(struct team){.size = 1,
-                                       .world_size = set->world_size,
-                                       .member_of_rank = member_of_rank},
-                        search_alone, &search);
+        IGNORE(thread_team_run(&(struct team){.size = 1,
+                                              .world_size = set->world_size,
+                                              .member_of_rank = member_of_rank},
+                               search_alone, &search));
     }
     free(search.readers);
     free(member_of_rank);

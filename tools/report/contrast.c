@@ -117,7 +117,7 @@ static bool visit(void *context, const struct item *item)
 static bool was_sampled(const struct process *process)
 {
     for (size_t i = 0; i < process->threads.count; i++)
-        if (kernel_track_of(&process->threads.items[i]) == TRACK_OF_SAMPLES)
+        if (process->threads.items[i].role == TRACK_ROLE_SAMPLES)
             return true;
     return false;
 }

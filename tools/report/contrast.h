@@ -14,6 +14,7 @@ enum side {
 
 /* The report's "samples": null unless both sides have some. `sides` go by rank index. NULL when
  * memory runs out. */
-json_t *contrast_samples(const struct run *run, const struct blame *blame, const enum side *sides);
+MUST_CHECK json_t *contrast_samples(const struct run *run, const struct blame *blame,
+                                    const enum side *sides);
 
 #endif

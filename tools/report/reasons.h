@@ -7,6 +7,6 @@
 #include <jansson.h>
 
 /* Takes over a report that has its verdict and ranks. NULL when memory runs out. */
-json_t *with_reasons(json_t *report, const struct run *run, const struct blame *blame);
+MUST_CHECK json_t *with_reasons(json_t *report, const struct run *run, const struct blame *blame);
 
 #endif

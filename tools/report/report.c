@@ -1,11 +1,8 @@
 #include "report/report.h"
 
-#include "analysis/delays.h"
-#include "analysis/evidence.h"
-#include "analysis/nccl_waits.h"
 #include "analysis/verdict.h"
 #include "analysis/waits.h"
-#include "base/notice.h"
+#include "report/analysis_threads.h"
 #include "report/gpu_report.h"
 #include "report/reasons.h"
 #include "report/reservations.h"
@@ -18,34 +15,16 @@ enum {
     PATH_REGIONS_LISTED = 50
 };
 
-struct findings {
-    struct timelines of_threads, of_nccl;
-    struct timelines *timelines; /* of those two, the one that the rest is about */
-    struct evidence evidence;
-    struct blame blame;
-    json_t *gpu, *gpu_by_rank; /* NULL without GPU work */
-};
-
 static json_t *table_of_states(const struct evidence *evidence)
 {
-    static const char *const names[WAIT_STATE_COUNT] = {
-        [WAIT_LATE_SENDER] = "late_sender",
-        [WAIT_LATE_RECEIVER] = "late_receiver",
-        [WAIT_AT_BARRIER] = "barrier",
-        [WAIT_ALL_TO_ALL] = "all_to_all",
-        [WAIT_LATE_BROADCAST] = "late_broadcast",
-        [WAIT_EARLY_REDUCE] = "early_reduce",
-        [WAIT_EARLY_SCAN] = "early_scan",
-        [WAIT_NONBLOCKING_COLLECTIVE] = "nonblocking_collective",
-        [WAIT_AT_END] = "end_of_run",
-    };
     json_t *table = json_array();
 
-    for (int state = 0; state < WAIT_STATE_COUNT; state++)
+    for (enum wait_state state = 0; state < WAIT_STATE_COUNT; state++)
         if (evidence->states[state].count)
-            table = with_item(table, json_pack("{ss sI sI}", "state", names[state], "count",
-                                               (json_int_t)evidence->states[state].count, "wait_ns",
-                                               (json_int_t)evidence->states[state].wait_ns));
+            table =
+                with_item(table, json_pack("{ss sI sI}", "state", wait_state_name(state), "count",
+                                           (json_int_t)evidence->states[state].count, "wait_ns",
+                                           (json_int_t)evidence->states[state].wait_ns));
     return table;
 }
 
@@ -58,27 +37,28 @@ static int compare_path_regions(const void *left, const void *right)
 {
     const struct path_region *a = left, *b = right;
 
-    return COMPARE(b->total.path_ns, a->total.path_ns) ?: strcmp(a->name, b->name);
+    return COMPARE(b->total.path_ns, a->total.path_ns) ?: strcmp(a->name, b->name) ?: COMPARE(a->total.work_ns, b->total.work_ns);
 }
 
-static json_t *critical_path_of(const struct findings *findings)
+static json_t *critical_path_of(const struct analysis *analysis)
 {
-    const struct regions *regions = &findings->timelines->regions;
-    int64_t length_ns = 0, ranks = (int64_t)findings->evidence.ranks_with_lanes;
+    const struct regions *regions = &analysis->regions;
+    int64_t length_ns = 0, ranks = (int64_t)analysis->evidence.ranks_with_timelines;
 
-    if (!ranks)
+    if (!analysis->blame.has_communication)
         return json_null();
-    struct path_region *sorted = calloc(regions->all.count, sizeof *sorted);
+    struct path_region *sorted = calloc(regions->kinds.count, sizeof *sorted);
     if (!sorted)
         return NULL;
     json_t *table = json_array();
-    for (size_t i = 0; i < regions->all.count; i++) {
-        sorted[i] = (struct path_region){regions->all.items[i].name, findings->evidence.regions[i]};
+    for (size_t i = 0; i < regions->kinds.count; i++) {
+        sorted[i] =
+            (struct path_region){region_name(regions, (uint32_t)i), analysis->evidence.regions[i]};
         length_ns += sorted[i].total.path_ns;
     }
-    qsort(sorted, regions->all.count, sizeof *sorted, compare_path_regions);
-    for (size_t i = 0; i < MIN(regions->all.count, PATH_REGIONS_LISTED) && sorted[i].total.path_ns;
-         i++)
+    qsort(sorted, regions->kinds.count, sizeof *sorted, compare_path_regions);
+    for (size_t i = 0;
+         i < MIN(regions->kinds.count, PATH_REGIONS_LISTED) && sorted[i].total.path_ns; i++)
         table = with_item(
             table, json_pack("{so sI sI}", "region", any_string(sorted[i].name), "path_ns",
                              (json_int_t)sorted[i].total.path_ns, "imbalance_ns",
@@ -88,139 +68,82 @@ static json_t *critical_path_of(const struct findings *findings)
     return json_pack("{sI so}", "length_ns", (json_int_t)length_ns, "regions", table);
 }
 
-static json_t *with_traffic_and_steps(json_t *report, struct timelines *timelines)
+static json_t *with_volume(json_t *row, uint64_t messages, uint64_t bytes)
 {
-    struct traffic all_traffic = {0};
-    struct steps all_steps = {0};
-    json_t *matrix = json_array();
-    bool has_memory = true;
+    row = with_field(row, "messages", json_integer((json_int_t)messages));
+    return with_field(row, "bytes", json_integer((json_int_t)(bytes & INT64_MAX)));
+}
 
-    for (size_t i = 0; has_memory && i < timelines->run->ranks.count; i++) {
-        struct rank_timeline *rank = &timelines->ranks[i];
+static json_t *with_totals(json_t *report, struct totals *totals)
+{
+    json_t *sizes = json_array(), *matrix = json_array();
 
-        has_memory = traffic_add_sizes(&all_traffic, &rank->traffic) &&
-                     steps_merge(&all_steps, &rank->steps);
-        matrix = traffic_list_senders(matrix, &rank->traffic,
-                                      timelines->run->ranks.items[i].process->rank);
+    for (size_t i = 0; i < totals->by_size.all.count; i++) {
+        const struct volume *size = &totals->by_size.all.items[i];
+
+        sizes = with_item(sizes, with_volume(json_pack("{sI}", "from_bytes", (json_int_t)size->key),
+                                             size->messages, size->bytes));
     }
-    report = with_field(report, "steps", has_memory ? steps_describe(&all_steps) : NULL);
-    report = with_field(report, "message_sizes", traffic_list_sizes(json_array(), &all_traffic));
-    traffic_free(&all_traffic);
-    ARRAY_FREE(all_steps.durations_ns);
-    return with_field(report, "matrix", matrix);
+    for (size_t i = 0; i < totals->pairs.count; i++) {
+        const struct pair_volume *pair = &totals->pairs.items[i];
+
+        matrix = with_item(
+            matrix, with_volume(json_pack("{si si}", "from", pair->sender, "to", pair->receiver),
+                                pair->messages, pair->bytes));
+    }
+    report = with_field(report, "steps", steps_describe(&totals->steps));
+    return with_field(with_field(report, "message_sizes", sizes), "matrix", matrix);
 }
 
-static json_t *with_gpu(json_t *report, const struct findings *findings)
-{
-    json_t *ranks = json_object_get(report, "ranks");
-
-    for (size_t i = 0; i < json_array_size(ranks); i++)
-        if (json_object_set(json_array_get(ranks, i), "gpu",
-                            json_array_get(findings->gpu_by_rank, i) ?: json_null()) != 0)
-            return with_field(report, "gpu", NULL);
-    return with_field(report, "gpu", json_incref(findings->gpu ?: json_null()));
-}
-
-static json_t *describe(const struct run *run, struct findings *findings, bool has_heat_map)
+static json_t *describe(const struct run *run, struct analysis *analysis, bool has_heat_map)
 {
     const struct process *first = run->ranks.items[0].process;
-    struct blame *blame = &findings->blame;
+    const struct blame *blame = &analysis->blame;
     struct rank_account all = {0};
-    json_t *causes = table_of_causes(run, blame);
 
     for (size_t i = 0; i < run->ranks.count; i++)
         account_add(&all, &blame->ranks[i]);
     json_t *report = json_pack(
-        "{so so so si sI so sI sI}", "verdict", verdict_of(run, blame), "id", any_string(first->id),
+        "{so so so si sI so sI sI}", "verdict", verdict_of(blame), "id", any_string(first->id),
         "program", any_string(first->program), "world_size", run->world_size, "elapsed_ns",
         (json_int_t)blame->elapsed_ns, "clock_error_ns", known_or_null(run->clock_error_ns),
-        "unproven_wait_ns", (json_int_t)findings->evidence.unproven_ns, "unexplained_wait_ns",
+        "unproven_wait_ns", (json_int_t)analysis->evidence.unproven_ns, "unexplained_wait_ns",
         (json_int_t)MAX(all.wait_ns - all.caused_wait_ns, 0));
     report = with_field(with_account(report, &all), "efficiency", efficiencies_of(run, blame));
-    report = with_field(report, "wait_states", table_of_states(&findings->evidence));
-    report = with_field(report, "causes", causes);
-    report = with_field(report, "critical_path", critical_path_of(findings));
+    report = with_field(report, "wait_states", table_of_states(&analysis->evidence));
+    report = with_field(report, "causes", table_of_causes(run, blame));
+    report = with_field(report, "critical_path", critical_path_of(analysis));
     report = with_field(report, "groups", table_of_groups(run, blame));
     report = with_field(
         report, "ranks",
-        table_of_ranks(run, blame,
-                       findings->evidence.ranks_with_lanes ? findings->evidence.path_ns : NULL));
-    report = with_gpu(with_traffic_and_steps(report, &findings->of_threads), findings);
+        table_of_ranks(run, blame, blame->has_communication ? analysis->evidence.path_ns : NULL));
+    report = with_gpu(with_totals(report, &analysis->totals), &analysis->gpu, blame);
     report = with_reservations(with_reasons(report, run, blame), run, blame);
     return has_heat_map ? with_field(report, "heat", heat_map_of(run, blame)) : report;
 }
 
-static int64_t waiting_in(const struct run *run, const struct blame *blame)
+static void warn_of_untimed(const struct nccl_counts *nccl)
 {
-    int64_t waiting_ns = 0;
+    int64_t all = nccl->timed + nccl->untimed;
 
-    for (size_t i = 0; blame->has_communication && i < run->ranks.count; i++)
-        waiting_ns += blame->ranks[i].wait_ns;
-    return waiting_ns;
-}
-
-/* Takes these timelines in place of those so far, unless they show less waiting. */
-static bool weigh(struct findings *findings, const struct run *run, struct timelines *timelines)
-{
-    struct evidence evidence = {0};
-    struct blame blame = {0};
-    bool weighed = waits_find(timelines) && evidence_gather(&evidence, timelines, &blame);
-
-    if (!weighed || waiting_in(run, &blame) < waiting_in(run, &findings->blame)) {
-        evidence_free(&evidence);
-        blame_free(&blame);
-        return weighed;
-    }
-    evidence_free(&findings->evidence);
-    blame_free(&findings->blame);
-    findings->timelines = timelines;
-    findings->evidence = evidence;
-    findings->blame = blame;
-    return true;
-}
-
-/* A job may wait both in MPI and on its GPUs, at the same time. The verdict is on the larger.
- * NCCL's own record of its operations is better than what their kernels let us guess. */
-static bool find(struct findings *findings, const struct run *run, struct blame *on_gpus)
-{
-    if (!weigh(findings, run, &findings->of_threads) ||
-        (findings->of_nccl.lanes.count && !weigh(findings, run, &findings->of_nccl)))
-        return false;
-    if (!findings->gpu || findings->of_nccl.lanes.count ||
-        (findings->blame.has_communication &&
-         waiting_in(run, &findings->blame) >= waiting_in(run, on_gpus)))
-        return delays_trace(findings->timelines, &findings->blame);
-    blame_free(&findings->blame);
-    evidence_free(&findings->evidence);
-    findings->evidence = (struct evidence){0};
-    findings->blame = *on_gpus;
-    *on_gpus = (struct blame){0};
-    return true;
+    if (nccl->untimed > all / 10)
+        notice("%lld of %lld NCCL operations have no GPU time, so the report misses their waiting. "
+               "The trace marks them enqueue_only",
+               (long long)nccl->untimed, (long long)all);
 }
 
 json_t *report_make(const struct run *run, const struct report_options *options)
 {
-    struct findings findings = {0};
-    struct blame on_gpus = {0};
+    struct kernel_patterns patterns = {options->communication_patterns.items,
+                                       options->communication_patterns.count};
+    struct analysis analysis;
     json_t *report = NULL;
 
-    if (!gpu_analyse(run, options->communication_patterns.items,
-                     options->communication_patterns.count, &on_gpus, &findings.gpu,
-                     &findings.gpu_by_rank)) {
-        notice(OUT_OF_MEMORY);
-    } else if (timelines_load(&findings.of_threads, run) &&
-               (!run_has_nccl(run) || nccl_timelines_load(&findings.of_nccl, run))) {
-        report =
-            find(&findings, run, &on_gpus) ? describe(run, &findings, options->has_heat_map) : NULL;
-        if (!report)
+    if (analyse_on_threads(&analysis, run, patterns)) {
+        warn_of_untimed(&analysis.nccl);
+        if (!(report = describe(run, &analysis, options->has_heat_map)))
             notice(OUT_OF_MEMORY);
     }
-    timelines_free(&findings.of_threads);
-    timelines_free(&findings.of_nccl);
-    evidence_free(&findings.evidence);
-    blame_free(&findings.blame);
-    blame_free(&on_gpus);
-    json_decref(findings.gpu);
-    json_decref(findings.gpu_by_rank);
+    analysis_free(&analysis);
     return report;
 }

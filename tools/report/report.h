@@ -4,6 +4,7 @@
 #define RANKWEAVE_REPORT_REPORT_H
 
 #include "analysis/run.h"
+#include "base/compiler.h"
 
 #include <jansson.h>
 
@@ -13,7 +14,7 @@ struct report_options {
 };
 
 /* NULL after a message. */
-json_t *report_make(const struct run *run, const struct report_options *options);
+MUST_CHECK json_t *report_make(const struct run *run, const struct report_options *options);
 
 /* Prints one screen. */
 void report_print(const json_t *report);

@@ -8,6 +8,7 @@
 
 /* Adds `losses`, and ends the verdict with a sentence for each reservation. Takes over `report`,
  * and is NULL when memory runs out. */
-json_t *with_reservations(json_t *report, const struct run *run, const struct blame *blame);
+MUST_CHECK json_t *with_reservations(json_t *report, const struct run *run,
+                                     const struct blame *blame);
 
 #endif

@@ -4,13 +4,12 @@
 #include "trace/json_text/json_values.h"
 
 #include <math.h>
-#include <string.h>
 
 enum {
     CAUSES_LISTED = 100
 };
 
-struct member {
+struct placed_rank {
     int32_t coordinate;
     int64_t busy_ns;
     size_t index;
@@ -32,28 +31,29 @@ json_t *with_account(json_t *object, const struct rank_account *account)
     return with_field(object, "caused_wait_ns", json_integer(account->caused_wait_ns));
 }
 
-static int compare_members(const void *left, const void *right)
+static int compare_places(const void *left, const void *right)
 {
-    const struct member *a = left, *b = right;
+    const struct placed_rank *a = left, *b = right;
 
     return COMPARE(a->coordinate, b->coordinate) ?: COMPARE(a->busy_ns, b->busy_ns);
 }
 
 /* All ranks, by their coordinate and then by how busy they are. The caller frees them. */
-static struct member *members_along(const struct run *run, const struct blame *blame,
-                                    enum axis axis)
+static struct placed_rank *members_along(const struct run *run, const struct blame *blame,
+                                         enum axis axis)
 {
-    struct member *members = calloc(run->ranks.count, sizeof *members);
+    struct placed_rank *members = calloc(run->ranks.count, sizeof *members);
 
     for (size_t i = 0; members && i < run->ranks.count; i++)
-        members[i] = (struct member){run->ranks.items[i].label.coordinate[axis],
-                                     blame->ranks[i].compute_ns + blame->ranks[i].transfer_ns, i};
+        members[i] =
+            (struct placed_rank){run->ranks.items[i].label.coordinate[axis],
+                                 blame->ranks[i].compute_ns + blame->ranks[i].transfer_ns, i};
     if (members)
-        qsort(members, run->ranks.count, sizeof *members, compare_members);
+        qsort(members, run->ranks.count, sizeof *members, compare_places);
     return members;
 }
 
-static size_t group_size(const struct member *first, const struct member *end)
+static size_t group_size(const struct placed_rank *first, const struct placed_rank *end)
 {
     size_t size = 1;
 
@@ -65,11 +65,11 @@ static size_t group_size(const struct member *first, const struct member *end)
 /* By rank index: how much busier it is than the median of the other ranks in its stage. */
 static int64_t *excess_over_peers(const struct run *run, const struct blame *blame)
 {
-    struct member *members = members_along(run, blame, AXIS_PP);
+    struct placed_rank *members = members_along(run, blame, AXIS_PP);
     int64_t *excess_ns = members ? calloc(run->ranks.count, sizeof *excess_ns) : NULL;
 
     for (size_t first = 0, size; excess_ns && first < run->ranks.count; first += size) {
-        const struct member *stage = members + first;
+        const struct placed_rank *stage = members + first;
 
         size = group_size(stage, members + run->ranks.count);
         for (size_t i = 0; size > 1 && i < size; i++) {
@@ -108,7 +108,7 @@ json_t *table_of_groups(const struct run *run, const struct blame *blame)
     json_t *table = json_array();
 
     for (enum axis axis = 0; table && axis < AXIS_COUNT; axis++) {
-        struct member *members = members_along(run, blame, axis);
+        struct placed_rank *members = members_along(run, blame, axis);
 
         if (!members)
             table = with_item(table, NULL);
@@ -130,21 +130,11 @@ json_t *table_of_groups(const struct run *run, const struct blame *blame)
     return table;
 }
 
-static int compare_causes(const void *left, const void *right)
-{
-    const struct cause *a = left, *b = right;
-
-    return COMPARE(b->caused_wait_ns, a->caused_wait_ns)
-               ?: COMPARE(a->rank_index, b->rank_index) ?: strcmp(a->region, b->region);
-}
-
-json_t *table_of_causes(const struct run *run, struct blame *blame)
+json_t *table_of_causes(const struct run *run, const struct blame *blame)
 {
     const struct cause *causes = blame->causes.items;
     json_t *table = json_array();
 
-    if (causes)
-        qsort(blame->causes.items, blame->causes.count, sizeof *causes, compare_causes);
     for (size_t i = 0;
          causes && i < MIN(blame->causes.count, CAUSES_LISTED) && causes[i].caused_wait_ns; i++)
         table = with_item(table, json_pack("{si so sI sI}", "rank",

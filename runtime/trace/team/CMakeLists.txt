@@ -1,3 +1,3 @@
 rankweave_folder(team
-    SOURCES parallel.c thread_team.c
+    SOURCES mail.c parallel.c thread_team.c
     USES rankweave_base)

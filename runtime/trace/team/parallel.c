@@ -13,7 +13,7 @@ int32_t useful_threads(size_t tasks)
     return (int32_t)MIN((size_t)MIN(core_count, THREAD_LIMIT), tasks);
 }
 
-struct shift {
+struct tasks {
     bool (*work)(void *context, size_t index, size_t worker);
     void *context;
     size_t count, next, workers;
@@ -22,29 +22,29 @@ struct shift {
 
 static void *take_tasks(void *argument)
 {
-    struct shift *shift = argument;
-    size_t worker = __atomic_fetch_add(&shift->workers, 1, __ATOMIC_RELAXED);
+    struct tasks *tasks = argument;
+    size_t worker = __atomic_fetch_add(&tasks->workers, 1, __ATOMIC_RELAXED);
 
     for (size_t index;
-         (index = __atomic_fetch_add(&shift->next, 1, __ATOMIC_RELAXED)) < shift->count;)
-        if (!shift->work(shift->context, index, worker))
-            __atomic_store_n(&shift->failed, true, __ATOMIC_RELAXED);
+         (index = __atomic_fetch_add(&tasks->next, 1, __ATOMIC_RELAXED)) < tasks->count;)
+        if (!tasks->work(tasks->context, index, worker))
+            __atomic_store_n(&tasks->failed, true, __ATOMIC_RELAXED);
     return NULL;
 }
 
 bool for_each_in_parallel(size_t count, bool (*work)(void *context, size_t index, size_t worker),
                           void *context)
 {
-    struct shift shift = {.work = work, .context = context, .count = count};
+    struct tasks tasks = {.work = work, .context = context, .count = count};
     pthread_t threads[THREAD_LIMIT];
     size_t workers = (size_t)useful_threads(count);
     size_t started = 0;
 
     while (started + 1 < workers &&
-           pthread_create(&threads[started], NULL, take_tasks, &shift) == 0)
+           pthread_create(&threads[started], NULL, take_tasks, &tasks) == 0)
         started++;
-    take_tasks(&shift);
+    take_tasks(&tasks);
     while (started)
         pthread_join(threads[--started], NULL);
-    return !shift.failed;
+    return !tasks.failed;
 }

@@ -1,4 +1,5 @@
-/* Those who run the pipeline together: the ranks of a job, or the threads of `rankweave merge`. */
+/* Those who run the pipeline or the analysis together: the ranks of a job, or the threads of a
+ * command. Each of them is a member. */
 #ifndef RANKWEAVE_TRACE_TEAM_TEAM_H
 #define RANKWEAVE_TRACE_TEAM_TEAM_H
 
@@ -45,6 +46,12 @@ static inline int32_t team_member_of(const struct team *team, int32_t rank)
     if (rank < 0 || rank >= team->world_size)
         return -1;
     return team->member_of_rank ? team->member_of_rank[rank] : rank;
+}
+
+/* The member that looks after a thing which belongs to no rank, by the thing's hash. */
+static inline int32_t team_home_of(const struct team *team, uint64_t hash)
+{
+    return (int32_t)((hash >> 32) * (uint64_t)team->size >> 32);
 }
 
 #endif

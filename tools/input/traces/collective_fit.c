@@ -26,7 +26,8 @@ struct pairs {
 /* Pipeline stages run the same kernels at the same pace, but not together. */
 static bool may_pair(const struct trace_file *a, const struct trace_file *b, uint64_t series)
 {
-    return series % 2 == 0 || a->label.coordinate[AXIS_PP] == b->label.coordinate[AXIS_PP];
+    return series_has_named_group(series) ||
+           a->label.coordinate[AXIS_PP] == b->label.coordinate[AXIS_PP];
 }
 
 bool share_collectives(const struct trace_file *a, const struct trace_file *b)

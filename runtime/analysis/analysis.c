@@ -1,0 +1,118 @@
+#include "analysis/analysis.h"
+
+#include "analysis/delays.h"
+#include "analysis/mpi_calls.h"
+#include "analysis/waits.h"
+
+#include <stdio.h>
+
+enum front_end {
+    MPI_CALLS,
+    NCCL_RECORDS,
+    GPU_KERNELS,
+    FRONT_END_COUNT
+};
+
+/* What one member works with. */
+struct workspace {
+    struct mail mail;
+    struct timelines timelines[FRONT_END_COUNT];
+    int64_t waiting_ns[FRONT_END_COUNT];
+    struct gpu_kernels kernels;
+    struct costs costs;
+    bool is_too_long;
+};
+
+static bool read_front_ends(struct workspace *work, struct analysis *analysis,
+                            const struct run *share, struct kernel_patterns patterns)
+{
+    for (int i = 0; i < FRONT_END_COUNT; i++)
+        if (!timelines_start(&work->timelines[i], &work->mail, share))
+            return false;
+    return mpi_calls_read(&work->timelines[MPI_CALLS], &analysis->totals) &&
+           nccl_records_read(&work->timelines[NCCL_RECORDS], &analysis->nccl) &&
+           gpu_kernels_read(&work->kernels, &work->timelines[GPU_KERNELS], patterns);
+}
+
+static bool find_waits(struct workspace *work)
+{
+    for (int i = 0; i < FRONT_END_COUNT; i++) {
+        struct timelines *timelines = &work->timelines[i];
+
+        work->is_too_long =
+            timelines->end_ns - timelines->start_ns > INT64_MAX / MAX(work->kernels.rank_count, 1);
+        if (work->is_too_long || (timelines->count && !waits_find(timelines, &work->waiting_ns[i])))
+            return false;
+    }
+    return true;
+}
+
+/* A job may wait both in MPI and on its GPUs, at the same time. The verdict is on the larger.
+ * NCCL's own record of its operations is better than what their kernels let us guess, if it has
+ * their times. */
+static enum front_end choose_front_end(const struct workspace *work, const struct nccl_counts *nccl)
+{
+    const struct timelines *timelines = work->timelines;
+    bool prefers_records =
+        timelines[NCCL_RECORDS].count && (nccl->timed || !work->kernels.matched_collectives);
+    enum front_end on_gpus = prefers_records ? NCCL_RECORDS : GPU_KERNELS;
+    bool has_gpu_times = prefers_records ? nccl->timed : work->kernels.matched_collectives;
+
+    if (!timelines[MPI_CALLS].count)
+        return timelines[on_gpus].count ? on_gpus : MPI_CALLS;
+    return has_gpu_times && work->waiting_ns[on_gpus] > work->waiting_ns[MPI_CALLS] ? on_gpus
+                                                                                    : MPI_CALLS;
+}
+
+static bool explain(struct workspace *work, struct analysis *analysis)
+{
+    const struct nccl_counts *nccl = &analysis->nccl;
+    enum front_end chosen = choose_front_end(work, nccl);
+    struct timelines *timelines = &work->timelines[chosen];
+    struct blame *blame = &analysis->blame;
+    bool kernels_stand_in = !nccl->timed && work->kernels.matched_collectives;
+
+    blame->has_communication =
+        chosen == GPU_KERNELS ? work->kernels.matched_collectives : timelines->count;
+    blame->lacks_gpu_times =
+        (nccl->untimed > nccl->timed || nccl->ranks_without_times) && !kernels_stand_in;
+    return regions_share(&timelines->regions, &work->mail, &analysis->regions) &&
+           delays_trace(timelines, &work->costs) &&
+           blame_start(blame, &work->mail, timelines->run) &&
+           evidence_gather(&analysis->evidence, timelines, blame) &&
+           costs_gather(&work->costs, &work->mail, &analysis->regions, blame);
+}
+
+bool analysis_run(struct analysis *analysis, struct team *team, const struct run *share,
+                  struct kernel_patterns patterns, char error[ERROR_SIZE])
+{
+    struct workspace work = {.mail.team = team};
+
+    *analysis = (struct analysis){0};
+    bool is_done = read_front_ends(&work, analysis, share, patterns) && find_waits(&work) &&
+                   explain(&work, analysis) &&
+                   gpu_summary_gather(&analysis->gpu, &work.kernels, &analysis->blame) &&
+                   totals_gather(&analysis->totals, &work.mail);
+
+    if (work.is_too_long)
+        snprintf(error, ERROR_SIZE, "the ranks' times add up to over 292 years");
+    else if (!is_done)
+        snprintf(error, ERROR_SIZE,
+                 "the run is too large for the memory, or a thread has over %d million slices",
+                 NO_SEGMENT / 2000000);
+    gpu_kernels_free(&work.kernels);
+    for (int i = 0; i < FRONT_END_COUNT; i++)
+        timelines_free(&work.timelines[i]);
+    costs_free(&work.costs);
+    mail_free(&work.mail);
+    return is_done;
+}
+
+void analysis_free(struct analysis *analysis)
+{
+    blame_free(&analysis->blame);
+    evidence_free(&analysis->evidence);
+    regions_free(&analysis->regions);
+    totals_free(&analysis->totals);
+    gpu_summary_free(&analysis->gpu);
+}

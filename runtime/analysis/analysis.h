@@ -1,0 +1,28 @@
+/* Finds who waited in a run, and what caused that. docs/analysis.md explains how. */
+#ifndef RANKWEAVE_ANALYSIS_ANALYSIS_H
+#define RANKWEAVE_ANALYSIS_ANALYSIS_H
+
+#include "analysis/evidence.h"
+#include "analysis/gpu_summary.h"
+#include "analysis/nccl_records.h"
+#include "analysis/totals.h"
+#include "base/notice.h"
+
+/* It does not depend on the size of the team. A zeroed one is empty. */
+struct analysis {
+    struct blame blame;
+    struct evidence evidence;
+    struct regions regions; /* by shared number; the causes' names lie in it */
+    struct totals totals;
+    struct gpu_summary gpu;
+    struct nccl_counts nccl;
+};
+
+/* All members call it, each with the ranks that the team says it holds, and their unread readers.
+ * Only member 0's analysis is of use, but each must be freed. If any member fails, it is false on
+ * all, with the cause in `error`. */
+MUST_CHECK bool analysis_run(struct analysis *analysis, struct team *team, const struct run *share,
+                             struct kernel_patterns patterns, char error[ERROR_SIZE]);
+void analysis_free(struct analysis *analysis);
+
+#endif

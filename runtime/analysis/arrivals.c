@@ -1,0 +1,293 @@
+/* Each dependency asks the member that knows its arrival. For a message, that is the member that
+ * holds the sender. For a collective, it is the collective's home, a member that is chosen by a
+ * hash, and to which the awaited parts have first announced themselves. */
+#include "analysis/arrivals.h"
+
+#include "analysis/last_arrivals.h"
+
+enum letter_kind {
+    LETTER_ANNOUNCEMENT,
+    LETTER_PART,
+    LETTER_MESSAGE,
+    LETTER_ANSWER
+};
+
+/* A dependency of the member that asks. */
+struct asker {
+    uint32_t place, index;
+};
+
+struct announcement {
+    struct collective_key key;
+    struct point arrival;
+};
+
+struct part_letter {
+    struct collective_key key;
+    struct asker asker;
+};
+
+struct message_letter {
+    int64_t sent_ns;
+    int32_t sender;
+    struct point posting; /* of the receive; its timeline is NO_TIMELINE if that is not known */
+    struct asker asker;
+};
+
+struct answer {
+    struct asker asker;
+    struct point arrival;
+};
+
+struct resolver {
+    struct timelines *timelines;
+    struct last_arrivals last_arrivals; /* of the collectives whose home this member is */
+};
+
+/* The segment in which a request waits for an arrival, or NO_SEGMENT. That is the call that
+ * completes it, unless the timeline was polling when the arrival came. Where the trace does not
+ * name that call, one that waits for requests at that moment can hardly be far wrong. */
+static uint32_t segment_that_awaits(const struct timelines *timelines, struct timeline *timeline,
+                                    uint32_t started, uint32_t completed, int64_t arrival_ns)
+{
+    uint32_t segment = timeline_segment_at(timeline, arrival_ns);
+    enum region_kind kind = timelines_kind_of(timelines, timeline, segment);
+
+    if (segment > started && segment < completed &&
+        (kind == REGION_POLL || (kind == REGION_COMPLETION && completed == NO_SEGMENT)))
+        return segment;
+    return completed < timeline_last_segment(timeline) ? completed : NO_SEGMENT;
+}
+
+static void resolve_part(const struct timelines *timelines, struct timeline *timeline,
+                         struct dependency *dependency, struct point *arrival)
+{
+    const struct part *part = &dependency->part;
+
+    if (part->is_request && arrival->timeline != NO_TIMELINE) {
+        uint32_t segment = segment_that_awaits(timelines, timeline, dependency->segment,
+                                               part->completed_segment, arrival->time_ns);
+
+        if (segment == NO_SEGMENT)
+            dependency->can_wait = false;
+        else
+            dependency->segment = segment & SEGMENT_MASK;
+    } else if (dependency->outlasts_segment) {
+        const struct operation *operation = &timeline->operations.items[part->operation];
+        int64_t start_ns = timeline->starts.items[dependency->segment];
+        int64_t end_ns =
+            MIN(operation->end_ns, timeline->starts.items[timeline_last_segment(timeline)]);
+
+        if (part->may_end_first && arrival->time_ns >= operation->end_ns)
+            dependency->can_wait = false;
+        arrival->time_ns = MIN(arrival->time_ns, end_ns);
+        /* The GPUs of one rank do not count as waiting for each other. */
+        if (arrival->timeline == timeline->id || arrival->time_ns <= start_ns + operation->noise_ns)
+            arrival->time_ns = MIN(arrival->time_ns, start_ns);
+    }
+}
+
+static void resolve(const struct timelines *timelines, struct asker asker, struct point arrival)
+{
+    struct timeline *timeline = timelines->own.items[asker.place];
+    struct dependency *dependency = &timeline->dependencies.items[asker.index];
+
+    if (dependency->form == DEPENDENCY_MESSAGE)
+        *dependency = (struct dependency){
+            .segment = dependency->segment, .state = WAIT_LATE_SENDER, .can_wait = true};
+    else
+        resolve_part(timelines, timeline, dependency, &arrival);
+    dependency->form = DEPENDENCY_RESOLVED;
+    dependency->arrival_ns = arrival.time_ns;
+    dependency->cause = arrival.timeline;
+    if (arrival.timeline == NO_TIMELINE)
+        dependency->can_wait = false;
+}
+
+static void take_answer(void *context, const struct letter *letter)
+{
+    const struct resolver *resolver = context;
+    const struct answer *answer = letter->data;
+
+    resolve(resolver->timelines, answer->asker, answer->arrival);
+}
+
+static void answer(const struct timelines *timelines, int32_t member, struct asker asker,
+                   struct point arrival)
+{
+    MAIL_SEND(timelines->mail, member, LETTER_ANSWER, struct answer, asker, arrival);
+}
+
+static void take_announcement(void *context, const struct letter *letter)
+{
+    struct resolver *resolver = context;
+    const struct announcement *announcement = letter->data;
+
+    mail_check(
+        resolver->timelines->mail,
+        last_arrivals_add(&resolver->last_arrivals, announcement->key, announcement->arrival));
+}
+
+static void take_part(void *context, const struct letter *letter)
+{
+    struct resolver *resolver = context;
+    const struct part_letter *part = letter->data;
+
+    answer(resolver->timelines, letter->sender, part->asker,
+           last_arrivals_find(&resolver->last_arrivals, part->key));
+}
+
+static bool is_sent_before(const void *requests, size_t index, int64_t time_ns)
+{
+    return ((const struct sent_request *)requests)[index].sent_ns < time_ns;
+}
+
+static uint32_t segment_that_completes(const struct timeline *timeline, int64_t sent_ns)
+{
+    const struct sent_request *requests = timeline->sent_requests.items;
+    size_t at = lower_bound(requests, 0, timeline->sent_requests.count, sent_ns, is_sent_before);
+
+    return at < timeline->sent_requests.count && requests[at].sent_ns == sent_ns
+               ? requests[at].completed_segment
+               : NO_SEGMENT;
+}
+
+/* A send that was complete before the receive was posted, as an eager one is, did not wait. */
+static void add_late_receiver(const struct timelines *timelines, struct timeline *timeline,
+                              uint32_t send, const struct message_letter *message)
+{
+    struct point posting = message->posting;
+    uint32_t segment = send;
+
+    if (posting.timeline == NO_TIMELINE || posting.timeline == timeline->id ||
+        posting.time_ns <= timeline->starts.items[send])
+        return;
+    if (timelines_kind_of(timelines, timeline, send) != REGION_BLOCKING_MESSAGE)
+        segment = segment_that_awaits(timelines, timeline, send,
+                                      segment_that_completes(timeline, message->sent_ns),
+                                      posting.time_ns);
+    if (segment != NO_SEGMENT && posting.time_ns < timeline->starts.items[segment + 1])
+        mail_check(timelines->mail,
+                   ARRAY_PUSH(timeline->dependencies,
+                              (struct dependency){.segment = segment & SEGMENT_MASK,
+                                                  .state = WAIT_LATE_RECEIVER,
+                                                  .can_wait = true,
+                                                  .arrival_ns = posting.time_ns,
+                                                  .cause = posting.timeline}));
+}
+
+/* The sender arrives with the call that was under way on one of its threads. */
+static void take_message(void *context, const struct letter *letter)
+{
+    const struct timelines *timelines = ((const struct resolver *)context)->timelines;
+    const struct message_letter *message = letter->data;
+    const struct rank_timelines *rank =
+        &timelines->ranks[run_index_of(timelines->run, message->sender)];
+    struct point arrival = NO_POINT;
+    struct timeline *sender = NULL;
+    uint32_t send = 0;
+
+    for (size_t i = 0; i < rank->all.count; i++) {
+        struct timeline *timeline = &rank->all.items[i];
+        uint32_t segment = timeline_segment_at(timeline, message->sent_ns);
+
+        if (timelines_kind_of(timelines, timeline, segment) != REGION_WORK &&
+            timeline->starts.items[segment] > arrival.time_ns) {
+            arrival = (struct point){timeline->starts.items[segment], timeline->id};
+            sender = timeline;
+            send = segment;
+        }
+    }
+    answer(timelines, letter->sender, message->asker, arrival);
+    if (sender)
+        add_late_receiver(timelines, sender, send, message);
+}
+
+static struct collective_key key_of(const struct timelines *timelines,
+                                    const struct dependency *dependency)
+{
+    return collective_key_of(timelines->series.items[dependency->series].id, &dependency->part);
+}
+
+/* These two return whether they wrote a letter. */
+static bool announce(const struct timelines *timelines, const struct timeline *timeline,
+                     uint32_t index)
+{
+    const struct dependency *dependency = &timeline->dependencies.items[index];
+
+    if (dependency->form != DEPENDENCY_PART || !dependency->part.is_awaited)
+        return false;
+    struct collective_key key = key_of(timelines, dependency);
+
+    MAIL_SEND(timelines->mail, team_home_of(timelines->mail->team, key.hash), LETTER_ANNOUNCEMENT,
+              struct announcement, key,
+              {timeline->starts.items[dependency->segment], timeline->id});
+    return true;
+}
+
+static bool ask(const struct timelines *timelines, const struct timeline *timeline, uint32_t index)
+{
+    const struct dependency *dependency = &timeline->dependencies.items[index];
+    const struct message *message = &dependency->message;
+    struct asker asker = {timeline->place, index};
+    struct mail *mail = timelines->mail;
+
+    if (dependency->form == DEPENDENCY_RESOLVED)
+        return false;
+    if (dependency->form == DEPENDENCY_PART) {
+        struct collective_key key = key_of(timelines, dependency);
+
+        MAIL_SEND(mail, team_home_of(mail->team, key.hash), LETTER_PART, struct part_letter, key,
+                  asker);
+        return true;
+    }
+    int32_t holder = team_member_of(mail->team, message->sender);
+    struct point posting = NO_POINT;
+
+    if (message->posted_segment != NO_SEGMENT)
+        posting = (struct point){timeline->starts.items[message->posted_segment], timeline->id};
+    if (holder < 0)
+        resolve(timelines, asker, NO_POINT);
+    else
+        MAIL_SEND(mail, holder, LETTER_MESSAGE, struct message_letter, message->sent_ns,
+                  message->sender, posting, asker);
+    return holder >= 0;
+}
+
+ALWAYS_INLINE void write_for_each_dependency(struct resolver *resolver,
+                                             bool (*write)(const struct timelines *,
+                                                           const struct timeline *, uint32_t))
+{
+    static letter_handler *const handlers[] = {[LETTER_ANNOUNCEMENT] = take_announcement,
+                                               [LETTER_PART] = take_part,
+                                               [LETTER_MESSAGE] = take_message,
+                                               [LETTER_ANSWER] = take_answer};
+    const struct timelines *timelines = resolver->timelines;
+    size_t written = 0;
+
+    for (size_t place = 0; place < timelines->own.count; place++) {
+        const struct timeline *timeline = timelines->own.items[place];
+
+        for (uint32_t i = 0; i < timeline->dependencies.count; i++)
+            if (write(timelines, timeline, i) && ++written % LETTERS_PER_DELIVERY == 0 &&
+                !mail_deliver(timelines->mail, handlers, resolver))
+                return;
+    }
+    /* This also keeps pace with members that have more to write. */
+    mail_deliver_all(timelines->mail, handlers, resolver);
+}
+
+bool arrivals_resolve(struct timelines *timelines)
+{
+    struct resolver resolver = {.timelines = timelines};
+
+    write_for_each_dependency(&resolver, announce);
+    last_arrivals_close(&resolver.last_arrivals);
+    write_for_each_dependency(&resolver, ask);
+    last_arrivals_free(&resolver.last_arrivals);
+    for (size_t i = 0; i < timelines->own.count; i++) {
+        ARRAY_FREE(timelines->own.items[i]->operations);
+        ARRAY_FREE(timelines->own.items[i]->sent_requests);
+    }
+    return mail_all_are_well(timelines->mail);
+}

@@ -1,0 +1,86 @@
+#include "analysis/costs.h"
+
+#include <string.h>
+
+struct cost_gathering {
+    struct mail *mail;
+    struct costs totals;
+};
+
+struct cost *costs_find_or_add(struct costs *costs, int32_t rank, uint32_t region)
+{
+    uint64_t *number = map_insert(&costs->numbers, (uint64_t)rank << 32 | region);
+
+    if (!number ||
+        (!*number && !ARRAY_PUSH(costs->all, (struct cost){.rank = rank, .region = region})))
+        return NULL;
+    *number = *number ?: costs->all.count;
+    return &costs->all.items[*number - 1];
+}
+
+static void take_cost(void *context, const struct letter *letter)
+{
+    struct cost_gathering *gathering = context;
+    const struct cost *cost = letter->data;
+    struct cost *total = costs_find_or_add(&gathering->totals, cost->rank, cost->region);
+
+    if (!mail_check(gathering->mail, total))
+        return;
+    exact_sum_merge(&total->caused, cost->caused);
+    exact_sum_merge(&total->knock_on, cost->knock_on);
+    exact_sum_merge(&total->same_work, cost->same_work);
+}
+
+static int compare_causes(const void *left, const void *right)
+{
+    const struct cause *a = left, *b = right;
+
+    return COMPARE(b->caused_wait_ns, a->caused_wait_ns)
+               ?: COMPARE(a->rank_index, b->rank_index)
+               ?: strcmp(a->region, b->region) ?: COMPARE(b->knock_on_ns, a->knock_on_ns);
+}
+
+static bool list_causes(const struct costs *totals, const struct regions *shared,
+                        struct blame *blame)
+{
+    struct exact_sum by_transfer = {0}, by_same_work = {0};
+
+    for (size_t i = 0; i < totals->all.count; i++) {
+        const struct cost *cost = &totals->all.items[i];
+        struct cause cause = {(uint32_t)blame_index_of(blame, cost->rank),
+                              region_name(shared, cost->region), exact_sum_rounded(cost->caused),
+                              exact_sum_rounded(cost->knock_on)};
+
+        if (!ARRAY_PUSH(blame->causes, cause))
+            return false;
+        blame->ranks[cause.rank_index].caused_wait_ns += cause.caused_wait_ns;
+        if (shared->kinds.items[cost->region] == REGION_WORK)
+            exact_sum_merge(&by_same_work, cost->same_work);
+        else
+            exact_sum_merge(&by_transfer, cost->caused);
+    }
+    if (blame->causes.count)
+        qsort(blame->causes.items, blame->causes.count, sizeof(struct cause), compare_causes);
+    blame->caused_by_transfer_ns = exact_sum_rounded(by_transfer);
+    blame->caused_by_same_work_ns = exact_sum_rounded(by_same_work);
+    return true;
+}
+
+bool costs_gather(const struct costs *costs, struct mail *mail, const struct regions *shared,
+                  struct blame *blame)
+{
+    struct cost_gathering gathering = {.mail = mail};
+
+    for (size_t i = 0; i < costs->all.count; i++)
+        mail_send(mail, 0, 0, &costs->all.items[i], sizeof(struct cost));
+    mail_deliver(mail, (letter_handler *[]){take_cost}, &gathering);
+    mail_check(mail, list_causes(&gathering.totals, shared, blame));
+    costs_free(&gathering.totals);
+    return mail_all_are_well(mail);
+}
+
+void costs_free(struct costs *costs)
+{
+    ARRAY_FREE(costs->all);
+    map_free(&costs->numbers);
+}

@@ -1,0 +1,86 @@
+#include "analysis/last_arrivals.h"
+
+#include "base/binary_search.h"
+
+static bool is_later(struct point point, struct point other)
+{
+    return point.time_ns > other.time_ns ||
+           (point.time_ns == other.time_ns && point.timeline < other.timeline);
+}
+
+bool last_arrivals_add(struct last_arrivals *arrivals, struct collective_key key,
+                       struct point point)
+{
+    if (key.is_scan)
+        return ARRAY_PUSH(arrivals->scans, (struct scan_arrival){key, point});
+    uint64_t *end = map_insert(&arrivals->block_ends, key.hash);
+
+    if (!end)
+        return false;
+    if (!*end) {
+        if (!ARRAY_RESERVE(arrivals->points, arrivals->points.count + COLLECTIVES_PER_BLOCK))
+            return false;
+        for (int i = 0; i < COLLECTIVES_PER_BLOCK; i++)
+            arrivals->points.items[arrivals->points.count++] = NO_POINT;
+        *end = arrivals->points.count;
+    }
+    struct point *last = &arrivals->points.items[*end - COLLECTIVES_PER_BLOCK + key.index];
+
+    if (is_later(point, *last))
+        *last = point;
+    return true;
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+    const struct collective_key *a = left, *b = right;
+
+    return COMPARE(a->hash, b->hash) ?: COMPARE(a->index, b->index);
+}
+
+void last_arrivals_close(struct last_arrivals *arrivals)
+{
+    struct scan_arrival *scans = arrivals->scans.items;
+
+    if (scans)
+        qsort(scans, arrivals->scans.count, sizeof *scans, compare_keys);
+    for (size_t i = 1; scans && i < arrivals->scans.count; i++)
+        if (scans[i - 1].key.hash == scans[i].key.hash &&
+            is_later(scans[i - 1].point, scans[i].point))
+            scans[i].point = scans[i - 1].point;
+}
+
+struct scan_query {
+    const struct scan_arrival *scans;
+    struct collective_key key;
+};
+
+static bool is_up_to_key(const void *items, size_t index, int64_t unused)
+{
+    const struct scan_query *query = items;
+
+    (void)unused;
+    return compare_keys(&query->scans[index].key, &query->key) <= 0;
+}
+
+struct point last_arrivals_find(const struct last_arrivals *arrivals, struct collective_key key)
+{
+    if (key.is_scan) {
+        const struct scan_arrival *scans = arrivals->scans.items;
+        size_t end = lower_bound(&(struct scan_query){scans, key}, 0, arrivals->scans.count, 0,
+                                 is_up_to_key);
+
+        return end && scans[end - 1].key.hash == key.hash ? scans[end - 1].point : NO_POINT;
+    }
+    const uint64_t *end = map_find(&arrivals->block_ends, key.hash);
+
+    return end && *end ? arrivals->points.items[*end - COLLECTIVES_PER_BLOCK + key.index]
+                       : NO_POINT;
+}
+
+void last_arrivals_free(struct last_arrivals *arrivals)
+{
+    map_free(&arrivals->block_ends);
+    ARRAY_FREE(arrivals->points);
+    ARRAY_FREE(arrivals->scans);
+}

@@ -1,0 +1,59 @@
+/* The last arrival at each of many collectives. */
+#ifndef RANKWEAVE_ANALYSIS_LAST_ARRIVALS_H
+#define RANKWEAVE_ANALYSIS_LAST_ARRIVALS_H
+
+#include "analysis/dependency.h"
+#include "base/array.h"
+#include "base/compiler.h"
+#include "base/hash.h"
+#include "base/map.h"
+
+enum {
+    /* Consecutive collectives share one entry of the map, which would otherwise outweigh them. */
+    COLLECTIVES_PER_BLOCK = 16
+};
+
+/* A moment on a timeline. */
+struct point {
+    packed_ns time_ns;
+    uint32_t timeline;
+};
+
+#define NO_POINT ((struct point){INT64_MIN, NO_TIMELINE})
+
+struct collective_key {
+    uint64_t hash;  /* of a block of collectives, or of one scan */
+    uint32_t index; /* in the block, or the position in the scan */
+    bool is_scan;
+};
+
+static inline struct collective_key collective_key_of(uint64_t series_id, const struct part *part)
+{
+    if (part->is_scan)
+        return (struct collective_key){hash_add(series_id, part->ordinal), part->position, true};
+    return (struct collective_key){hash_add(series_id, part->ordinal / COLLECTIVES_PER_BLOCK),
+                                   part->ordinal % COLLECTIVES_PER_BLOCK, false};
+}
+
+struct scan_arrival {
+    struct collective_key key;
+    struct point point;
+};
+
+/* A zeroed one is empty. */
+struct last_arrivals {
+    struct map block_ends; /* by hash: where the block ends in `points` */
+    ARRAY(struct point) points;
+    ARRAY(struct scan_arrival) scans;
+};
+
+/* The order of adding does not matter. False when memory runs out. */
+MUST_CHECK bool last_arrivals_add(struct last_arrivals *arrivals, struct collective_key key,
+                                  struct point point);
+/* Comes after all adding, and before any finding. */
+void last_arrivals_close(struct last_arrivals *arrivals);
+/* In a scan, the last of those up to the key's position. NO_POINT if nobody arrived. */
+struct point last_arrivals_find(const struct last_arrivals *arrivals, struct collective_key key);
+void last_arrivals_free(struct last_arrivals *arrivals);
+
+#endif

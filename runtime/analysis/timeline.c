@@ -1,0 +1,59 @@
+#include "analysis/timeline.h"
+
+#include <string.h>
+
+bool timeline_grow(struct timeline *timeline)
+{
+    size_t total = MIN(MAX(2 * timeline->regions.count, 16), (size_t)NO_SEGMENT);
+
+    if (timeline->regions.count + 2 > total || !ARRAY_RESERVE(timeline->starts, total) ||
+        !ARRAY_RESERVE(timeline->regions, total))
+        return false;
+    timeline->regions.capacity = total; /* so that it speaks for both arrays, and for the limit */
+    return true;
+}
+
+bool timeline_add_operation(struct timeline *timeline, struct dependency dependency,
+                            struct operation operation)
+{
+    dependency.form = DEPENDENCY_PART;
+    dependency.outlasts_segment = dependency.can_wait = true;
+    dependency.part.operation = (uint32_t)timeline->operations.count;
+    return ARRAY_PUSH(timeline->operations, operation) &&
+           ARRAY_PUSH(timeline->dependencies, dependency);
+}
+
+static void trim(void *items_address, size_t *capacity, size_t count, size_t item_size)
+{
+    void *items;
+
+    memcpy(&items, items_address, sizeof items);
+    if (count < *capacity && (items = realloc(items, count * item_size))) {
+        memcpy(items_address, &items, sizeof items);
+        *capacity = count;
+    }
+}
+
+#define TRIM(array, count) trim(&(array).items, &(array).capacity, count, sizeof *(array).items)
+
+bool timeline_end(struct timeline *timeline, int64_t end_ns, uint32_t region)
+{
+    for (size_t i = timeline->regions.count; i-- && timeline->starts.items[i] > end_ns;)
+        timeline->starts.items[i] = end_ns;
+    if (!timeline_add_segment(timeline, end_ns, region))
+        return false;
+    /* With thousands of ranks, the unused room of each would add up. */
+    TRIM(timeline->starts, timeline->regions.count + 1);
+    TRIM(timeline->regions, timeline->regions.count);
+    TRIM(timeline->dependencies, timeline->dependencies.count + 1);
+    return true;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+    ARRAY_FREE(timeline->starts);
+    ARRAY_FREE(timeline->regions);
+    ARRAY_FREE(timeline->dependencies);
+    ARRAY_FREE(timeline->operations);
+    ARRAY_FREE(timeline->sent_requests);
+}

@@ -1,0 +1,133 @@
+/* A timeline says what one thread, or one rank's GPU, did at each moment, and where that depended
+ * on others. It is a row of segments, each of one region. */
+#ifndef RANKWEAVE_ANALYSIS_TIMELINE_H
+#define RANKWEAVE_ANALYSIS_TIMELINE_H
+
+#include "analysis/dependency.h"
+#include "base/array.h"
+#include "base/binary_search.h"
+
+typedef ARRAY(struct dependency) dependency_list;
+
+/* What a part that outlasts its segment needs besides. */
+struct operation {
+    int64_t end_ns;
+    int64_t noise_ns; /* a wait no longer than this is none */
+};
+
+/* A nonblocking send, and the call that completed it. */
+struct sent_request {
+    packed_ns sent_ns;
+    uint32_t completed_segment; /* or NO_SEGMENT */
+};
+
+/* Segment i lasts from starts[i] to starts[i + 1]. The last one lasts from the end of the rank's
+ * work to the end of the run. A zeroed timeline is empty. */
+struct timeline {
+    ARRAY(int64_t) starts; /* its count is not kept: there is one more than there are regions */
+    ARRAY(uint32_t) regions;
+    /* After waits_find(), the first `wait_count` are the waits: those that cost time, and those
+     * that cost none but synchronised. They are in order and do not overlap. The rest are in no
+     * order. They cost nothing in this run, but could in one with other times. */
+    dependency_list dependencies;
+    size_t wait_count;
+
+    /* Needed only for resolving. */
+    ARRAY(struct operation) operations;
+    ARRAY(struct sent_request) sent_requests; /* by time */
+
+    uint32_t id;           /* the same on every member; see timelines.h */
+    uint32_t place;        /* among its member's own */
+    uint32_t segment_hint; /* where the last search ended */
+    bool is_main;          /* it gives its rank's figures */
+};
+
+/* Serves timeline_add_segment(). */
+MUST_CHECK bool timeline_grow(struct timeline *timeline);
+
+/* False when memory runs out, or the timeline is full. */
+MUST_CHECK ALWAYS_INLINE bool timeline_add_segment(struct timeline *timeline, int64_t start_ns,
+                                                   uint32_t region)
+{
+    size_t count = timeline->regions.count;
+
+    if (UNLIKELY(count + 2 > timeline->regions.capacity) && !timeline_grow(timeline))
+        return false;
+    timeline->starts.items[count] =
+        count ? MAX(start_ns, timeline->starts.items[count - 1]) : start_ns;
+    timeline->regions.items[timeline->regions.count++] = region;
+    return true;
+}
+
+static inline uint32_t timeline_last_segment(const struct timeline *timeline)
+{
+    return (uint32_t)timeline->regions.count - 1;
+}
+
+/* Adds a part that can wait, and outlasts its segment. False when memory runs out. */
+MUST_CHECK bool timeline_add_operation(struct timeline *timeline, struct dependency dependency,
+                                       struct operation operation);
+/* Cuts off what lies after `end_ns`, and adds the last segment. False as above. */
+MUST_CHECK bool timeline_end(struct timeline *timeline, int64_t end_ns, uint32_t region);
+void timeline_free(struct timeline *timeline);
+
+static inline bool segment_starts_by(const void *starts, size_t index, int64_t time_ns)
+{
+    return ((const int64_t *)starts)[index] <= time_ns;
+}
+
+/* The last segment that starts by then, or else the first. */
+static inline uint32_t timeline_segment_at(struct timeline *timeline, int64_t time_ns)
+{
+    size_t started = gallop(timeline->starts.items, timeline->regions.count,
+                            timeline->segment_hint + 1, time_ns, segment_starts_by);
+
+    return timeline->segment_hint = (uint32_t)(started - (started > 0));
+}
+
+/* When a resolved dependency stops holding the timeline up. */
+static inline int64_t wait_end_ns(const struct timeline *timeline, const struct dependency *wait)
+{
+    const int64_t *start = &timeline->starts.items[wait->segment];
+
+    return MAX(wait->outlasts_segment ? wait->arrival_ns : MIN(wait->arrival_ns, start[1]), *start);
+}
+
+/* Time in which two operations wait counts for the one that began first. */
+static inline int64_t wait_begin_ns(const struct timeline *timeline, const struct dependency *wait)
+{
+    int64_t start_ns = timeline->starts.items[wait->segment];
+
+    return wait > timeline->dependencies.items && wait[-1].outlasts_segment
+               ? MAX(start_ns, wait[-1].arrival_ns)
+               : start_ns;
+}
+
+/* Cuts a stretch of time at the borders of segments, from its end backwards. */
+struct piece {
+    int64_t from_ns, to_ns;
+    uint32_t region;
+};
+
+#define FOR_EACH_PIECE(piece, timeline, from, to) \
+    for (struct piece piece = {.from_ns = (to)}; timeline_earlier_piece(timeline, from, &piece);)
+
+ALWAYS_INLINE bool timeline_earlier_piece(struct timeline *timeline, int64_t from_ns,
+                                          struct piece *piece)
+{
+    const int64_t *starts = timeline->starts.items;
+    uint32_t segment = timeline->segment_hint;
+
+    piece->to_ns = piece->from_ns;
+    if (piece->to_ns <= from_ns)
+        return false;
+    if (segment && starts[segment] == piece->to_ns && starts[segment - 1] < piece->to_ns)
+        timeline->segment_hint = --segment;
+    else
+        segment = timeline_segment_at(timeline, piece->to_ns - 1);
+    piece->from_ns = segment ? MAX(starts[segment], from_ns) : from_ns;
+    piece->region = timeline->regions.items[segment];
+    return true;
+}
+
+#endif

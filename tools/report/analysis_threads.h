@@ -1,0 +1,11 @@
+/* Runs the analysis of a whole run in this process, with threads as the team's members. */
+#ifndef RANKWEAVE_REPORT_ANALYSIS_THREADS_H
+#define RANKWEAVE_REPORT_ANALYSIS_THREADS_H
+
+#include "analysis/analysis.h"
+
+/* False with a message. The analysis must be freed in either case. */
+MUST_CHECK bool analyse_on_threads(struct analysis *analysis, const struct run *run,
+                                   struct kernel_patterns patterns);
+
+#endif
