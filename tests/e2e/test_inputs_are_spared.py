@@ -1,11 +1,12 @@
 """No output replaces an input, nor a file that was meant as one."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
-from support.build import RANKWEAVE
+from support.build import RANKWEAVE, SOURCE
 from support.foreign import kineto_trace, write
 from support.jobs import rankweave, run
 from support.scripted import answers, script
@@ -122,3 +123,11 @@ def test_a_trace_does_not_replace_what_the_program_is_given(line):
     write("config.json", {"layers": 4})
     Path("link").symlink_to("config.json")
     assert_refused(f"run -o config.json {line}")
+
+
+@pytest.mark.parametrize("ending", [".json.gz", ".pftrace", ".rwv"])
+def test_a_trace_of_an_earlier_release_is_ours_to_replace(ending):
+    stored = SOURCE / "tests" / "stored" / "0.1.0" / f"transfers{ending}"
+    output = Path(shutil.copyfile(stored, f"out{ending}"))
+    rankweave("merge", write("in.json", kineto_trace()), "-o", output)
+    assert output.read_bytes() != stored.read_bytes()

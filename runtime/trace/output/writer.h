@@ -53,9 +53,6 @@ struct writer {
     void (*finish_index)(struct output *output);
 };
 
-/* The first event of a JSON trace, by which a reader knows at once that it is ours. */
-#define JSON_FIRST_EVENT "{\"ph\":\"M\",\"name\":\"rankweave_format\",\"args\":{\"version\":2}}"
-
 /* Writes no events, only the description. */
 extern const struct writer description_writer;
 

@@ -1,8 +1,8 @@
 #include "trace/formats/json/json_import.h"
 
+#include "trace/formats/json/json_writer.h"
 #include "trace/formats/json/scanner.h"
 #include "trace/formats/json/window.h"
-#include "trace/output/writer.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -19,10 +19,15 @@ bool json_may_start_with(const char *start, size_t size)
     return start[first] == '{' || start[first] == '[' || utf16_mark_size(start, size);
 }
 
+/* Earlier versions count too. A later one does not, since we may misread its description. */
 bool json_starts_like_ours(const char *start, size_t size)
 {
-    return memmem(start, MIN(size, 2 * sizeof JSON_FIRST_EVENT), JSON_FIRST_EVENT,
-                  strlen(JSON_FIRST_EVENT));
+    char event[] = JSON_FIRST_EVENT;
+
+    for (char *version = strrchr(event, ':') + 1; *version > '0'; --*version)
+        if (memmem(start, MIN(size, 2 * sizeof event), event, strlen(event)))
+            return true;
+    return false;
 }
 
 struct destinations {

@@ -1,5 +1,6 @@
 #include "trace/formats/json/json_stream.h"
 
+#include "trace/formats/json/json_writer.h"
 #include "trace/model/meaning_words.h"
 #include "trace/model/names.h"
 
