@@ -114,7 +114,7 @@ def test_a_span_in_the_category_mpi_is_no_call():
     with running([MPIEXEC, "-n", 4, *job("disguised")]):
         ranks = wait_until_stuck("disguised")["ranks"]
     assert [rank["call"] for rank in ranks] == ["MPI_Allreduce"] * 2 + [None, "MPI_Allreduce"]
-    assert [s["name"] for s in ranks[2]["spans"]] == ["main", "halo", "exchange", "load data"]
+    assert [s["name"] for s in ranks[2]["spans"]] == ["main", "halo", "MPI_Finalize", "load data"]
     wait_until_dead("disguised")
     rankweave("merge", SPOOL, "-o", "dead.rwv")
     assert_diagnosis("disguised", "dead.rwv", is_running=False)

@@ -122,12 +122,12 @@ static void hidden_cycle(void)
     receive_from(rank ? 0 : 1);
 }
 
-/* Rank 2 is in no call, whatever the category of its spans. */
+/* Rank 2 is in no call, whatever the categories and names of its spans. */
 static void disguised(void)
 {
     RANKWEAVE_SPAN_IN("mpi", "halo");
     if (rank == 2) {
-        RANKWEAVE_SPAN_IN("mpi", "exchange");
+        RANKWEAVE_SPAN_IN("mpi", "MPI_Finalize");
         stay_busy();
     }
     sum(MPI_COMM_WORLD);

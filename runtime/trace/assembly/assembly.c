@@ -118,7 +118,7 @@ struct reader *assemble_rank(struct reader *const *family, size_t count,
         family[0]->out_of_memory |= !name_spool_code(family[i]);
     if (count == 1 && !sources_in(family[0], options.sources))
         return family[0];
-    struct reader_part *parts = calloc((1 + SOURCE_COUNT) * count, sizeof *parts);
+    struct reader_part *parts = calloc((1 + SOURCE_COUNT) * count + 1, sizeof *parts);
     struct import_space *own_space = options.space ? NULL : import_space_new(IMPORT_MEMORY_SIZE);
     struct reader *rank = NULL;
     size_t part_count = count;
