@@ -2,11 +2,10 @@
 
 #include "base/files.h"
 #include "base/notice.h"
-#include "host/ending.h"
 #include "mpi/job/clock_sync.h"
 #include "mpi/job/rank_team.h"
-#include "record/export.h"
 #include "record/family.h"
+#include "record/kept_spools.h"
 #include "record/module.h"
 #include "record/ring.h"
 #include "record/session.h"
@@ -71,7 +70,7 @@ static void gather_with(struct rank_team *team, struct gather_request *request, 
         session_delete_spool();
     }
     if (result == GATHER_FAILED && team->team.member == 0)
-        export_print_merge_command("the trace was not written");
+        kept_spools_explain("the trace was not written");
     roster_close(&roster);
 }
 
@@ -85,7 +84,7 @@ void gather_trace(MPI_Comm comm)
 
     REAL(Comm_rank)(comm, &rank);
     REAL(Allreduce)(&own_bytes, &total_bytes, 1, MPI_INT64_T, MPI_SUM, comm);
-    if (!ending_is_within_limit(total_bytes, rank == 0))
+    if (!is_within_gather_limit(total_bytes, rank == 0))
         return;
 
     if (!rank_team_start(&team, comm))

@@ -3,17 +3,17 @@
 #include "base/files.h"
 #include "base/notice.h"
 #include "base/own_stack.h"
-#include "host/ending.h"
 #include "mpi/calls/polls.h"
 #include "mpi/calls/unseen.h"
 #include "mpi/calls/visibility.h"
 #include "mpi/job/clock_sync.h"
-#include "mpi/job/farewell.h"
 #include "mpi/job/gather.h"
+#include "mpi/job/process_exit.h"
 #include "mpi/job/resync.h"
 #include "mpi/job/roll_call.h"
 #include "record/cpu_share.h"
 #include "record/facts.h"
+#include "record/kept_spools.h"
 #include "record/session.h"
 
 #include <errno.h>
@@ -53,7 +53,7 @@ __attribute__((constructor)) static void load(void)
 
     session_arm();
     pthread_atfork(NULL, NULL, stop_tracing_in_child);
-    farewell_arrange();
+    process_exit_arrange();
     errno = saved_errno;
 }
 
@@ -92,7 +92,7 @@ static void rename_for_spawn(struct settings *settings, const char *run)
         memcpy(settings->id, name, sizeof settings->id);
 }
 
-static void settle_identity(void)
+static void agree_on_identity(void)
 {
     static struct agreement agreement;
     const struct identity *identity = session_identity();
@@ -140,7 +140,7 @@ static void finish(void *unused)
         REAL(Comm_free)(&own_comm);
     } else {
         session_stop();
-        ending_announce_spools(why_no_gather);
+        kept_spools_explain_once(why_no_gather);
     }
     stage = STAGE_DONE;
 }
@@ -202,7 +202,7 @@ static void start_tracing(void *unused)
         REAL(Comm_dup)(MPI_COMM_WORLD, &own_comm);
         REAL(Comm_set_errhandler)(own_comm, MPI_ERRORS_RETURN);
     }
-    settle_identity();
+    agree_on_identity();
     if (identity->launcher.rank == 0)
         visibility_check_lists();
     if (*identity->settings.include || *identity->settings.exclude)

@@ -1,4 +1,4 @@
-add_library(rankweave_host STATIC ending.c)
+add_library(rankweave_host STATIC at_exit.c)
 rankweave_compile(rankweave_host)
 target_link_libraries(rankweave_host PUBLIC rankweave_base rankweave)
 

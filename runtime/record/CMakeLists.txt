@@ -1,5 +1,5 @@
 rankweave_folder(record OBJECT
-    SOURCES allowance.c control.c cpu_share.c destination.c error_stream.c events.c export.c
+    SOURCES allowance.c arguments.c ending.c kept_spools.c sampled_program.c spool_access.c state.c control.c cpu_share.c destination.c error_stream.c events.c export.c
         facts.c family.c flight.c images.c invitation.c loader.c locks.c mirror.c module.c note.c
         old_nccl.c open_array.c ring.c sampling.c session.c sites.c sources.c span.c spool.c
         spool_writer.c stacks.c unwinder.c

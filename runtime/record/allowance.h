@@ -6,8 +6,8 @@
 #ifndef RANKWEAVE_RECORD_ALLOWANCE_H
 #define RANKWEAVE_RECORD_ALLOWANCE_H
 
-#include "record/session.h"
 #include "record/spool_writer.h"
+#include "record/state.h"
 
 /* What a refusal sets errno to. No write fails with these. */
 enum {

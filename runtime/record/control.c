@@ -4,8 +4,8 @@
 #include "base/notice.h"
 #include "base/own_stack.h"
 #include "clock/clock.h"
+#include "record/ending.h"
 #include "record/export.h"
-#include "record/facts.h"
 #include "record/family.h"
 #include "record/hosting.h"
 #include "record/invitation.h"
@@ -77,7 +77,8 @@ static void mute(bool muted)
 
     __atomic_store_n(&is_muted, muted, __ATOMIC_RELAXED);
     sites_mute(muted);
-    session_heed_filter();
+    if (sites_are_filtered())
+        session_forbid_quick_spans();
     session_unlock(lock);
 }
 
@@ -103,7 +104,7 @@ static bool choose_path(const struct identity *identity, const char *path, bool 
     }
     destination.keeps_existing = !path && !destination.appends;
     if (!path)
-        return path_format(destination.path, "%s/%s%s.trace%s", identity->folder, facts_program(),
+        return path_format(destination.path, "%s/%s%s.trace%s", identity->folder, spool_program(),
                            rank, ending);
     int stem = (int)strnlen(path, PATH_MAX) - (is_default ? (int)strlen(ending) : 0);
     return path_format(destination.path, "%s%s%.*s%s%s%s", *path == '/' ? "" : identity->folder,
@@ -114,7 +115,8 @@ static void identify_as_leader(struct identity *identity)
 {
     struct launcher *launcher = &identity->launcher;
 
-    *identity = (struct identity){.leads_family = true};
+    *identity = (struct identity){
+        .run_start_ns = session_identity()->run_start_ns ?: clock_wall_ns(), .leads_family = true};
     session_detect(identity, true);
     if (!getcwd(identity->folder, sizeof identity->folder))
         memcpy(identity->folder, ".", 2);
@@ -151,7 +153,7 @@ static int open_session(const char *path, bool is_default, int fd, rankweave_for
     /* After MPI_Finalize, the job's trace was the first. */
     sessions_opened = MAX(sessions_opened, (unsigned)session_identity()->is_hosted);
     export_forget_session();
-    export_for_late_children(&destination);
+    ending_for_late_children(&destination);
     destination_close(&destination);
     destination = (struct destination){formats[format].format,
                                        format == RANKWEAVE_FORMAT_JSON_ARRAY, .file.fd = -1};
@@ -226,7 +228,7 @@ int rankweave_enable_fd(int fd, rankweave_format format)
 
 static int close_session(void)
 {
-    int error = export_finish(&destination);
+    int error = ending_of_session(&destination);
 
     session_close();
     /* Its reader waits for the end of a pipe. */
@@ -256,7 +258,7 @@ int rankweave_disable(void)
 static int flush(void *unused)
 {
     (void)unused;
-    sources_settle(false);
+    sources_flush(false);
     return has_own_session() ? export_flush(&destination) : 0;
 }
 
@@ -285,14 +287,15 @@ int rankweave_set_categories(const char *list)
     struct session_lock lock = session_lock();
     bool fits = sites_set_categories(list ? list : "");
 
-    session_heed_filter();
+    if (sites_are_filtered())
+        session_forbid_quick_spans();
     session_unlock(lock);
     return fits ? 0 : E2BIG;
 }
 
 static int drain(void *events)
 {
-    sources_settle(false);
+    sources_flush(false);
     *(char **)events = RANKWEAVE_PRIVATE_IS_ON ? export_drain() : NULL;
     return 0;
 }
@@ -392,13 +395,21 @@ int hosting_join(const char *invitation)
     return control(accept_invitation, (void *)invitation);
 }
 
+void hosting_set_program(const char *name)
+{
+    struct session_lock lock = session_lock();
+
+    spool_set_program(name);
+    session_unlock(lock);
+}
+
 static int finish_own_session(void *unused)
 {
     (void)unused;
     if (has_own_session())
         close_session();
     else if (!RANKWEAVE_PRIVATE_IS_ON)
-        export_for_late_children(&destination);
+        ending_for_late_children(&destination);
     return 0;
 }
 
@@ -412,7 +423,7 @@ __attribute__((destructor)) static void finish_at_exit(void)
 static int finish_hosted_child(void *unused)
 {
     (void)unused;
-    export_finish_hosted();
+    ending_of_hosted_session();
     return 0;
 }
 
@@ -428,6 +439,7 @@ static void become_child(void)
     mutex = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
     is_enabled_by_program = false;
     export_forget_parent();
+    ending_forget_parent();
 }
 
 __attribute__((constructor)) static void watch_forks(void)

@@ -4,23 +4,23 @@
 #include "base/files.h"
 #include "clock/clock.h"
 #include "record/facts.h"
-#include "record/session.h"
+#include "record/state.h"
 
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-struct reading {
+struct cpu_times {
     int64_t time_ns, running_ns, preempted_ns;
 };
 
 static pid_t thread;
 static clockid_t thread_clock;
-static struct reading first;
+static struct cpu_times first;
 static uint32_t generation; /* of the session that is being measured, or 0 */
 
-static bool take_reading(struct reading *reading)
+static bool read_cpu_times(struct cpu_times *times)
 {
     char path[64], text[128], *rest;
     struct timespec used;
@@ -31,7 +31,7 @@ static bool take_reading(struct reading *reading)
     file_read_text(path, text, sizeof text);
     /* A kernel that keeps no such statistics has no file, or zeros in it. */
     bool is_kept = strtoll(text, &rest, 10) > 0;
-    *reading = (struct reading){clock_steady_ns(), used.tv_sec * INT64_C(1000000000) + used.tv_nsec,
+    *times = (struct cpu_times){clock_steady_ns(), used.tv_sec * INT64_C(1000000000) + used.tv_nsec,
                                 strtoll(rest, NULL, 10)};
     return is_kept;
 }
@@ -65,7 +65,7 @@ void cpu_share_begin_locked(void)
     note_affinity();
     facts_write();
     bool can_measure =
-        pthread_getcpuclockid(pthread_self(), &thread_clock) == 0 && take_reading(&first);
+        pthread_getcpuclockid(pthread_self(), &thread_clock) == 0 && read_cpu_times(&first);
     generation = can_measure ? session_generation : 0;
 }
 
@@ -81,9 +81,9 @@ void cpu_share_begin(void)
 void cpu_share_end(void)
 {
     struct session_lock lock = session_lock();
-    struct reading last;
+    struct cpu_times last;
 
-    if (session_is_recording() && generation == session_generation && take_reading(&last)) {
+    if (session_is_recording() && generation == session_generation && read_cpu_times(&last)) {
         int64_t running_ns = last.running_ns - first.running_ns;
         int64_t preempted_ns = last.preempted_ns - first.preempted_ns;
         int64_t blocked_ns = last.time_ns - first.time_ns - running_ns - preempted_ns;

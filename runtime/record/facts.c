@@ -3,17 +3,15 @@
 #include "base/files.h"
 #include "base/notice.h"
 #include "base/secrets.h"
-#include "record/hosting.h"
-#include "record/note.h"
-#include "record/ring.h"
-#include "record/session.h"
+#include "record/arguments.h"
 #include "record/spool.h"
+#include "record/state.h"
 #include "trace/model/model.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/prctl.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -23,21 +21,8 @@ enum {
 
 static const char *const axes[] = {"tp", "cp", "dp", "pp", "ep"};
 static int32_t coordinates[COUNT_OF(axes)] = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
-static char program[PROCESS_TEXT_SIZE], process_name[PROCESS_TEXT_SIZE];
-static FAST_THREAD_LOCAL char thread_name[THREAD_NAME_SIZE];
+static char process_name[PROCESS_TEXT_SIZE];
 static details_buffer facts, metadata;
-
-const char *facts_program(void)
-{
-    return *program ? program : program_invocation_short_name;
-}
-
-void facts_thread_name(char name[THREAD_NAME_SIZE])
-{
-    snprintf(name, THREAD_NAME_SIZE, "%s", *thread_name ? thread_name : "main");
-    if (!*thread_name && gettid() != getpid())
-        prctl(PR_GET_NAME, name);
-}
 
 static void read_command_line(char line[NOTE_TEXT_LIMIT])
 {
@@ -136,35 +121,16 @@ void facts_define_all(void)
 void facts_reset_in_child(void)
 {
     facts = metadata = (details_buffer){0};
-    *process_name = *thread_name = '\0';
-}
-
-static void set_text(char text[PROCESS_TEXT_SIZE], const char *key, const char *value)
-{
-    struct session_lock lock = session_lock();
-
-    snprintf(text, PROCESS_TEXT_SIZE, "%.*s", PROCESS_TEXT_SIZE - 1, value ? value : "");
-    if (session_is_recording())
-        spool_set_property(key, text);
-    session_unlock(lock);
-}
-
-void hosting_set_program(const char *name)
-{
-    set_text(program, "program", name);
+    *process_name = '\0';
 }
 
 void rankweave_set_process_name(const char *name)
 {
-    set_text(process_name, "name", name);
-}
-
-void rankweave_set_thread_name(const char *name)
-{
     struct session_lock lock = session_lock();
 
-    snprintf(thread_name, sizeof thread_name, "%.*s", THREAD_NAME_SIZE - 1, name ? name : "");
-    ring_name_thread();
+    snprintf(process_name, sizeof process_name, "%.*s", PROCESS_TEXT_SIZE - 1, name ? name : "");
+    if (session_is_recording())
+        spool_set_property("name", process_name);
     session_unlock(lock);
 }
 

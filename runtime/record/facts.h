@@ -5,11 +5,7 @@
 #include <rankweave.h>
 
 #include "base/compiler.h"
-#include "spool/format/spool_format.h"
 
-const char *facts_program(void);
-/* The name that the program gave the calling thread, or else the system's. */
-void facts_thread_name(char name[THREAD_NAME_SIZE]) PRIVATE_EXPORT(facts_thread_name);
 /* Sets fields of the rank in the trace's description. They last as long as the session. */
 void facts_add(const rankweave_arg *added, size_t count) PRIVATE_EXPORT(facts_add);
 

@@ -1,8 +1,9 @@
 #include "record/family.h"
 
 #include "base/files.h"
-#include "record/session.h"
+#include "record/state.h"
 #include "spool/format/family_format.h"
+#include "spool/format/spool_format.h"
 
 #include <errno.h>
 #include <fcntl.h>

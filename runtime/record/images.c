@@ -3,8 +3,8 @@
 #include "base/files.h"
 #include "base/own_stack.h"
 #include "record/loader.h"
-#include "record/session.h"
 #include "record/spool.h"
+#include "record/state.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -43,7 +43,7 @@ static int count_unloads(struct dl_phdr_info *image, size_t size, void *unloads)
     return 1;
 }
 
-struct search {
+struct image_search {
     uint64_t address, unloads;
     struct image_block block;
     char path[PATH_MAX];
@@ -81,7 +81,7 @@ static bool is_loaded(const struct dl_phdr_info *image, uint64_t offset)
 /* Only copies, since the loader's lock is held. */
 static int describe_if_holding(struct dl_phdr_info *image, size_t size, void *context)
 {
-    struct search *search = context;
+    struct image_search *search = context;
     struct image_block *block = &search->block;
 
     (void)size;
@@ -106,7 +106,7 @@ static int describe_if_holding(struct dl_phdr_info *image, size_t size, void *co
 
 /* The loader has no name for the program, and a relative one may be from another working folder.
  * The kernel knows both. */
-static void find_mapped_path(struct search *search)
+static void find_mapped_path(struct image_search *search)
 {
     static char text[2 * PATH_MAX];
     struct kept_file maps;
@@ -139,7 +139,7 @@ static void define(const struct known_image *image)
     spool_define(BLOCK_IMAGE, &image->block, image->path, strlen(image->path) + 1);
 }
 
-static struct known_image *find_or_add(struct search *search)
+static struct known_image *find_or_add(struct image_search *search)
 {
     struct image_block *block = &search->block;
     struct known_image *image;
@@ -178,7 +178,7 @@ struct discovery {
 static void discover(void *context)
 {
     struct discovery *discovery = context;
-    struct search search = {.address = discovery->address};
+    struct image_search search = {.address = discovery->address};
 
     if (!ask_loader(describe_if_holding, &search))
         return;

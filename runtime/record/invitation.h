@@ -3,7 +3,7 @@
 #define RANKWEAVE_RECORD_INVITATION_H
 
 #include "record/destination.h"
-#include "record/session.h"
+#include "record/state.h"
 
 /* Call with the session lock held. The caller frees it. NULL when memory runs out. */
 char *invitation_write(const struct destination *destination);

@@ -4,7 +4,7 @@
 #include "base/files.h"
 #include "base/own_thread.h"
 #include "clock/clock.h"
-#include "record/session.h"
+#include "record/state.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "record/note.h"
 
-#include "base/utf8.h"
 #include "clock/clock.h"
+#include "record/arguments.h"
 #include "record/ring.h"
 #include "record/session.h"
 #include "record/sites.h"
@@ -9,32 +9,12 @@
 #include <math.h>
 #include <string.h>
 
-_Static_assert((int)RANKWEAVE_TYPE_INT == DETAIL_INTEGER &&
-                   (int)RANKWEAVE_TYPE_FLOAT == DETAIL_REAL &&
-                   (int)RANKWEAVE_TYPE_BOOL == DETAIL_BOOL &&
-                   (int)RANKWEAVE_TYPE_STRING == DETAIL_STRING,
-               "the types are stored as they are given");
-
 uint32_t note_site(const char *name, const char *category)
 {
     if (!RANKWEAVE_PRIVATE_IS_ON || session_is_locked_here)
         return 0;
     uint32_t id = sites_find(&(rankweave_site){.name = name, .category = category})->site.id;
     return session_start() && sites_is_shown(id) ? id : 0;
-}
-
-bool detail_of_arg(const rankweave_arg *arg, struct detail *detail)
-{
-    *detail = (struct detail){.key = arg->key ? arg->key : "", .type = (enum detail_type)arg->type};
-    if (arg->type == RANKWEAVE_TYPE_STRING) {
-        detail->text = arg->text ? arg->text : "";
-        detail->length = utf8_cut(detail->text, NOTE_TEXT_LIMIT);
-    } else if (arg->type == RANKWEAVE_TYPE_FLOAT) {
-        detail->real = arg->real;
-    } else {
-        detail->integer = arg->integer;
-    }
-    return arg->type >= RANKWEAVE_TYPE_INT && arg->type <= RANKWEAVE_TYPE_STRING;
 }
 
 /* Viewers take a counter's other values for errors. */

@@ -27,7 +27,4 @@ void note_append(const struct note *note) PRIVATE_EXPORT(note_append);
 /* Counts events that their source could not record. */
 void note_losses(uint64_t count) PRIVATE_EXPORT(note_losses);
 
-/* False if it has no valid type. The text is cut to its limit. */
-bool detail_of_arg(const rankweave_arg *arg, struct detail *detail);
-
 #endif

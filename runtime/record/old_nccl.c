@@ -3,7 +3,7 @@
 #include "base/launcher.h"
 #include "base/nccl_version.h"
 #include "base/notice.h"
-#include "record/session.h"
+#include "record/state.h"
 
 #include <errno.h>
 #include <stdio.h>

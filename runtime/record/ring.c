@@ -2,14 +2,15 @@
 #include "record/ring.h"
 
 #include "clock/clock.h"
-#include "record/facts.h"
-#include "record/session.h"
 #include "record/spool.h"
 #include "record/spool_writer.h"
+#include "record/state.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 static struct ring always_full = {.chunk.used = RING_WORDS};
@@ -17,6 +18,7 @@ static struct ring always_full = {.chunk.used = RING_WORDS};
 
 FAST_THREAD_LOCAL struct ring *thread_ring = NO_RING;
 /* The sessions in which the thread got its ring, and in which it was denied one. */
+static FAST_THREAD_LOCAL char thread_name[THREAD_NAME_SIZE];
 static FAST_THREAD_LOCAL uint32_t ring_generation, denial_generation;
 
 struct mapped_ring {
@@ -102,20 +104,31 @@ static struct ring *take_ring(void)
     return ring;
 }
 
+void ring_thread_name(char name[THREAD_NAME_SIZE])
+{
+    snprintf(name, THREAD_NAME_SIZE, "%s", *thread_name ? thread_name : "main");
+    if (!*thread_name && gettid() != getpid())
+        prctl(PR_GET_NAME, name);
+}
+
 static void define_thread(uint32_t thread)
 {
     char name[THREAD_NAME_SIZE];
 
-    facts_thread_name(name);
+    ring_thread_name(name);
     spool_define(BLOCK_THREAD, &(struct thread_block){.thread = thread, .system_id = gettid()},
                  name, strlen(name));
 }
 
-void ring_name_thread(void)
+void rankweave_set_thread_name(const char *name)
 {
+    struct session_lock lock = session_lock();
+
+    snprintf(thread_name, sizeof thread_name, "%.*s", THREAD_NAME_SIZE - 1, name ? name : "");
     drop_detached_ring();
     if (thread_ring != NO_RING && session_is_recording())
         define_thread(thread_ring->chunk.thread);
+    session_unlock(lock);
 }
 
 static struct ring *register_thread(uint64_t ticks)
@@ -237,6 +250,7 @@ void ring_forget_all(void)
 {
     forget_rings(false);
     thread_ring = NO_RING;
+    *thread_name = '\0';
 }
 
 uint64_t ring_homeless_events(void)

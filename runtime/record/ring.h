@@ -122,14 +122,15 @@ ALWAYS_INLINE void ring_append(uint64_t ticks, enum record_kind kind, const void
 uint32_t *ring_open_long(struct ring_slot *slot, uint64_t ticks, enum record_kind kind,
                          uint32_t words, uint32_t extra) PRIVATE_EXPORT(ring_open_long);
 
+/* The name that the program gave the calling thread, or else the system's. */
+void ring_thread_name(char name[THREAD_NAME_SIZE]) PRIVATE_EXPORT(ring_thread_name);
+
 /* Call these with the session lock held. */
 
 /* Cuts all rings off from the spool, for another session to start. Threads may still be writing. */
 void ring_detach_all(void);
 /* In a forked child, where the rings are the parent's and their threads are gone. */
 void ring_forget_all(void);
-/* Writes the calling thread's name, if it has a ring. */
-void ring_name_thread(void);
 
 /* Events lost so far by threads that got no ring, and which the spool does not count yet. */
 uint64_t ring_homeless_events(void) PRIVATE_EXPORT(ring_homeless_events);

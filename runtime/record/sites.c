@@ -1,8 +1,8 @@
 #include "record/sites.h"
 
 #include "base/hash.h"
-#include "record/session.h"
 #include "record/spool.h"
+#include "record/state.h"
 
 #include <fnmatch.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "record/sources.h"
 
-#include "record/session.h"
+#include "record/state.h"
 
 static struct event_source *newest;
 
@@ -12,7 +12,7 @@ void sources_add(struct event_source *source)
     }
 }
 
-void sources_settle(bool is_last)
+void sources_flush(bool is_last)
 {
     int saved_errno = errno;
 
@@ -20,6 +20,6 @@ void sources_settle(bool is_last)
         return;
     for (struct event_source *source = __atomic_load_n(&newest, __ATOMIC_ACQUIRE); source;
          source = source->older)
-        source->settle(is_last);
+        source->flush(is_last);
     errno = saved_errno;
 }

@@ -9,12 +9,12 @@
 struct event_source {
     /* Records what the source still holds, in bounded time. `is_last` if the session ends next. Any
      * thread may call it, without the session's lock, and also in a forked child. */
-    void (*settle)(bool is_last);
+    void (*flush)(bool is_last);
     struct event_source *older;
 };
 
 /* Once for each source, which lasts for ever. */
 void sources_add(struct event_source *source) PRIVATE_EXPORT(sources_add);
-void sources_settle(bool is_last);
+void sources_flush(bool is_last);
 
 #endif

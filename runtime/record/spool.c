@@ -4,12 +4,11 @@
 #include "base/notice.h"
 #include "clock/clock.h"
 #include "record/allowance.h"
-#include "record/facts.h"
 #include "record/family.h"
 #include "record/flight.h"
 #include "record/mirror.h"
 #include "record/spool_writer.h"
-#include "spool/format/family_format.h"
+#include "trace/model/model.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -33,6 +32,7 @@ static uint64_t recalibration_ticks;
 /* Under $TMPDIR, for a spool that has no other place. "" while it has. */
 static char private_folder[PATH_MAX];
 static char fallback_mark[PATH_MAX];
+static char program[PROCESS_TEXT_SIZE];
 
 static void stop(const char *cause, const char *remedy)
 {
@@ -121,6 +121,18 @@ bool spool_set_property(const char *key, const char *value)
     return spool_define(BLOCK_PROPERTIES, NULL, properties.text, properties.length);
 }
 
+const char *spool_program(void)
+{
+    return *program ? program : program_invocation_short_name;
+}
+
+void spool_set_program(const char *name)
+{
+    snprintf(program, sizeof program, "%.*s", PROCESS_TEXT_SIZE - 1, name ? name : "");
+    if (session_is_recording())
+        spool_set_property("program", program);
+}
+
 void spool_relate_steady_time(void)
 {
     struct steady_time_block block = clock_relate_steady_time();
@@ -146,7 +158,7 @@ static void describe(const struct identity *identity)
     add_number(&properties, "clock_id", (int64_t)(clock_identity() >> 1));
     add_property(&properties, "clock", clock_uses_counter ? "counter" : "monotonic");
     add_property(&properties, "host", identity->host);
-    add_property(&properties, "program", facts_program());
+    add_property(&properties, "program", spool_program());
     add_property(&properties, "run", identity->launcher.run);
     add_property(&properties, "id", *settings->id ? settings->id : identity->launcher.run);
     add_property(&properties, "layout", settings->layout);
@@ -420,17 +432,12 @@ bool spool_append_events(const struct ring *ring)
     return true;
 }
 
-void spool_begin_closing(const struct identity *identity)
+bool spool_begin_closing(const struct identity *identity)
 {
-    uint64_t unrecorded = is_child ? 0 : allowance_take_unrecorded();
-
     is_closing = true;
-    if (unrecorded)
-        facts_set(rankweave_int(UNRECORDED_FACT, (int64_t)unrecorded));
-    if (unrecorded || stopped)
-        facts_write();
     if (stopped)
         describe(identity);
+    return stopped;
 }
 
 int spool_finish(void)

@@ -3,7 +3,8 @@
 #ifndef RANKWEAVE_RECORD_SPOOL_H
 #define RANKWEAVE_RECORD_SPOOL_H
 
-#include "record/session.h"
+#include "record/state.h"
+#include "spool/format/spool_format.h"
 
 /* A new family gets its roster beside this spool. */
 void spool_open(const struct identity *identity, bool is_new_family);
@@ -13,6 +14,9 @@ void spool_identify(const struct identity *identity);
 bool spool_define(enum block_type type, const void *head, const void *tail, size_t tail_size);
 bool spool_set_property(const char *key, const char *value);
 
+/* The name under which spools describe the process: the executable's, unless another is set. */
+const char *spool_program(void);
+void spool_set_program(const char *name);
 void spool_relate_steady_time(void);
 /* Lets a reader see that the process has lived until now, and convert all times so far. */
 void spool_note_time(void);
@@ -23,8 +27,8 @@ bool spool_has_room(size_t size);
 struct ring *spool_new_ring(void);
 bool spool_append_events(const struct ring *ring);
 
-/* Opens the last of the allowance, and says again what a stopped spool may have missed. */
-void spool_begin_closing(const struct identity *identity);
+/* Opens the last of the allowance. True if the spool had stopped, and so may lack facts. */
+bool spool_begin_closing(const struct identity *identity);
 /* Marks the spool complete and returns its descriptor, or -1. */
 int spool_finish(void);
 
@@ -33,8 +37,9 @@ uint64_t spool_size(void);
 /* "" if there is no spool. */
 const char *spool_path(void);
 
+/* Whether a process that this one descends from has a spool of the same rank. */
+bool spool_has_recording_ancestor(void);
 /* -1 if there is none. */
-bool spool_has_recording_ancestor(void) PRIVATE_EXPORT(spool_has_recording_ancestor);
 int spool_descriptor(void);
 /* How many of the folders that enclose it are ours to remove. */
 int spool_own_folders(const struct identity *identity) PRIVATE_EXPORT(spool_own_folders);

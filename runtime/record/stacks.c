@@ -3,8 +3,8 @@
 #include "base/hash.h"
 #include "base/notice.h"
 #include "record/images.h"
-#include "record/session.h"
 #include "record/spool.h"
+#include "record/state.h"
 #include "record/unwinder.h"
 
 enum {

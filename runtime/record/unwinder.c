@@ -3,7 +3,7 @@
 #include "base/notice.h"
 #include "base/own_stack.h"
 #include "record/loader.h"
-#include "record/session.h"
+#include "record/state.h"
 
 #include <dlfcn.h>
 #include <errno.h>

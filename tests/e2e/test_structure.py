@@ -1,6 +1,7 @@
 """The source tree is what docs/architecture.md says it is."""
 
 import re
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 from support.build import SOURCE
@@ -52,3 +53,14 @@ def test_dependencies_point_one_way():
 def test_only_the_wrappers_and_collect_include_mpi():
     users = {path.parent for path in SOURCES if "#include <mpi.h>" in (SOURCE / path).read_text()}
     assert users == {Path("mpi", "library"), Path("tools", "collect")}
+
+
+def test_the_recorder_has_no_circle_of_files():
+    """A source and its header count as one file."""
+    needs = {}
+    for path in SOURCES:
+        if Path("runtime", "record") in path.parents:
+            stems = {header.with_suffix("") for header in included_by(path)}
+            needs.setdefault(path.with_suffix(""), set()).update(stems - {path.with_suffix("")})
+    assert len(needs) > 20
+    TopologicalSorter(needs).prepare()

@@ -110,7 +110,7 @@ static bool lock_soon(struct context *context)
     return pthread_mutex_timedlock(&context->mutex, &deadline) == 0;
 }
 
-static void settle(bool is_last)
+static void flush(bool is_last)
 {
     if (contexts_ban() == LOST_TO_FORK)
         return;
@@ -126,7 +126,7 @@ static void settle(bool is_last)
 }
 
 /* The trace is written later than this, when the runtime's own exit handler has shut CUDA down. */
-static void settle_before_cuda_ends(void)
+static void flush_before_cuda_ends(void)
 {
     int saved_errno = errno;
 
@@ -154,7 +154,7 @@ static struct context *find(CUcontext handle)
 
 static struct context *add(CUcontext handle)
 {
-    static struct event_source source = {.settle = settle};
+    static struct event_source source = {.flush = flush};
 
     pthread_mutex_lock(&list_mutex);
     struct context *context = find(handle);
@@ -164,7 +164,7 @@ static struct context *add(CUcontext handle)
             sources_add(&source);
         }
         /* Handlers run newest first, and the runtime has set its own by now. */
-        atexit(settle_before_cuda_ends);
+        atexit(flush_before_cuda_ends);
         context->older = newest;
         context->handle = handle;
         pthread_mutex_init(&context->mutex, NULL);

@@ -116,7 +116,8 @@ static bool place_by_begin(const struct anchors *anchors, struct timing *timing)
 }
 
 /* Slices nest only if a stream's stamps keep their order, and no two have the same time. */
-static CUresult place(const struct anchors *anchors, struct lane *lane, struct stamp *stamp)
+static CUresult place(const struct anchors *anchors, struct stream_progress *progress,
+                      struct stamp *stamp)
 {
     CUresult result =
         stamp == &stamp->timing->end && place_by_begin(anchors, stamp->timing)
@@ -127,29 +128,29 @@ static CUresult place(const struct anchors *anchors, struct lane *lane, struct s
         return result;
     stamp->measured_ticks = stamp->ticks = MAX(stamp->ticks, stamp->recorded_ticks);
     /* If two threads recorded at once, their order on the stream is unknown. */
-    if (stamp->recorded_ticks >= lane->queued_ticks)
+    if (stamp->recorded_ticks >= progress->queued_ticks)
         stamp->ticks =
-            MAX(stamp->ticks, anchors_advance(anchors, lane->latest_ticks, LEAST_STEP_NS) + 1);
-    lane->latest_ticks = MAX(lane->latest_ticks, stamp->ticks);
-    lane->queued_ticks = stamp->queued_ticks;
+            MAX(stamp->ticks, anchors_advance(anchors, progress->latest_ticks, LEAST_STEP_NS) + 1);
+    progress->latest_ticks = MAX(progress->latest_ticks, stamp->ticks);
+    progress->queued_ticks = stamp->queued_ticks;
     return CUDA_SUCCESS;
 }
 
 static CUresult resolve(struct timings *timings, struct stamp *stamp)
 {
     unsigned long long id = stamp->timing->stream_id;
-    struct lane *lane = &timings->lanes[id % LANE_COUNT];
+    struct stream_progress *progress = &timings->streams[id % FOLLOWED_STREAMS];
 
-    if (lane->stream_id != id)
-        *lane = (struct lane){.stream_id = id};
-    if (lane->busy_in_round == timings->round)
+    if (progress->stream_id != id)
+        *progress = (struct stream_progress){.stream_id = id};
+    if (progress->busy_in_round == timings->round)
         return CUDA_ERROR_NOT_READY;
     CUresult result = driver.event_query(stamp->event);
     if (!result)
-        result =
-            timings->anchors.count ? place(&timings->anchors, lane, stamp) : CUDA_ERROR_NOT_READY;
+        result = timings->anchors.count ? place(&timings->anchors, progress, stamp)
+                                        : CUDA_ERROR_NOT_READY;
     if (result == CUDA_ERROR_NOT_READY)
-        lane->busy_in_round = timings->round;
+        progress->busy_in_round = timings->round;
     return result;
 }
 

@@ -7,7 +7,7 @@
 
 enum {
     TIMING_LIMIT = 16384,
-    LANE_COUNT = 64
+    FOLLOWED_STREAMS = 64
 };
 
 struct stamp {
@@ -33,7 +33,7 @@ struct timing {
 };
 
 /* What is remembered of a stream. Several may share one, and then displace each other. */
-struct lane {
+struct stream_progress {
     unsigned long long stream_id;
     uint64_t latest_ticks, queued_ticks, busy_in_round;
 };
@@ -47,7 +47,7 @@ struct timings {
     size_t made, queued, queued_lately;
     /* A timing of an earlier epoch has been counted as lost. */
     uint64_t epoch, owed, round;
-    struct lane lanes[LANE_COUNT];
+    struct stream_progress streams[FOLLOWED_STREAMS];
 };
 
 CUresult timings_take(struct timings *timings, struct timing **taken);

@@ -2,7 +2,7 @@
 
 #include <rankweave.h>
 
-#include "record/facts.h"
+#include "record/ring.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -89,7 +89,7 @@ void thread_name_track(struct range_stack *stack, const struct domain *domain)
         return;
     stack->is_named = true;
     if (!*own->name)
-        facts_thread_name(own->name);
+        ring_thread_name(own->name);
     snprintf(stack->track, sizeof stack->track, "%.48s %u nvtx%s%.60s", own->name, own->system_id,
              *domain->name ? " " : "", domain->name);
 }

@@ -189,7 +189,7 @@ static void *keep_sampling(void *unused)
     return unused;
 }
 
-static void settle(bool is_last)
+static void flush(bool is_last)
 {
     if (get(&stage) == STAGE_STARTING)
         await_change(&stage, STAGE_STARTING);
@@ -206,11 +206,11 @@ static void settle(bool is_last)
 }
 
 /* For a rank that exits without MPI_Finalize, whose session never ends. */
-__attribute__((destructor)) static void settle_at_exit(void)
+__attribute__((destructor)) static void flush_at_exit(void)
 {
     int saved_errno = errno;
 
-    settle(false);
+    flush(false);
     errno = saved_errno;
 }
 
@@ -259,7 +259,7 @@ static int start_thread(void)
  * nothing just when a program that has started sees to its descriptors. */
 static void start(const struct sample_request *request)
 {
-    static struct event_source source = {.settle = settle};
+    static struct event_source source = {.flush = flush};
     static bool is_registered;
     struct proc_status process;
 

@@ -18,7 +18,7 @@ enum {
 };
 
 /* As the kernel lays it out. The leader's count comes first. */
-struct reading {
+struct counter_values {
     uint64_t count, enabled_ns, running_ns;
     uint64_t values[1 + COUNTER_COUNT];
 };
@@ -145,7 +145,7 @@ void streams_forget(void)
 int stream_probe(struct perf_event_attr leader, unsigned counters)
 {
     int fds[1 + COUNTER_COUNT] = {open_event(&leader, 0, -1)};
-    struct reading reading = {0};
+    struct counter_values reading = {0};
     size_t count = 1;
 
     for (unsigned i = 0; fds[count - 1] >= 0 && i < COUNTER_COUNT; i++)
@@ -206,8 +206,8 @@ const struct perf_event_header *stream_record(const struct stream *stream, uint6
 const uint64_t *stream_take_reading(struct stream *stream, const uint64_t *words,
                                     uint64_t counted[COUNTER_COUNT], double *scale)
 {
-    struct reading reading = {0};
-    size_t member = 1, size = offsetof(struct reading, values) + *words * sizeof *words;
+    struct counter_values reading = {0};
+    size_t member = 1, size = offsetof(struct counter_values, values) + *words * sizeof *words;
 
     memcpy(&reading, words, MIN(size, sizeof reading));
     uint64_t enabled_ns = reading.enabled_ns - stream->enabled_ns;

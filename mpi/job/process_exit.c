@@ -1,8 +1,9 @@
-#include "mpi/job/farewell.h"
+#include "mpi/job/process_exit.h"
 
 #include "base/notice.h"
-#include "host/ending.h"
+#include "host/at_exit.h"
 #include "mpi/job/lifecycle.h"
+#include "record/kept_spools.h"
 #include "record/session.h"
 
 #include <errno.h>
@@ -13,13 +14,13 @@ static void explain_empty_run(void)
         notice("nothing was recorded: %s finds its MPI before our wrappers. Link MPI dynamically, "
                "and -lrankweave-mpi before it",
                program_invocation_short_name);
-    else if (ending_is_of_empty_run())
+    else if (at_exit_run_is_empty())
         notice("nothing was recorded: we saw no MPI_Init and no span from %s. It does not use MPI, "
                "has MPI linked in statically, or uses only MPI Sessions",
                program_invocation_short_name);
 }
 
-static void say_farewell(void *unused)
+static void end_at_exit(void *unused)
 {
     static const char exited[] = "exited\0"
                                  "1";
@@ -28,20 +29,19 @@ static void say_farewell(void *unused)
     (void)unused;
     if (stage == STAGE_RUNNING || stage == STAGE_FINALIZING) {
         session_define(BLOCK_PROPERTIES, NULL, exited, sizeof exited);
-        ending_announce_spools("a rank exited without MPI_Finalize");
-    } else if (stage != STAGE_DONE && ending_finish() == ENDED_EMPTY &&
-               stage == STAGE_BEFORE_INIT) {
+        kept_spools_explain_once("a rank exited without MPI_Finalize");
+    } else if (stage != STAGE_DONE && at_exit_finish() && stage == STAGE_BEFORE_INIT) {
         explain_empty_run();
     }
 }
 
-__attribute__((destructor)) static void prepare_farewell(void)
+__attribute__((destructor)) static void prepare_for_exit(void)
 {
     if (lifecycle_stage() == STAGE_BEFORE_INIT || lifecycle_stage() == STAGE_UNTRACED)
-        ending_prepare();
+        at_exit_prepare();
 }
 
-void farewell_arrange(void)
+void process_exit_arrange(void)
 {
-    ending_arrange(say_farewell);
+    at_exit_arrange(end_at_exit);
 }

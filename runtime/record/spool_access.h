@@ -1,0 +1,27 @@
+/* The spool, for callers that do not hold the session lock. */
+#ifndef RANKWEAVE_RECORD_SPOOL_ACCESS_H
+#define RANKWEAVE_RECORD_SPOOL_ACCESS_H
+
+#include "record/state.h"
+#include "spool/format/spool_format.h"
+
+/* Comes before a loose event: one that is out of order, so that a reader has to sort it into place.
+ */
+void session_expect_loose_events(bool has_given_times);
+bool session_has_loose_events(void);
+
+/* Adds a block to the spool; `head` is the struct that opens a block of this type. */
+void session_define(enum block_type type, const void *head, const void *tail, size_t tail_size)
+    PRIVATE_EXPORT(session_define);
+
+/* The same for a large block with no head. False if the spool is at its limit. */
+MUST_CHECK bool session_define_if_room(enum block_type type, const void *payload, size_t size);
+
+/* The folder that holds the spool, or "" if there is none. */
+void session_spool_folder(char folder[PATH_MAX]) PRIVATE_EXPORT(session_spool_folder);
+
+uint64_t session_spool_size(void) PRIVATE_EXPORT(session_spool_size);
+
+void session_delete_spool(void) PRIVATE_EXPORT(session_delete_spool);
+
+#endif
