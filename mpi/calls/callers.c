@@ -1,7 +1,7 @@
 #include "mpi/calls/callers.h"
 
 #include "record/images.h"
-#include "record/session.h"
+#include "record/session/session.h"
 #include "record/sites.h"
 #include "record/stacks.h"
 #include "trace/model/names.h"

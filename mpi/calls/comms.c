@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/map.h"
-#include "record/session.h"
+#include "record/session/session.h"
 
 #include <errno.h>
 #include <pthread.h>

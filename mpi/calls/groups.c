@@ -3,7 +3,7 @@
 #include "base/array.h"
 #include "base/hash.h"
 #include "base/map.h"
-#include "record/session.h"
+#include "record/session/session.h"
 
 #include <pthread.h>
 

@@ -3,7 +3,7 @@
 #include "base/call_filter.h"
 #include "base/notice.h"
 #include "record/facts.h"
-#include "record/session.h"
+#include "record/session/session.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -3,7 +3,7 @@
 #include <rankweave.h>
 
 #include "clock/clock.h"
-#include "record/session.h"
+#include "record/session/session.h"
 
 #include <time.h>
 

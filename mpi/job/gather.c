@@ -4,11 +4,11 @@
 #include "base/notice.h"
 #include "mpi/job/clock_sync.h"
 #include "mpi/job/rank_team.h"
+#include "record/export/kept_spools.h"
 #include "record/family.h"
-#include "record/kept_spools.h"
-#include "record/module.h"
 #include "record/ring.h"
-#include "record/session.h"
+#include "record/session/module.h"
+#include "record/session/session.h"
 #include "record/spool.h"
 
 /* Agrees before anyone acts. The lowest rank with a problem names it. */

@@ -11,10 +11,10 @@
 #include "mpi/job/process_exit.h"
 #include "mpi/job/resync.h"
 #include "mpi/job/roll_call.h"
-#include "record/cpu_share.h"
+#include "record/export/kept_spools.h"
 #include "record/facts.h"
-#include "record/kept_spools.h"
-#include "record/session.h"
+#include "record/session/cpu_share.h"
+#include "record/session/session.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -3,8 +3,8 @@
 #include "base/notice.h"
 #include "host/at_exit.h"
 #include "mpi/job/lifecycle.h"
-#include "record/kept_spools.h"
-#include "record/session.h"
+#include "record/export/kept_spools.h"
+#include "record/session/session.h"
 
 #include <errno.h>
 

@@ -1,10 +1,10 @@
 #include "host/at_exit.h"
 
 #include "base/files.h"
-#include "record/ending.h"
-#include "record/module.h"
-#include "record/sampled_program.h"
-#include "record/session.h"
+#include "record/export/ending.h"
+#include "record/session/module.h"
+#include "record/session/sampled_program.h"
+#include "record/session/session.h"
 
 #include <dirent.h>
 #include <stdlib.h>

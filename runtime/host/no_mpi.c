@@ -1,7 +1,7 @@
 /* What `run` preloads in place of the MPI wrappers, in a build that has none. */
 #include "base/notice.h"
 #include "host/at_exit.h"
-#include "record/session.h"
+#include "record/session/session.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -2,7 +2,7 @@
 #include <rankweave.h>
 
 #include "base/files.h"
-#include "record/session.h"
+#include "record/session/session.h"
 #include "spool/format/record_format.h"
 #include "spool/reader/spool_reader.h"
 #include "support/check.h"

@@ -2,7 +2,7 @@
 #include <rankweave.h>
 
 #include "record/family.h"
-#include "record/session.h"
+#include "record/session/session.h"
 #include "spool/reader/spool_reader.h"
 #include "support/check.h"
 

@@ -1,8 +1,8 @@
 #include "sources/cuda/context.h"
 
 #include "clock/clock.h"
-#include "record/session.h"
-#include "record/sources.h"
+#include "record/session/session.h"
+#include "record/session/sources.h"
 #include "sources/cuda/losses.h"
 #include "sources/cuda/properties.h"
 

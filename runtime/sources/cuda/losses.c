@@ -1,7 +1,7 @@
 #include "sources/cuda/losses.h"
 
 #include "base/notice.h"
-#include "record/note.h"
+#include "record/api/note.h"
 
 static const struct cause {
     CUresult result;

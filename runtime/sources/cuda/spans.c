@@ -3,8 +3,8 @@
 
 #include "base/hash.h"
 #include "clock/clock.h"
-#include "record/note.h"
-#include "record/session.h"
+#include "record/api/note.h"
+#include "record/session/session.h"
 #include "record/sites.h"
 #include "sources/cuda/context.h"
 #include "sources/cuda/losses.h"

@@ -1,7 +1,7 @@
 #include "sources/cuda/timings.h"
 
 #include "clock/clock.h"
-#include "record/note.h"
+#include "record/api/note.h"
 #include "sources/cuda/losses.h"
 
 #include <stdio.h>

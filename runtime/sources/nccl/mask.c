@@ -3,7 +3,7 @@
 #include "base/local_ranks.h"
 #include "base/nccl_version.h"
 #include "base/notice.h"
-#include "record/session.h"
+#include "record/session/session.h"
 #include "sources/nccl/profiler_abi.h"
 #include "trace/model/nccl_functions.h"
 

@@ -2,9 +2,9 @@
  * no record depends on the order of callbacks, on their threads, or on how long a handle lives. */
 #include "base/notice.h"
 #include "clock/clock.h"
-#include "record/note.h"
+#include "record/api/note.h"
 #include "record/ring.h"
-#include "record/session.h"
+#include "record/session/session.h"
 #include "sources/nccl/profiler_abi.h"
 #include "sources/nccl/texts.h"
 #include "sources/nccl/work_count.h"

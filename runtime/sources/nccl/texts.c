@@ -1,6 +1,6 @@
 #include "sources/nccl/texts.h"
 
-#include "record/session.h"
+#include "record/session/session.h"
 #include "spool/format/nccl_format.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "sources/nvtx/annotations.h"
 
-#include "record/note.h"
-#include "record/session.h"
+#include "record/api/note.h"
+#include "record/session/session.h"
 #include "sources/nvtx/threads.h"
 
 #include <string.h>

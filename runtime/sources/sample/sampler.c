@@ -3,7 +3,7 @@
 
 #include "base/own_thread.h"
 #include "clock/clock.h"
-#include "record/sources.h"
+#include "record/session/sources.h"
 #include "sources/sample/harvest.h"
 #include "sources/sample/proc.h"
 #include "sources/sample/waker.h"

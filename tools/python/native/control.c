@@ -1,7 +1,7 @@
 /* Control and hosting. What can fail returns an errno value, for Python to make an exception of. */
 #include "binding.h"
 
-#include "record/hosting.h"
+#include "record/api/hosting.h"
 
 /* These read spools and write traces, and other threads may go on meanwhile. */
 #define WITHOUT_GIL(statement)                       \

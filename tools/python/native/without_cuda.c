@@ -2,7 +2,7 @@
 #include "sources/cuda/spans.h"
 
 #include "base/notice.h"
-#include "record/note.h"
+#include "record/api/note.h"
 
 struct timing *cuda_timing_begin(rankweave_site *site, struct CUstream_st *stream)
 {

@@ -1,0 +1,15 @@
+/* With --sample, the program that `run` became is recorded even if it makes no event of its own. */
+#ifndef RANKWEAVE_RECORD_SESSION_SAMPLED_PROGRAM_H
+#define RANKWEAVE_RECORD_SESSION_SAMPLED_PROGRAM_H
+
+#include "base/compiler.h"
+
+#include <stdbool.h>
+
+/* Starts its session. Call it at load time. It keeps errno. */
+void sampled_program_start(void) PRIVATE_EXPORT(sampled_program_start);
+
+/* For its exit: whether it has only started another program, which has written the trace. */
+bool sampled_program_was_a_starter(void);
+
+#endif
