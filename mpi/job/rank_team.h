@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_MPI_JOB_RANK_TEAM_H
 #define RANKWEAVE_MPI_JOB_RANK_TEAM_H
 
+#include "base/compiler.h"
 #include "mpi/library/library.h"
 #include "trace/team/team.h"
 
@@ -13,7 +14,7 @@ struct rank_team {
 };
 
 /* Local. False when memory runs out; after that nothing can fail. */
-bool rank_team_start(struct rank_team *team, MPI_Comm comm);
+MUST_CHECK bool rank_team_start(struct rank_team *team, MPI_Comm comm);
 
 void rank_team_free(struct rank_team *team);
 

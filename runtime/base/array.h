@@ -2,6 +2,8 @@
 #ifndef RANKWEAVE_BASE_ARRAY_H
 #define RANKWEAVE_BASE_ARRAY_H
 
+#include "base/compiler.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
@@ -30,8 +32,8 @@
 #define ARRAY_FREE(array) \
     (free((array).items), (array).items = NULL, (array).count = (array).capacity = 0)
 
-bool array_grow(void *items_address, size_t *capacity, size_t total, size_t item_size);
-bool array_extend(void *items_address, size_t *count, size_t *capacity, size_t total,
-                  size_t item_size);
+MUST_CHECK bool array_grow(void *items_address, size_t *capacity, size_t total, size_t item_size);
+MUST_CHECK bool array_extend(void *items_address, size_t *count, size_t *capacity, size_t total,
+                             size_t item_size);
 
 #endif

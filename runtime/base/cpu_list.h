@@ -2,6 +2,8 @@
 #ifndef RANKWEAVE_BASE_CPU_LIST_H
 #define RANKWEAVE_BASE_CPU_LIST_H
 
+#include "base/compiler.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -24,6 +26,6 @@ bool cpu_list_lies_within(const struct cpu_list *list, const struct cpu_list *ot
 /* False if it is too long. */
 bool cpu_list_write(const struct cpu_list *list, char text[CPU_LIST_TEXT_SIZE]);
 /* Adds the CPUs of the text. False if it is no such text. */
-bool cpu_list_read(struct cpu_list *list, const char *text);
+MUST_CHECK bool cpu_list_read(struct cpu_list *list, const char *text);
 
 #endif

@@ -57,19 +57,19 @@ int64_t details_integer(const struct details *details, const char *key, int64_t 
 /* For bytes from a file. It takes DETAIL_JSON on trust. */
 bool details_are_valid(const void *bytes, size_t size);
 /* NULL when memory runs out. */
-struct details *details_copy(const struct details *details);
+MUST_CHECK struct details *details_copy(const struct details *details);
 
 /* Builds a `struct details`. A zeroed one is empty, and so is one whose count is set to 0. */
 typedef ARRAY(unsigned char) details_buffer;
 
 /* These are false when memory runs out, or past DETAILS_SIZE_LIMIT. */
-bool details_add(details_buffer *buffer, const struct detail *detail);
-bool details_add_packed(details_buffer *buffer, const void *bytes, size_t size);
-bool details_add_integer(details_buffer *buffer, const char *key, int64_t value);
-bool details_add_string(details_buffer *buffer, const char *key, const char *text);
+MUST_CHECK bool details_add(details_buffer *buffer, const struct detail *detail);
+MUST_CHECK bool details_add_packed(details_buffer *buffer, const void *bytes, size_t size);
+MUST_CHECK bool details_add_integer(details_buffer *buffer, const char *key, int64_t value);
+MUST_CHECK bool details_add_string(details_buffer *buffer, const char *key, const char *text);
 
 /* Adds it in place of an earlier one with its key, unless that would pass `size_limit`. */
-bool details_set(details_buffer *buffer, const struct detail *detail, size_t size_limit);
+MUST_CHECK bool details_set(details_buffer *buffer, const struct detail *detail, size_t size_limit);
 
 /* NULL if it is empty. Valid until the next addition. */
 static inline const struct details *details_in(const details_buffer *buffer)

@@ -23,29 +23,29 @@ const char *path_file_name(const char *path);
 bool text_ends_with(const char *text, const char *suffix);
 
 /* Creates the folders that lead to `path`, then the file, which must not exist. */
-int file_create(const char *path);
+MUST_CHECK int file_create(const char *path);
 /* The same, for its owner alone. */
-int file_create_private(const char *path);
+MUST_CHECK int file_create_private(const char *path);
 
 /* Makes sure that this is a folder of ours that nobody else can enter. EEXIST if the name is taken
  * by anything else. */
-bool folder_make_private(const char *path);
+MUST_CHECK bool folder_make_private(const char *path);
 
 /* Writes all of it or fails. Reports EFBIG rather than let the kernel raise SIGXFSZ. */
-bool file_write_parts(int fd, struct iovec *parts, int count, uint64_t offset);
-bool file_write(int fd, const void *data, size_t size, uint64_t offset);
+MUST_CHECK bool file_write_parts(int fd, struct iovec *parts, int count, uint64_t offset);
+MUST_CHECK bool file_write(int fd, const void *data, size_t size, uint64_t offset);
 
 /* Returns how much was read: less than `size` at the end of the file or on an error. */
 size_t file_read(int fd, void *data, size_t size, uint64_t offset);
 
 /* The same at the current position of a file, pipe or socket. It raises no SIGPIPE either. */
-bool file_write_stream(int fd, const void *data, size_t size);
+MUST_CHECK bool file_write_stream(int fd, const void *data, size_t size);
 
 /* Reads the start of a small file as a string, which is empty on failure. Returns its size. */
 size_t file_read_text(const char *path, char *text, size_t size);
 
 /* Locks one byte for this open file, without waiting. `type` is F_RDLCK, F_WRLCK or F_UNLCK. */
-bool file_lock_byte(int fd, int byte, short type);
+MUST_CHECK bool file_lock_byte(int fd, int byte, short type);
 
 /* Whether anyone else holds a write lock on it. */
 bool file_byte_is_locked(int fd, int byte);
@@ -54,7 +54,7 @@ bool file_byte_is_locked(int fd, int byte);
 void remove_empty_folders(char *path, int folders);
 
 /* An empty file with no name, in the temporary folder, or -1. */
-int file_create_temporary(void);
+MUST_CHECK int file_create_temporary(void);
 
 /* A descriptor that we keep while the program runs, which may close it and reuse its number. */
 struct kept_file {
@@ -64,7 +64,7 @@ struct kept_file {
 };
 
 /* Takes `fd` over, which may be -1, and keeps it off the standard streams. */
-bool kept_file_take(struct kept_file *file, int fd);
+MUST_CHECK bool kept_file_take(struct kept_file *file, int fd);
 bool kept_file_is_intact(const struct kept_file *file);
 /* The same, and gives its status. */
 bool kept_file_examine(const struct kept_file *file, struct stat *status);

@@ -2,6 +2,8 @@
 #ifndef RANKWEAVE_BASE_MAP_H
 #define RANKWEAVE_BASE_MAP_H
 
+#include "base/compiler.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -22,10 +24,10 @@ struct map {
 uint64_t *map_find(const struct map *map, uint64_t key);
 
 /* Adds the key with value 0 if it is absent. NULL when memory runs out. */
-uint64_t *map_insert(struct map *map, uint64_t key);
+MUST_CHECK uint64_t *map_insert(struct map *map, uint64_t key);
 
 /* Call this before copying another map in: keys that come in its order would pile up. */
-bool map_reserve(struct map *map, size_t count);
+MUST_CHECK bool map_reserve(struct map *map, size_t count);
 
 void map_remove(struct map *map, uint64_t key);
 void map_free(struct map *map);

@@ -59,7 +59,7 @@ __attribute__((format(printf, 1, 0))) static void print_line(const char *format,
     notice_stream *stream = __atomic_load_n(&chosen_stream, __ATOMIC_RELAXED);
     int fd = stream ? stream() : STDERR_FILENO;
     if (fd >= 0 && (!stream || has_room(fd)))
-        file_write_stream(fd, line, length);
+        IGNORE(file_write_stream(fd, line, length));
 }
 
 struct message {

@@ -20,7 +20,7 @@ struct ordered_sets {
 };
 
 /* False when memory runs out. */
-bool ordered_set_add(struct ordered_sets *sets, uint64_t name, struct set_member member);
+MUST_CHECK bool ordered_set_add(struct ordered_sets *sets, uint64_t name, struct set_member member);
 /* Does nothing if it is no member. */
 void ordered_set_remove(struct ordered_sets *sets, uint64_t name, struct set_member member);
 

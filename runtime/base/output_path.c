@@ -129,8 +129,8 @@ int output_stream_open(const char *target, int patience_ms)
         return -1;
     /* Opened anew, a file would lose its position, and a socket would refuse. */
     int own = own_descriptor(target, &status);
-    kept_file_take(&file, own >= 0 ? fcntl(own, F_DUPFD_CLOEXEC, 0)
-                                   : open_when_read(target, &status, patience_ms));
+    IGNORE(kept_file_take(&file, own >= 0 ? fcntl(own, F_DUPFD_CLOEXEC, 0)
+                                          : open_when_read(target, &status, patience_ms)));
     return file.fd;
 }
 

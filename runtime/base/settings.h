@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_BASE_SETTINGS_H
 #define RANKWEAVE_BASE_SETTINGS_H
 
+#include "base/compiler.h"
 #include "base/launcher.h"
 
 #include <limits.h>
@@ -81,8 +82,8 @@ extern const struct setting setting_table[];
 extern const size_t setting_count;
 
 /* Returns NULL, or what is wrong with the value; then the setting is unchanged. */
-const char *setting_apply(const struct setting *setting, const char *value,
-                          struct settings *settings);
+MUST_CHECK const char *setting_apply(const struct setting *setting, const char *value,
+                                     struct settings *settings);
 
 void settings_set_defaults(struct settings *settings);
 
@@ -94,10 +95,10 @@ void settings_from_environment(struct settings *settings, bool complain);
 void settings_name_misspelt_variables(void);
 
 /* Where a run's trace and spools go, as absolute paths if `folder` is one. */
-bool settings_output_path(const struct settings *settings, const char *folder, const char *run,
-                          char path[PATH_MAX]);
-bool settings_spool_folder(const struct settings *settings, const char *folder, const char *run,
-                           char path[PATH_MAX]);
+MUST_CHECK bool settings_output_path(const struct settings *settings, const char *folder,
+                                     const char *run, char path[PATH_MAX]);
+MUST_CHECK bool settings_spool_folder(const struct settings *settings, const char *folder,
+                                      const char *run, char path[PATH_MAX]);
 
 /* Each has a row in trace/formats/formats.c. */
 enum trace_format {

@@ -91,7 +91,7 @@ static void load_module_if_needed(void *unused)
     (void)unused;
     session_start_for_children();
     if (session_spool_size() || may_be_last_of_family())
-        module_load(&problem);
+        IGNORE(module_load(&problem));
 }
 
 void at_exit_prepare(void)

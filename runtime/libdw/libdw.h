@@ -3,6 +3,8 @@
 #ifndef RANKWEAVE_LIBDW_LIBDW_H
 #define RANKWEAVE_LIBDW_LIBDW_H
 
+#include "base/compiler.h"
+
 #include <elfutils/libdw.h>
 #include <elfutils/libdwelf.h>
 #include <stdbool.h>
@@ -53,14 +55,14 @@ extern struct libdw {
     void (*release)(void *); /* the free() that goes with its malloc() */
 } libdw;
 
-bool libdw_load(void);
+MUST_CHECK bool libdw_load(void);
 /* In a namespace of its own, for a program that may yet load another zlib or liblzma. */
-bool libdw_load_apart(void);
+MUST_CHECK bool libdw_load_apart(void);
 
 /* When memory runs out, libdw ends the process, unless it is given a function that does not return.
  * Give it libdw_give_up(), and call it only within libdw_guard(), which is then false. What the
  * work was using is left in an unknown state. The caller serialises calls. */
-bool libdw_guard(void (*work)(void *context), void *context);
+MUST_CHECK bool libdw_guard(void (*work)(void *context), void *context);
 void libdw_give_up(void) __attribute__((noreturn));
 
 #endif

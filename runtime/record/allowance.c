@@ -102,9 +102,9 @@ static void close_ledger(int fd, const struct ledger *ledger)
 {
     if (fd < 0)
         return;
-    file_write(fd, ledger, sizeof *ledger, 0);
+    IGNORE(file_write(fd, ledger, sizeof *ledger, 0));
     /* Closing is not enough if another thread has forked meanwhile. */
-    file_lock_byte(fd, 0, F_UNLCK);
+    IGNORE(file_lock_byte(fd, 0, F_UNLCK));
     close(fd);
 }
 

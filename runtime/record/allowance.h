@@ -19,7 +19,7 @@ enum {
 void allowance_start(const struct identity *identity, struct spool_writer *spool, bool on_network);
 
 /* Whether the spool may grow to this size. */
-bool allowance_covers(uint64_t size);
+MUST_CHECK bool allowance_covers(uint64_t size);
 /* The same for the disk alone, were the spool the only one of its rank. */
 bool allowance_disk_could_hold(uint64_t size);
 /* Up to this size the answer is yes, without asking. */

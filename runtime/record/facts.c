@@ -78,7 +78,7 @@ void facts_set(rankweave_arg fact)
     struct detail detail;
 
     if (detail_of_arg(&fact, &detail))
-        details_set(&facts, &detail, METADATA_SIZE_LIMIT);
+        IGNORE(details_set(&facts, &detail, METADATA_SIZE_LIMIT));
 }
 
 void facts_write(void)
@@ -141,7 +141,7 @@ void rankweave_set_metadata(const rankweave_arg *args, size_t count)
 
     for (size_t i = 0; args && i < count; i++)
         if (detail_of_arg(&args[i], &detail))
-            details_set(&metadata, &detail, METADATA_SIZE_LIMIT);
+            IGNORE(details_set(&metadata, &detail, METADATA_SIZE_LIMIT));
     if (session_is_recording() && spool_has_room(metadata.count))
         define_details(BLOCK_METADATA, details_in(&metadata));
     session_unlock(lock);

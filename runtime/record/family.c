@@ -55,7 +55,7 @@ bool family_attend(bool may_create)
         fd = open(roster_path, O_RDWR | O_CLOEXEC);
     if (!kept_file_take(&attendance, fd))
         return false;
-    file_lock_byte(attendance.fd, LOCK_ATTENDING, F_RDLCK);
+    IGNORE(file_lock_byte(attendance.fd, LOCK_ATTENDING, F_RDLCK));
     return true;
 }
 

@@ -17,9 +17,9 @@ struct identity;
 void family_locate(const char *path);
 void family_locate_in(const char *folder, const struct identity *identity);
 /* Takes the shared lock, which forked children then inherit. Failure sets errno. */
-bool family_attend(bool may_create);
+MUST_CHECK bool family_attend(bool may_create);
 /* Adds a spool to the roster. Failure sets errno. */
-bool family_enrol(const char *spool, bool is_forked);
+MUST_CHECK bool family_enrol(const char *spool, bool is_forked);
 
 /* Whether a process that this one descends from has a spool of the same rank beside `own`, the path
  * that this one's spool has or would have. */

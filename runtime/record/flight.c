@@ -114,7 +114,7 @@ static bool make_oldest_free(struct spool_writer *writer, size_t wanted_slots, b
     call_on_own_stack(free_oldest_slots, &freeing);
     int cause = errno;
     if (locked)
-        file_lock_byte(writer->file.fd, LOCK_READING, F_UNLCK);
+        IGNORE(file_lock_byte(writer->file.fd, LOCK_READING, F_UNLCK));
     errno = cause;
     return freeing.succeeded;
 }

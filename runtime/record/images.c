@@ -114,7 +114,7 @@ static void find_mapped_path(struct image_search *search)
     off_t at = 0;
 
     /* On the sampler's thread, the program may meanwhile close the descriptor and reuse it. */
-    kept_file_take(&maps, open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC));
+    IGNORE(kept_file_take(&maps, open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC)));
     for (ssize_t size; (size = pread(maps.fd, text + kept, sizeof text - kept - 1, at)) > 0;
          at += size) {
         char *line = text, *rest;

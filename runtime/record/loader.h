@@ -3,11 +3,13 @@
 #ifndef RANKWEAVE_RECORD_LOADER_H
 #define RANKWEAVE_RECORD_LOADER_H
 
+#include "base/compiler.h"
+
 #include <stdbool.h>
 
 /* Forks, and what lies between these two, wait for each other. After false, keep out of the loader,
  * and do not leave. They keep errno. */
-bool loader_enter(void);
+MUST_CHECK bool loader_enter(void);
 void loader_leave(void);
 
 /* NULL, or why this process must not load a library. */

@@ -4,19 +4,20 @@
 #ifndef RANKWEAVE_RECORD_MIRROR_H
 #define RANKWEAVE_RECORD_MIRROR_H
 
+#include "base/compiler.h"
 #include "record/spool_writer.h"
 
-bool mirror_start(struct spool_writer *spool);
+MUST_CHECK bool mirror_start(struct spool_writer *spool);
 
 /* The local file, or "" if there is none. */
 const char *mirror_path(void);
 
 /* `spool_offset` is where the spool has room for the copy. */
-struct ring *mirror_new_ring(uint64_t spool_offset);
+MUST_CHECK struct ring *mirror_new_ring(uint64_t spool_offset);
 
 /* Copies the rings one last time and deletes the local file. After a failure, the file stays for
  * readers on this host. */
-bool mirror_finish(void);
+MUST_CHECK bool mirror_finish(void);
 
 /* For a forked child. */
 void mirror_abandon(void);

@@ -39,7 +39,7 @@ bool sites_is_shown(uint32_t id) PRIVATE_EXPORT(sites_is_shown);
 /* Call these with the session lock held. */
 void sites_define_all(void);
 /* False if the list is too long. */
-bool sites_set_categories(const char *list);
+MUST_CHECK bool sites_set_categories(const char *list);
 /* Hides all of the program's own sites, or ends that. */
 void sites_mute(bool is_muted);
 const char *sites_categories(void);

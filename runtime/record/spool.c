@@ -373,7 +373,7 @@ void spool_identify(const struct identity *identity)
         return;
     /* The name is only for people: if it cannot be changed, the contents still tell the rank. */
     if (spool_choose_path(identity, path) && strcmp(path, writer.path) != 0)
-        spool_writer_rename(&writer, path);
+        IGNORE(spool_writer_rename(&writer, path));
     describe(identity);
     recalibrate();
 }

@@ -8,7 +8,7 @@
 
 /* A new family gets its roster beside this spool. */
 void spool_open(const struct identity *identity, bool is_new_family);
-bool spool_choose_path(const struct identity *identity, char path[PATH_MAX]);
+MUST_CHECK bool spool_choose_path(const struct identity *identity, char path[PATH_MAX]);
 void spool_identify(const struct identity *identity);
 /* These two are false if the block could not be written. The spool has then stopped. */
 bool spool_define(enum block_type type, const void *head, const void *tail, size_t tail_size);
@@ -24,8 +24,8 @@ void spool_note_time(void);
 bool spool_has_room(size_t size);
 
 /* On failure these warn, once per process. */
-struct ring *spool_new_ring(void);
-bool spool_append_events(const struct ring *ring);
+MUST_CHECK struct ring *spool_new_ring(void);
+MUST_CHECK bool spool_append_events(const struct ring *ring);
 
 /* Opens the last of the allowance. True if the spool had stopped, and so may lack facts. */
 bool spool_begin_closing(const struct identity *identity);

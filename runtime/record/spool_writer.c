@@ -163,7 +163,7 @@ bool spool_writer_append_events(struct spool_writer *writer, const struct ring *
 void spool_writer_mark_alive(struct spool_writer *writer)
 {
     if (kept_file_take(&writer->alive, open(writer->path, O_WRONLY | O_CLOEXEC)))
-        file_lock_byte(writer->alive.fd, LOCK_ALIVE, F_WRLCK);
+        IGNORE(file_lock_byte(writer->alive.fd, LOCK_ALIVE, F_WRLCK));
 }
 
 void spool_writer_abandon(struct spool_writer *writer)

@@ -12,7 +12,7 @@ struct spool_writer {
     char path[PATH_MAX];
 };
 
-bool spool_writer_create(struct spool_writer *writer, const char *path, bool is_private);
+MUST_CHECK bool spool_writer_create(struct spool_writer *writer, const char *path, bool is_private);
 
 /* The program may have closed our descriptor, which may by now be one of its own files. Then this
  * opens the spool again. False if that fails. */
@@ -21,17 +21,18 @@ bool spool_writer_is_intact(struct spool_writer *writer);
 bool spool_writer_is_on_network(const struct spool_writer *writer);
 
 /* `head` is the struct that opens a block of this type. */
-bool spool_writer_append(struct spool_writer *writer, enum block_type type, const void *head,
-                         const void *tail, size_t tail_size);
+MUST_CHECK bool spool_writer_append(struct spool_writer *writer, enum block_type type,
+                                    const void *head, const void *tail, size_t tail_size);
 
 /* May add padding, but none beyond `size_limit`. */
-bool spool_writer_append_events(struct spool_writer *writer, const struct ring *ring,
-                                uint64_t size_limit);
+MUST_CHECK bool spool_writer_append_events(struct spool_writer *writer, const struct ring *ring,
+                                           uint64_t size_limit);
 
 /* Writes a block with room for `capacity` bytes of payload at `offset`, which is either the end of
  * the file or that of a block of the same capacity. */
-bool spool_writer_put(struct spool_writer *writer, uint64_t offset, size_t capacity,
-                      enum block_type type, const void *head, const void *tail, size_t tail_size);
+MUST_CHECK bool spool_writer_put(struct spool_writer *writer, uint64_t offset, size_t capacity,
+                                 enum block_type type, const void *head, const void *tail,
+                                 size_t tail_size);
 
 /* Lets readers see that the process lives. The lock has a descriptor of its own, because a forked
  * child keeps the other one alive through the mappings that it inherits. */
@@ -41,15 +42,15 @@ void spool_writer_mark_alive(struct spool_writer *writer);
 void spool_writer_abandon(struct spool_writer *writer);
 
 /* Appends an empty ring block and gives the offset of the ring in the file. */
-bool spool_writer_append_ring(struct spool_writer *writer, uint64_t *offset);
+MUST_CHECK bool spool_writer_append_ring(struct spool_writer *writer, uint64_t *offset);
 
-struct ring *spool_writer_map_ring(const struct spool_writer *writer, uint64_t offset);
+MUST_CHECK struct ring *spool_writer_map_ring(const struct spool_writer *writer, uint64_t offset);
 
 void spool_writer_unmap_ring(struct ring *ring);
 /* Puts private zeros in its place, so that the file's space can be freed. */
 void spool_writer_blank_ring(struct ring *ring);
 
-bool spool_writer_rename(struct spool_writer *writer, const char *path);
+MUST_CHECK bool spool_writer_rename(struct spool_writer *writer, const char *path);
 
 /* Deletes the file, and up to `folders` enclosing folders as far as they are empty. */
 void spool_writer_delete(struct spool_writer *writer, int folders);

@@ -38,7 +38,7 @@ static void write_mended(int fd, const uint8_t *data, size_t size)
     uint64_t offset = at;
     struct native_block block;
 
-    file_write(fd, data, at, 0);
+    IGNORE(file_write(fd, data, at, 0));
     while (size - at >= sizeof block) {
         memcpy(&block, data + at, sizeof block);
         if (block.magic != NATIVE_BLOCK_MAGIC || block.size > size - at - sizeof block ||
@@ -51,11 +51,11 @@ static void write_mended(int fd, const uint8_t *data, size_t size)
         else
             memcpy(payload, given, block.size);
         native_block_seal(&block, payload);
-        file_write(fd, &block, sizeof block, offset);
-        file_write(fd, payload, block.size, offset + sizeof block);
+        IGNORE(file_write(fd, &block, sizeof block, offset));
+        IGNORE(file_write(fd, payload, block.size, offset + sizeof block));
         offset += sizeof block + block.size;
     }
-    file_write(fd, data + at, size - at, offset);
+    IGNORE(file_write(fd, data + at, size - at, offset));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

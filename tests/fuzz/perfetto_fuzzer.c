@@ -59,7 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     int fd = scratch_file();
 
     perfetto_is_trace(data, size);
-    file_write(fd, data, size, 0);
+    IGNORE(file_write(fd, data, size, 0));
     lseek(fd, 0, SEEK_SET);
     perfetto_scan(fd, &(struct json_handler){import, add_event, add_description, NULL}, &findings);
     /* The rest takes most of the time, so only some inputs go on. */

@@ -31,14 +31,15 @@ static void write_mended(int fd, const uint8_t *data, size_t size)
     uint64_t offset = at;
     struct block_header header;
 
-    file_write(fd, data, at, 0);
+    IGNORE(file_write(fd, data, at, 0));
     while (size - at >= sizeof header) {
         memcpy(&header, data + at, sizeof header);
         const uint8_t *payload = data + at + sizeof header;
         if (header.magic != BLOCK_MAGIC || block_span(header.size) > size - at ||
             (header.type != BLOCK_RING && header.size < block_head_size(header.type)))
             break;
-        file_write(fd, payload, block_span(header.size) - sizeof header, offset + sizeof header);
+        IGNORE(file_write(fd, payload, block_span(header.size) - sizeof header,
+                          offset + sizeof header));
         at += block_span(header.size);
         if (header.type == BLOCK_RING)
             header.size = MAX(header.size, sizeof(struct ring));
@@ -47,10 +48,10 @@ static void write_mended(int fd, const uint8_t *data, size_t size)
                 block_payload_check(header.type, payload, payload + block_head_size(header.type),
                                     checked_size(&header, payload));
         header.header_check = block_header_check(&header);
-        file_write(fd, &header, sizeof header, offset);
+        IGNORE(file_write(fd, &header, sizeof header, offset));
         offset += block_span(header.size);
     }
-    file_write(fd, data + at, size - at, offset);
+    IGNORE(file_write(fd, data + at, size - at, offset));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -63,7 +64,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     symbols_keep_quiet();
     write_mended(fd, data, size);
     for (; count < 2 && (readers[count] = spool_reader_open(fd, error)); count++) {
-        name_spool_code(readers[count]);
+        IGNORE(name_spool_code(readers[count]));
         readers[count]->process.rank = (int32_t)count;
         readers[count]->process.clock_id ^= count & size;
     }

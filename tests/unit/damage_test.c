@@ -119,9 +119,9 @@ static void check_flips(int original, read_function *read, size_t ring_start, si
     for (size_t at = 16; at < size; at = at + 1 == ring_start ? ring_end : at + 1, tried++) {
         unsigned char byte;
         file_read(fd, &byte, 1, at);
-        file_write(fd, &(unsigned char){byte ^ 0x10}, 1, at);
+        CHECK(file_write(fd, &(unsigned char){byte ^ 0x10}, 1, at));
         struct reading reading = read(fd);
-        file_write(fd, &byte, 1, at);
+        CHECK(file_write(fd, &byte, 1, at));
         CHECK(reading.was_opened);
         CHECK(reading.spans == SPANS ||
               (reading.reports_damage && reading.spans == SPANS - spans_per_block));

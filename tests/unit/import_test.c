@@ -61,8 +61,8 @@ static void add_slice(struct import *import, int index)
     snprintf(name, sizeof name, "%d", index);
     memset(padding, 'a' + index % 26, (size_t)slice->padding);
     padding[slice->padding] = '\0';
-    details_add_integer(&first, "index", index);
-    details_add_string(in_halves ? &second : &first, "padding", padding);
+    CHECK(details_add_integer(&first, "index", index));
+    CHECK(details_add_string(in_halves ? &second : &first, "padding", padding));
     struct import_event event = {.phase = "XBb"[in_halves + is_async],
                                  .name = name,
                                  .has_id = is_async,
@@ -379,10 +379,10 @@ static void test_metadata(void)
 {
     details_buffer buffer = {0};
 
-    details_add_string(&buffer, "name", "n");
-    details_add_string(&buffer, "labels", "GPU 0");
-    details_add_string(&buffer, "sort_index", "-3");
-    details_add(&buffer, &(struct detail){"track", DETAIL_BOOL, .integer = 1});
+    CHECK(details_add_string(&buffer, "name", "n"));
+    CHECK(details_add_string(&buffer, "labels", "GPU 0"));
+    CHECK(details_add_string(&buffer, "sort_index", "-3"));
+    CHECK(details_add(&buffer, &(struct detail){"track", DETAIL_BOOL, .integer = 1}));
     const struct details *all = details_in(&buffer);
     struct reader *reader =
         READER_OF({AT('M', "process_name", 0), .details = all},
@@ -414,10 +414,10 @@ static void test_sync_points(void)
 {
     details_buffer issuer = {0}, snapshot = {0};
 
-    details_add_integer(&issuer, "sync_id", 12);
-    details_add(&issuer, &(struct detail){"issue_ts", DETAIL_REAL, .real = 1.5});
-    details_add_string(&snapshot, "clock", "gpu");
-    details_add_integer(&snapshot, "time_ns", 77);
+    CHECK(details_add_integer(&issuer, "sync_id", 12));
+    CHECK(details_add(&issuer, &(struct detail){"issue_ts", DETAIL_REAL, .real = 1.5}));
+    CHECK(details_add_string(&snapshot, "clock", "gpu"));
+    CHECK(details_add_integer(&snapshot, "time_ns", 77));
     struct reader *reader = READER_OF({AT('c', "x", 2000), .details = details_in(&issuer)},
                                       {AT('i', "clock_snapshot", 3000), .category = "clock_sync",
                                        .details = details_in(&snapshot)});

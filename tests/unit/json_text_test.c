@@ -93,9 +93,10 @@ static void false_json_becomes_a_string(void)
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
         details_buffer buffer = {0};
 
-        details_add(&buffer, &(struct detail){"good", DETAIL_JSON, .text = "[1]", .length = 3});
-        details_add(&buffer, &(struct detail){"bad", DETAIL_JSON, .text = texts[i],
-                                              .length = strlen(texts[i])});
+        CHECK(details_add(&buffer,
+                          &(struct detail){"good", DETAIL_JSON, .text = "[1]", .length = 3}));
+        CHECK(details_add(&buffer, &(struct detail){"bad", DETAIL_JSON, .text = texts[i],
+                                                    .length = strlen(texts[i])}));
         json_t *object = object_of(details_in(&buffer)), *expected = any_string(texts[i]);
         CHECK_EQ(json_object_size(object), 2);
         CHECK(json_is_array(json_object_get(object, "good")));

@@ -370,7 +370,7 @@ static void test_damage_costs_one_piece(const struct trace *trace, const struct 
         unsigned char byte;
 
         file_read(trace->fd, &byte, 1, start + places[i]);
-        file_write(trace->fd, &(unsigned char){byte ^ 0x14}, 1, start + places[i]);
+        CHECK(file_write(trace->fd, &(unsigned char){byte ^ 0x14}, 1, start + places[i]));
         struct listing part = list(trace, false);
         size_t left = check_part_of(whole, &part);
 
@@ -380,7 +380,7 @@ static void test_damage_costs_one_piece(const struct trace *trace, const struct 
         CHECK_EQ(part.findings.damaged, 1);
         CHECK_EQ(part.findings.damage_offset, start);
         free_listing(&part);
-        file_write(trace->fd, &byte, 1, start + places[i]);
+        CHECK(file_write(trace->fd, &byte, 1, start + places[i]));
     }
 }
 

@@ -65,7 +65,7 @@ static json_t *with_crowd(json_t *table, struct placement *first, const struct p
         if (!other->core_count || !cpu_list_lies_within(&own, &cores))
             continue;
         other->is_counted |= other->core_count == widest->core_count;
-        cpu_list_read(&cpus, other->affinity);
+        IGNORE(cpu_list_read(&cpus, other->affinity));
         ranks[count++] = other->process->rank;
     }
     if (count <= widest->core_count || !cpu_list_write(&cpus, text))

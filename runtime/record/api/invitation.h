@@ -6,7 +6,7 @@
 #include "record/state.h"
 
 /* Call with the session lock held. The caller frees it. NULL when memory runs out. */
-char *invitation_write(const struct destination *destination);
+MUST_CHECK char *invitation_write(const struct destination *destination);
 /* Changes only those parts of `identity` that the environment does not give. */
 void invitation_read(const char *at, struct destination *destination, struct identity *identity,
                      char roster[PATH_MAX], char categories[SETTING_TEXT_SIZE]);

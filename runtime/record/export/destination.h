@@ -21,8 +21,8 @@ struct destination {
 };
 
 /* These check now what would otherwise fail at the end. */
-int destination_open_path(struct destination *destination);
-int destination_open_fd(struct destination *destination, int fd);
+MUST_CHECK int destination_open_path(struct destination *destination);
+MUST_CHECK int destination_open_fd(struct destination *destination, int fd);
 
 static inline bool destination_can_be_rewritten(const struct destination *destination)
 {
@@ -30,9 +30,9 @@ static inline bool destination_can_be_rewritten(const struct destination *destin
 }
 
 /* Copies a whole trace from `source` to the descriptor, over an earlier one. */
-int destination_replace(const struct destination *destination, int source);
+MUST_CHECK int destination_replace(const struct destination *destination, int source);
 /* Appends the events in `source`, each with a comma before it, to the array. */
-int destination_append(const struct destination *destination, int source);
+MUST_CHECK int destination_append(const struct destination *destination, int source);
 /* Gives a text that changes whenever the file does, or "" if there is no file. */
 void destination_stamp(const struct destination *destination, char stamp[STAMP_SIZE]);
 

@@ -2,13 +2,15 @@
 #ifndef RANKWEAVE_RECORD_SESSION_MODULE_H
 #define RANKWEAVE_RECORD_SESSION_MODULE_H
 
+#include "base/compiler.h"
 #include "modules/gather_module.h"
 
 /* NULL on failure; only then is `problem` set, to the reason. Once all destructors have run,
  * loading a library would initialise those it needs a second time: whoever needs it that late also
  * calls this before. */
-const struct gather_module *module_load(const char **problem) PRIVATE_EXPORT(module_load);
+MUST_CHECK const struct gather_module *module_load(const char **problem)
+    PRIVATE_EXPORT(module_load);
 /* Loads another module from our folder. */
-const void *module_find(const char *file, const char *entry, const char **problem);
+MUST_CHECK const void *module_find(const char *file, const char *entry, const char **problem);
 
 #endif

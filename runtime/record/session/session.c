@@ -34,7 +34,7 @@ static void set_state(enum session_state state)
 static void attend_family(void *unused)
 {
     (void)unused;
-    family_attend(true);
+    IGNORE(family_attend(true));
 }
 
 /* An MPI rank does not wait for its children, so it need not know that they live. */
@@ -131,7 +131,7 @@ static void start_recording(void)
     if (!identity->is_detected)
         session_detect(identity, true);
     if (is_new_family && *identity->settings.categories && !*sites_categories())
-        sites_set_categories(identity->settings.categories);
+        IGNORE(sites_set_categories(identity->settings.categories));
     clock_start(identity->settings.monotonic_clock);
     identity->start_ns = clock_steady_ns();
     spool_open(identity, is_new_family);

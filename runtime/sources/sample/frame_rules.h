@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_SOURCES_SAMPLE_FRAME_RULES_H
 #define RANKWEAVE_SOURCES_SAMPLE_FRAME_RULES_H
 
+#include "base/compiler.h"
 #include "sources/sample/registers.h"
 
 #include <stdbool.h>
@@ -37,7 +38,7 @@ struct frame_rules {
 };
 
 /* Loads libdw. Returns NULL, or why there are no rules; then do not refresh them. */
-const char *frame_rules_prepare(void);
+MUST_CHECK const char *frame_rules_prepare(void);
 
 /* Takes note of libraries that were loaded or unloaded. */
 void frame_rules_refresh(void);

@@ -24,7 +24,7 @@ void journal_open(pid_t writer, bool has_events)
 
     event.comm = 1;
     if (has_events)
-        stream_open(&stamps, writer, event, 0, (size_t)getpagesize());
+        IGNORE(stream_open(&stamps, writer, event, 0, (size_t)getpagesize()));
     latest_ticks = calibration_due_ticks = 0;
 }
 

@@ -18,9 +18,9 @@ struct proc_status {
 typedef ARRAY(pid_t) thread_ids;
 
 /* The first keeps its file open until proc_close(). */
-bool proc_read_process(struct proc_status *status);
-bool proc_read_thread(pid_t thread, struct proc_status *status);
-bool proc_list_threads(thread_ids *ids);
+MUST_CHECK bool proc_read_process(struct proc_status *status);
+MUST_CHECK bool proc_read_thread(pid_t thread, struct proc_status *status);
+MUST_CHECK bool proc_list_threads(thread_ids *ids);
 void proc_close(void);
 
 /* Negative unless it is a thread of this process. */

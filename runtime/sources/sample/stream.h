@@ -4,6 +4,7 @@
 #ifndef RANKWEAVE_SOURCES_SAMPLE_STREAM_H
 #define RANKWEAVE_SOURCES_SAMPLE_STREAM_H
 
+#include "base/compiler.h"
 #include "spool/format/sample_format.h"
 
 #include <linux/perf_event.h>
@@ -27,8 +28,8 @@ struct perf_event_attr stream_quiet_event(void);
 
 /* Starts `leader` with these counters in its group. `size` is a power of two, and a page at least.
  * Failure sets errno. */
-bool stream_open(struct stream *stream, pid_t thread, struct perf_event_attr leader,
-                 unsigned counters, size_t size);
+MUST_CHECK bool stream_open(struct stream *stream, pid_t thread, struct perf_event_attr leader,
+                            unsigned counters, size_t size);
 void stream_close(struct stream *stream);
 /* The memory that all open streams have locked. */
 size_t streams_locked_bytes(void);

@@ -72,7 +72,7 @@ struct reader *spool_reader_open(int fd, char error[ERROR_SIZE])
         announce_reading(fd);
         reader = spool_reader_open_as_owner(fd, error);
         bool is_whole = reader && copy_chunks(&((struct spool_reader *)reader)->file);
-        file_lock_byte(fd, LOCK_READING, F_UNLCK);
+        IGNORE(file_lock_byte(fd, LOCK_READING, F_UNLCK));
         if (is_whole)
             break;
     }

@@ -44,7 +44,7 @@ bool part_file_name(const char *folder, char path[PATH_MAX])
 
 void part_file_hold(int fd)
 {
-    file_lock_byte(fd, 0, F_WRLCK);
+    IGNORE(file_lock_byte(fd, 0, F_WRLCK));
 }
 
 static bool is_abandoned(int fd, const char *name)

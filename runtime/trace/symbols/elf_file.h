@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_TRACE_SYMBOLS_ELF_FILE_H
 #define RANKWEAVE_TRACE_SYMBOLS_ELF_FILE_H
 
+#include "base/compiler.h"
 #include "libdw/libdw.h"
 #include "spool/reader/code.h"
 
@@ -11,10 +12,10 @@ struct elf_file {
 };
 
 /* Returns NULL, or what is wrong. */
-const char *elf_file_open(struct elf_file *file, const struct image *image);
+MUST_CHECK const char *elf_file_open(struct elf_file *file, const struct image *image);
 /* `own` is the image's file, which need not be open. */
-bool elf_file_open_debug(struct elf_file *file, const struct image *image,
-                         const struct elf_file *own);
+MUST_CHECK bool elf_file_open_debug(struct elf_file *file, const struct image *image,
+                                    const struct elf_file *own);
 void elf_file_close(struct elf_file *file);
 
 #endif

@@ -40,7 +40,7 @@ struct image_file *image_file_open(const struct image *image, const char **probl
     }
     if (!symbol_table_read(&file->symbols, file->own.elf, SHT_SYMTAB) &&
         !symbol_table_read(&file->symbols, file->separate.elf, SHT_SYMTAB))
-        symbol_table_read(&file->symbols, file->own.elf, SHT_DYNSYM);
+        IGNORE(symbol_table_read(&file->symbols, file->own.elf, SHT_DYNSYM));
     return file;
 }
 

@@ -3,6 +3,7 @@
 #ifndef RANKWEAVE_TRACE_SYMBOLS_SYMBOLS_H
 #define RANKWEAVE_TRACE_SYMBOLS_SYMBOLS_H
 
+#include "base/compiler.h"
 #include "spool/reader/code.h"
 
 /* A text that is not known is "", and a line 0. Equal texts are the same pointer. */
@@ -22,7 +23,7 @@ struct frames {
 };
 
 /* NULL when memory runs out. A spool reader's code is `file.definitions.code`. */
-const struct frames *symbols_resolve(const struct code *code, uint64_t location);
+MUST_CHECK const struct frames *symbols_resolve(const struct code *code, uint64_t location);
 
 /* Frees the files that were opened, which may be large. Call it after a batch of locations. */
 void symbols_close_files(void);
