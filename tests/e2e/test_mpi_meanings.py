@@ -1,5 +1,6 @@
 """What an event is, and which requests a call completes, survives every format."""
 
+import json
 import tarfile
 from collections import Counter
 
@@ -140,3 +141,11 @@ def test_the_requests_of_an_old_trace_are_guessed(extension):
     exact = waits(stored("transfers", "spool"))
     guessed = waits(stored("transfers", extension))
     assert any(exact) and guessed == exact
+
+
+def test_a_span_in_the_category_mpi_hides_no_waiting(extension):
+    traced(2, JOB, "namesakes", options=KEEP)
+    rankweave("merge", SPOOL, "-o", f"converted.{extension}")
+    for source in (SPOOL, f"converted.{extension}"):
+        report = json.loads(rankweave("report", source, "--json").stdout)
+        assert report["verdict"]["culprit_ranks"] == [1]

@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 
 from support.build import SOURCE
+from support.jobs import rankweave
 from support.spools import merged
 from support.traces import Trace
 
@@ -54,8 +55,8 @@ def assert_same(found, stored, left_out=frozenset()):
     assert restricted(found.description, keys) == restricted(stored.description, keys)
 
 
-def test_the_first_release_has_stored_files():
-    assert len([run for run in RUNS if run.startswith("0.1.0/")]) == 9
+def test_each_release_has_stored_files():
+    assert Counter(run.partition("/")[0] for run in RUNS) == {"0.1.0": 9, "0.2.0": 10}
 
 
 @pytest.mark.parametrize("extension", ["json.gz", "pftrace", "rwv"])
@@ -70,3 +71,19 @@ def test_spools(run):
         archive.extractall()
     traces = merged("spool")[1], Trace(STORED / f"{run}.json.gz")
     assert_same(*map(without_names_of_samples, traces), FROM_PROGRAM)
+
+
+def verdict_on(path):
+    verdict = json.loads(rankweave("report", path, "--json").stdout)["verdict"]
+    return verdict["kind"], verdict["culprit_ranks"]
+
+
+@pytest.mark.parametrize("run", RUNS)
+def test_a_run_gets_one_verdict_from_all_its_files(run):
+    with tarfile.open(STORED / f"{run}.spool.tar.xz") as archive:
+        archive.extractall()
+    verdict = verdict_on("spool")
+    for extension in ("json.gz", "pftrace", "rwv"):
+        assert verdict_on(STORED / f"{run}.{extension}") == verdict
+    if run.endswith(("simulated_nccl", "namesakes")):
+        assert verdict[1] == [1]

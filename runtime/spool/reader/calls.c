@@ -1,5 +1,7 @@
 #include "spool/reader/calls.h"
 
+#include "base/heap.h"
+
 static bool sends(uint32_t role)
 {
     return role == ROLE_SEND || role == ROLE_EXCHANGE;
@@ -61,7 +63,13 @@ static void show(struct open_call *call, const struct envelope *envelope, int64_
     call->shown_bytes = bytes;
 }
 
-/* Reused numbers repeat from step to step, and so compress well. 0 for a call that is not shown. */
+static bool is_lower(const void *number, const void *other)
+{
+    return *(const uint32_t *)number < *(const uint32_t *)other;
+}
+
+/* Gives a request its number, or 0 if the call is hidden. The lowest free one makes numbers repeat
+ * from step to step, and so compress well. */
 static struct request_number take_number(struct call_decoder *decoder, const struct open_call *call)
 {
     uint32_t thread = decoder->thread;
@@ -71,8 +79,12 @@ static struct request_number take_number(struct call_decoder *decoder, const str
 
     if (call->site == HIDDEN_SITE)
         return (struct request_number){0};
-    if (unused && unused->count)
-        return (struct request_number){unused->items[--unused->count], thread};
+    if (unused && unused->count) {
+        uint32_t lowest = unused->items[0];
+
+        HEAP_POP(*unused, is_lower);
+        return (struct request_number){lowest, thread};
+    }
     decoder->last_request_number = decoder->last_request_number % UINT32_MAX + 1;
     return (struct request_number){decoder->last_request_number, thread};
 }
@@ -84,7 +96,8 @@ static void give_number_back(struct call_decoder *decoder, struct request_number
     if (number->value && number->thread == decoder->thread)
         decoder->out_of_memory |=
             !ARRAY_EXTEND(decoder->free_request_numbers, (size_t)number->thread + 1) ||
-            !ARRAY_PUSH(decoder->free_request_numbers.items[number->thread], number->value);
+            !HEAP_PUSH(decoder->free_request_numbers.items[number->thread], &number->value,
+                       is_lower);
     number->value = 0;
 }
 

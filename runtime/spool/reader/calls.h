@@ -23,7 +23,7 @@ struct open_call {
     struct handle_record awaited[AWAITED_LIMIT];
 };
 
-typedef ARRAY(uint32_t) free_numbers;
+typedef ARRAY(uint32_t) free_numbers; /* a heap */
 
 struct call_decoder {
     const struct process *process;
