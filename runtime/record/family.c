@@ -22,12 +22,12 @@ enum {
 };
 
 enum {
-    LOCK_ATTENDING,
+    LOCK_LIVING,
     LOCK_EXPORTING
 };
 
 static char roster_path[PATH_MAX];
-static struct kept_file attendance = {.fd = -1};
+static struct kept_file held_roster = {.fd = -1};
 
 void family_locate(const char *path)
 {
@@ -46,22 +46,22 @@ const char *family_roster_path(void)
     return roster_path;
 }
 
-bool family_attend(bool may_create)
+bool family_hold_lock(bool may_create)
 {
-    if (kept_file_is_intact(&attendance))
+    if (kept_file_is_intact(&held_roster))
         return true;
     int fd = may_create ? file_create(roster_path) : -1;
     if (fd < 0)
         fd = open(roster_path, O_RDWR | O_CLOEXEC);
-    if (!kept_file_take(&attendance, fd))
+    if (!kept_file_take(&held_roster, fd))
         return false;
-    IGNORE(file_lock_byte(attendance.fd, LOCK_ATTENDING, F_RDLCK));
+    IGNORE(file_lock_byte(held_roster.fd, LOCK_LIVING, F_RDLCK));
     return true;
 }
 
 void family_leave(void)
 {
-    kept_file_close(&attendance);
+    kept_file_close(&held_roster);
 }
 
 /* One write, so that entries do not mix. */
@@ -75,8 +75,8 @@ static bool append_entry(int fd, char mark, const char *spool)
 
 bool family_enrol(const char *spool, bool is_forked)
 {
-    return family_attend(true) &&
-           append_entry(attendance.fd, is_forked ? MARK_FORKED_CHILD : MARK_CHILD, spool);
+    return family_hold_lock(true) &&
+           append_entry(held_roster.fd, is_forked ? MARK_FORKED_CHILD : MARK_CHILD, spool);
 }
 
 bool family_has_recording_ancestor(const char *own)
@@ -148,7 +148,7 @@ void roster_open(struct roster *roster, const char *path)
         roster->fd = -1;
         return;
     }
-    lock = (struct flock){.l_type = F_WRLCK, .l_start = LOCK_ATTENDING, .l_len = 1};
+    lock = (struct flock){.l_type = F_WRLCK, .l_start = LOCK_LIVING, .l_len = 1};
     bool has_locks = fcntl(roster->fd, F_OFD_GETLK, &lock) == 0;
     roster->others_live = has_locks && lock.l_type != F_UNLCK;
     read_entries(roster, (size_t)status.st_size);

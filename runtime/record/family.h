@@ -17,7 +17,7 @@ struct identity;
 void family_locate(const char *path);
 void family_locate_in(const char *folder, const struct identity *identity);
 /* Takes the shared lock, which forked children then inherit. Failure sets errno. */
-MUST_CHECK bool family_attend(bool may_create);
+MUST_CHECK bool family_hold_lock(bool may_create);
 /* Adds a spool to the roster. Failure sets errno. */
 MUST_CHECK bool family_enrol(const char *spool, bool is_forked);
 

@@ -335,7 +335,7 @@ static int invite(void *argument)
     char **invitation = argument;
     struct session_lock lock = session_lock();
 
-    if (has_own_session() && family_attend(true))
+    if (has_own_session() && family_hold_lock(true))
         *invitation = invitation_write(&destination);
     if (is_hosted() &&
         asprintf(invitation, HOSTED_INVITATION "%d%s", is_muted, sites_categories()) < 0)
@@ -365,7 +365,7 @@ static int join(const char *at)
     if (!module_load(&problem))
         return ELIBACC;
     family_locate(roster);
-    if (!family_attend(false))
+    if (!family_hold_lock(false))
         return errno;
     rankweave_set_categories(categories);
     return session_open(&identity) ? 0 : errno;

@@ -31,10 +31,10 @@ static void set_state(enum session_state state)
     session_set_state(state, sites_are_filtered());
 }
 
-static void attend_family(void *unused)
+static void hold_family_lock(void *unused)
 {
     (void)unused;
-    IGNORE(family_attend(true));
+    IGNORE(family_hold_lock(true));
 }
 
 /* An MPI rank does not wait for its children, so it need not know that they live. */
@@ -46,7 +46,7 @@ static void prepare_for_child(void)
         return;
     struct session_lock lock = session_lock();
     if (session_is_recording() && !identity->has_mpi)
-        call_on_own_stack(attend_family, NULL);
+        call_on_own_stack(hold_family_lock, NULL);
     session_unlock(lock);
 }
 
