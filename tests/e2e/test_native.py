@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import struct
+import zlib
 from pathlib import Path
 
 import pytest
@@ -169,6 +170,14 @@ def test_a_newer_format_is_refused_by_name(ring, name):
     Path(name).write_bytes(data[:8] + struct.pack("<I", 7) + data[12:])
     for command in ("merge", "info", "status"):
         assert "format 7 is newer than this rankweave" in rankweave(command, name, status=1).stderr
+
+
+def test_an_unknown_codec_is_refused_by_its_number(ring):
+    data = bytearray((ring / "run.rwv").read_bytes()[:-1])  # without its index
+    struct.pack_into("<H", data, 16 + 6, 9)
+    struct.pack_into("<I", data, 16 + 44, zlib.crc32(data[16 : 16 + 44]))
+    Path("packed.rwv").write_bytes(data)
+    assert "codec 9, which is newer" in rankweave("info", "packed.rwv", status=1).stderr
 
 
 def test_wrong_input_gets_its_cause_named(ring):

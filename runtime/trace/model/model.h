@@ -19,11 +19,12 @@ enum event_kind {
     EVENT_COUNTER, /* its details are the series' values */
     EVENT_FLOW,    /* an arrow that is no message: `tag` is its part; site and `flow` name it */
     EVENT_OTHER,   /* an imported event that we only pass on; `tag` is its phase */
-    EVENT_LOOSE, /* only from a spool, which assembly/unordered_events.h then makes whole; `tag` is
-                  * its phase
-                  */
-    EVENT_SEND,  /* this and the rest lie within a call */
+    /* An event of a spool that is out of order, such as a slice with given times. The assembly
+     * sorts it into place, so no later stage sees one. `tag` is its phase in JSON. */
+    EVENT_LOOSE,
+    EVENT_SEND, /* this and the rest lie within a call */
     EVENT_RECEIVE,
+    /* Around a collective that no member leaves before all have entered, which orders clocks. */
     EVENT_BARRIER_ENTER,
     EVENT_BARRIER_EXIT,
     /* These three tell what their call does. They take no time: each may have any time within the
@@ -36,7 +37,8 @@ enum event_kind {
     EVENT_KIND_COUNT
 };
 
-/* The flags of one kind of event may use the bits of those that it cannot have. */
+/* Each comment starts with the kinds of event that may have the flag. A new flag may share the bit
+ * of one that its kinds never have. */
 enum event_flags {
     EVENT_IS_MPI_TIME = 1 << 0,   /* begin, end: a call other than init and finalize */
     EVENT_UNFINISHED = 1 << 1,    /* end: made up, because the recording ends first */
@@ -93,11 +95,11 @@ struct event {
     };
     union {
         uint64_t flow;
-        uint64_t
-            overtaken; /* receive, until matched: earlier-posted ones still open on its channel */
-        uint64_t ordinal; /* barrier: counts the communicator's collectives */
-        uint64_t
-            number; /* the place of a message in its channel, counted from the start of the run */
+        /* Of a receive, until it is matched: how many receives that were posted earlier are still
+         * open on its channel, which is its communicator, peer and tag. */
+        uint64_t overtaken;
+        uint64_t ordinal; /* of a collective: its number on its communicator */
+        uint64_t number;  /* of a message in its channel, from the start of the run */
         uint64_t calls;
         int64_t error;
     };
@@ -191,6 +193,7 @@ struct meaning start_meaning(const struct event *start);
 void start_describe_collective(struct event *start, const struct event *end,
                                struct meaning meaning);
 
+/* What many events share: a name, a place in the source, and a meaning. */
 struct site {
     char *name; /* NULL if the definition is lost; owns the other texts */
     const char *category;
@@ -266,6 +269,7 @@ struct group {
     bool lacks_members; /* NCCL's, until nccl/members.h has found them */
 };
 
+/* A communicator, a window or a file. Its groups are indexes, or 0 if they are not known. */
 struct comm {
     uint64_t id; /* 0 if the definition is lost */
     uint32_t group;
@@ -293,6 +297,7 @@ struct rank_outcome {
     int64_t has_wrapped;
 };
 
+/* All that is known of a rank but its events, which refer to its lists by index. */
 struct process {
     int32_t rank; /* UNKNOWN without a launcher */
     int32_t world_size;

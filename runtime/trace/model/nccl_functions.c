@@ -7,17 +7,17 @@
 const struct nccl_function *nccl_function_named(const char *name)
 {
     static const struct nccl_function functions[] = {
-        {"ncclAllReduce", 1, NCCL_ALL_TO_ALL, false, 2, KIND_ALL_TO_ALL},
-        {"ncclAllGather", 2, NCCL_ALL_TO_ALL, true, 1, KIND_ALL_TO_ALL},
-        {"ncclReduceScatter", 3, NCCL_ALL_TO_ALL, true, 1, KIND_ALL_TO_ALL},
-        {"ncclAlltoAll", 4, NCCL_ALL_TO_ALL, true, 1, KIND_ALL_TO_ALL},
-        {"ncclBroadcast", 5, NCCL_ONE_TO_ALL, false, 0, KIND_ONE_TO_ALL},
-        {"ncclScatter", 6, NCCL_ONE_TO_ALL, true, 1, KIND_ONE_TO_ALL},
-        {"ncclReduce", 7, NCCL_ALL_TO_ONE, false, 0, KIND_ALL_TO_ONE},
-        {"ncclGather", 8, NCCL_ALL_TO_ONE, true, 1, KIND_ALL_TO_ONE},
-        {"ncclSend", 0, NCCL_OTHER_PATTERN, false, 0, KIND_SEND},
-        {"ncclRecv", 0, NCCL_OTHER_PATTERN, false, 0, KIND_RECEIVE},
-        {NULL, 0, NCCL_OTHER_PATTERN, false, 0, KIND_OTHER_COLLECTIVE},
+        {"ncclAllReduce", 1, KIND_ALL_TO_ALL, false, 2},
+        {"ncclAllGather", 2, KIND_ALL_TO_ALL, true, 1},
+        {"ncclReduceScatter", 3, KIND_ALL_TO_ALL, true, 1},
+        {"ncclAlltoAll", 4, KIND_ALL_TO_ALL, true, 1},
+        {"ncclBroadcast", 5, KIND_ONE_TO_ALL, false, 0},
+        {"ncclScatter", 6, KIND_ONE_TO_ALL, true, 1},
+        {"ncclReduce", 7, KIND_ALL_TO_ONE, false, 0},
+        {"ncclGather", 8, KIND_ALL_TO_ONE, true, 1},
+        {"ncclSend", 0, KIND_SEND, false, 0},
+        {"ncclRecv", 0, KIND_RECEIVE, false, 0},
+        {NULL, 0, KIND_OTHER_COLLECTIVE, false, 0},
     };
     const struct nccl_function *function = functions;
 

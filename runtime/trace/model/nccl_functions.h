@@ -8,20 +8,12 @@
 /* The plugin sets this in a rank's metadata, to the reason why operations lack their GPU times. */
 #define NCCL_NO_TIMES_KEY "nccl_no_gpu_times"
 
-enum nccl_pattern {
-    NCCL_OTHER_PATTERN,
-    NCCL_ALL_TO_ALL, /* no member ends before all have started */
-    NCCL_ONE_TO_ALL,
-    NCCL_ALL_TO_ONE
-};
-
 struct nccl_function {
     const char *name; /* as a slice has it */
     uint32_t number;
-    enum nccl_pattern pattern;
+    enum site_kind kind;
     bool count_is_per_rank;
     int passes; /* of the data round a ring of all members; 0 if it crosses each link just once */
-    enum site_kind kind;
 };
 
 /* Never NULL. */

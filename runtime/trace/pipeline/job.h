@@ -13,7 +13,7 @@
 #include "trace/pipeline/showing.h"
 #include "trace/pipeline/window.h"
 
-/* One rank's way through the pipeline. */
+/* A rank that this member holds, with the state that each stage of the pipeline keeps for it. */
 struct job_rank {
     struct reader *reader;
     struct process *process;

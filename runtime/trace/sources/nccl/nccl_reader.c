@@ -48,7 +48,7 @@ static bool has_started(const struct nccl_edge *edge)
 static struct event envelope_of(const struct nccl_reader *self, const struct nccl_edge *edge)
 {
     const struct nccl_shape *shape = shape_of(self, edge);
-    enum nccl_pattern pattern = self->functions[shape->function]->pattern;
+    enum site_kind kind = self->functions[shape->function]->kind;
     struct event event = event_at(edge->time_ns, edge->track, EVENT_END);
 
     if (edge->time_ns == NCCL_STILL_OPEN) {
@@ -58,7 +58,7 @@ static struct event envelope_of(const struct nccl_reader *self, const struct ncc
     }
     event.comm = self->first_comm + shape->comm;
     event.bytes = nccl_bytes(nccl_text(self->definitions, shape->datatype), edge->count);
-    if (shape->role != NCCL_COLLECTIVE || pattern == NCCL_ONE_TO_ALL || pattern == NCCL_ALL_TO_ONE)
+    if (shape->role != NCCL_COLLECTIVE || kind == KIND_ONE_TO_ALL || kind == KIND_ALL_TO_ONE)
         event.peer = process_world_rank(self->leader, event.comm, edge->peer);
     return event;
 }
@@ -97,7 +97,7 @@ static bool make_inner_event(const struct nccl_reader *self, const struct nccl_e
         return false;
     if (shape->role != NCCL_COLLECTIVE)
         return edge->is_end == (shape->role == NCCL_RECEIVE) && make_message(self, edge, event);
-    if (function->pattern != NCCL_ALL_TO_ALL)
+    if (function->kind != KIND_ALL_TO_ALL)
         return false;
     event->kind = edge->is_end ? EVENT_BARRIER_EXIT : EVENT_BARRIER_ENTER;
     event->flags = EVENT_ENDS_TOGETHER;
