@@ -72,6 +72,7 @@ static bool explain(struct workspace *work, struct analysis *analysis)
     struct blame *blame = &analysis->blame;
     bool kernels_stand_in = !nccl->timed && work->kernels.matched_collectives;
 
+    work->costs = costs_for(work->waiting_ns[chosen]);
     blame->has_communication =
         chosen == GPU_KERNELS ? work->kernels.matched_collectives : timelines->count;
     blame->lacks_gpu_times =

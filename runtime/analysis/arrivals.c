@@ -167,13 +167,13 @@ static void add_late_receiver(const struct timelines *timelines, struct timeline
                                       segment_that_completes(timeline, message->sent_ns),
                                       posting.time_ns);
     if (segment != NO_SEGMENT && posting.time_ns < timeline->starts.items[segment + 1])
-        mail_check(timelines->mail,
-                   ARRAY_PUSH(timeline->dependencies,
-                              (struct dependency){.segment = segment & SEGMENT_MASK,
-                                                  .state = WAIT_LATE_RECEIVER,
-                                                  .can_wait = true,
-                                                  .arrival_ns = posting.time_ns,
-                                                  .cause = posting.timeline}));
+        mail_check(
+            timelines->mail,
+            ARRAY_PUSH(timeline->overflow, (struct dependency){.segment = segment & SEGMENT_MASK,
+                                                               .state = WAIT_LATE_RECEIVER,
+                                                               .can_wait = true,
+                                                               .arrival_ns = posting.time_ns,
+                                                               .cause = posting.timeline}));
 }
 
 /* The sender arrives with the call that was under way on one of its threads. */
@@ -182,7 +182,7 @@ static void take_message(void *context, const struct letter *letter)
     const struct timelines *timelines = ((const struct resolver *)context)->timelines;
     const struct message_letter *message = letter->data;
     const struct rank_timelines *rank =
-        &timelines->ranks[run_index_of(timelines->run, message->sender)];
+        &timelines->ranks[timelines_index_of_rank(timelines, message->sender)];
     struct point arrival = NO_POINT;
     struct timeline *sender = NULL;
     uint32_t send = 0;
@@ -269,11 +269,10 @@ ALWAYS_INLINE void write_for_each_dependency(struct resolver *resolver,
         const struct timeline *timeline = timelines->own.items[place];
 
         for (uint32_t i = 0; i < timeline->dependencies.count; i++)
-            if (write(timelines, timeline, i) && ++written % LETTERS_PER_DELIVERY == 0 &&
-                !mail_deliver(timelines->mail, handlers, resolver))
+            if (write(timelines, timeline, i) &&
+                !timelines_pace_mail(timelines, &written, handlers, resolver))
                 return;
     }
-    /* This also keeps pace with members that have more to write. */
     mail_deliver_all(timelines->mail, handlers, resolver);
 }
 

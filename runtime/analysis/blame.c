@@ -30,6 +30,7 @@ static int compare_ranks(const void *a, const void *b)
 
 bool blame_start(struct blame *blame, struct mail *mail, const struct run *run)
 {
+    static letter_handler *const handlers[] = {take_identity};
     int64_t count = (int64_t)run->ranks.count;
 
     blame->world_size = run->world_size;
@@ -41,9 +42,12 @@ bool blame_start(struct blame *blame, struct mail *mail, const struct run *run)
         blame->heat_ns = calloc((size_t)count * HEAT_COLUMNS + 1, sizeof *blame->heat_ns);
         mail_check(mail, blame->identities && blame->ranks && blame->heat_ns);
     }
-    for (size_t i = 0; i < run->ranks.count; i++)
+    for (size_t i = 0; i < run->ranks.count; i++) {
         send_identity(mail, &run->ranks.items[i]);
-    mail_deliver(mail, (letter_handler *[]){take_identity}, blame);
+        if ((i + 1) % RANKS_PER_DELIVERY == 0)
+            mail_deliver(mail, handlers, blame);
+    }
+    mail_deliver_all(mail, handlers, blame);
     if (blame->identities)
         qsort(blame->identities, blame->rank_count, sizeof *blame->identities, compare_ranks);
     return mail_all_are_well(mail);

@@ -1,11 +1,26 @@
 #include "analysis/costs.h"
 
+#include <math.h>
 #include <string.h>
 
 struct cost_gathering {
     struct mail *mail;
     struct costs totals;
 };
+
+struct costs costs_for(int64_t waiting_ns)
+{
+    double units_per_ns = 0x1p61;
+
+    for (; waiting_ns; waiting_ns /= 2)
+        units_per_ns /= 2;
+    return (struct costs){.units_per_ns = units_per_ns};
+}
+
+static int64_t rounded_ns(const struct costs *costs, cost_units cost)
+{
+    return llround(MIN((double)cost / costs->units_per_ns, 0x1.fffffffffffffp62));
+}
 
 struct cost *costs_find_or_add(struct costs *costs, int32_t rank, uint32_t region)
 {
@@ -26,9 +41,9 @@ static void take_cost(void *context, const struct letter *letter)
 
     if (!mail_check(gathering->mail, total))
         return;
-    exact_sum_merge(&total->caused, cost->caused);
-    exact_sum_merge(&total->knock_on, cost->knock_on);
-    exact_sum_merge(&total->same_work, cost->same_work);
+    total->caused += cost->caused;
+    total->knock_on += cost->knock_on;
+    total->same_work += cost->same_work;
 }
 
 static int compare_causes(const void *left, const void *right)
@@ -43,33 +58,33 @@ static int compare_causes(const void *left, const void *right)
 static bool list_causes(const struct costs *totals, const struct regions *shared,
                         struct blame *blame)
 {
-    struct exact_sum by_transfer = {0}, by_same_work = {0};
+    cost_units by_transfer = 0, by_same_work = 0;
 
     for (size_t i = 0; i < totals->all.count; i++) {
         const struct cost *cost = &totals->all.items[i];
         struct cause cause = {(uint32_t)blame_index_of(blame, cost->rank),
-                              region_name(shared, cost->region), exact_sum_rounded(cost->caused),
-                              exact_sum_rounded(cost->knock_on)};
+                              region_name(shared, cost->region), rounded_ns(totals, cost->caused),
+                              rounded_ns(totals, cost->knock_on)};
 
         if (!ARRAY_PUSH(blame->causes, cause))
             return false;
         blame->ranks[cause.rank_index].caused_wait_ns += cause.caused_wait_ns;
         if (shared->kinds.items[cost->region] == REGION_WORK)
-            exact_sum_merge(&by_same_work, cost->same_work);
+            by_same_work += cost->same_work;
         else
-            exact_sum_merge(&by_transfer, cost->caused);
+            by_transfer += cost->caused;
     }
     if (blame->causes.count)
         qsort(blame->causes.items, blame->causes.count, sizeof(struct cause), compare_causes);
-    blame->caused_by_transfer_ns = exact_sum_rounded(by_transfer);
-    blame->caused_by_same_work_ns = exact_sum_rounded(by_same_work);
+    blame->caused_by_transfer_ns = rounded_ns(totals, by_transfer);
+    blame->caused_by_same_work_ns = rounded_ns(totals, by_same_work);
     return true;
 }
 
 bool costs_gather(const struct costs *costs, struct mail *mail, const struct regions *shared,
                   struct blame *blame)
 {
-    struct cost_gathering gathering = {.mail = mail};
+    struct cost_gathering gathering = {mail, {.units_per_ns = costs->units_per_ns}};
 
     for (size_t i = 0; i < costs->all.count; i++)
         mail_send(mail, 0, 0, &costs->all.items[i], sizeof(struct cost));

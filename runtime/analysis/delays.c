@@ -5,8 +5,10 @@
  *    late one's own waits, which are the upstream waits.
  * 3. It shares its cost among the parts of the delay. The upstream waits inherit their shares.
  *
- * Step 3 is put off until the wait has inherited all that it will, so it happens once. Only earlier
- * waits inherit, so the run is taken in batches from its end, and little is held at a time. */
+ * The first round does that for the waits' own lengths, timeline by timeline, which suits the
+ * cache. The second does it for what the heirs have inherited. There, step 3 is put off until a
+ * wait has inherited all that it will. Only earlier waits inherit, so that round takes the run in
+ * batches from its end, and holds little at a time. */
 #include "analysis/delays.h"
 
 #include "analysis/profile.h"
@@ -18,7 +20,7 @@ enum {
     /* A waiter that spent a fiftieth of the late rank's time in a region did the same work. */
     SAME_WORK_RATIO = 50,
     WAITS_PER_SAMPLE = 31,
-    /* A batch visits every timeline, so it must be large enough to pay for that. */
+    /* A batch visits every timeline that has heirs, so it must be large enough to pay for that. */
     BATCH_WAITS_PER_TIMELINE = 4
 };
 
@@ -56,26 +58,34 @@ struct answer {
 
 struct share {
     struct upstream upstream;
-    double cost_per_ns;
+    double cost_per_ns; /* in cost units */
     uint32_t late;
 };
 
-/* A wait that is being traced, or that has inherited something before its batch. */
-struct open_wait {
-    struct exact_sum inherited;
-    uint32_t shares_due;
-    bool is_answered;
+/* What step 2 finds. */
+struct delay {
+    int64_t length_ns;
     uint32_t first_excess, excess_count;
-    int64_t delay_ns;
     struct upstream upstream;
+};
+
+/* In the second round: a wait of the batch, or an earlier one that expects a share from it. */
+struct open_wait {
+    uint32_t shares_due;
+    bool has_delay;
+    struct delay delay;
 };
 
 /* How far the tracing of a timeline has come. */
 struct progress {
+    /* By wait, or NULL while none has. A wait that can inherit is an heir, and has at least 1. */
+    cost_units *inherited;
+    size_t wait_hint;
+
+    /* The second round */
     size_t untraced;              /* waits */
     size_t in_batch;              /* the last of those */
     ARRAY(struct open_wait) open; /* from the last untraced wait backwards */
-    size_t wait_hint;
 };
 
 struct wait_address {
@@ -87,9 +97,12 @@ struct tracer {
     struct costs *costs;
     struct progress *progress; /* by place */
     struct profile profile;
-    ARRAY(int64_t) sampled_ends;        /* of some untraced waits, in order */
-    ARRAY(struct region_work) excesses; /* of the waits of this batch */
-    ARRAY(struct wait_address) ready;   /* for step 3 */
+    ARRAY(struct region_work) excesses; /* of the delays that are held */
+    ARRAY(struct timeline *) with_heirs;
+
+    bool is_second_round;
+    ARRAY(int64_t) sampled_ends;      /* of some untraced waits, in order */
+    ARRAY(struct wait_address) ready; /* for step 3 */
 };
 
 static struct open_wait *open_wait_at(const struct tracer *tracer, uint32_t place, size_t wait)
@@ -99,7 +112,8 @@ static struct open_wait *open_wait_at(const struct tracer *tracer, uint32_t plac
     return &progress->open.items[progress->untraced - 1 - wait];
 }
 
-static void ask(const struct tracer *tracer, struct timeline *timeline, uint32_t index)
+/* Returns whether the wait has a length, without which there is nothing to ask. */
+static bool ask(const struct tracer *tracer, struct timeline *timeline, uint32_t index)
 {
     const struct timelines *timelines = tracer->timelines;
     const struct dependency *wait = &timeline->dependencies.items[index];
@@ -113,6 +127,7 @@ static void ask(const struct tracer *tracer, struct timeline *timeline, uint32_t
                   history_last_meeting_ns(timelines, &own, wait->cause, group_id,
                                           timeline->starts.items[0]),
                   end_ns, group_id, wait->cause, timeline->id, timeline->place, index);
+    return end_ns > own.to_ns;
 }
 
 /* A wait that is still going on when the timeline arrives did not keep it from arriving. */
@@ -126,7 +141,7 @@ static struct history history_until(struct tracer *tracer, struct timeline *time
 }
 
 /* Only waits that end before the one at hand inherit, since clock error can make waits form a
- * circle. Each is told to expect a share. */
+ * circle. */
 static void find_upstream(struct tracer *tracer, const struct history *late, int64_t before_ns,
                           struct upstream *upstream)
 {
@@ -141,13 +156,14 @@ static void find_upstream(struct tracer *tracer, const struct history *late, int
 
     while (first && wait_end_ns(timeline, &waits[first - 1]) > upstream->from_ns)
         first--;
-    if (first == end || !mail_check(tracer->timelines->mail,
-                                    ARRAY_EXTEND(progress->open, progress->untraced - first)))
+    upstream->first = (uint32_t)first;
+    upstream->count = (uint32_t)(end - first);
+    if (first == end || !tracer->is_second_round ||
+        !mail_check(tracer->timelines->mail,
+                    ARRAY_EXTEND(progress->open, progress->untraced - first)))
         return;
     for (size_t i = first; i < end; i++)
         open_wait_at(tracer, timeline->place, i)->shares_due++;
-    upstream->first = (uint32_t)first;
-    upstream->count = (uint32_t)(end - first);
 }
 
 static void take_question(void *context, const struct letter *letter)
@@ -177,21 +193,32 @@ static void take_question(void *context, const struct letter *letter)
                                                 .work_ns = profile->work_ns[profile->regions[i]]};
 }
 
+static cost_units in_units(double cost_per_ns, int64_t length_ns)
+{
+    return (cost_units)(cost_per_ns * (double)length_ns + 0.5);
+}
+
 static void inherit(struct tracer *tracer, const struct share *share)
 {
-    const struct timeline *timeline = timelines_find(tracer->timelines, share->late);
+    struct timeline *timeline = timelines_find(tracer->timelines, share->late);
+    struct progress *progress = &tracer->progress[timeline->place];
+    struct mail *mail = tracer->timelines->mail;
 
-    for (uint32_t i = share->upstream.first; i - share->upstream.first < share->upstream.count;
+    if (!progress->inherited && !mail_check(mail, (progress->inherited = calloc(
+                                                       timeline->wait_count, sizeof(cost_units))) &&
+                                                      ARRAY_PUSH(tracer->with_heirs, timeline)))
+        return;
+    for (uint32_t i = share->upstream.first; i < share->upstream.first + share->upstream.count;
          i++) {
         const struct dependency *wait = &timeline->dependencies.items[i];
-        struct open_wait *open = open_wait_at(tracer, timeline->place, i);
         int64_t length_ns = wait_end_ns(timeline, wait) -
                             MAX(wait_begin_ns(timeline, wait), share->upstream.from_ns);
+        struct open_wait *open =
+            tracer->is_second_round ? open_wait_at(tracer, timeline->place, i) : NULL;
 
-        exact_sum_add(&open->inherited, share->cost_per_ns * (double)length_ns);
-        if (!--open->shares_due && open->is_answered)
-            mail_check(tracer->timelines->mail,
-                       ARRAY_PUSH(tracer->ready, (struct wait_address){timeline->place, i}));
+        progress->inherited[i] += in_units(share->cost_per_ns, length_ns) ?: 1;
+        if (open && !--open->shares_due && open->has_delay)
+            mail_check(mail, ARRAY_PUSH(tracer->ready, (struct wait_address){timeline->place, i}));
     }
 }
 
@@ -201,47 +228,74 @@ static void take_share(void *context, const struct letter *letter)
 }
 
 static void charge(struct tracer *tracer, int32_t rank, const struct region_work *excess,
-                   double direct_per_ns, double knock_on_per_ns)
+                   double cost_per_ns)
 {
     struct cost *cost = costs_find_or_add(tracer->costs, rank, excess->region);
-    struct exact_sum caused = {0};
+    cost_units caused = in_units(cost_per_ns, excess->work_ns);
 
     if (!mail_check(tracer->timelines->mail, cost))
         return;
-    exact_sum_add(&caused, (direct_per_ns + knock_on_per_ns) * (double)excess->work_ns);
-    exact_sum_merge(&cost->caused, caused);
-    if (excess->is_same_work)
-        exact_sum_merge(&cost->same_work, caused);
-    if (knock_on_per_ns > 0)
-        exact_sum_add(&cost->knock_on, knock_on_per_ns * (double)excess->work_ns);
+    cost->caused += caused;
+    cost->same_work += excess->is_same_work ? caused : 0;
+    cost->knock_on += tracer->is_second_round ? caused : 0;
 }
 
-/* A wait that is not proven, or not on a main timeline, passes on only what it has inherited. */
-static void share_out(struct tracer *tracer, struct wait_address address)
+/* What a wait costs in this round. Its own length counts if it is proven and on a main timeline,
+ * and only as far as the delay explains it. */
+static double cost_of(const struct tracer *tracer, struct wait_address address, int64_t delay_ns)
+{
+    const struct timeline *timeline = tracer->timelines->own.items[address.place];
+    const struct dependency *wait = &timeline->dependencies.items[address.wait];
+    int64_t length_ns = wait_end_ns(timeline, wait) - wait_begin_ns(timeline, wait);
+
+    if (tracer->is_second_round)
+        return (double)tracer->progress[address.place].inherited[address.wait];
+    return timeline->is_main && wait_is_proven(tracer->timelines, length_ns)
+               ? (double)MIN(length_ns, delay_ns) * tracer->costs->units_per_ns
+               : 0;
+}
+
+static void share_out(struct tracer *tracer, struct wait_address address, const struct delay *delay)
 {
     const struct timelines *timelines = tracer->timelines;
-    const struct timeline *timeline = timelines->own.items[address.place];
-    const struct dependency *wait = &timeline->dependencies.items[address.wait];
-    const struct open_wait *open = open_wait_at(tracer, address.place, address.wait);
-    int64_t length_ns = wait_end_ns(timeline, wait) - wait_begin_ns(timeline, wait);
-    double delay_ns = (double)MAX(open->delay_ns, 1);
-    double direct = timeline->is_main && wait_is_proven(timelines, length_ns)
-                        ? MIN((double)length_ns / delay_ns, 1)
-                        : 0;
-    double knock_on = exact_sum_value(open->inherited) / delay_ns;
-    struct share share = {open->upstream, direct + knock_on, wait->cause};
-    int32_t holder = timelines_holder_of(timelines, wait->cause);
+    uint32_t late = timelines->own.items[address.place]->dependencies.items[address.wait].cause;
+    double cost = cost_of(tracer, address, delay->length_ns);
+    struct share share = {delay->upstream, cost / (double)MAX(delay->length_ns, 1), late};
+    int32_t holder = timelines_holder_of(timelines, late);
 
-    for (uint32_t i = 0; share.cost_per_ns > 0 && i < open->excess_count; i++)
-        charge(tracer, timelines_rank_of(timelines, wait->cause),
-               &tracer->excesses.items[open->first_excess + i], direct, knock_on);
+    for (uint32_t i = 0; cost > 0 && i < delay->excess_count; i++)
+        charge(tracer, timelines_rank_of(timelines, late),
+               &tracer->excesses.items[delay->first_excess + i], share.cost_per_ns);
     if (!share.upstream.count)
         return;
     /* By mail, a chain of waits would take one delivery for each link. */
     if (holder == timelines->mail->team->member)
         inherit(tracer, &share);
     else
-        mail_send(timelines->mail, holder, LETTER_SHARE, &share, sizeof share);
+        MAIL_SEND(timelines->mail, holder, LETTER_SHARE, struct share, share.upstream,
+                  share.cost_per_ns, late);
+}
+
+/* There is room for the excesses. */
+static struct delay find_delay(struct tracer *tracer, const struct answer *answer, size_t count)
+{
+    struct timeline *timeline = tracer->timelines->own.items[answer->place];
+    const struct dependency *wait = &timeline->dependencies.items[answer->wait];
+    struct history own = {timeline, wait_begin_ns(timeline, wait), answer->wait};
+    struct delay delay = {answer->waited_ns, (uint32_t)tracer->excesses.count, 0, answer->upstream};
+
+    timeline->segment_hint = wait->segment;
+    profile_take(&tracer->profile, tracer->timelines, &own, answer->upstream.from_ns);
+    for (const struct region_work *late = answer->works; late < answer->works + count; late++) {
+        int64_t own_ns = tracer->profile.work_ns[late->region];
+
+        if (late->work_ns <= own_ns)
+            continue;
+        delay.length_ns += late->work_ns - own_ns;
+        tracer->excesses.items[delay.first_excess + delay.excess_count++] = (struct region_work){
+            late->region, own_ns > late->work_ns / SAME_WORK_RATIO, late->work_ns - own_ns};
+    }
+    return delay;
 }
 
 static void take_answer(void *context, const struct letter *letter)
@@ -249,36 +303,37 @@ static void take_answer(void *context, const struct letter *letter)
     struct tracer *tracer = context;
     const struct answer *answer = letter->data;
     size_t count = (letter->size - sizeof *answer) / sizeof *answer->works;
-    struct timeline *timeline = tracer->timelines->own.items[answer->place];
-    struct history own = {timeline,
-                          wait_begin_ns(timeline, &timeline->dependencies.items[answer->wait]),
-                          answer->wait};
-    struct open_wait *open = open_wait_at(tracer, answer->place, answer->wait);
-    size_t first = tracer->excesses.count;
+    size_t room = tracer->excesses.count + count;
+    struct open_wait *open =
+        tracer->is_second_round ? open_wait_at(tracer, answer->place, answer->wait) : NULL;
 
     if (!mail_check(tracer->timelines->mail,
-                    first + count <= UINT32_MAX && ARRAY_RESERVE(tracer->excesses, first + count)))
+                    room <= UINT32_MAX && ARRAY_RESERVE(tracer->excesses, room)))
         return;
-    timeline->segment_hint = timeline->dependencies.items[answer->wait].segment;
-    profile_take(&tracer->profile, tracer->timelines, &own, answer->upstream.from_ns);
-    open->delay_ns = answer->waited_ns;
-    for (const struct region_work *late = answer->works; late < answer->works + count; late++) {
-        int64_t own_ns = tracer->profile.work_ns[late->region];
+    struct delay delay = find_delay(tracer, answer, count);
 
-        if (late->work_ns <= own_ns)
-            continue;
-        open->delay_ns += late->work_ns - own_ns;
-        tracer->excesses.items[tracer->excesses.count++] = (struct region_work){
-            late->region, own_ns > late->work_ns / SAME_WORK_RATIO, late->work_ns - own_ns};
+    if (open && open->shares_due) {
+        *open = (struct open_wait){open->shares_due, true, delay};
+        tracer->excesses.count += delay.excess_count;
+    } else {
+        share_out(tracer, (struct wait_address){answer->place, answer->wait}, &delay);
     }
-    open->first_excess = (uint32_t)first;
-    open->excess_count = (uint32_t)(tracer->excesses.count - first);
-    open->upstream = answer->upstream;
-    open->is_answered = true;
-    if (!open->shares_due) {
-        share_out(tracer, (struct wait_address){answer->place, answer->wait});
-        tracer->excesses.count = first;
-    }
+}
+
+static letter_handler *const handlers[] = {
+    [LETTER_QUESTION] = take_question, [LETTER_ANSWER] = take_answer, [LETTER_SHARE] = take_share};
+
+static void trace_lengths(struct tracer *tracer)
+{
+    const struct timelines *timelines = tracer->timelines;
+    size_t asked = 0;
+
+    for (size_t place = 0; place < timelines->own.count; place++)
+        for (uint32_t i = 0; i < timelines->own.items[place]->wait_count; i++)
+            if (ask(tracer, timelines->own.items[place], i) &&
+                !timelines_pace_mail(timelines, &asked, handlers, tracer))
+                return;
+    mail_deliver_all(timelines->mail, handlers, tracer);
 }
 
 static void open_batch(struct tracer *tracer, struct timeline *timeline, int64_t from_ns)
@@ -287,7 +342,8 @@ static void open_batch(struct tracer *tracer, struct timeline *timeline, int64_t
     size_t first = progress->untraced;
 
     while (first && wait_end_ns(timeline, &timeline->dependencies.items[first - 1]) >= from_ns)
-        ask(tracer, timeline, (uint32_t)--first);
+        if (progress->inherited[--first])
+            ask(tracer, timeline, (uint32_t)first);
     progress->in_batch = progress->untraced - first;
     mail_check(tracer->timelines->mail, ARRAY_EXTEND(progress->open, progress->in_batch));
 }
@@ -302,22 +358,22 @@ static void close_batch(struct progress *progress)
             progress->open.count * sizeof(struct open_wait));
 }
 
-/* Traces the waits that end at `from_ns` or later. */
+/* Traces the heirs that end at `from_ns` or later. */
 static void trace_batch(struct tracer *tracer, int64_t from_ns)
 {
-    static letter_handler *const handlers[] = {[LETTER_QUESTION] = take_question,
-                                               [LETTER_ANSWER] = take_answer,
-                                               [LETTER_SHARE] = take_share};
-    const struct timelines *timelines = tracer->timelines;
+    struct mail *mail = tracer->timelines->mail;
 
     tracer->excesses.count = 0;
-    for (size_t i = 0; i < timelines->own.count; i++)
-        open_batch(tracer, timelines->own.items[i], from_ns);
-    while (mail_deliver(timelines->mail, handlers, tracer))
-        while (tracer->ready.count)
-            share_out(tracer, tracer->ready.items[--tracer->ready.count]);
-    for (size_t i = 0; !timelines->mail->failed && i < timelines->own.count; i++)
-        close_batch(&tracer->progress[i]);
+    for (size_t i = 0; i < tracer->with_heirs.count; i++)
+        open_batch(tracer, tracer->with_heirs.items[i], from_ns);
+    while (mail_deliver(mail, handlers, tracer))
+        while (tracer->ready.count && !mail->failed_here) {
+            struct wait_address heir = tracer->ready.items[--tracer->ready.count];
+
+            share_out(tracer, heir, &open_wait_at(tracer, heir.place, heir.wait)->delay);
+        }
+    for (size_t i = 0; !mail->failed && i < tracer->with_heirs.count; i++)
+        close_batch(&tracer->progress[tracer->with_heirs.items[i]->place]);
 }
 
 static int compare_times(const void *a, const void *b)
@@ -325,18 +381,15 @@ static int compare_times(const void *a, const void *b)
     return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
 }
 
-static bool start(struct tracer *tracer)
+/* It samples all waits of the timelines with heirs, since a batch holds a place for each. */
+static bool sample_ends(struct tracer *tracer)
 {
-    const struct timelines *timelines = tracer->timelines;
     size_t next = 0;
 
-    tracer->progress = calloc(timelines->own.count + 1, sizeof *tracer->progress);
-    if (!tracer->progress || !profile_start(&tracer->profile, timelines))
-        return false;
-    for (size_t i = 0; i < timelines->own.count; i++) {
-        const struct timeline *timeline = timelines->own.items[i];
+    for (size_t i = 0; i < tracer->with_heirs.count; i++) {
+        const struct timeline *timeline = tracer->with_heirs.items[i];
 
-        tracer->progress[i].untraced = timeline->wait_count;
+        tracer->progress[timeline->place].untraced = timeline->wait_count;
         for (; next < timeline->wait_count; next += WAITS_PER_SAMPLE)
             if (!ARRAY_PUSH(tracer->sampled_ends,
                             wait_end_ns(timeline, &timeline->dependencies.items[next])))
@@ -352,9 +405,9 @@ static bool start(struct tracer *tracer)
 /* Where a batch of the right size for this member starts, if the last one started at `to_ns`. */
 static int64_t propose_batch(struct tracer *tracer, int64_t to_ns)
 {
-    size_t samples =
-        MAX((size_t)LETTERS_PER_DELIVERY, BATCH_WAITS_PER_TIMELINE * tracer->timelines->own.count) /
-        WAITS_PER_SAMPLE;
+    size_t samples = MAX(tracer->timelines->letters_per_delivery,
+                         BATCH_WAITS_PER_TIMELINE * tracer->with_heirs.count) /
+                     WAITS_PER_SAMPLE;
     const int64_t *ends = tracer->sampled_ends.items;
     size_t *count = &tracer->sampled_ends.count;
 
@@ -363,23 +416,40 @@ static int64_t propose_batch(struct tracer *tracer, int64_t to_ns)
     return *count > samples ? ends[*count - samples] : INT64_MIN;
 }
 
+static void trace_inheritances(struct tracer *tracer)
+{
+    struct mail *mail = tracer->timelines->mail;
+
+    tracer->is_second_round = true;
+    mail_check(mail, sample_ends(tracer));
+    for (int64_t from_ns = INT64_MAX; from_ns != INT64_MIN;) {
+        from_ns = propose_batch(tracer, from_ns);
+        if (!mail_maximum(mail, &from_ns, 1))
+            return;
+        trace_batch(tracer, from_ns);
+    }
+}
+
 bool delays_trace(struct timelines *timelines, struct costs *costs)
 {
-    struct tracer tracer = {.timelines = timelines, .costs = costs};
-    bool is_started = mail_check(timelines->mail, start(&tracer));
+    struct tracer tracer = {.timelines = timelines,
+                            .costs = costs,
+                            .progress = calloc(timelines->own.count + 1, sizeof *tracer.progress)};
 
-    for (int64_t from_ns = INT64_MAX; from_ns != INT64_MIN;) {
-        from_ns = propose_batch(&tracer, from_ns);
-        if (!mail_maximum(timelines->mail, &from_ns, 1) || !is_started)
-            break;
-        trace_batch(&tracer, from_ns);
+    mail_check(timelines->mail, tracer.progress && profile_start(&tracer.profile, timelines));
+    if (mail_all_are_well(timelines->mail) && tracer.progress) {
+        trace_lengths(&tracer);
+        trace_inheritances(&tracer);
     }
-    for (size_t i = 0; tracer.progress && i < timelines->own.count; i++)
+    for (size_t i = 0; tracer.progress && i < timelines->own.count; i++) {
+        free(tracer.progress[i].inherited);
         ARRAY_FREE(tracer.progress[i].open);
+    }
     free(tracer.progress);
     profile_free(&tracer.profile);
-    ARRAY_FREE(tracer.sampled_ends);
     ARRAY_FREE(tracer.excesses);
+    ARRAY_FREE(tracer.with_heirs);
+    ARRAY_FREE(tracer.sampled_ends);
     ARRAY_FREE(tracer.ready);
     return mail_all_are_well(timelines->mail);
 }

@@ -4,10 +4,6 @@
 
 #include <string.h>
 
-enum {
-    RANKS_PER_DELIVERY = 128
-};
-
 enum letter_kind {
     LETTER_RANK,
     LETTER_REGION

@@ -105,9 +105,9 @@ static void send_matches(const struct gpu_kernels *kernels, const struct kernel_
 }
 
 /* Resolving leaves only these to tell which kernel a wait is in. */
-static uint64_t address_key(size_t rank_index, const struct dependency *dependency)
+static uint64_t address_key(int32_t rank, const struct dependency *dependency)
 {
-    return hash_add(hash_add(0, rank_index),
+    return hash_add(hash_add(0, (uint64_t)rank),
                     (uint64_t)dependency->series << 32 | dependency->segment);
 }
 
@@ -116,7 +116,7 @@ static void take_matches(void *context, const struct letter *letter)
     struct gpu_kernels *kernels = context;
     struct timelines *timelines = kernels->timelines;
     const struct matches_letter *sent = letter->data;
-    size_t index = (size_t)run_index_of(timelines->run, sent->rank);
+    size_t index = timelines_index_of_rank(timelines, sent->rank);
     const struct kernel_part *parts = kernels->activities[index].parts.items + sent->first_part;
     uint32_t series = timelines_add_series(
         timelines, (struct series){hash_add(parts->series, sent->group_id), sent->group_id,
@@ -132,7 +132,7 @@ static void take_matches(void *context, const struct letter *letter)
 
         if (match->collective == NO_COLLECTIVE)
             continue;
-        uint64_t *address = map_insert(&kernels->addresses, address_key(index, &dependency));
+        uint64_t *address = map_insert(&kernels->addresses, address_key(sent->rank, &dependency));
 
         if (address)
             *address = (uint64_t)letter->sender << 32 | match->collective;
@@ -211,11 +211,11 @@ bool gpu_kernels_add_up_waits(struct gpu_kernels *kernels)
 
     for (size_t place = 0; place < timelines->own.count; place++) {
         const struct timeline *timeline = timelines->own.items[place];
-        size_t index = timelines_rank_index(timelines, timeline->id);
+        int32_t rank = timelines_rank_of(timelines, timeline->id);
 
         for (size_t i = 0; i < timeline->wait_count; i++) {
             const struct dependency *wait = &timeline->dependencies.items[i];
-            uint64_t address = *map_find(&kernels->addresses, address_key(index, wait));
+            uint64_t address = *map_find(&kernels->addresses, address_key(rank, wait));
             int64_t length_ns = wait_end_ns(timeline, wait) - wait_begin_ns(timeline, wait);
 
             if (wait_is_proven(timelines, length_ns))

@@ -29,9 +29,11 @@ struct collective_key {
 
 static inline struct collective_key collective_key_of(uint64_t series_id, const struct part *part)
 {
+    uint64_t hash = hash_add(0, series_id); /* since ids may be consecutive, as ordinals are */
+
     if (part->is_scan)
-        return (struct collective_key){hash_add(series_id, part->ordinal), part->position, true};
-    return (struct collective_key){hash_add(series_id, part->ordinal / COLLECTIVES_PER_BLOCK),
+        return (struct collective_key){hash_add(hash, part->ordinal), part->position, true};
+    return (struct collective_key){hash_add(hash, part->ordinal / COLLECTIVES_PER_BLOCK),
                                    part->ordinal % COLLECTIVES_PER_BLOCK, false};
 }
 

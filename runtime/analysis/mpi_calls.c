@@ -10,6 +10,7 @@ struct site_facts {
     const struct site *site; /* NULL if its definition is lost */
     struct meaning meaning;
     uint32_t region;
+    struct recent_gap gap_before;
     bool is_known, is_call, is_step;
 };
 
@@ -57,7 +58,7 @@ static enum region_kind kind_of_call(struct meaning meaning)
                                        : REGION_COMMUNICATION;
 }
 
-static const struct site_facts *learn_site(struct mpi_pass *pass, const struct event *event)
+static struct site_facts *learn_site(struct mpi_pass *pass, const struct event *event)
 {
     const struct process *process = pass->process;
     size_t index = MIN(event->site, process->sites.count);
@@ -88,11 +89,11 @@ ALWAYS_INLINE void add_segment(struct mpi_pass *pass, struct thread_state *threa
         mail_check(pass->mail, false);
 }
 
-static void enter_call(struct mpi_pass *pass, struct thread_state *thread,
-                       const struct site_facts *facts, const struct event *event)
+static void enter_call(struct mpi_pass *pass, struct thread_state *thread, struct site_facts *facts,
+                       const struct event *event)
 {
     timelines_name_gaps(pass->timelines, &thread->mpi.timeline, thread->mpi.call, thread->call_site,
-                        facts->site);
+                        facts->site, &facts->gap_before);
     thread->call_site = facts->site;
     add_segment(pass, thread, event->time_ns, facts->region);
     mpi_thread_enter(&thread->mpi, facts->meaning, event->kind == EVENT_POLLS);
@@ -106,7 +107,7 @@ static void enter_call(struct mpi_pass *pass, struct thread_state *thread,
 static void take_begin(struct mpi_pass *pass, struct thread_state *thread,
                        const struct event *begin)
 {
-    const struct site_facts *facts = learn_site(pass, begin);
+    struct site_facts *facts = learn_site(pass, begin);
 
     mail_check(pass->mail, ARRAY_PUSH(thread->open,
                                       (struct open_slice){facts, begin->time_ns, thread->region}));
@@ -223,7 +224,8 @@ static void keep_timeline(struct mpi_pass *pass, struct thread_state *thread)
     dependency_list *dependencies = &timeline->dependencies;
 
     timelines_name_gaps(pass->timelines, timeline, thread->mpi.call, thread->call_site,
-                        thread->has_stopped || pass->finalize_ns == INT64_MAX ? NULL : &finalize);
+                        thread->has_stopped || pass->finalize_ns == INT64_MAX ? NULL : &finalize,
+                        &(struct recent_gap){0});
     timeline->regions.count -= thread->has_stopped;
     while (dependencies->count &&
            dependencies->items[dependencies->count - 1].segment >= timeline->regions.count)

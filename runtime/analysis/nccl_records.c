@@ -145,7 +145,7 @@ static uint32_t begin_operation(struct nccl_pass *pass, const struct site_facts 
         time_ns - timeline->starts.items[pass->last_call_segment] <= GROUP_NS)
         return pass->last_call_segment;
     timelines_name_gaps(pass->timelines, timeline, pass->last_call_segment, pass->last_call,
-                        facts->site);
+                        facts->site, &(struct recent_gap){0});
     pass->last_call = facts->site;
     mail_check(pass->mail, timeline_add_segment(timeline, time_ns, facts->region));
     return pass->last_call_segment = timeline_last_segment(timeline);
@@ -207,7 +207,8 @@ static void add_collective(struct nccl_pass *pass, const struct open_slice *slic
 static void add_message(struct nccl_pass *pass, const struct open_slice *slice,
                         const struct event *end)
 {
-    add_part(pass, end, hash_add(process_comm(pass->process, end->comm)->id, slice->flow >> 32),
+    add_part(pass, end,
+             hash_add(hash_add(0, slice->flow >> 32), process_comm(pass->process, end->comm)->id),
              (struct dependency){.segment = slice->segment & SEGMENT_MASK,
                                  .state = slice->sends ? WAIT_LATE_RECEIVER : WAIT_LATE_SENDER,
                                  .part = {.ordinal = (uint32_t)slice->flow,
@@ -303,7 +304,8 @@ static void keep_timeline(struct nccl_pass *pass)
         rank->end_ns = MAX(rank->end_ns, pass->timelines->last_event_ns);
     rank->end_ns = MIN(rank->end_ns, MIN(pass->finalize_ns, pass->stuck_ns));
     rank->start_ns = MIN(rank->start_ns, rank->end_ns);
-    timelines_name_gaps(pass->timelines, timeline, pass->last_call_segment, pass->last_call, NULL);
+    timelines_name_gaps(pass->timelines, timeline, pass->last_call_segment, pass->last_call, NULL,
+                        &(struct recent_gap){0});
     timelines_keep(pass->timelines, rank, timeline, "the end of the run");
 }
 

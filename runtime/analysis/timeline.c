@@ -36,6 +36,24 @@ static void trim(void *items_address, size_t *capacity, size_t count, size_t ite
 
 #define TRIM(array, count) trim(&(array).items, &(array).capacity, count, sizeof *(array).items)
 
+static void shorten_regions(struct timeline *timeline)
+{
+    uint16_t *shortened = malloc(timeline->regions.count * sizeof *shortened);
+    uint32_t bits = 0;
+
+    for (size_t i = 0; shortened && i < timeline->regions.count; i++) {
+        bits |= timeline->regions.items[i];
+        shortened[i] = (uint16_t)timeline->regions.items[i];
+    }
+    if (!shortened || bits > UINT16_MAX) {
+        free(shortened);
+        return;
+    }
+    free(timeline->regions.items);
+    timeline->regions.items = NULL;
+    timeline->short_regions = shortened;
+}
+
 bool timeline_end(struct timeline *timeline, int64_t end_ns, uint32_t region)
 {
     for (size_t i = timeline->regions.count; i-- && timeline->starts.items[i] > end_ns;)
@@ -46,6 +64,7 @@ bool timeline_end(struct timeline *timeline, int64_t end_ns, uint32_t region)
     TRIM(timeline->starts, timeline->regions.count + 1);
     TRIM(timeline->regions, timeline->regions.count);
     TRIM(timeline->dependencies, timeline->dependencies.count + 1);
+    shorten_regions(timeline);
     return true;
 }
 
@@ -53,7 +72,9 @@ void timeline_free(struct timeline *timeline)
 {
     ARRAY_FREE(timeline->starts);
     ARRAY_FREE(timeline->regions);
+    free(timeline->short_regions);
     ARRAY_FREE(timeline->dependencies);
+    ARRAY_FREE(timeline->overflow);
     ARRAY_FREE(timeline->operations);
     ARRAY_FREE(timeline->sent_requests);
 }

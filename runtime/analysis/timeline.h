@@ -26,11 +26,16 @@ struct sent_request {
 struct timeline {
     ARRAY(int64_t) starts; /* its count is not kept: there is one more than there are regions */
     ARRAY(uint32_t) regions;
+    /* timeline_end() moves the regions here if they fit, so from then on use timeline_region(). */
+    uint16_t *short_regions;
     /* After waits_find(), the first `wait_count` are the waits: those that cost time, and those
      * that cost none but synchronised. They are in order and do not overlap. The rest are in no
      * order. They cost nothing in this run, but could in one with other times. */
     dependency_list dependencies;
     size_t wait_count;
+    /* Resolving adds its dependencies here, since growing the long list would waste memory. After
+     * waits_find(), it holds only some of those that cost nothing. */
+    dependency_list overflow;
 
     /* Needed only for resolving. */
     ARRAY(struct operation) operations;
@@ -70,6 +75,12 @@ MUST_CHECK bool timeline_add_operation(struct timeline *timeline, struct depende
 /* Cuts off what lies after `end_ns`, and adds the last segment. False as above. */
 MUST_CHECK bool timeline_end(struct timeline *timeline, int64_t end_ns, uint32_t region);
 void timeline_free(struct timeline *timeline);
+
+static inline uint32_t timeline_region(const struct timeline *timeline, uint32_t segment)
+{
+    return LIKELY(timeline->short_regions) ? timeline->short_regions[segment]
+                                           : timeline->regions.items[segment];
+}
 
 static inline bool segment_starts_by(const void *starts, size_t index, int64_t time_ns)
 {
@@ -126,7 +137,7 @@ ALWAYS_INLINE bool timeline_earlier_piece(struct timeline *timeline, int64_t fro
     else
         segment = timeline_segment_at(timeline, piece->to_ns - 1);
     piece->from_ns = segment ? MAX(starts[segment], from_ns) : from_ns;
-    piece->region = timeline->regions.items[segment];
+    piece->region = timeline_region(timeline, segment);
     return true;
 }
 

@@ -2,6 +2,22 @@
 
 #include "base/hash.h"
 
+enum {
+    DEPENDENCIES_PER_LETTER = 128,
+    LEAST_LETTERS = 1024,
+    MOST_LETTERS = 8192
+};
+
+static int32_t first_if_consecutive(const struct run *run)
+{
+    size_t count = run->ranks.count;
+    int32_t first = count ? run->ranks.items[0].process->rank : UNKNOWN;
+
+    return count && run->ranks.items[count - 1].process->rank - first == (int32_t)count - 1
+               ? first
+               : UNKNOWN;
+}
+
 bool timelines_start(struct timelines *timelines, struct mail *mail, const struct run *run)
 {
     enum {
@@ -11,8 +27,11 @@ bool timelines_start(struct timelines *timelines, struct mail *mail, const struc
     };
     int64_t values[VALUE_COUNT] = {-(run_losses(run).first_stop_ns ?: INT64_MAX)};
 
-    *timelines = (struct timelines){
-        .mail = mail, .run = run, .ranks = calloc(run->ranks.count + 1, sizeof *timelines->ranks)};
+    *timelines =
+        (struct timelines){.mail = mail,
+                           .run = run,
+                           .first_rank = first_if_consecutive(run),
+                           .ranks = calloc(run->ranks.count + 1, sizeof *timelines->ranks)};
     mail_check(mail, timelines->ranks && ARRAY_EXTEND(timelines->series, 1));
     for (size_t i = 0; timelines->ranks && i < run->ranks.count; i++) {
         timelines->ranks[i] = (struct rank_timelines){.start_ns = INT64_MAX, .end_ns = INT64_MIN};
@@ -49,24 +68,28 @@ uint32_t timelines_add_series_of(struct timelines *timelines, const struct proce
     return timelines_add_series(timelines, (struct series){id, comm->id, has_all});
 }
 
+static bool find_gap(struct timelines *timelines, const struct site *before,
+                     const struct site *after, struct recent_gap *recent)
+{
+    uint64_t *gap =
+        map_insert(&timelines->gaps, hash_add(hash_add(0, (uintptr_t)before), (uintptr_t)after));
+
+    if (gap && !*gap)
+        *gap = regions_add_gap(&timelines->regions, before, after) + 1U;
+    *recent = (struct recent_gap){before, gap ? (uint32_t)*gap : 0};
+    return mail_check(timelines->mail, recent->region);
+}
+
 void timelines_name_gaps(struct timelines *timelines, struct timeline *timeline, uint32_t segment,
-                         const struct site *before, const struct site *after)
+                         const struct site *before, const struct site *after,
+                         struct recent_gap *recent)
 {
     uint32_t *regions = timeline->regions.items;
-    uint64_t *gap = NULL;
 
-    for (size_t i = segment; i < timeline->regions.count; i++) {
-        if (regions[i] != UNNAMED_GAP)
-            continue;
-        if (!gap)
-            gap = map_insert(&timelines->gaps,
-                             hash_add(hash_add(0, (uintptr_t)before), (uintptr_t)after));
-        if (gap && !*gap)
-            *gap = regions_add_gap(&timelines->regions, before, after) + 1U;
-        if (!mail_check(timelines->mail, gap && *gap))
-            return;
-        regions[i] = (uint32_t)*gap - 1;
-    }
+    for (size_t i = segment; i < timeline->regions.count; i++)
+        if (regions[i] == UNNAMED_GAP && ((recent->region && recent->before == before) ||
+                                          find_gap(timelines, before, after, recent)))
+            regions[i] = recent->region - 1;
 }
 
 void timelines_keep(struct timelines *timelines, struct rank_timelines *rank,
@@ -191,13 +214,18 @@ static void fit_to_extent(struct timelines *timelines, struct timeline *timeline
 bool timelines_join(struct timelines *timelines, enum extent extent)
 {
     int64_t origin_ns;
+    size_t dependencies = 0;
 
     timelines->extent = extent;
     if (!number_timelines(timelines) || !find_extent(timelines, &origin_ns) ||
         !find_last_timeline(timelines))
         return false;
-    for (size_t i = 0; i < timelines->own.count; i++)
+    for (size_t i = 0; i < timelines->own.count; i++) {
         fit_to_extent(timelines, timelines->own.items[i], origin_ns);
+        dependencies += timelines->own.items[i]->dependencies.count;
+    }
+    timelines->letters_per_delivery =
+        MIN(MAX(dependencies / DEPENDENCIES_PER_LETTER, LEAST_LETTERS), MOST_LETTERS);
     return mail_all_are_well(timelines->mail);
 }
 

@@ -10,8 +10,7 @@
 enum {
     /* The region of a segment outside all spans, until timelines_name_gaps() knows the next call.
      */
-    UNNAMED_GAP = NO_SEGMENT,
-    LETTERS_PER_DELIVERY = 2048 /* which bounds the memory for mail */
+    UNNAMED_GAP = NO_SEGMENT
 };
 
 /* Collectives that are numbered in one sequence, such as those of a communicator. */
@@ -27,6 +26,12 @@ struct rank_timelines {
     bool reaches_finalize;
 };
 
+/* The gap that last came before some call, which is likely to come before it again. */
+struct recent_gap {
+    const struct site *before;
+    uint32_t region; /* from 1; 0 for none */
+};
+
 /* How the ranks' own starts and ends make those of the run. */
 enum extent {
     /* It starts once all are under way, and those that end early wait for the last. */
@@ -39,6 +44,7 @@ struct timelines {
     struct mail *mail;
     const struct run *run;        /* this member's ranks */
     struct rank_timelines *ranks; /* in the same order */
+    int32_t first_rank;           /* of those, if they are consecutive, or else UNKNOWN */
     struct regions regions;
     struct map gaps;             /* regions, from 1, by the two calls around them */
     ARRAY(struct series) series; /* the first stands for none */
@@ -49,8 +55,9 @@ struct timelines {
     int64_t until_ns;
     int64_t last_event_ns; /* of any rank, up to then */
 
-    /* timelines_join() sets the rest, and all but `own` is the same on all members. */
+    /* timelines_join() sets the rest, and all but the first two are the same on all members. */
     ARRAY(struct timeline *) own;
+    size_t letters_per_delivery; /* more take more memory, and fewer take more time */
     enum extent extent;
     int64_t count;
     int64_t start_ns, end_ns;
@@ -73,12 +80,26 @@ uint32_t timelines_add_series(struct timelines *timelines, struct series series)
 /* The same for a series whose members are those of a communicator. */
 uint32_t timelines_add_series_of(struct timelines *timelines, const struct process *process,
                                  const struct comm *comm, uint64_t id);
-/* Names the gaps from `segment` on by the calls around them, as regions_add_gap() does. */
+/* Names the gaps from `segment` on by the calls around them, as regions_add_gap() does.
+ * `recent` belongs to the call after them, or is zeroed. */
 void timelines_name_gaps(struct timelines *timelines, struct timeline *timeline, uint32_t segment,
-                         const struct site *before, const struct site *after);
+                         const struct site *before, const struct site *after,
+                         struct recent_gap *recent);
 /* Ends the timeline where the rank ends, in a region of that name, and takes it over. */
 void timelines_keep(struct timelines *timelines, struct rank_timelines *rank,
                     struct timeline *timeline, const char *end_name);
+
+/* Counts a letter, and delivers once there are enough. False if a member has failed. The writer
+ * ends with mail_deliver_all(), which also keeps pace with members that have more to write. */
+MUST_CHECK static inline bool timelines_pace_mail(const struct timelines *timelines,
+                                                  size_t *written, letter_handler *const *handlers,
+                                                  void *context)
+{
+    if (LIKELY(++*written < timelines->letters_per_delivery))
+        return true;
+    *written = 0;
+    return mail_deliver(timelines->mail, handlers, context);
+}
 
 static inline int32_t timelines_rank_of(const struct timelines *timelines, uint32_t id)
 {
@@ -90,22 +111,23 @@ static inline int32_t timelines_holder_of(const struct timelines *timelines, uin
     return team_member_of(timelines->mail->team, timelines_rank_of(timelines, id));
 }
 
-/* The index in `ranks` and the timeline, for an id that this member holds. */
-static inline size_t timelines_rank_index(const struct timelines *timelines, uint32_t id)
+/* These two take a rank, or an id, that this member holds. */
+static inline size_t timelines_index_of_rank(const struct timelines *timelines, int32_t rank)
 {
-    return (size_t)run_index_of(timelines->run, timelines_rank_of(timelines, id));
+    return (size_t)(timelines->first_rank == UNKNOWN ? run_index_of(timelines->run, rank)
+                                                     : rank - timelines->first_rank);
 }
 
 static inline struct timeline *timelines_find(const struct timelines *timelines, uint32_t id)
 {
-    return &timelines->ranks[timelines_rank_index(timelines, id)]
+    return &timelines->ranks[timelines_index_of_rank(timelines, timelines_rank_of(timelines, id))]
                 .all.items[id & ((1U << timelines->id_shift) - 1)];
 }
 
 static inline enum region_kind timelines_kind_of(const struct timelines *timelines,
                                                  const struct timeline *timeline, uint32_t segment)
 {
-    return timelines->regions.kinds.items[timeline->regions.items[segment]];
+    return timelines->regions.kinds.items[timeline_region(timeline, segment)];
 }
 
 /* A wait no longer than the clock error may be an illusion. */

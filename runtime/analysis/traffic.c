@@ -2,13 +2,16 @@
 
 bool volumes_add(struct volumes *volumes, struct volume volume)
 {
-    uint64_t *place = map_insert(&volumes->places, (uint64_t)volume.key);
+    if (!volumes->all.count || volumes->all.items[volumes->recent].key != volume.key) {
+        uint64_t *place = map_insert(&volumes->places, (uint64_t)volume.key);
 
-    if (!place || (!*place && !ARRAY_PUSH(volumes->all, (struct volume){.key = volume.key})))
-        return false;
-    *place = *place ? *place : volumes->all.count;
-    volumes->all.items[*place - 1].messages += volume.messages;
-    volumes->all.items[*place - 1].bytes += volume.bytes;
+        if (!place || (!*place && !ARRAY_PUSH(volumes->all, (struct volume){.key = volume.key})))
+            return false;
+        *place = *place ? *place : volumes->all.count;
+        volumes->recent = *place - 1;
+    }
+    volumes->all.items[volumes->recent].messages += volume.messages;
+    volumes->all.items[volumes->recent].bytes += volume.bytes;
     return true;
 }
 

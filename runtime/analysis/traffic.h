@@ -15,6 +15,7 @@ struct volume {
 struct volumes {
     ARRAY(struct volume) all;
     struct map places;
+    size_t recent; /* the index of the last one added to, which saves most look-ups */
 };
 
 /* These two are false when memory runs out. `bytes` may be negative, for unknown. */

@@ -69,16 +69,48 @@ static bool outweighs(const struct timelines *timelines, const struct timeline *
                 ?: COMPARE(series[a->series].id, series[b->series].id)) > 0;
 }
 
+static bool may_be_wait(const struct timeline *timeline, const struct dependency *dependency)
+{
+    return dependency->can_wait && (dependency->synchronises || has_length(timeline, dependency));
+}
+
+/* Moves all that may be waits, also those of the overflow, to the start of the dependencies. */
+static bool put_candidates_first(struct timeline *timeline, size_t *count)
+{
+    dependency_list *all = &timeline->dependencies, *overflow = &timeline->overflow;
+    size_t found = 0, left = 0;
+
+    for (size_t i = 0; i < all->count; i++)
+        if (may_be_wait(timeline, &all->items[i]))
+            swap(&all->items[found++], &all->items[i]);
+    for (size_t i = 0; i < overflow->count; i++) {
+        struct dependency added = overflow->items[i];
+
+        if (!may_be_wait(timeline, &added)) {
+            overflow->items[left++] = added;
+        } else if (found < all->count) {
+            overflow->items[left++] = all->items[found];
+            all->items[found++] = added;
+        } else if (ARRAY_PUSH(*all, added)) {
+            found++;
+        } else {
+            return false;
+        }
+    }
+    overflow->count = left;
+    *count = found;
+    return true;
+}
+
 static bool put_waits_first(const struct timelines *timelines, struct timeline *timeline)
 {
-    struct dependency *all = timeline->dependencies.items;
-    size_t candidates = 0, kept = 0;
+    size_t candidates, kept = 0;
 
-    for (size_t i = 0; i < timeline->dependencies.count; i++)
-        if (all[i].can_wait && (all[i].synchronises || has_length(timeline, &all[i])))
-            swap(&all[candidates++], &all[i]);
-    if (!sort_by_segment(all, candidates))
+    if (!put_candidates_first(timeline, &candidates) ||
+        !sort_by_segment(timeline->dependencies.items, candidates))
         return false;
+    struct dependency *all = timeline->dependencies.items;
+
     for (size_t i = 0; i < candidates; i++) {
         struct dependency *last = kept ? &all[kept - 1] : NULL;
 

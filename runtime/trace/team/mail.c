@@ -5,7 +5,9 @@
 #include <string.h>
 
 enum {
-    BAGS_KEPT = 16 /* between deliveries, with their memory */
+    /* Between deliveries, with their memory */
+    BAGS_KEPT = 16,
+    LARGEST_BAG_KEPT = 2 << 20
 };
 
 /* A bag starts with its size, by which the addressee knows when it has all of its parcels. */
@@ -116,7 +118,7 @@ static void pack(struct mail *mail, const struct mailbag *bag)
 static void empty_bags(struct mailbags *bags, size_t kept)
 {
     for (size_t i = 0; i < bags->all.count; i++)
-        if (i >= kept || bags->all.items[i].bytes.count > PARCEL_SIZE_LIMIT)
+        if (i >= kept || bags->all.items[i].bytes.count > LARGEST_BAG_KEPT)
             ARRAY_FREE(bags->all.items[i].bytes);
     bags->all.count = MIN(bags->all.count, kept);
     bags->used = 0;
