@@ -1,6 +1,7 @@
 /* planted PATTERN SLOW_RANKS: a job with a known cause of waiting. Ranks sleep in place of work, so
  * that many can share few cores. SLOW_RANKS is a bit mask, or -1 for another rank in each step.
- * PATTERN is allreduce, bare (the same with no spans), chain, or transfer. */
+ * PATTERN is allreduce, bare (the same with no spans), halo (the same with a span in the
+ * category "mpi" around the call), chain, or transfer. */
 #include <rankweave.h>
 
 #include <mpi.h>
@@ -39,6 +40,14 @@ static void pass_along(void)
         MPI_Send(&token, 1, MPI_INT, rank + 1, 0, MPI_COMM_WORLD);
 }
 
+static void meet_in_span(void)
+{
+    int sum = 0;
+
+    RANKWEAVE_SPAN_IN("mpi", "halo exchange");
+    MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+}
+
 static void swap_large_buffers(void)
 {
     static char out[LARGE_BYTES], in[LARGE_BYTES];
@@ -62,6 +71,8 @@ int main(int argc, char **argv)
              strcmp(argv[1], "bare") != 0);
         if (strcmp(argv[1], "chain") == 0)
             pass_along();
+        else if (strcmp(argv[1], "halo") == 0)
+            meet_in_span();
         else
             MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     }

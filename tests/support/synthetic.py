@@ -12,19 +12,20 @@ TICK = 0.002
 class Synthetic:
     """All ranks leave MPI_Init at time 0."""
 
-    def __init__(self, ranks, clock_error_us=0, hosts=None):
+    def __init__(self, ranks, clock_error_us=0, hosts=None, has_mpi=True):
         self.ranks, self.clock_error_us, self.hosts = ranks, clock_error_us, hosts
         self.events, self.flows, self.collectives = [], 0, Counter()
         self.tracks, self.facts = set(), [{} for _ in range(ranks)]
-        for rank in range(ranks):
+        self.comms = {}  # the members of those other than the world, by id
+        for rank in range(ranks if has_mpi else 0):
             self.call(rank, "Init", -10, 0)
 
-    def _add(self, rank, phase, name, category, time, **fields):
+    def add(self, rank, phase, name, category, time, **fields):
         place = {"pid": 1000 + rank, "tid": 1000 + rank, "ts": round(time + 10, 3)}
         self.events.append({"ph": phase, "name": name, "cat": category, **place, **fields})
 
     def span(self, rank, name, start, end, category="span", **args):
-        self._add(rank, "X", name, category, start, dur=round(end - start, 3), args=args)
+        self.add(rank, "X", name, category, start, dur=round(end - start, 3), args=args)
 
     def call(self, rank, name, start, end, **args):
         self.span(rank, f"MPI_{name}", start, end, "mpi", **args)
@@ -35,9 +36,9 @@ class Synthetic:
     def arrow(self, sender, call_start, receiver, call_end, size=8):
         self.flows += 1
         envelope = {"comm": "world", "peer": sender, "tag": 0, "bytes": size}
-        self._add(sender, "s", "message", "mpi", call_start + TICK, id=self.flows)
+        self.add(sender, "s", "message", "mpi", call_start + TICK, id=self.flows)
         self.span(receiver, "received", call_end - TICK, call_end - TICK, "message", **envelope)
-        self._add(receiver, "f", "message", "mpi", call_end - TICK, id=self.flows, bp="e")
+        self.add(receiver, "f", "message", "mpi", call_end - TICK, id=self.flows, bp="e")
 
     def message(self, sender, send, receiver, receive, size=8):
         """`send` and `receive` are the start and end of blocking calls."""
@@ -57,7 +58,7 @@ class Synthetic:
         name = {"name": f"main 77 {kind}", "track": True}
         if tid not in self.tracks:
             self.tracks.add(tid)
-            self._add(rank, "M", "thread_name", "", -10, tid=tid, args=name)
+            self.add(rank, "M", "thread_name", "", -10, tid=tid, args=name)
         return tid
 
     def samples(self, rank, start, count, stack, **counters):
@@ -68,17 +69,15 @@ class Synthetic:
             source = {} if image else {"function": name, "file": "/src/app.c", "line": len(name)}
             args = source | {"image": f"/lib/{image or 'app'}"}
             extent = round(count - 2 * depth * TICK - TICK, 3)
-            self._add(
-                rank, "X", name, "stack", start + depth * TICK, tid=tid, dur=extent, args=args
-            )
+            self.add(rank, "X", name, "stack", start + depth * TICK, tid=tid, dur=extent, args=args)
         for index in range(count):
             place = {"file": "/src/app.c", "line": 100 + index % 2} if source else {}
             args = place | {"cpu_ns": 1000} | counters
-            self._add(rank, "i", name, "sample", start + index + 0.5, tid=tid, s="t", args=args)
+            self.add(rank, "i", name, "sample", start + index + 0.5, tid=tid, s="t", args=args)
 
     def state(self, rank, name, start, end, **args):
         tid = self._track(rank, "scheduling")
-        self._add(rank, "X", name, "scheduling", start, tid=tid, dur=end - start, args=args)
+        self.add(rank, "X", name, "scheduling", start, tid=tid, dur=end - start, args=args)
 
     def write(self, ends, path="t.json", finished=True):
         """`ends` says when the ranks call MPI_Finalize."""
@@ -93,13 +92,16 @@ class Synthetic:
             | self.facts[rank]
             for rank in range(self.ranks)
         ]
-        members = [{"first": 0, "stride": 1, "count": self.ranks}]
+        comms = {"world": [{"first": 0, "stride": 1, "count": self.ranks}]} | {
+            comm: [{"first": rank, "stride": 1, "count": 1} for rank in group]
+            for comm, group in self.comms.items()
+        }
         description = {
             "format": 1,
             "world_size": self.ranks,
             "clock_error_ns": clock["error_ns"],
             "ranks": ranks,
-            "communicators": [{"id": "world", "name": None, "members": members}],
+            "communicators": [{"id": id, "name": None, "members": m} for id, m in comms.items()],
         }
         trace = {"traceEvents": self.events, "metadata": {"rankweave": description}}
         Path(path).write_text(json.dumps(trace))
