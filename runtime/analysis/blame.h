@@ -30,7 +30,7 @@ struct cause {
 
 enum {
     HEAT_COLUMNS = 120,
-    RANKS_PER_DELIVERY = 64 /* to member 0, which bounds the memory for mail */
+    RANKS_PER_DELIVERY = 256 /* to member 0, which bounds the memory for mail */
 };
 
 /* A zeroed one is empty. A rank's index is its place among the ranks that were recorded. */

@@ -5,7 +5,7 @@
 #include "analysis/waits.h"
 
 enum {
-    WAITS_HELD = 4096, /* of all timelines together */
+    WAITS_HELD = 8192, /* of all timelines together */
     LEAST_FETCH = 8
 };
 
@@ -49,7 +49,7 @@ static void take_fetch(void *context, const struct letter *letter)
 {
     const struct walk *walk = context;
     const struct leg *leg = letter->data;
-    const struct timeline *timeline = timelines_find(walk->timelines, leg->timeline);
+    struct timeline *timeline = timelines_find(walk->timelines, leg->timeline);
     const struct dependency *waits = timeline->dependencies.items;
     size_t end = waits_begun_before(timeline, leg->to_ns, 0), count = 0;
 
@@ -75,8 +75,8 @@ static void take_leg(void *context, const struct letter *letter)
     int32_t rank = timelines_rank_of(walk->timelines, leg->timeline);
 
     walk->by_rank_ns[timelines_index_of_rank(walk->timelines, rank)] += leg->to_ns - leg->from_ns;
-    FOR_EACH_PIECE(piece, timeline, leg->from_ns, leg->to_ns)
-    walk->by_region_ns[piece.region] += piece.to_ns - piece.from_ns;
+    FOR_EACH_PIECE (piece, timeline, leg->from_ns, leg->to_ns)
+        walk->by_region_ns[piece.region] += piece.to_ns - piece.from_ns;
 }
 
 /* Of the timeline that the walk is on. NULL when memory runs out. */

@@ -49,8 +49,7 @@ ALWAYS_INLINE void add_busy_time(const struct adder *adder, struct rank_account 
 {
     const uint8_t *kinds = adder->timelines->regions.kinds.items;
 
-    FOR_EACH_PIECE(piece, timeline, from_ns, to_ns)
-    {
+    FOR_EACH_PIECE (piece, timeline, from_ns, to_ns) {
         int64_t length_ns = piece.to_ns - piece.from_ns;
 
         *(kinds[piece.region] == REGION_WORK ? &account->compute_ns : &account->transfer_ns) +=
@@ -70,6 +69,7 @@ static void add_up_timeline(const struct adder *adder, struct rank_letter *rank,
             continue;
         add_busy_time(adder, &rank->account, timeline, end_ns, to_ns, true);
         to_ns = begin_ns;
+        timeline->segment_hint = wait->segment;
         if (wait_is_proven(adder->timelines, end_ns - begin_ns)) {
             rank->account.wait_ns += end_ns - begin_ns;
             rank->states[wait->state].count++;

@@ -33,26 +33,30 @@ int64_t profile_take(struct profile *profile, const struct timelines *timelines,
                      const struct history *history, int64_t from_ns)
 {
     struct timeline *timeline = history->timeline;
-    size_t waits = history->wait_count;
-    int64_t waited_ns = 0;
+    const uint32_t *shared_numbers = timelines->regions.shared_numbers;
+    uint32_t *regions = profile->regions;
+    size_t waits = history->wait_count, count = profile->region_count;
+    int64_t *work_ns = profile->work_ns, waited_ns = 0;
 
-    while (profile->region_count)
-        profile->work_ns[profile->regions[--profile->region_count]] = 0;
+    while (count)
+        work_ns[regions[--count]] = 0;
     for (int64_t to_ns = history->to_ns; to_ns > from_ns;) {
         const struct dependency *wait = waits ? &timeline->dependencies.items[--waits] : NULL;
         int64_t working_ns = wait ? MAX(wait_end_ns(timeline, wait), from_ns) : from_ns;
 
-        FOR_EACH_PIECE(piece, timeline, working_ns, to_ns)
-        {
-            uint32_t region = timelines->regions.shared_numbers[piece.region];
+        FOR_EACH_PIECE (piece, timeline, working_ns, to_ns) {
+            uint32_t region = shared_numbers[piece.region];
 
-            if (!profile->work_ns[region])
-                profile->regions[profile->region_count++] = region;
-            profile->work_ns[region] += piece.to_ns - piece.from_ns;
+            regions[count] = region;
+            count += !work_ns[region];
+            work_ns[region] += piece.to_ns - piece.from_ns;
         }
+        if (wait && working_ns > from_ns)
+            timeline->segment_hint = wait->segment;
         to_ns = wait ? MAX(wait_begin_ns(timeline, wait), from_ns) : from_ns;
         waited_ns += working_ns - to_ns;
     }
+    profile->region_count = count;
     return waited_ns;
 }
 

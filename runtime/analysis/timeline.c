@@ -36,22 +36,25 @@ static void trim(void *items_address, size_t *capacity, size_t count, size_t ite
 
 #define TRIM(array, count) trim(&(array).items, &(array).capacity, count, sizeof *(array).items)
 
+/* In place, since freeing a large block makes malloc() copy the next ones as they grow. */
 static void shorten_regions(struct timeline *timeline)
 {
-    uint16_t *shortened = malloc(timeline->regions.count * sizeof *shortened);
+    char *bytes = (char *)timeline->regions.items;
+    size_t count = timeline->regions.count;
     uint32_t bits = 0;
 
-    for (size_t i = 0; shortened && i < timeline->regions.count; i++) {
+    for (size_t i = 0; i < count; i++)
         bits |= timeline->regions.items[i];
-        shortened[i] = (uint16_t)timeline->regions.items[i];
-    }
-    if (!shortened || bits > UINT16_MAX) {
-        free(shortened);
+    if (bits > UINT16_MAX)
         return;
+    for (size_t i = 0; i < count; i++) {
+        uint16_t region = (uint16_t)timeline->regions.items[i];
+
+        memcpy(bytes + i * sizeof region, &region, sizeof region);
     }
-    free(timeline->regions.items);
+    TRIM(timeline->regions, count / 2 + 1);
+    timeline->short_regions = (uint16_t *)timeline->regions.items;
     timeline->regions.items = NULL;
-    timeline->short_regions = shortened;
 }
 
 bool timeline_end(struct timeline *timeline, int64_t end_ns, uint32_t region)

@@ -114,30 +114,43 @@ static inline int64_t wait_begin_ns(const struct timeline *timeline, const struc
                : start_ns;
 }
 
-/* Cuts a stretch of time at the borders of segments, from its end backwards. */
+/* FOR_EACH_PIECE() cuts a stretch of time at the borders of segments, from its end backwards. */
 struct piece {
     int64_t from_ns, to_ns;
-    uint32_t region;
+    uint32_t segment, region;
 };
 
-#define FOR_EACH_PIECE(piece, timeline, from, to) \
-    for (struct piece piece = {.from_ns = (to)}; timeline_earlier_piece(timeline, from, &piece);)
+#define FOR_EACH_PIECE(piece, timeline, from, to)                    \
+    for (struct piece piece = timeline_piece_at(timeline, from, to); \
+         timeline_earlier_piece(timeline, from, &piece);)
+
+/* One of no length, from which to go back. */
+ALWAYS_INLINE struct piece timeline_piece_at(struct timeline *timeline, int64_t from_ns,
+                                             int64_t to_ns)
+{
+    const int64_t *starts = timeline->starts.items;
+    uint32_t segment = timeline->segment_hint;
+    bool is_near = starts[segment] <= to_ns && to_ns <= starts[segment + 1];
+
+    if (!is_near && from_ns < to_ns)
+        segment = timeline_segment_at(timeline, to_ns);
+    return (struct piece){.from_ns = to_ns, .segment = segment};
+}
 
 ALWAYS_INLINE bool timeline_earlier_piece(struct timeline *timeline, int64_t from_ns,
                                           struct piece *piece)
 {
     const int64_t *starts = timeline->starts.items;
-    uint32_t segment = timeline->segment_hint;
 
     piece->to_ns = piece->from_ns;
-    if (piece->to_ns <= from_ns)
+    if (piece->to_ns <= from_ns) {
+        timeline->segment_hint = piece->segment;
         return false;
-    if (segment && starts[segment] == piece->to_ns && starts[segment - 1] < piece->to_ns)
-        timeline->segment_hint = --segment;
-    else
-        segment = timeline_segment_at(timeline, piece->to_ns - 1);
-    piece->from_ns = segment ? MAX(starts[segment], from_ns) : from_ns;
-    piece->region = timeline_region(timeline, segment);
+    }
+    while (piece->segment && starts[piece->segment] >= piece->to_ns)
+        piece->segment--;
+    piece->from_ns = piece->segment ? MAX(starts[piece->segment], from_ns) : from_ns;
+    piece->region = timeline_region(timeline, piece->segment);
     return true;
 }
 

@@ -153,16 +153,20 @@ bool waits_find(struct timelines *timelines, int64_t *waiting_ns)
     return mail_sum(timelines->mail, waiting_ns, 1);
 }
 
-static bool begins_before(const void *items, size_t index, int64_t time_ns)
+static bool is_in_segment_up_to(const void *waits, size_t index, int64_t segment)
 {
-    const struct timeline *timeline = items;
-
-    return wait_begin_ns(timeline, &timeline->dependencies.items[index]) < time_ns;
+    return ((const struct dependency *)waits)[index].segment <= segment;
 }
 
-size_t waits_begun_before(const struct timeline *timeline, int64_t time_ns, size_t hint)
+size_t waits_begun_before(struct timeline *timeline, int64_t time_ns, size_t hint)
 {
-    return gallop(timeline, timeline->wait_count, hint, time_ns, begins_before);
+    const struct dependency *waits = timeline->dependencies.items;
+    size_t count = gallop(waits, timeline->wait_count, hint,
+                          timeline_segment_at(timeline, time_ns - 1), is_in_segment_up_to);
+
+    while (count && wait_begin_ns(timeline, &waits[count - 1]) >= time_ns)
+        count--;
+    return count;
 }
 
 const char *wait_state_name(enum wait_state state)

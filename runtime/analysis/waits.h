@@ -9,7 +9,7 @@
 MUST_CHECK bool waits_find(struct timelines *timelines, int64_t *waiting_ns);
 
 /* How many of the timeline's waits began before a time. `hint` is a guess at that. */
-size_t waits_begun_before(const struct timeline *timeline, int64_t time_ns, size_t hint);
+size_t waits_begun_before(struct timeline *timeline, int64_t time_ns, size_t hint);
 
 /* Its name in the report. */
 const char *wait_state_name(enum wait_state state);

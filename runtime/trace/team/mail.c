@@ -7,7 +7,7 @@
 enum {
     /* Between deliveries, with their memory */
     BAGS_KEPT = 16,
-    LARGEST_BAG_KEPT = 2 << 20
+    LARGEST_BAG_KEPT = 4 << 20
 };
 
 /* A bag starts with its size, by which the addressee knows when it has all of its parcels. */
@@ -80,7 +80,7 @@ static bool join_parcel(struct delivery *delivery, const struct parcel *parcel)
     struct mailbag *bag = &delivery->incoming.items[*number - 1];
     bag_size size = *(const bag_size *)(bag->bytes.items ?: parcel->data);
 
-    if (!ARRAY_RESERVE(bag->bytes, size))
+    if (!ARRAY_RESERVE(bag->bytes, size) || !bag->bytes.items)
         return false;
     memcpy(bag->bytes.items + bag->bytes.count, parcel->data, parcel->size);
     bag->bytes.count += parcel->size;
