@@ -32,6 +32,10 @@ def slices_of(trace, rank):
     return sorted(found, key=lambda event: event["ts"])
 
 
+def listed(event, key):
+    return json.loads(f"[{event.get(key, '')}]")
+
+
 def completions(trace, rank):
     """For each wait, the calls that started what it completes, as (name, place among those)."""
     started, counts, waits = {}, Counter(), []
@@ -40,9 +44,9 @@ def completions(trace, rank):
         own = [event["request"]] if "request" in event else []
         if name.startswith("MPI_Wait"):
             waits.append([])
-        for number in event.get("completes", []) + (own if name == "received" else []):
+        for number in listed(event, "completes") + (own if name == "received" else []):
             waits[-1].append(started.pop(number))
-        for item in event.get("starts", []) + (own if name != "received" else []):
+        for item in listed(event, "starts") + (own if name != "received" else []):
             number = item["request"] if isinstance(item, dict) else item
             assert number not in started
             started[number] = (name, counts[name])
@@ -70,7 +74,7 @@ def test_each_start_of_a_persistent_request_is_one_of_its_own(extension):
 
 
 def rounds_of(trace, rank):
-    return [item for event in slices_of(trace, rank) for item in event.get("starts", [])]
+    return [item for event in slices_of(trace, rank) for item in listed(event, "starts")]
 
 
 def test_members_agree_on_the_rounds_of_a_persistent_collective(extension):
@@ -133,7 +137,7 @@ def test_the_requests_of_an_old_trace_are_guessed(extension):
     def waits(trace):
         """Those that show an envelope, since nothing tells of the others."""
         return [
-            len(event.get("completes", []))
+            len(listed(event, "completes"))
             for event in slices_of(trace, 0)
             if event["name"] == "MPI_Wait" and "comm" in event["args"]
         ]

@@ -174,7 +174,7 @@ def test_trace_of_another_producer():
 
 def test_what_cannot_be_read_is_refused_with_its_cause():
     for content, cause in [
-        (protobuf.packet(13, 1, 2030, 2), "needs a newer rankweave"),
+        (protobuf.packet(13, 1, 2030, 3), "needs a newer rankweave"),
         (protobuf.packet(1, (1, 0)), "no track event"),
     ]:
         Path("in.pftrace").write_bytes(content)

@@ -13,7 +13,8 @@ bool stated_fields_take(struct stated_fields *fields, const struct detail *detai
         fields->request = (uint32_t)detail->integer;
         return true;
     }
-    enum call_list list = detail->type == DETAIL_JSON ? call_list_of_key(detail->key) : LIST_COUNT;
+    enum call_list list =
+        detail->type == DETAIL_STRING ? call_list_of_key(detail->key) : LIST_COUNT;
     if (list != LIST_COUNT)
         fields->lists[list] = detail->text;
     return list != LIST_COUNT;
@@ -70,7 +71,7 @@ static bool add_list(const struct listing_call *call, enum call_list list, const
     const char *end = at + strlen(at);
     bool added = true;
 
-    while (added && *(at += strspn(at, "[, "))) {
+    while (added && *(at += strspn(at, ", "))) {
         if (*at >= '0' && *at <= '9') {
             char *after;
             struct event event = listed_event(call, list, strtoull(at, &after, 10));

@@ -6,7 +6,7 @@
 #include "trace/import/nesting.h"
 #include "trace/json_text/call_fields.h"
 
-/* The texts are JSON arrays, or NULL. */
+/* A list that the call does not have is NULL. */
 struct stated_fields {
     uint32_t request;
     const char *lists[LIST_COUNT];

@@ -179,24 +179,19 @@ struct own_fields {
     size_t most_listed_events;
 };
 
-static bool may_have_field(const struct details *details, enum detail_type type)
-{
-    return details && memchr(details->bytes, (int)(DETAIL_FIELD_BIT | type), details->size);
-}
-
 static struct own_fields find_own_fields(const struct details *details)
 {
     struct own_fields fields = {0};
     struct detail detail;
 
-    if (!may_have_field(details, DETAIL_STRING) && !may_have_field(details, DETAIL_JSON))
+    if (!details || !memchr(details->bytes, DETAIL_FIELD_BIT | DETAIL_STRING, details->size))
         return fields;
     for (size_t start = 0, end = 0; details_next(details, &end, &detail); start = end) {
-        if (detail.is_field && detail.type == DETAIL_JSON &&
-            call_list_of_key(detail.key) != LIST_COUNT)
-            fields.most_listed_events += detail.length / 2;
-        if (detail.is_field && detail.type == DETAIL_STRING &&
-            strcmp(detail.key, MEANING_KEY) == 0 && meaning_parse(detail.text, &fields.meaning)) {
+        if (!detail.is_field || detail.type != DETAIL_STRING)
+            continue;
+        if (call_list_of_key(detail.key) != LIST_COUNT)
+            fields.most_listed_events += detail.length / 2 + 1;
+        if (strcmp(detail.key, MEANING_KEY) == 0 && meaning_parse(detail.text, &fields.meaning)) {
             fields.meaning_start = start;
             fields.meaning_size = end - start;
         }

@@ -4,8 +4,8 @@
 #include "trace/model/meaning_words.h"
 
 enum {
-    ITEM_ROOM = 512,      /* for all of an item but the name of a communicator */
-    LISTS_LIMIT = 8 << 10 /* an event of a job must fit in PACKER_ITEM_LIMIT */
+    ITEM_ROOM = 512,       /* for all of an item but the name of a communicator */
+    LISTS_LIMIT = 16 << 10 /* an event of a job must fit in PACKER_ITEM_LIMIT */
 };
 
 const char *const call_list_keys[LIST_COUNT] = {"starts", "completes", "partners"};
@@ -52,12 +52,13 @@ bool call_fields_add(struct call_fields *fields, const struct process *process,
         return true;
     if (!ARRAY_RESERVE(*list, list->count + ITEM_ROOM + name_size))
         return false;
-    char *at = list->items + list->count - (list->count > 0);
-    *at++ = list->count ? ',' : '[';
+    char *at = list->items + list->count;
+    if (list->count)
+        *at++ = ',';
     at = comm ? put_persistent_collective(at, event, comm)
               : put_unsigned(at,
                              event->kind == EVENT_PARTNER ? (uint32_t)event->peer : event->request);
-    *at++ = ']';
+    *at = '\0';
     list->count = (size_t)(at - list->items);
     return true;
 }
@@ -67,7 +68,7 @@ size_t call_fields_size(const struct call_fields *fields)
     size_t size = 0;
 
     for (int i = 0; i < LIST_COUNT; i++)
-        size += fields->lists[i].count;
+        size += 2 * fields->lists[i].count;
     return size;
 }
 

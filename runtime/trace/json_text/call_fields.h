@@ -1,5 +1,6 @@
 /* Viewers have no place for the requests and the partners of a call. So JSON and Perfetto's format
- * give them no events, but list them in fields of the call's slice, which viewers skip. */
+ * give them no events, but list them in fields of the call's slice, which viewers skip. A list is a
+ * string there, since Perfetto refuses a trace in which an event's field is an array. */
 #ifndef RANKWEAVE_TRACE_JSON_TEXT_CALL_FIELDS_H
 #define RANKWEAVE_TRACE_JSON_TEXT_CALL_FIELDS_H
 
@@ -27,12 +28,13 @@ enum call_list call_list_of_key(const char *key);
 struct call_fields {
     size_t depth;  /* of the call among the thread's open slices, from 1; 0 if there is nothing */
     uint32_t sent; /* the request of its send, or 0 */
-    ARRAY(char) lists[LIST_COUNT]; /* each is empty, or a JSON array */
+    ARRAY(char) lists[LIST_COUNT]; /* JSON values with commas between them */
 };
 
 /* Takes a start, a completion or a partner. False when memory runs out. */
 MUST_CHECK bool call_fields_add(struct call_fields *fields, const struct process *process,
                                 const struct event *event);
+/* Enough for the lists as strings, with their quotes and backslashes escaped. */
 size_t call_fields_size(const struct call_fields *fields);
 bool call_fields_are_full(const struct call_fields *fields);
 void call_fields_clear_lists(struct call_fields *fields);

@@ -82,7 +82,7 @@ static char *put_lists(char *at, struct call_fields *call)
         if (!call->lists[i].count)
             continue;
         at = PUT_LITERAL(stpcpy(PUT_LITERAL(at, ",\""), call_list_keys[i]), "\":");
-        at = mempcpy(at, call->lists[i].items, call->lists[i].count);
+        at = put_string(at, call->lists[i].items);
     }
     call_fields_clear_lists(call);
     return at;

@@ -91,8 +91,8 @@ char *put_list_fields(char *at, struct call_fields *call)
         if (!call->lists[i].count)
             continue;
         at = open_field(at, KEY_STARTS + i, &annotation);
-        at = close_message(
-            annotation, put_bytes(at, ANNOTATION_JSON, call->lists[i].items, call->lists[i].count));
+        at = close_message(annotation, put_bytes(at, ANNOTATION_STRING, call->lists[i].items,
+                                                 call->lists[i].count));
     }
     call_fields_clear_lists(call);
     return at;
