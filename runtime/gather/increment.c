@@ -91,16 +91,16 @@ static void take_note(struct increment *increment, const struct record *record, 
     /* An arrow cannot end in a slice that has already been written. */
     if (!is_new || !count || note_type_of(record) == NOTE_ARRIVAL)
         return;
-    if (events->kind == EVENT_LOOSE && events->tag == 'X') {
+    if (events->kind == EVENT_UNORDERED && events->tag == 'X') {
         events->bytes = own_events_steady_of_given(own, events->bytes);
         events->flow = (uint64_t)own_events_steady_of_given(own, (int64_t)events->flow);
-    } else if (events->kind == EVENT_LOOSE && events->tag == LOOSE_IN_TICKS) {
+    } else if (events->kind == EVENT_UNORDERED && events->tag == UNORDERED_IN_TICKS) {
         events->tag = 'X';
         events->bytes = steady_ns_of(increment, (uint64_t)events->bytes);
         events->flow = (uint64_t)steady_ns_of(increment, events->flow);
     }
-    if (events->kind == EVENT_LOOSE)
-        increment_writer_add_loose(&increment->writer, *events);
+    if (events->kind == EVENT_UNORDERED)
+        increment_writer_add_unordered(&increment->writer, *events);
     else
         increment_writer_add(&increment->writer, events, count);
 }

@@ -102,22 +102,22 @@ static uint32_t choose_track(struct increment_writer *writer, const char *name, 
     return (uint32_t)thread;
 }
 
-static void add_given_slice(struct increment_writer *writer, const struct event *loose)
+static void add_given_slice(struct increment_writer *writer, const struct event *unordered)
 {
-    const char *name = loose_track(loose, &writer->details);
-    int64_t start_ns = MAX(loose->bytes, 0), end_ns = MAX((int64_t)loose->flow, start_ns);
+    const char *name = unordered_track(unordered, &writer->details);
+    int64_t start_ns = MAX(unordered->bytes, 0), end_ns = MAX((int64_t)unordered->flow, start_ns);
     uint32_t track = choose_track(writer, name ? name : "", start_ns, end_ns);
     struct event slice[] = {event_at(start_ns, track, EVENT_BEGIN),
                             event_at(end_ns, track, EVENT_END)};
 
     writer->out_of_memory |= !name;
-    slice[0].site = loose->site;
+    slice[0].site = unordered->site;
     event_set_details(&slice[1], details_in(&writer->details));
     increment_writer_add(writer, slice, COUNT_OF(slice));
 }
 
 /* The two ends of an async span may lie in different increments, so each stands alone. */
-void increment_writer_add_loose(struct increment_writer *writer, struct event event)
+void increment_writer_add_unordered(struct increment_writer *writer, struct event event)
 {
     const struct details *own = event_details(&event);
     char id[40];

@@ -34,8 +34,8 @@ void increment_writer_start(struct increment_writer *writer, const struct proces
                             given_tracks *tracks, int fd);
 void increment_writer_add(struct increment_writer *writer, const struct event *events,
                           size_t count);
-/* For an EVENT_LOOSE whose times are converted. */
-void increment_writer_add_loose(struct increment_writer *writer, struct event event);
+/* For an EVENT_UNORDERED whose times are converted. */
+void increment_writer_add_unordered(struct increment_writer *writer, struct event event);
 /* The events of a JSON array, as they are but for line breaks, which it overwrites. */
 void increment_writer_add_json(struct increment_writer *writer, char *array, size_t size);
 /* What an object's description would say. `unix_time_ns` is that of `time_ns`. */

@@ -4,28 +4,28 @@
 #include "clock/clock.h"
 #include "record/spool.h"
 
-static uint32_t generation_with_loose_events;
+static uint32_t generation_with_unordered_events;
 static int64_t steady_time_due_ns;
 
-bool session_has_loose_events(void)
+bool session_has_unordered_events(void)
 {
-    return __atomic_load_n(&generation_with_loose_events, __ATOMIC_RELAXED) ==
+    return __atomic_load_n(&generation_with_unordered_events, __ATOMIC_RELAXED) ==
            session_generation_now();
 }
 
 /* CLOCK_MONOTONIC is steered, so its relation to the ticks is renewed: once a second, and after
  * the first 17 minutes ever more rarely. */
-void session_expect_loose_events(bool has_given_times)
+void session_expect_unordered_events(bool has_given_times)
 {
     int64_t now_ns = has_given_times ? clock_steady_ns() : INT64_MIN;
     bool is_due = now_ns > __atomic_load_n(&steady_time_due_ns, __ATOMIC_RELAXED);
 
-    if (!is_due && session_has_loose_events())
+    if (!is_due && session_has_unordered_events())
         return;
     struct session_lock lock = session_lock();
-    if (session_is_recording() && !session_has_loose_events()) {
+    if (session_is_recording() && !session_has_unordered_events()) {
         spool_set_property("loose", "1");
-        __atomic_store_n(&generation_with_loose_events, session_generation, __ATOMIC_RELAXED);
+        __atomic_store_n(&generation_with_unordered_events, session_generation, __ATOMIC_RELAXED);
     }
     if (session_is_recording() && is_due) {
         spool_relate_steady_time();

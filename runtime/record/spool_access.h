@@ -5,10 +5,10 @@
 #include "record/state.h"
 #include "spool/format/spool_format.h"
 
-/* Comes before a loose event: one that is out of order, so that a reader has to sort it into place.
+/* Comes before an event that a reader has to sort into place.
  */
-void session_expect_loose_events(bool has_given_times);
-bool session_has_loose_events(void);
+void session_expect_unordered_events(bool has_given_times);
+bool session_has_unordered_events(void);
 
 /* Adds a block to the spool; `head` is the struct that opens a block of this type. */
 void session_define(enum block_type type, const void *head, const void *tail, size_t tail_size)

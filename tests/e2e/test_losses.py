@@ -85,7 +85,7 @@ def two_ranks(slow_rank=None):
     ("fact", "value", "key", "phrase"),
     [
         ("spawned_processes", 3, "spawned_processes", "3 processes that MPI_Comm_spawn started"),
-        ("unrecorded_children", 2, "unrecorded_children", "spools of 2 child processes"),
+        ("unrecorded_children", 2, "unrecorded_children", "2 child processes that could not"),
         ("unseen_messages", 4, "unseen_messages", "lacks 4 sends or receives"),
         ("hides_calls", True, "hiding_ranks", "calls were hidden on 1 rank"),
     ],

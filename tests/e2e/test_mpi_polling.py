@@ -97,7 +97,7 @@ def test_a_pause_hides_polls(job):
 
 def test_filters_choose_among_polls():
     result, trace = run_polling(
-        "--include=poll,MPI_Sned", "--exclude=MPI_Test?*,MPI_Improbe,*_status_*"
+        "--include=poll,MPI_Sned", "--exclude=MPI_Test?*,MPI_Improbe,MPI_*_status_*"
     )
     shown = {piece.name for piece in trace.slices if piece.category == "mpi"}
     assert shown == {"MPI_Test", "MPI_Iprobe", "MPI_Request_get_status"}

@@ -74,19 +74,19 @@ static void print_objections(const struct trace_set *set)
     rank_list ranks = {0};
 
     for (size_t i = 0; i < set->files.count; i++) {
-        const char *objection = set->files.items[i]->objection;
+        const char *why_declined = set->files.items[i]->why_declined;
         size_t first = 0;
 
-        while (objection && set->files.items[first]->objection != objection)
+        while (why_declined && set->files.items[first]->why_declined != why_declined)
             first++;
-        if (!objection || first < i)
+        if (!why_declined || first < i)
             continue;
         ranks.count = 0;
         FOR_EACH_FILE (set, file)
-            if (file->objection == objection && !ARRAY_PUSH(ranks, file->rank))
+            if (file->why_declined == why_declined && !ARRAY_PUSH(ranks, file->rank))
                 break;
         print_line("alignment declined for %s: %s", ranks_named(ranks.items, ranks.count).text,
-                   objection);
+                   why_declined);
     }
     ARRAY_FREE(ranks);
 }

@@ -321,7 +321,7 @@ static int add_events(void *argument)
 
     if (error || !session_start())
         return error;
-    session_expect_loose_events(true);
+    session_expect_unordered_events(true);
     return session_define_if_room(BLOCK_ADDED_EVENTS, json, size) ? 0 : ENOSPC;
 }
 

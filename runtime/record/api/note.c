@@ -65,7 +65,7 @@ void note_append(const struct note *note)
     if (!size && (note->type == NOTE_COUNTER || note->type == NOTE_ARGUMENTS))
         return;
     if (note->type >= NOTE_SLICE)
-        session_expect_loose_events(note->type == NOTE_SLICE);
+        session_expect_unordered_events(note->type == NOTE_SLICE);
     uint32_t *payload =
         ring_open_long(&slot, clock_ticks(), RECORD_NOTE, words, words_of_details((uint32_t)size));
     if (!payload)

@@ -272,8 +272,9 @@ static int finish_spool(void)
         facts_set(rankweave_int(UNRECORDED_FACT, (int64_t)unrecorded));
     if (spool_begin_closing(identity) || unrecorded)
         facts_write();
-    /* Readers look for loose events only if this is set, and its first write may have failed. */
-    if (session_has_loose_events())
+    /* Readers look for unordered events only if this is set, and its first write may have failed.
+     */
+    if (session_has_unordered_events())
         spool_set_property("loose", "1");
     snprintf(text, sizeof text, "%" PRIu64, dropped);
     if (dropped && spool_set_property("dropped", text))

@@ -51,7 +51,7 @@ static void set_property(struct definitions *definitions, const char *key, const
     else if (strcmp(key, "leads_family") == 0)
         process->leads_family = strcmp(value, "0") != 0;
     else if (strcmp(key, "loose") == 0)
-        process->has_loose_events = strcmp(value, "0") != 0;
+        process->has_unordered_events = strcmp(value, "0") != 0;
     else if (strcmp(key, "keep_last") == 0)
         process->overwrites_events = strcmp(value, "0") != 0;
     else if (strcmp(key, "rank") == 0)

@@ -162,15 +162,15 @@ size_t note_decode(struct note_decoder *decoder, const struct record *record, in
         return ranges_pop(decoder, record, wide_value(note.values[0]), events);
     case NOTE_SLICE_IN_TICKS:
     case NOTE_ARRIVAL:
-        events->kind = EVENT_LOOSE;
-        events->tag = type == NOTE_ARRIVAL ? FLOW_END : LOOSE_IN_TICKS;
+        events->kind = EVENT_UNORDERED;
+        events->tag = type == NOTE_ARRIVAL ? FLOW_END : UNORDERED_IN_TICKS;
         events->bytes = (int64_t)wide_value(note.values[0]);
         events->flow = wide_value(note.values[1]);
         break;
     case NOTE_SLICE:
     case NOTE_ASYNC_BEGIN:
     case NOTE_ASYNC_END:
-        events->kind = EVENT_LOOSE;
+        events->kind = EVENT_UNORDERED;
         events->tag = type == NOTE_SLICE ? 'X' : type == NOTE_ASYNC_BEGIN ? 'b' : 'e';
         events->bytes = (int64_t)wide_value(note.values[0]);
         events->flow = wide_value(note.values[type == NOTE_SLICE]);
@@ -196,7 +196,7 @@ void note_decoder_free(struct note_decoder *decoder)
     *decoder = (struct note_decoder){.code = decoder->code};
 }
 
-const char *loose_track(const struct event *event, details_buffer *buffer)
+const char *unordered_track(const struct event *event, details_buffer *buffer)
 {
     const struct details *details = event_details(event);
     struct detail track;

@@ -11,8 +11,8 @@ enum {
     NOTE_ROOM = NOTE_SIZE_LIMIT + 512
 };
 
-/* The `tag` of a loose slice whose times are ticks. */
-#define LOOSE_IN_TICKS 'T'
+/* The `tag` of an unordered slice whose times are ticks. */
+#define UNORDERED_IN_TICKS 'T'
 
 struct open_range {
     uint64_t stack, ticks;
@@ -51,14 +51,15 @@ void note_decoder_add_arguments(struct note_decoder *decoder, const struct recor
                                 details_buffer *arguments);
 /* Gives the end of a call the stack of its site, if that has one. */
 void note_decoder_attach_stack(struct note_decoder *decoder, struct event *end, uint32_t site);
-/* For all other notes. Returns how many events it made. A loose event has the phase 'b' or 'e' and
- * its id in `flow`, or 'X', its start in `bytes` and its end in `flow`, as they were given.
- * LOOSE_IN_TICKS is like 'X', and 'f' has its ticks in `bytes` and its id in `flow`. */
+/* For all other notes. Returns how many events it made. An unordered event has the phase 'b' or 'e'
+ * and its id in `flow`, or 'X', its start in `bytes` and its end in `flow`, as they were given.
+ * UNORDERED_IN_TICKS is like 'X', and 'f' has its ticks in `bytes` and its id in `flow`. */
 size_t note_decode(struct note_decoder *decoder, const struct record *record, int64_t time_ns,
                    struct event events[NOTE_EVENT_LIMIT]);
 void note_decoder_free(struct note_decoder *decoder);
 
-/* The name of a loose slice's track, and the rest of its details, which are put in `buffer`. */
-MUST_CHECK const char *loose_track(const struct event *event, details_buffer *buffer);
+/* The name of an unordered slice's track, and the rest of its details, which are put in `buffer`.
+ */
+MUST_CHECK const char *unordered_track(const struct event *event, details_buffer *buffer);
 
 #endif

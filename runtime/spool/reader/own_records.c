@@ -22,7 +22,7 @@ void decode_note(struct spool_reader *self, struct nesting *nesting, const struc
 
     if (note_type_of(record) == NOTE_ARGUMENTS)
         decode_arguments(self, nesting, record);
-    else if (note_type_of(record) < NOTE_SLICE || self->reads_loose_events)
+    else if (note_type_of(record) < NOTE_SLICE || self->reads_unordered_events)
         decoder->next += note_decode(&self->notes, record, decoder->time_ns, decoder->next);
 }
 

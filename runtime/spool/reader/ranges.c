@@ -19,8 +19,8 @@ static void end_range(struct note_decoder *decoder, struct open_range *range, ui
 {
     const struct open_range *last = &decoder->ranges.items[--decoder->ranges.count];
 
-    event->kind = EVENT_LOOSE;
-    event->tag = LOOSE_IN_TICKS;
+    event->kind = EVENT_UNORDERED;
+    event->tag = UNORDERED_IN_TICKS;
     event->site = range->site;
     event->bytes = (int64_t)range->ticks;
     event->flow = ticks;
@@ -53,7 +53,7 @@ bool ranges_abandon(struct note_decoder *decoder, uint64_t ticks, struct event *
     decoder->used = 0;
     decoder->out_of_memory |=
         !details_add(&range->details, &(struct detail){"unfinished", DETAIL_BOOL, .integer = 1});
-    *event = event_at(0, range->thread, EVENT_LOOSE);
+    *event = event_at(0, range->thread, EVENT_UNORDERED);
     end_range(decoder, range, ticks, event);
     return true;
 }

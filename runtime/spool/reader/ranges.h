@@ -1,5 +1,5 @@
 /* Pairs the pushes and pops of ranges. They nest on a stack of their own, and not with the spans of
- * their thread, so each becomes a loose slice. */
+ * their thread, so each becomes an unordered slice. */
 #ifndef RANKWEAVE_SPOOL_READER_RANGES_H
 #define RANKWEAVE_SPOOL_READER_RANGES_H
 

@@ -45,7 +45,7 @@ struct spool_reader {
     struct thread_notes *thread_notes;
     struct note_decoder notes;
     bool has_arguments; /* of spans, so far */
-    bool reads_loose_events;
+    bool reads_unordered_events;
     struct numbering numbering;
     ARRAY(struct event) reopened; /* the begins of what was open at the checkpoint */
     size_t reopened_count;

@@ -18,7 +18,7 @@ struct source_request {
 
 static bool has_unordered_events(const struct reader *spool)
 {
-    return spool->process.has_loose_events;
+    return spool->process.has_unordered_events;
 }
 
 static struct reader *open_unordered_events(const struct source_request *request)

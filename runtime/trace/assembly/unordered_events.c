@@ -46,8 +46,8 @@ static bool name_track_once(struct sorting *sorting, const struct import_event *
     return named;
 }
 
-static int64_t local_ns_of_loose(const struct spool_reader *spool, const struct event *event,
-                                 uint64_t time)
+static int64_t local_ns_of_unordered(const struct spool_reader *spool, const struct event *event,
+                                     uint64_t time)
 {
     return event->tag == 'X' ? local_ns_of_given(spool, (int64_t)time)
                              : process_local_ns(&spool->reader.process, time);
@@ -57,14 +57,14 @@ static int64_t local_ns_of_loose(const struct spool_reader *spool, const struct 
 static bool add_to_track(struct sorting *sorting, const struct event *event,
                          struct import_event *slice)
 {
-    slice->tid.text = loose_track(event, &sorting->details);
+    slice->tid.text = unordered_track(event, &sorting->details);
     slice->details = details_in(&sorting->details);
-    slice->time_ns = local_ns_of_loose(sorting->spool, event, (uint64_t)event->bytes);
+    slice->time_ns = local_ns_of_unordered(sorting->spool, event, (uint64_t)event->bytes);
     slice->has_id = slice->binds_to_enclosing = event->tag == FLOW_END;
     if (!slice->has_id) {
         slice->phase = 'X';
         slice->duration_ns =
-            MAX(local_ns_of_loose(sorting->spool, event, event->flow) - slice->time_ns, 0);
+            MAX(local_ns_of_unordered(sorting->spool, event, event->flow) - slice->time_ns, 0);
     }
     return slice->tid.text && name_track_once(sorting, slice) && import_add(sorting->import, slice);
 }
@@ -88,7 +88,7 @@ static struct import_event imported_from(const struct sorting *sorting, const st
 }
 
 /* An end with no begin is ignored, as it is for other spans. */
-static bool add_loose(struct sorting *sorting, const struct event *event)
+static bool add_unordered(struct sorting *sorting, const struct event *event)
 {
     struct import_event imported = imported_from(sorting, event);
     uint64_t key = hash_add(hash_add(0, event->site), event->flow), *open, *id;
@@ -120,7 +120,7 @@ static bool end_open_async_spans(struct sorting *sorting)
 {
     const struct process *process = &sorting->spool->reader.process;
     struct event end =
-        event_at(process_local_ns(process, last_recorded_ticks(process)), 0, EVENT_LOOSE);
+        event_at(process_local_ns(process, last_recorded_ticks(process)), 0, EVENT_UNORDERED);
 
     sorting->details.count = 0;
     bool added =
@@ -140,20 +140,20 @@ static bool end_open_async_spans(struct sorting *sorting)
     return added;
 }
 
-static bool add_loose_events(struct sorting *sorting)
+static bool add_unordered_events(struct sorting *sorting)
 {
     struct reader *reader = &sorting->spool->reader;
     struct event events[64];
     bool added = true;
 
-    sorting->spool->reads_loose_events = true;
+    sorting->spool->reads_unordered_events = true;
     for (size_t count; added && (count = reader->read(reader, events, COUNT_OF(events)));)
         for (size_t i = 0; added && i < count; i++)
-            added = events[i].kind != EVENT_LOOSE || add_loose(sorting, &events[i]);
+            added = events[i].kind != EVENT_UNORDERED || add_unordered(sorting, &events[i]);
     while (added &&
            ranges_abandon(&sorting->spool->notes, last_recorded_ticks(&reader->process), events))
-        added = add_loose(sorting, events);
-    sorting->spool->reads_loose_events = false;
+        added = add_unordered(sorting, events);
+    sorting->spool->reads_unordered_events = false;
     reader->rewind(reader);
     return added && !reader->out_of_memory && end_open_async_spans(sorting);
 }
@@ -194,7 +194,7 @@ struct reader *unordered_events_open(struct reader *spool, struct import_space *
     struct sorting sorting = {.spool = (struct spool_reader *)spool,
                               .import = import_new_in(space)};
     reader_list sorted = {0};
-    bool added = sorting.import && add_loose_events(&sorting) && add_json_events(&sorting);
+    bool added = sorting.import && add_unordered_events(&sorting) && add_json_events(&sorting);
     bool finished = sorting.import && import_finish(sorting.import, &sorted, error);
     struct reader *reader = finished ? sorted.items[0] : NULL;
 

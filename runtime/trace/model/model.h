@@ -21,7 +21,7 @@ enum event_kind {
     EVENT_OTHER,   /* an imported event that we only pass on; `tag` is its phase */
     /* An event of a spool that is out of order, such as a slice with given times. The assembly
      * sorts it into place, so no later stage sees one. `tag` is its phase in JSON. */
-    EVENT_LOOSE,
+    EVENT_UNORDERED,
     EVENT_SEND, /* this and the rest lie within a call */
     EVENT_RECEIVE,
     /* Around a collective that no member leaves before all have entered, which orders clocks. */
@@ -53,7 +53,7 @@ enum event_flags {
     EVENT_ESTIMATED = 1 << 10, /* end: its begin is a guess; await: NCCL has only enqueued it */
     EVENT_NUMBERED = 1 << 11,  /* send, receive, until matched: `number` is set */
     EVENT_CLIPPED = 1 << 12,   /* end: the slice reaches out of the time range that was asked for */
-    EVENT_HAS_DETAILS = 1 << 13, /* end, and instant to loose: `details` is set */
+    EVENT_HAS_DETAILS = 1 << 13, /* end, and instant to unordered: `details` is set */
     /* barrier: on GPUs, so no member ends long after another. An exit has its length in
      * `estimated_ns`. */
     EVENT_ENDS_TOGETHER = 1 << 14
@@ -333,7 +333,7 @@ struct process {
     uint64_t first_ticks; /* both 0 if there are no events */
     uint64_t last_ticks;
     uint64_t stop_ticks; /* when a thread first found its spool full, or 0 */
-    bool has_loose_events;
+    bool has_unordered_events;
     bool overwrites_events;
     bool has_wrapped; /* a flight recorder has overwritten all before first_ticks */
 

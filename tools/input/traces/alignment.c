@@ -38,10 +38,10 @@ static bool try_to_reach(struct breadth_first_search *search, size_t from, size_
         return true;
     if (!fit_collectives(known, file, &fit))
         return false;
-    if (fit.objection) {
+    if (fit.why_declined) {
         search->files[to].failures++;
-        if (!file->objection || fit.pairs > file->evidence) {
-            file->objection = fit.objection;
+        if (!file->why_declined || fit.pairs > file->evidence) {
+            file->why_declined = fit.why_declined;
             file->evidence = fit.pairs;
         }
         return true;
@@ -50,7 +50,7 @@ static bool try_to_reach(struct breadth_first_search *search, size_t from, size_
     search->queue[search->queued++] = to;
     file->method = ALIGNED_BY_COLLECTIVES;
     file->evidence = fit.pairs;
-    file->objection = NULL;
+    file->why_declined = NULL;
     file->residual_ns = fit.error_ns + known->residual_ns;
     file->clock.drift = fit.line.slope;
     if (known->clock.error_ns != UNKNOWN)
@@ -129,5 +129,5 @@ json_t *describe_alignment(struct trace_file *file)
                      file->method || file->has_anchor ? methods[file->method] : "none", "offset_ns",
                      (json_int_t)alignment_offset_ns(file), "drift_ppm",
                      round(file->clock.drift * 1e12) / 1e6, "error_ns",
-                     known_or_null(file->clock.error_ns), "declined", file->objection);
+                     known_or_null(file->clock.error_ns), "declined", file->why_declined);
 }

@@ -147,11 +147,12 @@ static void fit_pairs(struct pairs *pairs, struct collective_fit *fit)
     if (pairs->count >= LEAST_PAIRS_FOR_DRIFT)
         try_drift(pairs, fit);
     if (count_conflicts(pairs, &fit->line) > pairs->count / PAIRS_PER_TOLERATED_CONFLICT)
-        fit->objection = "the collectives conflict: at the best offset, some end on one rank "
-                         "before they begin on another";
+        fit->why_declined = "the collectives conflict: at the best offset, some end on one rank "
+                            "before they begin on another";
     else if (fit->error_ns > END_SPREAD_LIMIT_NS)
-        fit->objection = "the collectives conflict: at the best offset, their ends still differ by "
-                         "over 1 ms";
+        fit->why_declined =
+            "the collectives conflict: at the best offset, their ends still differ by "
+            "over 1 ms";
     /* Clocks that agree as well as we can tell, like those of one host, are left alone. */
     if (fit->line.slope == 0 && llabs(fit->line.offset_ns) <= MIN(fit->error_ns, STAMP_ERROR_NS)) {
         fit->error_ns += llabs(fit->line.offset_ns);
@@ -172,10 +173,10 @@ bool fit_collectives(struct trace_file *known, struct trace_file *file, struct c
     if (pairs.count >= LEAST_PAIRS)
         fit_pairs(&pairs, fit);
     else if (pairs.has_unequal_series)
-        fit->objection =
+        fit->why_declined =
             "the ranks hold different numbers of collectives, so they cannot be paired";
     else
-        fit->objection = "the ranks share fewer than 3 collectives";
+        fit->why_declined = "the ranks share fewer than 3 collectives";
     free(pairs.items);
     free(pairs.scratch);
     return has_room;

@@ -7,9 +7,9 @@
 
 struct collective_fit {
     size_t pairs;
-    const char *objection; /* NULL if the rest holds */
-    struct knot line;      /* for the clock of `file` */
-    int64_t error_ns;      /* nine in ten ends agree within this */
+    const char *why_declined; /* NULL if the rest holds */
+    struct knot line;         /* for the clock of `file` */
+    int64_t error_ns;         /* nine in ten ends agree within this */
 };
 
 bool share_collectives(const struct trace_file *a, const struct trace_file *b);

@@ -54,9 +54,9 @@ struct trace_file {
     int64_t shift_ns;
     struct clock_model clock; /* its error is UNKNOWN unless it is tied to the reference */
     enum alignment_method method;
-    size_t evidence;       /* how many markers or collectives */
-    int64_t residual_ns;   /* its error against the files that it is tied to */
-    const char *objection; /* why collectives were declined, or NULL */
+    size_t evidence;          /* how many markers or collectives */
+    int64_t residual_ns;      /* its error against the files that it is tied to */
+    const char *why_declined; /* why collectives were declined, or NULL */
 };
 
 /* By content. A file that cannot be read is in no format. */
