@@ -21,7 +21,7 @@ enum {
     SAME_WORK_RATIO = 50,
     WAITS_PER_SAMPLE = 31,
     /* A batch visits every timeline that has heirs, so it must be large enough to pay for that. */
-    BATCH_WAITS_PER_TIMELINE = 4
+    BATCH_WAITS_PER_TIMELINE = 16
 };
 
 enum letter_kind {

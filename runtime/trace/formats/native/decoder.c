@@ -16,35 +16,51 @@ static bool is_used_up(const struct decoder *decoder, enum native_column column)
     return decoder->positions[column] == decoder->columns[column].count;
 }
 
-static uint64_t take_byte(struct decoder *decoder, enum native_column column)
+/* Marks the block as invalid, and returns a value that is harmless until that is noticed. */
+static uint64_t reject(struct decoder *decoder)
 {
-    decoder->is_invalid |= is_used_up(decoder, column);
-    return decoder->is_invalid ? 0 : decoder->columns[column].items[decoder->positions[column]++];
+    decoder->is_invalid = true;
+    return 0;
 }
 
-static uint64_t take(struct decoder *decoder, enum native_column column)
+ALWAYS_INLINE uint64_t take_byte(struct decoder *decoder, enum native_column column)
 {
-    uint64_t number = 0, byte = 128;
+    return UNLIKELY(is_used_up(decoder, column))
+               ? reject(decoder)
+               : decoder->columns[column].items[decoder->positions[column]++];
+}
 
-    for (unsigned shift = 0; shift < 64 && byte >= 128; shift += 7) {
+static uint64_t take_rest(struct decoder *decoder, enum native_column column, uint64_t byte)
+{
+    uint64_t number = byte & 127;
+
+    for (unsigned shift = 7; shift < 64 && byte >= 128; shift += 7) {
         byte = take_byte(decoder, column);
         number |= (byte & 127) << shift;
     }
     return number;
 }
 
-static uint64_t take_below(struct decoder *decoder, enum native_column column, uint64_t limit)
+/* A number has seven bits in each byte. Most have only one byte. */
+ALWAYS_INLINE uint64_t take(struct decoder *decoder, enum native_column column)
+{
+    uint64_t byte = take_byte(decoder, column);
+
+    return LIKELY(byte < 128) ? byte : take_rest(decoder, column, byte);
+}
+
+ALWAYS_INLINE uint64_t take_below(struct decoder *decoder, enum native_column column,
+                                  uint64_t limit)
 {
     uint64_t number = take(decoder, column);
 
-    decoder->is_invalid |= number >= limit;
-    return decoder->is_invalid ? 0 : number;
+    return LIKELY(number < limit) ? number : reject(decoder);
 }
 
 static int64_t checked_time(struct decoder *decoder, uint64_t time_ns)
 {
-    decoder->is_invalid |= time_ns + TIME_LIMIT_NS >= 2 * TIME_LIMIT_NS;
-    return decoder->is_invalid ? 0 : (int64_t)time_ns;
+    return (int64_t)(LIKELY(time_ns + TIME_LIMIT_NS < 2 * TIME_LIMIT_NS) ? time_ns
+                                                                         : reject(decoder));
 }
 
 void decoder_reset(struct decoder *decoder)
@@ -68,13 +84,10 @@ bool decoder_next_reopened(struct decoder *decoder, struct event *event)
     return !decoder->is_invalid;
 }
 
-static struct shape *take_shape(struct decoder *decoder)
+static struct shape *take_new_shape(struct decoder *decoder)
 {
-    uint64_t number = take_below(decoder, COLUMN_SHAPES, decoder->shapes.count + 1);
     struct shape shape = {.event.bytes = UNKNOWN};
 
-    if (LIKELY(number))
-        return &decoder->shapes.items[number - 1];
     shape.event.kind = (uint16_t)take_below(decoder, COLUMN_NEW_SHAPES, EVENT_KIND_COUNT);
     shape.traits = (uint32_t)take(decoder, COLUMN_NEW_SHAPES);
     shape.event.flags = (uint16_t)take(decoder, COLUMN_NEW_SHAPES);
@@ -104,8 +117,11 @@ static const struct details *take_details(struct decoder *decoder)
 
 bool decoder_next(struct decoder *decoder, struct event *event)
 {
+    if (is_used_up(decoder, COLUMN_SHAPES) || decoder->is_invalid)
+        return false;
+    uint64_t number = take_below(decoder, COLUMN_SHAPES, decoder->shapes.count + 1);
     struct shape *shape =
-        is_used_up(decoder, COLUMN_SHAPES) || decoder->is_invalid ? NULL : take_shape(decoder);
+        LIKELY(number) ? &decoder->shapes.items[number - 1] : take_new_shape(decoder);
 
     if (!shape)
         return false;
@@ -113,7 +129,8 @@ bool decoder_next(struct decoder *decoder, struct event *event)
     if (shape->traits & TRAIT_FOLLOWS_CLOSELY) {
         decoder->time_ns += NATIVE_CLOSE_NS;
     } else {
-        enum native_column low = event->kind == EVENT_BEGIN ? COLUMN_BEGIN_LOW : COLUMN_OTHER_LOW;
+        enum native_column low =
+            shape->event.kind == EVENT_BEGIN ? COLUMN_BEGIN_LOW : COLUMN_OTHER_LOW;
         uint64_t low_byte = take_byte(decoder, low);
         decoder->time_ns += unzigzag(take(decoder, low + 1) << 8 | low_byte);
     }
