@@ -133,18 +133,15 @@ def test_files_of_the_first_release_get_meanings_and_roles(kind):
     assert [comm["kind"] for comm in nccl.description["communicators"]] == ["nccl"]
 
 
-def test_the_requests_of_an_old_trace_are_guessed(extension):
-    def waits(trace):
-        """Those that show an envelope, since nothing tells of the others."""
-        return [
-            len(listed(event, "completes"))
-            for event in slices_of(trace, 0)
-            if event["name"] == "MPI_Wait" and "comm" in event["args"]
-        ]
+def test_only_the_receives_of_an_old_trace_are_guessed(extension):
+    def listed_by(name, key, trace):
+        return [len(listed(event, key)) for event in slices_of(trace, 0) if event["name"] == name]
 
-    exact = waits(stored("transfers", "spool"))
-    guessed = waits(stored("transfers", extension))
-    assert any(exact) and guessed == exact
+    exact, guessed = stored("transfers", "spool"), stored("transfers", extension)
+    starts = listed_by("MPI_Irecv", "starts", exact)
+    assert any(starts) and listed_by("MPI_Irecv", "starts", guessed) == starts
+    assert any(listed_by("MPI_Wait", "completes", exact))
+    assert not any(listed_by("MPI_Wait", "completes", guessed))
 
 
 def test_a_span_in_the_category_mpi_hides_no_waiting(extension):

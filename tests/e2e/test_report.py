@@ -127,6 +127,22 @@ def test_a_nonblocking_collective_waits_only_in_its_wait():
     assert column(report, "caused_wait_ns") == [0, 0, 35]
 
 
+@pytest.mark.parametrize(("name", "args"), [("Waitall", {}), ("Wait", {"comm": "world"})])
+def test_an_earlier_wait_does_not_hide_one_in_a_trace_that_names_no_requests(name, args):
+    trace = Synthetic(2)
+    trace.collective("Iallreduce", [(10, 11), (60, 61)])
+    trace.call(0, name, 12, 13, **args)
+    for rank, start in enumerate((25, 62)):
+        trace.call(rank, "Wait", start, 70, comm="world")
+    trace.transfer(0, "Isend", 71, 72, 1)
+    trace.call(0, name, 73, 74, **args)
+    trace.call(0, "Waitall", 75, 91)
+    trace.transfer(1, "Recv", 90, 92, 0)
+    trace.arrow(0, 71, 1, 92)
+    report = report_on(trace.write(100))
+    assert states(report) == {"nonblocking_collective": 35, "late_receiver": 15}
+
+
 def test_waiting_within_the_clock_error_proves_nothing():
     trace = Synthetic(3, clock_error_us=30)
     trace.collective("Allreduce", [(10, 70), (40, 70), (60, 70)])

@@ -24,9 +24,8 @@ struct open_requests {
 
 struct guessing_thread {
     ARRAY(struct meaning) open_slices;
-    struct open_requests receives, others; /* the others are sends and collectives */
-    uint32_t sent;                         /* the request of a send in the open call, or 0 */
-    bool has_received;                     /* in the open call */
+    struct open_requests receives;
+    bool has_sent; /* in the open call */
     /* The last start of several requests, which does not show its receives; or 0. */
     uint32_t started;
 };
@@ -64,16 +63,15 @@ static void add_open(struct guessed_requests *self, struct open_requests *open,
 }
 
 /* Removes the oldest request that suits the event's envelope, and returns its number, or 0. */
-static uint32_t take_open(struct open_requests *open, const struct event *event, bool has_wildcards)
+static uint32_t take_open(struct open_requests *open, const struct event *event)
 {
     struct open_request *list = open->list.items;
     size_t at = open->first;
     uint32_t number = 0;
 
     for (; !number && at < open->list.count && at < open->first + SEARCH_LIMIT; at++) {
-        if (list[at].comm == event->comm &&
-            (list[at].peer == event->peer || (has_wildcards && list[at].peer < 0)) &&
-            (list[at].tag == event->tag || (has_wildcards && list[at].tag < 0))) {
+        if (list[at].comm == event->comm && (list[at].peer == event->peer || list[at].peer < 0) &&
+            (list[at].tag == event->tag || list[at].tag < 0)) {
             number = list[at].number;
             list[at].number = 0;
         }
@@ -84,39 +82,17 @@ static uint32_t take_open(struct open_requests *open, const struct event *event,
     return number;
 }
 
-static void complete(struct guessed_requests *self, const struct event *end, uint32_t number)
-{
-    if (number)
-        put(self, request_event(end, EVENT_COMPLETE, number));
-}
-
-/* A call that completes just one request shows its envelope. */
-static void end_completion(struct guessed_requests *self, struct guessing_thread *thread,
-                           struct meaning call, const struct event *end)
-{
-    struct open_requests *open = &thread->others;
-
-    if (end->comm) {
-        complete(self, end, thread->has_received ? 0 : take_open(open, end, false));
-    } else if (call.kind == KIND_WAIT) {
-        for (; open->first < open->list.count; open->first++)
-            complete(self, end, open->list.items[open->first].number);
-    }
-}
-
 static void end_start(struct guessed_requests *self, struct guessing_thread *thread,
                       struct meaning call, const struct event *end)
 {
     bool is_collective = event_is_numbered_collective(end);
 
     if (!is_collective && call.kind != KIND_RECEIVE && call.kind != KIND_EXCHANGE &&
-        (call.kind != KIND_START || (end->comm && thread->sent)))
+        (call.kind != KIND_START || (end->comm && thread->has_sent)))
         return;
     struct event start = request_event(end, EVENT_START, new_number(self));
     if (is_collective) {
         start_describe_collective(&start, end, call);
-        add_open(self, &thread->others,
-                 (struct open_request){start.request, end->comm, UNKNOWN, UNKNOWN});
     } else if (end->comm) {
         add_open(self, &thread->receives,
                  (struct open_request){start.request, end->comm, end->peer, end->tag});
@@ -138,21 +114,15 @@ static void take(struct guessed_requests *self, const struct process *process, s
     if (event.kind == EVENT_BEGIN) {
         self->out_of_memory |=
             !ARRAY_PUSH(thread->open_slices, process_meaning(process, event.site));
-        thread->sent = 0;
-        thread->has_received = false;
+        thread->has_sent = false;
     } else if (event.kind == EVENT_END && depth) {
         thread->open_slices.count--;
         if (starts && !(event.flags & (EVENT_FAILED | EVENT_UNFINISHED)))
             end_start(self, thread, call, &event);
-        else if (completes && !(event.flags & (EVENT_FAILED | EVENT_UNFINISHED)))
-            end_completion(self, thread, call, &event);
     } else if (event.kind == EVENT_SEND && starts && !(event.flags & EVENT_HIDDEN)) {
-        thread->sent = event.request = new_number(self);
-        add_open(self, &thread->others,
-                 (struct open_request){event.request, event.comm, event.peer, event.tag});
+        thread->has_sent = true;
     } else if (event.kind == EVENT_RECEIVE && completes && !(event.flags & EVENT_HIDDEN)) {
-        event.request = take_open(&thread->receives, &event, true) ?: thread->started;
-        thread->has_received = true;
+        event.request = take_open(&thread->receives, &event) ?: thread->started;
     }
     put(self, event);
 }
@@ -195,7 +165,6 @@ void guessed_requests_free(struct guessed_requests **guesses)
     for (size_t i = 0; i < self->threads.count; i++) {
         ARRAY_FREE(self->threads.items[i].open_slices);
         ARRAY_FREE(self->threads.items[i].receives.list);
-        ARRAY_FREE(self->threads.items[i].others.list);
     }
     ARRAY_FREE(self->threads);
     ARRAY_FREE(self->ready);

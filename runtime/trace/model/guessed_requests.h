@@ -1,5 +1,7 @@
 /* Traces of release 0.1.0 do not say which requests a call starts and completes. This adds the
- * likeliest ones to a reader's events, from the kinds and the envelopes of the calls. */
+ * likeliest ones to a reader's events, from the kinds and the envelopes of the calls. It leaves
+ * open which call completes a send or a collective: nothing shows that, and a wrong guess would
+ * hide the waiting. */
 #ifndef RANKWEAVE_TRACE_MODEL_GUESSED_REQUESTS_H
 #define RANKWEAVE_TRACE_MODEL_GUESSED_REQUESTS_H
 

@@ -169,8 +169,8 @@ static inline void event_set_details(struct event *event, const struct details *
  * A completion belongs to the latest start with its number, on any thread of the process. Numbers
  * are reused, and may be large. Either half may be missing, as in a piece of a trace. A completion
  * whose start was not recorded is left out, or is a receive with the number 0, as a blocking one
- * is. In a trace of release 0.1.0 requests are guessed, and there several receives may share a
- * start. */
+ * is. In a trace of release 0.1.0 only receives are completed, by a guess, and there several may
+ * share a start. */
 
 /* One that takes no time, in the call that `within` belongs to. */
 static inline struct event request_event(const struct event *within, enum event_kind kind,
