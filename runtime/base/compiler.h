@@ -9,7 +9,7 @@
 #define HIDDEN __attribute__((visibility("hidden")))
 #define EXPORTED __attribute__((visibility("default")))
 
-/* Marks a function that can fail. Where a failure changes nothing, the caller says so by IGNORE(). */
+/* Marks a function that can fail. Where that changes nothing, the caller says so by IGNORE(). */
 #define MUST_CHECK __attribute__((warn_unused_result))
 #define IGNORE(call) ((void)!(call))
 

@@ -43,7 +43,9 @@ static void abort_job(void)
 static int send_on_delete(MPI_Comm comm, int key, void *value, void *extra)
 {
     (void)comm, (void)key, (void)value, (void)extra;
-    return MPI_Send(&rank, 1, MPI_INT, 1, 0, MPI_COMM_WORLD);
+    /* As a tail call, it would look like one of MPI's own. */
+    MPI_Send(&rank, 1, MPI_INT, 1, 0, MPI_COMM_WORLD);
+    return MPI_SUCCESS;
 }
 
 /* Rank 0 sends twice from a callback. */

@@ -211,6 +211,7 @@ int rankweave_enable(const char *path)
         [FORMAT_NATIVE] = RANKWEAVE_FORMAT_NATIVE,
         [FORMAT_PERFETTO] = RANKWEAVE_FORMAT_PERFETTO,
     };
+    _Static_assert(COUNT_OF(formats) == FORMAT_COUNT, "every format needs a row");
     const char *name = path ? path : output_from_environment();
 
     return enable(name, !path, -1, formats[name ? format_of_name(name, NULL) : FORMAT_JSON]);
