@@ -48,12 +48,14 @@ static void meet_in_span(void)
     MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
 }
 
+/* For so long that a rank which loses its core for a moment does not become the cause. */
 static void swap_large_buffers(void)
 {
     static char out[LARGE_BYTES], in[LARGE_BYTES];
 
-    MPI_Sendrecv(out, LARGE_BYTES, MPI_BYTE, rank ^ 1, 0, in, LARGE_BYTES, MPI_BYTE, rank ^ 1, 0,
-                 MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    for (int i = 0; i < 16; i++)
+        MPI_Sendrecv(out, LARGE_BYTES, MPI_BYTE, rank ^ 1, 0, in, LARGE_BYTES, MPI_BYTE, rank ^ 1,
+                     0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
 int main(int argc, char **argv)
