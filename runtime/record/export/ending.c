@@ -155,6 +155,9 @@ static int append_events(struct ending *ending)
 
     if (error)
         return error;
+    /* While a spool is being deleted it looks like a dead child's, whose events another process
+     * would append again. Holding the roster keeps that one waiting. */
+    roster_of(ending);
     session_delete_spool();
     return ending->destination->format ? append_for_dead_children(ending) : 0;
 }
