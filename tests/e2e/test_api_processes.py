@@ -114,13 +114,14 @@ def test_a_family_appends_each_event_once(enable):
         f"wait {{ await=go span=g }} disable touch=go wait {enable} span=h"
     )
     assert by_process(open_array("t.json")) == [["a", "b", "h"], ["c", "d"], ["e", "f"], ["g"]]
+    assert files() == ["go", "t.json"]
 
 
 def test_children_that_end_together_do_not_append_for_each_other():
     for _ in range(20):
         answers("append=t.json " + "{ span=c } " * 12 + "wait disable")
     assert names(open_array("t.json")) == {"c": 240}
-    assert files() == ["go", "t.json"]
+    assert files() == ["t.json"]
 
 
 @pytest.mark.parametrize("tail", ["", ",\n", "\n]\n", ',\n{"ph":"X","name":"cut sh'])
