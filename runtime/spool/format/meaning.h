@@ -84,6 +84,9 @@ enum site_kind {
     KIND_FILE_WRITE,
     KIND_FILE_OTHER,
     KIND_PARALLEL_REGION,
+    KIND_WINDOW_SYNC, /* a memory barrier, which a rank that watches its own window calls in a loop
+                       */
+    KIND_CONTROL,     /* MPI_Pcontrol, which pauses recording or resumes it */
     KIND_COUNT,
 
     /* Only in a file, or on the way out of one: the name and the category have to tell. */
@@ -96,8 +99,20 @@ enum call_traits {
     CALL_SIZES_DIFFER = 1 << 2,   /* a collective whose member may send nothing, and yet receive */
     CALL_TAKES_ANY = 1 << 3,      /* a wait or a poll that is content with some of its requests */
     CALL_IS_COLLECTIVE_IO = 1 << 4,
-    CALL_TRAIT_COUNT = 5
+    CALL_MAY_WAIT = 1 << 5, /* a KIND_OTHER_CALL that can block on another process */
+    CALL_TRAIT_COUNT = 6
 };
+
+/* The end of a KIND_WINDOW_LOCK has this or 0 in its tag, and that of a KIND_CONTROL its level. */
+enum {
+    LOCK_IS_EXCLUSIVE = 1
+};
+
+/* Integer facts of a rank. The first is 1 if it notes when its threads lose their CPU. The others
+ * are there if a filter hid calls that can wait: their time outside pauses, and the polls. */
+#define TIMES_OFF_CPU_FACT "times_off_cpu"
+#define HIDDEN_CALL_NS_FACT "hidden_call_ns"
+#define HIDDEN_POLLS_FACT "hidden_polls"
 
 /* A zeroed one is a span. */
 struct meaning {

@@ -3,8 +3,8 @@
 #include <string.h>
 
 static const char *const libraries[] = {"", "mpi", "nccl", "torch", "posix", "openmp"};
-static const char *const traits[] = {"nonblocking", "persistent", "sizes_differ", "takes_any",
-                                     "collective_io"};
+static const char *const traits[] = {"nonblocking", "persistent",    "sizes_differ",
+                                     "takes_any",   "collective_io", "may_wait"};
 static const char *const roles[] = {"program", "samples",    "scheduling",
                                     "usage",   "gpu_stream", "nccl"};
 static const char *const comm_kinds[] = {"mpi", "nccl", "torch", "window", "file"};
@@ -71,6 +71,8 @@ static const char *const kinds[] = {
     [KIND_FILE_WRITE] = "file_write",
     [KIND_FILE_OTHER] = "file_other",
     [KIND_PARALLEL_REGION] = "parallel_region",
+    [KIND_WINDOW_SYNC] = "window_sync",
+    [KIND_CONTROL] = "control",
 };
 
 _Static_assert(COUNT_OF(libraries) == LIBRARY_COUNT && COUNT_OF(traits) == CALL_TRAIT_COUNT &&

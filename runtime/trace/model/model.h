@@ -27,13 +27,16 @@ enum event_kind {
     /* Around a collective that no member leaves before all have entered, which orders clocks. */
     EVENT_BARRIER_ENTER,
     EVENT_BARRIER_EXIT,
-    /* These three tell what their call does. They take no time: each may have any time within the
+    /* These four tell what their call does. They take no time: each may have any time within the
      * call, and any place among the call's other events. See "Requests" below. */
     EVENT_START,
     EVENT_COMPLETE,
     /* The call depends on `peer`, which its envelope cannot name since there may be several: a
      * source of a neighbourhood collective, or a member of the group of a window's epoch. */
     EVENT_PARTNER,
+    /* The thread was without its CPU for `preempted_ns` and `blocked_ns` of the stretch that
+     * `request` names, an off_cpu_part. A stretch in which it kept its CPU has none. */
+    EVENT_OFF_CPU,
     EVENT_KIND_COUNT
 };
 
@@ -67,6 +70,18 @@ enum flow_part {
     FLOW_END_AT_NEXT = 'n'
 };
 
+/* The stretches of a thread's time from the end of one call to the end of the next. */
+enum off_cpu_part {
+    OFF_CPU_BEFORE_CALL, /* up to the call's begin, or to the first failed poll before that */
+    OFF_CPU_AMONG_POLLS, /* from that poll to the call's begin */
+    OFF_CPU_IN_CALL,
+    OFF_CPU_PART_COUNT
+};
+
+/* Integer facts of a piece of a trace: the times at which it was cut, where they were given. */
+#define PIECE_FROM_FACT "piece_from_ns"
+#define PIECE_TO_FACT "piece_to_ns"
+
 enum {
     UNKNOWN = -1,
     RANK_LIMIT = 1 << 22,
@@ -91,6 +106,10 @@ struct event {
         struct {
             int64_t estimated_ns;
             int64_t observed_ns;
+        };
+        struct {
+            int64_t preempted_ns; /* ready to run, but without a CPU */
+            int64_t blocked_ns;   /* asleep, or blocked in the kernel */
         };
     };
     union {
