@@ -15,7 +15,7 @@ ALWAYS_INLINE void enter_if_shown(enum function function, enum call_role role,
     if (site == HIDDEN_SITE)
         call_state.is_recorded = false;
     else
-        enter(clock_ticks(), site, role, record, words);
+        enter(stretch_end_now(), site, role, record, words);
 }
 
 void call_enter(enum function function)
@@ -55,7 +55,7 @@ void call_enter_lifetime(enum function function, const void *frame)
 {
     uint32_t site = caller_site(function, (uintptr_t)frame);
 
-    enter(clock_ticks(), site, ROLE_LIFETIME, (struct enter_record){0}, 1);
+    enter(stretch_end_now(), site, ROLE_LIFETIME, (struct enter_record){0}, 1);
 }
 
 void call_enter_message(enum function function, enum call_role role, MPI_Comm comm, int peer,
@@ -74,7 +74,7 @@ void call_enter_exchange(enum function function, MPI_Comm comm, int to, int send
                                   portable_peer(from),
                                   portable_tag(receive_tag)};
 
-    enter(clock_ticks(), caller_site(function, call_state.frame), ROLE_EXCHANGE, record,
+    enter(stretch_end_now(), caller_site(function, call_state.frame), ROLE_EXCHANGE, record,
           WORDS_OF(record));
 }
 

@@ -3,9 +3,9 @@
 #ifndef RANKWEAVE_MPI_CALLS_CALL_RECORDS_H
 #define RANKWEAVE_MPI_CALLS_CALL_RECORDS_H
 
-#include "clock/clock.h"
 #include "mpi/calls/call.h"
 #include "mpi/calls/callers.h"
+#include "mpi/calls/off_cpu.h"
 
 ALWAYS_INLINE int32_t portable_peer(int peer)
 {
@@ -76,6 +76,11 @@ ALWAYS_INLINE struct handle_record new_handle(uintptr_t handle)
 ALWAYS_INLINE int leave(int result, uint64_t ticks, enum record_kind kind, const void *payload,
                         uint32_t words)
 {
+    /* The reader knows that a call sent nothing by a failure directly after its entry. */
+    if (kind == RECORD_FAIL)
+        stretch.ticks[STRETCH_START] = ticks;
+    else
+        stretch_end_at(ticks);
     call_state.frame = 0;
     ring_append(ticks, kind, payload, words);
     return result;

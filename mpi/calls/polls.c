@@ -119,7 +119,10 @@ uint64_t poll_succeed(enum poll_kind kind, uint64_t start_ticks)
 {
     if (!start_ticks && poll_run_goes_on())
         poll_run.records[kind]->calls--;
-    return start_ticks ? start_ticks : clock_ticks();
+    if (!start_ticks)
+        return stretch_end_now();
+    stretch_end_at(start_ticks);
+    return start_ticks;
 }
 
 __attribute__((noinline)) int poll_enter_late(int result, enum function function,

@@ -4,8 +4,8 @@
 #ifndef RANKWEAVE_MPI_CALLS_POLLS_H
 #define RANKWEAVE_MPI_CALLS_POLLS_H
 
-#include "clock/clock.h"
 #include "mpi/calls/call.h"
+#include "mpi/calls/off_cpu.h"
 
 enum poll_kind {
     POLL_TEST,
@@ -62,6 +62,12 @@ ALWAYS_INLINE bool poll_claim_untimed(enum poll_kind kind, const void *frame)
         return false;
     call_state.frame = (uintptr_t)frame;
     return true;
+}
+
+/* For a poll that is timed. */
+ALWAYS_INLINE uint64_t poll_start_ticks(void)
+{
+    return poll_run_goes_on() ? clock_ticks() : stretch_end_now();
 }
 
 void poll_record_failure(enum function function, enum poll_kind kind, uint64_t start_ticks);

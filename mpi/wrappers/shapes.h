@@ -94,11 +94,11 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
     return PASS
 
 /* Recorded even when hidden, since that ends the run of polls which would go on counting. */
-#define CONTROL(level)                                       \
-    if (tracing() && ((level) == 0 || (level) == 1))         \
-        visibility_set_paused((level) == 0);                 \
-    ONLY_IF_OUTERMOST;                                       \
-    call_enter_ordered(function, ROLE_PLAIN, clock_ticks()); \
+#define CONTROL(level)                                           \
+    if (tracing() && ((level) == 0 || (level) == 1))             \
+        visibility_set_paused((level) == 0);                     \
+    ONLY_IF_OUTERMOST;                                           \
+    call_enter_ordered(function, ROLE_PLAIN, stretch_end_now()); \
     return call_leave(CALL)
 
 /* Messages. */
@@ -107,8 +107,8 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
     if (UNLIKELY(!CLAIM))         \
     return unseen_count_message(entry, __builtin_return_address(0)), PASS
 
-#define ENTER_MESSAGE(role, comm, peer, tag)                      \
-    enter_message(function, role, comm, peer, tag, clock_ticks(), \
+#define ENTER_MESSAGE(role, comm, peer, tag)                          \
+    enter_message(function, role, comm, peer, tag, stretch_end_now(), \
                   (uintptr_t)__builtin_frame_address(0))
 
 #define SEND(kind, bytes, to, tag, comm)                                               \
@@ -140,27 +140,27 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
 #define ENTER_PROBE(from, tag, comm, message, ticks) \
     call_enter_message(function, (message) ? ROLE_MATCH : ROLE_PROBE, comm, from, tag, ticks)
 
-#define PROBE(from, tag, comm, message)                   \
-    ONLY_IF_OUTERMOST;                                    \
-    ENTER_PROBE(from, tag, comm, message, clock_ticks()); \
-    ENSURE_STATUS;                                        \
-    int returned = CALL;                                  \
+#define PROBE(from, tag, comm, message)                       \
+    ONLY_IF_OUTERMOST;                                        \
+    ENTER_PROBE(from, tag, comm, message, stretch_end_now()); \
+    ENSURE_STATUS;                                            \
+    int returned = CALL;                                      \
     return call_leave_fully(returned, UNKNOWN_BYTES, HANDLE_AT(message), STATUS)
 
-#define COLLECT(bytes, message)                                \
-    ONLY_IF_OUTERMOST;                                         \
-    call_enter_ordered(function, ROLE_COLLECT, clock_ticks()); \
-    call_note_handle(RECORD_START, HANDLE_AT(message));        \
-    ENSURE_STATUS;                                             \
-    if (FORM == BLOCKING)                                      \
-        return leave_received(CALL, STATUS);                   \
+#define COLLECT(bytes, message)                                    \
+    ONLY_IF_OUTERMOST;                                             \
+    call_enter_ordered(function, ROLE_COLLECT, stretch_end_now()); \
+    call_note_handle(RECORD_START, HANDLE_AT(message));            \
+    ENSURE_STATUS;                                                 \
+    if (FORM == BLOCKING)                                          \
+        return leave_received(CALL, STATUS);                       \
     CALL_AND_LEAVE_SIZED(bytes)
 
-#define TOUCH(kind, count, requests)                         \
-    ONLY_IF_OUTERMOST;                                       \
-    call_enter_ordered(function, ROLE_PLAIN, clock_ticks()); \
-    for (int i = 0; (requests) && i < (count); i++)          \
-        call_note_handle(kind, (uintptr_t)(requests)[i]);    \
+#define TOUCH(kind, count, requests)                             \
+    ONLY_IF_OUTERMOST;                                           \
+    call_enter_ordered(function, ROLE_PLAIN, stretch_end_now()); \
+    for (int i = 0; (requests) && i < (count); i++)              \
+        call_note_handle(kind, (uintptr_t)(requests)[i]);        \
     return call_leave(CALL)
 
 /* Completion. */
@@ -181,7 +181,7 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
 
 #define WAIT(length, requests, selection)                                 \
     ONLY_IF_OUTERMOST;                                                    \
-    call_enter_ordered(function, ROLE_WAIT, clock_ticks());               \
+    call_enter_ordered(function, ROLE_WAIT, stretch_end_now());           \
     SAVE_REQUESTS(length, requests);                                      \
     for (int i = 0; saved.count <= AWAITED_LIMIT && i < saved.count; i++) \
         call_note_handle(RECORD_AWAIT, (uintptr_t)saved.handles[i]);      \
@@ -206,7 +206,7 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
             return MPI_SUCCESS;                               \
         }                                                     \
     } else {                                                  \
-        start_ticks = clock_ticks();                          \
+        start_ticks = poll_start_ticks();                     \
         if (POLL_FAILS(flag)) {                               \
             poll_record_failure(function, kind, start_ticks); \
             return MPI_SUCCESS;                               \

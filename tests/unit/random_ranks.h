@@ -162,7 +162,7 @@ static void add_listed_events(struct random_run *run, struct random_rank *rank,
     int64_t count = random_below(2000) ? random_below(4) : 5000;
 
     while (count--) {
-        struct event event = request_event(begin, (enum event_kind)(EVENT_START + random_below(3)),
+        struct event event = request_event(begin, (enum event_kind)(EVENT_START + random_below(4)),
                                            random_request() ?: 77777);
         struct event envelope = event;
 
@@ -176,6 +176,10 @@ static void add_listed_events(struct random_run *run, struct random_rank *rank,
         if (event.kind == EVENT_PARTNER) {
             event.request = 0;
             event.peer = envelope.peer;
+        } else if (event.kind == EVENT_OFF_CPU) {
+            event.request = (uint32_t)random_below(OFF_CPU_PART_COUNT);
+            event.preempted_ns = random_below(3) << 33;
+            event.blocked_ns = random_below(100000);
         } else if (event.kind == EVENT_START && envelope.comm && !random_below(3)) {
             start_describe_collective(&event, &envelope,
                                       meaning_of_mpi_function("MPI_Gatherv_init"));

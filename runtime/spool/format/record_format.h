@@ -44,7 +44,8 @@ enum record_kind {
     RECORD_NCCL_ENQUEUE, /* struct nccl_enqueue_record */
     RECORD_NCCL_START,   /* this and the next: struct nccl_channel_record */
     RECORD_NCCL_END,
-    RECORD_NCCL_DESTROY /* one word: the communicator */
+    RECORD_NCCL_DESTROY, /* one word: the communicator */
+    RECORD_OFF_CPU       /* struct off_cpu_record */
 };
 
 /* Records are only aligned to 4 bytes. */
@@ -154,6 +155,12 @@ struct polls_record {
     uint32_t observed_calls;     /* up to the last one that was timed */
     struct wide estimated_ticks; /* spent inside those */
     struct wide observed_ticks;  /* from the start of the first to the end of the last of those */
+};
+
+/* Since the thread last entered a call, left one or began a run of polls. It comes just before the
+ * next of those. */
+struct off_cpu_record {
+    struct wide preempted_ns, blocked_ns;
 };
 
 /* An event of the program's own, other than a begin or an end. */

@@ -5,6 +5,7 @@
 #include "spool/reader/calls.h"
 #include "spool/reader/notes.h"
 #include "spool/reader/numbering.h"
+#include "spool/reader/off_cpu.h"
 #include "trace/model/reader.h"
 
 enum {
@@ -19,6 +20,7 @@ struct nesting {
     uint64_t polls_end_ticks;
     uint64_t checkpoint_position; /* the end of the thread's records when the checkpoint was made */
     bool is_polling;
+    struct off_cpu_since_call off_cpu;
     struct {
         struct open_call call;
         uint32_t spans_outside;

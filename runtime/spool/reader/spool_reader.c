@@ -6,6 +6,12 @@
 
 #include <stdio.h>
 
+/* NULL if none is open. */
+static const struct open_call *innermost_call(const struct nesting *nesting)
+{
+    return nesting->calls ? &nesting->open[nesting->calls - 1].call : NULL;
+}
+
 static bool innermost_is_call(const struct nesting *nesting)
 {
     return nesting->calls && nesting->open[nesting->calls - 1].spans_outside == nesting->spans;
@@ -53,7 +59,7 @@ static void abandon_innermost(struct spool_reader *self, struct nesting *nesting
  * longjmp out of an error handler leaves a call without its leave record. */
 static bool is_obstructed(const struct nesting *nesting, uint32_t kind)
 {
-    const struct open_call *call = nesting->calls ? &nesting->open[nesting->calls - 1].call : NULL;
+    const struct open_call *call = innermost_call(nesting);
 
     switch (kind) {
     case RECORD_GAP:
@@ -129,7 +135,12 @@ static void decode(struct spool_reader *self, struct nesting *nesting, const str
         break;
     case RECORD_POLLS:
         decode_polls(self, nesting, record);
+        nesting->off_cpu.current = OFF_CPU_AMONG_POLLS;
         return;
+    case RECORD_OFF_CPU:
+        off_cpu_take(decoder, &nesting->off_cpu, innermost_call(nesting), record,
+                     duration_ns(self, (double)(self->latest_ticks - self->file.checkpoint_ticks)));
+        break;
     case RECORD_NOTE:
         decode_note(self, nesting, record);
         break;
@@ -140,6 +151,8 @@ static void decode(struct spool_reader *self, struct nesting *nesting, const str
     case RECORD_ENTER:
         nesting->open[nesting->calls].spans_outside = nesting->spans;
         call_enter(decoder, &nesting->open[nesting->calls++].call, record);
+        if (innermost_call(nesting)->site != HIDDEN_SITE)
+            off_cpu_enter_call(decoder, &nesting->off_cpu);
         return;
     case RECORD_LEAVE:
     case RECORD_FAIL:
@@ -177,8 +190,7 @@ static void close_threads(struct spool_reader *self, const struct event *full)
 
     while (self->threads_closed < process->threads.count && has_room(self, full)) {
         struct nesting *nesting = &self->threads[self->threads_closed];
-        const struct open_call *call =
-            nesting->calls ? &nesting->open[nesting->calls - 1].call : NULL;
+        const struct open_call *call = innermost_call(nesting);
         set_time(self, MAX(self->latest_ticks, process->last_ticks),
                  (uint32_t)self->threads_closed);
         if (process->open_until_ns)

@@ -65,6 +65,29 @@ static bool add_persistent_collective(const struct listing_call *call, const jso
     return nesting_add_point(call->nesting, call->record, &start);
 }
 
+/* Moves past "[part,preempted,blocked]". False if that is not what stands there. */
+static bool take_off_cpu(const char **text, struct event *event)
+{
+    uint64_t numbers[3];
+    const char *at = *text;
+
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        char *after;
+
+        if (*at++ != (i ? ',' : '['))
+            return false;
+        numbers[i] = strtoull(at, &after, 10);
+        if (after == at || numbers[i] >= (i ? OFF_CPU_LIMIT_NS : OFF_CPU_PART_COUNT))
+            return false;
+        at = after;
+    }
+    event->request = (uint32_t)numbers[0];
+    event->preempted_ns = (int64_t)numbers[1];
+    event->blocked_ns = (int64_t)numbers[2];
+    *text = at + 1;
+    return *at == ']';
+}
+
 /* Reads up to the first item that makes no sense. Numbers are too common to leave to jansson. */
 static bool add_list(const struct listing_call *call, enum call_list list, const char *at)
 {
@@ -72,7 +95,13 @@ static bool add_list(const struct listing_call *call, enum call_list list, const
     bool added = true;
 
     while (added && *(at += strspn(at, ", "))) {
-        if (*at >= '0' && *at <= '9') {
+        if (list == LIST_OFF_CPU) {
+            struct event event = event_at(call->record->time_ns, 0, EVENT_OFF_CPU);
+
+            if (!take_off_cpu(&at, &event))
+                break;
+            added = nesting_add_point(call->nesting, call->record, &event);
+        } else if (*at >= '0' && *at <= '9') {
             char *after;
             struct event event = listed_event(call, list, strtoull(at, &after, 10));
 

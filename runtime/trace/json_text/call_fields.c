@@ -8,7 +8,7 @@ enum {
     LISTS_LIMIT = 16 << 10 /* an event of a job must fit in PACKER_ITEM_LIMIT */
 };
 
-const char *const call_list_keys[LIST_COUNT] = {"starts", "completes", "partners"};
+const char *const call_list_keys[LIST_COUNT] = {"starts", "completes", "partners", "off_cpu"};
 
 enum call_list call_list_of_key(const char *key)
 {
@@ -39,6 +39,46 @@ static char *put_persistent_collective(char *at, const struct event *start, cons
     return PUT_LITERAL(at, "}");
 }
 
+static char *put_off_cpu(char *at, const struct event *event)
+{
+    at = put_unsigned(PUT_LITERAL(at, "["), event->request);
+    at = put_integer(PUT_LITERAL(at, ","), event->preempted_ns);
+    at = put_integer(PUT_LITERAL(at, ","), event->blocked_ns);
+    return PUT_LITERAL(at, "]");
+}
+
+bool call_fields_open(struct call_fields *fields, size_t depth)
+{
+    if (UNLIKELY(fields->depth && fields->depth < depth)) {
+        struct call_fields *outer = malloc(sizeof *outer);
+
+        if (!outer)
+            return false;
+        *outer = *fields;
+        *fields = (struct call_fields){.outer = outer};
+    }
+    fields->depth = depth;
+    return true;
+}
+
+static void free_lists(struct call_fields *fields)
+{
+    for (int i = 0; i < LIST_COUNT; i++)
+        ARRAY_FREE(fields->lists[i]);
+}
+
+void call_fields_close(struct call_fields *fields)
+{
+    struct call_fields *outer = fields->outer;
+
+    fields->depth = fields->sent = 0;
+    if (LIKELY(!outer))
+        return;
+    free_lists(fields);
+    *fields = *outer;
+    free(outer);
+}
+
 bool call_fields_add(struct call_fields *fields, const struct process *process,
                      const struct event *event)
 {
@@ -48,16 +88,21 @@ bool call_fields_add(struct call_fields *fields, const struct process *process,
                                   : NULL;
     size_t name_size = comm && comm->name ? JSON_STRING_SIZE(strlen(comm->name)) : 0;
 
-    if (event->kind == EVENT_PARTNER ? event->peer < 0 : !event->request)
+    if (event->kind == EVENT_PARTNER ? event->peer < 0
+                                     : event->kind != EVENT_OFF_CPU && !event->request)
         return true;
     if (!ARRAY_RESERVE(*list, list->count + ITEM_ROOM + name_size))
         return false;
     char *at = list->items + list->count;
     if (list->count)
         *at++ = ',';
-    at = comm ? put_persistent_collective(at, event, comm)
-              : put_unsigned(at,
-                             event->kind == EVENT_PARTNER ? (uint32_t)event->peer : event->request);
+    if (comm)
+        at = put_persistent_collective(at, event, comm);
+    else if (event->kind == EVENT_OFF_CPU)
+        at = put_off_cpu(at, event);
+    else
+        at =
+            put_unsigned(at, event->kind == EVENT_PARTNER ? (uint32_t)event->peer : event->request);
     *at = '\0';
     list->count = (size_t)(at - list->items);
     return true;
@@ -85,6 +130,7 @@ void call_fields_clear_lists(struct call_fields *fields)
 
 void call_fields_free(struct call_fields *fields)
 {
-    for (int i = 0; i < LIST_COUNT; i++)
-        ARRAY_FREE(fields->lists[i]);
+    while (fields->outer)
+        call_fields_close(fields);
+    free_lists(fields);
 }

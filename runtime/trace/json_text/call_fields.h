@@ -1,6 +1,7 @@
-/* Viewers have no place for the requests and the partners of a call. So JSON and Perfetto's format
- * give them no events, but list them in fields of the call's slice, which viewers skip. A list is a
- * string there, since Perfetto refuses a trace in which an event's field is an array. */
+/* Viewers have no place for the requests, the partners and the time off the CPU of a call. So JSON
+ * and Perfetto's format give them no events, but list them in fields of the call's slice, which
+ * viewers skip. A list is a string there, since Perfetto refuses a trace in which an event's field
+ * is an array. */
 #ifndef RANKWEAVE_TRACE_JSON_TEXT_CALL_FIELDS_H
 #define RANKWEAVE_TRACE_JSON_TEXT_CALL_FIELDS_H
 
@@ -12,11 +13,12 @@
 /* An "M" event of this name takes the lists whenever they get too long for one event. */
 #define LISTS_EVENT_NAME "rankweave_lists"
 
-/* In the order of EVENT_START, EVENT_COMPLETE and EVENT_PARTNER. */
+/* In the order of EVENT_START, EVENT_COMPLETE, EVENT_PARTNER and EVENT_OFF_CPU. */
 enum call_list {
     LIST_STARTS,
     LIST_COMPLETES,
     LIST_PARTNERS,
+    LIST_OFF_CPU,
     LIST_COUNT
 };
 
@@ -29,9 +31,15 @@ struct call_fields {
     size_t depth;  /* of the call among the thread's open slices, from 1; 0 if there is nothing */
     uint32_t sent; /* the request of its send, or 0 */
     ARRAY(char) lists[LIST_COUNT]; /* JSON values with commas between them */
+    struct call_fields *outer; /* of a call around it, as MPI_Finalize is around its callbacks */
 };
 
-/* Takes a start, a completion or a partner. False when memory runs out. */
+/* Call it before adding to those of the call at `depth`. False when memory runs out. */
+MUST_CHECK bool call_fields_open(struct call_fields *fields, size_t depth);
+/* For when the call has ended, and its fields are written. */
+void call_fields_close(struct call_fields *fields);
+
+/* Takes an event of a kind that has a list. False when memory runs out. */
 MUST_CHECK bool call_fields_add(struct call_fields *fields, const struct process *process,
                                 const struct event *event);
 /* Enough for the lists as strings, with their quotes and backslashes escaped. */

@@ -78,6 +78,9 @@ enum off_cpu_part {
     OFF_CPU_PART_COUNT
 };
 
+/* Weeks. Each time off the CPU is below this, even in a damaged file. */
+#define OFF_CPU_LIMIT_NS (INT64_C(1) << 51)
+
 /* Integer facts of a piece of a trace: the times at which it was cut, where they were given. */
 #define PIECE_FROM_FACT "piece_from_ns"
 #define PIECE_TO_FACT "piece_to_ns"

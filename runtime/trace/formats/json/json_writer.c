@@ -224,7 +224,7 @@ static void end_slice(struct stream *stream, struct track *track, const struct e
         at = put_details(at, details, true);
     if (track->call.depth > track->open.count) {
         at = put_lists(put_request(at, track->call.sent), &track->call);
-        track->call.depth = track->call.sent = 0;
+        call_fields_close(&track->call);
     }
     at = put_extent(at, stream, track, slice.begin_ns, end->time_ns - slice.begin_ns);
     close_event(stream, track, at, slice.begin_ns, slice.held_from);
@@ -292,8 +292,8 @@ static void write_message(struct stream *stream, struct track *track, const stru
     if (!is_send || event->flags & EVENT_STANDS_ALONE) {
         write_marker(stream, track, event);
     } else if (event->request && track->open.count) {
+        stream->failed |= !call_fields_open(&track->call, track->open.count);
         track->call.sent = event->request;
-        track->call.depth = track->open.count;
     }
     if (is_send || event->flags & EVENT_HAS_ARROW)
         write_arrow(stream, track, event);
@@ -303,8 +303,8 @@ static void add_to_lists(struct stream *stream, struct track *track, const struc
 {
     if (!track->open.count || track->is_async)
         return;
-    track->call.depth = track->open.count;
-    stream->failed |= !call_fields_add(&track->call, stream->setup.process, event);
+    stream->failed |= !call_fields_open(&track->call, track->open.count) ||
+                      !call_fields_add(&track->call, stream->setup.process, event);
     if (LIKELY(!call_fields_are_full(&track->call)))
         return;
     char *at = json_stream_room(stream, track->ids.length + call_fields_size(&track->call));
@@ -370,6 +370,7 @@ static bool write_events(struct stream *stream, const struct event *events, size
         case EVENT_START:
         case EVENT_COMPLETE:
         case EVENT_PARTNER:
+        case EVENT_OFF_CPU:
             add_to_lists(stream, track, event);
             break;
         case EVENT_INSTANT:

@@ -97,6 +97,8 @@ static struct shape *take_new_shape(struct decoder *decoder)
     shape.event.peer = (int32_t)(take_below(decoder, COLUMN_NEW_SHAPES, RANK_LIMIT + 1) - 1);
     shape.event.tag = (int32_t)(take(decoder, COLUMN_NEW_SHAPES) - 1);
     decoder->is_invalid |= shape.event.flags & EVENT_HAS_DETAILS && shape.event.kind >= EVENT_SEND;
+    decoder->is_invalid |=
+        shape.event.kind == EVENT_OFF_CPU && shape.event.request >= OFF_CPU_PART_COUNT;
     decoder->out_of_memory |= !ARRAY_PUSH(decoder->shapes, shape);
     return decoder->out_of_memory ? NULL : &decoder->shapes.items[decoder->shapes.count - 1];
 }
@@ -145,6 +147,9 @@ bool decoder_next(struct decoder *decoder, struct event *event)
     if (event->kind == EVENT_POLLS) {
         event->estimated_ns = (int64_t)take_below(decoder, COLUMN_DURATIONS, TIME_LIMIT_NS);
         event->observed_ns = (int64_t)take_below(decoder, COLUMN_DURATIONS, TIME_LIMIT_NS);
+    } else if (event->kind == EVENT_OFF_CPU) {
+        event->preempted_ns = (int64_t)take_below(decoder, COLUMN_DURATIONS, OFF_CPU_LIMIT_NS);
+        event->blocked_ns = (int64_t)take_below(decoder, COLUMN_DURATIONS, OFF_CPU_LIMIT_NS);
     }
     if (event->flags & EVENT_HAS_DETAILS)
         event->details = take_details(decoder);

@@ -98,16 +98,17 @@ void encoder_add(struct encoder *encoder, const struct event *event, int64_t ori
 {
     int64_t time_ns = event->time_ns - origin_ns;
     uint64_t difference = (uint64_t)time_ns - (uint64_t)encoder->previous_ns;
-    bool is_polls = event->kind == EVENT_POLLS;
+    /* Both kinds keep their two lengths in one place. */
+    bool has_lengths = event->kind == EVENT_POLLS || event->kind == EVENT_OFF_CPU;
     bool has_arrow = event->kind == EVENT_RECEIVE && event->flags & EVENT_HAS_ARROW;
     uint64_t link = event->kind == EVENT_RECEIVE && !has_arrow ? 0 : event->flow;
     uint32_t traits = (difference == NATIVE_CLOSE_NS ? TRAIT_FOLLOWS_CLOSELY : 0) |
-                      (!is_polls && event->bytes >= 0 ? TRAIT_HAS_BYTES : 0) |
+                      (!has_lengths && event->bytes >= 0 ? TRAIT_HAS_BYTES : 0) |
                       (link ? TRAIT_HAS_LINK : 0);
     uint64_t *previous_link = put_shape(
         encoder, (const uint32_t[]){event->kind, traits, event->flags, event->thread, event->site,
-                                    event->comm, is_polls ? 0 : (uint32_t)event->peer + 1,
-                                    is_polls ? 0 : (uint32_t)event->tag + 1});
+                                    event->comm, has_lengths ? 0 : (uint32_t)event->peer + 1,
+                                    has_lengths ? 0 : (uint32_t)event->tag + 1});
 
     if (!previous_link) {
         encoder->failed = true;
@@ -123,7 +124,7 @@ void encoder_add(struct encoder *encoder, const struct event *event, int64_t ori
     }
     if (has_arrow)
         put(encoder, COLUMN_DURATIONS, (uint64_t)(event->time_ns - event->sent_ns));
-    if (is_polls) {
+    if (has_lengths) {
         put(encoder, COLUMN_DURATIONS, (uint64_t)event->estimated_ns);
         put(encoder, COLUMN_DURATIONS, (uint64_t)event->observed_ns);
     }

@@ -26,6 +26,7 @@ static const char *const known_texts[FIRST_FREE_IID] = {
     [KEY_STARTS] = "starts",
     [KEY_COMPLETES] = "completes",
     [KEY_PARTNERS] = "partners",
+    [KEY_OFF_CPU] = "off_cpu",
     [NAME_SENT] = "sent",
     [NAME_RECEIVED] = "received",
     [NAME_MESSAGE] = "message",

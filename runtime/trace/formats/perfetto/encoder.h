@@ -39,9 +39,10 @@ enum known_iid {
     KEY_OBSERVED_NS,
     KEY_MEANING,
     KEY_REQUEST,
-    KEY_STARTS, /* this and the next two: in the order of enum call_list */
+    KEY_STARTS, /* this and the next three: in the order of enum call_list */
     KEY_COMPLETES,
     KEY_PARTNERS,
+    KEY_OFF_CPU,
     NAME_SENT,
     NAME_RECEIVED,
     NAME_MESSAGE,

@@ -157,10 +157,8 @@ ALWAYS_INLINE void end_slice(struct stream *stream, struct track *track, const s
     }
     const struct fields *comm = event_has_envelope(end) ? fields_of_comm(stream, end->comm) : NULL;
     struct packet packet = {0};
-    if (track->call.depth > track->open.count) {
+    if (track->call.depth > track->open.count)
         packet = (struct packet){.request = track->call.sent, .lists = &track->call};
-        track->call.depth = track->call.sent = 0;
-    }
     char *at = open_event(&packet, stream, end, PACKET_TRACK_EVENT, event_details(end));
 
     if (UNLIKELY(!at))
@@ -172,6 +170,8 @@ ALWAYS_INLINE void end_slice(struct stream *stream, struct track *track, const s
                                EVENT_UNCERTAIN | EVENT_FAILED)))
         at = put_remarks(at, end);
     close_event(&packet, stream, at, edge_at(track, end->time_ns), 0);
+    if (packet.lists)
+        call_fields_close(packet.lists);
 }
 
 /* The slice is as long as the calls took, not as the run of them lasted. */
@@ -222,8 +222,8 @@ static void write_message(struct stream *stream, struct track *track, const stru
     if (!is_send || event->flags & EVENT_STANDS_ALONE) {
         write_marker(stream, event);
     } else if (event->request && track->open.count) {
+        stream->encoder->failed |= !call_fields_open(&track->call, track->open.count);
         track->call.sent = event->request;
-        track->call.depth = track->open.count;
     }
     if ((is_send || event->flags & EVENT_HAS_ARROW) &&
         (at = open_event(&packet, stream, event, PACKET_TRACK_EVENT, NULL))) {
@@ -240,8 +240,8 @@ static void add_to_lists(struct stream *stream, struct track *track, const struc
 
     if (!track->open.count || track->is_async)
         return;
-    track->call.depth = track->open.count;
-    stream->encoder->failed |= !call_fields_add(&track->call, stream->setup.process, event);
+    stream->encoder->failed |= !call_fields_open(&track->call, track->open.count) ||
+                               !call_fields_add(&track->call, stream->setup.process, event);
     if (UNLIKELY(call_fields_are_full(&track->call)) &&
         (at = open_event(&packet, stream, event, PACKET_OWN_EVENT, NULL)))
         close_event(&packet, stream, put_number(at, TRACK_EVENT_NAME_IID, NAME_LISTS),
@@ -326,6 +326,7 @@ static bool write_events(struct stream *stream, const struct event *events, size
         case EVENT_START:
         case EVENT_COMPLETE:
         case EVENT_PARTNER:
+        case EVENT_OFF_CPU:
             add_to_lists(stream, track, event);
             break;
         case EVENT_INSTANT:
