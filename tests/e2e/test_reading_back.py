@@ -12,10 +12,6 @@ from support.traces import Trace
 def converted(source, *options):
     rankweave("merge", source, "-o", "converted.json", *options)
     trace = Trace("converted.json")
-    for event in trace.events:
-        if event.get("args", {}).get("clipped"):  # which may lack its lists
-            for key in ("starts", "completes", "partners"):
-                event.pop(key, None)
     return sorted(map(json.dumps, trace.events)), trace.description
 
 

@@ -15,7 +15,8 @@ struct reader {
     /* Fills in up to `room` events and returns how many; 0 at the end. */
     size_t (*read)(struct reader *reader, struct event *events, size_t room);
     void (*rewind)(struct reader *reader);
-    /* May be NULL. Called before reading, it lets the reader skip what lies outside this range. */
+    /* May be NULL. Called before reading, it lets the reader skip what lies outside this range,
+     * but no part of a call that reaches into it. */
     void (*narrow)(struct reader *reader, int64_t from_ns, int64_t to_ns);
     void (*close)(struct reader *reader);
 };

@@ -87,6 +87,16 @@ static void emit(struct emitter *emitter, struct job_rank *rank, const struct ev
     write_cut_events(emitter, rank);
 }
 
+/* All members call this. */
+static bool any_clipped_call_goes_on(struct job *job)
+{
+    int64_t any = false;
+
+    FOR_EACH_RANK(job, rank)
+    any |= rank->cutter.open_calls > 0;
+    return job_agree(job, &any, 1) && any;
+}
+
 /* Ranks that are not selected still take part, since the others' messages and times need them. */
 static void emit_linked(struct emitter *emitter)
 {
@@ -100,7 +110,7 @@ static void emit_linked(struct emitter *emitter)
         emit(emitter, rank, rank->window.events.items + rank->window.first,
              rank->window.due - rank->window.first);
         collect_pieces(emitter->collector);
-        if (to_ns && horizon_ns > job->origin_ns + to_ns)
+        if (to_ns && horizon_ns > job->origin_ns + to_ns && !any_clipped_call_goes_on(job))
             return;
         show_progress(emitter, ((double)horizon_ns - (double)job->origin_ns) /
                                    (double)(end_ns - job->origin_ns + 1));
@@ -148,7 +158,8 @@ void emit_events(struct collector *collector)
 
     FOR_EACH_RANK(job, rank)
     if (rank->stream && !selection_is_everything(&job->input->selection))
-        cutter_start(&rank->cutter, &job->input->selection, rank->process, job->origin_ns);
+        cutter_start(&rank->cutter, &job->input->selection, rank->process, job->origin_ns,
+                     MAX(job->slack_ns, rank->process->outcome.largest_move_ns));
     if (job->ranks[0].process->is_final)
         emit_final(&emitter);
     else

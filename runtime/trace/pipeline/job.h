@@ -6,6 +6,7 @@
 #include "trace/clocks/clock_model.h"
 #include "trace/labels/label.h"
 #include "trace/pipeline/barriers.h"
+#include "trace/pipeline/cutter.h"
 #include "trace/pipeline/matcher.h"
 #include "trace/pipeline/notes.h"
 #include "trace/pipeline/pipeline.h"
@@ -29,6 +30,8 @@ struct job_rank {
     struct barriers barriers;
     struct repair repair;
     struct cutter cutter;
+    details_buffer reader_facts; /* kept here while the process has those of a piece */
+    bool has_piece_facts;
     struct stream *stream; /* NULL if the rank is not selected */
     struct tally tally;
     int64_t stopped_ns, unrecorded_ns; /* as in its outcome */

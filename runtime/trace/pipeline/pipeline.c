@@ -8,6 +8,21 @@
 
 #include <stdio.h>
 
+/* A reader may share its facts with another that it wraps, so they are set aside, not changed. */
+static bool state_piece(const struct selection *selection, struct job_rank *rank)
+{
+    details_buffer facts = {0};
+
+    if (!selection->from_ns && !selection->to_ns)
+        return true;
+    if (!piece_facts_make(&facts, rank->process, piece_range_after(selection, rank->process)))
+        return false;
+    rank->reader_facts = rank->process->facts;
+    rank->process->facts = facts;
+    rank->has_piece_facts = true;
+    return true;
+}
+
 static bool open_ranks(struct job *job)
 {
     job->ranks = calloc(job->input->reader_count, sizeof *job->ranks);
@@ -17,7 +32,8 @@ static bool open_ranks(struct job *job)
             return false;
         rank->process = &rank->reader->process;
         job->rank_count++;
-        if (!repair_start(&rank->repair, rank->process->threads.count))
+        if (!repair_start(&rank->repair, rank->process->threads.count) ||
+            !state_piece(&job->input->selection, rank))
             return false;
     }
     return job->ranks;
@@ -37,6 +53,10 @@ static void close_ranks(struct job *job, const struct writer *writer)
         barriers_free(&rank->barriers);
         repair_free(&rank->repair);
         cutter_free(&rank->cutter);
+        if (rank->has_piece_facts) {
+            ARRAY_FREE(rank->process->facts);
+            rank->process->facts = rank->reader_facts;
+        }
     }
     free(job->ranks);
     outbox_free(&job->outbox);

@@ -1,4 +1,4 @@
-/* Cuts a piece out of a run: some ranks, some categories, a stretch of time. */
+/* Says which piece of a run is wanted: some ranks, some categories, a stretch of time. */
 #ifndef RANKWEAVE_TRACE_PIPELINE_SELECTION_H
 #define RANKWEAVE_TRACE_PIPELINE_SELECTION_H
 
@@ -25,26 +25,18 @@ static inline bool selection_is_everything(const struct selection *selection)
            !selection->to_ns;
 }
 
-/* Applies a selection to one rank's final events. Slices that reach out of the range are clipped
- * to it, and an arrow is kept only with both of its ends. */
-struct cutter {
-    const struct selection *selection;
+/* Where a rank's events were cut, as its facts say. Each is 0 if they were not. */
+struct piece_range {
     int64_t from_ns, to_ns;
-    bool shows_messages;
-    bool *shows_site;
-    size_t site_count;
-    ARRAY(struct cut_thread) threads;
-    ARRAY(struct event) kept; /* the caller takes these and empties the list */
-    bool out_of_memory;
 };
 
-void cutter_start(struct cutter *cutter, const struct selection *selection,
-                  const struct process *process, int64_t origin_ns);
-void cutter_take(struct cutter *cutter, const struct event *events, size_t count);
-
-/* Ends the slices that are still open, if reading has stopped past the range. */
-void cutter_finish(struct cutter *cutter);
-
-void cutter_free(struct cutter *cutter);
+struct piece_range piece_range_of(const struct process *process);
+/* Once the selection has been applied, perhaps to what is a piece already. */
+struct piece_range piece_range_after(const struct selection *selection,
+                                     const struct process *process);
+/* Fills an empty buffer with the process's facts, and this range in place of its own. False, with
+ * the buffer empty, when memory runs out. */
+MUST_CHECK bool piece_facts_make(details_buffer *facts, const struct process *process,
+                                 struct piece_range range);
 
 #endif

@@ -4,6 +4,7 @@
 #include "input/traces/statements.h"
 #include "trace/assembly/combined_reader.h"
 #include "trace/json_text/json_values.h"
+#include "trace/pipeline/selection.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -103,6 +104,30 @@ static void read_host(struct process *process, const struct trace_file *file)
     json_decref(host);
 }
 
+/* A rank that is joined from our pieces reaches as far as all of them, in the merged times. */
+static bool place_pieces(struct process *process, const struct part *parts, size_t count)
+{
+    struct piece_range range = {INT64_MAX, 0};
+    details_buffer facts = {0};
+
+    if (!parts->file->is_ours)
+        return true;
+    for (const struct part *part = parts; part < parts + count && part->file->is_ours; part++) {
+        struct piece_range own = piece_range_of(&(*part->reader)->process);
+        int64_t from_ns = merged_time_ns(part->file, MIN(own.from_ns, NO_BOUND_NS));
+        int64_t to_ns = merged_time_ns(part->file, MIN(own.to_ns, NO_BOUND_NS));
+
+        range.from_ns = MIN(range.from_ns, own.from_ns ? from_ns : 0);
+        range.to_ns = MAX(range.to_ns, own.to_ns ? to_ns : INT64_MAX);
+    }
+    range.to_ns = range.to_ns < INT64_MAX ? range.to_ns : 0;
+    if (!piece_facts_make(&facts, process, range))
+        return false;
+    ARRAY_FREE(process->facts);
+    process->facts = facts;
+    return true;
+}
+
 static bool describe(const struct trace_set *set, const struct part *parts, size_t count)
 {
     struct process *process = &(*parts[0].reader)->process;
@@ -122,7 +147,7 @@ static bool describe(const struct trace_set *set, const struct part *parts, size
         if (!(process->clock_description = text_of(describe_alignment(file))))
             return false;
     }
-    return name_sources(process, parts, count);
+    return place_pieces(process, parts, count) && name_sources(process, parts, count);
 }
 
 static struct reader *join(const struct part *parts, size_t count)

@@ -240,6 +240,51 @@ static void start_over(struct reader *reader)
     decoder_reset(&self->decoder);
 }
 
+/* When the earliest call began that is open at the start of a block of events; INT64_MAX if there
+ * is none. False if the block cannot be read, which counts as damage only once it is needed. */
+static bool peek_at_open_calls(struct native_reader *self, size_t index, int64_t *begin_ns)
+{
+    struct event begin;
+
+    decoder_reset(&self->decoder);
+    enum block_result result = native_file_read(self->file, &self->file->entries.items[index],
+                                                self->decoder.columns, COLUMN_COUNT);
+    self->reader.out_of_memory |= result == BLOCK_NO_MEMORY;
+    for (*begin_ns = INT64_MAX;
+         result == BLOCK_INTACT && decoder_next_reopened(&self->decoder, &begin);)
+        if (process_meaning(&self->reader.process, begin.site).library)
+            *begin_ns = MIN(*begin_ns, begin.time_ns);
+    decoder_free(&self->decoder);
+    return result == BLOCK_INTACT;
+}
+
+/* What a call does may be told anywhere within it, so those at the edges are read whole. */
+static void widen_to_whole_calls(struct native_reader *self, int64_t to_ns)
+{
+    const struct native_index_entry *entries = self->file->entries.items;
+    int64_t first_call_ns = INT64_MAX, call_ns;
+
+    if (entries[self->first_entry].block.type == NATIVE_EVENTS)
+        peek_at_open_calls(self, self->first_entry, &first_call_ns);
+    for (size_t i = self->first_entry; first_call_ns < INT64_MAX && i-- > self->rank->first;) {
+        if (entries[i].block.type != NATIVE_EVENTS)
+            continue;
+        if (!peek_at_open_calls(self, i, &call_ns))
+            break;
+        self->first_entry = i;
+        if (call_ns > first_call_ns)
+            break;
+    }
+    for (size_t i = self->end_entry; i < self->rank->end; i++) {
+        if (entries[i].block.type < NATIVE_EVENTS)
+            continue;
+        if (entries[i].block.type == NATIVE_EVENTS &&
+            (!peek_at_open_calls(self, i, &call_ns) || call_ns > to_ns))
+            break;
+        self->end_entry = i + 1;
+    }
+}
+
 /* Reads one block past the range, so that what is open at its end is seen to go on. */
 static void narrow(struct reader *reader, int64_t from_ns, int64_t to_ns)
 {
@@ -257,6 +302,7 @@ static void narrow(struct reader *reader, int64_t from_ns, int64_t to_ns)
         if (block->first_ns > to_ns)
             break;
     }
+    widen_to_whole_calls(self, to_ns);
     start_over(reader);
 }
 
