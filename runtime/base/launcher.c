@@ -3,6 +3,7 @@
 #include "base/compiler.h"
 #include "base/files.h"
 #include "base/hash.h"
+#include "base/proc_status.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -44,16 +45,6 @@ static int32_t number_of(const char *variable)
     return end == text || *end || number < 0 || number >= INT32_MAX ? -1 : (int32_t)number;
 }
 
-long parent_of(long pid)
-{
-    char path[64], status[512];
-
-    snprintf(path, sizeof path, "/proc/%ld/stat", pid);
-    file_read_text(path, status, sizeof status);
-    const char *name_end = strrchr(status, ')');
-    return name_end && strlen(name_end) > 4 ? strtol(name_end + 4, NULL, 10) : 0;
-}
-
 static void name_by_hash(char *run, uint64_t hash)
 {
     snprintf(run, RUN_NAME_SIZE, "%012" PRIx64, hash >> 16);
@@ -65,7 +56,7 @@ static bool name_by_hydra(char *run)
 {
     long pid = getppid();
 
-    for (int i = 0; i < ANCESTOR_LIMIT && pid > 0; i++, pid = parent_of(pid)) {
+    for (int i = 0; i < ANCESTOR_LIMIT && pid > 0; i++, pid = proc_status_of(pid).parent) {
         char path[64], arguments[1024] = "";
 
         snprintf(path, sizeof path, "/proc/%ld/cmdline", pid);
@@ -124,15 +115,10 @@ static bool name_by_launcher(char *run)
 /* Workers that have ranks but no job id do have one parent, at least on each host. */
 static void name_by_parent(char *run)
 {
-    char path[64], status[1024];
+    pid_t parent = getppid();
 
-    snprintf(path, sizeof path, "/proc/%d/stat", (int)getppid());
-    file_read_text(path, status, sizeof status);
-    /* Pids are reused, so its start time goes in too: the 20th field after the name. */
-    const char *field = strrchr(status, ')');
-    for (int skipped = 0; field && skipped < 20; skipped++)
-        field = strchr(field + 1, ' ');
-    name_by_hash(run, hash_add((uint64_t)getppid(), field ? strtoull(field, NULL, 10) : 0));
+    /* Pids are reused, so its start time goes in too. */
+    name_by_hash(run, hash_add((uint64_t)parent, proc_status_of(parent).start_ticks));
 }
 
 static void name_by_time(char *run)
@@ -189,6 +175,19 @@ static void detect_run(char *run, bool has_rank)
     /* A `run` inside torchrun has passed the name on with the suffix. */
     if (restarts > 0 && !text_ends_with(run, suffix))
         memcpy(run + length, suffix, sizeof suffix);
+}
+
+bool launcher_misses_workers(void)
+{
+    const char *own_rank = rank_variables[0].rank, *own_size = rank_variables[0].size;
+
+    for (size_t i = 1; i < COUNT_OF(rank_variables); i++) {
+        int32_t size = number_of(rank_variables[i].size);
+
+        if (size > 0)
+            return getenv(own_size) ? number_of(own_size) > size : getenv(own_rank) != NULL;
+    }
+    return false;
 }
 
 void launcher_detect(struct launcher *launcher)

@@ -23,7 +23,8 @@ struct launcher {
 
 void launcher_detect(struct launcher *launcher);
 
-/* The parent of any process, or 0. */
-long parent_of(long pid);
+/* Whether a script or torchrun has given ranks of their own to more workers than the launcher
+ * around it knows of. */
+bool launcher_misses_workers(void);
 
 #endif

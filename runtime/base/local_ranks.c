@@ -1,8 +1,8 @@
 #include "base/local_ranks.h"
 
 #include "base/compiler.h"
+#include "base/launcher.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,19 +23,6 @@ static long largest_in(const char *variable)
     return largest;
 }
 
-/* Workers that a script has given ranks of their own are more than the launcher around it knows. */
-static bool has_own_ranks(void)
-{
-    static const char *const sizes[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE",
-                                        "FLUX_JOB_SIZE", "SLURM_STEP_NUM_TASKS"};
-
-    for (size_t i = 0; i < COUNT_OF(sizes); i++)
-        if (largest_in(sizes[i]))
-            return getenv("WORLD_SIZE") ? largest_in("WORLD_SIZE") > largest_in(sizes[i])
-                                        : getenv("RANK") != NULL;
-    return false;
-}
-
 long local_rank_count(void)
 {
     /* Innermost launcher first: "mpirun torchrun" has one MPI rank for all workers of a host. */
@@ -44,7 +31,7 @@ long local_rank_count(void)
                                             "PMI_LOCAL_SIZE",   "PALS_LOCAL_SIZE"};
     long flux_hosts = largest_in("FLUX_JOB_NNODES");
 
-    if (has_own_ranks())
+    if (launcher_misses_workers())
         return largest_in("LOCAL_WORLD_SIZE");
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         if (largest_in(variables[i]))

@@ -13,8 +13,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Read at load time, since the program may change its environment. */
-static long run_pid;
 static pid_t own_pid;
 static stack_work *work_at_exit;
 
@@ -55,7 +53,7 @@ static bool child_left_something(void)
 
 bool at_exit_run_is_empty(void)
 {
-    return run_pid == getpid() && !child_left_something();
+    return session_identity()->run_pid == getpid() && !child_left_something();
 }
 
 /* Then it has to write the trace, even if it has recorded nothing itself. */
@@ -107,11 +105,8 @@ static void call_at_exit(int status, void *unused)
 
 void at_exit_arrange(stack_work *at_exit)
 {
-    const char *started = getenv(RUN_STARTED_VARIABLE);
-
     work_at_exit = at_exit;
     own_pid = getpid();
-    run_pid = started ? strtol(started, NULL, 10) : 0;
     /* Unlike atexit, this runs after all destructors, one of which may still call MPI_Finalize. */
     on_exit(call_at_exit, NULL);
     sampled_program_start();

@@ -1,6 +1,7 @@
 #include "record/family.h"
 
 #include "base/files.h"
+#include "base/proc_status.h"
 #include "record/state.h"
 #include "spool/format/family_format.h"
 #include "spool/format/spool_format.h"
@@ -86,7 +87,7 @@ bool family_has_recording_ancestor(const char *own)
     long pid = getppid();
 
     for (int i = 0; i < ANCESTOR_LIMIT && pid > 1 && text_ends_with(own, ending);
-         i++, pid = parent_of(pid))
+         i++, pid = proc_status_of(pid).parent)
         if (path_format(path, "%.*s%ld" SPOOL_EXTENSION, (int)strlen(own) - ending_length, own,
                         pid) &&
             access(path, F_OK) == 0)
@@ -118,17 +119,15 @@ static void read_entries(struct roster *roster, size_t size)
  */
 static bool is_of_another_live_process(const char *spool)
 {
-    char path[PATH_MAX], status[512];
+    char path[PATH_MAX];
 
     if (!text_ends_with(spool, SPOOL_EXTENSION) ||
         !path_format(path, "%.*s", (int)(strlen(spool) - strlen(SPOOL_EXTENSION)), spool))
         return false;
     const char *dot = strrchr(path, '.');
     long pid = dot ? strtol(dot + 1, NULL, 10) : 0;
-    path_format(path, "/proc/%ld/stat", pid);
-    file_read_text(path, status, sizeof status);
-    const char *name_end = strrchr(status, ')');
-    return pid != getpid() && name_end && strncmp(name_end, ") Z", 3) != 0;
+    char state = proc_status_of(pid).state;
+    return pid != getpid() && state && state != 'Z';
 }
 
 void roster_open(struct roster *roster, const char *path)

@@ -43,6 +43,7 @@ struct identity {
     char family[64];
     int64_t start_ns;     /* on CLOCK_MONOTONIC */
     int64_t run_start_ns; /* Unix time: when `run` started, or else when we were loaded */
+    pid_t run_pid;        /* of the process that `run` became, or 0 */
     bool is_detected;     /* the settings, the launcher and the host are filled in */
     bool is_hosted;       /* by `run` or the MPI wrappers, which then see to the trace */
     bool has_mpi;         /* it, or the process that it was forked from */

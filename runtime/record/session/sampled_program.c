@@ -66,10 +66,9 @@ static int64_t when_output_changed(void)
 void sampled_program_start(void)
 {
     static struct identity detected;
-    const char *run = getenv(RUN_STARTED_VARIABLE);
     int saved_errno = errno;
 
-    if (!run || strtol(run, NULL, 10) != getpid())
+    if (session_identity()->run_pid != getpid())
         return;
     detected = *session_identity();
     session_detect(&detected, false);

@@ -85,8 +85,10 @@ void session_arm(void)
         long top_pid = run ? strtol(run, &rest, 10) : getpid();
         int64_t start_ns = run ? strtoll(rest, NULL, 10) : clock_wall_ns();
 
-        *identity = (struct identity){
-            .run_start_ns = start_ns, .is_hosted = true, .leads_family = top_pid == getpid()};
+        *identity = (struct identity){.run_start_ns = start_ns,
+                                      .run_pid = run ? (pid_t)top_pid : 0,
+                                      .is_hosted = true,
+                                      .leads_family = top_pid == getpid()};
         snprintf(identity->family, sizeof identity->family, "%ld-%" PRId64, top_pid, start_ns);
         if (folder ? !path_format(identity->folder, "%s", folder)
                    : !getcwd(identity->folder, sizeof identity->folder))

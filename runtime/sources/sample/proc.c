@@ -10,45 +10,13 @@
 #include <time.h>
 #include <unistd.h>
 
-/* As proc(5) counts them. */
-enum {
-    FIELD_STATE = 3,
-    FIELD_THREADS = 20,
-    FIELD_RESIDENT_PAGES = 24,
-    FIELD_CPU = 39
-};
-
 static struct kept_file process_file = {.fd = -1};
-
-static bool read_status(int fd, struct proc_status *status)
-{
-    char text[1024];
-    ssize_t size = pread(fd, text, sizeof text - 1, 0);
-
-    text[MAX(size, 0)] = '\0';
-    const char *name = strchr(text, '('), *at = strrchr(text, ')');
-    if (!name || !at || at < name)
-        return false;
-    *status = (struct proc_status){0};
-    snprintf(status->name, sizeof status->name, "%.*s", (int)(at - name - 1), name + 1);
-    for (int field = FIELD_STATE; field <= FIELD_CPU && (at = strchr(at + 1, ' ')); field++) {
-        if (field == FIELD_STATE)
-            status->state = at[1];
-        else if (field == FIELD_THREADS)
-            status->thread_count = strtoul(at, NULL, 10);
-        else if (field == FIELD_RESIDENT_PAGES)
-            status->resident_bytes = strtoll(at, NULL, 10) * getpagesize();
-        else if (field == FIELD_CPU)
-            status->cpu = (uint32_t)strtoul(at, NULL, 10);
-    }
-    return at;
-}
 
 bool proc_read_process(struct proc_status *status)
 {
     return (kept_file_is_intact(&process_file) ||
             kept_file_take(&process_file, open("/proc/self/stat", O_RDONLY | O_CLOEXEC))) &&
-           read_status(process_file.fd, status);
+           proc_status_read(process_file.fd, status);
 }
 
 bool proc_read_thread(pid_t thread, struct proc_status *status)
@@ -57,8 +25,8 @@ bool proc_read_thread(pid_t thread, struct proc_status *status)
     char path[64];
 
     snprintf(path, sizeof path, "/proc/self/task/%d/stat", (int)thread);
-    bool was_read =
-        kept_file_take(&file, open(path, O_RDONLY | O_CLOEXEC)) && read_status(file.fd, status);
+    bool was_read = kept_file_take(&file, open(path, O_RDONLY | O_CLOEXEC)) &&
+                    proc_status_read(file.fd, status);
     kept_file_close(&file);
     return was_read;
 }

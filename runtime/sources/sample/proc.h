@@ -3,17 +3,10 @@
 #define RANKWEAVE_SOURCES_SAMPLE_PROC_H
 
 #include "base/array.h"
+#include "base/proc_status.h"
 
 #include <stdint.h>
 #include <sys/types.h>
-
-struct proc_status {
-    char name[16];
-    char state; /* as ps shows it */
-    uint32_t cpu;
-    size_t thread_count;
-    int64_t resident_bytes;
-};
 
 typedef ARRAY(pid_t) thread_ids;
 
