@@ -90,6 +90,30 @@ def test_a_forgotten_name_before_our_own_traces(command, ending):
 
 
 @pytest.mark.parametrize("ending", [".json", ".json.gz", ".pftrace", ".rwv"])
+@pytest.mark.parametrize("sources", ["old/*", "old/second.json rank0.json"])
+def test_a_forgotten_name_before_a_merge_of_other_files(ending, sources):
+    write_ranks(2)
+    write("old/first.json", kineto_trace(0, 2))
+    write("old/second.json", kineto_trace(1, 2))
+    shell(f"merge {sources} -o all{ending}")
+    shell(f"merge rank0.json rank1.json -o later{ending}")
+    assert_refused(f"merge -o all{ending} later{ending}")
+    if ending == ".json":
+        Path("later.json").unlink()
+        assert_refused("merge -o *.json")
+
+
+@each_command
+def test_a_forgotten_name_before_a_file_that_is_no_trace(command):
+    write_ranks(2)
+    write("log.json", "step 1: loss 0.5")
+    assert_refused(f"{command} *.json")
+    write("log.json", "")
+    shell(f"{command} *.json")
+    assert Path("log.json").stat().st_size
+
+
+@pytest.mark.parametrize("ending", [".json", ".json.gz", ".pftrace", ".rwv"])
 def test_a_command_may_replace_what_it_wrote_before(ending):
     write_ranks(2, "in")
     answers(f"enable=job1{ending} span=a")
@@ -98,6 +122,7 @@ def test_a_command_may_replace_what_it_wrote_before(ending):
         f"merge in -o out{ending}",
         f"merge in -o in/out{ending}",
         f"merge -o all{ending} in/rank*.json",
+        f"merge -o again{ending} out{ending} --ranks 1",
         f"merge -o cut{ending} job1{ending} --to 1s",
         f"merge job1{ending} -o job2{ending}",
         f"merge t.json.spool -o job1{ending}",

@@ -3,8 +3,10 @@
 #include "base/files.h"
 #include "base/output_path.h"
 #include "input/traces/authorship.h"
+#include "input/traces/statements.h"
 
 #include <ctype.h>
+#include <jansson.h>
 #include <locale.h>
 #include <string.h>
 #include <unistd.h>
@@ -79,6 +81,13 @@ static bool is_numbered_like_next(const struct named_output *output)
            differ_only_in_numbers(output->path, output->next);
 }
 
+static bool is_empty(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && !status.st_size;
+}
+
 bool may_write(const struct named_output *output, char *const *operands, int count)
 {
     for (int i = 0; output->path && i < count; i++)
@@ -93,9 +102,29 @@ bool may_write(const struct named_output *output, char *const *operands, int cou
     if (author == FOREIGN_TRACE || (author == OWN_TRACE && !output->is_trace))
         return refuse_file(output, output->is_trace ? "a trace that no merge has written"
                                                     : "which is a trace");
-    if (is_numbered_like_next(output) || (author == OTHER_JSON && may_be_first_match(output)))
+    if (is_numbered_like_next(output) ||
+        (author != OWN_TRACE && may_be_first_match(output) && !is_empty(output->path)))
         return refuse_file(output, "which looks like an input");
     return true;
+}
+
+/* A JSON array of file names. It is empty unless a merge has made the process of trace files. */
+static struct detail sources_of(const struct process *process)
+{
+    struct detail sources;
+
+    return details_find(details_in(&process->facts), SOURCE_FILES_FACT, &sources) &&
+                   sources.type == DETAIL_JSON
+               ? sources
+               : (struct detail){.text = ""};
+}
+
+/* Merges of different files may agree in all else. */
+static bool have_same_sources(const struct process *a, const struct process *b)
+{
+    struct detail of_a = sources_of(a), of_b = sources_of(b);
+
+    return of_a.length == of_b.length && !memcmp(of_a.text, of_b.text, of_a.length);
 }
 
 static bool is_of_same_run(const struct process *process, const struct inputs *inputs)
@@ -104,10 +133,43 @@ static bool is_of_same_run(const struct process *process, const struct inputs *i
         const struct process *input = &inputs->ranks.items[i].reader->process;
 
         if (input->rank == process->rank && !strcmp(input->id, process->id) &&
-            input->system_id == process->system_id)
+            input->system_id == process->system_id &&
+            (!sources_of(process).length || have_same_sources(process, input)))
             return true;
     }
     return false;
+}
+
+static bool is_all_of_same_run(const struct trace_file *file, const struct inputs *inputs)
+{
+    for (size_t i = 0; i < file->readers.count; i++)
+        if (!is_of_same_run(&file->readers.items[i]->process, inputs))
+            return false;
+    return true;
+}
+
+static bool is_name_of_input(const char *name, const struct inputs *inputs)
+{
+    FOR_EACH_FILE (&inputs->traces, input)
+        if (name && !strcmp(name, base_name(input->path)))
+            return true;
+    return false;
+}
+
+static bool is_merged_from(const struct trace_file *file, const struct inputs *inputs)
+{
+    bool is_covered = true;
+
+    for (size_t i = 0; is_covered && i < file->readers.count; i++) {
+        struct detail sources = sources_of(&file->readers.items[i]->process);
+        json_t *names = json_loadb(sources.text, sources.length, 0, NULL);
+
+        is_covered = json_array_size(names) > 0;
+        for (size_t at = 0; is_covered && at < json_array_size(names); at++)
+            is_covered = is_name_of_input(json_string_value(json_array_get(names, at)), inputs);
+        json_decref(names);
+    }
+    return is_covered;
 }
 
 static struct trace_file *load(struct trace_set *set, const char *path)
@@ -150,14 +212,13 @@ static bool holds_more_than(const struct trace_file *file, const struct inputs *
     return inputs->traces.files.count && count_events(file) > total;
 }
 
-/* The file is ours: either what this command wrote last time, or some job's only trace. */
+/* The file is ours: either what this command wrote last time, or the only copy of other events. */
 static bool is_earlier_result(const char *path, const struct inputs *inputs)
 {
     struct trace_set set = {0};
     struct trace_file *file = load(&set, path);
-    bool is_result = file && (is_of_same_run(&file->readers.items[0]->process, inputs)
-                                  ? !holds_more_than(file, inputs)
-                                  : trace_file_is_merged(file));
+    bool is_result = file && (is_merged_from(file, inputs) ||
+                              (is_all_of_same_run(file, inputs) && !holds_more_than(file, inputs)));
 
     trace_set_close(&set);
     return is_result;
