@@ -47,7 +47,7 @@ static bool has_room(int fd)
     return !is_full;
 }
 
-__attribute__((format(printf, 1, 0))) static void print_line(const char *format, va_list arguments)
+__attribute__((format(printf, 1, 0))) static bool print_line(const char *format, va_list arguments)
 {
     char line[2 * ERROR_SIZE] = "rankweave: ";
     size_t length = strlen(line);
@@ -58,13 +58,13 @@ __attribute__((format(printf, 1, 0))) static void print_line(const char *format,
     line[length++] = '\n';
     notice_stream *stream = __atomic_load_n(&chosen_stream, __ATOMIC_RELAXED);
     int fd = stream ? stream() : STDERR_FILENO;
-    if (fd >= 0 && (!stream || has_room(fd)))
-        IGNORE(file_write_stream(fd, line, length));
+    return fd >= 0 && (!stream || has_room(fd)) && file_write_stream(fd, line, length);
 }
 
 struct message {
     const char *format;
     va_list arguments;
+    bool was_written;
 };
 
 #pragma GCC diagnostic ignored "-Wformat-nonliteral" /* checked where notice() is called */
@@ -72,20 +72,37 @@ static void print_message(void *context)
 {
     struct message *message = context;
 
-    print_line(message->format, message->arguments);
+    message->was_written = print_line(message->format, message->arguments);
+}
+
+static bool print_harmlessly(struct message *message)
+{
+    int saved_errno = errno, cancel_state;
+
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    call_on_own_stack(print_message, message);
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved_errno;
+    return message->was_written;
 }
 
 void notice(const char *format, ...)
 {
     struct message message = {.format = format};
-    int saved_errno = errno, cancel_state;
 
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     va_start(message.arguments, format);
-    call_on_own_stack(print_message, &message);
+    print_harmlessly(&message);
     va_end(message.arguments);
-    pthread_setcancelstate(cancel_state, NULL);
-    errno = saved_errno;
+}
+
+bool notice_try(const char *format, ...)
+{
+    struct message message = {.format = format};
+
+    va_start(message.arguments, format);
+    bool was_written = print_harmlessly(&message);
+    va_end(message.arguments);
+    return was_written;
 }
 
 const char *shell_quote(const char *word, char *quoted, size_t size)

@@ -4,6 +4,7 @@
 
 #include "base/compiler.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum {
@@ -15,6 +16,8 @@ enum {
 /* Prints "rankweave: ", the text and a newline in one write, so that lines of different ranks do
  * not mix. Control characters in the text are shown as '?'. It keeps errno and raises no signal. */
 void notice(const char *format, ...) PRINTF_LIKE(1);
+/* The same, but false if no stream took the line. */
+MUST_CHECK bool notice_try(const char *format, ...) PRINTF_LIKE(1);
 
 /* Inside a program, descriptor 2 may have become a data file. This gives the descriptor to write
  * to, or -1. */

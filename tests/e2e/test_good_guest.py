@@ -3,15 +3,16 @@
 import fcntl
 import os
 import resource
+import shlex
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
 
-from support.build import SANITIZE, program
+from support.build import RANKWEAVE, SANITIZE, program
 from support.faults import fault_library
-from support.jobs import TRACE, environment, finish, run, start, under_rankweave
+from support.jobs import TRACE, environment, finish, rankweave, run, start, under_rankweave
 from support.scripted import answers, files, script
 from support.spools import eventually, merged
 from support.traces import Trace
@@ -91,6 +92,33 @@ def test_no_message_lands_in_a_file_that_got_a_closed_stderr():
 def test_no_message_lands_in_a_file_that_replaces_stderr(words):
     run(under_rankweave(*script(words)))
     assert Path("data").read_bytes() == bytes(1024)
+
+
+def follow_note(path):
+    """Runs the command that the note gives, and returns the counts of the trace that it makes."""
+    (line,) = Path(path).read_text().splitlines()
+    assert "the spools are kept" in line
+    rankweave(*shlex.split(line.partition("To get the trace: rankweave ")[2]))
+    return Trace(TRACE).counts()
+
+
+@pytest.mark.parametrize("option", ["--no-gather", "--gather-limit=1K"])
+def test_without_its_stderr_a_program_leaves_a_note_on_its_spools(option):
+    result = run(under_rankweave(*script("span=a close_stderr write=1:data"), options=[option]))
+    assert not result.stderr and Path("data").read_bytes() == bytes(1024)
+    assert follow_note(f"{TRACE}.not-written.txt") == {"a": 1}
+
+
+def test_a_note_whose_folder_is_unwritable_lies_where_the_run_started():
+    command = [RANKWEAVE, "run", "-o", "/proc/none/t.json", "--spool=kept"]
+    run([*command, *script("span=a close_stderr cd=/")])
+    assert f"rankweave merge {Path.cwd()}/kept/" in Path("t.json.not-written.txt").read_text()
+
+
+def test_there_is_no_note_if_the_user_has_heard_or_has_the_trace():
+    run(under_rankweave(*script("span=a"), options=["--no-gather"]))
+    run(under_rankweave(*script("span=a close_stderr")))
+    assert Path(TRACE).exists() and not list(Path().rglob("*.txt"))
 
 
 def test_messages_reach_a_stderr_that_is_still_open_as_stdout():

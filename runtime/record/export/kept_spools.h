@@ -1,5 +1,5 @@
 /* Tells the user that spools are kept in place of a trace, and which command makes the trace.
- * `reason` is why there is none. */
+ * `reason` is why there is none. Without a stderr, a note in place of the trace says it. */
 #ifndef RANKWEAVE_RECORD_EXPORT_KEPT_SPOOLS_H
 #define RANKWEAVE_RECORD_EXPORT_KEPT_SPOOLS_H
 
