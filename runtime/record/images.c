@@ -1,6 +1,7 @@
 #include "record/images.h"
 
 #include "base/files.h"
+#include "base/notice.h"
 #include "base/own_stack.h"
 #include "record/loader.h"
 #include "record/spool.h"
@@ -139,6 +140,16 @@ static void define(const struct known_image *image)
     spool_define(BLOCK_IMAGE, &image->block, image->path, strlen(image->path) + 1);
 }
 
+static void explain_unknown_code(const char *path, const char *problem)
+{
+    static bool was_told;
+
+    if (!was_told)
+        notice("cannot name the functions of %s: %s. They may be shown as (unknown)", path,
+               problem);
+    was_told = true;
+}
+
 static struct known_image *find_or_add(struct image_search *search)
 {
     struct image_block *block = &search->block;
@@ -159,8 +170,12 @@ static struct known_image *find_or_add(struct image_search *search)
     }
     size_t size = strlen(search->path) + 1;
     block->image = newest ? newest->block.image + 1 : 1;
-    if (block->image >= IMAGE_LIMIT || !(image = malloc(sizeof *image + size)))
+    if (block->image >= IMAGE_LIMIT || !(image = malloc(sizeof *image + size))) {
+        explain_unknown_code(search->path, block->image < IMAGE_LIMIT
+                                               ? OUT_OF_MEMORY
+                                               : "the process has too many files of code");
         return NULL;
+    }
     *image = (struct known_image){*block, search->unloads, newest};
     memcpy(image->path, search->path, size);
     file_names[block->image] = path_file_name(image->path);

@@ -1,6 +1,7 @@
 #include "record/sites.h"
 
 #include "base/hash.h"
+#include "base/notice.h"
 #include "record/spool.h"
 #include "record/state.h"
 
@@ -116,16 +117,29 @@ static void define(const struct known_site *known)
                      0);
 }
 
+static void explain_lost_place(const char *problem)
+{
+    static bool was_told;
+
+    if (!was_told)
+        notice("rank %d cannot name where some calls are made: %s",
+               MAX(session_identity()->launcher.rank, 0), problem);
+    was_told = true;
+}
+
 static struct known_site *add(struct site_key *key)
 {
     const char **texts = key->texts;
-    uint32_t limit = key->location || key->stack ? CALL_SITE_LIMIT : KNOWN_SITE_LIMIT;
+    bool is_place_of_call = key->location || key->stack;
+    uint32_t limit = is_place_of_call ? CALL_SITE_LIMIT : KNOWN_SITE_LIMIT;
     uint32_t id = newest ? newest->site.id + 1 : 1;
     size_t size = sizeof(struct known_site) + sizeof key->meaning;
 
     for (int i = 0; i < TEXT_COUNT; i++)
         size += strnlen(texts[i], SITE_TEXT_LIMIT) + 1;
     struct known_site *known = id <= limit ? calloc(1, size) : NULL;
+    if (!known && is_place_of_call)
+        explain_lost_place(id <= limit ? OUT_OF_MEMORY : "it has no room for more sites");
     if (!known)
         return &overflow;
     char *at = known->texts;

@@ -113,7 +113,9 @@ def test_failing_allocations(rank):
     total = min(map(int, re.findall(r"allocations: (\d+)", mpirun(2, *job).stderr)))
     for first in (1, 4, 8, total // 5, total // 3, total // 2, total - 5):
         Path(TRACE).unlink(missing_ok=True)
-        said = "\n".join(warnings_of(mpirun(2, *on_rank(rank, f"FAIL_FROM={first}"), *job)))
+        warnings = warnings_of(mpirun(2, *on_rank(rank, f"FAIL_FROM={first}"), *job))
+        assert len(set(warnings)) == len(warnings)
+        said = "\n".join(warning for warning in warnings if "cannot name" not in warning)
         assert said.count("out of memory") == said.count("rankweave merge") == 1
         assert not Path(TRACE).exists() and not list(Path().glob(".*.part"))
     rankweave("merge", f"{TRACE}.spool", "-o", TRACE)

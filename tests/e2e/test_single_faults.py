@@ -23,7 +23,12 @@ def contents(trace):
     return trace.counts(), len(trace.arrows)
 
 
-def try_each(kind, job, output):
+def names_of_code(trace):
+    keys = "function", "file", "line", "stack"
+    return {(s.rank, s.name, *map(s.args.get, keys)) for s in trace.slices}
+
+
+def try_each(kind, job, output, options=()):
     """`job` makes the command from the words that start the process in which the fault is."""
     library = fault_library("single_fault")
 
@@ -31,13 +36,13 @@ def try_each(kind, job, output):
         folder = Path(f"{number}").resolve()
         (folder / "tmp").mkdir(parents=True)
         fault = [f"FAULT_KIND={kind}", f"FAULT_NUMBER={number}"]
-        command = job(
-            fault, lambda *c: under_rankweave(*c, options=["-o", output], preload=[library])
-        )
+        how = {"options": ["-o", output, *options], "preload": [library]}
+        command = job(fault, lambda *c: under_rankweave(*c, **how))
         return folder, run(["env", "-C", folder, *command], {"TMPDIR": folder / "tmp"}, timeout=60)
 
     folder, untroubled = attempt(0)
     expected = contents(Trace(folder / output))
+    names = names_of_code(Trace(folder / output))
     total = max(map(int, re.findall(r"operations: (\d+)", untroubled.stderr)))
     assert total > 10
 
@@ -54,6 +59,7 @@ def try_each(kind, job, output):
         trace = Trace(path)
         admits_loss = any(trace.description["losses"].values()) or "records nothing" in said
         assert contents(trace) == expected or admits_loss, (number, said)
+        assert names_of_code(trace) == names or admits_loss or "cannot name" in said, (number, said)
 
     with ThreadPoolExecutor(JOBS_AT_ONCE) as pool:
         checks = [pool.submit(check, number) for number in range(1, total + 1)]
@@ -73,3 +79,10 @@ def test_an_mpi_job(kind, rank):
 @pytest.mark.parametrize("kind", ["allocation", "write"])
 def test_a_lone_process_with_a_child(kind):
     try_each(kind, lambda fault, traced: [*fault, *traced(*script(LONE_JOB))], "out.json")
+
+
+def test_a_lone_process_with_stacks():
+    def job(fault, traced):
+        return [*fault, *traced(*script("span=a span=b state"))]
+
+    try_each("allocation", job, "out.json", ["--stacks=spans"])

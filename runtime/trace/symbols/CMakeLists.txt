@@ -1,5 +1,5 @@
 rankweave_folder(symbols
-    SOURCES spool_names.c symbols.c
+    SOURCES shortage.c spool_names.c symbols.c
     USES rankweave_spool_reader)
 if(has_libdw)
     target_sources(rankweave_symbols PRIVATE

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "trace/symbols/names.h"
 #include "trace/symbols/ranges.h"
+#include "trace/symbols/shortage.h"
 
 #include <dwarf.h>
 #include <errno.h>
@@ -45,6 +46,7 @@ static bool add_ranges(range_list *ranges, Dwarf_Die *die, size_t index)
 static bool next_unit(Dwarf *dwarf, Dwarf_CU **at, uint8_t *type, Dwarf_Die *lines,
                       Dwarf_Die *split)
 {
+    shortage_note();
     errno = 0;
     bool has_next = libdw.dwarf_get_units(dwarf, *at, at, NULL, type, lines, split) == 0;
     if (errno == ENOMEM)

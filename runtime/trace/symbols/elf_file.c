@@ -1,6 +1,7 @@
 #include "trace/symbols/elf_file.h"
 
 #include "base/files.h"
+#include "trace/symbols/shortage.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,6 +15,7 @@
 static const char *open_path(struct elf_file *file, const char *path, struct stat *status)
 {
     *file = (struct elf_file){0};
+    shortage_note();
     if (stat(path, status) != 0)
         return strerror(errno);
     if (!S_ISREG(status->st_mode))
@@ -87,6 +89,7 @@ static bool open_by_link(struct elf_file *file, const struct image *image, Elf *
     const char *name = libdw.dwelf_elf_gnu_debuglink(own, &checksum);
     char real[PATH_MAX], path[PATH_MAX];
 
+    shortage_note();
     if (!name || !realpath(image->path, real))
         return false;
     for (size_t i = 0; i < COUNT_OF(places); i++)

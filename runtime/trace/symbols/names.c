@@ -1,6 +1,7 @@
 #include "trace/symbols/names.h"
 
 #include "base/compiler.h"
+#include "trace/symbols/shortage.h"
 
 #include <ctype.h>
 #include <dlfcn.h>
@@ -18,6 +19,7 @@ static demangler *find_demangler(void)
     static size_t tried;
 
     while (!found && tried < COUNT_OF(libraries)) {
+        shortage_note();
         void *library = dlopen(libraries[tried++], RTLD_LAZY | RTLD_LOCAL);
 
         found = library ? (demangler *)dlsym(library, "__cxa_demangle") : NULL;

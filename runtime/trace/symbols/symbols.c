@@ -7,6 +7,7 @@
 #include "base/own_stack.h"
 #include "base/string_table.h"
 #include "trace/symbols/image_file.h"
+#include "trace/symbols/shortage.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -20,7 +21,7 @@ enum {
 struct known_file {
     struct map frames;       /* by offset */
     struct image_file *file; /* NULL if it is not open */
-    bool is_unreadable;
+    bool is_unreadable, has_lacked_memory;
 };
 
 /* libdw is not safe for threads, so one lock guards all. */
@@ -85,13 +86,6 @@ static void close_files(void)
     }
 }
 
-static void explain_offsets(const struct image *image, const char *problem)
-{
-    if (!is_quiet)
-        notice("cannot name the functions of %s: %s. They are shown as offsets", image->path,
-               problem);
-}
-
 static void open_file(struct known_file *known, const struct image *image)
 {
     const char *problem = NULL;
@@ -101,8 +95,9 @@ static void open_file(struct known_file *known, const struct image *image)
     known->file = image_file_open(image, &problem);
     known->is_unreadable = !known->file;
     cache.open_files += !known->is_unreadable;
-    if (known->is_unreadable && problem)
-        explain_offsets(image, problem);
+    if (known->is_unreadable && problem && !is_quiet && !shortage_has_occurred())
+        notice("cannot name the functions of %s: %s. They are shown as offsets", image->path,
+               problem);
 }
 
 struct lookup {
@@ -156,16 +151,29 @@ static void read_frames(void *context)
         lookup->nameless_start = image_file_function_start(lookup->known->file, lookup->offset);
 }
 
+/* Other ranks may have had the memory, so even a quiet one says this. */
+static void explain_shortage(struct known_file *known, const struct image *image)
+{
+    if (!known->has_lacked_memory)
+        notice("cannot name all functions of %s: " OUT_OF_MEMORY
+               ". Some may lack their lines, or be shown as offsets",
+               image->path);
+    known->has_lacked_memory = true;
+}
+
 static void read_frames_guarded(void *context)
 {
     struct lookup *lookup = context;
 
-    if (image_file_guard(read_frames, lookup))
-        return;
-    cache.open_files -= lookup->known->file != NULL;
-    lookup->known->file = NULL;
-    lookup->known->is_unreadable = true;
-    explain_offsets(lookup->image, OUT_OF_MEMORY);
+    shortage_start();
+    bool has_finished = image_file_guard(read_frames, lookup);
+    if (!has_finished) {
+        cache.open_files -= lookup->known->file != NULL;
+        lookup->known->file = NULL;
+        lookup->known->is_unreadable = true;
+    }
+    if (!has_finished || shortage_has_occurred())
+        explain_shortage(lookup->known, lookup->image);
 }
 
 static struct frames *look_up(struct known_file *known, const struct image *image, uint64_t offset)
