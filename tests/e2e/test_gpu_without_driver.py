@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.build import BUILD, CC, SANITIZE, SOURCE, need_command
+from support.build import BUILD, CC, LIBRARIES, SANITIZE, SOURCE, need_command
 from support.gpu_programs import NO_GPU, gpu_program
 from support.jobs import TRACE, messages_of, rankweave, run, traced, under_rankweave
 from support.python import Events, encloses, run_script
@@ -181,3 +181,17 @@ def test_nvtx_is_left_to_another_tool_or_switched_off():
     gpu_program("nvtx_user")
     assert slot(env={"NVTX_INJECTION64_PATH": "other.so"}) == "other.so"
     assert slot("--no-nvtx", env={"NVTX_INJECTION64_PATH": slot()}) == "" != slot()
+
+
+@pytest.mark.skipif(bool(SANITIZE), reason="a sanitizer needs more stack itself")
+def test_starting_nvtx_takes_little_more_stack_than_it_does_untraced():
+    def used(command, **variables):
+        return int(run(command, {"LD_BIND_NOW": 1, **variables}).stdout)
+
+    command = [gpu_program("nvtx_stack_use")]
+    untraced = used(command)
+    assert used(under_rankweave(*command)) - untraced < 12 << 10
+    assert Trace(TRACE).counts() == {"first": 1}
+    # Without `run` the recorder is loaded too, but records nothing.
+    injection = LIBRARIES / "librankweave-nvtx.so.0"
+    assert used(command, NVTX_INJECTION64_PATH=injection) - untraced < 8 << 10

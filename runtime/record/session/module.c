@@ -15,8 +15,9 @@ static const struct gather_module *loaded;
 /* At load time, since our own path may be relative to a folder that the program will leave. */
 __attribute__((constructor)) static void locate_module(void)
 {
+    /* NVTX or NCCL may load us on a thread with little stack. */
+    static char folder[PATH_MAX];
     int saved_errno = errno;
-    char folder[PATH_MAX];
     Dl_info self;
 
     if (dladdr(module_folder, &self) && realpath(self.dli_fname, folder)) {
