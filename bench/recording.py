@@ -89,7 +89,8 @@ def polls(repeats: int) -> list[Row]:
 def nccl(repeats: int) -> list[Row]:
     count, costs = 20_000, []
     for _ in range(repeats):
-        command = under_rankweave(program("nccl_callbacks"), count, options=["--gpu"])
+        options = ["--gpu", "--gpu-times=always"]
+        command = under_rankweave(program("nccl_callbacks"), count, options=options)
         cost, collectives = run(command).stdout.split()
         read_back(TRACE, {"ncclAllReduce": int(collectives)})
         costs.append(float(cost))

@@ -2,8 +2,6 @@
 #define RANKWEAVE_BASE_NCCL_VERSION_H
 
 #define NCCL_PLUGIN_VARIABLE "NCCL_PROFILER_PLUGIN"
-/* Unless this is 0, NCCL 2.29 and later run broadcasts in a way that they hide from a plugin. */
-#define NCCL_ALLGATHERV_VARIABLE "NCCL_ALLGATHERV_ENABLE"
 
 #define NCCL_RELEASE(major, minor, patch) (10000 * (major) + 100 * (minor) + (patch))
 

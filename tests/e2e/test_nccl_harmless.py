@@ -12,6 +12,7 @@ from support.nccl import MS, PLUGIN, SPOOL, Job, library_of_release, needs_plugi
 from support.traces import Trace
 
 pytestmark = needs_plugin
+ALWAYS = ["--gpu-times=always"]
 
 
 def play(job, **how):
@@ -27,18 +28,22 @@ def are_timed(trace, name="ncclAllReduce"):
 
 
 @pytest.mark.parametrize(
-    ("version", "shared_memory_mb", "choice", "reason"),
+    ("release", "shared_memory_mb", "choice", "reason"),
     [
-        (5, 1024, "auto", None),
-        (4, 1024, "auto", "NCCL 2.27"),
-        (4, 1024, "always", None),
-        (5, 64, "auto", "/dev/shm"),
-        (5, 64, "always", None),
-        (5, 1024, "never", "--gpu-times"),
+        (23102, 1024, "auto", None),
+        (22705, 1024, "auto", "NCCL 2.27"),
+        (22705, 1024, "always", None),
+        (22809, 1024, "auto", "hang ncclCommDestroy"),
+        (23007, 1024, "auto", "hang ncclCommDestroy"),
+        (23007, 1024, "always", None),
+        (None, 1024, "auto", "does not tell its version"),
+        (23102, 64, "auto", "/dev/shm"),
+        (23102, 64, "always", None),
+        (23102, 1024, "never", "--gpu-times"),
     ],
 )
-def test_times_are_asked_for_only_where_that_is_safe(version, shared_memory_mb, choice, reason):
-    job = Job(2, version=version)
+def test_times_are_asked_for_only_where_that_is_safe(release, shared_memory_mb, choice, reason):
+    job = Job(2, version=4 if release == 22705 else 5, release=release)
     job.everyone("shared_memory", shared_memory_mb)
     job.steps(job.comm(), 3)
     job.everyone("mask")
@@ -86,34 +91,44 @@ def test_status_without_times_sees_only_what_is_certain():
     assert status_of(skips=False)[1] == [None] * 3
 
 
-def test_run_makes_broadcasts_visible_unless_that_is_not_its_choice():
-    def seen(*options, **variables):
-        script = 'echo "$NCCL_ALLGATHERV_ENABLE,${NCCL_PROFILER_PLUGIN:+ours}"'
-        variables["NCCL_CONF_FILE"] = "nccl.conf"
-        return run(under_rankweave("sh", "-c", script, options=options), variables).stdout.strip()
+def test_run_sets_no_variable_of_nccl_but_that_of_the_plugin():
+    def seen(*options):
+        job = under_rankweave("env", options=options)
+        lines = run(job, {"NCCL_CONF_FILE": "nccl.conf"}).stdout.splitlines()
+        return {line.partition("=")[0] for line in lines if line.startswith("NCCL_")}
 
-    assert seen() == "," and seen("--gpu") == "0,ours"
-    assert seen("--gpu", NCCL_ALLGATHERV_ENABLE=1) == "1,ours"
-    assert seen("--gpu", OMPI_NUM_APP_CTX=2) == ",ours"
-    assert seen("--gpu", "--all-traced", OMPI_NUM_APP_CTX=2) == "0,ours"
-    Path("nccl.conf").write_text("#NCCL_PROFILER_PLUGIN=other\nNCCL_ALLGATHERV_ENABLE=1\n")
-    assert seen("--gpu") == ",ours"
+    untraced = seen()
+    assert seen("--gpu") - untraced == {"NCCL_PROFILER_PLUGIN"}
+    assert seen("--gpu", "--all-traced", *ALWAYS) - untraced == {"NCCL_PROFILER_PLUGIN"}
     Path("nccl.conf").write_text("NCCL_PROFILER_PLUGIN=other\n")
-    assert seen("--gpu") == ","
+    assert seen("--gpu") == untraced
 
 
+@pytest.mark.parametrize(("release", "options"), [(23102, []), (22907, ALWAYS), (None, ALWAYS)])
 @pytest.mark.parametrize("hidden", [True, False])
-def test_a_broadcast_that_nccl_may_hide_is_in_the_trace_once(hidden):
-    job = Job(2, release=22907)
-    comm = job.comm()
+def test_a_broadcast_that_nccl_may_hide_is_shown_once_and_ends_the_times(release, options, hidden):
+    job = Job(2, release=release, allgatherv=True)
+    comm, sound = job.comm(), job.comm()
+    job.collective(comm)
     for gpu in job.gpus:
         job.enqueue(comm, gpu, "Broadcast", count=5, peer=1, hidden=hidden)
     job.collective(comm)
-    _, (warning,), trace = play(job, env={"NCCL_ALLGATHERV_ENABLE": 1})
-    assert "NCCL_ALLGATHERV_ENABLE=0" in warning and are_timed(trace) == [False]
+    job.collective(sound)
+    _, (warning,), trace = play(job, options=options)
+    assert "NCCL_ALLGATHERV_ENABLE=0" in warning and are_timed(trace) == [True, False, True]
+    assert all("broadcast" in r["metadata"]["nccl_no_gpu_times"] for r in trace.ranks.values())
     found = [(s.args["root"], s.args["bytes"]) for s in trace.named("ncclBroadcast")]
     assert found == [(1, 20)] * 2
-    assert [s.args["collective"] for s in trace.named("ncclAllReduce")] == [1, 1]
+    assert [s.args["collective"] for s in trace.named("ncclAllReduce", 0)] == [0, 2, 0]
+
+
+def test_broadcasts_are_timed_if_the_user_has_made_them_visible():
+    job = Job(2)
+    comm = job.comm()
+    job.collective(comm, "Broadcast")
+    job.collective(comm)
+    _, warnings, trace = play(job)
+    assert not warnings and are_timed(trace, "ncclBroadcast") == are_timed(trace) == [True]
 
 
 @pytest.mark.parametrize(("release", "is_believed"), [(23007, False), (23102, True)])
@@ -128,18 +143,18 @@ def test_times_that_are_known_to_be_false_are_not_shown(release, is_believed, ca
         job.enqueue(comm, gpu, "Send" if cause == "all-to-all" else "Reduce", peer=own)
     job.collective(comm, replayed=cause == "graphs")
     job.collective(sound)
-    _, warnings, trace = play(job)
+    _, warnings, trace = play(job, options=ALWAYS)
     assert are_timed(trace) == [True, True, is_believed, True]
     assert [cause in warning for warning in warnings] == [True] * (not is_believed)
 
 
-def test_a_capture_waits_until_nccl_has_counted_earlier_calls():
+def test_a_timed_capture_waits_until_nccl_has_counted_earlier_calls():
     job = Job(1, gpus_each=2, release=23007)
     job.comm()
     for command in "capture", "defer", "capture":
         job.everyone(command, 0)
     job.processes[0].now += MS
-    (result,) = job.run()
+    (result,) = job.run(options=ALWAYS)
     assert "may hang" not in result.stderr
     assert len(Trace(TRACE).slices) == 1
 

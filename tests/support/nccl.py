@@ -72,6 +72,7 @@ class Process:
     lines: list = field(default_factory=list)
     comm_count: int = 0
     operation_count: int = 0
+    variables: dict = field(default_factory=dict)
 
     def do(self, *words, at=None):
         self.lines.append((self.now if at is None else at, words))
@@ -89,6 +90,7 @@ class Process:
 
     def environment(self):
         return {
+            **self.variables,
             "SIMULATED_START_NS": self.clock.at(START),
             "SIMULATED_WALL_NS": UNIX_NS - self.clock.offset + self.wall_error,
             **({"SIMULATED_HOST": self.clock.offset} if self.clock.offset else {}),
@@ -103,11 +105,14 @@ class Gpu:
 
 
 class Job:
-    def __init__(self, size, gpus_each=1, version=5, release=None):
-        """`version` is that of the plugin's interface, and `release` NCCL's own, such as 22907."""
-        self.version, self.release = version, release
+    def __init__(self, size, gpus_each=1, version=5, release=23102, allgatherv=False):
+        """`version` is that of the plugin's interface, and `release` NCCL's own, or None if that
+        does not tell. Version 4 is always NCCL 2.27. Without `allgatherv`, the user has turned that
+        off, and so NCCL reports broadcasts."""
+        self.version, self.release = version, release if version > 4 else 22705
         self.random = random.Random(size)
-        self.processes = [Process(rank) for rank in range(size)]
+        variables = {} if allgatherv else {"NCCL_ALLGATHERV_ENABLE": 0}
+        self.processes = [Process(rank, variables=variables) for rank in range(size)]
         self.gpus = [
             Gpu(process, Clock(UNIX_NS + n * 7 * S, 30 - 17 * (n % 5), 100 * US, step=32))
             for n, process in enumerate(p for p in self.processes for _ in range(gpus_each))

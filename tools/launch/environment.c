@@ -57,5 +57,5 @@ bool prepare_environment(const struct launcher *launcher, const struct settings 
         settings_name_misspelt_variables();
     return preload_wrappers() && describe_run(launcher) &&
            arrange_nvtx_injection(!settings->no_nvtx) &&
-           (!settings->traces_nccl || offer_nccl_plugin(launcher, settings));
+           (!settings->traces_nccl || offer_nccl_plugin(launcher));
 }

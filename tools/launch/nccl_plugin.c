@@ -53,19 +53,6 @@ static const char *nccl_setting(const char *variable, char value[VALUE_SIZE])
                : NULL;
 }
 
-/* Ranks that differ in this would run a group of broadcasts in different ways. So it is left alone
- * where other ranks are known to be started by another command. */
-static bool make_broadcasts_visible(const struct settings *settings)
-{
-    bool has_several_programs = strtol(getenv("OMPI_NUM_APP_CTX") ?: "", NULL, 10) > 1;
-    char value[VALUE_SIZE];
-
-    return (has_several_programs && !settings->all_traced) ||
-           settings->gpu_times == GPU_TIMES_NEVER ||
-           nccl_setting(NCCL_ALLGATHERV_VARIABLE, value) ||
-           setenv(NCCL_ALLGATHERV_VARIABLE, "0", 1) == 0;
-}
-
 /* What NCCL loads if the variable is not set. */
 static bool find_default_plugin(char path[PATH_MAX])
 {
@@ -80,7 +67,7 @@ static bool find_default_plugin(char path[PATH_MAX])
     return false;
 }
 
-bool offer_nccl_plugin(const struct launcher *launcher, const struct settings *settings)
+bool offer_nccl_plugin(const struct launcher *launcher)
 {
     char path[PATH_MAX], value[VALUE_SIZE];
     const char *chosen = nccl_setting(NCCL_PLUGIN_VARIABLE, value);
@@ -95,7 +82,7 @@ bool offer_nccl_plugin(const struct launcher *launcher, const struct settings *s
         return true;
     }
     if (find_library(PLUGIN_FILE, path))
-        return setenv(NCCL_PLUGIN_VARIABLE, path, 1) == 0 && make_broadcasts_visible(settings);
+        return setenv(NCCL_PLUGIN_VARIABLE, path, 1) == 0;
     notice("--gpu needs " PLUGIN_FILE ", but this rankweave was built with "
            "RANKWEAVE_WITH_NCCL=OFF, or moved away from its libraries");
     return false;

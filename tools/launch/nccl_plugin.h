@@ -3,10 +3,10 @@
 #define RANKWEAVE_LAUNCH_NCCL_PLUGIN_H
 
 #include "base/compiler.h"
-#include "base/settings.h"
+#include "base/launcher.h"
 
 /* Leaves another plugin in its place, and then says so. False, with a message, if ours
  * is not installed. */
-MUST_CHECK bool offer_nccl_plugin(const struct launcher *launcher, const struct settings *settings);
+MUST_CHECK bool offer_nccl_plugin(const struct launcher *launcher);
 
 #endif

@@ -30,8 +30,10 @@ struct nccl_host nccl_host_detect(int interface)
     const char *allgatherv = getenv(NCCL_ALLGATHERV_VARIABLE);
     int version = nccl_loaded_version();
     bool is_off = allgatherv && *allgatherv == '0' && !strtol(allgatherv, NULL, 0);
+    bool has_allgatherv = version ? version >= NCCL_RELEASE(2, 29, 0) : interface > 4;
 
-    return (struct nccl_host){interface, version, version >= NCCL_RELEASE(2, 29, 0) && !is_off};
+    return (struct nccl_host){interface, version, .hides_broadcasts = has_allgatherv && !is_off,
+                              .miscounts_work = version < NCCL_RELEASE(2, 31, 2)};
 }
 
 /* Ray and DeepSpeed pass NCCL's variables on to remote workers, but not LD_PRELOAD. The recorder is
@@ -81,6 +83,9 @@ void explain_missing_times(const char *reason, const char *remedy, bool speaks)
                remedy);
 }
 
+/* NCCL reads the mask before it tells us that a call is captured, and a graph that mixes timed with
+ * untimed work can hang too. So where it miscounts, it is too late to decline at the first capture.
+ */
 static bool may_ask_for_times(const struct nccl_host *host, int members_on_host, bool speaks)
 {
     static struct settings settings;
@@ -92,12 +97,17 @@ static bool may_ask_for_times(const struct nccl_host *host, int members_on_host,
         explain_missing_times("--gpu-times is never", NULL, false);
     else if (host->interface == 4)
         explain_missing_times("timing them makes NCCL 2.27 fail in some all-to-alls",
-                              "Use NCCL 2.28 or later, or --gpu-times always if the job has no "
+                              "Use NCCL 2.31.2 or later, or --gpu-times always if the job has no "
                               "all-to-all or grouped sends",
                               speaks);
-    else if (host->hides_broadcasts)
-        explain_missing_times("a broadcast would make the times false, or hang ncclCommDestroy",
-                              "Set " NCCL_ALLGATHERV_VARIABLE "=0 on all ranks", speaks);
+    else if (host->miscounts_work)
+        explain_missing_times(
+            host->version ? "timing them can hang ncclCommDestroy before NCCL 2.31.2"
+                          : "NCCL does not tell its version, and before 2.31.2 timing them can "
+                            "hang ncclCommDestroy",
+            "Use that or a later one as a shared library, or --gpu-times always if the job "
+            "captures no CUDA graph and all ranks have " NCCL_ALLGATHERV_VARIABLE "=0",
+            speaks);
     else if (!has_room_for_pools(members_on_host))
         explain_missing_times("/dev/shm has too little room for NCCL to time them",
                               "Give it 80 MB for each GPU and communicator, as with Docker's "

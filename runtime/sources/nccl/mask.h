@@ -5,10 +5,16 @@
 
 #include <stdbool.h>
 
+/* Unless this is 0, NCCL 2.29 and later run broadcasts in a way that they hide from a plugin. All
+ * ranks must agree on it, and we cannot reach those that are untraced. So we never set it. */
+#define NCCL_ALLGATHERV_VARIABLE "NCCL_ALLGATHERV_ENABLE"
+
 struct nccl_host {
     int interface; /* the version of the plugin's */
     int version;   /* 0 if unknown */
+    /* These are set if it may be so. */
     bool hides_broadcasts;
+    bool miscounts_work; /* see work_count.h */
 };
 
 /* Looks at the NCCL that has called us. */

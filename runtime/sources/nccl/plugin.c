@@ -200,8 +200,12 @@ static void *start_call(struct communicator *comm, bool is_captured)
 static void *start_collective_call(struct communicator *comm,
                                    const struct profiled_collective_call *call)
 {
-    if (LIKELY(!comm->hides_broadcasts) || call->is_captured || !call->function ||
-        strcmp(call->function, "Broadcast") != 0)
+    bool is_hidden =
+        comm->hides_broadcasts && call->function && strcmp(call->function, "Broadcast") == 0;
+
+    if (is_hidden)
+        work_count_note_hidden_broadcast(&comm->work);
+    if (LIKELY(!is_hidden) || call->is_captured)
         return start_call(comm, call->is_captured);
     enqueue_collective(
         comm, &(struct profiled_event){.collective = {.sequence = COUNT_UP(comm->hidden_broadcasts),

@@ -1,7 +1,6 @@
 #include "sources/nccl/work_count.h"
 
 #include "base/compiler.h"
-#include "base/nccl_version.h"
 #include "base/notice.h"
 
 #include <errno.h>
@@ -23,7 +22,7 @@ static __thread struct {
 /* Version 4 tells of no calls. Where the version is unknown, only the times can show a slip. */
 struct work_count work_count_start(const struct nccl_host *host, bool speaks)
 {
-    bool may_miscount = host->interface > 4 && host->version < NCCL_RELEASE(2, 31, 2);
+    bool may_miscount = host->interface > 4 && host->miscounts_work;
 
     return (struct work_count){.can_fall_behind = may_miscount && host->version,
                                .can_get_ahead = may_miscount,
@@ -41,7 +40,7 @@ static void wait_for_direct_calls(struct work_count *count)
         if (pauses == PAUSE_LIMIT) {
             STORE(count->can_get_ahead, false);
             notice("NCCL captures a graph before earlier calls have run, which may hang "
-                   "ncclCommDestroy. Synchronise before a capture, or use --gpu-times never");
+                   "ncclCommDestroy. Synchronise before a capture, or drop --gpu-times always");
         }
         nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
     }
@@ -67,6 +66,12 @@ static void fall_behind(struct work_count *count, const char *reason, const char
     explain_missing_times(reason, remedy, count->speaks);
 }
 
+void work_count_note_hidden_broadcast(struct work_count *count)
+{
+    fall_behind(count, "NCCL mistimes a communicator after a broadcast",
+                "Set " NCCL_ALLGATHERV_VARIABLE "=0 on all ranks, traced or not");
+}
+
 bool work_count_note_operation(struct work_count *count, bool is_replay, bool is_to_itself)
 {
     if (UNLIKELY(LOAD(count->unposted_calls) > 0) && !is_replay) {
@@ -76,10 +81,10 @@ bool work_count_note_operation(struct work_count *count, bool is_replay, bool is
     if (count->can_fall_behind && is_to_itself)
         fall_behind(count,
                     "NCCL mistimes a communicator after an all-to-all, or any message to oneself",
-                    "Give those a communicator of their own, or use NCCL 2.31");
+                    "Give those a communicator of their own, or use NCCL 2.31.2");
     if (count->can_fall_behind && is_replay && LOAD(count->last_call_was_direct))
         fall_behind(count, "NCCL mistimes a communicator that mixes graphs with direct calls",
-                    "Give the graphs a communicator of their own, or use NCCL 2.31");
+                    "Give the graphs a communicator of their own, or use NCCL 2.31.2");
     return !LOAD(count->has_fallen_behind);
 }
 

@@ -82,8 +82,9 @@ int main(int argc, char **argv)
 {
     static const char job[] =
         "set -e; rm -rf " TRACE " " TRACE ".spool\n"
-        "rank() { RANK=$1 WORLD_SIZE=2 NCCL_HOSTID=host$1 timeout 120 \"$TOOL\" run --gpu -o " TRACE
-        " -- \"$SELF\" rank $1; }\n"
+        "rank() { RANK=$1 WORLD_SIZE=2 NCCL_HOSTID=host$1 NCCL_ALLGATHERV_ENABLE=0 "
+        "timeout 120 \"$TOOL\" run --gpu "
+        "--gpu-times=always -o " TRACE " -- \"$SELF\" rank $1; }\n"
         "rank 0 & first=$!; rank 1; wait $first\n"
         "\"$TOOL\" merge " TRACE ".spool/* -o " TRACE "; \"$TOOL\" report " TRACE;
     ncclUniqueId id;
