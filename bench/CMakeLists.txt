@@ -15,6 +15,17 @@ foreach(source IN LISTS sources)
         rankweave::rankweave MPI::MPI_C Threads::Threads ${CMAKE_DL_LIBS} m)
 endforeach()
 
+if(RANKWEAVE_WITH_MPI)
+    file(GLOB sources CONFIGURE_DEPENDS programs/play_job/*.c)
+    add_executable(play_job ${sources})
+    rankweave_compile(play_job)
+    # GCC takes MPICH's MPI_STATUSES_IGNORE for an array without room.
+    set(quiet $<$<C_COMPILER_ID:GNU>:-Wno-stringop-overflow>)
+    target_compile_options(play_job PRIVATE ${quiet})
+    target_link_options(play_job PRIVATE ${quiet})
+    target_link_libraries(play_job PRIVATE MPI::MPI_C)
+endif()
+
 add_executable(synthetic_run synthetic_run.c)
 rankweave_compile(synthetic_run)
 target_link_libraries(synthetic_run PRIVATE rankweave_pipeline)

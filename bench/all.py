@@ -8,7 +8,9 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 
+from accuracy import accuracy
 from clocks import clocks
+from demo import demo
 from gather import export, formats, memory
 from harness import RANKWEAVE, run, scratch_folder
 from merge import merge
@@ -35,8 +37,9 @@ IN_THE_JOB = (
     clocks,
 )
 AFTERWARDS = (export, formats, memory, scale, merge, report, wildcards)
+OF_THE_VERDICT = (accuracy, demo)
 BENCHMARKS: dict[str, Callable[[int], list[Row]]] = {
-    function.__name__: function for function in (*IN_THE_JOB, *AFTERWARDS)
+    function.__name__: function for function in (*IN_THE_JOB, *AFTERWARDS, *OF_THE_VERDICT)
 }
 COMMANDS = {"ping_pong": ["eztrace"], "hpcc": ["hpcc", "eztrace"], "sampling": ["perf"]}
 FOR_ROOT = ("clocks", "scale")
