@@ -5,25 +5,31 @@
  * Each pipeline stage (pp) holds one block: a two-layer network whose hidden units are split over
  * the tensor-parallel ranks (tp), followed by experts (ep). Data-parallel replicas (dp) see
  * different tokens and sum their gradients. Ranks are numbered as in Megatron-LM: tp fastest, then
- * dp, then pp, with expert groups taken from dp. */
+ * dp, then pp, with expert groups taken from dp.
+ *
+ * Matrix products stand for kernels on a device, for which the host waits asleep. So ranks hardly
+ * compete for cores, and a slow rank is the only slow one even on a laptop. */
 #include <mpi.h>
 #include <rankweave.h>
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum {
     MICRO_BATCHES = 4,
     TOKENS = 64, /* in a micro-batch */
-    WIDTH = 64,  /* of a token */
-    HIDDEN = 96, /* units on each tensor-parallel rank */
+    WIDTH = 16,  /* of a token */
+    HIDDEN = 24, /* units on each tensor-parallel rank */
     BATCH_VALUES = TOKENS * WIDTH,
     HIDDEN_VALUES = TOKENS * HIDDEN,
-    LAYER_WEIGHTS = WIDTH * HIDDEN
+    LAYER_WEIGHTS = WIDTH * HIDDEN,
+    KERNEL_NS = 2000000 /* what a matrix product takes on the device */
 };
 
 static const char usage[] =
@@ -180,11 +186,20 @@ static struct matrix transposed(struct matrix m)
     return (struct matrix){m.values, m.columns, m.rows, m.column_stride, m.row_stride};
 }
 
-/* A slow rank computes rows again: real work that leaves the result as it is. */
+static void wait_for_device(struct timespec launch, double kernel_ns)
+{
+    int64_t ns = launch.tv_nsec + (int64_t)kernel_ns;
+    struct timespec end = {.tv_sec = launch.tv_sec + ns / 1000000000, .tv_nsec = ns % 1000000000};
+    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL) == EINTR)
+        continue;
+}
+
+/* The host works the product out in a small part of the kernel's time. */
 static void multiply(const struct worker *worker, struct matrix a, struct matrix b, float *product)
 {
-    for (int done = 0; done < a.rows * worker->slowdown; done++) {
-        int row = done % a.rows;
+    struct timespec launch;
+    clock_gettime(CLOCK_MONOTONIC, &launch);
+    for (int row = 0; row < a.rows; row++) {
         for (int column = 0; column < b.columns; column++) {
             float sum = 0;
             for (int k = 0; k < a.columns; k++)
@@ -193,6 +208,7 @@ static void multiply(const struct worker *worker, struct matrix a, struct matrix
             product[row * b.columns + column] = sum;
         }
     }
+    wait_for_device(launch, KERNEL_NS * worker->slowdown);
 }
 
 static void add_scaled(float *sum, const float *values, int count, float scale)
