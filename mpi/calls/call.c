@@ -51,6 +51,17 @@ void call_enter_ordered(enum function function, enum call_role role, uint64_t ti
     enter(ticks, caller_site(function, call_state.frame), role, (struct enter_record){0}, 1);
 }
 
+/* No filter hides a pause: the time in it would look like work. */
+void call_enter_control(int level)
+{
+    uint32_t site = level == 0 || level == 1
+                        ? shown_caller_site(FUNCTION_Pcontrol, call_state.frame)
+                        : caller_site(FUNCTION_Pcontrol, call_state.frame);
+    struct enter_record record = {.peer = PEER_NONE, .tag = portable_tag(level)};
+
+    enter(stretch_end_now(), site, ROLE_PLAIN, record, 4);
+}
+
 void call_enter_lifetime(enum function function, const void *frame)
 {
     uint32_t site = caller_site(function, (uintptr_t)frame);

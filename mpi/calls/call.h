@@ -50,6 +50,7 @@ void call_enter_on(enum function function, uintptr_t comm_or_window, int peer);
 struct known_comm *call_enter_collective(enum function function, enum call_role role, MPI_Comm comm,
                                          int root);
 void call_enter_ordered(enum function function, enum call_role role, uint64_t ticks);
+void call_enter_control(int level);
 /* For MPI_Init and MPI_Finalize, which claim no frame. */
 void call_enter_lifetime(enum function function, const void *frame);
 void call_enter_message(enum function function, enum call_role role, MPI_Comm comm, int peer,

@@ -45,16 +45,20 @@ ALWAYS_INLINE uint64_t caller_entry(enum function function, uint64_t address)
 
 uint32_t callers_find(enum function function, const uint64_t *slot);
 
-/* HIDDEN_SITE if the function is not shown now. `frame` is the wrapper's. */
-ALWAYS_INLINE uint32_t caller_site(enum function function, uintptr_t frame)
+/* `frame` is the wrapper's. */
+ALWAYS_INLINE uint32_t shown_caller_site(enum function function, uintptr_t frame)
 {
     const uint64_t *slot = (const uint64_t *)frame + 1;
-
-    if (UNLIKELY(!function_is_shown(function)))
-        return HIDDEN_SITE;
     uint64_t entry = caller_entry(function, return_address_in(slot));
+
     return LIKELY(entry && !(entry & CALLER_IS_FURTHER)) ? entry % CALLER_IS_FURTHER
                                                          : callers_find(function, slot);
+}
+
+/* HIDDEN_SITE if the function is not shown now. */
+ALWAYS_INLINE uint32_t caller_site(enum function function, uintptr_t frame)
+{
+    return LIKELY(function_is_shown(function)) ? shown_caller_site(function, frame) : HIDDEN_SITE;
 }
 
 #endif

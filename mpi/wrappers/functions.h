@@ -28,7 +28,7 @@
 /* kind: FINALIZE */
 #define ROW_Finalize()                                FINALIZE
 /* kind: ABORT Abort */
-/* kind: OTHER_CALL */
+/* kind: CONTROL */
 #define ROW_Pcontrol(level)                           CONTROL(level)
 
 /* class: p2p Pready* Buffer_* */

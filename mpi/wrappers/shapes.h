@@ -93,12 +93,11 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
     lifecycle_enter_finalize(__builtin_frame_address(0)); \
     return PASS
 
-/* Recorded even when hidden, since that ends the run of polls which would go on counting. */
-#define CONTROL(level)                                           \
-    if (tracing() && ((level) == 0 || (level) == 1))             \
-        visibility_set_paused((level) == 0);                     \
-    ONLY_IF_OUTERMOST;                                           \
-    call_enter_ordered(function, ROLE_PLAIN, stretch_end_now()); \
+#define CONTROL(level)                               \
+    if (tracing() && ((level) == 0 || (level) == 1)) \
+        visibility_set_paused((level) == 0);         \
+    ONLY_IF_OUTERMOST;                               \
+    call_enter_control(level);                       \
     return call_leave(CALL)
 
 /* Messages. */

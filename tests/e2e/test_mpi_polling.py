@@ -100,6 +100,7 @@ def test_filters_choose_among_polls():
         "--include=poll,MPI_Sned", "--exclude=MPI_Test?*,MPI_Improbe,MPI_*_status_*"
     )
     shown = {piece.name for piece in trace.slices if piece.category == "mpi"}
-    assert shown == {"MPI_Test", "MPI_Iprobe", "MPI_Request_get_status"}
-    assert sum(failed for _, failed in within(trace, "paused")) == 120
+    assert shown == {"MPI_Test", "MPI_Iprobe", "MPI_Request_get_status", "MPI_Pcontrol"}
+    assert sum(failed or 0 for _, failed in within(trace, "paused")) == 120
+    assert [piece.args["level"] for piece in trace.named("MPI_Pcontrol")] == [0, 1]
     assert any("'MPI_Sned' names no class" in line for line in messages_of(result))

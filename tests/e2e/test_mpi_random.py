@@ -61,4 +61,5 @@ def test_filters_on_single_ranks_shift_no_match():
     run(command[:-1])
     trace = Trace(TRACE)
     assert assert_arrows_are_true(trace, is_shown) > 200
-    assert all(is_shown(s.rank, s.name) for s in trace.slices if s.category == "mpi")
+    calls = [s for s in trace.slices if s.category == "mpi" and s.name != "MPI_Pcontrol"]
+    assert all(is_shown(s.rank, s.name) for s in calls)

@@ -1,6 +1,7 @@
 /* Topics about what has a start and an end: zones, on the CPU or a GPU, and frames. */
 #include "base/hash.h"
 #include "query/topics.h"
+#include "trace/model/meaning_words.h"
 
 #include <string.h>
 
@@ -37,9 +38,19 @@ static bool add_if_known(details_buffer *buffer, const char *key, int64_t value)
     return value < 0 || details_add_integer(buffer, key, value);
 }
 
+static bool add_tag(details_buffer *buffer, enum site_kind kind, int32_t tag)
+{
+    enum tag_argument argument = tag_argument_of(kind, tag);
+
+    if (argument != SHOWN_AS_EXCLUSIVE || tag < 0)
+        return add_if_known(buffer, argument == SHOWN_AS_LEVEL ? LEVEL_KEY : "tag", tag);
+    return details_add(buffer,
+                       &(struct detail){.key = EXCLUSIVE_KEY, .type = DETAIL_BOOL, .integer = tag});
+}
+
 /* The event model has fields for what a trace shows as the arguments of an MPI call. */
 static bool add_call_arguments(details_buffer *buffer, const struct process *process,
-                               const struct event *end)
+                               enum site_kind kind, const struct event *end)
 {
     const struct comm *comm = process_comm(process, end->comm);
     char id[COMM_ID_TEXT_SIZE];
@@ -52,7 +63,7 @@ static bool add_call_arguments(details_buffer *buffer, const struct process *pro
         comm_id_text(comm->id, id);
     return (!comm || details_add_string(buffer, "comm", id)) &&
            add_if_known(buffer, end->flags & EVENT_IS_COLLECTIVE ? "root" : "peer", end->peer) &&
-           add_if_known(buffer, "tag", end->tag) && add_if_known(buffer, "bytes", end->bytes);
+           add_tag(buffer, kind, end->tag) && add_if_known(buffer, "bytes", end->bytes);
 }
 
 static struct cell unfinished_cell(const struct item *item)
@@ -67,9 +78,10 @@ static void list_occurrence(struct answer *answer, const struct item *item)
 
     call->count = 0;
     if ((!details || item->event->comm || item->event->flags & EVENT_IS_MPI_TIME) &&
-        answer_check(answer,
-                     add_call_arguments(call, answer->walk.rank->process, item->event) &&
-                         (!details || details_add_packed(call, details->bytes, details->size))))
+        answer_check(
+            answer,
+            add_call_arguments(call, answer->walk.rank->process, item->site->kind, item->event) &&
+                (!details || details_add_packed(call, details->bytes, details->size))))
         details = details_in(call);
     answer_list(answer, item->thread,
                 CELLS(text_cell(item->site->name), text_cell(item->site->category),

@@ -6,6 +6,7 @@
 #include "trace/import/described_messages.h"
 #include "trace/import/described_ranks.h"
 #include "trace/import/translation.h"
+#include "trace/model/meaning_words.h"
 #include "trace/model/names.h"
 
 #include <string.h>
@@ -101,7 +102,18 @@ static void take_remarks(struct arguments *arguments, struct event *event, bool 
     }
 }
 
-static bool take_envelope(struct described *self, struct process *process,
+static int32_t take_tag(struct arguments *arguments, enum site_kind kind)
+{
+    if (kind == KIND_WINDOW_LOCK && is_next(arguments, EXCLUSIVE_KEY, DETAIL_BOOL)) {
+        int32_t tag = arguments->next.integer ? LOCK_IS_EXCLUSIVE : 0;
+
+        step(arguments);
+        return tag;
+    }
+    return (int32_t)take_count(arguments, kind == KIND_CONTROL ? LEVEL_KEY : "tag", INT32_MAX);
+}
+
+static bool take_envelope(struct described *self, struct process *process, enum site_kind kind,
                           struct arguments *arguments, struct event *event)
 {
     uint64_t id = is_next(arguments, "comm", DETAIL_STRING) ? comm_id_in(arguments->next.text) : 0;
@@ -115,7 +127,7 @@ static bool take_envelope(struct described *self, struct process *process,
         event->flags |= EVENT_IS_COLLECTIVE;
     else
         event->peer = (int32_t)take_count(arguments, "peer", INT32_MAX);
-    event->tag = (int32_t)take_count(arguments, "tag", INT32_MAX);
+    event->tag = take_tag(arguments, kind);
     event->bytes = take_count(arguments, "bytes", INT64_MAX);
     int64_t ordinal =
         event->kind == EVENT_END ? take_count(arguments, "collective", INT64_MAX) : UNKNOWN;
@@ -209,7 +221,7 @@ static bool take_call(struct described *self, struct process *process, const str
         return true;
     if (meaning.kind != KIND_INIT && meaning.kind != KIND_FINALIZE) {
         event->flags |= meaning.library == LIBRARY_MPI ? EVENT_IS_MPI_TIME : 0;
-        if (!take_envelope(self, process, arguments, event))
+        if (!take_envelope(self, process, meaning.kind, arguments, event))
             return false;
     }
     /* The description does not list every communicator, and in version 1 gives no kinds. */
@@ -323,7 +335,8 @@ static bool add_marker(struct described *self, struct process *process, const st
     struct stated_fields fields = {0};
 
     event.flags = is_send ? EVENT_STANDS_ALONE : 0;
-    if (!take_envelope(self, process, &ahead, &event) || !take_fields(import, &ahead, &fields))
+    if (!take_envelope(self, process, KIND_SPAN, &ahead, &event) ||
+        !take_fields(import, &ahead, &fields))
         return false;
     if (details_in(&import->draft))
         return add_event(self, process, record, arguments);

@@ -23,4 +23,21 @@ const char *comm_kind_word(enum comm_kind kind);
 enum track_role track_role_of_word(const char *word);
 enum comm_kind comm_kind_of_word(const char *word);
 
+/* Which argument shows the `tag` of a call's end, or of a message. */
+enum tag_argument {
+    SHOWN_AS_TAG,
+    SHOWN_AS_LEVEL,
+    SHOWN_AS_EXCLUSIVE /* a bool */
+};
+
+#define LEVEL_KEY "level"
+#define EXCLUSIVE_KEY "exclusive"
+
+static inline enum tag_argument tag_argument_of(enum site_kind kind, int32_t tag)
+{
+    return kind == KIND_CONTROL                                   ? SHOWN_AS_LEVEL
+           : kind == KIND_WINDOW_LOCK && tag <= LOCK_IS_EXCLUSIVE ? SHOWN_AS_EXCLUSIVE
+                                                                  : SHOWN_AS_TAG;
+}
+
 #endif

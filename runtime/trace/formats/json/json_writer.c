@@ -3,6 +3,7 @@
 
 #include "trace/formats/json/json_stream.h"
 #include "trace/json_text/json_details.h"
+#include "trace/model/meaning_words.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -38,7 +39,17 @@ ALWAYS_INLINE char *put_place(char *at, const struct stream *stream, const struc
                             (uint64_t)MAX(time_ns - stream->setup.origin_ns, 0));
 }
 
-static char *put_envelope(char *at, const struct event *event, const struct fragment *comm)
+static char *put_tag_argument(char *at, int32_t tag, enum tag_argument argument)
+{
+    if (UNLIKELY(argument == SHOWN_AS_EXCLUSIVE))
+        return stpcpy(PUT_LITERAL(at, ",\"" EXCLUSIVE_KEY "\":"), tag ? "true" : "false");
+    at = UNLIKELY(argument == SHOWN_AS_LEVEL) ? PUT_LITERAL(at, ",\"" LEVEL_KEY "\":")
+                                              : PUT_LITERAL(at, ",\"tag\":");
+    return put_unsigned(at, (uint64_t)tag);
+}
+
+static char *put_envelope(char *at, const struct event *event, enum site_kind kind,
+                          const struct fragment *comm)
 {
     at = put_fragment(at, comm);
     if (event->peer >= 0) {
@@ -47,7 +58,7 @@ static char *put_envelope(char *at, const struct event *event, const struct frag
         at = put_unsigned(at, (uint64_t)event->peer);
     }
     if (event->tag >= 0)
-        at = put_unsigned(PUT_LITERAL(at, ",\"tag\":"), (uint64_t)event->tag);
+        at = put_tag_argument(at, event->tag, tag_argument_of(kind, event->tag));
     if (event->bytes >= 0)
         at = put_unsigned(PUT_LITERAL(at, ",\"bytes\":"), (uint64_t)event->bytes);
     if (event_is_numbered_collective(event))
@@ -215,7 +226,7 @@ static void end_slice(struct stream *stream, struct track *track, const struct e
 
     at = put_fragment(first, &site->source);
     if (comm)
-        at = put_envelope(at, end, comm);
+        at = put_envelope(at, end, process_meaning(stream->setup.process, slice.site).kind, comm);
     if (UNLIKELY(end->flags & (EVENT_UNFINISHED | EVENT_CLIPPED | EVENT_ESTIMATED |
                                EVENT_UNCERTAIN | EVENT_FAILED)))
         at = put_remarks(at, end);
@@ -262,7 +273,8 @@ static void write_marker(struct stream *stream, struct track *track, const struc
              : PUT_LITERAL(at,
                            EVENT_OPENING "X\",\"name\":\"received\",\"cat\":\"message\",\"dur\":0");
     char *first = open_arguments(at);
-    at = put_request(close_arguments(first, put_envelope(first, event, comm)), event->request);
+    at = put_request(close_arguments(first, put_envelope(first, event, KIND_SPAN, comm)),
+                     event->request);
     close_event(stream, track, put_place(at, stream, track, event->time_ns), event->time_ns,
                 track->held.count);
 }

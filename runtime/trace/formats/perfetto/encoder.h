@@ -27,7 +27,9 @@ enum known_iid {
     KEY_COMM_NAME,
     KEY_ROOT,
     KEY_PEER,
-    KEY_TAG,
+    KEY_TAG, /* this and the next two: in the order of enum tag_argument */
+    KEY_LEVEL,
+    KEY_EXCLUSIVE,
     KEY_BYTES,
     KEY_COLLECTIVE,
     KEY_UNFINISHED,

@@ -7,6 +7,7 @@
 #include "trace/formats/perfetto/annotation_writer.h"
 #include "trace/formats/perfetto/frame.h"
 #include "trace/formats/perfetto/track_writer.h"
+#include "trace/model/meaning_words.h"
 
 /* A packet that is being written, and its TrackEvent. */
 struct packet {
@@ -75,14 +76,22 @@ ALWAYS_INLINE char *put_label(char *at, enum known_iid name, enum known_iid cate
                       category);
 }
 
-static char *put_envelope(char *at, const struct event *event, const struct fields *comm)
+static char *put_tag_argument(char *at, int32_t tag, enum tag_argument argument)
+{
+    return put_argument(at, KEY_TAG + argument,
+                        argument == SHOWN_AS_EXCLUSIVE ? ANNOTATION_BOOL : ANNOTATION_INTEGER,
+                        (uint64_t)tag);
+}
+
+static char *put_envelope(char *at, const struct event *event, enum site_kind kind,
+                          const struct fields *comm)
 {
     at = put_fields(at, comm, comm->size);
     if (event->peer >= 0)
         at = put_argument(at, event->flags & EVENT_IS_COLLECTIVE ? KEY_ROOT : KEY_PEER,
                           ANNOTATION_INTEGER, (uint64_t)event->peer);
     if (event->tag >= 0)
-        at = put_argument(at, KEY_TAG, ANNOTATION_INTEGER, (uint64_t)event->tag);
+        at = put_tag_argument(at, event->tag, tag_argument_of(kind, event->tag));
     if (event->bytes >= 0)
         at = put_argument(at, KEY_BYTES, ANNOTATION_INTEGER, (uint64_t)event->bytes);
     if (event_is_numbered_collective(event))
@@ -165,7 +174,7 @@ ALWAYS_INLINE void end_slice(struct stream *stream, struct track *track, const s
         return;
     at = put_number(at, TRACK_EVENT_TYPE, TYPE_END);
     if (comm)
-        at = put_envelope(at, end, comm);
+        at = put_envelope(at, end, process_meaning(stream->setup.process, slice->site).kind, comm);
     if (UNLIKELY(end->flags & (EVENT_UNFINISHED | EVENT_CLIPPED | EVENT_ESTIMATED |
                                EVENT_UNCERTAIN | EVENT_FAILED)))
         at = put_remarks(at, end);
@@ -208,7 +217,7 @@ static void write_marker(struct stream *stream, const struct event *event)
         return;
     at = put_label(put_number(at, TRACK_EVENT_TYPE, TYPE_INSTANT),
                    event->kind == EVENT_SEND ? NAME_SENT : NAME_RECEIVED, CATEGORY_MESSAGE);
-    close_event(&packet, stream, put_envelope(at, event, comm), event->time_ns, 'X');
+    close_event(&packet, stream, put_envelope(at, event, KIND_SPAN, comm), event->time_ns, 'X');
 }
 
 static void write_message(struct stream *stream, struct track *track, const struct event *event)
