@@ -1,6 +1,7 @@
 
 const ROW_LIMIT = 400;
 const CELL_LIMIT = 128;
+const LANE_HEIGHT = 20;
 const FONT = "12px system-ui, sans-serif";
 const tooltip = document.getElementById("tooltip");
 const redraws = [];
@@ -8,7 +9,7 @@ const redraws = [];
 function showTooltip(event, lines) {
   tooltip.hidden = !lines;
   if (!lines) return;
-  tooltip.replaceChildren(...lines.map((line) => element("div", "", clipped(plain(line), 200))));
+  tooltip.replaceChildren(...lines.map((line) => element("div", "", plain(line))));
   const place = (at, size, room) => `${Math.max(0, at + size + 20 > room ? at - size - 12 : at + 12)}px`;
   tooltip.style.left = tooltip.style.top = "0";
   const { width, height } = tooltip.getBoundingClientRect();
@@ -74,39 +75,86 @@ function ramp(colour, from, to) {
 }
 
 // A panel has a title, a weight, draw(pen, rank, x, y, width, height), lines(rank, fraction of the
-// width), and `extent_ns` for its axis.
+// width), and `extent_ns` for its axis, which starts at `from_ns` if it has times of the trace.
 function heatPanel(heat) {
   const rowOf = new Map(report.ranks.map((rank, index) => [rank, heat.waiting[index]]));
   const columns = heat.waiting[0].length;
+  const from_ns = heat.from_ns ?? judgedStart_ns;
+  const extent_ns = heat.column_ns * columns;
   return {
     title: "Waiting over the run",
     weight: 6,
-    extent_ns: heat.column_ns * columns,
+    from_ns,
+    extent_ns,
     draw(pen, rank, x, y, width, height) {
       const step = width / columns;
       pen.box("empty", x, y, width, height);
       rowOf.get(rank).forEach((waiting, column) => {
         if (waiting) pen.box("wait", x + column * step, y, step, height, Math.min(waiting / 1000, 1));
       });
+      for (const finding of findings.filter((each) => each.culprit_ranks.includes(rank.rank))) {
+        const [left, length] = placeOnAxis(this, finding, x, width);
+        pen.box("blame", left, y + height - Math.min(height, 3), length, Math.min(height, 3));
+      }
     },
     lines(rank, fraction) {
       const column = Math.floor(fraction * columns);
-      const [from, to] = [column, column + 1].map((edge) => duration(edge * heat.column_ns));
-      return [`waits ${percent(rowOf.get(rank)[column] / 1000)} of ${from} to ${to}`];
+      const [from, to] = [column, column + 1].map((edge) =>
+        moment(from_ns + edge * heat.column_ns, heat.column_ns, from_ns + extent_ns));
+      const waiting = rowOf.get(rank)[column];
+      return [`waits ${percent(waiting == null ? null : waiting / 1000)} of ${from} to ${to}`];
     },
   };
 }
 
-// A part is [colour, title, function from a rank to its time].
+// Where a stretch of the trace lies on a panel: its left edge and its width.
+function placeOnAxis(panel, { from_ns, to_ns }, x, width) {
+  const at = (ns) => Math.min(Math.max((ns - panel.from_ns) / (panel.extent_ns || 1), 0), 1) * width;
+  return [x + at(from_ns), Math.max(at(to_ns) - at(from_ns), 2)];
+}
+
+// Lanes lie above the first panel, on its axis. A lane has a name and bars. A bar has `from_ns`,
+// `to_ns`, a colour, the tooltip's lines, and labels, of which the first that fits is drawn whole.
+function phaseLane() {
+  const bars = phases.map((phase) => {
+    const repeats = phase.iterations > 1 ? counted(phase.iterations, "iteration") : "once";
+    const region = phase.region == null ? [] : [plain(phase.region)];
+    return { ...phase, colour: "idle", ink: "text", labels: [[...region, repeats].join(", "), repeats],
+      lines: [["phase", ...region].join(" "), `${stretch(phase)}, ${repeats}`] };
+  });
+  return { name: "phases", bars };
+}
+
+function findingLane(finding) {
+  const ranks = finding.culprit_ranks;
+  const subject = ranks.length ? `rank${ranks.length > 1 ? "s" : ""} ${rankRuns(ranks)}` : finding.kind;
+  const whole = finding.region == null ? subject : `${subject} in ${plain(finding.region)}`;
+  const bar = { ...finding, colour: ranks.length ? "blame" : "faint", ink: "card", labels: [whole, subject],
+    lines: [`finding ${finding.number}: ${whole}`, stretch(finding), `saving: ${percent(finding.saving)}`] };
+  return { name: `finding ${finding.number}`, bars: [bar] };
+}
+
+function drawLane(pen, lane, panel, x, y, width) {
+  pen.text("faint", lane.name, x - 12, y + LANE_HEIGHT / 2, "right");
+  for (const bar of lane.bars) {
+    const [left, length] = placeOnAxis(panel, bar, x, width);
+    const label = bar.labels.find((words) => pen.measure(words) + 10 <= length);
+    pen.box(bar.colour, left, y + 1, Math.max(length - 1, 1), LANE_HEIGHT - 2);
+    if (label) pen.text(bar.ink, label, left + 5, y + LANE_HEIGHT / 2);
+  }
+}
+
+// A part is [colour, title, function from a rank to its time, or to null].
 function barPanel(title, weight, ranks, parts) {
-  const extent_ns = largest(ranks, (rank) => parts.reduce((sum, part) => sum + part[2](rank), 0));
+  const extent_ns = largest(ranks, (rank) => parts.reduce((sum, part) => sum + (part[2](rank) ?? 0), 0));
   return {
     title,
     weight,
     extent_ns,
     draw(pen, rank, x, y, width, height) {
+      if (height >= 10 && parts.every(([, , time]) => time(rank) == null)) pen.text("faint", DASH, x, y + height / 2);
       for (const [colour, , time] of parts) {
-        const length = (time(rank) / (extent_ns || 1)) * width;
+        const length = ((time(rank) ?? 0) / (extent_ns || 1)) * width;
         pen.box(colour, x, y, length, height);
         x += length;
       }
@@ -142,38 +190,41 @@ function drawRankLabels(pen, rows, name, right, top, rowHeight) {
   rows.forEach((_, row) => label(row, "faint", rowHeight >= 13 ? 13 : 26));
 }
 
-function drawTimeAxis(pen, extent_ns, x, y, width) {
+function drawTimeAxis(pen, { from_ns = 0, extent_ns }, x, y, width) {
   pen.box("line", x, y, width, 1);
   if (!extent_ns || width <= 0) return;
-  const least = (extent_ns * 52) / width;
+  const end_ns = from_ns + extent_ns;
+  const least = (extent_ns * (pen.measure(moment(end_ns, extent_ns / 10, end_ns)) + 14)) / width;
   const power = 10 ** Math.floor(Math.log10(least));
   const step = Math.max(1, [1, 2, 5, 10].find((factor) => factor * power >= least) * power);
-  for (let ns = 0; ns <= extent_ns; ns += step) {
-    const at = (ns / extent_ns) * width;
-    const words = duration(ns).replace(/\.0+ |(\.\d)0 /, "$1 ");
+  for (let ns = Math.ceil(from_ns / step) * step; ns <= end_ns; ns += step) {
+    const at = ((ns - from_ns) / extent_ns) * width;
+    const words = ns ? moment(ns, step, end_ns) : "0";
     pen.box("faint", x + at, y, 1, 3);
-    pen.text("faint", words, x + Math.min(at, width - pen.measure(words) / 2), y + 12, ns ? "center" : "left");
+    if (at + pen.measure(words) / 2 <= width + 8) pen.text("faint", words, x + at, y + 12, "center");
   }
 }
 
-function rankChart(description, ranks, panels) {
+function rankChart(description, ranks, panels, lanes = []) {
   const rows = rowsFor(ranks);
   const rowHeight = Math.max(1, Math.min(28, Math.floor(480 / rows.length)));
   const gap = rowHeight >= 6 ? 1 : 0;
-  const top = 24;
+  const lanesTop = 24;
+  const top = lanesTop + (lanes.length ? lanes.length * LANE_HEIGHT + 6 : 0);
   const bottom = top + rows.length * rowHeight;
 
   return chart(description, bottom + 22, (pen, width) => {
     const name = width > 700 ? rankName : (rank) => String(rank.rank);
-    const left = Math.min(largest(rows, (rank) => pen.measure(name(rank))) + 14, width / 3);
+    const names = [...rows.map(name), ...lanes.map((lane) => lane.name)];
+    const left = Math.min(largest(names, pen.measure) + 14, width / 3);
     const weights = panels.reduce((sum, panel) => sum + panel.weight, 0);
-    const unit = (width - left - 20 * (panels.length - 1)) / weights;
+    const unit = (width - left - 8 - 20 * (panels.length - 1)) / weights;
     let next = left;
     const placed = panels.map((panel) => {
       const [x, w] = [next, panel.weight * unit];
       next += w + 20;
       pen.text("text", panel.title, x, 10);
-      drawTimeAxis(pen, panel.extent_ns, x, bottom + 2, w);
+      drawTimeAxis(pen, panel, x, bottom + 2, w);
       rows.forEach((rank, row) => panel.draw(pen, rank, x, top + row * rowHeight + gap, w, rowHeight - 2 * gap));
       // A few culprits among hundreds of ranks would be too thin to see.
       rows.forEach((rank, row) => {
@@ -185,8 +236,15 @@ function rankChart(description, ranks, panels) {
       return { panel, x, w };
     });
     drawRankLabels(pen, rows, name, left, top, rowHeight);
+    lanes.forEach((lane, index) => drawLane(pen, lane, panels[0], left, lanesTop + index * LANE_HEIGHT, placed[0].w));
 
     return (x, y) => {
+      const lane = lanes[Math.floor((y - lanesTop) / LANE_HEIGHT)];
+      const isPointedAt = (bar) => {
+        const [start, length] = placeOnAxis(panels[0], bar, left, placed[0].w);
+        return x >= start && x < start + length;
+      };
+      if (lane) return lane.bars.find(isPointedAt)?.lines;
       const rank = rows[Math.floor((y - top) / rowHeight)];
       const at = placed.find((place) => x >= place.x && x < place.x + place.w);
       if (!rank || !at) return null;

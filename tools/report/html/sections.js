@@ -7,15 +7,34 @@ const VERDICT_TITLES = {
   changing: "The straggler changes",
   dependency: "Ranks wait on each other",
   transfer: "Bound by transfer",
+  starved: "Ranks lack a core",
+  io: "Bound by I/O",
   balanced: "Balanced",
   unknown: "No verdict",
 };
 const RANK_COLUMNS = [["Rank", "rank", String], ["Label", "label"]];
-const ACCOUNT_COLUMNS = [
-  ["Compute", "compute_ns", duration],
-  ["Transfer", "transfer_ns", duration],
-  ["Waiting", "wait_ns", duration],
-  ["Waiting caused", "caused_wait_ns", duration],
+const WAIT_COLUMN = ["Waiting", "wait_ns", duration];
+const CAUSED_COLUMN = ["Waiting caused", "caused_wait_ns", duration];
+const FINDING_LANE_LIMIT = 8;
+
+// A part is [title, key, colour]. A rare one is left out if the run is known to have none of it.
+const ifAny = (...parts) => parts.filter(([, key]) => report[key] !== undefined && report[key] !== 0);
+const TIME_PARTS = [
+  ["Compute", "compute_ns", "compute"],
+  ["Transfer", "transfer_ns", "transfer"],
+  ...ifAny(["I/O", "io_ns", "memory"], ["Unmatched", "unmatched_ns", "idle"]),
+  ["Waiting", "wait_ns", "wait"],
+];
+// Time without a core lies within the other parts.
+const ACCOUNT_PARTS = [...TIME_PARTS, ...ifAny(["Without a core", "starved_ns"])];
+const ACCOUNT_COLUMNS = [...ACCOUNT_PARTS.map(([title, key]) => [title, key, duration]), CAUSED_COLUMN];
+const EFFICIENCIES = [
+  ["Parallel efficiency", "parallel"],
+  ["Load balance", "load_balance"],
+  ["Communication efficiency", "communication"],
+  ["Serialisation efficiency", "serialisation"],
+  ["Transfer efficiency", "transfer"],
+  ["OpenMP efficiency", "openmp"],
 ];
 
 function addTable(id, className, title, note, rows, columns, firstKey) {
@@ -23,12 +42,13 @@ function addTable(id, className, title, note, rows, columns, firstKey) {
 }
 
 function addHeader() {
-  const names = [report.program, report.id].filter(Boolean).map((name) => clipped(plain(name), 80));
+  const names = [report.program, report.id].filter(Boolean).map(plain);
   const size = report.ranks.length < report.world_size ? `${grouped(report.ranks.length)} of ` : "";
   const clock = report.clock_error_ns;
   const facts = [
     ...names,
     size + counted(report.world_size, "rank"),
+    report.end_ns == null ? null : `judged from ${stretch({ from_ns: judgedStart_ns, to_ns: judgedEnd_ns })}`,
     clock == null ? "clock error unknown" : clock ? `clocks agree within ${duration(clock)}` : null,
   ].filter(Boolean);
   document.title = ["rankweave report", ...names].join(" \u00b7 ");
@@ -36,34 +56,58 @@ function addHeader() {
     ...facts.flatMap((fact, index) => [index ? " \u00b7 " : null, element("bdi", "", fact)])));
 }
 
-// The verdict has regions and functions between backticks.
-function withCode(text) {
-  const parts = text.split("`");
-  return parts.length % 2 ? parts.map((part, index) => (index % 2 ? element("code", "", part) : part)) : [text];
+// A figure is [title, text].
+function figureList(figures) {
+  return element("dl", "", ...figures.map(([title, text]) =>
+    element("div", "", element("dt", "", title), element("dd", "", element("bdi", "", text)))));
 }
 
 function addVerdict() {
   const { verdict, efficiency, steps } = report;
-  const total_ns = report.compute_ns + report.transfer_ns + report.wait_ns;
-  const figures = [
-    ["Elapsed", report.elapsed_ns, duration],
-    ["Waiting", total_ns ? report.wait_ns / total_ns : null, percent],
-    ["Transfer", total_ns ? report.transfer_ns / total_ns : null, percent],
-    ["Possible saving", verdict.saving, percent],
-    ["Load balance", efficiency?.load_balance, percent],
-    ["Communication efficiency", efficiency?.communication, percent],
-    ["Parallel efficiency", efficiency?.parallel, percent],
-    ["Median step", steps?.median_ns, duration],
-  ].filter(([, value]) => value != null);
+  const total_ns = TIME_PARTS.reduce((sum, [, key]) => sum + (report[key] ?? 0), 0);
+  const share = ([title, key]) => [title, percent(total_ns && report[key] != null ? report[key] / total_ns : null)];
+  const times = [
+    ["Elapsed", duration(report.elapsed_ns)],
+    ...(report.paused_ns ? [["Paused, and left out", duration(report.paused_ns)]] : []),
+    ...(steps ? [["Median step", duration(steps.median_ns)]] : []),
+    ...ACCOUNT_PARTS.slice(1).map(share),
+    ["Saving if mended", percent(verdict.saving)],
+    ["Saving if rebalanced", percent(verdict.rebalanced_saving)],
+  ];
   // The first sentence is the headline. A full stop between backticks ends none.
-  const text = clipped(plain(verdict.text), 3000);
-  const [, headline, reasons] = text.match(/^((?:[^`]|`[^`]*`)*?)\. ([A-Z].*)$/s) ?? [null, text];
+  const [, headline, reasons] = verdict.text.match(/^((?:[^`]|`[^`]*`)*?)\. ([A-Z].*)$/s) ?? [null, verdict.text];
   const tone = culprits.size ? "blames" : verdict.kind;
   addSection("verdict", tone, VERDICT_TITLES[verdict.kind] ?? "Verdict", null,
     element("h1", "", ...withCode(headline)),
     ...(reasons ? [element("p", "reasons", ...withCode(`${reasons}.`))] : []),
-    element("dl", "", ...figures.map(([title, value, format]) =>
-      element("div", "", element("dt", "", title), element("dd", "", format(value))))));
+    figureList(times),
+    figureList(EFFICIENCIES.map(([title, key]) => [title, percent(efficiency?.[key])])));
+}
+
+function addFindings() {
+  if (!findings.length) return;
+  const items = findings.map((finding) =>
+    element("li", finding.culprit_ranks.length ? "blames" : "",
+      element("p", "", ...withCode(finding.text)),
+      figureList([
+        ["Saving", percent(finding.saving)],
+        ["When", stretch(finding)],
+        ...[["Ranks", rankRuns(finding.culprit_ranks)], ["Region", finding.region], ["Function", finding.function]]
+          .filter(([, text]) => text).map(([title, text]) => [title, plain(text)]),
+      ])));
+  addSection("findings", "", "Findings", "A saving is the share of the run that mending this alone would save.",
+    element("ol", "", ...items));
+}
+
+function addPhases() {
+  const lieIn = (phase) => findings.filter((each) => each.from_ns < phase.to_ns && each.to_ns > phase.from_ns);
+  addTable("phases", "", "Phases", "Times are those of the trace, as --from and --to take them.",
+    phases.map((phase) => ({ ...phase, length_ns: phase.to_ns - phase.from_ns,
+      findings: lieIn(phase).map((finding) => finding.number).join(", ") })),
+    [["From", "from_ns", momentOfRun], ["To", "to_ns", momentOfRun], ["Length", "length_ns", duration],
+      ["Iterations", "iterations", grouped], ["Region", "region"], ["Findings", "findings"]]);
+  addTable("what-if", "", "What if", "The run is replayed with each change by itself.", report.what_if,
+    [["Change", "change"], ["Elapsed", "elapsed_ns", duration], ["Saving", "saving", percent]]);
 }
 
 function rowsNote(ranks) {
@@ -73,17 +117,18 @@ function rowsNote(ranks) {
 
 function addOverview() {
   const { ranks, heat } = report;
-  const parts = [
-    ["compute", "compute", (rank) => rank.compute_ns],
-    ["transfer", "transfer", (rank) => rank.transfer_ns],
-    ["wait", "waiting", (rank) => rank.wait_ns],
-  ];
+  const parts = TIME_PARTS.map(([title, key, colour]) =>
+    [colour, title.replace(/^.(?=[a-z])/, (letter) => letter.toLowerCase()), (rank) => rank[key]]);
   const caused = [["blame", "waiting caused", (rank) => rank.caused_wait_ns]];
   const panels = [barPanel("Time by rank", 3, ranks, parts), barPanel("Caused", 1.4, ranks, caused)];
-  if (heat?.waiting.length) panels.unshift(heatPanel(heat));
+  const lanes = [];
+  if (heat?.waiting.length) {
+    panels.unshift(heatPanel(heat));
+    lanes.push(...(phases.length ? [phaseLane()] : []), ...findings.slice(0, FINDING_LANE_LIMIT).map(findingLane));
+  }
   addSection("overview", "", "Who waits, and for whom",
     `A rank that holds the others up waits little itself.${rowsNote(ranks)}`,
-    rankChart("Waiting over time, and time by rank", ranks, panels),
+    rankChart("Waiting over time, and time by rank", ranks, panels, lanes),
     element("div", "legend", ramp("wait", "never waiting", "always"),
       ...[...parts, ...caused].map(([colour, title]) => swatch(colour, title))));
 }
@@ -91,7 +136,7 @@ function addOverview() {
 function addCauses() {
   addTable("causes", "half", "Root causes", "Knock-on is the part that spread through other ranks.",
     report.causes,
-    [RANK_COLUMNS[0], ["Region", "region"], ACCOUNT_COLUMNS[3], ["Knock-on", "knock_on_ns", duration]],
+    [RANK_COLUMNS[0], ["Region", "region"], CAUSED_COLUMN, ["Knock-on", "knock_on_ns", duration]],
     "caused_wait_ns");
   const path = report.critical_path;
   addTable("critical-path", "half", "Critical path",
@@ -138,7 +183,7 @@ function addCommunication() {
   }
   addTable("wait-states", "half", "Kinds of waiting", null,
     report.wait_states?.filter((row) => row.count).map((row) => ({ ...row, state: row.state.replaceAll("_", " ") })),
-    [["State", "state"], ["Count", "count", grouped], ACCOUNT_COLUMNS[2]], "wait_ns");
+    [["State", "state"], ["Count", "count", grouped], WAIT_COLUMN], "wait_ns");
   addTable("message-sizes", "half", "Message sizes", null, report.message_sizes,
     [["At least", "from_bytes", byteSize], ["Messages", "messages", grouped], ["Bytes", "bytes", byteSize]]);
   addTable("steps", "half", "Steps", null, report.steps ? [report.steps] : [],
@@ -176,9 +221,9 @@ function addGpuKernels(gpu) {
   const note = `${counted(gpu.matched_collectives, "collective")} matched across ranks.${listed}${unmatched}`;
   if (gpu.collectives.length) {
     addTable("gpu-collectives", "", "Collectives", note, gpu.collectives,
-      [["Kernel", "name"], ["Start", "start_ns", duration], ["Ranks", "ranks", grouped],
+      [["Kernel", "name"], ["Start", "start_ns", (ns) => moment(ns, 1, judgedEnd_ns)], ["Ranks", "ranks", grouped],
         ["Last to arrive", "last_rank", String], ["Start spread", "start_spread_ns", duration],
-        ["End spread", "end_spread_ns", duration], ACCOUNT_COLUMNS[2]],
+        ["End spread", "end_spread_ns", duration], WAIT_COLUMN],
       "wait_ns");
   } else if (unmatched) {
     addSection("gpu-collectives", "", "Collectives", unmatched);
@@ -194,7 +239,9 @@ function addGpuKernels(gpu) {
 
 addHeader();
 addVerdict();
+addFindings();
 addOverview();
+addPhases();
 addCauses();
 addReasons();
 if (report.gpu) {

@@ -1,14 +1,13 @@
 
 const FIRST_ROWS = 12;
+const UNBROKEN_LENGTH = 28;
 const byWords = new Intl.Collator("en", { numeric: true }).compare;
 
 // A column is [title, key, format]. One without a format holds words.
 function tableCell(value, format) {
-  if (value == null) return element("td", format ? "" : "words", "\u2013");
+  if (value == null) return element("td", format ? "" : "words", DASH);
   if (format) return element("td", "", format(value));
-  const cell = element("td", "words", element("bdi", "", clipped(plain(value), 300)));
-  cell.title = clipped(plain(value), 2000);
-  return cell;
+  return element("td", value.length > UNBROKEN_LENGTH ? "words long" : "words", element("bdi", "", plain(value)));
 }
 
 function compareRows([, key, format], isDescending) {
@@ -18,9 +17,11 @@ function compareRows([, key, format], isDescending) {
   };
 }
 
-// Columns with nothing in them are left out. The rows start in descending order of `firstKey`.
+// A column of words is left out if it has none, but one of figures shows that they were not measured.
+// The rows start in descending order of `firstKey`.
 function sortableTable(rows, allColumns, firstKey) {
-  const columns = allColumns.filter(([, key]) => rows.some((row) => (row[key] ?? "") !== ""));
+  const columns = allColumns.filter(([, key, format]) =>
+    rows.some((row) => (format ? row[key] !== undefined : (row[key] ?? "") !== "")));
   const body = element("tbody");
   const more = element("button", "more");
   let sorted = rows;
