@@ -8,6 +8,7 @@ from pathlib import Path
 
 from support.build import SOURCE, lacking
 from support.jobs import rankweave
+from support.traces import TIME_ZERO
 
 BASE_NS = 1_767_189_312_000_000_000
 START_US = 5_000_000_000
@@ -84,7 +85,8 @@ class Merged:
             for number, rank in self.ranks.items()
             for process in (rank, *rank["subprocesses"])
         }
-        self.events = [e | {"rank": rank_of[e["pid"]]} for e in self.document["traceEvents"][1:]]
+        events = (event for event in self.document["traceEvents"][1:] if event != TIME_ZERO)
+        self.events = [event | {"rank": rank_of[event["pid"]]} for event in events]
 
     def named(self, name, rank=None):
         found = [e for e in self.events if e.get("name") == name and rank in (None, e["rank"])]

@@ -7,6 +7,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
+TIME_ZERO = {"ph": "i", "name": "time 0", "cat": "rankweave", "s": "g", "ts": 0}
+
 
 @dataclass
 class Slice:
@@ -55,7 +57,7 @@ class Trace:
     def __init__(self, path):
         self.path = Path(path)
         document = json.loads(text_of(path))
-        self.events = document["traceEvents"]
+        self.events = [event for event in document["traceEvents"] if event != TIME_ZERO]
         self.description = document["metadata"]["rankweave"]
         self.ranks = {rank["rank"]: rank for rank in self.description["ranks"]}
         self._rank_of = {

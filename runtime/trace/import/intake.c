@@ -4,6 +4,7 @@
 #include "trace/json_text/call_fields.h"
 #include "trace/json_text/json_numbers.h"
 #include "trace/model/meaning_words.h"
+#include "trace/model/names.h"
 
 #include <errno.h>
 #include <math.h>
@@ -307,10 +308,18 @@ static bool check(struct import *import, bool succeeded)
     return succeeded;
 }
 
+static bool marks_time_zero(const struct import_event *event)
+{
+    return !event->time_ns && event->phase == 'i' && event->name && event->category &&
+           strcmp(event->name, TIME_ZERO_NAME) == 0 && strcmp(event->category, OWN_CATEGORY) == 0;
+}
+
 bool import_add(struct import *import, const struct import_event *event)
 {
     if (import->error)
         return false;
+    if (marks_time_zero(event))
+        return true;
     import->totals.events++;
     return check(import, event->phase == 'M'   ? add_metadata(import, event)
                          : event->phase == 'c' ? add_clock_sync(import, event)

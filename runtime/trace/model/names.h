@@ -5,6 +5,9 @@
 
 #include "trace/model/model.h"
 
+/* An instant in OWN_CATEGORY that a writer adds for viewers. It is no event of the model. */
+#define TIME_ZERO_NAME "time 0"
+
 /* By the conventions that are open to any program and any tool. It is never a call. */
 struct meaning meaning_by_convention(const char *name, const char *category);
 /* In a trace that rankweave wrote, names also tell calls, samples and scheduling. */

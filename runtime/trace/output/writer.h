@@ -33,6 +33,9 @@ struct writer {
     struct stream *(*open)(const struct stream_setup *setup, struct packer *packer);
     bool (*write)(struct stream *stream, const struct event *events, size_t count);
     void (*close)(struct stream *stream);
+    /* May be NULL. Viewers count time from the first event that they show. If that is at
+     * `first_ns`, after time 0, one stream gets this call after its events. */
+    bool (*mark_time_zero)(struct stream *stream, int64_t first_ns);
 
     /* A format either ends with the run's description, a JSON object, between these texts... */
     const char *before_description;

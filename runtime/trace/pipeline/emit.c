@@ -15,6 +15,7 @@ struct emitter {
     struct collector *collector;
     struct job *job;
     time_t progress_shown;
+    int64_t first_shown_ns;
 };
 
 static time_t monotonic_seconds(void)
@@ -56,12 +57,24 @@ static void count_events(struct tally *tally, const struct event *events, size_t
     }
 }
 
+static void note_first_shown(struct emitter *emitter, const struct event *events, size_t count)
+{
+    const unsigned shown_kinds =
+        1 << EVENT_BEGIN | 1 << EVENT_POLLS | 1 << EVENT_INSTANT | 1 << EVENT_COUNTER;
+
+    for (const struct event *event = events; event < events + count; event++)
+        if (event->time_ns < emitter->first_shown_ns && shown_kinds >> event->kind & 1)
+            emitter->first_shown_ns = event->time_ns;
+}
+
 static void write_events(struct emitter *emitter, struct job_rank *rank, const struct event *events,
                          size_t count)
 {
     if (!count)
         return;
     count_events(&rank->tally, events, count);
+    if (emitter->first_shown_ns > emitter->job->origin_ns)
+        note_first_shown(emitter, events, count);
     if (!rank->process->is_final)
         flaws_count(&rank->tally.flaws, rank->process, events, count);
     job_check(emitter->job, emitter->collector->writer->write(rank->stream, events, count));
@@ -151,10 +164,26 @@ static void emit_final(struct emitter *emitter)
     free(events);
 }
 
+/* Keeps a viewer's times equal to ours. All members call this. */
+static void mark_time_zero(struct emitter *emitter)
+{
+    struct job *job = emitter->job;
+    const struct writer *writer = emitter->collector->writer;
+    int64_t negated_first_ns = -MAX(emitter->first_shown_ns, -INT64_MAX);
+
+    if (!writer->mark_time_zero || !job_agree(job, &negated_first_ns, 1))
+        return;
+    int64_t first_ns = -negated_first_ns;
+
+    FOR_EACH_RANK(job, rank)
+    if (rank->opens_file && rank->stream && first_ns > job->origin_ns && first_ns < INT64_MAX)
+        job_check(job, writer->mark_time_zero(rank->stream, first_ns));
+}
+
 void emit_events(struct collector *collector)
 {
     struct job *job = collector->job;
-    struct emitter emitter = {collector, job, monotonic_seconds()};
+    struct emitter emitter = {collector, job, monotonic_seconds(), INT64_MAX};
 
     FOR_EACH_RANK(job, rank)
     if (rank->stream && !selection_is_everything(&job->input->selection))
@@ -176,4 +205,5 @@ void emit_events(struct collector *collector)
         struct rank_outcome outcome = outcome_of(job, rank);
         rank->tally.losses = losses_of_rank(rank->process, &outcome);
     }
+    mark_time_zero(&emitter);
 }

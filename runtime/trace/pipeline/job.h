@@ -33,6 +33,7 @@ struct job_rank {
     details_buffer reader_facts; /* kept here while the process has those of a piece */
     bool has_piece_facts;
     struct stream *stream; /* NULL if the rank is not selected */
+    bool opens_file;
     struct tally tally;
     int64_t stopped_ns, unrecorded_ns; /* as in its outcome */
 };

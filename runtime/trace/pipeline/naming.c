@@ -88,6 +88,7 @@ static void open_stream(struct collector *collector, struct job_rank *rank,
         .unix_time_ns = outcome_of(job, rank).unix_time_ns,
         .opens_file = opens_file,
     };
+    rank->opens_file = opens_file;
     rank->stream = collector->writer->open(&setup, &collector->packer);
     job_check(job, rank->stream);
 }

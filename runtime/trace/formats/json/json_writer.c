@@ -4,6 +4,7 @@
 #include "trace/formats/json/json_stream.h"
 #include "trace/json_text/json_details.h"
 #include "trace/model/meaning_words.h"
+#include "trace/model/names.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -405,6 +406,17 @@ static bool write_events(struct stream *stream, const struct event *events, size
     return !stream->failed && !stream->packer->failed;
 }
 
+static bool mark_time_zero(struct stream *stream, int64_t first_ns)
+{
+    char *at = packer_open_item(stream->packer);
+
+    (void)first_ns;
+    packer_close_item(stream->packer, PUT_LITERAL(at, EVENT_OPENING "i\",\"name\":\"" TIME_ZERO_NAME
+                                                                    "\",\"cat\":\"" OWN_CATEGORY
+                                                                    "\",\"s\":\"g\",\"ts\":0}"));
+    return !stream->packer->failed;
+}
+
 static struct stream *open_object(const struct stream_setup *setup, struct packer *packer)
 {
     return json_stream_open(setup, packer, "{\"traceEvents\":[\n");
@@ -419,6 +431,7 @@ const struct writer json_writer = {
     .open = open_object,
     .write = write_events,
     .close = json_stream_close,
+    .mark_time_zero = mark_time_zero,
     .viewable_size = VIEWABLE_SIZE,
     .before_description = "\n],\n\"metadata\":{\"rankweave\":",
     .after_description = "}\n",
@@ -429,6 +442,7 @@ const struct writer json_array_writer = {
     .open = open_array,
     .write = write_events,
     .close = json_stream_close,
+    .mark_time_zero = mark_time_zero,
     .viewable_size = VIEWABLE_SIZE,
     .before_description = EVENT_OPENING "M\",\"name\":\"rankweave\",\"args\":",
     .after_description = "}\n]\n",

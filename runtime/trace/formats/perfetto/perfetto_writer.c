@@ -8,6 +8,7 @@
 #include "trace/formats/perfetto/frame.h"
 #include "trace/formats/perfetto/track_writer.h"
 #include "trace/model/meaning_words.h"
+#include "trace/model/names.h"
 
 /* A packet that is being written, and its TrackEvent. */
 struct packet {
@@ -362,6 +363,29 @@ static bool write_events(struct stream *stream, const struct event *events, size
     return !encoder->failed && !encoder->packer->failed;
 }
 
+/* Perfetto opens with the time in view from when "all data sources have started". */
+static bool mark_time_zero(struct stream *stream, int64_t first_ns)
+{
+    struct packet packet = {0};
+
+    stretch_continue(stream);
+    char *at = open_event(&packet, stream, &(struct event){0}, PACKET_TRACK_EVENT, NULL);
+    if (at) {
+        at = put_text(put_scope(at, 'g'), TRACK_EVENT_NAME, TIME_ZERO_NAME);
+        close_event(&packet, stream, put_text(at, TRACK_EVENT_CATEGORY, OWN_CATEGORY),
+                    stream->setup.origin_ns, 0);
+    }
+    char *start = open_packet(stream, 0);
+    if (start) {
+        char *service = open_message(start, PACKET_SERVICE_EVENT);
+
+        at = close_message(service, put_number(service, SERVICE_SOURCES_STARTED, true));
+        at = put_number(at, PACKET_TIMESTAMP, (uint64_t)(first_ns - stream->setup.origin_ns));
+        close_packet(stream, start, put_number(at, PACKET_SEQUENCE, SERVICE_SEQUENCE));
+    }
+    return !stream->encoder->failed && !stream->encoder->packer->failed;
+}
+
 static void close_stream(struct stream *stream)
 {
     for (size_t i = 0; i < stream->setup.process->threads.count; i++) {
@@ -386,8 +410,7 @@ static struct stream *open_stream(const struct stream_setup *setup, struct packe
     stream->setup = *setup;
     stream->is_plain_site = calloc(process->sites.count + 1, sizeof(bool));
     stream->encoder->failed |= !stream->is_plain_site;
-    /* Sequence 0 is none, and 1 belongs to Perfetto's own service. */
-    stream->sequence = (uint32_t)MAX(process->rank, 0) + 2;
+    stream->sequence = SERVICE_SEQUENCE + 1 + (uint32_t)MAX(process->rank, 0);
     for (uint32_t i = 0; i < process->threads.count; i++)
         stream->tracks[i] =
             (struct track){.uuid = uuid_of_thread(setup, i),
@@ -424,6 +447,7 @@ const struct writer perfetto_writer = {
     .open = open_stream,
     .write = write_events,
     .close = close_stream,
+    .mark_time_zero = mark_time_zero,
     .before_description = "",
     .after_description = "",
     .add_description = add_description,

@@ -17,6 +17,7 @@ enum {
     PACKET_CLOCK = 58,
     PACKET_DEFAULTS = 59,
     PACKET_TRACK = 60,
+    PACKET_SERVICE_EVENT = 69,
 
     /* Ours. They are fields of the packet, since Perfetto reports unknown ones in a TrackEvent, and
      * lie above the range that it hands out for extensions. */
@@ -30,6 +31,9 @@ enum {
     PACKET_OWN_DESCRIPTION = 2037,
     PACKET_OWN_STRETCH = 2038, /* counts those of its sequence from 1 */
     PACKET_OWN_ROLE = 2039,
+
+    SERVICE_SOURCES_STARTED = 1,
+    SERVICE_SEQUENCE = 1, /* that of Perfetto's own service; 0 is none */
 
     DEFAULTS_TRACK_EVENT = 11,
     DEFAULTS_CLOCK = 58,
