@@ -1,6 +1,7 @@
 #include "mpi/calls/call.h"
 
 #include "mpi/calls/call_records.h"
+#include "mpi/calls/partners.h"
 
 FAST_THREAD_LOCAL struct call_state call_state;
 bool is_tracing;
@@ -23,32 +24,71 @@ void call_enter(enum function function)
     enter_if_shown(function, ROLE_PLAIN, (struct enter_record){0}, 1);
 }
 
-void call_enter_on(enum function function, uintptr_t comm_or_window, int peer)
+static struct enter_record record_on(uintptr_t comm, int peer, int32_t tag)
 {
-    struct enter_record record = {.comm = comm_find(comm_or_window)->index,
-                                  .peer = portable_peer(peer)};
-
-    enter_if_shown(function, ROLE_PLAIN, record, 3);
+    return (struct enter_record){
+        .comm = comm_find(comm)->index, .peer = portable_peer(peer), .tag = tag};
 }
 
-struct known_comm *call_enter_collective(enum function function, enum call_role role, MPI_Comm comm,
-                                         int root)
+void call_enter_on(enum function function, uintptr_t comm, int peer)
 {
-    struct known_comm *on = comm_find((uintptr_t)comm);
-    struct enter_record record = {.comm = on->index, .peer = portable_peer(root)};
+    enter_if_shown(function, ROLE_PLAIN, record_on(comm, peer, TAG_ANY), 3);
+}
 
-    if (on->index)
-        record.tag = (int32_t)(on->collectives++ & INT32_MAX);
+void call_enter_lock(enum function function, MPI_Win window, int target, bool is_exclusive)
+{
+    enter_if_shown(function, ROLE_PLAIN,
+                   record_on((uintptr_t)window, target, is_exclusive ? LOCK_IS_EXCLUSIVE : 0), 4);
+}
+
+void call_enter_epoch(enum function function, MPI_Win window, MPI_Group partners)
+{
+    struct enter_record record = record_on((uintptr_t)window, MPI_PROC_NULL, TAG_ANY);
+
+    record.partners = record.comm ? partners_in_group(partners) : 0;
+    enter_if_shown(function, ROLE_PLAIN, record, 5);
+}
+
+ALWAYS_INLINE struct enter_record next_collective(struct known_comm *on, int root)
+{
+    return (struct enter_record){.comm = on->index,
+                                 .peer = portable_peer(root),
+                                 .tag = on->index ? (int32_t)(on->collectives++ & INT32_MAX) : 0};
+}
+
+struct known_comm *call_enter_collective(enum function function, enum call_role role,
+                                         uintptr_t comm, int root)
+{
+    struct known_comm *on = comm_find(comm);
+
     /* Members of an intercommunicator wait only for the other side. */
     if (role == ROLE_BARRIER && on->remote_group.size)
         role = ROLE_COLLECTIVE;
-    enter_if_shown(function, role, record, 4);
+    enter_if_shown(function, role, next_collective(on, root), 4);
+    return on;
+}
+
+struct known_comm *call_enter_neighbourhood(enum function function, enum call_role role,
+                                            MPI_Comm comm)
+{
+    struct known_comm *on = comm_find((uintptr_t)comm);
+    struct enter_record record = next_collective(on, MPI_PROC_NULL);
+
+    record.partners = partners_in_topology(on, comm);
+    enter_if_shown(function, role, record, 5);
     return on;
 }
 
 void call_enter_ordered(enum function function, enum call_role role, uint64_t ticks)
 {
     enter(ticks, caller_site(function, call_state.frame), role, (struct enter_record){0}, 1);
+}
+
+void call_enter_ordered_on(enum function function, enum call_role role, uintptr_t comm,
+                           uint64_t ticks)
+{
+    enter(ticks, caller_site(function, call_state.frame), role,
+          record_on(comm, MPI_PROC_NULL, TAG_ANY), 2);
 }
 
 /* No filter hides a pause: the time in it would look like work. */
@@ -78,12 +118,11 @@ void call_enter_message(enum function function, enum call_role role, MPI_Comm co
 void call_enter_exchange(enum function function, MPI_Comm comm, int to, int send_tag, int from,
                          int receive_tag)
 {
-    struct enter_record record = {0,
-                                  comm_find((uintptr_t)comm)->index,
-                                  portable_peer(to),
-                                  portable_tag(send_tag),
-                                  portable_peer(from),
-                                  portable_tag(receive_tag)};
+    struct enter_record record = {.comm = comm_find((uintptr_t)comm)->index,
+                                  .peer = portable_peer(to),
+                                  .tag = portable_tag(send_tag),
+                                  .source = portable_peer(from),
+                                  .source_tag = portable_tag(receive_tag)};
 
     enter(stretch_end_now(), caller_site(function, call_state.frame), ROLE_EXCHANGE, record,
           WORDS_OF(record));

@@ -46,10 +46,16 @@ ALWAYS_INLINE uint32_t serial_now(void)
 /* Each of these is followed by one of the call_leave functions. A hidden call is recorded only if
  * it has a bearing on the order of messages. */
 void call_enter(enum function function);
-void call_enter_on(enum function function, uintptr_t comm_or_window, int peer);
-struct known_comm *call_enter_collective(enum function function, enum call_role role, MPI_Comm comm,
-                                         int root);
+void call_enter_on(enum function function, uintptr_t comm, int peer);
+void call_enter_lock(enum function function, MPI_Win window, int target, bool is_exclusive);
+void call_enter_epoch(enum function function, MPI_Win window, MPI_Group partners);
+struct known_comm *call_enter_collective(enum function function, enum call_role role,
+                                         uintptr_t comm, int root);
+struct known_comm *call_enter_neighbourhood(enum function function, enum call_role role,
+                                            MPI_Comm comm);
 void call_enter_ordered(enum function function, enum call_role role, uint64_t ticks);
+void call_enter_ordered_on(enum function function, enum call_role role, uintptr_t comm,
+                           uint64_t ticks);
 void call_enter_control(int level);
 /* For MPI_Init and MPI_Finalize, which claim no frame. */
 void call_enter_lifetime(enum function function, const void *frame);

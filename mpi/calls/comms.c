@@ -50,16 +50,21 @@ static void publish(uintptr_t handle, const struct known_comm *facts)
     errno = saved_errno;
 }
 
-static void add(MPI_Comm handle, struct known_comm facts, uint64_t id)
+static void define(uintptr_t handle, struct known_comm facts, uint64_t id, enum comm_kind kind)
 {
     facts.index = __atomic_add_fetch(&comm_count, 1, __ATOMIC_RELAXED);
     facts.id = id;
-    facts.collectives = facts.children = 0;
+    facts.collectives = facts.children = facts.windows_and_files = 0;
     session_define(BLOCK_COMM,
                    &(struct comm_block){id, facts.index, facts.group.index,
                                         facts.remote_group.index, facts.rank},
-                   NULL, 0);
-    publish((uintptr_t)handle, &facts);
+                   &(uint8_t){(uint8_t)kind}, 1);
+    publish(handle, &facts);
+}
+
+static void add(MPI_Comm handle, struct known_comm facts, uint64_t id)
+{
+    define((uintptr_t)handle, facts, id, COMM_OF_MPI);
 }
 
 /* Short enough to be exact as a JavaScript number. */
@@ -147,14 +152,21 @@ void comm_add_connected(MPI_Comm made, uint64_t tag)
         add(made, facts, derived_id(hash_add(key, number)));
 }
 
-void comm_add_window(MPI_Comm comm, MPI_Win window)
+/* They have a count of their own, so that a file which opens on only some members shifts the id of
+ * no communicator. */
+void comm_add_window_or_file(MPI_Comm parent_handle, uintptr_t made, enum comm_kind kind)
 {
-    publish((uintptr_t)window, comm_find((uintptr_t)comm));
+    struct known_comm *parent = comm_find((uintptr_t)parent_handle);
+
+    if (parent == &unknown_comm)
+        return;
+    uint64_t place = hash_add(hash_add(parent->id, kind), ++parent->windows_and_files);
+    define(made, *parent, derived_id(hash_add(place, members_hash(parent))), kind);
 }
 
-void comm_set_name(MPI_Comm comm, const char *name)
+void comm_set_name(uintptr_t handle, const char *name)
 {
-    struct comm_name_block block = {.comm = comm_find((uintptr_t)comm)->index};
+    struct comm_name_block block = {.comm = comm_find(handle)->index};
     size_t length = strnlen(name, sizeof block.name - 1);
 
     /* MPI ignores trailing blanks, and Fortran adds them. */

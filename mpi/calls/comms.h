@@ -1,4 +1,4 @@
-/* What we know of the program's communicators, by handle. A window counts as its communicator.
+/* What we know of the program's communicators, by handle. Windows and files count as such.
  *
  * Every member derives the same id for a communicator without a message: from the parent's id, the
  * number of constructors called on the parent before, and the members. */
@@ -6,6 +6,7 @@
 #define RANKWEAVE_MPI_CALLS_COMMS_H
 
 #include "mpi/calls/groups.h"
+#include "spool/format/meaning.h"
 
 struct known_comm {
     uintptr_t handle; /* 0 once freed; the entry is then reused, but never released */
@@ -13,6 +14,8 @@ struct known_comm {
     uint32_t index; /* in the spool; 0 for one that we did not see being made */
     uint32_t collectives;
     uint32_t children;
+    uint32_t windows_and_files;
+    uint32_t sources; /* see partners.h; 0 until they are asked for */
     int rank, size;
     int peers; /* the remote size of an intercommunicator, else the size */
     uint64_t id;
@@ -41,6 +44,12 @@ ALWAYS_INLINE struct known_comm *comm_find(uintptr_t handle)
     return &unknown_comm;
 }
 
+/* In MPICH a file is a pointer, which could be equal to the number that is a communicator. */
+static inline uintptr_t handle_of_file(uintptr_t file)
+{
+    return file ^ (uintptr_t)1 << 62;
+}
+
 /* Adds the predefined communicators. */
 void comms_start(void);
 
@@ -51,8 +60,8 @@ void comm_add_child(MPI_Comm parent, MPI_Comm made);
 /* For one that only its members make. `tag` tells apart those made at the same time. */
 void comm_add_connected(MPI_Comm made, uint64_t tag);
 
-void comm_add_window(MPI_Comm comm, MPI_Win window);
-void comm_set_name(MPI_Comm comm, const char *name);
+void comm_add_window_or_file(MPI_Comm parent, uintptr_t made, enum comm_kind kind);
+void comm_set_name(uintptr_t handle, const char *name);
 void comm_forget(uintptr_t handle);
 
 #endif

@@ -25,7 +25,7 @@ static bool add_member(run_list *runs, int32_t rank)
     return true;
 }
 
-static bool find_runs(MPI_Group group, int size, run_list *runs)
+static bool find_runs(MPI_Group group, const int *members, int size, run_list *runs)
 {
     enum {
         BATCH = 256
@@ -37,12 +37,13 @@ static bool find_runs(MPI_Group group, int size, run_list *runs)
     if (!found)
         return false;
     /* Open MPI searches the world for every rank; for the world itself that is quadratic. */
-    if (group == world)
+    bool is_world = group == world && !members;
+    if (is_world)
         found = ARRAY_PUSH(*runs, (struct rank_run){0, 1, size});
-    for (int first = 0; found && group != world && first < size; first += BATCH) {
+    for (int first = 0; found && !is_world && first < size; first += BATCH) {
         int count = MIN(size - first, BATCH);
         for (int i = 0; i < count; i++)
-            ranks[i] = first + i;
+            ranks[i] = members ? members[first + i] : first + i;
         found = REAL(Group_translate_ranks)(group, count, ranks, world, world_ranks) == MPI_SUCCESS;
         for (int i = 0; found && i < count; i++)
             found = add_member(runs, world_ranks[i] == MPI_UNDEFINED ? -1 : world_ranks[i]);
@@ -65,20 +66,28 @@ static uint32_t intern(uint64_t hash, const run_list *runs)
     return result;
 }
 
-struct known_group group_take(MPI_Group group)
+struct known_group group_of_members(MPI_Group group, const int *members, int count)
 {
-    struct known_group known = {0};
+    struct known_group known = {.size = count};
     run_list runs = {0};
 
-    REAL(Group_size)(group, &known.size);
-    if (find_runs(group, known.size, &runs)) {
-        for (const struct rank_run *run = runs.items; run < runs.items + runs.count; run++)
+    if (find_runs(group, members, count, &runs)) {
+        for (const struct rank_run *run = runs.items; run && run < runs.items + runs.count; run++)
             known.hash = hash_add(
                 hash_add(hash_add(known.hash, (uint32_t)run->first), (uint32_t)run->stride),
                 (uint32_t)run->count);
         known.index = intern(known.hash, &runs);
     }
     ARRAY_FREE(runs);
+    return known;
+}
+
+struct known_group group_take(MPI_Group group)
+{
+    int size = 0;
+
+    REAL(Group_size)(group, &size);
+    struct known_group known = group_of_members(group, NULL, size);
     REAL(Group_free)(&group);
     return known;
 }

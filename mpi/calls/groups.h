@@ -13,6 +13,9 @@ struct known_group {
     int size;
 };
 
+/* Of `count` members of the group: those with these ranks in it, or with NULL all. */
+struct known_group group_of_members(MPI_Group group, const int *members, int count);
+
 /* Also frees the handle. */
 struct known_group group_take(MPI_Group group);
 

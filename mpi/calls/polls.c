@@ -126,9 +126,10 @@ uint64_t poll_succeed(enum poll_kind kind, uint64_t start_ticks)
 }
 
 __attribute__((noinline)) int poll_enter_late(int result, enum function function,
-                                              enum poll_kind kind, uint64_t start_ticks)
+                                              enum poll_kind kind, uintptr_t window,
+                                              uint64_t start_ticks)
 {
-    call_enter_ordered(function, start_ticks ? ROLE_PLAIN : ROLE_UNTIMED,
-                       poll_succeed(kind, start_ticks));
+    call_enter_ordered_on(function, start_ticks ? ROLE_PLAIN : ROLE_UNTIMED, window,
+                          poll_succeed(kind, start_ticks));
     return result;
 }

@@ -73,8 +73,10 @@ ALWAYS_INLINE uint64_t poll_start_ticks(void)
 void poll_record_failure(enum function function, enum poll_kind kind, uint64_t start_ticks);
 
 /* For a poll that succeeded; `start_ticks` is 0 if it was not timed. The first returns when it is
- * taken to have begun. The second records its entry, and returns `result`. */
+ * taken to have begun. The second records its entry, and returns `result`; `window` may be
+ * NO_HANDLE. */
 uint64_t poll_succeed(enum poll_kind kind, uint64_t start_ticks);
-int poll_enter_late(int result, enum function function, enum poll_kind kind, uint64_t start_ticks);
+int poll_enter_late(int result, enum function function, enum poll_kind kind, uintptr_t window,
+                    uint64_t start_ticks);
 
 #endif

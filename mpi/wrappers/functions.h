@@ -28,6 +28,8 @@
 /* kind: FINALIZE */
 #define ROW_Finalize()                                FINALIZE
 /* kind: ABORT Abort */
+/* kind: OTHER_CALL+MAY_WAIT Buffer_detach Buffer_flush Session_detach_buffer Session_flush_buffer */
+/* kind: OTHER_CALL+MAY_WAIT Session_finalize Lookup_name Publish_name Unpublish_name */
 /* kind: CONTROL */
 #define ROW_Pcontrol(level)                           CONTROL(level)
 
@@ -75,8 +77,8 @@
 #define ROW_Request_get_status_all(n, requests, flag) TEST(POLL_GET_STATUS_ALL, n, requests, flag, PEEK)
 #define ROW_Iprobe(from, tag, comm, flag)             POLL_PROBE(POLL_IPROBE, from, tag, comm, flag, NO_MESSAGE)
 #define ROW_Improbe(from, tag, comm, flag, message)   POLL_PROBE(POLL_IMPROBE, from, tag, comm, flag, message)
-#define ROW_Win_test(win, flag)                       POLL(POLL_WIN_TEST, flag)
-#define ROW_Parrived(request, part, flag)             POLL(POLL_PARRIVED, flag)
+#define ROW_Win_test(win, flag)                       POLL(POLL_WIN_TEST, flag, win)
+#define ROW_Parrived(request, part, flag)             POLL(POLL_PARRIVED, flag, NO_HANDLE)
 /* kind: POLL+TAKES_ANY */
 #define ROW_Testany(n, requests, index, flag)         TEST(POLL_TESTANY, n, requests, flag, ANY(index))
 #define ROW_Testsome(n, requests, done, indices)      TEST(POLL_TESTSOME, n, requests, done, SOME(done, indices))
@@ -125,16 +127,16 @@
 #define ROW_Exscan(sbuf, rbuf, n, type, op, comm)     UNROOTED(comm, BYTES(n, type))
 /* kind: NEIGHBOUR_COLLECTIVE */
 #define ROW_Neighbor_allgather(sbuf, sn, stype, rbuf, rn, rtype, comm) \
-    UNROOTED(comm, BYTES(out_degree(comm) ? (sn) : 0, stype))
+    NEIGHBOURS(comm, BYTES(out_degree(comm) ? (sn) : 0, stype))
 #define ROW_Neighbor_alltoall(sbuf, sn, stype, rbuf, rn, rtype, comm) \
-    UNROOTED(comm, BYTES((int64_t)(sn) * out_degree(comm), stype))
+    NEIGHBOURS(comm, BYTES((int64_t)(sn) * out_degree(comm), stype))
 /* kind: NEIGHBOUR_COLLECTIVE+SIZES_DIFFER */
 #define ROW_Neighbor_allgatherv(sbuf, sn, stype, rbuf, rns, displs, rtype, comm) \
-    UNROOTED(comm, BYTES(out_degree(comm) ? (sn) : 0, stype))
+    NEIGHBOURS(comm, BYTES(out_degree(comm) ? (sn) : 0, stype))
 #define ROW_Neighbor_alltoallv(sbuf, sns, sdispls, stype, rbuf, rns, rdispls, rtype, comm) \
-    UNROOTED(comm, SUM(sns, out_degree(comm), stype))
+    NEIGHBOURS(comm, SUM(sns, out_degree(comm), stype))
 #define ROW_Neighbor_alltoallw(sbuf, sns, sdispls, stypes, rbuf, rns, rdispls, rtypes, comm) \
-    UNROOTED(comm, MIXED_SUM(sns, out_degree(comm), stypes))
+    NEIGHBOURS(comm, MIXED_SUM(sns, out_degree(comm), stypes))
 
 /* class: comm Comm_* Group_* Cart* Graph* Dist_graph_* Topo_* Dims_* */
 /* kind: CONSTRUCTOR */
@@ -151,7 +153,10 @@
     CONSTRUCT(comm, made, comm_add_child)
 #define ROW_Dist_graph_create_adjacent(comm, in, from, fweights, out, to, tweights, info, reorder, made) \
     CONSTRUCT(comm, made, comm_add_child)
-/* kind: OTHER_CALL */
+/* kind: OTHER_CALL Comm_iflush_buffer */
+#define ROW_Comm_set_name(comm, name)                 RENAME(comm, name)
+#define ROW_Group_free(group)                         DESTROY_GROUP(HANDLE_AT(group))
+/* kind: OTHER_CALL+MAY_WAIT Comm_set_info Comm_detach_buffer Comm_flush_buffer */
 #define ROW_Comm_create_group(comm, group, tag, made) CONNECT(made, (uint64_t)(tag))
 #define ROW_Intercomm_create(comm, leader, bridge, other, tag, made) CONNECT(made, (uint64_t)(tag))
 #define ROW_Comm_create_from_group(group, tag, info, handler, made) CONNECT(made, hash_add_text(0, tag))
@@ -162,31 +167,56 @@
 #define ROW_Comm_join(fd, made)                       CONNECT(made, 0)
 #define ROW_Comm_spawn(program, argv, n, info, root, comm, made) SPAWN(comm, root, made)
 #define ROW_Comm_spawn_multiple(n, programs, argvs, ns, infos, root, comm, made) SPAWN(comm, root, made)
-#define ROW_Comm_free(comm)                           DESTROY(comm)
-#define ROW_Comm_disconnect(comm)                     DESTROY(comm)
-#define ROW_Comm_set_name(comm, name)                 THEN(comm, comm_set_name(comm, name))
+#define ROW_Comm_free(comm)                           DESTROY(HANDLE_AT(comm))
+#define ROW_Comm_disconnect(comm)                     DESTROY(HANDLE_AT(comm))
 
 /* class: rma Win_* */
 /* kind: WINDOW_CREATE */
-#define ROW_Win_create(base, size, unit, info, comm, win) THEN(comm, comm_add_window(comm, *(win)))
-#define ROW_Win_allocate(size, unit, info, comm, base, win) THEN(comm, comm_add_window(comm, *(win)))
-#define ROW_Win_allocate_shared(size, unit, info, comm, base, win) THEN(comm, comm_add_window(comm, *(win)))
-#define ROW_Win_create_dynamic(info, comm, win)       THEN(comm, comm_add_window(comm, *(win)))
+#define ROW_Win_create(base, size, unit, info, comm, win) MAKE_WINDOW(comm, win)
+#define ROW_Win_allocate(size, unit, info, comm, base, win) MAKE_WINDOW(comm, win)
+#define ROW_Win_allocate_shared(size, unit, info, comm, base, win) MAKE_WINDOW(comm, win)
+#define ROW_Win_create_dynamic(info, comm, win)       MAKE_WINDOW(comm, win)
 /* kind: WINDOW_FREE */
-#define ROW_Win_free(win)                             DESTROY(win)
+#define ROW_Win_free(win)                             DESTROY_JOINTLY(HANDLE_AT(win))
 /* kind: WINDOW_FENCE */
-#define ROW_Win_fence(assertion, win)                 ONE_SIDED(win, MPI_PROC_NULL, UNKNOWN_BYTES)
-/* kind: WINDOW_POST Win_post */
-/* kind: WINDOW_START Win_start */
-/* kind: WINDOW_COMPLETE Win_complete */
-/* kind: WINDOW_WAIT Win_wait */
-/* kind: WINDOW_LOCK Win_lock_all */
-#define ROW_Win_lock(kind, target, assertion, win)    ONE_SIDED(win, target, UNKNOWN_BYTES)
-/* kind: WINDOW_UNLOCK Win_unlock_all */
+#define ROW_Win_fence(assertion, win)                 FENCE(win)
+/* kind: WINDOW_POST */
+#define ROW_Win_post(group, assertion, win)           EPOCH(win, group)
+/* kind: WINDOW_START */
+#define ROW_Win_start(group, assertion, win)          EPOCH(win, group)
+/* kind: WINDOW_COMPLETE */
+#define ROW_Win_complete(win)                         ON_WINDOW(win)
+/* kind: WINDOW_WAIT */
+#define ROW_Win_wait(win)                             ON_WINDOW(win)
+/* kind: WINDOW_LOCK */
+#define ROW_Win_lock(kind, target, assertion, win)    LOCK(win, target, (kind) == MPI_LOCK_EXCLUSIVE)
+#define ROW_Win_lock_all(assertion, win)              LOCK(win, MPI_PROC_NULL, false)
+/* kind: WINDOW_UNLOCK */
 #define ROW_Win_unlock(target, win)                   ONE_SIDED(win, target, UNKNOWN_BYTES)
-/* kind: WINDOW_FLUSH Win_flush_all Win_flush_local_all */
+#define ROW_Win_unlock_all(win)                       ON_WINDOW(win)
+/* kind: WINDOW_FLUSH */
 #define ROW_Win_flush(target, win)                    ONE_SIDED(win, target, UNKNOWN_BYTES)
 #define ROW_Win_flush_local(target, win)              ONE_SIDED(win, target, UNKNOWN_BYTES)
+#define ROW_Win_flush_all(win)                        ON_WINDOW(win)
+#define ROW_Win_flush_local_all(win)                  ON_WINDOW(win)
+/* kind: WINDOW_SYNC */
+#define ROW_Win_sync(win)                             ON_WINDOW(win)
+/* kind: OTHER_CALL+MAY_WAIT */
+#define ROW_Win_set_info(win)                         ON_WINDOW(win)
+/* kind: OTHER_CALL */
+#define ROW_Win_set_name(win, name)                   RENAME(win, name)
+#define ROW_Win_attach(win)                           ON_WINDOW(win)
+#define ROW_Win_detach(win)                           ON_WINDOW(win)
+#define ROW_Win_shared_query(win)                     ON_WINDOW(win)
+#define ROW_Win_get_group(win)                        ON_WINDOW(win)
+#define ROW_Win_get_info(win)                         ON_WINDOW(win)
+#define ROW_Win_get_name(win)                         ON_WINDOW(win)
+#define ROW_Win_get_attr(win)                         ON_WINDOW(win)
+#define ROW_Win_set_attr(win)                         ON_WINDOW(win)
+#define ROW_Win_delete_attr(win)                      ON_WINDOW(win)
+#define ROW_Win_get_errhandler(win)                   ON_WINDOW(win)
+#define ROW_Win_set_errhandler(win)                   ON_WINDOW(win)
+#define ROW_Win_call_errhandler(win)                  ON_WINDOW(win)
 /* kind: WINDOW_PUT */
 #define ROW_Put(buf, n, type, target, at, tn, ttype, win) ONE_SIDED(win, target, BYTES(n, type))
 /* kind: WINDOW_PUT+IS_NONBLOCKING */
@@ -207,31 +237,61 @@
     ONE_SIDED(win, target, BYTES(rn, rtype))
 
 /* class: io File_* */
-/* kind: FILE_OPEN+IS_COLLECTIVE_IO File_open */
-/* kind: FILE_CLOSE+IS_COLLECTIVE_IO File_close */
+/* kind: FILE_OPEN+IS_COLLECTIVE_IO */
+#define ROW_File_open(comm, name, mode, info, file)        OPEN_FILE(comm, file)
+/* kind: FILE_CLOSE+IS_COLLECTIVE_IO */
+#define ROW_File_close(file)                               DESTROY_JOINTLY(OF_FILE(HANDLE_AT(file)))
 /* kind: FILE_READ */
-#define ROW_File_read(file, buf, n, type)                  SIZED(BYTES(n, type))
-#define ROW_File_read_shared(file, buf, n, type)           SIZED(BYTES(n, type))
-#define ROW_File_read_at(file, at, buf, n, type)           SIZED(BYTES(n, type))
+#define ROW_File_read(file, buf, n, type)                  ON_FILE(file, BYTES(n, type))
+#define ROW_File_read_shared(file, buf, n, type)           ON_FILE(file, BYTES(n, type))
+#define ROW_File_read_at(file, at, buf, n, type)           ON_FILE(file, BYTES(n, type))
 /* kind: FILE_READ+IS_COLLECTIVE_IO */
-#define ROW_File_read_all(file, buf, n, type)              SIZED(BYTES(n, type))
-#define ROW_File_read_all_begin(file, buf, n, type)        SIZED(BYTES(n, type))
-#define ROW_File_read_ordered(file, buf, n, type)          SIZED(BYTES(n, type))
-#define ROW_File_read_ordered_begin(file, buf, n, type)    SIZED(BYTES(n, type))
-#define ROW_File_read_at_all(file, at, buf, n, type)       SIZED(BYTES(n, type))
-#define ROW_File_read_at_all_begin(file, at, buf, n, type) SIZED(BYTES(n, type))
+#define ROW_File_read_all(file, buf, n, type)              JOINTLY_ON_FILE(file, BYTES(n, type))
+#define ROW_File_read_all_begin(file, buf, n, type)        JOINTLY_ON_FILE(file, BYTES(n, type))
+#define ROW_File_read_ordered(file, buf, n, type)          JOINTLY_ON_FILE(file, BYTES(n, type))
+#define ROW_File_read_ordered_begin(file, buf, n, type)    JOINTLY_ON_FILE(file, BYTES(n, type))
+#define ROW_File_read_at_all(file, at, buf, n, type)       JOINTLY_ON_FILE(file, BYTES(n, type))
+#define ROW_File_read_at_all_begin(file, at, buf, n, type) JOINTLY_ON_FILE(file, BYTES(n, type))
+#define ROW_File_read_all_end(file)                        JOINTLY_ON_FILE(file, UNKNOWN_BYTES)
+#define ROW_File_read_ordered_end(file)                    JOINTLY_ON_FILE(file, UNKNOWN_BYTES)
+#define ROW_File_read_at_all_end(file)                     JOINTLY_ON_FILE(file, UNKNOWN_BYTES)
 /* kind: FILE_WRITE */
-#define ROW_File_write(file, buf, n, type)                 SIZED(BYTES(n, type))
-#define ROW_File_write_shared(file, buf, n, type)          SIZED(BYTES(n, type))
-#define ROW_File_write_at(file, at, buf, n, type)          SIZED(BYTES(n, type))
+#define ROW_File_write(file, buf, n, type)                 ON_FILE(file, BYTES(n, type))
+#define ROW_File_write_shared(file, buf, n, type)          ON_FILE(file, BYTES(n, type))
+#define ROW_File_write_at(file, at, buf, n, type)          ON_FILE(file, BYTES(n, type))
 /* kind: FILE_WRITE+IS_COLLECTIVE_IO */
-#define ROW_File_write_all(file, buf, n, type)             SIZED(BYTES(n, type))
-#define ROW_File_write_all_begin(file, buf, n, type)       SIZED(BYTES(n, type))
-#define ROW_File_write_ordered(file, buf, n, type)         SIZED(BYTES(n, type))
-#define ROW_File_write_ordered_begin(file, buf, n, type)   SIZED(BYTES(n, type))
-#define ROW_File_write_at_all(file, at, buf, n, type)      SIZED(BYTES(n, type))
-#define ROW_File_write_at_all_begin(file, at, buf, n, type) SIZED(BYTES(n, type))
+#define ROW_File_write_all(file, buf, n, type)             JOINTLY_ON_FILE(file, BYTES(n, type))
+#define ROW_File_write_all_begin(file, buf, n, type)       JOINTLY_ON_FILE(file, BYTES(n, type))
+#define ROW_File_write_ordered(file, buf, n, type)         JOINTLY_ON_FILE(file, BYTES(n, type))
+#define ROW_File_write_ordered_begin(file, buf, n, type)   JOINTLY_ON_FILE(file, BYTES(n, type))
+#define ROW_File_write_at_all(file, at, buf, n, type)      JOINTLY_ON_FILE(file, BYTES(n, type))
+#define ROW_File_write_at_all_begin(file, at, buf, n, type) JOINTLY_ON_FILE(file, BYTES(n, type))
+#define ROW_File_write_all_end(file)                       JOINTLY_ON_FILE(file, UNKNOWN_BYTES)
+#define ROW_File_write_ordered_end(file)                   JOINTLY_ON_FILE(file, UNKNOWN_BYTES)
+#define ROW_File_write_at_all_end(file)                    JOINTLY_ON_FILE(file, UNKNOWN_BYTES)
+/* kind: FILE_OTHER+IS_COLLECTIVE_IO */
+#define ROW_File_set_view(file)                            JOINTLY_ON_FILE(file, UNKNOWN_BYTES)
+#define ROW_File_set_size(file)                            JOINTLY_ON_FILE(file, UNKNOWN_BYTES)
+#define ROW_File_set_info(file)                            JOINTLY_ON_FILE(file, UNKNOWN_BYTES)
+#define ROW_File_set_atomicity(file)                       JOINTLY_ON_FILE(file, UNKNOWN_BYTES)
+#define ROW_File_preallocate(file)                         JOINTLY_ON_FILE(file, UNKNOWN_BYTES)
+#define ROW_File_sync(file)                                JOINTLY_ON_FILE(file, UNKNOWN_BYTES)
+#define ROW_File_seek_shared(file)                         JOINTLY_ON_FILE(file, UNKNOWN_BYTES)
 /* kind: FILE_OTHER File_* */
+#define ROW_File_seek(file)                                ON_FILE(file, UNKNOWN_BYTES)
+#define ROW_File_get_view(file)                            ON_FILE(file, UNKNOWN_BYTES)
+#define ROW_File_get_size(file)                            ON_FILE(file, UNKNOWN_BYTES)
+#define ROW_File_get_info(file)                            ON_FILE(file, UNKNOWN_BYTES)
+#define ROW_File_get_atomicity(file)                       ON_FILE(file, UNKNOWN_BYTES)
+#define ROW_File_get_amode(file)                           ON_FILE(file, UNKNOWN_BYTES)
+#define ROW_File_get_group(file)                           ON_FILE(file, UNKNOWN_BYTES)
+#define ROW_File_get_position(file)                        ON_FILE(file, UNKNOWN_BYTES)
+#define ROW_File_get_position_shared(file)                 ON_FILE(file, UNKNOWN_BYTES)
+#define ROW_File_get_byte_offset(file)                     ON_FILE(file, UNKNOWN_BYTES)
+#define ROW_File_get_type_extent(file)                     ON_FILE(file, UNKNOWN_BYTES)
+#define ROW_File_get_errhandler(file)                      ON_FILE(file, UNKNOWN_BYTES)
+#define ROW_File_set_errhandler(file)                      ON_FILE(file, UNKNOWN_BYTES)
+#define ROW_File_call_errhandler(file)                     ON_FILE(file, UNKNOWN_BYTES)
 
 /* class: type Type_* Pack* Unpack* Get_count Get_elements* Get_address */
 

@@ -17,6 +17,7 @@
 #include "base/hash.h"
 #include "mpi/calls/call_records.h"
 #include "mpi/calls/completion.h"
+#include "mpi/calls/partners.h"
 #include "mpi/calls/polls.h"
 #include "mpi/calls/sizes.h"
 #include "mpi/calls/unseen.h"
@@ -76,11 +77,6 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
     MEASURE_IF_SHARED(bytes);       \
     int returned = CALL;            \
     return call_leave_sized(returned, IF_SUCCESSFUL(bytes), REQUEST)
-
-#define SIZED(bytes)      \
-    ONLY_IF_OUTERMOST;    \
-    call_enter(function); \
-    CALL_AND_LEAVE_SIZED(bytes)
 
 /* Start and end. */
 
@@ -213,16 +209,16 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
     }                                                         \
     (void)0
 
-#define POLL(kind, flag)                   \
+#define POLL(kind, flag, window)           \
     CLAIM_POLL(kind, true);                \
     CALL_AND_RETURN_IF_FAILED(kind, flag); \
-    return call_leave(poll_enter_late(returned, function, kind, start_ticks))
+    return call_leave(poll_enter_late(returned, function, kind, (uintptr_t)(window), start_ticks))
 
-#define TEST(kind, count, requests, flag, selection)                   \
-    CLAIM_POLL(kind, fits_on_stack(count, requests));                  \
-    SAVE_REQUESTS(count, requests);                                    \
-    CALL_AND_RETURN_IF_FAILED(kind, flag);                             \
-    returned = poll_enter_late(returned, function, kind, start_ticks); \
+#define TEST(kind, count, requests, flag, selection)                              \
+    CLAIM_POLL(kind, fits_on_stack(count, requests));                             \
+    SAVE_REQUESTS(count, requests);                                               \
+    CALL_AND_RETURN_IF_FAILED(kind, flag);                                        \
+    returned = poll_enter_late(returned, function, kind, NO_HANDLE, start_ticks); \
     return call_leave_completed(returned, saved, STATUS, selection)
 
 #define POLL_PROBE(kind, from, tag, comm, flag, message)                    \
@@ -234,54 +230,65 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
 
 /* Collectives. `on` is what we know of the communicator. */
 
-#define COLLECTIVE(comm, role, root, bytes)                                        \
-    const struct known_comm *on = call_enter_collective(                           \
-        function, FORM == PERSISTENT ? ROLE_COLLECTIVE_PLAN : (role), comm, root); \
-    MEASURE_IF_SHARED(on->index ? (bytes) : UNKNOWN_BYTES);                        \
-    returned = CALL;                                                               \
+#define ROLE_OF_FORM(role) (FORM == PERSISTENT ? ROLE_COLLECTIVE_PLAN : (role))
+#define ENTER_COLLECTIVE(comm, role, root) \
+    call_enter_collective(function, ROLE_OF_FORM(role), (uintptr_t)(comm), root)
+
+#define COLLECTIVE(entered, bytes)                          \
+    const struct known_comm *on = entered;                  \
+    MEASURE_IF_SHARED(on->index ? (bytes) : UNKNOWN_BYTES); \
+    returned = CALL;                                        \
     call_leave_sized(returned, on->index ? IF_SUCCESSFUL(bytes) : UNKNOWN_BYTES, REQUEST)
 
-#define UNSYNCHRONISED(comm, root, bytes)           \
-    ONLY_IF_OUTERMOST;                              \
-    int returned;                                   \
-    COLLECTIVE(comm, ROLE_COLLECTIVE, root, bytes); \
+#define UNSYNCHRONISED(entered, bytes) \
+    ONLY_IF_OUTERMOST;                 \
+    int returned;                      \
+    COLLECTIVE(entered, bytes);        \
     return returned
 
-#define UNROOTED(comm, bytes) UNSYNCHRONISED(comm, MPI_PROC_NULL, bytes)
-#define ROOTED(comm, root, bytes) UNSYNCHRONISED(comm, root, (root) == MPI_PROC_NULL ? 0 : (bytes))
+#define UNROOTED(comm, bytes) \
+    UNSYNCHRONISED(ENTER_COLLECTIVE(comm, ROLE_COLLECTIVE, MPI_PROC_NULL), bytes)
+#define ROOTED(comm, root, bytes)                                 \
+    UNSYNCHRONISED(ENTER_COLLECTIVE(comm, ROLE_COLLECTIVE, root), \
+                   (root) == MPI_PROC_NULL ? 0 : (bytes))
+#define NEIGHBOURS(comm, bytes) \
+    UNSYNCHRONISED(call_enter_neighbourhood(function, ROLE_OF_FORM(ROLE_COLLECTIVE), comm), bytes)
 
 /* Nested calls count towards a re-sync too, since every rank must count the same calls. */
-#define EVERYONE_WAITS(comm, does_wait, bytes)                                                \
-    uint64_t count_before = resync_count();                                                   \
-    int returned;                                                                             \
-    if (LIKELY(CLAIM)) {                                                                      \
-        COLLECTIVE(comm, (does_wait) ? ROLE_BARRIER : ROLE_COLLECTIVE, MPI_PROC_NULL, bytes); \
-    } else {                                                                                  \
-        returned = PASS;                                                                      \
-    }                                                                                         \
-    if (count_before && FORM == BLOCKING && (comm) == MPI_COMM_WORLD && (does_wait) &&        \
-        returned == MPI_SUCCESS)                                                              \
-        resync_after_collective(count_before);                                                \
+#define EVERYONE_WAITS(comm, does_wait, bytes)                                                   \
+    uint64_t count_before = resync_count();                                                      \
+    int returned;                                                                                \
+    if (LIKELY(CLAIM)) {                                                                         \
+        COLLECTIVE(                                                                              \
+            ENTER_COLLECTIVE(comm, (does_wait) ? ROLE_BARRIER : ROLE_COLLECTIVE, MPI_PROC_NULL), \
+            bytes);                                                                              \
+    } else {                                                                                     \
+        returned = PASS;                                                                         \
+    }                                                                                            \
+    if (count_before && FORM == BLOCKING && (comm) == MPI_COMM_WORLD && (does_wait) &&           \
+        returned == MPI_SUCCESS)                                                                 \
+        resync_after_collective(count_before);                                                   \
     return returned
 
-/* Communicators and windows. Callbacks and MPI itself make them too, so they are followed at any
- * depth. Another tool shows us the same call twice; the place of its result gives that away. */
+/* Communicators, windows and files. Callbacks and MPI itself make them too, so they are followed at
+ * any depth. Another tool shows us the same call twice; the place of its result gives that away. */
 
-#define ANY_DEPTH(comm, then)                                                              \
-    if (!tracing())                                                                        \
-        return PASS;                                                                       \
-    bool is_outermost = CLAIM;                                                             \
-    if (is_outermost && function == FUNCTION_Comm_set_name)                                \
-        call_enter_on(function, (uintptr_t)(comm), MPI_PROC_NULL);                         \
-    else if (is_outermost)                                                                 \
-        call_enter_collective(function, ROLE_COLLECTIVE, (MPI_Comm)(comm), MPI_PROC_NULL); \
-    int returned = CALL;                                                                   \
-    if (returned == MPI_SUCCESS)                                                           \
-        (then);                                                                            \
+#define ENTER_ON(handle) call_enter_on(function, (uintptr_t)(handle), MPI_PROC_NULL)
+#define ENTER_JOINTLY(handle) ENTER_COLLECTIVE(handle, ROLE_COLLECTIVE, MPI_PROC_NULL)
+
+#define ANY_DEPTH(enter, then)   \
+    if (!tracing())              \
+        return PASS;             \
+    bool is_outermost = CLAIM;   \
+    if (is_outermost)            \
+        (enter);                 \
+    int returned = CALL;         \
+    if (returned == MPI_SUCCESS) \
+        (then);                  \
     (void)(is_outermost && call_leave(returned))
 
-#define THEN(comm, then)   \
-    ANY_DEPTH(comm, then); \
+#define RENAME(handle, name)                                               \
+    ANY_DEPTH(ENTER_ON(handle), comm_set_name((uintptr_t)(handle), name)); \
     return returned
 
 #define ONCE(comm, made, then)                                                         \
@@ -290,7 +297,7 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
         (outer == (made) && (uintptr_t)__builtin_frame_address(0) < call_state.frame)) \
         return PASS;                                                                   \
     call_state.constructing = (made);                                                  \
-    ANY_DEPTH(comm, then);                                                             \
+    ANY_DEPTH(ENTER_JOINTLY(comm), then);                                              \
     call_state.constructing = outer;                                                   \
     return returned
 
@@ -300,19 +307,41 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
     ONCE(NO_HANDLE, made,       \
          (comm_add_connected(*(made), 0), unseen_count_spawned(comm, root, *(made))))
 
+#define MAKE_WINDOW(comm, made) \
+    ONCE(comm, made, comm_add_window_or_file(comm, (uintptr_t) * (made), COMM_OF_WINDOW))
+#define OPEN_FILE(comm, made) \
+    ONCE(comm, made, comm_add_window_or_file(comm, OF_FILE(*(made)), COMM_OF_FILE))
+#define OF_FILE(file) handle_of_file((uintptr_t)(file))
+
 /* We forget it first: once it is free, another thread may be given the same handle. */
-#define DESTROY(handle)                                            \
-    if (!tracing())                                                \
-        return PASS;                                               \
-    bool is_outermost = CLAIM;                                     \
-    if (is_outermost)                                              \
-        call_enter_on(function, HANDLE_AT(handle), MPI_PROC_NULL); \
-    comm_forget(HANDLE_AT(handle));                                \
+#define FREE(enter, forget)    \
+    if (!tracing())            \
+        return PASS;           \
+    bool is_outermost = CLAIM; \
+    if (is_outermost)          \
+        (enter);               \
+    (forget);                  \
     return is_outermost ? call_leave(CALL) : CALL
 
-#define ONE_SIDED(window, target, bytes)                  \
-    ONLY_IF_OUTERMOST;                                    \
-    call_enter_on(function, (uintptr_t)(window), target); \
+#define DESTROY(handle) FREE(ENTER_ON(handle), comm_forget(handle))
+#define DESTROY_JOINTLY(handle) FREE(ENTER_JOINTLY(handle), comm_forget(handle))
+#define DESTROY_GROUP(handle) FREE(call_enter(function), partners_forget_group(handle))
+
+/* Calls on windows and files. None of them orders clocks: MPI lets even a fence return early. */
+
+#define SIZED(enter, bytes) \
+    ONLY_IF_OUTERMOST;      \
+    (enter);                \
     CALL_AND_LEAVE_SIZED(bytes)
+
+#define ONE_SIDED(window, target, bytes) \
+    SIZED(call_enter_on(function, (uintptr_t)(window), target), bytes)
+#define ON_WINDOW(window) SIZED(ENTER_ON(window), UNKNOWN_BYTES)
+#define FENCE(window) SIZED(ENTER_JOINTLY(window), UNKNOWN_BYTES)
+#define EPOCH(window, group) SIZED(call_enter_epoch(function, window, group), UNKNOWN_BYTES)
+#define LOCK(window, target, is_exclusive) \
+    SIZED(call_enter_lock(function, window, target, is_exclusive), UNKNOWN_BYTES)
+#define ON_FILE(file, bytes) SIZED(ENTER_ON(OF_FILE(file)), bytes)
+#define JOINTLY_ON_FILE(file, bytes) SIZED(ENTER_JOINTLY(OF_FILE(file)), bytes)
 
 #endif

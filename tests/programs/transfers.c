@@ -222,7 +222,7 @@ static void partitions(void)
 #endif
 }
 
-#define REACHES(call, bytes) EXPECT(call, "comm=reversed peer=%d bytes=%d", other, bytes)
+#define REACHES(call, bytes) EXPECT(call, "comm=halo peer=%d bytes=%d", other, bytes)
 
 static void one_sided(void)
 {
@@ -230,13 +230,15 @@ static void one_sided(void)
     MPI_Win window;
 
     EXPECT(MPI_Win_allocate(512, 8, MPI_INFO_NULL, comm, &base, &window), "comm=reversed");
-    EXPECT(MPI_Win_fence(0, window), "comm=reversed");
+    EXPECT(MPI_Win_set_name(window, "halo"), "comm=halo");
+    EXPECT(MPI_Win_fence(0, window), "comm=halo");
     REACHES(MPI_Put(out, 2, MPI_INT64_T, partner, 0, 2, MPI_INT64_T, window), 16);
     REACHES(MPI_Get(in, 3, MPI_INT64_T, partner, 4, 3, MPI_INT64_T, window), 24);
     REACHES(MPI_Accumulate(out, 4, MPI_INT64_T, partner, 8, 4, MPI_INT64_T, MPI_SUM, window), 32);
     MPI_Win_fence(MPI_MODE_NOSUCCEED, window);
 
-    REACHES(MPI_Win_lock(MPI_LOCK_SHARED, partner, 0, window), -1);
+    EXPECT(MPI_Win_lock(MPI_LOCK_SHARED, partner, 0, window), "comm=halo peer=%d exclusive=False",
+           other);
     REACHES(MPI_Get_accumulate(NULL, 0, MPI_DATATYPE_NULL, in, 2, MPI_INT64_T, partner, 0, 2,
                                MPI_INT64_T, MPI_NO_OP, window),
             16);
@@ -256,22 +258,31 @@ static void one_sided(void)
             32);
     MPI_Wait(&request, IGNORE);
     REACHES(MPI_Win_unlock(partner, window), -1);
-    EXPECT(MPI_Win_free(&window), "comm=reversed");
+    EXPECT(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, partner, 0, window), "comm=halo peer=%d exclusive=True",
+           other);
+    MPI_Win_unlock(partner, window);
+    MPI_Barrier(comm);
+    EXPECT(MPI_Win_lock_all(0, window), "comm=halo exclusive=False");
+    EXPECT(MPI_Win_flush_all(window), "comm=halo");
+    EXPECT(MPI_Win_sync(window), "comm=halo");
+    EXPECT(MPI_Win_unlock_all(window), "comm=halo");
+    EXPECT(MPI_Win_free(&window), "comm=halo");
 }
 
 /* MPI's own calls within these must not show. */
-#define FILE_FORMS(verb, buffer)                                                               \
-    EXPECT(MPI_File_##verb(file, buffer, 1, MPI_INT, IGNORE), "bytes=4");                      \
-    EXPECT(MPI_File_##verb##_all(file, buffer, 2, MPI_INT, IGNORE), "bytes=8");                \
-    EXPECT(MPI_File_##verb##_at(file, 8, buffer, 3, MPI_INT, IGNORE), "bytes=12");             \
-    EXPECT(MPI_File_##verb##_at_all(file, 64 * rank, buffer, 4, MPI_INT, IGNORE), "bytes=16"); \
-    EXPECT(MPI_File_##verb##_shared(file, buffer, 5, MPI_INT, IGNORE), "bytes=20");            \
-    EXPECT(MPI_File_##verb##_ordered(file, buffer, 6, MPI_INT, IGNORE), "bytes=24");           \
-    EXPECT(MPI_File_##verb##_all_begin(file, buffer, 7, MPI_INT), "bytes=28");                 \
-    EXPECT(MPI_File_##verb##_all_end(file, buffer, IGNORE));                                   \
-    EXPECT(MPI_File_i##verb##_at(file, 0, buffer, 8, MPI_INT, &request), "bytes=32");          \
-    EXPECT(MPI_Wait(&request, IGNORE));                                                        \
-    EXPECT(MPI_File_i##verb(file, buffer, 9, MPI_INT, &request), "bytes=36");                  \
+#define FILE_FORMS(verb, buffer)                                                                \
+    EXPECT(MPI_File_##verb(file, buffer, 1, MPI_INT, IGNORE), "comm=file bytes=4");             \
+    EXPECT(MPI_File_##verb##_all(file, buffer, 2, MPI_INT, IGNORE), "comm=file bytes=8");       \
+    EXPECT(MPI_File_##verb##_at(file, 8, buffer, 3, MPI_INT, IGNORE), "comm=file bytes=12");    \
+    EXPECT(MPI_File_##verb##_at_all(file, 64 * rank, buffer, 4, MPI_INT, IGNORE),               \
+           "comm=file bytes=16");                                                               \
+    EXPECT(MPI_File_##verb##_shared(file, buffer, 5, MPI_INT, IGNORE), "comm=file bytes=20");   \
+    EXPECT(MPI_File_##verb##_ordered(file, buffer, 6, MPI_INT, IGNORE), "comm=file bytes=24");  \
+    EXPECT(MPI_File_##verb##_all_begin(file, buffer, 7, MPI_INT), "comm=file bytes=28");        \
+    EXPECT(MPI_File_##verb##_all_end(file, buffer, IGNORE), "comm=file");                       \
+    EXPECT(MPI_File_i##verb##_at(file, 0, buffer, 8, MPI_INT, &request), "comm=file bytes=32"); \
+    EXPECT(MPI_Wait(&request, IGNORE));                                                         \
+    EXPECT(MPI_File_i##verb(file, buffer, 9, MPI_INT, &request), "comm=file bytes=36");         \
     EXPECT(MPI_Wait(&request, IGNORE))
 
 static void file_access(void)
@@ -279,11 +290,12 @@ static void file_access(void)
     MPI_File file;
 
     MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_ARE_FATAL);
-    EXPECT(MPI_File_open(comm, "data", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file));
+    EXPECT(MPI_File_open(comm, "data", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file),
+           "comm=reversed");
     FILE_FORMS(write, out);
-    EXPECT(MPI_File_set_view(file, 0, MPI_BYTE, MPI_BYTE, "native", MPI_INFO_NULL));
+    EXPECT(MPI_File_set_view(file, 0, MPI_BYTE, MPI_BYTE, "native", MPI_INFO_NULL), "comm=file");
     FILE_FORMS(read, in);
-    EXPECT(MPI_File_close(&file));
+    EXPECT(MPI_File_close(&file), "comm=file");
 }
 
 int main(int argc, char **argv)

@@ -11,11 +11,13 @@ def _expected(rank):
         yield number, call.split("(")[0].strip(), {k: v for k, v in pairs if v[0] != "-"}
 
 
-def _shown(piece):
-    """A communicator goes by its name, if it has one."""
+def _shown(piece, files):
+    """A communicator goes by its name, if it has one, and any file by "file"."""
     args = {key: str(value) for key, value in piece.args.items()}
     if "comm_name" in args:
         args["comm"] = args.pop("comm_name")
+    elif args.get("comm") in files:
+        args["comm"] = "file"
     for key in ("estimated", "collective", "function", "file", "line"):
         args.pop(key, None)
     return piece.name, args
@@ -24,9 +26,10 @@ def _shown(piece):
 def assert_calls_are_as_expected(trace):
     """Each span named "expected" must hold just the one call. Returns the functions' names."""
     inside = defaultdict(list)
+    files = {c["id"] for c in trace.description["communicators"] if c.get("kind") == "file"}
     for piece in trace.slices:
         if piece.category == "mpi":
-            inside[id(piece.parent)].append(_shown(piece))
+            inside[id(piece.parent)].append(_shown(piece, files))
     names, faults = set(), []
     for rank in trace.ranks:
         spans = trace.named("expected", rank)

@@ -103,7 +103,10 @@ struct enter_record {
     uint32_t comm;
     int32_t peer;
     int32_t tag;
-    int32_t source; /* ROLE_EXCHANGE: the receiving half */
+    union {
+        int32_t source;    /* ROLE_EXCHANGE: this and the next are the receiving half */
+        uint32_t partners; /* any other role: the group that the call depends on, or 0 */
+    };
     int32_t source_tag;
 };
 

@@ -231,7 +231,7 @@ struct group_block {
     uint32_t reserved;
 };
 
-/* In a native trace, a byte for its kind follows. */
+/* A byte for its kind follows, which release 0.1.0 did not write. */
 struct comm_block {
     uint64_t id;   /* the same on every member */
     uint32_t comm; /* from 1, within this spool */

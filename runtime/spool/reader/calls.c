@@ -101,7 +101,7 @@ static void give_number_back(struct call_decoder *decoder, struct request_number
     number->value = 0;
 }
 
-/* For a receive or a collective. */
+/* For any request but a send. */
 static void emit_start(struct call_decoder *decoder, const struct open_call *call,
                        struct request *request)
 {
@@ -429,8 +429,7 @@ static void add_request(struct call_decoder *decoder, struct open_call *call,
     request->site = call->site;
     request->number = call->sent;
     call->sent.value = 0;
-    if (request->active && call->role != ROLE_MATCH &&
-        (receives(call->role) || is_collective(call->role)))
+    if (request->active && call->role != ROLE_MATCH && call->role != ROLE_SEND)
         emit_start(decoder, call, request);
     if (!request->persistent)
         requests_check_ambiguity(&decoder->requests, request);

@@ -6,6 +6,7 @@
 #include "spool/reader/notes.h"
 #include "spool/reader/numbering.h"
 #include "spool/reader/off_cpu.h"
+#include "spool/reader/partners.h"
 #include "trace/model/reader.h"
 
 enum {
@@ -51,6 +52,7 @@ struct spool_reader {
     struct numbering numbering;
     ARRAY(struct event) reopened; /* the begins of what was open at the checkpoint */
     size_t reopened_count;
+    struct partner_queue partners;
     bool leaves_threads_open;
     size_t threads_closed;
     size_t awaited_step; /* within the thread being closed; SIZE_MAX when done */

@@ -153,6 +153,8 @@ static void decode(struct spool_reader *self, struct nesting *nesting, const str
         call_enter(decoder, &nesting->open[nesting->calls++].call, record);
         if (innermost_call(nesting)->site != HIDDEN_SITE)
             off_cpu_enter_call(decoder, &nesting->off_cpu);
+        if (UNLIKELY(innermost_call(nesting)->entry.partners))
+            partners_queue(&self->partners, decoder, innermost_call(nesting), decoder->thread);
         return;
     case RECORD_LEAVE:
     case RECORD_FAIL:
@@ -233,18 +235,34 @@ ALWAYS_INLINE bool is_in_checkpoint(const struct spool_reader *self, const struc
            cursor_position(&self->cursor) <= self->threads[record->thread].checkpoint_position;
 }
 
+static void reopen_next(struct spool_reader *self)
+{
+    struct call_decoder *decoder = &self->decoder;
+
+    *decoder->next = self->reopened.items[self->reopened_count++];
+    set_time(self, self->file.checkpoint_ticks, 0);
+    decoder->next++->time_ns = decoder->time_ns;
+    if (self->reopened_count < self->reopened.count)
+        return;
+    for (uint32_t thread = 0; thread < self->reader.process.threads.count; thread++)
+        if (self->threads[thread].calls)
+            partners_queue(&self->partners, decoder, innermost_call(&self->threads[thread]),
+                           thread);
+}
+
 static void decode_records(struct spool_reader *self, const struct event *full)
 {
     struct call_decoder *decoder = &self->decoder;
     uint64_t last_wanted_ticks = self->reader.process.until_ticks - 1;
     uint64_t last_complete_ticks = self->reader.process.stop_ticks ?: UINT64_MAX;
 
-    while (self->reopened_count < self->reopened.count && decoder->next < full) {
-        *decoder->next = self->reopened.items[self->reopened_count++];
-        set_time(self, self->file.checkpoint_ticks, 0);
-        decoder->next++->time_ns = decoder->time_ns;
-    }
+    while (self->reopened_count < self->reopened.count && decoder->next < full)
+        reopen_next(self);
     while (has_room(self, full)) {
+        if (UNLIKELY(self->partners.events.count)) {
+            partners_emit_next(&self->partners, decoder);
+            continue;
+        }
         const struct record *record = cursor_record(&self->cursor);
         if (UNLIKELY(!record || record->ticks > last_wanted_ticks)) {
             if (!self->leaves_threads_open)
@@ -324,6 +342,7 @@ static void start_over(struct reader *reader)
     self->decoder = (struct call_decoder){.process = &reader->process, .cursor = &self->cursor};
     memset(self->threads, 0, reader->process.threads.count * sizeof *self->threads);
     self->threads_closed = self->awaited_step = self->reopened.count = self->reopened_count = 0;
+    self->partners.events.count = self->partners.emitted = 0;
     numbering_free(&self->numbering);
     forget_notes(self);
     self->latest_ticks = 0;
@@ -344,6 +363,7 @@ static void close_reader(struct reader *reader)
     process_free(&reader->process);
     numbering_free(&self->numbering);
     ARRAY_FREE(self->reopened);
+    ARRAY_FREE(self->partners.events);
     free(self->thread_notes);
     free(self->threads);
     free(self);

@@ -184,6 +184,7 @@ static inline void event_set_details(struct event *event, const struct details *
  *     a send        EVENT_SEND     EVENT_COMPLETE
  *     a receive     EVENT_START    EVENT_RECEIVE, or EVENT_COMPLETE if no message is known for it
  *     a collective  EVENT_START    EVENT_COMPLETE
+ *     an access     EVENT_START    EVENT_COMPLETE; it is to a window or a file
  *
  * MPI_Isendrecv starts a send and a receive under one number, and the receive completes both. Each
  * start of a persistent request is a request of its own.

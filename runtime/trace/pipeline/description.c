@@ -263,16 +263,16 @@ static json_t *runs_of(const struct group *group)
     return list;
 }
 
-bool describe_comms(json_text *text, const struct job *job, struct job_rank *rank)
+static bool describe_comms_of_sort(json_text *text, const struct job *job,
+                                   const struct process *process, bool are_windows_and_files,
+                                   int *room)
 {
-    const struct process *process = rank->process;
-    int described = 0;
+    for (uint32_t index = 1; index < process->comms.count && *room; index++) {
+        const struct comm *comm = &process->comms.items[index];
 
-    for (uint32_t index = 1; index < process->comms.count && described < DESCRIBED_COMM_LIMIT;
-         index++) {
-        if (!describes(job, process, index))
+        if ((comm->kind == COMM_OF_WINDOW || comm->kind == COMM_OF_FILE) != are_windows_and_files ||
+            !describes(job, process, index))
             continue;
-        const struct comm *comm = process_comm(process, index);
         char id[COMM_ID_TEXT_SIZE];
         comm_id_text(comm->id, id);
         json_t *item = json_pack("{ss so so}", "id", id, "name",
@@ -285,7 +285,16 @@ bool describe_comms(json_text *text, const struct job *job, struct job_rank *ran
                               runs_of(process_group(process, comm->remote_group)));
         if (!append(text, ",\n", item))
             return false;
-        described++;
+        --*room;
     }
     return true;
+}
+
+/* A program may open thousands of files, which must not take the room of its communicators. */
+bool describe_comms(json_text *text, const struct job *job, struct job_rank *rank)
+{
+    int room = DESCRIBED_COMM_LIMIT;
+
+    return describe_comms_of_sort(text, job, rank->process, false, &room) &&
+           describe_comms_of_sort(text, job, rank->process, true, &room);
 }

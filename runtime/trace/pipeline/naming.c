@@ -20,7 +20,8 @@ static struct label label_from_comm_names(const struct process *process)
 
     for (size_t i = 0; i < process->comms.count; i++) {
         const struct comm *comm = &process->comms.items[i];
-        enum axis axis = comm->name ? axis_of_group_name(comm->name) : AXIS_COUNT;
+        enum axis axis = comm->name && comm->kind != COMM_OF_WINDOW ? axis_of_group_name(comm->name)
+                                                                    : AXIS_COUNT;
         if (axis != AXIS_COUNT && !has_several_places(process, comm))
             label.coordinate[axis] = comm->own_rank;
     }
