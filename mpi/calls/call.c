@@ -159,6 +159,7 @@ int call_leave(int result)
 {
     if (call_state.is_recorded)
         return call_leave_at(result, clock_ticks());
+    hidden_call_end();
     call_state.frame = 0;
     return result;
 }

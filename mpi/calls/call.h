@@ -15,7 +15,8 @@ struct call_state {
      * error handler jumps out of a call. */
     uintptr_t frame;
     bool is_recorded;
-    const void *constructing; /* where the constructor under way stores its communicator */
+    uint64_t hidden_since_ticks; /* in a call that hidden.h counts; else 0 */
+    const void *constructing;    /* where the constructor under way stores its communicator */
 };
 
 extern FAST_THREAD_LOCAL struct call_state call_state;

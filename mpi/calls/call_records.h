@@ -81,6 +81,7 @@ ALWAYS_INLINE int leave(int result, uint64_t ticks, enum record_kind kind, const
         stretch.ticks[STRETCH_START] = ticks;
     else
         stretch_end_at(ticks);
+    hidden_call_end();
     call_state.frame = 0;
     ring_append(ticks, kind, payload, words);
     return result;

@@ -81,8 +81,8 @@ static bool is_go_between(enum function function, uint64_t location)
             image != location_image(location_of(getauxval(AT_ENTRY))));
 }
 
-/* With call stacks, this is asked at every call. */
-static struct meaning meaning_of(enum function function)
+/* With call stacks or a filter, this is asked at every call. */
+struct meaning function_meaning(enum function function)
 {
     static struct meaning known[FUNCTION_COUNT];
     struct meaning meaning;
@@ -97,7 +97,8 @@ static struct meaning meaning_of(enum function function)
 
 static uint32_t site_at(enum function function, uint64_t location, uint32_t stack)
 {
-    return sites_id_of_call(function_names[function], "mpi", meaning_of(function), location, stack);
+    return sites_id_of_call(function_names[function], "mpi", function_meaning(function), location,
+                            stack);
 }
 
 struct climb {

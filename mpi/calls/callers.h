@@ -4,6 +4,7 @@
 #ifndef RANKWEAVE_MPI_CALLS_CALLERS_H
 #define RANKWEAVE_MPI_CALLS_CALLERS_H
 
+#include "mpi/calls/hidden.h"
 #include "mpi/calls/visibility.h"
 #include "record/unwinder.h"
 
@@ -43,6 +44,8 @@ ALWAYS_INLINE uint64_t caller_entry(enum function function, uint64_t address)
     return entry >> CALLER_VALUE_BITS == caller_tag(address) ? entry : 0;
 }
 
+struct meaning function_meaning(enum function function);
+
 uint32_t callers_find(enum function function, const uint64_t *slot);
 
 /* `frame` is the wrapper's. */
@@ -55,10 +58,13 @@ ALWAYS_INLINE uint32_t shown_caller_site(enum function function, uintptr_t frame
                                                          : callers_find(function, slot);
 }
 
-/* HIDDEN_SITE if the function is not shown now. */
+/* For the entry into a call. HIDDEN_SITE if the function is not shown now. */
 ALWAYS_INLINE uint32_t caller_site(enum function function, uintptr_t frame)
 {
-    return LIKELY(function_is_shown(function)) ? shown_caller_site(function, frame) : HIDDEN_SITE;
+    if (LIKELY(function_is_shown(function)))
+        return shown_caller_site(function, frame);
+    hidden_call_begin(function);
+    return HIDDEN_SITE;
 }
 
 #endif

@@ -42,14 +42,14 @@ static void plan_sample(uint32_t stride)
 
 static struct polls_record *open_record(enum function function, uint64_t ticks)
 {
-    struct polls_record record = {.site = caller_site(function, call_state.frame)};
     struct ring_slot slot;
 
-    if (record.site == HIDDEN_SITE) {
+    if (!function_is_shown(function)) {
         if (thread_ring->chunk.used < RING_ROOM)
             thread_ring->polls_end = thread_ring->chunk.used;
         return &poll_run.hidden;
     }
+    struct polls_record record = {.site = shown_caller_site(function, call_state.frame)};
     uint64_t sequence = thread_ring->chunk.sequence;
     uint32_t *words = ring_open(&slot, ticks, RECORD_POLLS, WORDS_OF(record));
     /* A drain takes the run's other records with it. */
@@ -83,6 +83,12 @@ static uint64_t add_sample(struct polls_record *record, uint64_t first_ticks, ui
     return passed;
 }
 
+void polls_count_hidden(void)
+{
+    hidden_polls_count(poll_run.hidden.calls);
+    poll_run.hidden.calls = 0;
+}
+
 void poll_record_failure(enum function function, enum poll_kind kind, uint64_t start_ticks)
 {
     uint64_t end_ticks = clock_ticks();
@@ -101,7 +107,8 @@ void poll_record_failure(enum function function, enum poll_kind kind, uint64_t s
         poll_run.first_ticks[kind] = start_ticks;
     }
     if (record == &poll_run.hidden) {
-        record->calls = 0;
+        record->calls++;
+        polls_count_hidden();
         stride = MOST_STRIDE;
     } else if (record) {
         record->calls++;

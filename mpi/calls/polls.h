@@ -70,6 +70,9 @@ ALWAYS_INLINE uint64_t poll_start_ticks(void)
     return poll_run_goes_on() ? clock_ticks() : stretch_end_now();
 }
 
+/* Hands the thread's hidden polls on to hidden.h. Call it before a pause begins or ends. */
+void polls_count_hidden(void);
+
 void poll_record_failure(enum function function, enum poll_kind kind, uint64_t start_ticks);
 
 /* For a poll that succeeded; `start_ticks` is 0 if it was not timed. The first returns when it is

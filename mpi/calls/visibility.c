@@ -74,10 +74,15 @@ void visibility_set_paused(bool paused)
     if (paused && !__atomic_exchange_n(&has_paused, true, __ATOMIC_RELAXED))
         facts_add((rankweave_arg[]){rankweave_bool("hides_calls", true)}, 1);
     lock(&signal_mask);
-    is_paused = paused;
+    __atomic_store_n(&is_paused, paused, __ATOMIC_RELAXED);
     for (int function = 0; function < FUNCTION_COUNT; function++)
         __atomic_store_n(&visibilities[function], VISIBILITY_UNDECIDED, __ATOMIC_RELAXED);
     unlock(&signal_mask);
+}
+
+bool visibility_is_paused(void)
+{
+    return __atomic_load_n(&is_paused, __ATOMIC_RELAXED);
 }
 
 static void check_list(const char *option, const char *list)

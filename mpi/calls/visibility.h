@@ -24,6 +24,7 @@ ALWAYS_INLINE bool function_is_shown(enum function function)
 }
 
 void visibility_set_paused(bool paused);
+bool visibility_is_paused(void);
 
 /* Warns of names in the lists that select nothing. */
 void visibility_check_lists(void);

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/notice.h"
 #include "base/own_stack.h"
+#include "mpi/calls/hidden.h"
 #include "mpi/calls/polls.h"
 #include "mpi/calls/unseen.h"
 #include "mpi/calls/visibility.h"
@@ -130,6 +131,8 @@ static void finish(void *unused)
     __atomic_store_n(&is_tracing, false, __ATOMIC_RELEASE);
     resync_stop();
     unseen_note_total();
+    polls_count_hidden();
+    hidden_note_totals();
     if (communicates)
         REAL(Barrier)(own_comm);
     call_leave_at(MPI_SUCCESS, clock_ticks());

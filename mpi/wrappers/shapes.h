@@ -89,11 +89,13 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
     lifecycle_enter_finalize(__builtin_frame_address(0)); \
     return PASS
 
-#define CONTROL(level)                               \
-    if (tracing() && ((level) == 0 || (level) == 1)) \
-        visibility_set_paused((level) == 0);         \
-    ONLY_IF_OUTERMOST;                               \
-    call_enter_control(level);                       \
+#define CONTROL(level)                                 \
+    if (tracing() && ((level) == 0 || (level) == 1)) { \
+        polls_count_hidden();                          \
+        visibility_set_paused((level) == 0);           \
+    }                                                  \
+    ONLY_IF_OUTERMOST;                                 \
+    call_enter_control(level);                         \
     return call_leave(CALL)
 
 /* Messages. */
