@@ -42,7 +42,8 @@ VIEW = [
     """select s.id, coalesce(t.upid, p.upid, -1), ifnull(t.tid, 0), s.ts, s.depth, s.name,
          ifnull(s.category, ''), s.dur, s.arg_set_id
        from slice s left join thread_track tt on tt.id = s.track_id left join thread t using (utid)
-       left join process_track p on p.id = s.track_id""",
+       left join process_track p on p.id = s.track_id
+       where not (s.name is 'time 0' and s.category is 'rankweave')""",
     """select arg_set_id, key, replace(value_type, 'uint', 'int'),
          coalesce(int_value, real_value, string_value)
        from args where key glob 'args.*' or key glob 'debug.*'""",
