@@ -27,10 +27,10 @@ def play_jobs(folder: Path, load: str, seed: int, count: int) -> None:
 
 def judge_jobs(folder: Path, load: str, lists_misses: bool) -> list[Row]:
     outcomes, is_busy = outcomes_in(folder / load), load == "busy"
-    for outcome in outcomes:
+    for name, outcome in outcomes.items():
         if lists_misses and (miss := miss_of(outcome, is_busy)):
-            print(f"{load}/{outcome.folder.name} {miss}\n{textwrap.indent(str(outcome), '    ')}")
-    return rows_of(outcomes, is_busy) if outcomes else []
+            print(f"{load}/{name} {miss}\n{textwrap.indent(str(outcome), '    ')}")
+    return rows_of(list(outcomes.values()), is_busy) if outcomes else []
 
 
 def accuracy(repeats: int) -> list[Row]:
@@ -54,7 +54,8 @@ def main() -> None:
     if options.jobs < 1:
         parser.error("--jobs must be 1 or more")
     loads = [options.only] if options.only else list(BUSY_PROCESSES)
-    kept = (options.keep or options.judge) and (options.keep or options.judge).resolve()
+    named = options.keep or options.judge
+    kept = named and named.resolve()
     if options.keep and any((kept / load).exists() for load in loads):
         parser.error(f"{options.keep} has such jobs already")
 

@@ -11,27 +11,33 @@ JOB_SECONDS = 0.4
 LEAST_COST = 0.13
 RANK_COUNTS = (2, 2, 2, 3, 3, 4, 4, 4, 5, 6, 6, 7, 8, 8, 9, 12, 16)
 
+COLLECTIVES = ("barrier", "allreduce", "allgather", "alltoall")
+HALOS = ("halo_waitall", "halo_waitany", "halo_sendrecv", "halo_persistent")
+NEIGHBOURHOODS = ("neighbor_alltoall", "ineighbor_allgather")
+EPOCHS = ("fence", "post_start")
+LOCKS = ("lock_all_flush", "exclusive_lock")
+FILES = ("write_at_all", "open_write_close")
 # A family is drawn first, so that one with many patterns does not crowd out the others.
 FAMILIES = (
-    ("barrier", "allreduce", "allgather", "alltoall"),
+    COLLECTIVES,
     ("iallreduce", "ibcast_ireduce", "persistent_allreduce"),
     ("bcast", "reduce", "gather_scatter", "scan", "exscan"),
-    ("halo_waitall", "halo_waitany", "halo_sendrecv", "halo_persistent"),
-    ("neighbor_alltoall", "ineighbor_allgather"),
-    ("fence", "post_start"),
-    ("lock_all_flush", "exclusive_lock"),
-    ("write_at_all", "open_write_close"),
+    HALOS,
+    NEIGHBOURHOODS,
+    EPOCHS,
+    LOCKS,
+    FILES,
     ("poll_test", "poll_iprobe", "poll_ibarrier"),
     ("compute_between_probes", "compute_between_tests"),
     ("pipeline",),
     ("farm",),
 )
 ROOTED = {"bcast", "reduce", "gather_scatter", "ibcast_ireduce", "exclusive_lock", "farm"}
-WITH_MESSAGES = {*FAMILIES[3], "poll_test", "poll_iprobe", "pipeline"}
-ON_A_GRID = {*WITH_MESSAGES, *FAMILIES[4], "post_start"} - {"pipeline"}
+WITH_MESSAGES = {*HALOS, "poll_test", "poll_iprobe", "pipeline"}
+ON_A_GRID = {*HALOS, *NEIGHBOURHOODS, "poll_test", "poll_iprobe", "post_start"}
 # Ranks leave these together. After any other, a barrier keeps one phase's cause from hiding in
 # the slack of the next.
-ENDING_TOGETHER = {*FAMILIES[0], *FAMILIES[5], *FAMILIES[6], *FAMILIES[7]}
+ENDING_TOGETHER = {*COLLECTIVES, *EPOCHS, *LOCKS, *FILES}
 ENDING_TOGETHER |= {"iallreduce", "persistent_allreduce", "gather_scatter", "poll_ibarrier"}
 
 # The most extra work that each kind of cause has, in steps.
@@ -56,9 +62,8 @@ def draw_phase(draws: Random, pattern: str, ranks: int, phase_count: int) -> Pha
     steps = draws.randint(9, 14) if phase_count > 1 else draws.randint(12, 36)
     if pattern == "farm":
         steps *= ranks - 1
-    # Opening a file takes milliseconds.
     elif pattern == "open_write_close":
-        steps = 9
+        steps = 9  # since opening a file takes milliseconds
     phase = Phase(pattern, steps, draws.randint(4000, 8000), has_local_calls=draws.random() < 0.25)
     if pattern in ROOTED:
         phase = replace(phase, root=draws.choice((0, draws.randrange(ranks))))

@@ -1,7 +1,6 @@
 """Compares verdicts with what was planted, and with the savings that were measured."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from accuracy_estimate import estimated_seconds
@@ -21,7 +20,6 @@ def percent(share: float | None) -> str:
 
 @dataclass(frozen=True)
 class Outcome:
-    folder: Path
     job: Job
     seconds: float
     mended_seconds: float | None

@@ -66,11 +66,11 @@ def record(job: Job, folder: Path, is_busy: bool) -> None:
     (folder / TIMES).write_text(json.dumps(times) + "\n")
 
 
-def outcomes_in(folder: Path) -> list[Outcome]:
-    """Asks the report anew about each job that was played to its end."""
-    outcomes = []
+def outcomes_in(folder: Path) -> dict[str, Outcome]:
+    """Asks the report anew about each job that was played to its end, by its folder's name."""
+    outcomes = {}
     for path in sorted(folder.glob(f"*/{TIMES}")):
         job = Job.from_json(path.with_name(DESCRIPTION).read_text())
         times, verdict = json.loads(path.read_text()), verdict_on(path.with_name(TRACE))
-        outcomes.append(Outcome(path.parent, job, times["planted"], times.get("mended"), verdict))
+        outcomes[path.parent.name] = Outcome(job, times["planted"], times.get("mended"), verdict)
     return outcomes

@@ -103,7 +103,7 @@ static void ibcast_ireduce(const struct replica *replica, const struct phase *ph
     }
 }
 
-/* An MPI without the standard's persistent collectives plays the nonblocking one. */
+/* An MPI without MPI_Allreduce_init, such as Open MPI 4, plays the nonblocking one. */
 static void persistent_allreduce(const struct replica *replica, const struct phase *phase)
 {
 #if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
