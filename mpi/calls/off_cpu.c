@@ -16,8 +16,12 @@ enum {
     NOTABLE_NS = 50000,
     /* The CPU clock and the wall clock may differ in rate by less than one part in this many. */
     RATE_TOLERANCE = 1024,
-    /* The quick readings, and those of the run queue, may each take one part in this many. */
-    COST_DIVISOR = 400,
+    /* The readings may take one part in this many of a thread's time. */
+    COST_DIVISOR = 200,
+    /* After a long stretch, a system call takes about this many times as long as in a loop. */
+    COLD_FACTOR = 2,
+    /* However dear the quick readings are, they leave this part of that to the run queue's. */
+    QUEUE_SHARE_DIVISOR = 5,
     SAVED_ALLOWANCE_NS = 100000000,
     CLOSE_WATCH_READINGS = 256
 };
@@ -28,7 +32,7 @@ struct account {
     int64_t cpu_ns;
     int64_t sleeps;
     int64_t queued_ns; /* as read last, plus all that has been taken for preemption since */
-    int64_t paid_ns;   /* when the readings of the run queue so far are paid for */
+    int64_t paid_ns;   /* when the readings so far are paid for */
     double queued_share;
     uint32_t close_readings_left;
 };
@@ -73,15 +77,20 @@ static int64_t read_queued_ns(void)
     return strtoll(rest, NULL, 10);
 }
 
+static void charge(int64_t cost_ns)
+{
+    account.paid_ns =
+        MAX(account.paid_ns, account.wall_ns - SAVED_ALLOWANCE_NS) + cost_ns * COST_DIVISOR;
+}
+
 /* How much of `off_ns` a thread that has slept spent in the run queue. If it cannot afford to ask,
  * the share is taken to be the same as last time. */
 static int64_t queued_part(int64_t off_ns)
 {
     if (account.paid_ns <= account.wall_ns) {
-        int64_t total_ns = read_queued_ns(), cost_ns = read_cpu_ns() - account.cpu_ns;
+        int64_t total_ns = read_queued_ns();
 
-        account.paid_ns =
-            MAX(account.paid_ns, account.wall_ns - SAVED_ALLOWANCE_NS) + cost_ns * COST_DIVISOR;
+        charge(read_cpu_ns() - account.cpu_ns);
         if (total_ns >= 0) {
             int64_t queued_ns = MIN(MAX(total_ns - account.queued_ns, 0), off_ns);
 
@@ -93,14 +102,13 @@ static int64_t queued_part(int64_t off_ns)
     return (int64_t)((double)off_ns * account.queued_share);
 }
 
-/* A thread that never slept was ready all along, also while a hypervisor had its CPU. */
-static int64_t preempted_part(int64_t off_ns)
+static bool has_slept_since_asked(void)
 {
     int64_t sleeps = read_sleeps();
     bool has_slept = sleeps != account.sleeps || sleeps < 0;
 
     account.sleeps = sleeps;
-    return has_slept ? queued_part(off_ns) : off_ns;
+    return has_slept;
 }
 
 static void watch_closely_if(bool loses_cpu_in_short_stretches)
@@ -134,7 +142,11 @@ static void take_reading(uint64_t ticks)
     account.wall_ns = wall_ns;
     account.cpu_ns = cpu_ns;
     watch_closely_if(off_ns >= length_ns + notable_ns);
-    int64_t preempted_ns = off_ns < notable_ns ? off_ns : preempted_part(off_ns);
+    bool has_slept = off_ns >= notable_ns && has_slept_since_asked();
+    charge(MIN((int64_t)clock_monotonic_ns() - wall_ns,
+               (passed_ns - passed_ns / QUEUE_SHARE_DIVISOR) / COST_DIVISOR));
+    /* A thread that never slept was ready all along, also while a hypervisor had its CPU. */
+    int64_t preempted_ns = has_slept ? queued_part(off_ns) : off_ns;
     account.queued_ns += preempted_ns;
     if (off_ns < notable_ns || length_ticks <= long_stretch_ticks)
         return;
@@ -191,6 +203,6 @@ void off_cpu_start(void)
     if (cost_ns < 0 || !(ns_per_tick > 0))
         return;
     long_stretch_ticks =
-        (int64_t)((double)MAX(LONG_STRETCH_NS, cost_ns * COST_DIVISOR) / ns_per_tick);
+        (int64_t)((double)MAX(LONG_STRETCH_NS, cost_ns * COLD_FACTOR * COST_DIVISOR) / ns_per_tick);
     facts_add((rankweave_arg[]){rankweave_int(TIMES_OFF_CPU_FACT, 1)}, 1);
 }

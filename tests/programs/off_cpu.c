@@ -45,7 +45,7 @@ static int sleep_in_call(MPI_Comm comm, int key, void *value, void *extra)
 
 static int call_within_finalize(MPI_Comm comm, int key, void *value, void *extra)
 {
-    (void)comm, (void)key, (void)value, (void)extra;
+    (void)comm, (void)key, (void)value;
     MPI_Comm_delete_attr(MPI_COMM_WORLD, *(int *)extra);
     return MPI_SUCCESS;
 }
