@@ -46,6 +46,8 @@ MUST_CHECK struct import *import_new_in(struct import_space *space);
 MUST_CHECK struct import *import_new(void);
 void import_space_release(struct import_space *space);
 
+/* Our writers add this event for viewers, and an import skips it. */
+bool import_marks_time_zero(const struct import_event *event);
 /* False after a failure, which import_finish() then names. */
 bool import_add(struct import *import, const struct import_event *event);
 /* The run's description, a JSON object, if rankweave wrote the trace. It may come at any time. */

@@ -308,7 +308,7 @@ static bool check(struct import *import, bool succeeded)
     return succeeded;
 }
 
-static bool marks_time_zero(const struct import_event *event)
+bool import_marks_time_zero(const struct import_event *event)
 {
     return !event->time_ns && event->phase == 'i' && event->name && event->category &&
            strcmp(event->name, TIME_ZERO_NAME) == 0 && strcmp(event->category, OWN_CATEGORY) == 0;
@@ -318,7 +318,7 @@ bool import_add(struct import *import, const struct import_event *event)
 {
     if (import->error)
         return false;
-    if (marks_time_zero(event))
+    if (import_marks_time_zero(event))
         return true;
     import->totals.events++;
     return check(import, event->phase == 'M'   ? add_metadata(import, event)

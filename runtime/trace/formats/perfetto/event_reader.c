@@ -194,6 +194,9 @@ bool read_track_event(struct decoder *decoder, const struct event_packet *packet
         decoder->findings->other_packets++;
         return true;
     }
+    /* Placing it would bring a thread into the trace that may have no events. */
+    if (import_marks_time_zero(event))
+        return true;
 
     struct known_track *track = track_of(decoder, outline.track);
     if (!track || (is_ours && !follow_nesting(decoder, track, packet, event->phase)))
