@@ -31,8 +31,9 @@ struct account {
     int64_t wall_ns; /* 0 before the first */
     int64_t cpu_ns;
     int64_t sleeps;
-    int64_t queued_ns; /* as read last, plus all that has been taken for preemption since */
-    int64_t paid_ns;   /* when the readings so far are paid for */
+    int64_t queued_ns;  /* as read last, plus what was lost since without sleeping */
+    int64_t guessed_ns; /* lost since then with sleeping, and divided by `queued_share` */
+    int64_t paid_ns;    /* when the readings so far are paid for */
     double queued_share;
     uint32_t close_readings_left;
 };
@@ -84,22 +85,26 @@ static void charge(int64_t cost_ns)
 }
 
 /* How much of `off_ns` a thread that has slept spent in the run queue. If it cannot afford to ask,
- * the share is taken to be the same as last time. */
+ * the share is taken to be the same as between the last two times that it did. */
 static int64_t queued_part(int64_t off_ns)
 {
+    int64_t total_ns = -1;
+
     if (account.paid_ns <= account.wall_ns) {
-        int64_t total_ns = read_queued_ns();
-
+        total_ns = read_queued_ns();
         charge(read_cpu_ns() - account.cpu_ns);
-        if (total_ns >= 0) {
-            int64_t queued_ns = MIN(MAX(total_ns - account.queued_ns, 0), off_ns);
-
-            account.queued_share = (double)queued_ns / (double)off_ns;
-            account.queued_ns = total_ns - queued_ns;
-            return queued_ns;
-        }
     }
-    return (int64_t)((double)off_ns * account.queued_share);
+    if (total_ns < 0) {
+        account.guessed_ns += off_ns;
+        return (int64_t)((double)off_ns * account.queued_share);
+    }
+    double grown_ns = (double)MAX(total_ns - account.queued_ns, 0);
+    double earlier_ns = MIN((double)account.guessed_ns * account.queued_share, grown_ns);
+
+    account.queued_share = MIN(grown_ns / (double)(account.guessed_ns + off_ns), 1);
+    account.queued_ns = total_ns;
+    account.guessed_ns = 0;
+    return MIN((int64_t)(grown_ns - earlier_ns), off_ns);
 }
 
 static bool has_slept_since_asked(void)
@@ -147,7 +152,7 @@ static void take_reading(uint64_t ticks)
                (passed_ns - passed_ns / QUEUE_SHARE_DIVISOR) / COST_DIVISOR));
     /* A thread that never slept was ready all along, also while a hypervisor had its CPU. */
     int64_t preempted_ns = has_slept ? queued_part(off_ns) : off_ns;
-    account.queued_ns += preempted_ns;
+    account.queued_ns += has_slept ? 0 : off_ns;
     if (off_ns < notable_ns || length_ticks <= long_stretch_ticks)
         return;
     if (off_ns > length_ns) {

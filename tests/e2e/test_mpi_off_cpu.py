@@ -1,6 +1,7 @@
 """Each call says for how long its thread was without a CPU, before it and in it."""
 
 import json
+from itertools import pairwise
 
 import pytest
 
@@ -15,7 +16,8 @@ MOST_OF_IT_NS = 25_000_000
 
 
 def parts_of(event):
-    return {part: (ready, asleep) for part, ready, asleep in json.loads(f"[{event['off_cpu']}]")}
+    listed = json.loads(f"[{event.get('off_cpu', '')}]")
+    return {part: (ready, asleep) for part, ready, asleep in listed}
 
 
 def calls_in(trace):
@@ -36,16 +38,22 @@ def test_time_off_the_cpu_goes_to_the_stretch_in_which_it_was_lost():
         assert parts_of(calls[name])[part][1] > sleeps * MOST_OF_IT_NS, (name, part)
     preempted_ns, blocked_ns = parts_of(calls["MPI_Topo_test"])[BEFORE_CALL]
     assert preempted_ns > MOST_OF_IT_NS / 2 > blocked_ns
-    after_naps = parts_of({"off_cpu": "", **calls["MPI_Is_thread_main"]})
-    assert after_naps.get(BEFORE_CALL, (0, 0))[1] < MOST_OF_IT_NS / 5
+
+
+def test_many_short_sleeps_do_not_hide_the_work_after_them():
+    _, trace = traced(1, JOB)
+    call = calls_in(trace)["MPI_Is_thread_main"]
+    naps_end = max(e["ts"] for e in trace.events if e.get("cat") == "mpi" and e["ts"] < call["ts"])
+    lost_ns = sum(parts_of(call).get(BEFORE_CALL, ()))
+    assert (call["ts"] - naps_end) * 1000 - lost_ns > MOST_OF_IT_NS
 
 
 def test_no_stretch_loses_more_than_its_length():
     _, trace = traced(1, JOB)
     calls = [e for e in trace.events if e.get("cat") == "mpi" and e["name"] != "MPI_Iprobe"]
     calls.sort(key=lambda call: call["ts"])
-    for previous, call in zip(calls, calls[1:]):
-        parts = parts_of({"off_cpu": "", **call})
+    for previous, call in pairwise(calls):
+        parts = parts_of(call)
         lost_in_call = sum(parts.pop(IN_CALL, ()))
         gap_us = max(call["ts"] - previous["ts"] - previous["dur"], 0)
         assert lost_in_call <= call["dur"] * 1010

@@ -63,7 +63,7 @@ def test_members_agree_on_windows_and_on_the_numbers_of_their_collectives(trace)
 
 
 def test_each_opening_of_a_file_counts_its_own_collectives(trace):
-    names = "set_size write_at_all_begin write_at_all_end iread_at_all sync close".split()
+    names = ["set_size", "write_at_all_begin", "write_at_all_end", "iread_at_all", "sync", "close"]
     expected = [
         (f"MPI_File_{name}", file["id"], number)
         for file in described(trace, "file")

@@ -60,7 +60,7 @@ static void share_a_cpu(void)
     CPU_SET((size_t)sched_getcpu(), &one);
     sched_setaffinity(0, sizeof one, &one);
     pthread_create(&rival, NULL, compete, NULL);
-    usleep(1000);
+    usleep(LENGTH_US);
     MPI_Comm_rank(MPI_COMM_WORLD, &number);
     work();
     MPI_Topo_test(MPI_COMM_WORLD, &number);
@@ -74,11 +74,11 @@ static void nap_and_work(void)
     int number;
 
     for (int round = 0; round < 2; round++) {
-        for (int i = 0; i < 200; i++) {
+        for (int i = 0; i < 500; i++) {
             usleep(50);
             MPI_Comm_rank(MPI_COMM_WORLD, &number);
         }
-        usleep(round ? 0 : 300);
+        usleep(round ? 0 : LENGTH_US);
         MPI_Comm_rank(MPI_COMM_WORLD, &number);
     }
     work();
