@@ -51,6 +51,7 @@ struct gpu_pass {
     open_slices by_role[ROLE_NONE];
     size_t active[GPU_NOT_WORK];
     uint32_t communication_region, idle_region, unrecorded_region;
+    struct period judged;
     int64_t now_ns;
     int64_t cut_ns;            /* where the timeline has to end, since a rank stopped recording */
     bool starts_communicating; /* at `now_ns`, which therefore needs a segment of its own */
@@ -122,6 +123,11 @@ static uint32_t current_region(struct gpu_pass *pass)
     return communicates ? pass->communication_region : pass->idle_region;
 }
 
+static int64_t judged_time(const struct gpu_pass *pass, int64_t time_ns)
+{
+    return MAX(MIN(time_ns, pass->judged.to_ns), pass->judged.from_ns);
+}
+
 /* All events at `now_ns` have been taken, so what the GPU does from then on is known. */
 static bool advance(struct gpu_pass *pass, int64_t time_ns)
 {
@@ -134,7 +140,7 @@ static bool advance(struct gpu_pass *pass, int64_t time_ns)
         return true;
     for (int class = 0; class < GPU_NOT_WORK; class ++)
         set |= (unsigned)(pass->active[class] > 0) << class;
-    pass->activity->times.set_ns[set] += time_ns - from_ns;
+    pass->activity->times.set_ns[set] += judged_time(pass, time_ns) - judged_time(pass, from_ns);
 
     uint32_t region = current_region(pass);
     bool goes_on = !pass->starts_communicating &&
@@ -218,12 +224,13 @@ static bool end(struct gpu_pass *pass, struct track_state *track, const struct e
     if (class == GPU_NOT_WORK)
         return true;
     struct kernel_total *total = &pass->activity->sites.items[slice.site];
+    int64_t length_ns = judged_time(pass, pass->now_ns) - judged_time(pass, slice.start_ns);
 
     pass->active[class]--;
     pass->activity->times.last_ns = pass->now_ns;
-    total->count++;
-    total->total_ns = saturated_sum(total->total_ns, pass->now_ns - slice.start_ns);
-    total->max_ns = MAX(total->max_ns, pass->now_ns - slice.start_ns);
+    total->count += pass->now_ns >= pass->judged.from_ns && slice.start_ns < pass->judged.to_ns;
+    total->total_ns = saturated_sum(total->total_ns, length_ns);
+    total->max_ns = MAX(total->max_ns, length_ns);
     return class != GPU_COMMUNICATION || add_part(pass, &slice, event);
 }
 
@@ -255,14 +262,18 @@ static int compare_parts(const void *left, const void *right)
 }
 
 void activity_read(struct activity *activity, struct timelines *timelines, size_t rank_index,
-                   struct kernel_patterns patterns)
+                   const struct analysis_options *options)
 {
     struct reader *reader = timelines->run->ranks.items[rank_index].reader;
     struct rank_timelines *rank = &timelines->ranks[rank_index];
-    struct gpu_pass pass = {timelines, &reader->process, activity, .now_ns = INT64_MIN,
+    struct gpu_pass pass = {timelines,
+                            &reader->process,
+                            activity,
+                            .judged = options->judged,
+                            .now_ns = INT64_MIN,
                             .cut_ns = timelines->until_ns};
     struct event events[BATCH];
-    bool ok = start(&pass, patterns);
+    bool ok = start(&pass, options->patterns);
 
     reader->rewind(reader);
     for (size_t count; ok && (count = reader->read(reader, events, BATCH));)
@@ -278,6 +289,8 @@ void activity_read(struct activity *activity, struct timelines *timelines, size_
         rank->start_ns = MIN(activity->times.first_ns, rank->end_ns);
         timelines_keep(timelines, rank, &pass.timeline, "the end of the run");
     }
+    activity->times.first_ns = judged_time(&pass, activity->times.first_ns);
+    activity->times.last_ns = judged_time(&pass, activity->times.last_ns);
 
     for (size_t i = 0; i < pass.tracks.count; i++)
         ARRAY_FREE(pass.tracks.items[i].stack);

@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_ANALYSIS_ACTIVITY_H
 #define RANKWEAVE_ANALYSIS_ACTIVITY_H
 
-#include "analysis/gpu_classes.h"
+#include "analysis/options.h"
 #include "analysis/timelines.h"
 
 enum {
@@ -30,7 +30,7 @@ struct kernel_part {
 
 /* A zeroed one is empty. */
 struct activity {
-    struct gpu_times times;           /* these two cover the whole trace */
+    struct gpu_times times;           /* these two cover the judged period */
     ARRAY(struct kernel_total) sites; /* as the process numbers them */
     ARRAY(struct kernel_part) parts;  /* by series, then by start */
 };
@@ -44,7 +44,7 @@ static inline int64_t saturated_sum(int64_t a, int64_t b)
 /* If the rank's GPU has work, it also gives the rank a timeline, which has no dependencies yet.
  * Leaves the reader rewound. Records a lack of memory in the mail. */
 void activity_read(struct activity *activity, struct timelines *timelines, size_t rank_index,
-                   struct kernel_patterns patterns);
+                   const struct analysis_options *options);
 void activity_free(struct activity *activity);
 
 /* The time during which at least these classes were active. */

@@ -15,6 +15,7 @@ enum front_end {
 
 /* What one member works with. */
 struct workspace {
+    const struct analysis_options *options;
     struct mail mail;
     struct timelines timelines[FRONT_END_COUNT];
     int64_t waiting_ns[FRONT_END_COUNT];
@@ -24,14 +25,14 @@ struct workspace {
 };
 
 static bool read_front_ends(struct workspace *work, struct analysis *analysis,
-                            const struct run *share, struct kernel_patterns patterns)
+                            const struct run *share)
 {
     for (int i = 0; i < FRONT_END_COUNT; i++)
         if (!timelines_start(&work->timelines[i], &work->mail, share))
             return false;
-    return mpi_calls_read(&work->timelines[MPI_CALLS], &analysis->totals) &&
+    return mpi_calls_read(&work->timelines[MPI_CALLS], work->options, &analysis->totals) &&
            nccl_records_read(&work->timelines[NCCL_RECORDS], &analysis->nccl) &&
-           gpu_kernels_read(&work->kernels, &work->timelines[GPU_KERNELS], patterns);
+           gpu_kernels_read(&work->kernels, &work->timelines[GPU_KERNELS], work->options);
 }
 
 static bool find_waits(struct workspace *work)
@@ -41,7 +42,8 @@ static bool find_waits(struct workspace *work)
 
         work->is_too_long =
             timelines->end_ns - timelines->start_ns > INT64_MAX / MAX(work->kernels.rank_count, 1);
-        if (work->is_too_long || (timelines->count && !waits_find(timelines, &work->waiting_ns[i])))
+        if (work->is_too_long ||
+            !waits_find(timelines, work->options->judged, &work->waiting_ns[i]))
             return false;
     }
     return true;
@@ -73,6 +75,7 @@ static bool explain(struct workspace *work, struct analysis *analysis)
     bool kernels_stand_in = !nccl->timed && work->kernels.matched_collectives;
 
     work->costs = costs_for(work->waiting_ns[chosen]);
+    blame->is_of_mpi = chosen == MPI_CALLS && timelines->count;
     blame->has_communication =
         chosen == GPU_KERNELS ? work->kernels.matched_collectives : timelines->count;
     blame->lacks_gpu_times =
@@ -81,16 +84,18 @@ static bool explain(struct workspace *work, struct analysis *analysis)
            delays_trace(timelines, &work->costs) &&
            blame_start(blame, &work->mail, timelines->run) &&
            evidence_gather(&analysis->evidence, timelines, blame) &&
-           costs_gather(&work->costs, &work->mail, &analysis->regions, blame);
+           costs_gather(&work->costs, &work->mail, &analysis->regions, blame) &&
+           (!blame->has_communication ||
+            diagnosis_make(&analysis->diagnosis, timelines, blame, work->options));
 }
 
 bool analysis_run(struct analysis *analysis, struct team *team, const struct run *share,
-                  struct kernel_patterns patterns, char error[ERROR_SIZE])
+                  const struct analysis_options *options, char error[ERROR_SIZE])
 {
-    struct workspace work = {.mail.team = team};
+    struct workspace work = {options, .mail.team = team};
 
     *analysis = (struct analysis){0};
-    bool is_done = read_front_ends(&work, analysis, share, patterns) && find_waits(&work) &&
+    bool is_done = read_front_ends(&work, analysis, share) && find_waits(&work) &&
                    explain(&work, analysis) &&
                    gpu_summary_gather(&analysis->gpu, &work.kernels, &analysis->blame) &&
                    totals_gather(&analysis->totals, &work.mail);
@@ -112,6 +117,7 @@ bool analysis_run(struct analysis *analysis, struct team *team, const struct run
 void analysis_free(struct analysis *analysis)
 {
     blame_free(&analysis->blame);
+    diagnosis_free(&analysis->diagnosis);
     evidence_free(&analysis->evidence);
     regions_free(&analysis->regions);
     totals_free(&analysis->totals);

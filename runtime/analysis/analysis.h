@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_ANALYSIS_ANALYSIS_H
 #define RANKWEAVE_ANALYSIS_ANALYSIS_H
 
+#include "analysis/diagnosis.h"
 #include "analysis/evidence.h"
 #include "analysis/gpu_summary.h"
 #include "analysis/nccl_records.h"
@@ -12,6 +13,7 @@
 struct analysis {
     struct blame blame;
     struct evidence evidence;
+    struct diagnosis diagnosis;
     struct regions regions; /* by shared number; the causes' names lie in it */
     struct totals totals;
     struct gpu_summary gpu;
@@ -22,7 +24,7 @@ struct analysis {
  * Only member 0's analysis is of use, but each must be freed. If any member fails, it is false on
  * all, with the cause in `error`. */
 MUST_CHECK bool analysis_run(struct analysis *analysis, struct team *team, const struct run *share,
-                             struct kernel_patterns patterns, char error[ERROR_SIZE]);
+                             const struct analysis_options *options, char error[ERROR_SIZE]);
 void analysis_free(struct analysis *analysis);
 
 #endif

@@ -4,12 +4,19 @@
 #include "analysis/arrivals.h"
 
 #include "analysis/last_arrivals.h"
+#include "analysis/signals.h"
+
+enum {
+    LOCAL_CALLS_SKIPPED = 1000
+};
 
 enum letter_kind {
     LETTER_ANNOUNCEMENT,
     LETTER_PART,
     LETTER_MESSAGE,
-    LETTER_ANSWER
+    LETTER_PROGRESS,
+    LETTER_ANSWER,
+    LETTER_RUNNER_UP
 };
 
 /* A dependency of the member that asks. */
@@ -36,7 +43,7 @@ struct message_letter {
 
 struct answer {
     struct asker asker;
-    struct point arrival;
+    struct last_arrival arrival;
 };
 
 struct resolver {
@@ -50,21 +57,101 @@ struct resolver {
 static uint32_t segment_that_awaits(const struct timelines *timelines, struct timeline *timeline,
                                     uint32_t started, uint32_t completed, int64_t arrival_ns)
 {
-    uint32_t segment = timeline_segment_at(timeline, arrival_ns);
-    enum region_kind kind = timelines_kind_of(timelines, timeline, segment);
+    if (timeline->has_probes || completed == NO_SEGMENT) {
+        uint32_t segment = timeline_segment_at(timeline, arrival_ns);
+        enum region_kind kind = timelines_kind_of(timelines, timeline, segment);
 
-    if (segment > started && segment < completed &&
-        (kind == REGION_POLL || (kind == REGION_COMPLETION && completed == NO_SEGMENT)))
-        return segment;
+        if (segment > started && segment < completed &&
+            (kind == REGION_PROBE || (kind == REGION_COMPLETION && completed == NO_SEGMENT)))
+            return segment;
+    }
     return completed < timeline_last_segment(timeline) ? completed : NO_SEGMENT;
 }
 
+static bool is_beat_before(const void *beats, size_t index, int64_t segment)
+{
+    return ((const struct beat *)beats)[index].segment < segment;
+}
+
+/* A collective that the end of a piece cuts off is waiting for a rank that is still at work. Any
+ * other that lacks a member may have waited for it. */
+static void miss_member(const struct timelines *timelines, struct timeline *timeline,
+                        struct dependency *dependency, struct point *arrival)
+{
+    struct beat *beats = timeline->beats.items;
+    size_t beat = lower_bound(beats, 0, timeline->beats.count, dependency->segment, is_beat_before);
+    uint32_t segment =
+        dependency->part.is_request ? dependency->part.completed_segment : dependency->segment;
+
+    if (beat < timeline->beats.count && beats[beat].segment == dependency->segment &&
+        beats[beat].kind <= BEAT_OF_SOME)
+        beats[beat].kind = BEAT_INCOMPLETE;
+    if (!dependency->can_wait || segment >= timeline_last_segment(timeline))
+        return;
+    if (timelines_is_cut_off(timelines, timeline, segment) &&
+        timelines->busy_at_cut != NO_TIMELINE) {
+        *arrival = (struct point){timelines->end_ns, timelines->busy_at_cut};
+        dependency->is_joint = false;
+    } else if (timelines_kind_of(timelines, timeline, segment) != REGION_WORK) {
+        mail_check(timelines->mail, timeline_mark_unmatched(timeline, segment));
+    }
+}
+
+/* An operation's wait may end short of the arrival, by which the replay knows a joint collective.
+ * So two further dependencies stand for that: where the timeline arrives, and where it goes on. */
+static void keep_for_replay(const struct timelines *timelines, struct timeline *timeline,
+                            struct dependency *operation, struct point arrival, int64_t until_ns)
+{
+    struct dependency kept = {.segment = operation->segment,
+                              .is_joint = true,
+                              .series = operation->series,
+                              .state = NO_WAIT_STATE,
+                              .is_awaited = true,
+                              .arrival_ns = arrival.time_ns,
+                              .cause = arrival.timeline};
+
+    operation->is_joint = false;
+    mail_check(timelines->mail, ARRAY_PUSH(timeline->overflow, kept));
+    kept.segment = MAX(timeline_segment_at(timeline, until_ns - 1), kept.segment) & SEGMENT_MASK;
+    kept.is_awaited = false;
+    kept.can_wait = true;
+    mail_check(timelines->mail, !operation->can_wait || ARRAY_PUSH(timeline->overflow, kept));
+}
+
+static void resolve_operation(const struct timelines *timelines, struct timeline *timeline,
+                              struct dependency *dependency, struct point *arrival)
+{
+    const struct operation *operation = &timeline->operations.items[dependency->part.operation];
+    struct point last = *arrival;
+    int64_t start_ns = timeline->starts.items[dependency->segment];
+    int64_t end_ns =
+        MIN(operation->end_ns, timeline->starts.items[timeline_last_segment(timeline)]);
+
+    if (dependency->part.may_end_first && arrival->time_ns >= operation->end_ns)
+        dependency->can_wait = false;
+    arrival->time_ns = MIN(arrival->time_ns, end_ns);
+    /* The GPUs of one rank do not count as waiting for each other. */
+    if (arrival->timeline == timeline->id || arrival->time_ns <= start_ns + operation->noise_ns)
+        arrival->time_ns = MIN(arrival->time_ns, start_ns);
+    if (dependency->is_joint)
+        keep_for_replay(timelines, timeline, dependency, last, arrival->time_ns);
+}
+
 static void resolve_part(const struct timelines *timelines, struct timeline *timeline,
-                         struct dependency *dependency, struct point *arrival)
+                         struct dependency *dependency, struct last_arrival *last)
 {
     const struct part *part = &dependency->part;
+    struct point *arrival = &last->point;
 
-    if (part->is_request && arrival->timeline != NO_TIMELINE) {
+    if (UNLIKELY(dependency->is_joint
+                     ? last->count < timelines->series.items[dependency->series].size
+                     : arrival->timeline == NO_TIMELINE))
+        miss_member(timelines, timeline, dependency, arrival);
+    if (arrival->timeline == NO_TIMELINE)
+        return;
+    if (dependency->outlasts_segment) {
+        resolve_operation(timelines, timeline, dependency, arrival);
+    } else if (part->is_request) {
         uint32_t segment = segment_that_awaits(timelines, timeline, dependency->segment,
                                                part->completed_segment, arrival->time_ns);
 
@@ -72,35 +159,53 @@ static void resolve_part(const struct timelines *timelines, struct timeline *tim
             dependency->can_wait = false;
         else
             dependency->segment = segment & SEGMENT_MASK;
-    } else if (dependency->outlasts_segment) {
-        const struct operation *operation = &timeline->operations.items[part->operation];
-        int64_t start_ns = timeline->starts.items[dependency->segment];
-        int64_t end_ns =
-            MIN(operation->end_ns, timeline->starts.items[timeline_last_segment(timeline)]);
-
-        if (part->may_end_first && arrival->time_ns >= operation->end_ns)
-            dependency->can_wait = false;
-        arrival->time_ns = MIN(arrival->time_ns, end_ns);
-        /* The GPUs of one rank do not count as waiting for each other. */
-        if (arrival->timeline == timeline->id || arrival->time_ns <= start_ns + operation->noise_ns)
-            arrival->time_ns = MIN(arrival->time_ns, start_ns);
+    } else if (part->may_end_first &&
+               arrival->time_ns >= timeline->starts.items[dependency->segment + 1]) {
+        dependency->can_wait = false;
     }
 }
 
-static void resolve(const struct timelines *timelines, struct asker asker, struct point arrival)
+/* If the message was there before the call, any waiting was done by a probe or by polls. */
+static struct dependency resolved_message(const struct timelines *timelines,
+                                          struct timeline *timeline, uint32_t segment,
+                                          struct point arrival)
+{
+    if (arrival.timeline == NO_TIMELINE)
+        mail_check(timelines->mail, timeline_mark_unmatched(timeline, segment));
+    else if (timeline->has_probes && arrival.time_ns < timeline->starts.items[segment])
+        segment = segment_that_awaits(timelines, timeline, 0, segment, arrival.time_ns);
+    return (struct dependency){
+        .segment = segment & SEGMENT_MASK, .state = WAIT_LATE_SENDER, .can_wait = true};
+}
+
+/* The target may have called MPI meanwhile by chance, but hardly just before the call's end. */
+static struct dependency resolved_progress(const struct timeline *timeline, uint32_t segment,
+                                           struct point arrival)
+{
+    int64_t start_ns = timeline->starts.items[segment],
+            end_ns = timeline->starts.items[segment + 1];
+
+    return (struct dependency){.segment = segment & SEGMENT_MASK,
+                               .state = WAIT_FOR_PROGRESS,
+                               .can_wait = arrival.time_ns < end_ns &&
+                                           arrival.time_ns > end_ns - (end_ns - start_ns) / 4};
+}
+
+static void resolve(const struct timelines *timelines, struct asker asker, struct last_arrival last)
 {
     struct timeline *timeline = timelines->own.items[asker.place];
     struct dependency *dependency = &timeline->dependencies.items[asker.index];
 
-    if (dependency->form == DEPENDENCY_MESSAGE)
-        *dependency = (struct dependency){
-            .segment = dependency->segment, .state = WAIT_LATE_SENDER, .can_wait = true};
+    if (dependency->form == DEPENDENCY_PART)
+        resolve_part(timelines, timeline, dependency, &last);
+    else if (dependency->form == DEPENDENCY_MESSAGE)
+        *dependency = resolved_message(timelines, timeline, dependency->segment, last.point);
     else
-        resolve_part(timelines, timeline, dependency, &arrival);
+        *dependency = resolved_progress(timeline, dependency->segment, last.point);
     dependency->form = DEPENDENCY_RESOLVED;
-    dependency->arrival_ns = arrival.time_ns;
-    dependency->cause = arrival.timeline;
-    if (arrival.timeline == NO_TIMELINE)
+    dependency->arrival_ns = last.point.time_ns;
+    dependency->cause = last.point.timeline;
+    if (last.point.timeline == NO_TIMELINE)
         dependency->can_wait = false;
 }
 
@@ -112,10 +217,24 @@ static void take_answer(void *context, const struct letter *letter)
     resolve(resolver->timelines, answer->asker, answer->arrival);
 }
 
+/* It follows the answer. In a replay, it takes over when the last of a scan is made quicker. */
+static void take_runner_up(void *context, const struct letter *letter)
+{
+    const struct timelines *timelines = ((const struct resolver *)context)->timelines;
+    const struct answer *answer = letter->data;
+    struct timeline *timeline = timelines->own.items[answer->asker.place];
+    struct dependency further = timeline->dependencies.items[answer->asker.index];
+
+    further.state = NO_WAIT_STATE;
+    further.arrival_ns = answer->arrival.point.time_ns;
+    further.cause = answer->arrival.point.timeline;
+    mail_check(timelines->mail, ARRAY_PUSH(timeline->overflow, further));
+}
+
 static void answer(const struct timelines *timelines, int32_t member, struct asker asker,
                    struct point arrival)
 {
-    MAIL_SEND(timelines->mail, member, LETTER_ANSWER, struct answer, asker, arrival);
+    MAIL_SEND(timelines->mail, member, LETTER_ANSWER, struct answer, asker, {arrival, 1});
 }
 
 static void take_announcement(void *context, const struct letter *letter)
@@ -132,9 +251,35 @@ static void take_part(void *context, const struct letter *letter)
 {
     struct resolver *resolver = context;
     const struct part_letter *part = letter->data;
+    struct mail *mail = resolver->timelines->mail;
 
-    answer(resolver->timelines, letter->sender, part->asker,
-           last_arrivals_find(&resolver->last_arrivals, part->key));
+    if (LIKELY(!part->key.is_scan)) {
+        MAIL_SEND(mail, letter->sender, LETTER_ANSWER, struct answer, part->asker,
+                  last_arrivals_find(&resolver->last_arrivals, part->key));
+        return;
+    }
+    const struct scan_arrival *scan = last_arrivals_find_scan(&resolver->last_arrivals, part->key);
+
+    answer(resolver->timelines, letter->sender, part->asker, scan ? scan->point : NO_POINT);
+    if (scan && scan->runner_up.timeline != NO_TIMELINE)
+        MAIL_SEND(mail, letter->sender, LETTER_RUNNER_UP, struct answer, part->asker,
+                  {scan->runner_up, 1});
+}
+
+/* A target that is at work arrives with its next call that is not a local one. */
+static void take_progress(void *context, const struct letter *letter)
+{
+    const struct timelines *timelines = ((const struct resolver *)context)->timelines;
+    const struct message_letter *call = letter->data;
+    struct timeline *target =
+        timelines->ranks[timelines_index_of_rank(timelines, call->sender)].all.items;
+    uint32_t first = target ? timeline_segment_at(target, call->sent_ns) : 0, segment = first;
+
+    while (target && segment - first < LOCAL_CALLS_SKIPPED &&
+           region_is_own_doing(timelines_kind_of(timelines, target, segment)))
+        segment++;
+    answer(timelines, letter->sender, call->asker,
+           segment > first ? (struct point){target->starts.items[segment], target->id} : NO_POINT);
 }
 
 static bool is_sent_before(const void *requests, size_t index, int64_t time_ns)
@@ -187,7 +332,9 @@ static void take_message(void *context, const struct letter *letter)
     struct timeline *sender = NULL;
     uint32_t send = 0;
 
-    for (size_t i = 0; i < rank->all.count; i++) {
+    if (message->sent_ns == SENT_AFTER_PIECE && rank->all.count)
+        arrival = (struct point){timelines->end_ns, rank->all.items->id};
+    for (size_t i = 0; message->sent_ns != SENT_AFTER_PIECE && i < rank->all.count; i++) {
         struct timeline *timeline = &rank->all.items[i];
         uint32_t segment = timeline_segment_at(timeline, message->sent_ns);
 
@@ -215,7 +362,7 @@ static bool announce(const struct timelines *timelines, const struct timeline *t
 {
     const struct dependency *dependency = &timeline->dependencies.items[index];
 
-    if (dependency->form != DEPENDENCY_PART || !dependency->part.is_awaited)
+    if (dependency->form != DEPENDENCY_PART || !dependency->is_awaited)
         return false;
     struct collective_key key = key_of(timelines, dependency);
 
@@ -247,10 +394,11 @@ static bool ask(const struct timelines *timelines, const struct timeline *timeli
     if (message->posted_segment != NO_SEGMENT)
         posting = (struct point){timeline->starts.items[message->posted_segment], timeline->id};
     if (holder < 0)
-        resolve(timelines, asker, NO_POINT);
+        resolve(timelines, asker, (struct last_arrival){NO_POINT, 0});
     else
-        MAIL_SEND(mail, holder, LETTER_MESSAGE, struct message_letter, message->sent_ns,
-                  message->sender, posting, asker);
+        MAIL_SEND(mail, holder,
+                  dependency->form == DEPENDENCY_MESSAGE ? LETTER_MESSAGE : LETTER_PROGRESS,
+                  struct message_letter, message->sent_ns, message->sender, posting, asker);
     return holder >= 0;
 }
 
@@ -261,7 +409,9 @@ ALWAYS_INLINE void write_for_each_dependency(struct resolver *resolver,
     static letter_handler *const handlers[] = {[LETTER_ANNOUNCEMENT] = take_announcement,
                                                [LETTER_PART] = take_part,
                                                [LETTER_MESSAGE] = take_message,
-                                               [LETTER_ANSWER] = take_answer};
+                                               [LETTER_PROGRESS] = take_progress,
+                                               [LETTER_ANSWER] = take_answer,
+                                               [LETTER_RUNNER_UP] = take_runner_up};
     const struct timelines *timelines = resolver->timelines;
     size_t written = 0;
 
@@ -276,6 +426,22 @@ ALWAYS_INLINE void write_for_each_dependency(struct resolver *resolver,
     mail_deliver_all(timelines->mail, handlers, resolver);
 }
 
+/* It comes last, since resolving goes by the regions that the calls had. */
+static void finish_timeline(struct timeline *timeline)
+{
+    for (size_t i = 0; i < timeline->unmatched.count; i++) {
+        struct segment_range range = timeline->unmatched.items[i];
+
+        for (uint32_t segment = range.first;
+             segment <= range.last && segment < timeline_last_segment(timeline); segment++)
+            timeline_set_region(timeline, segment, UNMATCHED_REGION);
+    }
+    ARRAY_FREE(timeline->unmatched);
+    ARRAY_FREE(timeline->signals);
+    ARRAY_FREE(timeline->operations);
+    ARRAY_FREE(timeline->sent_requests);
+}
+
 bool arrivals_resolve(struct timelines *timelines)
 {
     struct resolver resolver = {.timelines = timelines};
@@ -284,9 +450,8 @@ bool arrivals_resolve(struct timelines *timelines)
     last_arrivals_close(&resolver.last_arrivals);
     write_for_each_dependency(&resolver, ask);
     last_arrivals_free(&resolver.last_arrivals);
-    for (size_t i = 0; i < timelines->own.count; i++) {
-        ARRAY_FREE(timelines->own.items[i]->operations);
-        ARRAY_FREE(timelines->own.items[i]->sent_requests);
-    }
+    signals_resolve(timelines);
+    for (size_t i = 0; i < timelines->own.count; i++)
+        finish_timeline(timelines->own.items[i]);
     return mail_all_are_well(timelines->mail);
 }

@@ -58,7 +58,7 @@ static int compare_causes(const void *left, const void *right)
 static bool list_causes(const struct costs *totals, const struct regions *shared,
                         struct blame *blame)
 {
-    cost_units by_transfer = 0, by_same_work = 0;
+    cost_units by_transfer = 0, by_io = 0, by_same_work = 0;
 
     for (size_t i = 0; i < totals->all.count; i++) {
         const struct cost *cost = &totals->all.items[i];
@@ -71,12 +71,15 @@ static bool list_causes(const struct costs *totals, const struct regions *shared
         blame->ranks[cause.rank_index].caused_wait_ns += cause.caused_wait_ns;
         if (shared->kinds.items[cost->region] == REGION_WORK)
             by_same_work += cost->same_work;
+        else if (region_is_io(shared->kinds.items[cost->region]))
+            by_io += cost->caused;
         else
             by_transfer += cost->caused;
     }
     if (blame->causes.count)
         qsort(blame->causes.items, blame->causes.count, sizeof(struct cause), compare_causes);
     blame->caused_by_transfer_ns = rounded_ns(totals, by_transfer);
+    blame->caused_by_io_ns = rounded_ns(totals, by_io);
     blame->caused_by_same_work_ns = rounded_ns(totals, by_same_work);
     return true;
 }

@@ -1,6 +1,7 @@
 #include "analysis/evidence.h"
 
 #include "analysis/critical_path.h"
+#include "analysis/segment_times.h"
 
 #include <string.h>
 
@@ -29,20 +30,53 @@ struct adder {
     struct blame *blame;
     int64_t *work_ns, *path_ns; /* by this member's regions */
     int64_t *rank_path_ns;      /* by its ranks */
+    struct period judged;       /* in the trace's times */
 };
 
-static void add_heat(struct rank_letter *rank, const struct timelines *timelines, int64_t from_ns,
+static void add_heat(struct rank_letter *rank, const struct adder *adder, int64_t from_ns,
                      int64_t to_ns)
 {
-    double width_ns = (double)MAX(timelines->end_ns - timelines->start_ns, 1) / HEAT_COLUMNS;
-    double from = (double)MAX(from_ns - timelines->start_ns, 0) / width_ns;
-    double to = MIN((double)(to_ns - timelines->start_ns) / width_ns, HEAT_COLUMNS);
+    struct period all = adder->judged;
+    struct period wait =
+        left_out_restore(&adder->timelines->left_out, (struct period){from_ns, to_ns});
+    double width_ns = (double)MAX(all.to_ns - all.from_ns, 1) / HEAT_COLUMNS;
+    double from = (double)MAX(wait.from_ns - all.from_ns, 0) / width_ns;
+    double to =
+        MIN((double)(MIN(wait.to_ns, wait.from_ns + (to_ns - from_ns)) - all.from_ns) / width_ns,
+            HEAT_COLUMNS);
 
     for (int column = (int)MIN(from, HEAT_COLUMNS); column < to; column++)
         rank->heat_ns[column] += (float)((MIN(to, column + 1) - MAX(from, column)) * width_ns);
 }
 
-/* Adds a stretch to the account, and unless it is an unproven wait, to its regions. */
+ALWAYS_INLINE int64_t *part_for(struct rank_account *account, enum region_kind kind)
+{
+    return kind == REGION_WORK        ? &account->compute_ns
+           : region_is_transfer(kind) ? &account->transfer_ns
+           : region_is_io(kind)       ? &account->io_ns
+                                      : &account->unmatched_ns;
+}
+
+static void add_starved_time(const struct timelines *timelines, struct rank_account *account,
+                             const struct timeline *timeline)
+{
+    struct segment_cursor cursor = {timeline, 0, 0};
+
+    for (size_t i = 0; i < timeline->starvations.count; i++) {
+        struct segment_range range = timeline->starvations.items[i].range;
+
+        for (uint32_t segment = range.first;
+             segment <= range.last && segment < timeline_last_segment(timeline); segment++) {
+            int64_t starved_ns = (int64_t)segment_times_at(&cursor, segment).starved_ns;
+
+            account->starved_ns += starved_ns;
+            if (region_is_transfer(timelines_kind_of(timelines, timeline, segment)))
+                account->starved_transfer_ns += starved_ns;
+        }
+    }
+}
+
+/* Adds some time to the account, and unless it is an unproven wait, to its regions. */
 ALWAYS_INLINE void add_busy_time(const struct adder *adder, struct rank_account *account,
                                  struct timeline *timeline, int64_t from_ns, int64_t to_ns,
                                  bool is_work)
@@ -52,8 +86,7 @@ ALWAYS_INLINE void add_busy_time(const struct adder *adder, struct rank_account 
     FOR_EACH_PIECE (piece, timeline, from_ns, to_ns) {
         int64_t length_ns = piece.to_ns - piece.from_ns;
 
-        *(kinds[piece.region] == REGION_WORK ? &account->compute_ns : &account->transfer_ns) +=
-            length_ns;
+        *part_for(account, kinds[piece.region]) += length_ns;
         adder->work_ns[piece.region] += is_work ? length_ns : 0;
     }
 }
@@ -74,13 +107,14 @@ static void add_up_timeline(const struct adder *adder, struct rank_letter *rank,
             rank->account.wait_ns += end_ns - begin_ns;
             rank->states[wait->state].count++;
             rank->states[wait->state].wait_ns += end_ns - begin_ns;
-            add_heat(rank, adder->timelines, begin_ns, end_ns);
+            add_heat(rank, adder, begin_ns, end_ns);
         } else {
             rank->unproven_ns += end_ns - begin_ns;
             add_busy_time(adder, &rank->account, timeline, begin_ns, end_ns, false);
         }
     }
     add_busy_time(adder, &rank->account, timeline, from_ns, to_ns, true);
+    add_starved_time(adder->timelines, &rank->account, timeline);
 }
 
 static void send_rank(const struct adder *adder, size_t index)
@@ -160,12 +194,15 @@ bool evidence_gather(struct evidence *evidence, struct timelines *timelines, str
     }
     mail_check(mail, times_ns);
     if (mail_all_are_well(mail) && times_ns) {
-        struct adder adder = {timelines,
-                              evidence,
-                              blame,
-                              times_ns,
-                              times_ns + region_count,
-                              times_ns + 2 * region_count};
+        struct adder adder = {
+            timelines,
+            evidence,
+            blame,
+            times_ns,
+            times_ns + region_count,
+            times_ns + 2 * region_count,
+            left_out_restore(&timelines->left_out,
+                             (struct period){timelines->start_ns, timelines->end_ns})};
 
         if (critical_path_find(timelines, adder.path_ns, adder.rank_path_ns))
             send_all(&adder);
@@ -173,6 +210,9 @@ bool evidence_gather(struct evidence *evidence, struct timelines *timelines, str
     free(times_ns);
     blame->start_ns = timelines->start_ns;
     blame->elapsed_ns = MAX(timelines->end_ns - timelines->start_ns, 0);
+    blame->left_out.paused_ns = timelines->left_out.paused_ns;
+    for (size_t i = 0; i < timelines->left_out.periods.count; i++)
+        mail_check(mail, ARRAY_PUSH(blame->left_out.periods, timelines->left_out.periods.items[i]));
     blame->wait_at_end_ns = evidence->states[WAIT_AT_END].wait_ns;
     blame->unjudged_ns = timelines->unjudged_ns;
     return mail_all_are_well(mail);

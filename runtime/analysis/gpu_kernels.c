@@ -119,7 +119,7 @@ static void take_matches(void *context, const struct letter *letter)
     size_t index = timelines_index_of_rank(timelines, sent->rank);
     const struct kernel_part *parts = kernels->activities[index].parts.items + sent->first_part;
     uint32_t series = timelines_add_series(
-        timelines, (struct series){hash_add(parts->series, sent->group_id), sent->group_id,
+        timelines, (struct series){hash_add(parts->series, sent->group_id), sent->group_id, 0,
                                    sent->group_size == kernels->rank_count});
 
     for (uint32_t i = 0; i < (letter->size - sizeof *sent) / sizeof(struct match); i++) {
@@ -128,7 +128,9 @@ static void take_matches(void *context, const struct letter *letter)
                                         .series = series & SERIES_MASK,
                                         .state = WAIT_ALL_TO_ALL,
                                         .synchronises = true,
-                                        .part = {.ordinal = i, .is_awaited = true}};
+                                        .is_joint = true,
+                                        .is_awaited = true,
+                                        .part = {.ordinal = i}};
 
         if (match->collective == NO_COLLECTIVE)
             continue;
@@ -175,7 +177,7 @@ static bool count_matches(struct gpu_kernels *kernels)
 }
 
 bool gpu_kernels_read(struct gpu_kernels *kernels, struct timelines *timelines,
-                      struct kernel_patterns patterns)
+                      const struct analysis_options *options)
 {
     const struct run *run = timelines->run;
     struct mail *mail = timelines->mail;
@@ -191,7 +193,7 @@ bool gpu_kernels_read(struct gpu_kernels *kernels, struct timelines *timelines,
         return false;
     for (size_t i = 0; i < run->ranks.count && !mail->failed_here; i++)
         if (gpu_has_work(run->ranks.items[i].process)) {
-            activity_read(&kernels->activities[i], timelines, i, patterns);
+            activity_read(&kernels->activities[i], timelines, i, options);
             send_rows(mail, &run->ranks.items[i], &kernels->activities[i]);
         }
     mail_deliver(mail, handlers, kernels);

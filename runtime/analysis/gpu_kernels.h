@@ -23,7 +23,7 @@ struct gpu_kernels {
 
 /* The timelines have been started. */
 MUST_CHECK bool gpu_kernels_read(struct gpu_kernels *kernels, struct timelines *timelines,
-                                 struct kernel_patterns patterns);
+                                 const struct analysis_options *options);
 /* Once the waits are found, gives each of the matching's collectives its `wait_ns`. */
 MUST_CHECK bool gpu_kernels_add_up_waits(struct gpu_kernels *kernels);
 

@@ -12,7 +12,7 @@ bool last_arrivals_add(struct last_arrivals *arrivals, struct collective_key key
                        struct point point)
 {
     if (key.is_scan)
-        return ARRAY_PUSH(arrivals->scans, (struct scan_arrival){key, point});
+        return ARRAY_PUSH(arrivals->scans, (struct scan_arrival){key, point, NO_POINT});
     uint64_t *end = map_insert(&arrivals->block_ends, key.hash);
 
     if (!end)
@@ -21,13 +21,14 @@ bool last_arrivals_add(struct last_arrivals *arrivals, struct collective_key key
         if (!ARRAY_RESERVE(arrivals->points, arrivals->points.count + COLLECTIVES_PER_BLOCK))
             return false;
         for (int i = 0; i < COLLECTIVES_PER_BLOCK; i++)
-            arrivals->points.items[arrivals->points.count++] = NO_POINT;
+            arrivals->points.items[arrivals->points.count++] = (struct last_arrival){NO_POINT, 0};
         *end = arrivals->points.count;
     }
-    struct point *last = &arrivals->points.items[*end - COLLECTIVES_PER_BLOCK + key.index];
+    struct last_arrival *last = &arrivals->points.items[*end - COLLECTIVES_PER_BLOCK + key.index];
 
-    if (is_later(point, *last))
-        *last = point;
+    if (is_later(point, last->point))
+        last->point = point;
+    last->count++;
     return true;
 }
 
@@ -44,10 +45,17 @@ void last_arrivals_close(struct last_arrivals *arrivals)
 
     if (scans)
         qsort(scans, arrivals->scans.count, sizeof *scans, compare_keys);
-    for (size_t i = 1; scans && i < arrivals->scans.count; i++)
-        if (scans[i - 1].key.hash == scans[i].key.hash &&
-            is_later(scans[i - 1].point, scans[i].point))
-            scans[i].point = scans[i - 1].point;
+    for (size_t i = 1; scans && i < arrivals->scans.count; i++) {
+        const struct scan_arrival *before = &scans[i - 1];
+        struct point own = scans[i].point;
+
+        if (before->key.hash != scans[i].key.hash)
+            continue;
+        scans[i].point = is_later(own, before->point) ? own : before->point;
+        scans[i].runner_up = is_later(own, before->point)       ? before->point
+                             : is_later(own, before->runner_up) ? own
+                                                                : before->runner_up;
+    }
 }
 
 struct scan_query {
@@ -63,19 +71,23 @@ static bool is_up_to_key(const void *items, size_t index, int64_t unused)
     return compare_keys(&query->scans[index].key, &query->key) <= 0;
 }
 
-struct point last_arrivals_find(const struct last_arrivals *arrivals, struct collective_key key)
+const struct scan_arrival *last_arrivals_find_scan(const struct last_arrivals *arrivals,
+                                                   struct collective_key key)
 {
-    if (key.is_scan) {
-        const struct scan_arrival *scans = arrivals->scans.items;
-        size_t end = lower_bound(&(struct scan_query){scans, key}, 0, arrivals->scans.count, 0,
-                                 is_up_to_key);
+    const struct scan_arrival *scans = arrivals->scans.items;
+    size_t end =
+        lower_bound(&(struct scan_query){scans, key}, 0, arrivals->scans.count, 0, is_up_to_key);
 
-        return end && scans[end - 1].key.hash == key.hash ? scans[end - 1].point : NO_POINT;
-    }
+    return end && scans[end - 1].key.hash == key.hash ? &scans[end - 1] : NULL;
+}
+
+struct last_arrival last_arrivals_find(const struct last_arrivals *arrivals,
+                                       struct collective_key key)
+{
     const uint64_t *end = map_find(&arrivals->block_ends, key.hash);
 
     return end && *end ? arrivals->points.items[*end - COLLECTIVES_PER_BLOCK + key.index]
-                       : NO_POINT;
+                       : (struct last_arrival){NO_POINT, 0};
 }
 
 void last_arrivals_free(struct last_arrivals *arrivals)

@@ -37,15 +37,20 @@ static inline struct collective_key collective_key_of(uint64_t series_id, const 
                                    part->ordinal % COLLECTIVES_PER_BLOCK, false};
 }
 
+struct last_arrival {
+    struct point point; /* NO_POINT if nobody arrived */
+    uint32_t count;     /* of all that did, unless it is a scan */
+};
+
 struct scan_arrival {
     struct collective_key key;
-    struct point point;
+    struct point point, runner_up; /* in the end, of all up to its position */
 };
 
 /* A zeroed one is empty. */
 struct last_arrivals {
     struct map block_ends; /* by hash: where the block ends in `points` */
-    ARRAY(struct point) points;
+    ARRAY(struct last_arrival) points;
     ARRAY(struct scan_arrival) scans;
 };
 
@@ -54,8 +59,11 @@ MUST_CHECK bool last_arrivals_add(struct last_arrivals *arrivals, struct collect
                                   struct point point);
 /* Comes after all adding, and before any finding. */
 void last_arrivals_close(struct last_arrivals *arrivals);
-/* In a scan, the last of those up to the key's position. NO_POINT if nobody arrived. */
-struct point last_arrivals_find(const struct last_arrivals *arrivals, struct collective_key key);
+struct last_arrival last_arrivals_find(const struct last_arrivals *arrivals,
+                                       struct collective_key key);
+/* NULL if nobody up to the key's position arrived. */
+const struct scan_arrival *last_arrivals_find_scan(const struct last_arrivals *arrivals,
+                                                   struct collective_key key);
 void last_arrivals_free(struct last_arrivals *arrivals);
 
 #endif

@@ -1,6 +1,13 @@
 #include "analysis/mpi_calls.h"
 
-#include "analysis/mpi_dependencies.h"
+#include "analysis/mpi_collectives.h"
+#include "analysis/mpi_gaps.h"
+#include "analysis/mpi_polls.h"
+#include "analysis/mpi_requests.h"
+#include "analysis/mpi_windows.h"
+
+#include <stdio.h>
+#include <string.h>
 
 enum {
     BATCH = 256
@@ -10,29 +17,41 @@ struct site_facts {
     const struct site *site; /* NULL if its definition is lost */
     struct meaning meaning;
     uint32_t region;
-    struct recent_gap gap_before;
-    bool is_known, is_call, is_step;
+    uint32_t failed_region; /* of a run of failed polls, or 0 until there is one */
+    uint32_t what_ifs;      /* those that name it */
+    struct site_gaps gaps;
+    bool is_known, is_call, is_step, is_local, is_collective;
 };
 
 struct open_slice {
-    const struct site_facts *facts;
+    struct site_facts *facts;
     int64_t begin_ns;
-    uint32_t outer_region;
+    uint32_t outer_region, outer_what_ifs;
 };
 
 struct thread_state {
     struct mpi_thread mpi;
+    struct thread_gaps gaps;
+    struct poll_loop polls;
+    struct window_loop window_loop;
     ARRAY(struct open_slice) open;
     bool is_followed;             /* it is a thread of the rank, and its work has not ended */
     bool has_stopped;             /* in MPI_Finalize, or in a call that never returned */
     uint32_t region;              /* of the innermost span, or UNNAMED_GAP */
+    uint32_t what_ifs;            /* that name any open span */
     size_t call_depth;            /* how many slices are open with the call; 0 outside one */
     const struct site *call_site; /* of the open or the last call, or NULL */
     int64_t mpi_ns;
+    /* Since the end of the previous call */
+    uint32_t first_polls; /* the segment of the first run of failed polls, or 0 */
+    bool was_off_cpu;
+    struct off_cpu off_cpu[OFF_CPU_PART_COUNT];
 };
 
 /* The pass over one rank's events. */
 struct mpi_pass {
+    struct mpi_rank shared;
+    const struct analysis_options *options;
     struct timelines *timelines;
     struct mail *mail;
     struct totals *totals;
@@ -40,22 +59,37 @@ struct mpi_pass {
     struct rank_timelines *rank;
     struct site_facts *sites;
     struct thread_state *threads;
-    struct volumes by_sender;
+    struct volumes by_sender, by_target;
     struct steps steps;
     int64_t finalize_ns;
+    int64_t paused_ns; /* since when, or INT64_MAX */
     bool has_calls;
+    bool names_requests; /* as release 0.1.0 did not */
 };
 
 static enum region_kind kind_of_call(struct meaning meaning)
 {
-    bool is_message =
-        meaning.kind == KIND_SEND || meaning.kind == KIND_RECEIVE || meaning.kind == KIND_EXCHANGE;
+    bool blocks = !(meaning.traits & (CALL_IS_NONBLOCKING | CALL_IS_PERSISTENT));
 
-    if (is_message && !(meaning.traits & (CALL_IS_NONBLOCKING | CALL_IS_PERSISTENT)))
-        return REGION_BLOCKING_MESSAGE;
-    return meaning.kind == KIND_WAIT   ? REGION_COMPLETION
-           : meaning.kind == KIND_POLL ? REGION_POLL
-                                       : REGION_COMMUNICATION;
+    if (kind_is_on_file(meaning.kind))
+        return meaning.traits & CALL_IS_COLLECTIVE_IO ? REGION_COLLECTIVE_IO : REGION_OWN_IO;
+    switch (meaning.kind) {
+    case KIND_SEND:
+    case KIND_RECEIVE:
+    case KIND_EXCHANGE:
+        return blocks ? REGION_BLOCKING_MESSAGE : REGION_COMMUNICATION;
+    case KIND_WAIT:
+        return REGION_COMPLETION;
+    case KIND_POLL:
+    case KIND_PROBE:
+        return REGION_PROBE;
+    case KIND_WINDOW_ACCUMULATE:
+        return REGION_ATOMIC;
+    case KIND_OTHER_CALL:
+        return meaning.traits & CALL_MAY_WAIT ? REGION_UNMATCHED : REGION_LOCAL_CALL;
+    default:
+        return REGION_COMMUNICATION;
+    }
 }
 
 static struct site_facts *learn_site(struct mpi_pass *pass, const struct event *event)
@@ -68,16 +102,21 @@ static struct site_facts *learn_site(struct mpi_pass *pass, const struct event *
         return facts;
     const struct site *site = index < process->sites.count ? &process->sites.items[index] : NULL;
     struct meaning meaning = site_meaning(site);
+    bool is_call = meaning.library == LIBRARY_MPI || meaning.kind == KIND_OWN_WORK;
+    enum region_kind kind = is_call ? kind_of_call(meaning) : REGION_WORK;
 
-    *facts = (struct site_facts){.site = site && site->name ? site : NULL,
-                                 .meaning = meaning,
-                                 .is_known = true,
-                                 .is_call = meaning.library == LIBRARY_MPI ||
-                                            meaning.kind == KIND_OWN_WORK,
-                                 .is_step = steps_are_timed_by(&pass->steps, site)};
+    *facts = (struct site_facts){
+        .site = site && site->name ? site : NULL,
+        .meaning = meaning,
+        .what_ifs =
+            is_call ? 0 : what_ifs_of_region(&pass->options->what_ifs, site_name(site), kind),
+        .is_known = true,
+        .is_call = is_call,
+        .is_step = steps_are_timed_by(&pass->steps, site),
+        .is_local = kind == REGION_LOCAL_CALL || meaning.kind == KIND_OWN_WORK,
+        .is_collective = mpi_call_is_collective(meaning)};
     if (pass->has_calls)
-        facts->region = regions_add(&pass->timelines->regions, site_name(site),
-                                    facts->is_call ? kind_of_call(meaning) : REGION_WORK);
+        facts->region = regions_add(&pass->timelines->regions, site_name(site), kind);
     mail_check(pass->mail, facts->region != NO_REGION);
     return facts;
 }
@@ -89,16 +128,31 @@ ALWAYS_INLINE void add_segment(struct mpi_pass *pass, struct thread_state *threa
         mail_check(pass->mail, false);
 }
 
-static void enter_call(struct mpi_pass *pass, struct thread_state *thread, struct site_facts *facts,
-                       const struct event *event)
+/* The thread enters a span, or returns to the one around it. */
+static void change_span(struct mpi_pass *pass, struct thread_state *thread, int64_t time_ns,
+                        uint32_t region, uint32_t what_ifs)
 {
-    timelines_name_gaps(pass->timelines, &thread->mpi.timeline, thread->mpi.call, thread->call_site,
-                        facts->site, &facts->gap_before);
+    struct timeline *timeline = &thread->mpi.timeline;
+
+    add_segment(pass, thread, time_ns, thread->region = region);
+    if (UNLIKELY(what_ifs != thread->what_ifs))
+        mail_check(pass->mail, ARRAY_PUSH(timeline->what_if_borders,
+                                          (struct what_if_border){timeline_last_segment(timeline),
+                                                                  thread->what_ifs = what_ifs}));
+}
+
+static void enter_call(struct mpi_pass *pass, struct thread_state *thread,
+                       const struct site_facts *facts, const struct event *begin)
+{
+    thread->call_depth = thread->open.count;
     thread->call_site = facts->site;
-    add_segment(pass, thread, event->time_ns, facts->region);
-    mpi_thread_enter(&thread->mpi, facts->meaning, event->kind == EVENT_POLLS);
+    add_segment(pass, thread, begin->time_ns, facts->region);
+    thread->mpi.previous_call = thread->mpi.call.segment;
+    thread->mpi.call = (struct mpi_call){.segment = timeline_last_segment(&thread->mpi.timeline),
+                                         .meaning = facts->meaning};
+    thread->mpi.partners.count = 0;
     if (facts->meaning.kind == KIND_FINALIZE) {
-        pass->finalize_ns = MIN(pass->finalize_ns, event->time_ns);
+        pass->finalize_ns = MIN(pass->finalize_ns, begin->time_ns);
         thread->is_followed = false;
         thread->has_stopped = true;
     }
@@ -109,35 +163,144 @@ static void take_begin(struct mpi_pass *pass, struct thread_state *thread,
 {
     struct site_facts *facts = learn_site(pass, begin);
 
-    mail_check(pass->mail, ARRAY_PUSH(thread->open,
-                                      (struct open_slice){facts, begin->time_ns, thread->region}));
+    mail_check(pass->mail,
+               ARRAY_PUSH(thread->open, (struct open_slice){facts, begin->time_ns, thread->region,
+                                                            thread->what_ifs}));
     if (!thread->is_followed || thread->call_depth || facts->meaning.kind == KIND_FLOW)
         return;
-    if (facts->is_call) {
-        thread->call_depth = thread->open.count;
+    if (facts->is_call)
         enter_call(pass, thread, facts, begin);
-    } else {
-        add_segment(pass, thread, begin->time_ns, thread->region = facts->region);
+    else
+        change_span(pass, thread, begin->time_ns, facts->region,
+                    thread->what_ifs | facts->what_ifs);
+}
+
+static void add_starvations(struct mpi_pass *pass, struct thread_state *thread, int64_t end_ns)
+{
+    struct timeline *timeline = &thread->mpi.timeline;
+    uint32_t call = thread->mpi.call.segment, previous = thread->mpi.previous_call;
+    uint32_t borders[] = {previous + (previous > 0), thread->first_polls ?: call, call, call + 1};
+
+    for (int part = 0; part < OFF_CPU_PART_COUNT; part++) {
+        int64_t preempted_ns = thread->off_cpu[part].preempted_ns;
+        int64_t from_ns = MAX(timeline->starts.items[borders[part]], pass->rank->start_ns);
+        int64_t to_ns =
+            part == OFF_CPU_IN_CALL ? end_ns : timeline->starts.items[borders[part + 1]];
+
+        if (preempted_ns > 0 && to_ns > from_ns)
+            mail_check(pass->mail, ARRAY_PUSH(timeline->starvations,
+                                              (struct starvation){
+                                                  {borders[part], borders[part + 1] - 1},
+                                                  (float)preempted_ns / (float)(to_ns - from_ns)}));
     }
+}
+
+static bool is_judged(const struct mpi_pass *pass, int64_t from_ns, int64_t to_ns)
+{
+    return from_ns >= pass->options->judged.from_ns && to_ns <= pass->options->judged.to_ns;
+}
+
+static bool take_control(struct mpi_pass *pass, const struct event *end)
+{
+    struct period pause = {pass->paused_ns, end->time_ns};
+
+    if (end->tag == 0)
+        pass->paused_ns = MIN(pass->paused_ns, end->time_ns);
+    if (end->tag != 1 || pause.from_ns == INT64_MAX)
+        return true;
+    pass->paused_ns = INT64_MAX;
+    return left_out_add(&pass->timelines->left_out, pause);
+}
+
+static bool take_one_sided(struct mpi_pass *pass, struct thread_state *thread,
+                           const struct site_facts *facts, const struct event *end)
+{
+    enum site_kind kind = facts->meaning.kind;
+    const struct off_cpu *before = &thread->off_cpu[OFF_CPU_BEFORE_CALL];
+    bool moves_data = kind >= KIND_WINDOW_PUT && kind <= KIND_WINDOW_ACCUMULATE && end->peer >= 0 &&
+                      is_judged(pass, end->time_ns, end->time_ns);
+
+    return (!moves_data ||
+            traffic_add(kind == KIND_WINDOW_GET ? &pass->by_sender : &pass->by_target,
+                        &pass->totals->by_size, end->peer, end->bytes)) &&
+           mpi_windows_take_end(&thread->mpi, &pass->shared, &thread->window_loop, facts->site, end,
+                                before->preempted_ns + before->blocked_ns);
+}
+
+static bool take_other_call(struct mpi_pass *pass, struct thread_state *thread,
+                            const struct event *end)
+{
+    struct mpi_thread *mpi = &thread->mpi;
+    enum site_kind kind = mpi->call.meaning.kind;
+    bool has_memory = true;
+
+    for (size_t i = 0; has_memory && i < mpi->partners.count; i++)
+        has_memory = mpi_requests_add_late_sender(mpi, mpi->partners.items[i]);
+    if (kind == KIND_PROBE || kind == KIND_POLL) {
+        mpi->timeline.has_probes = true;
+        mpi->last_probe = !mpi->call.has_found && end->comm ? mpi->call.segment : mpi->last_probe;
+        mpi->call.has_found |= end->comm != 0;
+    }
+    /* Its request comes from a function that we do not wrap, or from a call that was hidden. */
+    if (kind == KIND_WAIT && !mpi->call.has_found && pass->names_requests)
+        return has_memory && timeline_mark_unmatched(&mpi->timeline, mpi->call.segment);
+    if (kind == KIND_EXCHANGE)
+        return has_memory && timeline_add_beat(&mpi->timeline, mpi->call.segment, BEAT_EXCHANGE);
+    return has_memory && (kind != KIND_CONTROL || take_control(pass, end));
+}
+
+static bool add_dependencies(struct mpi_pass *pass, struct thread_state *thread,
+                             const struct site_facts *facts, const struct event *end)
+{
+    const struct comm *tested =
+        facts->meaning.kind == KIND_POLL ? process_comm(pass->process, end->comm) : NULL;
+
+    if (kind_is_one_sided(facts->meaning.kind) || (tested && tested->kind == COMM_OF_WINDOW))
+        return take_one_sided(pass, thread, facts, end);
+    if (UNLIKELY(thread->window_loop.calls) &&
+        !mpi_windows_end_loop(&thread->mpi, &thread->window_loop))
+        return false;
+    return facts->is_collective ? mpi_collectives_take_end(&thread->mpi, &pass->shared, end)
+                                : take_other_call(pass, thread, end);
 }
 
 static void leave_call(struct mpi_pass *pass, struct thread_state *thread,
                        const struct open_slice *call, const struct event *end)
 {
+    struct site_facts *facts = call->facts;
+    struct mpi_thread *mpi = &thread->mpi;
+
     thread->call_depth = 0;
     if (end->flags & EVENT_UNFINISHED) {
         thread->is_followed = false;
         thread->has_stopped = true;
         return;
     }
-    if (call->facts->meaning.kind == KIND_INIT)
+    if (facts->meaning.kind == KIND_INIT)
         pass->rank->start_ns = end->time_ns;
     else
         thread->mpi_ns += end->time_ns - call->begin_ns + 1;
-    add_segment(pass, thread, end->time_ns, thread->region);
-    if (event_is_numbered_collective(end))
+    if (!facts->is_local)
+        mail_check(pass->mail, add_dependencies(pass, thread, facts, end));
+    /* A test of a request that was complete already does nothing. */
+    bool is_local = facts->is_local || (facts->meaning.kind == KIND_POLL && !mpi->call.has_found);
+
+    if (UNLIKELY(thread->was_off_cpu))
+        add_starvations(pass, thread, end->time_ns);
+    if (UNLIKELY(thread->polls.first))
+        mail_check(pass->mail, mpi_polls_take_end(mpi, &thread->polls, facts->site, end->time_ns,
+                                                  is_local, thread->off_cpu));
+    if (is_local)
         mail_check(pass->mail,
-                   mpi_thread_take_collective(&thread->mpi, pass->timelines, pass->process, end));
+                   mpi_gaps_pass_local_call(&thread->gaps, facts->site, mpi->call.segment));
+    else
+        mpi_gaps_name(pass->timelines, &mpi->timeline, &thread->gaps, facts->site, &facts->gaps,
+                      mpi->call.segment);
+    add_segment(pass, thread, end->time_ns, thread->region);
+    if (UNLIKELY(thread->was_off_cpu))
+        memset(thread->off_cpu, 0, sizeof thread->off_cpu);
+    thread->was_off_cpu = false;
+    thread->first_polls = 0;
 }
 
 static void take_end(struct mpi_pass *pass, struct thread_state *thread, const struct event *end)
@@ -147,22 +310,50 @@ static void take_end(struct mpi_pass *pass, struct thread_state *thread, const s
     const struct open_slice *slice = &thread->open.items[--thread->open.count];
 
     if (UNLIKELY(slice->facts->is_step) && !(end->flags & (EVENT_UNFINISHED | EVENT_CLIPPED)))
-        mail_check(pass->mail,
-                   ARRAY_PUSH(pass->steps.durations_ns, end->time_ns - slice->begin_ns));
+        mail_check(pass->mail, steps_add(&pass->steps, end->time_ns - slice->begin_ns,
+                                         is_judged(pass, slice->begin_ns, end->time_ns)));
     if (!thread->is_followed || slice->facts->meaning.kind == KIND_FLOW)
         return;
     if (thread->call_depth == thread->open.count + 1)
         leave_call(pass, thread, slice, end);
     else if (!thread->call_depth)
-        add_segment(pass, thread, end->time_ns, thread->region = slice->outer_region);
+        change_span(pass, thread, end->time_ns, slice->outer_region, slice->outer_what_ifs);
 }
 
 static void take_polls(struct mpi_pass *pass, struct thread_state *thread,
                        const struct event *polls)
 {
-    enter_call(pass, thread, learn_site(pass, polls), polls);
+    struct site_facts *facts = learn_site(pass, polls);
+    struct timeline *timeline = &thread->mpi.timeline;
+
+    if (!facts->failed_region) {
+        char name[128];
+
+        snprintf(name, sizeof name, "failed %.100s", site_name(facts->site));
+        facts->failed_region = regions_add(&pass->timelines->regions, name, REGION_LOCAL_CALL);
+    }
+    if (!mail_check(pass->mail,
+                    facts->failed_region != NO_REGION &&
+                        timeline_add_segment(timeline, polls->time_ns, facts->failed_region)))
+        return;
+    thread->first_polls = thread->first_polls ?: timeline_last_segment(timeline);
     thread->mpi_ns += polls->estimated_ns + 1;
+    mpi_polls_take_run(&thread->mpi, &thread->polls, polls);
     add_segment(pass, thread, polls->time_ns + polls->estimated_ns, thread->region);
+}
+
+static bool take_within_call(struct mpi_pass *pass, struct thread_state *thread,
+                             const struct event *event)
+{
+    struct mpi_thread *mpi = &thread->mpi;
+
+    if (event->kind == EVENT_PARTNER)
+        return ARRAY_PUSH(mpi->partners, event->peer);
+    if (!mpi_requests_take(mpi, &pass->shared, event))
+        return false;
+    return event->kind != EVENT_START || mpi->call.meaning.kind != KIND_START ||
+           !(event->flags & EVENT_IS_COLLECTIVE) ||
+           mpi_collectives_take_start(mpi, &pass->shared, event);
 }
 
 static void take(struct mpi_pass *pass, const struct event *event)
@@ -176,12 +367,18 @@ static void take(struct mpi_pass *pass, const struct event *event)
     } else if (event->kind == EVENT_POLLS) {
         if (thread->is_followed && !thread->call_depth)
             take_polls(pass, thread, event);
+    } else if (event->kind == EVENT_OFF_CPU) {
+        if (thread->call_depth && event->request < OFF_CPU_PART_COUNT) {
+            thread->off_cpu[event->request] =
+                (struct off_cpu){event->preempted_ns, event->blocked_ns};
+            thread->was_off_cpu = true;
+        }
     } else if (!event_has_site(event) && !(event->flags & EVENT_HIDDEN)) {
-        if (event->kind == EVENT_RECEIVE)
+        if (event->kind == EVENT_RECEIVE && is_judged(pass, event->time_ns, event->time_ns))
             mail_check(pass->mail, traffic_add(&pass->by_sender, &pass->totals->by_size,
                                                event->peer, event->bytes));
         if (thread->is_followed && thread->call_depth)
-            mail_check(pass->mail, mpi_thread_take(&thread->mpi, event));
+            mail_check(pass->mail, take_within_call(pass, thread, event));
     }
 }
 
@@ -201,6 +398,8 @@ static void read_events(struct mpi_pass *pass, struct reader *reader)
         if (thread->is_followed)
             add_segment(pass, thread, INT64_MIN, UNNAMED_GAP);
     }
+    /* In a piece, a rank is at work from the start, however late its first event comes. */
+    rank->start_ns = details_integer(details_in(&process->facts), PIECE_FROM_FACT, INT64_MAX);
     for (size_t count; !mail->failed_here && (count = reader->read(reader, events, BATCH));) {
         rank->start_ns = MIN(rank->start_ns, events[0].time_ns);
         for (size_t i = 0; i < count && !mail->failed_here; i++) {
@@ -213,7 +412,9 @@ static void read_events(struct mpi_pass *pass, struct reader *reader)
     /* A call that was under way where reading stopped is like one that never returned. */
     for (size_t i = 0; i < process->threads.count; i++)
         pass->threads[i].has_stopped |= pass->threads[i].call_depth > 0;
-    mail_check(pass->mail, !reader->out_of_memory);
+    mail_check(pass->mail,
+               !reader->out_of_memory && left_out_add(&pass->timelines->left_out,
+                                                      (struct period){pass->paused_ns, INT64_MAX}));
 }
 
 /* The call in which a thread stopped gives way to the wait for the end of the run. */
@@ -222,27 +423,56 @@ static void keep_timeline(struct mpi_pass *pass, struct thread_state *thread)
     static const struct site finalize = {.name = "MPI_Finalize", .function = "", .file = ""};
     struct timeline *timeline = &thread->mpi.timeline;
     dependency_list *dependencies = &timeline->dependencies;
+    uint32_t call = thread->mpi.call.segment;
+    const struct site *next = pass->finalize_ns == INT64_MAX ? NULL : &finalize;
 
-    timelines_name_gaps(pass->timelines, timeline, thread->mpi.call, thread->call_site,
-                        thread->has_stopped || pass->finalize_ns == INT64_MAX ? NULL : &finalize,
-                        &(struct recent_gap){0});
+    if (thread->has_stopped) {
+        add_starvations(pass, thread, timeline->starts.items[call]);
+        next = thread->call_site;
+    }
+    mail_check(pass->mail, mpi_polls_finish(&thread->mpi, &thread->polls) &&
+                               mpi_windows_end_loop(&thread->mpi, &thread->window_loop));
+    mpi_gaps_name(pass->timelines, timeline, &thread->gaps, next, &(struct site_gaps){0}, call);
     timeline->regions.count -= thread->has_stopped;
     while (dependencies->count &&
            dependencies->items[dependencies->count - 1].segment >= timeline->regions.count)
         dependencies->count--;
+    while (timeline->beats.count &&
+           timeline->beats.items[timeline->beats.count - 1].segment >= timeline->regions.count)
+        timeline->beats.count--;
     timelines_keep(pass->timelines, pass->rank, timeline, finalize.name);
 }
 
-/* The main timeline is that of the thread with the most time in MPI. */
-static void keep_timelines(struct mpi_pass *pass)
+static bool has_called(const struct thread_state *thread)
 {
-    struct rank_timelines *rank = pass->rank;
+    return thread->mpi.call.segment || thread->first_polls;
+}
+
+/* The main timeline is that of the thread with the most time in MPI. A rank that makes no call in a
+ * piece needs one too, since others may be waiting for it. */
+static struct thread_state *main_thread(struct mpi_pass *pass)
+{
     struct thread_state *first = pass->threads, *end = first + pass->process->threads.count;
     struct thread_state *busiest = NULL;
 
     for (struct thread_state *thread = first; thread < end; thread++)
-        if (thread->mpi.call && (!busiest || thread->mpi_ns > busiest->mpi_ns))
+        if (has_called(thread) && (!busiest || thread->mpi_ns > busiest->mpi_ns))
             busiest = thread;
+    if (busiest || !pass->has_calls || !pass->timelines->is_piece)
+        return busiest;
+    for (busiest = first; busiest < end && !busiest->is_followed;)
+        busiest++;
+    if (busiest == end)
+        add_segment(pass, busiest, INT64_MIN, UNNAMED_GAP);
+    return pass->mail->failed_here ? NULL : busiest;
+}
+
+static void keep_timelines(struct mpi_pass *pass)
+{
+    struct rank_timelines *rank = pass->rank;
+    struct thread_state *first = pass->threads, *end = first + pass->process->threads.count;
+    struct thread_state *busiest = main_thread(pass);
+
     if (!busiest)
         return;
     /* In a piece, or a job that did not finish, a rank is still at work after its last event.
@@ -252,51 +482,80 @@ static void keep_timelines(struct mpi_pass *pass)
     rank->end_ns = MIN(rank->end_ns, pass->finalize_ns);
     rank->reaches_finalize = pass->finalize_ns != INT64_MAX;
     if (busiest->has_stopped)
-        rank->end_ns = MIN(rank->end_ns, busiest->mpi.timeline.starts.items[busiest->mpi.call]);
-    rank->start_ns = MIN(rank->start_ns, rank->end_ns);
+        rank->end_ns =
+            MIN(rank->end_ns, busiest->mpi.timeline.starts.items[busiest->mpi.call.segment]);
+    rank->start_ns = MIN(has_called(busiest) ? rank->start_ns : 0, rank->end_ns);
     keep_timeline(pass, busiest);
     for (struct thread_state *thread = first; thread < end; thread++)
-        if (thread->mpi.call && thread != busiest)
+        if (has_called(thread) && thread != busiest)
             keep_timeline(pass, thread);
 }
 
-static void read_rank(struct timelines *timelines, struct totals *totals, size_t index)
+static void free_pass(struct mpi_pass *pass)
 {
-    struct reader *reader = timelines->run->ranks.items[index].reader;
-    const struct process *process = &reader->process;
-    struct mpi_pass pass = {
-        .timelines = timelines,
-        .mail = timelines->mail,
-        .totals = totals,
-        .process = process,
-        .rank = &timelines->ranks[index],
-        .sites = calloc(process->sites.count + 1, sizeof *pass.sites),
-        .threads = calloc(process->threads.count + 1, sizeof *pass.threads),
-        .finalize_ns = INT64_MAX,
-        .has_calls = process_calls(process, LIBRARY_MPI),
-    };
+    for (size_t i = 0; pass->threads && i <= pass->process->threads.count; i++) {
+        struct thread_state *thread = &pass->threads[i];
 
+        timeline_free(&thread->mpi.timeline);
+        map_free(&thread->mpi.requests);
+        ARRAY_FREE(thread->mpi.partners);
+        ARRAY_FREE(thread->gaps.among_locals);
+        ARRAY_FREE(thread->open);
+    }
+    for (size_t i = 0; i < pass->shared.neighbours.count; i++)
+        ARRAY_FREE(pass->shared.neighbours.items[i]);
+    ARRAY_FREE(pass->shared.neighbours);
+    mpi_windows_free(&pass->shared);
+    volumes_free(&pass->by_sender);
+    volumes_free(&pass->by_target);
+    ARRAY_FREE(pass->steps.durations_ns);
+    free(pass->sites);
+    free(pass->threads);
+}
+
+/* `pass` has what is the same for all ranks. */
+static void read_rank(struct mpi_pass pass, size_t index)
+{
+    struct reader *reader = pass.timelines->run->ranks.items[index].reader;
+    const struct process *process = &reader->process;
+
+    pass.process = pass.shared.process = process;
+    pass.rank = &pass.timelines->ranks[index];
+    pass.sites = calloc(process->sites.count + 1, sizeof *pass.sites);
+    pass.threads = calloc(process->threads.count + 1, sizeof *pass.threads);
+    pass.has_calls |= process_calls(process, LIBRARY_MPI);
+    pass.names_requests = details_integer(details_in(&process->facts), TIMES_OFF_CPU_FACT, 0);
     steps_choose(&pass.steps, process);
     if (mail_check(pass.mail, pass.sites && pass.threads)) {
         read_events(&pass, reader);
         if (!pass.mail->failed_here)
             keep_timelines(&pass);
-        mail_check(pass.mail, totals_add_rank(totals, process->rank, &pass.by_sender, &pass.steps));
+        mail_check(pass.mail, totals_add_rank(pass.totals, process->rank, &pass.by_sender,
+                                              &pass.by_target, &pass.steps));
     }
-    for (size_t i = 0; pass.threads && i < process->threads.count; i++) {
-        timeline_free(&pass.threads[i].mpi.timeline);
-        map_free(&pass.threads[i].mpi.requests);
-        ARRAY_FREE(pass.threads[i].open);
-    }
-    volumes_free(&pass.by_sender);
-    ARRAY_FREE(pass.steps.durations_ns);
-    free(pass.sites);
-    free(pass.threads);
+    free_pass(&pass);
 }
 
-bool mpi_calls_read(struct timelines *timelines, struct totals *totals)
+bool mpi_calls_read(struct timelines *timelines, const struct analysis_options *options,
+                    struct totals *totals)
 {
-    for (size_t i = 0; i < timelines->run->ranks.count && !timelines->mail->failed_here; i++)
-        read_rank(timelines, totals, i);
+    const struct run *run = timelines->run;
+    int64_t is_piece_with_mpi = 0;
+
+    for (size_t i = 0; timelines->is_piece && i < run->ranks.count; i++)
+        is_piece_with_mpi |= process_calls(run->ranks.items[i].process, LIBRARY_MPI);
+    if (!mail_maximum(timelines->mail, &is_piece_with_mpi, 1))
+        return false;
+    struct mpi_pass pass = {.shared.timelines = timelines,
+                            .options = options,
+                            .timelines = timelines,
+                            .mail = timelines->mail,
+                            .totals = totals,
+                            .finalize_ns = INT64_MAX,
+                            .paused_ns = INT64_MAX,
+                            .has_calls = is_piece_with_mpi};
+
+    for (size_t i = 0; i < run->ranks.count && !timelines->mail->failed_here; i++)
+        read_rank(pass, i);
     return timelines_join(timelines, EXTENT_OF_A_JOB);
 }

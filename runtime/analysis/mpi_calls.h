@@ -3,11 +3,13 @@
 #ifndef RANKWEAVE_ANALYSIS_MPI_CALLS_H
 #define RANKWEAVE_ANALYSIS_MPI_CALLS_H
 
+#include "analysis/options.h"
 #include "analysis/timelines.h"
 #include "analysis/totals.h"
 
 /* All members call it, on started timelines. It also fills in this member's totals, with or without
  * MPI, which saves reading the events again. False if any member has failed. */
-MUST_CHECK bool mpi_calls_read(struct timelines *timelines, struct totals *totals);
+MUST_CHECK bool mpi_calls_read(struct timelines *timelines, const struct analysis_options *options,
+                               struct totals *totals);
 
 #endif

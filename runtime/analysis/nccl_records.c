@@ -172,9 +172,12 @@ static void add_part(struct nccl_pass *pass, const struct event *end, uint64_t s
                      struct dependency dependency)
 {
     const struct comm *comm = process_comm(pass->process, end->comm);
+    bool is_message = dependency.state <= WAIT_LATE_RECEIVER;
 
     dependency.series =
-        timelines_add_series_of(pass->timelines, pass->process, comm, series_id) & SERIES_MASK;
+        (is_message ? timelines_add_series(pass->timelines, (struct series){series_id, comm->id, 2})
+                    : timelines_add_series_of(pass->timelines, pass->process, comm, series_id)) &
+        SERIES_MASK;
     mail_check(pass->mail, timeline_add_operation(&pass->timeline, dependency,
                                                   (struct operation){end->time_ns, 0}));
 }
@@ -193,11 +196,14 @@ static void add_collective(struct nccl_pass *pass, const struct open_slice *slic
                  : kind == KIND_ONE_TO_ALL ? WAIT_LATE_BROADCAST
                                            : WAIT_EARLY_REDUCE,
         .synchronises = kind == KIND_ALL_TO_ALL,
-        .part = {.ordinal = ordinal, .is_awaited = true, .may_end_first = kind != KIND_ALL_TO_ALL}};
+        .is_joint = true,
+        .is_awaited = true,
+        .part = {.ordinal = ordinal, .may_end_first = kind != KIND_ALL_TO_ALL}};
 
     add_part(pass, end, id, dependency);
     if (kind == KIND_ONE_TO_ALL) {
-        dependency.part.is_awaited = end->peer == pass->process->rank;
+        dependency.is_joint = false;
+        dependency.is_awaited = end->peer == pass->process->rank;
         dependency.part.may_end_first = false;
         add_part(pass, end, hash_add(id, 1), dependency);
     }
@@ -209,11 +215,12 @@ static void add_message(struct nccl_pass *pass, const struct open_slice *slice,
 {
     add_part(pass, end,
              hash_add(hash_add(0, slice->flow >> 32), process_comm(pass->process, end->comm)->id),
-             (struct dependency){.segment = slice->segment & SEGMENT_MASK,
-                                 .state = slice->sends ? WAIT_LATE_RECEIVER : WAIT_LATE_SENDER,
-                                 .part = {.ordinal = (uint32_t)slice->flow,
-                                          .is_awaited = true,
-                                          .may_end_first = slice->sends}});
+             (struct dependency){
+                 .segment = slice->segment & SEGMENT_MASK,
+                 .state = slice->sends ? WAIT_LATE_RECEIVER : WAIT_LATE_SENDER,
+                 .is_joint = true,
+                 .is_awaited = true,
+                 .part = {.ordinal = (uint32_t)slice->flow, .may_end_first = slice->sends}});
 }
 
 static void end_operation(struct nccl_pass *pass, const struct open_slice *slice,

@@ -65,9 +65,9 @@ static void describe_call(const struct site *call, char text[CALL_TEXT_SIZE])
         snprintf(text, CALL_TEXT_SIZE, "%.100s", site_name(call));
 }
 
-uint32_t regions_add_gap(struct regions *regions, const struct site *before,
-                         const struct site *after)
+uint32_t regions_add_gap(struct regions *regions, struct gap gap)
 {
+    const struct site *before = gap.before, *after = gap.after;
     char start[CALL_TEXT_SIZE] = "the start", end[CALL_TEXT_SIZE] = "the end";
     char name[3 * CALL_TEXT_SIZE + 32];
     bool is_in_one_function = before && after && *before->file && *after->file &&
@@ -77,9 +77,18 @@ uint32_t regions_add_gap(struct regions *regions, const struct site *before,
         describe_call(before, start);
     if (after)
         describe_call(after, end);
-    snprintf(name, sizeof name, "between %s and %s%s%.200s", start, end,
-             is_in_one_function ? " in " : "", is_in_one_function ? before->function : "");
+    if (gap.among)
+        snprintf(name, sizeof name, "between %s and %s, among the calls in %.200s", start, end,
+                 gap.among->function);
+    else
+        snprintf(name, sizeof name, "between %s and %s%s%.200s", start, end,
+                 is_in_one_function ? " in " : "", is_in_one_function ? before->function : "");
     return regions_add(regions, name, REGION_WORK);
+}
+
+bool region_is_gap(const char *name)
+{
+    return strncmp(name, "between ", strlen("between ")) == 0;
 }
 
 static void take_name(void *context, const struct letter *letter)

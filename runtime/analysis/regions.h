@@ -9,11 +9,34 @@
 
 enum region_kind {
     REGION_WORK,
-    REGION_COMMUNICATION, /* as are all that follow */
+    /* The rest are calls. These two wait for nobody, so a rank that spends long in them is slow. */
+    REGION_LOCAL_CALL,
+    REGION_OWN_IO,
+
+    REGION_COLLECTIVE_IO,
+    REGION_UNMATCHED, /* it may have been waiting or transfer */
+    REGION_COMMUNICATION,
     REGION_BLOCKING_MESSAGE,
     REGION_COMPLETION, /* blocks until requests are complete */
-    REGION_POLL        /* asks whether they are */
+    REGION_PROBE,      /* looks for a message or a request's end: a probe, or idle polling */
+    REGION_ATOMIC      /* on a window */
 };
+
+static inline bool region_is_own_doing(enum region_kind kind)
+{
+    return kind <= REGION_OWN_IO;
+}
+
+static inline bool region_is_io(enum region_kind kind)
+{
+    return kind == REGION_OWN_IO || kind == REGION_COLLECTIVE_IO;
+}
+
+/* As far as it is not waiting. */
+static inline bool region_is_transfer(enum region_kind kind)
+{
+    return kind == REGION_LOCAL_CALL || kind >= REGION_COMMUNICATION;
+}
 
 /* Each member numbers the regions that it meets. A zeroed one is empty. */
 struct regions {
@@ -31,9 +54,15 @@ MUST_CHECK uint32_t regions_add(struct regions *regions, const char *name, enum 
 /* Work that is shown by a short name. Its full name tells it from others. */
 MUST_CHECK uint32_t regions_add_shortened(struct regions *regions, const char *name,
                                           const char *full_name);
-/* Either call may be NULL, for the start and the end of the recording. */
-MUST_CHECK uint32_t regions_add_gap(struct regions *regions, const struct site *before,
-                                    const struct site *after);
+
+/* Time outside all spans, which is known by the calls around it. */
+struct gap {
+    const struct site *before, *after; /* NULL for the start and the end of the recording */
+    const struct site *among; /* a local call, if it lies among those of one function; or NULL */
+};
+
+MUST_CHECK uint32_t regions_add_gap(struct regions *regions, struct gap gap);
+bool region_is_gap(const char *name);
 
 static inline const char *region_name(const struct regions *regions, uint32_t region)
 {

@@ -76,7 +76,13 @@ json_t *steps_describe(struct steps *steps)
 {
     /* The first frame also holds all that came before it. */
     size_t skipped = steps->preference >= BY_NAMED_FRAMES && steps->durations_ns.count > 1;
-    size_t count = steps->durations_ns.count - skipped, slowest = 0;
+    size_t end = steps->durations_ns.count, slowest = 0;
+
+    while (skipped < end && !steps->durations_ns.items[skipped])
+        skipped++;
+    while (skipped < end && !steps->durations_ns.items[end - 1])
+        end--;
+    size_t count = end - skipped;
 
     if (!count)
         return json_null();

@@ -1,186 +1,230 @@
 #include "analysis/suspects.h"
 
-#include "base/compiler.h"
-#include "base/hash.h"
-#include "base/map.h"
+#include "analysis/guilt.h"
+#include "analysis/region_excesses.h"
+#include "analysis/region_times.h"
+#include "analysis/trimming.h"
 
+#include <math.h>
 #include <string.h>
 
-enum {
-    GAPS_TRIED = 4
+/* Of the run or its longest loop, whichever is shorter: a smaller lead is not looked into. */
+#define LEAST_LEAD 0.02
+
+/* An excess recurs if it is worth more than this many of its usual segments. */
+#define LEAST_SEGMENTS 2.5
+
+struct tally {
+    struct excess excess;
+    double squares; /* of its segments' excesses */
 };
 
-struct rank_waiting {
-    int64_t wait_ns;
-    size_t index;
-};
+struct inquiry {
+    struct stretches *stretches;
+    const struct timelines *timelines;
+    struct period steady;
+    struct region_times times; /* of the rank at hand, whose regions' places number its habits */
+    ARRAY(struct stretch_lead) leads;
+    ARRAY(struct tally) tallies; /* by those places */
+    double steady_excess_ns;
 
-struct lineup {
+    /* Only on member 0 */
     const struct blame *blame;
-    struct rank_waiting *order; /* the busiest first, which is the one that waits least */
-    size_t count;
-    int64_t all_waiting_ns;
-    bool out_of_memory;
+    struct rank_case *cases;
 };
 
-static int compare_waiting(const void *left, const void *right)
+static bool list_leads(struct inquiry *inquiry, const struct rank_stretches *rank)
 {
-    const struct rank_waiting *a = left, *b = right;
+    struct segment_cursor cursor = {rank->timeline, 0, 0};
 
-    return COMPARE(a->wait_ns, b->wait_ns) ?: COMPARE(a->index, b->index);
-}
+    if (!region_times_take(&inquiry->times, inquiry->timelines, rank->timeline) ||
+        !ARRAY_RESERVE(inquiry->leads, stretch_count(rank->timeline)))
+        return false;
+    for (size_t i = 0; i < stretch_count(rank->timeline); i++) {
+        struct trim trim = trim_of_stretch(inquiry->timelines, rank, &cursor, i);
 
-/* Whether the suspects are exactly the ranks of some hosts, with AXIS_COUNT, or coordinates. */
-static bool are_whole_groups(struct lineup *lineup, const struct suspects *suspects, enum axis axis)
-{
-    struct map sides = {0};
-    bool are_whole = true;
-    size_t groups = 0;
-
-    for (size_t i = 0; are_whole && i < lineup->blame->rank_count; i++) {
-        const struct rank_identity *rank = &lineup->blame->identities[i];
-        uint64_t *side =
-            map_insert(&sides, axis == AXIS_COUNT ? hash_add_text(0, rank->host)
-                                                  : (uint64_t)rank->label.coordinate[axis]);
-
-        lineup->out_of_memory |= !side;
-        are_whole = side && *side != (suspects->has[i] ? 1U : 2U);
-        groups += are_whole && suspects->has[i] && !*side;
-        if (are_whole)
-            *side = suspects->has[i] ? 2 : 1;
+        inquiry->leads.items[i] = (struct stretch_lead){
+            trim.main_region == NO_REGION ? 0 : inquiry->times.numbers.items[trim.main_region],
+            (float)trim.lead_ns};
     }
-    map_free(&sides);
-    /* A rank that is alone in its group is just a rank, but a stage is a stage. */
-    return are_whole && (groups < suspects->count || axis == AXIS_PP);
+    return true;
 }
 
-static void find_kinship(struct lineup *lineup, struct suspects *suspects)
+/* Goes through the guilty segments. The first pass adds up each region's excess. The second finds
+ * its period, which slight excesses must not draw out. */
+static void add_excesses(struct inquiry *inquiry, const struct rank_stretches *rank,
+                         bool is_first_pass)
 {
-    static const enum axis axes[] = {AXIS_PP, AXIS_COUNT, AXIS_DP, AXIS_EP, AXIS_CP, AXIS_TP};
+    const struct timeline *timeline = rank->timeline;
+    struct segment_cursor cursor = {timeline, 0, 0};
 
-    suspects->kinship = KIN_NONE;
-    for (size_t i = 0; i < COUNT_OF(axes) && !suspects->kinship; i++) {
-        if (are_whole_groups(lineup, suspects, axes[i]))
-            suspects->kinship = axes[i] == AXIS_COUNT ? KIN_HOST : KIN_AXIS;
-        suspects->axis = axes[i];
-    }
-}
+    for (size_t stretch = 0; stretch < stretch_count(timeline); stretch++) {
+        if (!rank->standings[stretch].is_guilty)
+            continue;
+        struct trim trim = trim_of_stretch(inquiry->timelines, rank, &cursor, stretch);
+        uint32_t end = stretch_first_segment(timeline, stretch + 1);
 
-/* The run cannot shrink by more than the suspects' lead over the busiest of the rest, nor by more
- * than the waiting that they cause for each of those. */
-static void weigh(struct lineup *lineup, struct suspects *suspects)
-{
-    int64_t least_own_ns = INT64_MAX, least_other_ns = INT64_MAX;
+        for (uint32_t i = stretch_first_segment(timeline, stretch); i < end; i++) {
+            uint32_t region = timeline_region(timeline, i),
+                     number = inquiry->times.numbers.items[region];
+            struct segment_times times = segment_times_at(&cursor, i);
+            double excess_ns =
+                number ? trim_of_segment_ns(&trim, rank, region, segment_work_ns(&times)) : 0;
+            struct period period = {timeline->starts.items[i], timeline->starts.items[i + 1]};
+            struct tally *tally = &inquiry->tallies.items[number];
 
-    suspects->count = 0;
-    suspects->caused_ns = 0;
-    for (size_t i = 0; i < lineup->count; i++) {
-        const struct rank_waiting *rank = &lineup->order[i];
-        int64_t *least_ns = suspects->has[rank->index] ? &least_own_ns : &least_other_ns;
+            if (is_first_pass) {
+                tally->excess.excess_ns += excess_ns;
+                tally->squares += excess_ns * excess_ns;
+                if (period.from_ns >= inquiry->steady.from_ns &&
+                    period.to_ns <= inquiry->steady.to_ns)
+                    inquiry->steady_excess_ns += excess_ns;
+            } else if (excess_ns > 0 && 4 * excess_ns * tally->excess.excess_ns >= tally->squares) {
+                bool is_first = tally->excess.period.from_ns >= tally->excess.period.to_ns;
 
-        *least_ns = MIN(*least_ns, rank->wait_ns);
-        if (suspects->has[rank->index]) {
-            suspects->count++;
-            suspects->caused_ns += lineup->blame->ranks[rank->index].caused_wait_ns;
+                tally->excess.period = (struct period){
+                    is_first ? period.from_ns : tally->excess.period.from_ns, period.to_ns};
+            }
         }
     }
-    suspects->saving_ns =
-        MIN(least_other_ns - least_own_ns,
-            suspects->caused_ns / (int64_t)MAX(lineup->count - suspects->count, 1));
-    find_kinship(lineup, suspects);
 }
 
-static void choose_busiest(struct lineup *lineup, struct suspects *suspects, size_t count,
-                           int64_t least_caused_ns)
+static void keep_largest(struct rank_case *found, struct excess excess)
 {
-    for (size_t i = 0; i < lineup->count; i++) {
-        size_t index = lineup->order[i].index;
+    for (int i = 0; i < EXCESS_REGIONS; i++)
+        if (excess.excess_ns > found->regions[i].excess_ns) {
+            struct excess smaller = found->regions[i];
 
-        suspects->has[index] =
-            i < count && lineup->blame->ranks[index].caused_wait_ns >= least_caused_ns;
-    }
-    weigh(lineup, suspects);
-}
-
-/* Busy ranks that hold nobody up are let off, if that leaves a good part of the saving. */
-static void let_off_the_harmless(struct lineup *lineup, struct suspects *suspects)
-{
-    size_t count = suspects->count;
-    int64_t saving_ns = suspects->saving_ns, most_caused_ns = 0;
-
-    for (size_t i = 0; i < count; i++)
-        most_caused_ns =
-            MAX(most_caused_ns, lineup->blame->ranks[lineup->order[i].index].caused_wait_ns);
-    choose_busiest(lineup, suspects, count, most_caused_ns / 4);
-    if (suspects->saving_ns < saving_ns / 3)
-        choose_busiest(lineup, suspects, count, 0);
-}
-
-static bool are_guilty(const struct lineup *lineup, const struct suspects *suspects)
-{
-    double part = (double)suspects->count / (double)lineup->count;
-    double least_share = MAX(0.3, MIN(1.5 * part, 0.75));
-
-    return (suspects->kinship || part <= 0.5) && suspects->saving_ns > 0 &&
-           (double)suspects->saving_ns >= LEAST_SAVING * (double)lineup->blame->elapsed_ns &&
-           (double)suspects->caused_ns >= least_share * (double)lineup->all_waiting_ns;
-}
-
-/* How many ranks lie above the widest gap that has not been tried, or 0. */
-static size_t widest_gap(const struct lineup *lineup, const size_t *tried, size_t tried_count)
-{
-    size_t widest = 0;
-    int64_t widest_ns = 0;
-
-    for (size_t count = 1; count < lineup->count; count++) {
-        int64_t gap_ns = lineup->order[count].wait_ns - lineup->order[count - 1].wait_ns;
-        bool is_new = true;
-
-        for (size_t i = 0; i < tried_count; i++)
-            is_new &= tried[i] != count;
-        if (is_new && gap_ns > widest_ns) {
-            widest = count;
-            widest_ns = gap_ns;
+            found->regions[i] = excess;
+            excess = smaller;
         }
-    }
-    return widest;
 }
 
-static bool try_gaps(struct lineup *lineup, struct suspects *suspects)
+/* Returns the part of the excess that recurs. */
+static double sum_up(const struct inquiry *inquiry, struct rank_case *found)
 {
-    size_t tried[GAPS_TRIED];
+    double recurring_ns = 0;
 
-    for (size_t i = 0; i < GAPS_TRIED && (tried[i] = widest_gap(lineup, tried, i)); i++) {
-        choose_busiest(lineup, suspects, tried[i], 0);
-        if (!suspects->kinship)
-            let_off_the_harmless(lineup, suspects);
-        if (are_guilty(lineup, suspects))
-            return true;
+    for (size_t i = 0; i < inquiry->times.all.count; i++) {
+        const struct tally *tally = &inquiry->tallies.items[i + 1];
+        struct excess excess = tally->excess;
+
+        excess.region =
+            inquiry->timelines->regions.shared_numbers[inquiry->times.all.items[i].region];
+        keep_largest(found, excess);
+        found->excess_ns += excess.excess_ns;
+        if (excess.excess_ns * excess.excess_ns > LEAST_SEGMENTS * tally->squares)
+            recurring_ns += excess.excess_ns;
     }
-    return false;
+    return recurring_ns;
 }
 
-bool suspects_find(struct suspects *suspects, const struct blame *blame)
+static double slowdown_of(const struct inquiry *inquiry, const struct rank_stretches *rank,
+                          double excess_ns)
 {
-    struct lineup lineup = {blame, .order = calloc(blame->rank_count, sizeof *lineup.order)};
+    double lost_ns = 0, work_ns = 0;
 
-    *suspects = (struct suspects){.has = calloc(blame->rank_count, sizeof(bool))};
-    lineup.out_of_memory = !lineup.order || !suspects->has;
-    for (size_t i = 0; !lineup.out_of_memory && i < blame->rank_count; i++) {
-        const struct rank_account *rank = &blame->ranks[i];
-
-        /* One that never communicates has no part in this. */
-        if (rank->wait_ns || rank->transfer_ns || rank->caused_wait_ns)
-            lineup.order[lineup.count++] = (struct rank_waiting){rank->wait_ns, i};
-        lineup.all_waiting_ns += rank->wait_ns;
-    }
-    if (!lineup.out_of_memory) {
-        qsort(lineup.order, lineup.count, sizeof *lineup.order, compare_waiting);
-        if (!try_gaps(&lineup, suspects)) {
-            memset(suspects->has, 0, blame->rank_count * sizeof(bool));
-            suspects->count = 0;
+    for (size_t i = 0; i < stretch_count(rank->timeline); i++)
+        if (rank->standings[i].is_guilty && rank->standings[i].is_slow_worker) {
+            lost_ns += inquiry->leads.items[i].lead_ns;
+            work_ns += inquiry->leads.items[i].lead_ns / rank->standings[i].lead;
         }
+    return 2 * lost_ns > excess_ns ? work_ns / MAX(work_ns - lost_ns, 1) : 0;
+}
+
+static bool look_into(struct inquiry *inquiry, struct rank_stretches *rank, struct rank_case *found)
+{
+    struct rank_case suspect = *found;
+
+    inquiry->tallies.count = 0;
+    inquiry->steady_excess_ns = 0;
+    if (!list_leads(inquiry, rank) ||
+        !ARRAY_EXTEND(inquiry->tallies, inquiry->times.all.count + 1) ||
+        !guilt_decide(rank, inquiry->leads.items, inquiry->tallies.count,
+                      inquiry->stretches->beats[found->replica].ranks))
+        return false;
+    add_excesses(inquiry, rank, true);
+    suspect.recurs = 2 * sum_up(inquiry, &suspect) > suspect.excess_ns;
+    suspect.is_in_steady_loop =
+        suspect.recurs &&
+        inquiry->steady_excess_ns >
+            NOTABLE_SAVING * (double)(inquiry->steady.to_ns - inquiry->steady.from_ns);
+    if (suspect.excess_ns <= LEAST_SAVING * (double)rank->totals.work_ns &&
+        !suspect.is_in_steady_loop)
+        return true;
+    add_excesses(inquiry, rank, false);
+    sum_up(inquiry, found);
+    found->recurs = suspect.recurs;
+    found->is_in_steady_loop = suspect.is_in_steady_loop;
+    found->slowdown = slowdown_of(inquiry, rank, found->excess_ns);
+    return true;
+}
+
+static void add_idle_waits(const struct inquiry *inquiry, const struct rank_stretches *rank,
+                           struct rank_case *found)
+{
+    const struct timeline *timeline = rank->timeline;
+    size_t stretch = 0;
+
+    for (size_t i = 0; timeline->is_main && i < timeline->wait_count; i++) {
+        const struct dependency *wait = &timeline->dependencies.items[i];
+
+        while (stretch < timeline->beats.count &&
+               timeline->beats.items[stretch].segment < wait->segment)
+            stretch++;
+        int64_t *sum_ns = replicas_are_crossed(&inquiry->stretches->replicas, inquiry->timelines,
+                                               found->rank, wait)
+                              ? &found->apart_ns
+                          : rank->standings[stretch].serves ? &found->serving_ns
+                                                            : NULL;
+        int64_t length_ns =
+            sum_ns ? wait_end_ns(timeline, wait) - wait_begin_ns(timeline, wait) : 0;
+
+        if (sum_ns && wait_is_proven(inquiry->timelines, length_ns))
+            *sum_ns += length_ns;
     }
-    free(lineup.order);
-    return !lineup.out_of_memory;
+}
+
+static void take_case(void *context, const struct letter *letter)
+{
+    const struct inquiry *inquiry = context;
+    const struct rank_case *sent = letter->data;
+
+    inquiry->cases[blame_index_of(inquiry->blame, sent->rank)] = *sent;
+}
+
+bool suspects_find(struct rank_case *cases, struct stretches *stretches,
+                   const struct phases *phases, const struct blame *blame)
+{
+    static letter_handler *const handlers[] = {take_case};
+    const struct timelines *timelines = stretches->timelines;
+    struct inquiry inquiry = {stretches, timelines, phases->steady, .blame = blame, .cases = cases};
+    int64_t shorter_ns =
+        (phases->steady.to_ns - phases->steady.from_ns) ?: timelines->end_ns - timelines->start_ns;
+    /* A replica may be much shorter than the run. */
+    int64_t least_ns =
+        1 + (int64_t)((stretches->replicas.count > 1 ? 0.1 : 1) * LEAST_LEAD * (double)shorter_ns);
+
+    if (!region_excesses_find(stretches, least_ns))
+        return false;
+    for (size_t i = 0; i < timelines->run->ranks.count; i++) {
+        struct rank_stretches *rank = &stretches->ranks[i];
+        int32_t number = timelines->run->ranks.items[i].process->rank;
+        struct rank_case found = {number, replica_of(&stretches->replicas, number), rank->totals,
+                                  .has_threads = timelines->ranks[i].all.count > 1};
+
+        if (rank->timeline) {
+            add_idle_waits(&inquiry, rank, &found);
+            mail_check(timelines->mail,
+                       rank->totals.lead_ns < least_ns || look_into(&inquiry, rank, &found));
+            mail_send(timelines->mail, 0, 0, &found, sizeof found);
+        }
+        if ((i + 1) % RANKS_PER_DELIVERY == 0)
+            mail_deliver(timelines->mail, handlers, &inquiry);
+    }
+    mail_deliver_all(timelines->mail, handlers, &inquiry);
+    region_times_free(&inquiry.times);
+    ARRAY_FREE(inquiry.leads);
+    ARRAY_FREE(inquiry.tallies);
+    return mail_all_are_well(timelines->mail);
 }

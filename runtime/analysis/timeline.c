@@ -67,6 +67,7 @@ bool timeline_end(struct timeline *timeline, int64_t end_ns, uint32_t region)
     TRIM(timeline->starts, timeline->regions.count + 1);
     TRIM(timeline->regions, timeline->regions.count);
     TRIM(timeline->dependencies, timeline->dependencies.count + 1);
+    TRIM(timeline->beats, timeline->beats.count + 1);
     shorten_regions(timeline);
     return true;
 }
@@ -78,6 +79,11 @@ void timeline_free(struct timeline *timeline)
     free(timeline->short_regions);
     ARRAY_FREE(timeline->dependencies);
     ARRAY_FREE(timeline->overflow);
+    ARRAY_FREE(timeline->starvations);
+    ARRAY_FREE(timeline->beats);
+    ARRAY_FREE(timeline->what_if_borders);
+    ARRAY_FREE(timeline->signals);
+    ARRAY_FREE(timeline->unmatched);
     ARRAY_FREE(timeline->operations);
     ARRAY_FREE(timeline->sent_requests);
 }

@@ -21,6 +21,37 @@ struct sent_request {
     uint32_t completed_segment; /* or NO_SEGMENT */
 };
 
+struct segment_range {
+    uint32_t first, last;
+};
+
+/* Segments in which the thread was ready to run, but had no CPU for this share of the time. */
+struct starvation {
+    struct segment_range range;
+    float share;
+};
+
+/* A beat is a call that may mark the same point of the program on all ranks. See stretches.h. */
+enum beat_kind {
+    BEAT_OF_ALL,     /* a joint collective of all ranks */
+    BEAT_OF_SOME,    /* one of a smaller group */
+    BEAT_INCOMPLETE, /* one that lacks a member */
+    BEAT_ROOTED,     /* a broadcast or a scan of all ranks */
+    BEAT_EXCHANGE,   /* with neighbours, in one call */
+    BEAT_SEND,       /* the first send after a receive */
+    BEAT_KIND_COUNT
+};
+
+struct beat {
+    uint32_t segment : 28;
+    uint32_t kind : 4;
+};
+
+/* From this segment on, the timeline is within the spans that these what-ifs name, a bit each. */
+struct what_if_border {
+    uint32_t segment, what_ifs;
+};
+
 /* Segment i lasts from starts[i] to starts[i + 1]. The last one lasts from the end of the rank's
  * work to the end of the run. A zeroed timeline is empty. */
 struct timeline {
@@ -37,7 +68,15 @@ struct timeline {
      * waits_find(), it holds only some of those that cost nothing. */
     dependency_list overflow;
 
+    /* All three are in order. */
+    ARRAY(struct starvation) starvations;
+    ARRAY(struct beat) beats;
+    ARRAY(struct what_if_border) what_if_borders;
+
     /* Needed only for resolving. */
+    ARRAY(struct signal) signals;
+    ARRAY(struct segment_range) unmatched; /* calls whose partners the trace does not show */
+    bool has_probes;                       /* or polls */
     ARRAY(struct operation) operations;
     ARRAY(struct sent_request) sent_requests; /* by time */
 
@@ -80,6 +119,39 @@ static inline uint32_t timeline_region(const struct timeline *timeline, uint32_t
 {
     return LIKELY(timeline->short_regions) ? timeline->short_regions[segment]
                                            : timeline->regions.items[segment];
+}
+
+static inline void timeline_set_region(struct timeline *timeline, uint32_t segment, uint16_t region)
+{
+    if (timeline->short_regions)
+        timeline->short_regions[segment] = region;
+    else
+        timeline->regions.items[segment] = region;
+}
+
+/* Counts through the dependencies, and then through the overflow. */
+static inline const struct dependency *timeline_dependency(const struct timeline *timeline,
+                                                           size_t index)
+{
+    return index < timeline->dependencies.count
+               ? &timeline->dependencies.items[index]
+               : &timeline->overflow.items[index - timeline->dependencies.count];
+}
+
+static inline int64_t timeline_length_ns(const struct timeline *timeline, uint32_t segment)
+{
+    return timeline->starts.items[segment + 1] - timeline->starts.items[segment];
+}
+
+MUST_CHECK static inline bool timeline_add_beat(struct timeline *timeline, uint32_t segment,
+                                                enum beat_kind kind)
+{
+    return ARRAY_PUSH(timeline->beats, (struct beat){segment & SEGMENT_MASK, kind & 0xf});
+}
+
+MUST_CHECK static inline bool timeline_mark_unmatched(struct timeline *timeline, uint32_t segment)
+{
+    return ARRAY_PUSH(timeline->unmatched, (struct segment_range){segment, segment});
 }
 
 static inline bool segment_starts_by(const void *starts, size_t index, int64_t time_ns)

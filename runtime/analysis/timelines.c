@@ -22,10 +22,12 @@ bool timelines_start(struct timelines *timelines, struct mail *mail, const struc
 {
     enum {
         FIRST_STOP, /* negated, so that its maximum is the earliest */
+        PIECE_END,  /* likewise */
         LAST_EVENT,
+        IS_PIECE,
         VALUE_COUNT
     };
-    int64_t values[VALUE_COUNT] = {-(run_losses(run).first_stop_ns ?: INT64_MAX)};
+    int64_t values[VALUE_COUNT] = {-(run_losses(run).first_stop_ns ?: INT64_MAX), -INT64_MAX};
 
     *timelines =
         (struct timelines){.mail = mail,
@@ -33,13 +35,26 @@ bool timelines_start(struct timelines *timelines, struct mail *mail, const struc
                            .first_rank = first_if_consecutive(run),
                            .ranks = calloc(run->ranks.count + 1, sizeof *timelines->ranks)};
     mail_check(mail, timelines->ranks && ARRAY_EXTEND(timelines->series, 1));
+    mail_check(mail, regions_add(&timelines->regions, "unmatched communication",
+                                 REGION_UNMATCHED) == UNMATCHED_REGION &&
+                         regions_add(&timelines->regions, "completing a request on a file",
+                                     REGION_COLLECTIVE_IO) == FILE_REQUEST_REGION);
     for (size_t i = 0; timelines->ranks && i < run->ranks.count; i++) {
+        const struct process *process = run->ranks.items[i].process;
+        const struct details *facts = details_in(&process->facts);
+        int64_t end_ns = MAX(details_integer(facts, PIECE_TO_FACT, INT64_MAX), 0);
+
         timelines->ranks[i] = (struct rank_timelines){.start_ns = INT64_MAX, .end_ns = INT64_MIN};
-        values[LAST_EVENT] = MAX(values[LAST_EVENT], run->ranks.items[i].process->end_ns);
+        values[LAST_EVENT] = MAX(values[LAST_EVENT], process->end_ns);
+        values[PIECE_END] = MAX(values[PIECE_END], -end_ns);
+        values[IS_PIECE] |= end_ns != INT64_MAX || process->outcome.has_wrapped ||
+                            details_integer(facts, PIECE_FROM_FACT, 0) > 0;
     }
     if (!mail_maximum(mail, values, VALUE_COUNT))
         return false;
     timelines->until_ns = -values[FIRST_STOP];
+    timelines->piece_end_ns = -values[PIECE_END];
+    timelines->is_piece = values[IS_PIECE];
     timelines->last_event_ns = MIN(values[LAST_EVENT], timelines->until_ns);
     return true;
 }
@@ -62,22 +77,26 @@ uint32_t timelines_add_series_of(struct timelines *timelines, const struct proce
     if (LIKELY(number))
         return (uint32_t)*number;
     const struct group *group = process_group(process, comm->group);
-    bool has_all =
-        comm->id == COMM_ID_WORLD || (group && group->size == timelines->run->world_size);
+    const struct group *remote = process_group(process, comm->remote_group);
+    int64_t size = comm->id == COMM_ID_WORLD
+                       ? timelines->run->world_size
+                       : (group ? group->size : 0) + (remote ? remote->size : 0);
 
-    return timelines_add_series(timelines, (struct series){id, comm->id, has_all});
+    return timelines_add_series(
+        timelines, (struct series){id, comm->id, size, size == timelines->run->world_size});
 }
 
-static bool find_gap(struct timelines *timelines, const struct site *before,
-                     const struct site *after, struct recent_gap *recent)
+uint32_t timelines_region_of_gap(struct timelines *timelines, struct gap gap)
 {
-    uint64_t *gap =
-        map_insert(&timelines->gaps, hash_add(hash_add(0, (uintptr_t)before), (uintptr_t)after));
+    uint64_t *region =
+        map_insert(&timelines->gaps,
+                   hash_add(hash_add(hash_add(0, (uintptr_t)gap.before), (uintptr_t)gap.after),
+                            (uintptr_t)gap.among));
 
-    if (gap && !*gap)
-        *gap = regions_add_gap(&timelines->regions, before, after) + 1U;
-    *recent = (struct recent_gap){before, gap ? (uint32_t)*gap : 0};
-    return mail_check(timelines->mail, recent->region);
+    if (region && !*region)
+        *region = regions_add_gap(&timelines->regions, gap) + 1U;
+    return mail_check(timelines->mail, region && *region) ? (uint32_t)*region - 1
+                                                          : UNMATCHED_REGION;
 }
 
 void timelines_name_gaps(struct timelines *timelines, struct timeline *timeline, uint32_t segment,
@@ -86,10 +105,14 @@ void timelines_name_gaps(struct timelines *timelines, struct timeline *timeline,
 {
     uint32_t *regions = timeline->regions.items;
 
-    for (size_t i = segment; i < timeline->regions.count; i++)
-        if (regions[i] == UNNAMED_GAP && ((recent->region && recent->before == before) ||
-                                          find_gap(timelines, before, after, recent)))
-            regions[i] = recent->region - 1;
+    for (size_t i = segment; i < timeline->regions.count; i++) {
+        if (regions[i] != UNNAMED_GAP)
+            continue;
+        if (!recent->region || recent->before != before)
+            *recent = (struct recent_gap){
+                before, timelines_region_of_gap(timelines, (struct gap){before, after, NULL})};
+        regions[i] = recent->region;
+    }
 }
 
 void timelines_keep(struct timelines *timelines, struct rank_timelines *rank,
@@ -182,17 +205,27 @@ static bool find_extent(struct timelines *timelines, int64_t *origin_ns)
     return true;
 }
 
-static bool find_last_timeline(struct timelines *timelines)
+static bool find_last_timelines(struct timelines *timelines)
 {
-    int64_t lowest = -(int64_t)NO_TIMELINE; /* negated, for the maximum */
+    /* The lowest of each, negated for the maximum. */
+    int64_t last = -(int64_t)NO_TIMELINE, busy = last;
 
-    for (size_t i = 0; i < timelines->run->ranks.count; i++)
-        if (timelines->ranks[i].all.count && timelines->ranks[i].end_ns == timelines->end_ns)
-            lowest = MAX(lowest, -(int64_t)timelines->ranks[i].all.items->id);
-    bool is_found = mail_maximum(timelines->mail, &lowest, 1);
+    for (size_t i = 0; i < timelines->run->ranks.count; i++) {
+        struct timeline *timeline = timelines->ranks[i].all.items;
 
-    timelines->last_timeline = (uint32_t)-lowest;
-    return is_found;
+        if (!timeline || timelines->ranks[i].end_ns != timelines->end_ns)
+            continue;
+        last = MAX(last, -(int64_t)timeline->id);
+        if (region_is_own_doing(timelines_kind_of(
+                timelines, timeline, timeline_segment_at(timeline, timelines->end_ns - 1000))))
+            busy = MAX(busy, -(int64_t)timeline->id);
+    }
+    bool are_found =
+        mail_maximum(timelines->mail, &last, 1) && mail_maximum(timelines->mail, &busy, 1);
+
+    timelines->last_timeline = (uint32_t)-last;
+    timelines->busy_at_cut = (uint32_t)-busy;
+    return are_found;
 }
 
 /* In a job, all ranks wait for the last, whether in MPI_Finalize or by holding the allocation. */
@@ -211,6 +244,28 @@ static void fit_to_extent(struct timelines *timelines, struct timeline *timeline
         mail_check(timelines->mail, ARRAY_PUSH(timeline->dependencies, at_end));
 }
 
+static int compare_beats(const void *a, const void *b)
+{
+    return COMPARE(((const struct beat *)a)->segment, ((const struct beat *)b)->segment);
+}
+
+/* A front end adds operations as they end, or series by series, so their beats need sorting. */
+static void add_beats_of_operations(const struct timelines *timelines, struct timeline *timeline)
+{
+    for (size_t i = 0; i < timeline->dependencies.count; i++) {
+        const struct dependency *part = &timeline->dependencies.items[i];
+
+        if (part->outlasts_segment && part->synchronises)
+            mail_check(timelines->mail,
+                       timeline_add_beat(timeline, part->segment,
+                                         timelines->series.items[part->series].has_all_ranks
+                                             ? BEAT_OF_ALL
+                                             : BEAT_OF_SOME));
+    }
+    if (timeline->beats.count)
+        qsort(timeline->beats.items, timeline->beats.count, sizeof(struct beat), compare_beats);
+}
+
 bool timelines_join(struct timelines *timelines, enum extent extent)
 {
     int64_t origin_ns;
@@ -218,10 +273,12 @@ bool timelines_join(struct timelines *timelines, enum extent extent)
 
     timelines->extent = extent;
     if (!number_timelines(timelines) || !find_extent(timelines, &origin_ns) ||
-        !find_last_timeline(timelines))
+        !find_last_timelines(timelines))
         return false;
     for (size_t i = 0; i < timelines->own.count; i++) {
         fit_to_extent(timelines, timelines->own.items[i], origin_ns);
+        if (timelines->own.items[i]->operations.count)
+            add_beats_of_operations(timelines, timelines->own.items[i]);
         dependencies += timelines->own.items[i]->dependencies.count;
     }
     timelines->letters_per_delivery =
@@ -239,6 +296,7 @@ void timelines_free(struct timelines *timelines)
         ARRAY_FREE(rank->all);
     }
     free(timelines->ranks);
+    ARRAY_FREE(timelines->left_out.periods);
     ARRAY_FREE(timelines->own);
     ARRAY_FREE(timelines->series);
     map_free(&timelines->series_numbers);

@@ -3,6 +3,7 @@
 #ifndef RANKWEAVE_ANALYSIS_TIMELINES_H
 #define RANKWEAVE_ANALYSIS_TIMELINES_H
 
+#include "analysis/left_out.h"
 #include "analysis/regions.h"
 #include "analysis/run.h"
 #include "analysis/timeline.h"
@@ -10,13 +11,17 @@
 enum {
     /* The region of a segment outside all spans, until timelines_name_gaps() knows the next call.
      */
-    UNNAMED_GAP = NO_SEGMENT
+    UNNAMED_GAP = NO_SEGMENT,
+    /* Every member has these regions. */
+    UNMATCHED_REGION = 0,
+    FILE_REQUEST_REGION = 1
 };
 
 /* Collectives that are numbered in one sequence, such as those of a communicator. */
 struct series {
     uint64_t id;
     uint64_t group_id; /* the same for series of the same members */
+    int64_t size;      /* how many contribute to a joint collective; 0 if that is not known */
     bool has_all_ranks;
 };
 
@@ -29,7 +34,7 @@ struct rank_timelines {
 /* The gap that last came before some call, which is likely to come before it again. */
 struct recent_gap {
     const struct site *before;
-    uint32_t region; /* from 1; 0 for none */
+    uint32_t region; /* 0 for none */
 };
 
 /* How the ranks' own starts and ends make those of the run. */
@@ -54,6 +59,12 @@ struct timelines {
      * cannot be seen, so front ends read nothing from `until_ns` on. */
     int64_t until_ns;
     int64_t last_event_ns; /* of any rank, up to then */
+    bool is_piece;         /* the trace was cut out of a longer one, or has lost its start */
+    int64_t piece_end_ns;  /* where it was cut off, or INT64_MAX */
+
+    /* A front end adds the pauses of its ranks. From cropping_apply() on, it is the whole team's.
+     */
+    struct left_out left_out;
 
     /* timelines_join() sets the rest, and all but the first two are the same on all members. */
     ARRAY(struct timeline *) own;
@@ -63,6 +74,7 @@ struct timelines {
     int64_t start_ns, end_ns;
     int64_t unjudged_ns;    /* how long the run went on after a rank had stopped recording */
     uint32_t last_timeline; /* the one that ends the run */
+    uint32_t busy_at_cut;   /* one that is at work at `piece_end_ns`, or NO_TIMELINE */
     int id_shift;           /* an id is a rank, shifted by this, plus a place among the rank's */
 };
 
@@ -73,13 +85,15 @@ MUST_CHECK bool timelines_start(struct timelines *timelines, struct mail *mail,
 MUST_CHECK bool timelines_join(struct timelines *timelines, enum extent extent);
 void timelines_free(struct timelines *timelines);
 
-/* The next four serve front ends. When memory runs out they record that in the mail. */
+/* The next five serve front ends. When memory runs out they record that in the mail. */
 
 /* Returns the series' number, or 0 after a failure. */
 uint32_t timelines_add_series(struct timelines *timelines, struct series series);
 /* The same for a series whose members are those of a communicator. */
 uint32_t timelines_add_series_of(struct timelines *timelines, const struct process *process,
                                  const struct comm *comm, uint64_t id);
+/* Returns the gap's region, or UNMATCHED_REGION after a failure. */
+uint32_t timelines_region_of_gap(struct timelines *timelines, struct gap gap);
 /* Names the gaps from `segment` on by the calls around them, as regions_add_gap() does.
  * `recent` belongs to the call after them, or is zeroed. */
 void timelines_name_gaps(struct timelines *timelines, struct timeline *timeline, uint32_t segment,
@@ -128,6 +142,13 @@ static inline enum region_kind timelines_kind_of(const struct timelines *timelin
                                                  const struct timeline *timeline, uint32_t segment)
 {
     return timelines->regions.kinds.items[timeline_region(timeline, segment)];
+}
+
+static inline bool timelines_is_cut_off(const struct timelines *timelines,
+                                        const struct timeline *timeline, uint32_t segment)
+{
+    /* Slices that are clipped together end a few nanoseconds apart. */
+    return timeline->starts.items[segment + 1] >= timelines->piece_end_ns - 1000;
 }
 
 /* A wait no longer than the clock error may be an illusion. */

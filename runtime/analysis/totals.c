@@ -20,17 +20,26 @@ struct totals_gathering {
     struct totals *totals;
 };
 
-bool totals_add_rank(struct totals *totals, int32_t rank, const struct volumes *by_sender,
-                     const struct steps *steps)
+static bool add_pairs(struct totals *totals, int32_t rank, const struct volumes *volumes,
+                      bool is_sender)
 {
-    for (size_t i = 0; i < by_sender->all.count; i++) {
-        const struct volume *volume = &by_sender->all.items[i];
+    for (size_t i = 0; i < volumes->all.count; i++) {
+        const struct volume *volume = &volumes->all.items[i];
+        int32_t peer = (int32_t)volume->key;
 
-        if (!ARRAY_PUSH(totals->pairs, (struct pair_volume){(int32_t)volume->key, rank,
-                                                            volume->messages, volume->bytes}))
+        if (!ARRAY_PUSH(totals->pairs,
+                        (struct pair_volume){is_sender ? rank : peer, is_sender ? peer : rank,
+                                             volume->messages, volume->bytes}))
             return false;
     }
-    return steps_merge(&totals->steps, steps);
+    return true;
+}
+
+bool totals_add_rank(struct totals *totals, int32_t rank, const struct volumes *by_sender,
+                     const struct volumes *by_target, const struct steps *steps)
+{
+    return add_pairs(totals, rank, by_sender, false) && add_pairs(totals, rank, by_target, true) &&
+           steps_merge(&totals->steps, steps);
 }
 
 static void take_pairs(void *context, const struct letter *letter)
@@ -95,6 +104,24 @@ static int compare_pairs(const void *left, const void *right)
     return COMPARE(a->receiver, b->receiver) ?: COMPARE(a->sender, b->sender);
 }
 
+/* Both ranks of a pair may have counted some of its traffic. */
+static void join_pairs(struct totals *totals)
+{
+    struct pair_volume *pairs = totals->pairs.items;
+    size_t count = 1;
+
+    qsort(pairs, totals->pairs.count, sizeof *pairs, compare_pairs);
+    for (size_t i = 1; i < totals->pairs.count; i++) {
+        if (compare_pairs(&pairs[count - 1], &pairs[i]) != 0) {
+            pairs[count++] = pairs[i];
+        } else {
+            pairs[count - 1].messages += pairs[i].messages;
+            pairs[count - 1].bytes += pairs[i].bytes;
+        }
+    }
+    totals->pairs.count = count;
+}
+
 static int compare_sizes(const void *a, const void *b)
 {
     return COMPARE(((const struct volume *)a)->key, ((const struct volume *)b)->key);
@@ -109,7 +136,7 @@ bool totals_gather(struct totals *totals, struct mail *mail)
         send_totals(totals, mail);
     mail_deliver(mail, handlers, &(struct totals_gathering){mail, totals});
     if (totals->pairs.count)
-        qsort(totals->pairs.items, totals->pairs.count, sizeof(struct pair_volume), compare_pairs);
+        join_pairs(totals);
     if (totals->by_size.all.count)
         qsort(totals->by_size.all.items, totals->by_size.all.count, sizeof(struct volume),
               compare_sizes);

@@ -20,9 +20,10 @@ struct totals {
     struct string_table names; /* of steps that came by mail */
 };
 
-/* False when memory runs out. */
+/* Takes what the rank received or got, and what it put into windows. False when memory runs out. */
 MUST_CHECK bool totals_add_rank(struct totals *totals, int32_t rank,
-                                const struct volumes *by_sender, const struct steps *steps);
+                                const struct volumes *by_sender, const struct volumes *by_target,
+                                const struct steps *steps);
 /* All members call it. Member 0's totals become the whole run's, with the pairs in order of their
  * receivers and senders, and the sizes in order. False if any member has failed. */
 MUST_CHECK bool totals_gather(struct totals *totals, struct mail *mail);

@@ -15,12 +15,12 @@ bool volumes_add(struct volumes *volumes, struct volume volume)
     return true;
 }
 
-bool traffic_add(struct volumes *by_sender, struct volumes *by_size, int32_t sender, int64_t bytes)
+bool traffic_add(struct volumes *by_peer, struct volumes *by_size, int32_t peer, int64_t bytes)
 {
     uint64_t size = (uint64_t)MAX(bytes, 0);
     int64_t class = size ? INT64_C(1) << (63 - __builtin_clzll(size)) : 0;
 
-    return volumes_add(by_sender, (struct volume){sender, 1, size}) &&
+    return volumes_add(by_peer, (struct volume){peer, 1, size}) &&
            (bytes < 0 || volumes_add(by_size, (struct volume){class, 1, size}));
 }
 

@@ -1,4 +1,4 @@
-/* Counts messages and their bytes, by sender and by size. */
+/* Counts messages and their bytes, by peer and by size. */
 #ifndef RANKWEAVE_ANALYSIS_TRAFFIC_H
 #define RANKWEAVE_ANALYSIS_TRAFFIC_H
 
@@ -7,7 +7,7 @@
 #include "base/map.h"
 
 struct volume {
-    int64_t key; /* the sender, or the power of two at which the size's class starts, or 0 */
+    int64_t key; /* the peer, or the power of two at which the size's class starts, or 0 */
     uint64_t messages, bytes;
 };
 
@@ -20,7 +20,7 @@ struct volumes {
 
 /* These two are false when memory runs out. `bytes` may be negative, for unknown. */
 MUST_CHECK bool volumes_add(struct volumes *volumes, struct volume volume);
-MUST_CHECK bool traffic_add(struct volumes *by_sender, struct volumes *by_size, int32_t sender,
+MUST_CHECK bool traffic_add(struct volumes *by_peer, struct volumes *by_size, int32_t peer,
                             int64_t bytes);
 void volumes_free(struct volumes *volumes);
 

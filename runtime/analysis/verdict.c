@@ -1,307 +1,236 @@
 #include "analysis/verdict.h"
 
-#include "analysis/suspects.h"
-#include "base/compiler.h"
-#include "base/hash.h"
-#include "base/map.h"
-#include "base/wording.h"
+#include "analysis/doubts.h"
+#include "analysis/subjects.h"
 #include "trace/json_text/json_values.h"
 
+#include <ctype.h>
 #include <stdio.h>
-#include <string.h>
 
 enum {
-    TEXT_SIZE = 1024,
-    NAMES_LISTED = 3
+    FINDINGS_SAID = 2
 };
-
-/* Shares of all ranks' time. */
-#define NOTABLE_WAITING 0.10
-#define NOTABLE_TRANSFER 0.25
 
 struct verdict {
+    const struct analysis *analysis;
+    const struct findings *findings;
+    FILE *text;
     const char *kind;
+    json_t *culprit_ranks;
     const char *region;
-    double share, saving; /* negative if there is none */
-    char text[TEXT_SIZE];
+    double share, saving, rebalanced_saving; /* negative if there is none */
 };
 
-static double ratio(int64_t part, double whole)
+static double share_saved_by(const struct analysis *analysis, enum change_kind kind)
 {
-    return whole > 0 ? MIN((double)part / whole, 1) : 0;
+    return share_saved(analysis, analysis->diagnosis.saving_ns[kind], analysis->diagnosis.replica);
 }
 
-/* Where these ranks, or with NULL all, cause the most waiting. */
-static const char *costliest_region(const struct blame *blame, const bool *has)
+/* Culprits are what users ask about, so they come before other causes that cost more. But where
+ * missing cores cost more, any other figure is the crowded machine's as much as the program's. */
+static const struct finding *choose(const struct analysis *analysis,
+                                    const struct findings *findings)
 {
-    struct map totals = {0};
-    const char *costliest = NULL;
-    uint64_t most_ns = 0;
+    const struct finding *culprits = NULL, *starved = NULL, *heaviest = NULL;
 
-    for (size_t i = 0; i < blame->causes.count; i++) {
-        const struct cause *cause = &blame->causes.items[i];
-        uint64_t *total_ns = !has || has[cause->rank_index]
-                                 ? map_insert(&totals, hash_add_text(0, cause->region))
-                                 : NULL;
+    for (size_t i = 0; i < findings->all.count; i++) {
+        const struct finding *finding = &findings->all.items[i];
 
-        if (total_ns && (*total_ns += (uint64_t)cause->caused_wait_ns) > most_ns) {
-            most_ns = *total_ns;
-            costliest = cause->region;
-        }
+        if (finding->kind == FINDING_CULPRITS)
+            culprits = culprits ?: finding;
+        else if (!heaviest || finding->weight > heaviest->weight)
+            heaviest = finding;
+        starved = finding->kind == FINDING_STARVED ? finding : starved;
     }
-    map_free(&totals);
-    return costliest;
+    double saving = culprits ? share_saved_by(analysis, CHANGE_MEND) : 0;
+
+    if (starved && starved->weight > saving && starved->weight > heaviest->weight / 2)
+        return starved;
+    return culprits && (!heaviest || saving >= MIN(NOTABLE_SAVING, heaviest->weight)) ? culprits
+                                                                                      : heaviest;
 }
 
-static void say_where(char *text, size_t size, const char *region)
+static void add_sentence(const struct verdict *verdict, const char *text)
 {
-    if (!region)
-        *text = '\0';
-    else if (strncmp(region, "between ", 8) == 0)
-        snprintf(text, size, ", %.200s", region);
+    fprintf(verdict->text, ". %c%s", toupper((unsigned char)*text), text + 1);
+}
+
+/* The culprits are most ranks, so their extra work would rather move than vanish. */
+static void say_underloaded(const struct verdict *verdict, const struct subject *culprits)
+{
+    const struct analysis *analysis = verdict->analysis;
+    const struct diagnosis *diagnosis = &analysis->diagnosis;
+    struct subject light = subject_of(&analysis->blame, diagnosis->is_light);
+    double work_ns[2] = {0}, count[2] = {0};
+
+    for (size_t i = 0; i < analysis->blame.rank_count; i++)
+        if (diagnosis->is_light[i] || diagnosis->culprits.of_rank[i] != NO_PARTY) {
+            work_ns[diagnosis->is_light[i]] += (double)diagnosis->cases[i].totals.work_ns;
+            count[diagnosis->is_light[i]]++;
+        }
+    fprintf(verdict->text,
+            "%s %s underloaded: %s %s %.1f times as much work. With the work shared out evenly %s",
+            light.text, light.is_plural ? "are" : "is", culprits->text,
+            culprits->is_plural ? "have" : "has",
+            work_ns[0] / MAX(count[0], 1) / MAX(work_ns[1] / count[1], 1),
+            say_saving(analysis, verdict->rebalanced_saving).text);
+    json_decref(light.ranks);
+}
+
+static void say_culprits(const struct verdict *verdict, const struct subject *subject,
+                         const struct finding *first)
+{
+    const struct parties *culprits = &verdict->analysis->diagnosis.culprits;
+    bool is_alone = culprits->count == 1 && first->is_whole_party;
+
+    if (is_alone)
+        fputs(first->text, verdict->text);
     else
-        snprintf(text, size, ", in `%.120s%s`", region, strlen(region) > 120 ? "..." : "");
+        fprintf(verdict->text, "%s hold%s the run up; without %s extra work %s", subject->text,
+                subject->is_plural ? "" : "s", subject->is_plural ? "their" : "its",
+                say_saving(verdict->analysis, verdict->saving).text);
+    /* A farm shares its work out by itself. */
+    if (culprits->all->slowdown <= 0 && verdict->rebalanced_saving >= 0.005)
+        fprintf(verdict->text, ", or %.0f%% if all work were shared out evenly",
+                100 * verdict->rebalanced_saving);
+    for (size_t i = 0, said = 0;
+         !is_alone && i < verdict->findings->all.count && said < FINDINGS_SAID; i++)
+        if (verdict->findings->all.items[i].kind == FINDING_CULPRITS) {
+            add_sentence(verdict, verdict->findings->all.items[i].text);
+            said++;
+        }
 }
 
-/* The suspects' hosts, or their coordinates on an axis. Returns how many there are. */
-static size_t list_names(char *text, size_t size, const struct blame *blame, const bool *has,
-                         enum axis axis)
+static void accuse(struct verdict *verdict, const struct finding *first)
 {
-    struct map seen = {0};
+    const struct analysis *analysis = verdict->analysis;
+    const struct blame *blame = &analysis->blame;
+    bool *has = calloc(blame->rank_count, sizeof *has);
+    int64_t caused_ns = 0;
+
+    json_decref(verdict->culprit_ranks);
+    verdict->culprit_ranks = NULL;
+    if (!has)
+        return;
+    for (size_t i = 0; i < blame->rank_count; i++) {
+        has[i] = analysis->diagnosis.culprits.of_rank[i] != NO_PARTY;
+        caused_ns += has[i] ? blame->ranks[i].caused_wait_ns : 0;
+    }
+    struct subject subject = subject_of(blame, has);
+
+    verdict->kind = subject.kind;
+    verdict->culprit_ranks = subject.ranks;
+    verdict->share = MIN((double)caused_ns / (double)MAX(blame_total(blame).wait_ns, 1), 1);
+    verdict->saving = share_saved_by(analysis, CHANGE_MEND);
+    if (analysis->diagnosis.are_culprits_most)
+        say_underloaded(verdict, &subject);
+    else
+        say_culprits(verdict, &subject, first);
+    free(has);
+}
+
+static void say_balanced(const struct verdict *verdict)
+{
+    const struct analysis *analysis = verdict->analysis;
+    struct rank_account all = blame_total(&analysis->blame);
+    double all_ns = (double)MAX(account_total_ns(&all), 1), serving_ns = 0, apart_ns = 0;
+
+    for (size_t i = 0; i < analysis->blame.rank_count; i++) {
+        serving_ns += (double)analysis->diagnosis.cases[i].serving_ns;
+        apart_ns += (double)analysis->diagnosis.cases[i].apart_ns;
+    }
+    fprintf(verdict->text,
+            "%s balanced: ranks wait %.0f%% of the time, and none holds the others up",
+            analysis->diagnosis.replica_ns.count > 1 ? "each replica is" : "the run is",
+            100 * (double)all.wait_ns / all_ns);
+    if (serving_ns >= all_ns / 100)
+        fprintf(verdict->text, ". %.0f%% of the time is a farm's master waiting for requests",
+                100 * serving_ns / all_ns);
+    if (apart_ns >= all_ns / 100)
+        fprintf(verdict->text,
+                ". %.0f%% of the time is replicas waiting for each other, to start or to end",
+                100 * apart_ns / all_ns);
+    if ((double)analysis->blame.caused_by_transfer_ns >= all_ns / 20)
+        fprintf(verdict->text, ". %.0f%% of the time is waiting for ranks that are in transfer",
+                100 * (double)analysis->blame.caused_by_transfer_ns / all_ns);
+}
+
+static void say_replicas(const struct verdict *verdict)
+{
+    const struct diagnosis *diagnosis = &verdict->analysis->diagnosis;
+    double least_ns = diagnosis->replica_ns.items[diagnosis->replica], most_ns = 0;
     size_t count = 0;
 
-    *text = '\0';
-    for (size_t i = 0; i < blame->rank_count; i++) {
-        const struct rank_identity *rank = &blame->identities[i];
-        char name[64];
+    for (size_t i = 0; i < diagnosis->replica_ns.count; i++) {
+        double length_ns = diagnosis->replica_ns.items[i];
 
-        if (axis == AXIS_COUNT)
-            snprintf(name, sizeof name, "%.63s", rank->host);
-        else
-            snprintf(name, sizeof name, "%d", rank->label.coordinate[axis]);
-        uint64_t *times = has[i] ? map_insert(&seen, hash_add_text(0, name)) : NULL;
-        if (times && !(*times)++ && ++count <= NAMES_LISTED + 1)
-            snprintf(text + strlen(text), size - strlen(text), "%s%s", count > 1 ? ", " : "",
-                     count > NAMES_LISTED ? "..." : name);
+        count += length_ns > 0;
+        least_ns = length_ns > 0 ? MIN(least_ns, length_ns) : least_ns;
+        most_ns = MAX(most_ns, length_ns);
     }
-    map_free(&seen);
-    return count;
+    if (count > 1)
+        fprintf(verdict->text,
+                ". The run has %zu independent replicas, which take from %s to %s, and each is "
+                "judged by itself",
+                count, duration((uint64_t)least_ns).text, duration((uint64_t)most_ns).text);
 }
 
-/* Returns whether the subject is a plural. */
-static bool name_suspects(struct verdict *verdict, const struct blame *blame,
-                          const struct suspects *suspects, const int32_t *ranks)
+/* Returns the reason why there is no verdict, or NULL. */
+static const char *judge(struct verdict *verdict)
 {
-    struct text listed = ranks_named(ranks, suspects->count);
-    char hosts[300], groups[300], on[310] = "";
-    size_t host_count = list_names(hosts, sizeof hosts, blame, suspects->has, AXIS_COUNT);
+    const struct analysis *analysis = verdict->analysis;
+    const struct finding *first = choose(analysis, verdict->findings);
+    const char *doubt = doubt_about_finding(analysis, first);
 
-    if (host_count == 1 && *hosts)
-        snprintf(on, sizeof on, " on %s", hosts);
-    if (suspects->kinship == KIN_HOST) {
-        verdict->kind = "host";
-        snprintf(verdict->text, TEXT_SIZE, "host%s %s (%s)", host_count > 1 ? "s" : "", hosts,
-                 listed.text);
-        return host_count > 1;
-    }
-    if (suspects->kinship == KIN_AXIS) {
-        bool is_plural =
-            list_names(groups, sizeof groups, blame, suspects->has, suspects->axis) > 1;
-        bool is_stage = suspects->axis == AXIS_PP;
-
-        verdict->kind = "group";
-        snprintf(verdict->text, TEXT_SIZE, "%s %s%s %s (%s%s)",
-                 is_stage ? "pipeline" : axis_name(suspects->axis), is_stage ? "stage" : "group",
-                 is_plural ? "s" : "", groups, listed.text, on);
-        return is_plural;
-    }
-    const char *label =
-        suspects->count == 1 ? blame->identities[blame_index_of(blame, *ranks)].label_text : "";
-    verdict->kind = suspects->count == 1 ? "rank" : "ranks";
-    snprintf(verdict->text, TEXT_SIZE, "%s%s%s%s", listed.text, *label ? " " : "", label, on);
-    return suspects->count > 1;
-}
-
-static void accuse(struct verdict *verdict, const struct blame *blame,
-                   const struct suspects *suspects, const int32_t *ranks, int64_t waiting_ns)
-{
-    bool is_plural = name_suspects(verdict, blame, suspects, ranks);
-    size_t length = strlen(verdict->text);
-    char where[256];
-
-    verdict->region = costliest_region(blame, suspects->has);
-    verdict->share = ratio(suspects->caused_ns, (double)waiting_ns);
-    verdict->saving =
-        ratio(suspects->saving_ns, (double)blame->elapsed_ns) * blame_judged_share(blame);
-    say_where(where, sizeof where, verdict->region);
-    snprintf(verdict->text + length, TEXT_SIZE - length,
-             " cause%s %.0f%% of all waiting%s; without that the run would be %s %.0f%% shorter",
-             is_plural ? "" : "s", 100 * verdict->share, where,
-             blame->unjudged_ns ? "at least" : "about", 100 * verdict->saving);
-}
-
-static void acquit(struct verdict *verdict, const struct blame *blame,
-                   const struct rank_account *all, int64_t least_wait_ns)
-{
-    double all_ns = (double)all->compute_ns + (double)all->transfer_ns + (double)all->wait_ns;
-    int64_t for_work_ns = all->wait_ns - blame->caused_by_transfer_ns;
-    double waiting = ratio(for_work_ns, all_ns);
-    double transfer = ratio(all->transfer_ns + blame->caused_by_transfer_ns, all_ns);
-    char where[256];
-
-    say_where(where, sizeof where, costliest_region(blame, NULL));
-    if (transfer >= NOTABLE_TRANSFER && transfer > waiting) {
-        verdict->kind = "transfer";
-        snprintf(verdict->text, TEXT_SIZE,
-                 "no rank holds the others up; the run is bound by transfer, which takes %.0f%% of "
-                 "the time",
-                 100 * transfer);
-    } else if (waiting < NOTABLE_WAITING) {
-        verdict->kind = "balanced";
-        snprintf(verdict->text, TEXT_SIZE,
-                 "the run is balanced: ranks wait %.0f%% of the time, and none holds the others up",
-                 100 * ratio(all->wait_ns, all_ns));
-    } else if (2 * blame->caused_by_same_work_ns > for_work_ns &&
-               ratio(least_wait_ns, (double)blame->elapsed_ns) > waiting / 4) {
-        verdict->kind = "changing";
-        verdict->region = costliest_region(blame, NULL);
-        verdict->saving = waiting;
-        snprintf(
-            verdict->text, TEXT_SIZE,
-            "the straggler changes from step to step%s; if all ranks kept pace the run would be "
-            "about %.0f%% shorter",
-            where, 100 * waiting);
-    } else {
-        verdict->kind = "dependency";
-        verdict->region = costliest_region(blame, NULL);
-        snprintf(verdict->text, TEXT_SIZE,
-                 "no rank is slower than the rest, but ranks wait %.0f%% of the time for work that "
-                 "is done in turn or that they have no share in%s",
-                 100 * waiting, where);
-    }
-}
-
-/* Where transfer takes most of everyone's time, whoever is done with it last is no straggler. */
-static bool is_mere_transfer(const struct blame *blame, const struct rank_account *all)
-{
-    return blame->caused_by_transfer_ns > all->wait_ns / 2 &&
-           all->transfer_ns > all->wait_ns + all->compute_ns;
-}
-
-static bool lacks_ranks(const struct blame *blame)
-{
-    return blame->rank_count < (size_t)blame->world_size;
-}
-
-/* A rank that got no spool at all is there, but has only dropped events. */
-static bool has_silent_rank(const struct blame *blame)
-{
-    for (size_t i = 0; i < blame->rank_count; i++)
-        if (blame->identities[i].has_dropped_events && !blame->ranks[i].transfer_ns &&
-            !blame->ranks[i].wait_ns)
-            return true;
-    return false;
-}
-
-/* Waiting for a rank that is not there looks like transfer, which also makes the waiter look busy.
- */
-static bool may_await_missing_ranks(const struct blame *blame, const struct verdict *verdict,
-                                    const struct rank_account *all)
-{
-    double all_ns = (double)all->compute_ns + (double)all->transfer_ns + (double)all->wait_ns;
-
-    return (lacks_ranks(blame) || has_silent_rank(blame)) &&
-           (verdict->share >= 0 ? blame->caused_by_transfer_ns > all->wait_ns / 2
-            : strcmp(verdict->kind, "balanced") == 0
-                ? ratio(all->transfer_ns, all_ns) >= NOTABLE_WAITING
-                : strcmp(verdict->kind, "transfer") == 0);
-}
-
-/* Culprits stay guilty of what was seen, but nobody is cleared by a part of the run. */
-static bool has_seen_too_little(const struct blame *blame, const struct verdict *verdict)
-{
-    return verdict->share >= 0 ? blame->unjudged_ns && verdict->saving < LEAST_SAVING
-                               : blame_judged_share(blame) < 1 - LEAST_SAVING;
-}
-
-/* Without the times of its NCCL operations, a rank that waits on its GPU seems to be at work.
- * Culprits stay guilty of other waiting that was seen, but the end of the run alone is no proof. */
-static bool may_wait_unseen_on_gpus(const struct blame *blame, const struct verdict *verdict,
-                                    const struct rank_account *all)
-{
-    return blame->lacks_gpu_times && blame->rank_count > 1 &&
-           (verdict->share < 0 || blame->wait_at_end_ns >= all->wait_ns / 2);
-}
-
-static void withdraw(struct verdict *verdict, const char *reason)
-{
-    *verdict = (struct verdict){.kind = "unknown", .share = -1, .saving = -1};
-    snprintf(verdict->text, TEXT_SIZE, "%s", reason);
-}
-
-static void judge(struct verdict *verdict, const struct blame *blame,
-                  const struct suspects *suspects, const int32_t *ranks)
-{
-    struct rank_account all = {0};
-    int64_t least_wait_ns = INT64_MAX;
-
-    for (size_t i = 0; i < blame->rank_count; i++) {
-        all.compute_ns += blame->ranks[i].compute_ns;
-        all.transfer_ns += blame->ranks[i].transfer_ns;
-        all.wait_ns += blame->ranks[i].wait_ns;
-        least_wait_ns = MIN(least_wait_ns, blame->ranks[i].wait_ns);
-    }
-    if (blame->rank_count == 1)
-        snprintf(verdict->text, TEXT_SIZE,
-                 lacks_ranks(blame) ? "one rank alone does not show who holds up whom"
-                                    : "there is only one rank, so none can hold another up");
-    else if (!blame->has_communication)
-        snprintf(verdict->text, TEXT_SIZE,
-                 "no communication could be matched between the ranks, so waiting cannot be seen; "
-                 "'rankweave diff' compares two of them");
-    else if (!blame->elapsed_ns)
-        snprintf(verdict->text, TEXT_SIZE,
-                 "the trace has no time in which all ranks were recorded");
-    else if (suspects->count && !is_mere_transfer(blame, &all))
-        accuse(verdict, blame, suspects, ranks, all.wait_ns);
+    if (doubt)
+        return doubt;
+    verdict->kind = first ? first->kind_name : "balanced";
+    verdict->region = first ? first->region : NULL;
+    verdict->rebalanced_saving = share_saved_by(analysis, CHANGE_EVEN_WORK);
+    if (!first)
+        say_balanced(verdict);
+    else if (first->kind == FINDING_CULPRITS)
+        accuse(verdict, first);
     else
-        acquit(verdict, blame, &all, least_wait_ns);
-    if (may_wait_unseen_on_gpus(blame, verdict, &all))
-        withdraw(verdict, "NCCL operations have no GPU times, so the report cannot tell whether a "
-                          "rank holds the others up");
-    else if (may_await_missing_ranks(blame, verdict, &all))
-        withdraw(verdict, "much of the time goes to transfer or to waiting for a missing rank, and "
-                          "the two cannot be told apart");
-    else if (strcmp(verdict->kind, "unknown") != 0 && has_seen_too_little(blame, verdict))
-        withdraw(verdict,
-                 "too little of the run was recorded to tell whether a rank holds the others up");
+        fputs(first->text, verdict->text);
+    if (first && (first->kind == FINDING_CHANGING || first->kind == FINDING_STARVED))
+        verdict->saving = first->saving;
+    for (size_t i = 0; i < verdict->findings->all.count; i++) {
+        const struct finding *other = &verdict->findings->all.items[i];
+
+        if (other != first && other->kind == FINDING_STARVED)
+            add_sentence(verdict, other->text);
+    }
+    say_replicas(verdict);
+    return NULL;
 }
 
-static json_t *fraction_or_null(double fraction)
+json_t *verdict_of(const struct analysis *analysis)
 {
-    return fraction < 0 ? json_null() : json_real(fraction);
-}
+    struct findings findings = {0};
+    char *words = NULL;
+    size_t size;
+    struct verdict verdict = {analysis,  &findings,    open_memstream(&words, &size),
+                              "unknown", json_array(), NULL,
+                              -1,        -1,           -1};
+    const char *doubt = doubt_about_run(analysis);
 
-json_t *verdict_of(const struct blame *blame)
-{
-    struct verdict verdict = {.kind = "unknown", .share = -1, .saving = -1};
-    struct suspects suspects;
-    bool has_memory = suspects_find(&suspects, blame);
-    int32_t *ranks = has_memory ? calloc(suspects.count + 1, sizeof *ranks) : NULL;
-    json_t *culprits = ranks ? json_array() : NULL;
+    if (verdict.text && !doubt) {
+        findings_list(&findings, analysis);
+        doubt = judge(&verdict);
+    }
+    if (doubt)
+        findings_free(&findings);
+    bool is_said = verdict.text && fclose(verdict.text) == 0;
+    json_t *both = json_pack(
+        "{s{ss so so so so so so} so}", "verdict", "kind", verdict.kind, "culprit_ranks",
+        verdict.culprit_ranks, "region", verdict.region ? any_string(verdict.region) : json_null(),
+        "text", is_said ? any_string(doubt ?: words) : NULL, "share",
+        fraction_or_null(verdict.share), "saving", fraction_or_null(verdict.saving),
+        "rebalanced_saving", fraction_or_null(verdict.rebalanced_saving), "findings",
+        findings_describe(&findings));
 
-    for (size_t i = 0, count = 0; ranks && i < blame->rank_count; i++)
-        if (suspects.has[i])
-            culprits =
-                with_item(culprits, json_integer(ranks[count++] = blame->identities[i].rank));
-    if (ranks)
-        judge(&verdict, blame, &suspects, ranks);
-    if (verdict.share < 0)
-        json_array_clear(culprits);
-    free(ranks);
-    free(suspects.has);
-    return json_pack("{ss so so so so so}", "kind", verdict.kind, "culprit_ranks", culprits,
-                     "region", verdict.region ? any_string(verdict.region) : json_null(), "text",
-                     any_string(verdict.text), "share", fraction_or_null(verdict.share), "saving",
-                     fraction_or_null(verdict.saving));
+    findings_free(&findings);
+    free(words);
+    return both;
 }

@@ -1,6 +1,7 @@
 #include "analysis/waits.h"
 
 #include "analysis/arrivals.h"
+#include "analysis/cropping.h"
 
 #include <string.h>
 
@@ -71,7 +72,8 @@ static bool outweighs(const struct timelines *timelines, const struct timeline *
 
 static bool may_be_wait(const struct timeline *timeline, const struct dependency *dependency)
 {
-    return dependency->can_wait && (dependency->synchronises || has_length(timeline, dependency));
+    return dependency->can_wait && dependency->state != NO_WAIT_STATE &&
+           (dependency->synchronises || has_length(timeline, dependency));
 }
 
 /* Moves all that may be waits, also those of the overflow, to the start of the dependencies. */
@@ -139,10 +141,10 @@ static int64_t proven_waiting_ns(const struct timelines *timelines, const struct
     return waiting_ns;
 }
 
-bool waits_find(struct timelines *timelines, int64_t *waiting_ns)
+bool waits_find(struct timelines *timelines, struct period judged, int64_t *waiting_ns)
 {
     *waiting_ns = 0;
-    if (!arrivals_resolve(timelines))
+    if (!arrivals_resolve(timelines) || !cropping_apply(timelines, judged))
         return false;
     for (size_t i = 0; i < timelines->own.count; i++) {
         struct timeline *timeline = timelines->own.items[i];
@@ -180,6 +182,14 @@ const char *wait_state_name(enum wait_state state)
         [WAIT_EARLY_REDUCE] = "early_reduce",
         [WAIT_EARLY_SCAN] = "early_scan",
         [WAIT_NONBLOCKING_COLLECTIVE] = "nonblocking_collective",
+        [WAIT_NEIGHBOUR_COLLECTIVE] = "neighbour_collective",
+        [WAIT_AT_WINDOW] = "window_collective",
+        [WAIT_LATE_POST] = "late_post",
+        [WAIT_LATE_COMPLETE] = "late_complete",
+        [WAIT_FOR_LOCK] = "lock",
+        [WAIT_FOR_PROGRESS] = "progress",
+        [WAIT_LATE_UPDATE] = "late_update",
+        [WAIT_AT_FILE] = "file_collective",
         [WAIT_AT_END] = "end_of_run",
     };
 

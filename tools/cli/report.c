@@ -6,20 +6,25 @@
 #include "cli/options.h"
 #include "input/output_guard.h"
 #include "input/run_opening.h"
+#include "report/gates.h"
 #include "report/html/html_report.h"
 #include "terminal/printing.h"
 #include "trace/json_text/json_values.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+
+#define MOST_FACTOR 1000
 
 struct request {
     struct inputs inputs;
     struct report_options options;
+    ARRAY(const char *) communication_patterns;
     const struct words *words;
     struct named_output page;
     const char *layout;
-    double most_wait, most_saving; /* percentages, or negative */
+    struct gates gates;
     bool as_json;
 };
 
@@ -28,6 +33,11 @@ static const struct command_option options[] = {
     {"html", 'H', "FILE", "also write one self-contained page"},
     {"layout", 'l', "SPEC", "labels the ranks, in place of the run's labels"},
     {"communication", 'c', "PATTERN", "further GPU kernels that communicate; may be repeated"},
+    {"from", 'f', "TIME", "judge only from this time of the trace on, such as 1.5s"},
+    {"to", 't', "TIME", "judge only up to this time"},
+    {"frame", 'F', "N[-M]", "judge only these frames, steps or iterations"},
+    {"what-if", 'W', "CHANGE",
+     "replay with REGION[@RANKS]=FACTOR, such as solve=0.5; may be repeated"},
     {"max-wait", 'w', "PERCENT", "exit with 1 if ranks wait more of their time than this"},
     {"max-saving", 's', "PERCENT", "exit with 1 if stragglers cost more of the run than this"},
     {0}};
@@ -39,6 +49,53 @@ static const char *parse_percent(const char *text, double *percent)
     return rest && (!*rest || strcmp(rest, "%") == 0) && *percent <= 100
                ? NULL
                : "use a percentage from 0 to 100";
+}
+
+static const char *parse_frames(const char *text, struct frame_range *frames)
+{
+    char *rest;
+
+    *frames = (struct frame_range){true, strtoll(text, &rest, 10), 0};
+    frames->last = *rest == '-' && isdigit((unsigned char)rest[1]) ? strtoll(rest + 1, &rest, 10)
+                                                                   : frames->first;
+    return isdigit((unsigned char)*text) && !*rest && frames->first <= frames->last &&
+                   frames->last < INT64_MAX
+               ? NULL
+               : "use a number, or a range such as 3-7";
+}
+
+/* A name may itself hold '=' or '@', so the last of each counts, and '@' only before ranks. */
+static const char *parse_what_if(const char *text, struct what_ifs *what_ifs)
+{
+    const char *equals = strrchr(text, '=');
+    double factor;
+    const char *rest = equals && equals > text ? read_decimal(equals + 1, &factor) : NULL;
+
+    if (!rest || *rest || factor > MOST_FACTOR)
+        return "use REGION[@RANKS]=FACTOR with a factor from 0 to 1000, such as solve=0.5, "
+               "'*@5=0.5' or transfer=0";
+    if (what_ifs->count == WHAT_IF_LIMIT)
+        return "at most 32 can be given";
+    struct what_if *what_if = &what_ifs->all[what_ifs->count++];
+
+    *what_if = (struct what_if){text, strndup(text, (size_t)(equals - text)), .factor = factor};
+    if (!what_if->pattern)
+        return OUT_OF_MEMORY;
+    char *at = strrchr(what_if->pattern, '@');
+
+    if (!at || !isdigit((unsigned char)at[1]))
+        return NULL;
+    *at = '\0';
+    return parse_ranks(at + 1, &what_if->ranks);
+}
+
+static const char *take_pattern(struct request *request, const char *pattern)
+{
+    if (!ARRAY_PUSH(request->communication_patterns, pattern))
+        return OUT_OF_MEMORY;
+    request->options.analysis.patterns = (struct kernel_patterns){
+        request->communication_patterns.items, request->communication_patterns.count};
+    return NULL;
 }
 
 static const char *take_option(void *context, int option, const char *value)
@@ -58,33 +115,22 @@ static const char *take_option(void *context, int option, const char *value)
         request->layout = value;
         return layout_problem(value);
     case 'c':
-        return ARRAY_PUSH(request->options.communication_patterns, value) ? NULL : OUT_OF_MEMORY;
+        return take_pattern(request, value);
+    case 'f':
+        return parse_time(value, &request->options.analysis.judged.from_ns);
+    case 't':
+        return parse_end_time(value, &request->options.analysis.judged.to_ns);
+    case 'F':
+        return parse_frames(value, &request->options.frames);
+    case 'W':
+        return parse_what_if(value, &request->options.analysis.what_ifs);
     case 'w':
-        return parse_percent(value, &request->most_wait);
+        return parse_percent(value, &request->gates.most_wait);
     case 's':
-        return parse_percent(value, &request->most_saving);
+        return parse_percent(value, &request->gates.most_saving);
     default:
         return inputs_take_option(&request->inputs, (enum input_option)option, value);
     }
-}
-
-static bool is_within(double percent, double most, const char *what, const char *option)
-{
-    if (most >= 0 && percent > most)
-        notice("%s %.1f%%, more than --%s %g", what, percent, option, most);
-    return most < 0 || !(percent > most);
-}
-
-static bool keeps_thresholds(const json_t *report, const struct request *request)
-{
-    double waiting = number_at(report, "wait_ns");
-    double all = waiting + number_at(report, "compute_ns") + number_at(report, "transfer_ns");
-    double saving = number_at(json_object_get(report, "verdict"), "saving");
-    bool waits_little =
-        is_within(100 * waiting / MAX(all, 1), request->most_wait, "ranks wait", "max-wait");
-
-    return is_within(100 * saving, request->most_saving, "stragglers cost", "max-saving") &&
-           waits_little;
 }
 
 /* jansson writes token by token, and locking for each is most of that cost. */
@@ -111,7 +157,7 @@ static bool show(const struct run *run, const struct request *request)
     }
     fflush(stdout);
     inputs_name_missing_ranks(&request->inputs);
-    bool passed = keeps_thresholds(report, request);
+    bool passed = gates_are_kept(report, request->gates);
     json_decref(report);
     return inputs_are_intact(&request->inputs) && written && passed;
 }
@@ -119,7 +165,10 @@ static bool show(const struct run *run, const struct request *request)
 static int report_on_inputs(struct words words)
 {
     struct request request = {
-        .words = &words, .page = {.option = "--html"}, .most_wait = -1, .most_saving = -1};
+        .words = &words,
+        .page = {.option = "--html"},
+        .gates = {-1, -1},
+        .options.analysis = {.judged = WHOLE_TRACE, .first_iteration = NO_ITERATION}};
     struct run run = {0};
     int status = options_read(&report_command, &words, take_option, &request);
 
@@ -134,7 +183,8 @@ static int report_on_inputs(struct words words)
                 : EXIT_FAILURE;
     inputs_close(&request.inputs);
     ARRAY_FREE(run.ranks);
-    ARRAY_FREE(request.options.communication_patterns);
+    ARRAY_FREE(request.communication_patterns);
+    what_ifs_free(&request.options.analysis.what_ifs);
     return status;
 }
 
@@ -148,6 +198,8 @@ const struct command report_command = {
     .examples = {{"Find the straggler", "rankweave report merged-1234.trace.json.gz"},
                  {"Make a page about a folder of PyTorch traces",
                   "rankweave report profiles/ --html report.html"},
+                 {"See what a solver twice as quick would save, after the set-up",
+                  "rankweave report job.rwv --from 30s --what-if solve=0.5"},
                  {"Fail a CI job whose ranks wait too much",
                   "rankweave report job.rwv --max-wait 20"}},
     .run = report_on_inputs};

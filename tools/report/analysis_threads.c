@@ -8,7 +8,7 @@
 
 struct team_task {
     const struct run *run;
-    struct kernel_patterns patterns;
+    const struct analysis_options *options;
     /* Member 0's results */
     struct analysis *analysis;
     char error[ERROR_SIZE];
@@ -31,9 +31,9 @@ static void run_member(struct team *team, void *context)
     share.ranks.items += first;
     share.ranks.count = first_rank_of(task->run, team, team->member + 1) - first;
     if (team->member == 0) {
-        task->is_done = analysis_run(task->analysis, team, &share, task->patterns, task->error);
+        task->is_done = analysis_run(task->analysis, team, &share, task->options, task->error);
     } else {
-        IGNORE(analysis_run(&unused, team, &share, task->patterns, error));
+        IGNORE(analysis_run(&unused, team, &share, task->options, error));
         analysis_free(&unused);
     }
 }
@@ -64,9 +64,9 @@ static void run_team(struct team_task *task, int32_t *member_of_rank)
 }
 
 bool analyse_on_threads(struct analysis *analysis, const struct run *run,
-                        struct kernel_patterns patterns)
+                        const struct analysis_options *options)
 {
-    struct team_task task = {run, patterns, analysis, .error = OUT_OF_MEMORY};
+    struct team_task task = {run, options, analysis, .error = OUT_OF_MEMORY};
     int32_t *member_of_rank = calloc((size_t)run->world_size, sizeof *member_of_rank);
 
     *analysis = (struct analysis){0};

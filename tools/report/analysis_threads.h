@@ -6,6 +6,6 @@
 
 /* False with a message. The analysis must be freed in either case. */
 MUST_CHECK bool analyse_on_threads(struct analysis *analysis, const struct run *run,
-                                   struct kernel_patterns patterns);
+                                   const struct analysis_options *options);
 
 #endif

@@ -122,11 +122,9 @@ static bool was_sampled(const struct process *process)
     return false;
 }
 
-static void read_rank(struct contrast *contrast, const struct run_rank *rank,
-                      const struct blame *blame)
+static void read_rank(struct contrast *contrast, const struct run_rank *rank, struct period period)
 {
-    struct filter filter = {
-        .selection = {.from_ns = blame->start_ns, .to_ns = blame->start_ns + blame->elapsed_ns}};
+    struct filter filter = {.selection = {.from_ns = period.from_ns, .to_ns = period.to_ns}};
     struct walk walk;
 
     contrast->out_of_memory |=
@@ -238,7 +236,7 @@ static json_t *conclude(struct contrast *contrast, const double ranks[])
                             contrast);
 }
 
-json_t *contrast_samples(const struct run *run, const struct blame *blame, const enum side *sides)
+json_t *contrast_samples(const struct run *run, struct period period, const enum side *sides)
 {
     struct contrast contrast = {0};
     double ranks[SIDE_PEER + 1] = {0};
@@ -248,7 +246,7 @@ json_t *contrast_samples(const struct run *run, const struct blame *blame, const
         contrast.side = sides[i];
         if (contrast.side != SIDE_NONE && was_sampled(run->ranks.items[i].process)) {
             ranks[contrast.side]++;
-            read_rank(&contrast, &run->ranks.items[i], blame);
+            read_rank(&contrast, &run->ranks.items[i], period);
         }
     }
     json_t *samples = contrast.out_of_memory                            ? NULL

@@ -14,7 +14,7 @@ enum side {
 
 /* The report's "samples": null unless both sides have some. `sides` go by rank index. NULL when
  * memory runs out. */
-MUST_CHECK json_t *contrast_samples(const struct run *run, const struct blame *blame,
+MUST_CHECK json_t *contrast_samples(const struct run *run, struct period period,
                                     const enum side *sides);
 
 #endif

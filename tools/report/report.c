@@ -9,6 +9,7 @@
 #include "report/tables.h"
 #include "trace/json_text/json_values.h"
 
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -95,21 +96,78 @@ static json_t *with_totals(json_t *report, struct totals *totals)
     return with_field(with_field(report, "message_sizes", sizes), "matrix", matrix);
 }
 
-static json_t *describe(const struct run *run, struct analysis *analysis, bool has_heat_map)
+static json_t *with_period(json_t *object, struct period period, const char *from, const char *to)
+{
+    return with_field(with_field(object, from, json_integer(period.from_ns)), to,
+                      json_integer(period.to_ns));
+}
+
+static json_t *table_of_phases(const struct analysis *analysis)
+{
+    const struct phases *phases = &analysis->diagnosis.phases;
+    json_t *table = json_array();
+
+    for (size_t i = 0; i < phases->all.count; i++) {
+        const struct phase *phase = &phases->all.items[i];
+        json_t *row = json_pack("{sI so}", "iterations", (json_int_t)phase->iterations, "region",
+                                phase->region == NO_REGION
+                                    ? json_null()
+                                    : any_string(region_name(&analysis->regions, phase->region)));
+
+        table = with_item(
+            table, with_period(row, left_out_restore(&analysis->blame.left_out, phase->period),
+                               "from_ns", "to_ns"));
+    }
+    return table;
+}
+
+/* Where the report cannot tell who waits for whom, a replay would be as wrong as a verdict. */
+static json_t *table_of_what_ifs(const struct analysis *analysis, const struct what_ifs *what_ifs,
+                                 bool is_known)
+{
+    json_t *table = json_array();
+
+    for (size_t i = 0; i < what_ifs->count; i++) {
+        double length_ns = MIN(analysis->diagnosis.what_if_ns[i], 0x1p62);
+
+        table = with_item(
+            table,
+            json_pack("{so so so}", "change", any_string(what_ifs->all[i].text), "elapsed_ns",
+                      is_known ? json_integer(llround(length_ns)) : json_null(), "saving",
+                      is_known ? json_real(1 - length_ns / (double)analysis->blame.elapsed_ns)
+                               : json_null()));
+    }
+    return table;
+}
+
+static json_t *describe(const struct run *run, struct analysis *analysis,
+                        const struct report_options *options)
 {
     const struct process *first = run->ranks.items[0].process;
     const struct blame *blame = &analysis->blame;
-    struct rank_account all = {0};
+    struct rank_account all = blame_total(blame);
+    json_t *report = verdict_of(analysis);
+    bool can_replay = analysis->diagnosis.is_made &&
+                      (run->world_size == 1 ||
+                       strcmp(text_at(json_object_get(report, "verdict"), "kind"), "unknown") != 0);
 
-    for (size_t i = 0; i < run->ranks.count; i++)
-        account_add(&all, &blame->ranks[i]);
-    json_t *report = json_pack(
-        "{so so so si sI so sI sI}", "verdict", verdict_of(blame), "id", any_string(first->id),
-        "program", any_string(first->program), "world_size", run->world_size, "elapsed_ns",
-        (json_int_t)blame->elapsed_ns, "clock_error_ns", known_or_null(run->clock_error_ns),
-        "unproven_wait_ns", (json_int_t)analysis->evidence.unproven_ns, "unexplained_wait_ns",
-        (json_int_t)MAX(all.wait_ns - all.caused_wait_ns, 0));
-    report = with_field(with_account(report, &all), "efficiency", efficiencies_of(run, blame));
+    if (json_object_update_new(
+            report,
+            json_pack("{so so si sI sI so so so}", "id", any_string(first->id), "program",
+                      any_string(first->program), "world_size", run->world_size, "elapsed_ns",
+                      (json_int_t)blame->elapsed_ns, "paused_ns",
+                      (json_int_t)blame->left_out.paused_ns, "clock_error_ns",
+                      known_or_null(run->clock_error_ns), "unproven_wait_ns",
+                      waiting_or_null(blame, analysis->evidence.unproven_ns), "unexplained_wait_ns",
+                      waiting_or_null(blame, MAX(all.wait_ns - all.caused_wait_ns, 0)))) != 0)
+        report = with_field(report, "id", NULL);
+    report = with_period(report, blame_period(blame), "start_ns", "end_ns");
+    report =
+        with_field(with_account(report, &all, blame), "efficiency",
+                   efficiencies_of(run, blame, can_replay ? analysis->diagnosis.ideal_ns : -1));
+    report = with_field(report, "phases", table_of_phases(analysis));
+    report = with_field(report, "what_if",
+                        table_of_what_ifs(analysis, &options->analysis.what_ifs, can_replay));
     report = with_field(report, "wait_states", table_of_states(&analysis->evidence));
     report = with_field(report, "causes", table_of_causes(run, blame));
     report = with_field(report, "critical_path", critical_path_of(analysis));
@@ -119,7 +177,14 @@ static json_t *describe(const struct run *run, struct analysis *analysis, bool h
         table_of_ranks(run, blame, blame->has_communication ? analysis->evidence.path_ns : NULL));
     report = with_gpu(with_totals(report, &analysis->totals), &analysis->gpu, blame);
     report = with_reservations(with_reasons(report, run, blame), run, blame);
-    return has_heat_map ? with_field(report, "heat", heat_map_of(run, blame)) : report;
+    return options->has_heat_map ? with_field(report, "heat", heat_map_of(run, blame)) : report;
+}
+
+int64_t report_total_ns(const json_t *report)
+{
+    return integer_at(report, "compute_ns") + integer_at(report, "transfer_ns") +
+           integer_at(report, "wait_ns") + integer_at(report, "io_ns") +
+           integer_at(report, "unmatched_ns");
 }
 
 static void warn_of_untimed(const struct nccl_counts *nccl)
@@ -132,16 +197,36 @@ static void warn_of_untimed(const struct nccl_counts *nccl)
                (long long)nccl->untimed, (long long)all);
 }
 
+static bool names_regions(const struct analysis *analysis, const struct what_ifs *what_ifs)
+{
+    for (size_t i = 0; analysis->diagnosis.is_made && i < what_ifs->count; i++)
+        if (analysis->diagnosis.what_if_ns[i] < 0) {
+            notice("--what-if '%s' names no region that those ranks spend time in; the report's "
+                   "causes "
+                   "and critical path have the names",
+                   what_ifs->all[i].text);
+            return false;
+        }
+    return true;
+}
+
 json_t *report_make(const struct run *run, const struct report_options *options)
 {
-    struct kernel_patterns patterns = {options->communication_patterns.items,
-                                       options->communication_patterns.count};
+    struct analysis_options chosen = options->analysis;
     struct analysis analysis;
     json_t *report = NULL;
 
-    if (analyse_on_threads(&analysis, run, patterns)) {
+    if (options->frames.is_given &&
+        !frames_narrow(&chosen.judged, run, options->frames, chosen.patterns))
+        return NULL;
+    if (analyse_on_threads(&analysis, run, &chosen) && names_regions(&analysis, &chosen.what_ifs)) {
+        bool is_narrowed = chosen.judged.from_ns != INT64_MIN || chosen.judged.to_ns != INT64_MAX;
+
         warn_of_untimed(&analysis.nccl);
-        if (!(report = describe(run, &analysis, options->has_heat_map)))
+        if (is_narrowed && !analysis.blame.elapsed_ns && !analysis.blame.left_out.paused_ns)
+            notice("none of the run lies in that part; without --from, --to and --frame, the "
+                   "report gives the run's times");
+        else if (!(report = describe(run, &analysis, options)))
             notice(OUT_OF_MEMORY);
     }
     analysis_free(&analysis);

@@ -3,18 +3,24 @@
 #ifndef RANKWEAVE_REPORT_REPORT_H
 #define RANKWEAVE_REPORT_REPORT_H
 
+#include "analysis/options.h"
 #include "analysis/run.h"
 #include "base/compiler.h"
+#include "report/frames.h"
 
 #include <jansson.h>
 
 struct report_options {
-    ARRAY(const char *) communication_patterns;
+    struct analysis_options analysis;
+    struct frame_range frames;
     bool has_heat_map;
 };
 
 /* NULL after a message. */
 MUST_CHECK json_t *report_make(const struct run *run, const struct report_options *options);
+
+/* All ranks' time together. */
+int64_t report_total_ns(const json_t *report);
 
 /* Prints one screen. */
 void report_print(const json_t *report);

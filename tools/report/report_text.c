@@ -5,6 +5,7 @@
 #include "report/report.h"
 #include "trace/json_text/json_values.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,6 +14,8 @@ enum {
     WIDTH = 100,
     RANKS_SHOWN = 8,
     ITEMS_SHOWN = 3,
+    PHASES_SHOWN = 5,
+    FINDINGS_SHOWN = 5,
     FUNCTIONS_SHOWN = 4
 };
 
@@ -41,18 +44,14 @@ PRINTF_LIKE(2) static void print_wrapped(const char *title, const char *format, 
 
 static struct text time_at(const json_t *object, const char *key)
 {
-    return duration((uint64_t)integer_at(object, key));
+    return json_is_integer(json_object_get(object, key))
+               ? duration((uint64_t)integer_at(object, key))
+               : (struct text){"-"};
 }
 
 static double percent(int64_t part, int64_t whole)
 {
     return whole > 0 ? 100 * (double)part / (double)whole : 0;
-}
-
-static int64_t total_time_of(const json_t *account)
-{
-    return integer_at(account, "compute_ns") + integer_at(account, "transfer_ns") +
-           integer_at(account, "wait_ns");
 }
 
 /* The item with the highest value that comes after `above` in that order, or NULL. */
@@ -73,32 +72,138 @@ static const json_t *next_highest(const json_t *list, const char *key, const jso
     return highest;
 }
 
+/* Adds an item to a list that has commas between them. */
+PRINTF_LIKE(2) static void add_item(char list[ERROR_SIZE], const char *format, ...)
+{
+    size_t length = strlen(list);
+    va_list arguments;
+
+    if (length && length + 3 < ERROR_SIZE)
+        length = (size_t)(stpcpy(list + length, ", ") - list);
+    va_start(arguments, format);
+    vsnprintf(list + length, ERROR_SIZE - length, format, arguments);
+    va_end(arguments);
+}
+
+/* With as many digits as --from and --to need to pick the period out. */
+static struct text period_at(const json_t *object, const char *from, const char *to)
+{
+    double from_ms = number_at(object, from) / 1e6, to_ms = number_at(object, to) / 1e6;
+    double unit_ms = to_ms < 1000 ? 1 : 1000;
+    int digits = (int)MIN(MAX(2 - floor(log10(MAX(to_ms - from_ms, 1e-6) / unit_ms)), 0), 9);
+    struct text said;
+
+    snprintf(said.text, sizeof said.text, "%.*f to %.*f %s", digits, from_ms / unit_ms, digits,
+             to_ms / unit_ms, unit_ms > 1 ? "s" : "ms");
+    return said;
+}
+
+static void print_time(const json_t *report)
+{
+    static const char *const parts[][2] = {{"compute_ns", "computing"},
+                                           {"transfer_ns", "in transfer"},
+                                           {"wait_ns", "waiting"},
+                                           {"io_ns", "in I/O"},
+                                           {"unmatched_ns", "unmatched"}};
+    int64_t all_ns = report_total_ns(report);
+    double starved = percent(integer_at(report, "starved_ns"), all_ns);
+    char list[ERROR_SIZE] = "";
+
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (i < 3 || percent(integer_at(report, parts[i][0]), all_ns) >= 0.5)
+            add_item(list, "%.0f%% %s", percent(integer_at(report, parts[i][0]), all_ns),
+                     parts[i][1]);
+    if (starved >= 0.5)
+        print_wrapped("time", "%s; %.0f%% is time without a CPU, outside waiting", list, starved);
+    else
+        print_wrapped("time", "%s", list);
+}
+
+static void print_efficiency(const json_t *efficiency)
+{
+    if (json_is_real(json_object_get(efficiency, "transfer")))
+        print_wrapped("efficiency", "%.2f = load balance %.2f x serialisation %.2f x transfer %.2f",
+                      number_at(efficiency, "parallel"), number_at(efficiency, "load_balance"),
+                      number_at(efficiency, "serialisation"), number_at(efficiency, "transfer"));
+    else
+        print_wrapped("efficiency", "%.2f = load balance %.2f x communication %.2f",
+                      number_at(efficiency, "parallel"), number_at(efficiency, "load_balance"),
+                      number_at(efficiency, "communication"));
+}
+
+static void print_phases(const json_t *report)
+{
+    const json_t *phases = json_object_get(report, "phases");
+    size_t count = json_array_size(phases);
+    char list[ERROR_SIZE] = "";
+
+    for (size_t i = 0; i < MIN(count, PHASES_SHOWN); i++) {
+        const json_t *phase = json_array_get(phases, i);
+        int64_t iterations = integer_at(phase, "iterations");
+
+        if (iterations > 1 || count > 1)
+            add_item(list, "%s (%s)", period_at(phase, "from_ns", "to_ns").text,
+                     iterations > 1 ? counted((uint64_t)iterations, "iteration").text : "once");
+    }
+    if (count > PHASES_SHOWN)
+        add_item(list, "and %zu more", count - PHASES_SHOWN);
+    if (count > 1 || !json_is_object(json_object_get(report, "steps")))
+        print_wrapped("phases", "%s", list);
+}
+
 static void print_overview(const json_t *report)
 {
-    int64_t all_ns = total_time_of(report);
     const json_t *efficiency = json_object_get(report, "efficiency");
     const json_t *steps = json_object_get(report, "steps");
     bool knows_error = json_is_integer(json_object_get(report, "clock_error_ns"));
 
-    print_wrapped("run", "%s, %s; clock error %s",
+    print_wrapped("run", "%s, %s, from %s; clock error %s",
                   counted(json_array_size(json_object_get(report, "ranks")), "rank").text,
-                  time_at(report, "elapsed_ns").text,
+                  time_at(report, "elapsed_ns").text, period_at(report, "start_ns", "end_ns").text,
                   knows_error ? time_at(report, "clock_error_ns").text
                               : "unknown, so short waits may be wrong");
     if (json_is_object(efficiency)) {
-        print_wrapped("time", "%.0f%% computing, %.0f%% in transfer, %.0f%% waiting",
-                      percent(integer_at(report, "compute_ns"), all_ns),
-                      percent(integer_at(report, "transfer_ns"), all_ns),
-                      percent(integer_at(report, "wait_ns"), all_ns));
-        print_wrapped("efficiency", "%.2f = load balance %.2f x communication %.2f",
-                      number_at(efficiency, "parallel"), number_at(efficiency, "load_balance"),
-                      number_at(efficiency, "communication"));
+        print_time(report);
+        print_efficiency(efficiency);
     }
+    print_phases(report);
     if (json_is_object(steps))
         print_wrapped("steps", "%lld of `%.40s`: median %s, from %s to %s (number %lld)",
                       (long long)integer_at(steps, "count"), text_at(steps, "name"),
                       time_at(steps, "median_ns").text, time_at(steps, "min_ns").text,
                       time_at(steps, "max_ns").text, (long long)integer_at(steps, "slowest"));
+}
+
+/* A single finding is the verdict. */
+static void print_findings(const json_t *findings)
+{
+    size_t count = json_array_size(findings);
+
+    for (size_t i = 0; count > 1 && i < MIN(count, FINDINGS_SHOWN); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        const char *function = text_at(finding, "function");
+
+        print_wrapped(i ? "" : "findings", "%zu. %s: %s%s%.200s%s", i + 1,
+                      period_at(finding, "from_ns", "to_ns").text, text_at(finding, "text"),
+                      *function ? "; samples point to `" : "", function, *function ? "`" : "");
+    }
+    if (count > FINDINGS_SHOWN)
+        print_wrapped("", "and %zu more; --json and --html have all", count - FINDINGS_SHOWN);
+}
+
+static void print_what_ifs(const json_t *what_ifs)
+{
+    for (size_t i = 0; i < json_array_size(what_ifs); i++) {
+        const json_t *what_if = json_array_get(what_ifs, i);
+        double saving = number_at(what_if, "saving");
+
+        if (json_is_real(json_object_get(what_if, "saving")))
+            print_wrapped(i ? "" : "what if", "%.300s: the run would take %s, %.0f%% %s",
+                          text_at(what_if, "change"), time_at(what_if, "elapsed_ns").text,
+                          100 * fabs(saving), saving > -0.005 ? "less" : "more");
+        else
+            print_wrapped(i ? "" : "what if", "%.300s: -", text_at(what_if, "change"));
+    }
 }
 
 static void print_ranks(const json_t *ranks)
@@ -132,19 +237,6 @@ static void print_ranks(const json_t *ranks)
         printf("  and %zu more that cause no more waiting; --json and --html have all\n",
                json_array_size(ranks) - count);
     putchar('\n');
-}
-
-/* Adds an item to a list that has commas between them. */
-PRINTF_LIKE(2) static void add_item(char list[ERROR_SIZE], const char *format, ...)
-{
-    size_t length = strlen(list);
-    va_list arguments;
-
-    if (length && length + 3 < ERROR_SIZE)
-        length = (size_t)(stpcpy(list + length, ", ") - list);
-    va_start(arguments, format);
-    vsnprintf(list + length, ERROR_SIZE - length, format, arguments);
-    va_end(arguments);
 }
 
 static void print_waits(const json_t *report)
@@ -243,6 +335,8 @@ void report_print(const json_t *report)
 {
     print_verdict(text_at(json_object_get(report, "verdict"), "text"));
     putchar('\n');
+    print_findings(json_object_get(report, "findings"));
+    print_what_ifs(json_object_get(report, "what_if"));
     print_overview(report);
     print_ranks(json_object_get(report, "ranks"));
     print_waits(report);

@@ -34,6 +34,20 @@ static void say_losses(FILE *text, const struct losses *losses, const struct bla
                 duration((uint64_t)blame->elapsed_ns).text, 100 * blame_judged_share(blame));
 }
 
+static void say_unseen_time(FILE *text, const struct blame *blame)
+{
+    struct rank_account all = blame_total(blame);
+
+    if (blame->left_out.paused_ns)
+        fprintf(text, ". The %s in which ranks had paused recording are left out",
+                duration((uint64_t)blame->left_out.paused_ns).text);
+    if (blame->has_communication && all.unmatched_ns > account_total_ns(&all) / 100)
+        fprintf(
+            text,
+            ". For %.0f%% of the time, ranks are in calls whose partners the trace does not show",
+            100 * (double)all.unmatched_ns / (double)account_total_ns(&all));
+}
+
 static void say_unfinished(FILE *text, const struct run *run, const struct blame *blame)
 {
     bool is_unfinished = false;
@@ -59,6 +73,7 @@ json_t *with_reservations(json_t *report, const struct run *run, const struct bl
     long plain_size = ftell(text);
     bool said = say_missing_ranks(text, run);
     say_losses(text, &losses, blame);
+    say_unseen_time(text, blame);
     say_unfinished(text, run, blame);
     said = fclose(text) == 0 && said &&
            json_object_set_new(verdict, "text", any_string(words)) == 0 &&

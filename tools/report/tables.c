@@ -15,20 +15,25 @@ struct placed_rank {
     size_t index;
 };
 
-void account_add(struct rank_account *total, const struct rank_account *part)
+json_t *waiting_or_null(const struct blame *blame, int64_t time_ns)
 {
-    total->compute_ns += part->compute_ns;
-    total->transfer_ns += part->transfer_ns;
-    total->wait_ns += part->wait_ns;
-    total->caused_wait_ns += part->caused_wait_ns;
+    return known_or_null(blame->has_communication || blame->world_size == 1 ? time_ns : UNKNOWN);
 }
 
-json_t *with_account(json_t *object, const struct rank_account *account)
+/* Only MPI's calls have their I/O and their time without a CPU recorded. */
+json_t *with_account(json_t *object, const struct rank_account *account, const struct blame *blame)
 {
     object = with_field(object, "compute_ns", json_integer(account->compute_ns));
-    object = with_field(object, "transfer_ns", json_integer(account->transfer_ns));
-    object = with_field(object, "wait_ns", json_integer(account->wait_ns));
-    return with_field(object, "caused_wait_ns", json_integer(account->caused_wait_ns));
+    object = with_field(object, "transfer_ns", waiting_or_null(blame, account->transfer_ns));
+    object = with_field(object, "wait_ns", waiting_or_null(blame, account->wait_ns));
+    object =
+        with_field(object, "io_ns", known_or_null(blame->is_of_mpi ? account->io_ns : UNKNOWN));
+    object = with_field(object, "unmatched_ns",
+                        json_integer(account->unmatched_ns +
+                                     (blame->has_communication ? 0 : account->transfer_ns)));
+    object = with_field(object, "starved_ns",
+                        known_or_null(blame->times_starving ? account->starved_ns : UNKNOWN));
+    return with_field(object, "caused_wait_ns", waiting_or_null(blame, account->caused_wait_ns));
 }
 
 static int compare_places(const void *left, const void *right)
@@ -47,7 +52,7 @@ static struct placed_rank *members_along(const struct run *run, const struct bla
     for (size_t i = 0; members && i < run->ranks.count; i++)
         members[i] =
             (struct placed_rank){run->ranks.items[i].label.coordinate[axis],
-                                 blame->ranks[i].compute_ns + blame->ranks[i].transfer_ns, i};
+                                 account_total_ns(&blame->ranks[i]) - blame->ranks[i].wait_ns, i};
     if (members)
         qsort(members, run->ranks.count, sizeof *members, compare_places);
     return members;
@@ -94,7 +99,7 @@ json_t *table_of_ranks(const struct run *run, const struct blame *blame, const i
         json_t *row = json_pack("{si ss so}", "rank", rank->process->rank, "label",
                                 rank->label_text, "host", any_string(rank->process->host));
 
-        row = with_field(with_account(row, &blame->ranks[i]), "excess_ns",
+        row = with_field(with_account(row, &blame->ranks[i], blame), "excess_ns",
                          json_integer(excess_ns[i]));
         table = with_item(table, with_field(row, "critical_path_ns",
                                             known_or_null(path_ns ? path_ns[i] : UNKNOWN)));
@@ -123,7 +128,7 @@ json_t *table_of_groups(const struct run *run, const struct blame *blame)
                     with_item(table, with_account(json_pack("{ss si si}", "axis", axis_name(axis),
                                                             "coordinate", members[first].coordinate,
                                                             "ranks", (int)size),
-                                                  &total));
+                                                  &total, blame));
         }
         free(members);
     }
@@ -145,7 +150,7 @@ json_t *table_of_causes(const struct run *run, const struct blame *blame)
     return table;
 }
 
-json_t *efficiencies_of(const struct run *run, const struct blame *blame)
+json_t *efficiencies_of(const struct run *run, const struct blame *blame, double ideal_ns)
 {
     double mean_ns = 0, most_ns = 0, elapsed_ns = (double)blame->elapsed_ns;
 
@@ -155,13 +160,19 @@ json_t *efficiencies_of(const struct run *run, const struct blame *blame)
     }
     if (!blame->has_communication || most_ns <= 0)
         return json_null();
-    return json_pack("{sf sf sf}", "load_balance", mean_ns / most_ns, "communication",
-                     most_ns / elapsed_ns, "parallel", mean_ns / elapsed_ns);
+    bool is_known = ideal_ns > 0;
+
+    ideal_ns = MIN(MAX(ideal_ns, most_ns), elapsed_ns);
+    return json_pack("{sf sf sf so so sn}", "load_balance", mean_ns / most_ns, "communication",
+                     most_ns / elapsed_ns, "parallel", mean_ns / elapsed_ns, "serialisation",
+                     is_known ? json_real(most_ns / ideal_ns) : json_null(), "transfer",
+                     is_known ? json_real(ideal_ns / elapsed_ns) : json_null(), "openmp");
 }
 
 json_t *heat_map_of(const struct run *run, const struct blame *blame)
 {
-    double column_ns = (double)MAX(blame->elapsed_ns, 1) / HEAT_COLUMNS;
+    struct period period = blame_period(blame);
+    double column_ns = (double)MAX(period.to_ns - period.from_ns, 1) / HEAT_COLUMNS;
     json_t *rows = json_array();
 
     for (size_t i = 0; i < run->ranks.count; i++) {
@@ -173,5 +184,6 @@ json_t *heat_map_of(const struct run *run, const struct blame *blame)
                          MIN(blame->heat_ns[i * HEAT_COLUMNS + column] / column_ns, 1) * 1000)));
         rows = with_item(rows, row);
     }
-    return json_pack("{sI so}", "column_ns", (json_int_t)llround(column_ns), "waiting", rows);
+    return json_pack("{sI sI so}", "from_ns", (json_int_t)period.from_ns, "column_ns",
+                     (json_int_t)llround(column_ns), "waiting", rows);
 }

@@ -1,0 +1,153 @@
+#include "analysis/mpi_requests.h"
+
+#include <string.h>
+
+/* It is the value in a map. */
+struct open_request {
+    uint32_t segment : 28; /* that started it */
+    uint32_t sends : 1, is_collective : 1, is_on_file : 1, lacks_partner : 1;
+    uint32_t index; /* of a send among the sent requests, or of a collective's first dependency */
+};
+
+_Static_assert(sizeof(struct open_request) == sizeof(uint64_t), "a map holds it");
+
+static bool open_request(struct mpi_thread *thread, uint32_t number, struct open_request request)
+{
+    uint64_t *value = map_insert(&thread->requests, number);
+
+    request.segment = thread->call.segment & SEGMENT_MASK;
+    if (value)
+        memcpy(value, &request, sizeof request);
+    return value;
+}
+
+static void complete_parts(struct mpi_thread *thread, struct open_request request)
+{
+    dependency_list *all = &thread->timeline.dependencies;
+
+    for (struct dependency *part = all->items + request.index;
+         part < all->items + all->count && part->form == DEPENDENCY_PART && part->part.is_request;
+         part++)
+        part->part.completed_segment = thread->call.segment;
+}
+
+/* Sets `started` to the segment that started it, or NO_SEGMENT if this thread was not seen to. */
+static bool complete_request(struct mpi_thread *thread, uint32_t number, uint32_t *started)
+{
+    const uint64_t *value = number ? map_find(&thread->requests, number) : NULL;
+    struct timeline *timeline = &thread->timeline;
+    struct open_request request;
+
+    if (!value) {
+        *started = number && number == thread->shared_request ? thread->shared_request_segment
+                                                              : NO_SEGMENT;
+        return true;
+    }
+    memcpy(&request, value, sizeof request);
+    map_remove(&thread->requests, number);
+    *started = request.segment;
+    if (request.sends)
+        timeline->sent_requests.items[request.index].completed_segment = thread->call.segment;
+    if (request.is_collective)
+        complete_parts(thread, request);
+    if (request.is_on_file)
+        timeline_set_region(timeline, thread->call.segment, FILE_REQUEST_REGION);
+    return !request.lacks_partner || timeline_mark_unmatched(timeline, thread->call.segment);
+}
+
+static bool take_send(struct mpi_thread *thread, const struct mpi_rank *rank,
+                      const struct event *send)
+{
+    struct timeline *timeline = &thread->timeline;
+    struct open_request request = {.sends = true,
+                                   .lacks_partner =
+                                       team_member_of(rank->timelines->mail->team, send->peer) < 0,
+                                   .index = (uint32_t)timeline->sent_requests.count};
+
+    if (!thread->is_sending && thread->call.meaning.kind != KIND_EXCHANGE &&
+        !timeline_add_beat(timeline, thread->call.segment, BEAT_SEND))
+        return false;
+    thread->is_sending = true;
+    thread->call.started = send->request;
+    if (!send->request)
+        return !request.lacks_partner || timeline_mark_unmatched(timeline, thread->call.segment);
+    return ARRAY_PUSH(timeline->sent_requests, (struct sent_request){send->time_ns, NO_SEGMENT}) &&
+           open_request(thread, send->request, request);
+}
+
+static bool take_start(struct mpi_thread *thread, const struct event *start)
+{
+    enum site_kind kind = thread->call.meaning.kind;
+
+    /* MPI_Isendrecv has opened it already, with its send. */
+    if (start->request == thread->call.started)
+        return true;
+    thread->call.started = start->request;
+    if (kind == KIND_START) {
+        thread->shared_request = start->request;
+        thread->shared_request_segment = thread->call.segment;
+    }
+    return open_request(thread, start->request,
+                        (struct open_request){.is_on_file = kind_is_on_file(kind)});
+}
+
+static bool add_message(struct mpi_thread *thread, struct message message)
+{
+    return ARRAY_PUSH(thread->timeline.dependencies,
+                      (struct dependency){.segment = thread->call.segment & SEGMENT_MASK,
+                                          .form = DEPENDENCY_MESSAGE,
+                                          .message = message});
+}
+
+static bool take_receive(struct mpi_thread *thread, const struct event *receive)
+{
+    enum site_kind kind = thread->call.meaning.kind;
+    uint32_t posted = thread->call.segment, probe = thread->last_probe;
+
+    thread->call.has_found = true;
+    thread->is_sending = false;
+    thread->last_probe = 0;
+    if (kind != KIND_RECEIVE && kind != KIND_EXCHANGE &&
+        !complete_request(thread, receive->request, &posted))
+        return false;
+    if (receive->flags & EVENT_HAS_ARROW)
+        return add_message(thread, (struct message){receive->sent_ns, receive->peer, posted});
+    return timeline_mark_unmatched(&thread->timeline, thread->call.segment) &&
+           (!probe || timeline_mark_unmatched(&thread->timeline, probe));
+}
+
+bool mpi_requests_take(struct mpi_thread *thread, const struct mpi_rank *rank,
+                       const struct event *event)
+{
+    uint32_t started;
+
+    switch (event->kind) {
+    case EVENT_SEND:
+        return take_send(thread, rank, event);
+    case EVENT_RECEIVE:
+        return take_receive(thread, event);
+    case EVENT_START:
+        return take_start(thread, event);
+    case EVENT_COMPLETE:
+        thread->call.has_found = true;
+        return complete_request(thread, event->request, &started);
+    default:
+        return true;
+    }
+}
+
+bool mpi_requests_tie_parts(struct mpi_thread *thread, size_t first, bool is_on_file)
+{
+    return !thread->call.started ||
+           open_request(
+               thread, thread->call.started,
+               (struct open_request){.is_collective = first < thread->timeline.dependencies.count,
+                                     .is_on_file = is_on_file,
+                                     .index = (uint32_t)first});
+}
+
+bool mpi_requests_add_late_sender(struct mpi_thread *thread, int32_t sender)
+{
+    thread->call.has_found = true;
+    return add_message(thread, (struct message){SENT_AFTER_PIECE, sender, NO_SEGMENT});
+}

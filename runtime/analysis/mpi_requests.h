@@ -1,0 +1,18 @@
+/* What a thread's messages depend on, and which call completes each of its requests. */
+#ifndef RANKWEAVE_ANALYSIS_MPI_REQUESTS_H
+#define RANKWEAVE_ANALYSIS_MPI_REQUESTS_H
+
+#include "analysis/mpi_thread.h"
+
+/* All of these are false when memory runs out. */
+
+/* Takes a send, a receive, or the start or completion of a request, within the open call. */
+MUST_CHECK bool mpi_requests_take(struct mpi_thread *thread, const struct mpi_rank *rank,
+                                  const struct event *event);
+/* The request that the open call has started is a collective, and waits in the dependencies from
+ * `first` on. */
+MUST_CHECK bool mpi_requests_tie_parts(struct mpi_thread *thread, size_t first, bool is_on_file);
+/* The open call received from this rank, but only after the piece's end. */
+MUST_CHECK bool mpi_requests_add_late_sender(struct mpi_thread *thread, int32_t sender);
+
+#endif

@@ -1,0 +1,47 @@
+/* What the front end for MPI knows of a thread while it reads the thread's calls. */
+#ifndef RANKWEAVE_ANALYSIS_MPI_THREAD_H
+#define RANKWEAVE_ANALYSIS_MPI_THREAD_H
+
+#include "analysis/timelines.h"
+
+typedef ARRAY(int32_t) rank_list;
+
+/* What the threads of a rank share. */
+struct mpi_rank {
+    struct timelines *timelines;
+    const struct process *process;
+    ARRAY(rank_list) neighbours;  /* the sources of neighbourhood collectives, by communicator */
+    ARRAY(struct window) windows; /* likewise */
+};
+
+struct off_cpu {
+    int64_t preempted_ns, blocked_ns;
+};
+
+/* The open call, or else the last one. */
+struct mpi_call {
+    uint32_t segment;
+    struct meaning meaning;
+    uint32_t started; /* the request that it has started, or 0 */
+    bool has_found;   /* it has completed a request, or received a message */
+};
+
+/* A zeroed one has made no call. */
+struct mpi_thread {
+    struct timeline timeline;
+    struct mpi_call call;
+    uint32_t previous_call; /* the segment of the call before that, or 0 */
+    rank_list partners;     /* of the open call */
+    bool is_sending;        /* it has sent since it last received */
+    uint32_t last_probe;    /* the segment of the last one that found a message, or 0 */
+    struct map requests;    /* the open ones, by number */
+    /* In old traces, all receives of a call that starts several have one number. */
+    uint32_t shared_request, shared_request_segment;
+};
+
+static inline bool kind_is_on_file(enum site_kind kind)
+{
+    return kind >= KIND_FILE_OPEN && kind <= KIND_FILE_OTHER;
+}
+
+#endif

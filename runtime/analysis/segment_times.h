@@ -1,0 +1,68 @@
+/* How a segment's time divides, for those who go through a timeline in either direction. */
+#ifndef RANKWEAVE_ANALYSIS_SEGMENT_TIMES_H
+#define RANKWEAVE_ANALYSIS_SEGMENT_TIMES_H
+
+#include "analysis/timeline.h"
+
+/* Starts zeroed, but for the timeline, whose waits must have been found. */
+struct segment_cursor {
+    const struct timeline *timeline;
+    size_t waits, starvations; /* how many begin by the segment that was last looked at */
+};
+
+struct segment_times {
+    int64_t waited_ns;             /* at its start */
+    int64_t busy_ns;               /* the rest */
+    double starved_ns;             /* the part of that in which the thread lacked a CPU */
+    const struct dependency *wait; /* or NULL */
+};
+
+/* It is not known when within a call the CPU was missing. A rank that had lost it when its partner
+ * arrived gets it back within about one turn of the scheduler. */
+static inline double starved_after_wait_ns(double share, int64_t length_ns, int64_t busy_ns)
+{
+    const double turn_ns = 4e6;
+
+    return MIN(MIN(share * (double)length_ns, share * (double)busy_ns + turn_ns), (double)busy_ns);
+}
+
+ALWAYS_INLINE struct segment_times segment_times_at(struct segment_cursor *cursor, uint32_t segment)
+{
+    const struct timeline *timeline = cursor->timeline;
+    const struct dependency *waits = timeline->dependencies.items;
+    const struct starvation *starvations = timeline->starvations.items;
+    int64_t start_ns = timeline->starts.items[segment],
+            length_ns = timeline_length_ns(timeline, segment);
+    struct segment_times times = {.busy_ns = length_ns};
+
+    while (cursor->waits < timeline->wait_count && waits[cursor->waits].segment <= segment)
+        cursor->waits++;
+    while (cursor->waits && waits[cursor->waits - 1].segment > segment)
+        cursor->waits--;
+    if (cursor->waits && (waits[cursor->waits - 1].segment == segment ||
+                          UNLIKELY(waits[cursor->waits - 1].outlasts_segment))) {
+        times.wait = &waits[cursor->waits - 1];
+        times.waited_ns =
+            MAX(MIN(times.wait->arrival_ns, start_ns + length_ns), start_ns) - start_ns;
+        times.busy_ns -= times.waited_ns;
+    }
+    if (!starvations)
+        return times;
+    while (cursor->starvations < timeline->starvations.count &&
+           starvations[cursor->starvations].range.first <= segment)
+        cursor->starvations++;
+    while (cursor->starvations && starvations[cursor->starvations - 1].range.first > segment)
+        cursor->starvations--;
+    if (cursor->starvations && starvations[cursor->starvations - 1].range.last >= segment)
+        times.starved_ns = starved_after_wait_ns(starvations[cursor->starvations - 1].share,
+                                                 length_ns, times.busy_ns);
+    return times;
+}
+
+/* What the segment would have taken with a CPU of its own, and without waiting. */
+static inline double segment_work_ns(const struct segment_times *times)
+{
+    return (double)times->busy_ns - times->starved_ns;
+}
+
+#endif
