@@ -35,5 +35,6 @@ foreach(test IN LISTS tests)
 endforeach()
 
 # These record how long things take, or fill the machine with ranks.
-set_tests_properties(clocks report_reasons report_runs sampling sampling_safety scale single_faults
+set_tests_properties(
+    accuracy clocks report_reasons report_runs sampling sampling_safety scale single_faults
     PROPERTIES RUN_SERIAL ON)
