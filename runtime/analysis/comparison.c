@@ -258,7 +258,7 @@ bool stretches_compare(struct stretches *stretches)
     struct comparison comparison = {
         stretches, timelines->mail,
         calloc(timelines->run->ranks.count + 1, sizeof *comparison.cursors),
-        calloc(timelines->regions.kinds.count, sizeof *comparison.by_region_ns)};
+        .by_region_ns = calloc(timelines->regions.kinds.count, sizeof *comparison.by_region_ns)};
     bool has_memory = mail_check(comparison.mail, comparison.cursors && comparison.by_region_ns);
 
     if (mail_all_are_well(comparison.mail) && has_memory)

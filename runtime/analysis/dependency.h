@@ -5,6 +5,7 @@
 #define RANKWEAVE_ANALYSIS_DEPENDENCY_H
 
 #include <stdint.h>
+#include <stdbool.h>
 
 /* docs/report.md defines them. */
 enum wait_state {

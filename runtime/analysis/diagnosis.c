@@ -51,7 +51,7 @@ static bool plan(struct examination *examination, bool is_first)
         return true;
     for (uint32_t kind = 0; has_memory && kind < (is_first ? CHANGE_MEND : 1); kind++)
         has_memory = ARRAY_PUSH(changes->all,
-                                (struct change){kind, is_apart && kind != CHANGE_IDEAL_NETWORK});
+                                (struct change){kind, .is_apart = is_apart && kind != CHANGE_IDEAL_NETWORK});
     for (uint32_t i = 0; has_memory && is_first && i < examination->what_ifs->count; i++)
         has_memory = ARRAY_PUSH(changes->all, (struct change){CHANGE_WHAT_IF, .what_if = i});
     return has_memory && parties_plan(&diagnosis->culprits, changes, diagnosis->cases,

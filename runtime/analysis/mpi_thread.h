@@ -4,8 +4,6 @@
 
 #include "analysis/timelines.h"
 
-typedef ARRAY(int32_t) rank_list;
-
 /* What the threads of a rank share. */
 struct mpi_rank {
     struct timelines *timelines;

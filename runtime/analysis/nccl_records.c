@@ -175,7 +175,7 @@ static void add_part(struct nccl_pass *pass, const struct event *end, uint64_t s
     bool is_message = dependency.state <= WAIT_LATE_RECEIVER;
 
     dependency.series =
-        (is_message ? timelines_add_series(pass->timelines, (struct series){series_id, comm->id, 2})
+        (is_message ? timelines_add_series(pass->timelines, (struct series){series_id, comm->id, .size = 2})
                     : timelines_add_series_of(pass->timelines, pass->process, comm, series_id)) &
         SERIES_MASK;
     mail_check(pass->mail, timeline_add_operation(&pass->timeline, dependency,

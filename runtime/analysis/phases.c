@@ -32,7 +32,7 @@ static int64_t length_of(struct period period)
 
 static bool is_in_loop(const struct phase_search *search, const struct region_time *time)
 {
-    return time->count >= LEAST_ITERATIONS && time->work_ns >= search->least_work_ns;
+    return time->rounds >= LEAST_ITERATIONS && time->work_ns >= search->least_work_ns;
 }
 
 static bool lies_within(const struct region_time *time, struct period period)
@@ -51,7 +51,7 @@ static const struct region_time *counting_region(const struct phase_search *sear
     for (size_t i = 0; i < search->times.all.count; i++) {
         const struct region_time *time = &search->times.all.items[i];
 
-        if (is_in_loop(search, time) && lies_within(time, period) && time->count < rarest->count &&
+        if (is_in_loop(search, time) && lies_within(time, period) && time->rounds < rarest->rounds &&
             5 * time->work_ns >= heaviest->work_ns &&
             length_of(time->period) >= length_of(period) / 5 * 4)
             rarest = time;
@@ -77,7 +77,7 @@ static bool add_phase(struct phase_search *search, struct period period, bool is
     if (heaviest && is_loop) {
         const struct region_time *counting = counting_region(search, heaviest, period);
 
-        phase.iterations = counting->count;
+        phase.iterations = counting->rounds;
         if (length_of(period) > length_of(search->phases->steady)) {
             search->phases->steady = period;
             search->steady_region = counting->region;
@@ -122,7 +122,7 @@ static bool divide(struct phase_search *search)
         has_memory =
             !iterations || add_loop(search, loop, iterations, time->period.from_ns, &done_ns);
         loop = time->period;
-        iterations = time->count;
+        iterations = time->rounds;
     }
     return has_memory && (!iterations || add_loop(search, loop, iterations, end_ns, &done_ns)) &&
            (done_ns >= end_ns || add_phase(search, (struct period){done_ns, end_ns}, false));
@@ -133,11 +133,13 @@ static struct period find_iterations(const struct phase_search *search, int64_t 
     const struct timeline *timeline = search->timeline;
     struct period wanted = {0, search->phases->steady.to_ns};
     int64_t seen = 0;
+    bool is_in_round = false;
 
     for (uint32_t i = 0; i < timeline_last_segment(timeline) && seen <= last + 1; i++) {
-        if (timeline_region(timeline, i) != search->steady_region ||
-            !timeline_length_ns(timeline, i))
+        is_in_round &= region_is_own_doing(timelines_kind_of(search->timelines, timeline, i));
+        if (is_in_round || timeline_region(timeline, i) != search->steady_region || !timeline_length_ns(timeline, i))
             continue;
+        is_in_round = true;
         wanted.from_ns = seen == first ? timeline->starts.items[i] : wanted.from_ns;
         wanted.to_ns = seen == last + 1 ? timeline->starts.items[i] : wanted.to_ns;
         seen++;

@@ -147,7 +147,7 @@ static void note_excesses(struct excess_search *search, const struct query *firs
 
 bool region_excesses_find(struct stretches *stretches, int64_t least_lead_ns)
 {
-    struct excess_search search = {stretches, stretches->timelines->mail};
+    struct excess_search search = {stretches, .mail = stretches->timelines->mail};
     int64_t most_lead_ns = 0;
     size_t written = 0;
 

@@ -6,6 +6,7 @@ bool region_times_take(struct region_times *times, const struct timelines *timel
                        const struct timeline *timeline)
 {
     struct segment_cursor cursor = {timeline, 0, 0};
+    uint32_t call = 0;
 
     if (!ARRAY_EXTEND(times->numbers, timelines->regions.kinds.count))
         return false;
@@ -14,8 +15,10 @@ bool region_times_take(struct region_times *times, const struct timelines *timel
     for (uint32_t i = 0; i < timeline_last_segment(timeline); i++) {
         uint32_t region = timeline_region(timeline, i), *number = &times->numbers.items[region];
 
-        if (!region_is_own_doing(timelines->regions.kinds.items[region]))
+        if (!region_is_own_doing(timelines->regions.kinds.items[region])) {
+            call = i;
             continue;
+        }
         struct segment_times segment = segment_times_at(&cursor, i);
         double work_ns = segment_work_ns(&segment);
 
@@ -28,7 +31,8 @@ bool region_times_take(struct region_times *times, const struct timelines *timel
         *number = *number ?: (uint32_t)times->all.count;
         struct region_time *time = &times->all.items[*number - 1];
 
-        time->count++;
+        time->rounds += !time->count++ || time->last_call != call;
+        time->last_call = call;
         time->work_ns += work_ns;
         time->squares += work_ns * work_ns;
         time->period.to_ns = timeline->starts.items[i + 1];

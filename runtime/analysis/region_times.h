@@ -6,7 +6,9 @@
 
 struct region_time {
     uint32_t region;
-    uint32_t count; /* of segments */
+    uint32_t count;  /* of segments */
+    uint32_t rounds; /* likewise, but those between the same two calls that can wait are one */
+    uint32_t last_call; /* the segment of the call before its last round */
     double work_ns, squares;
     struct period period; /* from the first to the last, in cropped times */
 };

@@ -220,7 +220,7 @@ bool replay_run(struct replay_results *results, struct stretches *stretches,
                             changes,
                             {.stretches = stretches, .changes = changes, .what_ifs = what_ifs},
                             stretches->timelines,
-                            stretches->timelines->mail};
+                            .mail = stretches->timelines->mail};
 
     results->lengths_ns.count = 0;
     if (!share_changes(&replay) || !changes->all.count)

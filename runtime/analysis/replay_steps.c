@@ -212,7 +212,7 @@ static void add_links(const struct step_teller *teller, const struct replay_plan
             dependency->is_joint
                 ? hash_add(hash_add(0, series->id), (uint64_t)dependency->arrival_ns)
                 : (uint64_t)dependency->arrival_ns,
-            MAX(step->begin_ns + step->waited_ns - dependency->arrival_ns, 0),
+            dependency->arrival_ns - step->begin_ns,
             dependency->is_joint ? (uint32_t)series->size : dependency->cause,
             dependency->is_joint,
             dependency->is_awaited,

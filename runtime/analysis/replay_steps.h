@@ -14,7 +14,7 @@ enum {
 /* What a call depends on, or else a joint collective that depends on the call. */
 struct link {
     uint64_t key;     /* of a joint collective; else the time of the arrival */
-    int64_t slack_ns; /* how much later the arrival could have been at no cost */
+    int64_t after_ns; /* from the start of the call to the arrival; may be negative */
     uint32_t target;  /* the timeline that arrived; for a joint collective, its size or 0 */
     bool is_joint, is_awaited, can_wait;
     bool crosses_replicas;

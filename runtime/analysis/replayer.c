@@ -16,7 +16,7 @@ bool replayer_add_timeline(struct replayer *replayer, uint32_t id, uint32_t repl
                            int64_t idle_ns)
 {
     uint64_t *place = map_insert(&replayer->places, id);
-    struct played_timeline timeline = {id, replica, end_ns};
+    struct played_timeline timeline = {id, replica, .position_ns = end_ns};
 
     for (int lane = 0; lane < LANES; lane++)
         timeline.gains.ns[lane] = idle_ns < 0 ? -INFINITY : -(double)idle_ns;
@@ -52,6 +52,14 @@ ALWAYS_INLINE void keep_larger(struct gains *restrict gains, const struct gains 
         gains->ns[lane] = gains->ns[lane] > other->ns[lane] ? gains->ns[lane] : other->ns[lane];
 }
 
+/* Slack is how much later an arrival could have been at no cost. */
+ALWAYS_INLINE struct gains less_slack(struct gains gains, int64_t slack_ns)
+{
+    for (int lane = 0; lane < LANES; lane++)
+        gains.ns[lane] -= (double)MAX(slack_ns, 0);
+    return gains;
+}
+
 /* Returns its number from 1, or 0 when memory runs out. */
 static uint32_t hold(struct replayer *replayer, const struct gains *gains)
 {
@@ -79,10 +87,9 @@ static bool arrives_later(const void *item, const void *other)
 }
 
 /* Hands a call's gains to what it depends on. */
-static bool pass_on(struct replayer *replayer, const struct link *link, struct gains gains)
+static bool pass_on(struct replayer *replayer, const struct link *link, struct gains gains, int64_t waited_ns)
 {
-    for (int lane = 0; lane < LANES; lane++)
-        gains.ns[lane] -= (double)link->slack_ns;
+    gains = less_slack(gains, waited_ns - link->after_ns);
     for (int lane = 0; UNLIKELY(link->crosses_replicas) && lane < LANES; lane++)
         gains.ns[lane] += replayer->crossing.ns[lane];
     if (link->is_joint) {
@@ -113,9 +120,12 @@ static void take_in(struct replayer *replayer, struct played_timeline *timeline,
         const uint64_t *number = map_find(&replayer->collectives, link->key);
         struct held_gains *held = number ? &replayer->held.items[*number - 1] : NULL;
 
-        if (held)
-            keep_larger(&timeline->gains, &held->gains);
-        if (held && ++held->takers == link->target) {
+        if (!held)
+            continue;
+        struct gains gains = less_slack(held->gains, link->after_ns);
+
+        keep_larger(&timeline->gains, &gains);
+        if (++held->takers == link->target) {
             release(replayer, (uint32_t)*number);
             map_remove(&replayer->collectives, link->key);
         }
@@ -135,7 +145,7 @@ static bool play_step(struct replayer *replayer, struct played_timeline *timelin
     for (int lane = 0; lane < LANES; lane++)
         timeline->gains.ns[lane] += (double)step->changes_ns[lane] - (double)step->waited_after_ns;
     for (const struct link *link = step->links; link < step->links + step->link_count; link++)
-        if ((link->can_wait && !pass_on(replayer, link, timeline->gains)) ||
+        if ((link->can_wait && !pass_on(replayer, link, timeline->gains, step->waited_ns)) ||
             (link->is_joint && link->is_awaited && !ARRAY_PUSH(timeline->awaited, *link)))
             return false;
     for (int lane = 0; lane < LANES; lane++)

@@ -84,7 +84,7 @@ static void take_match(void *context, const struct letter *letter)
     mail_check(timelines->mail, ARRAY_PUSH(timeline->overflow,
                                            (struct dependency){.segment = segment & SEGMENT_MASK,
                                                                .outlasts_segment = is_polled,
-                                                               .state = signal->state & STATE_MASK,
+                                                               .state = (unsigned)signal->state & STATE_MASK,
                                                                .can_wait = true,
                                                                .arrival_ns = given_ns,
                                                                .cause = match->given.timeline}));

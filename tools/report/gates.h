@@ -5,6 +5,7 @@
 #include "base/compiler.h"
 
 #include <jansson.h>
+#include <stdbool.h>
 
 struct gates {
     double most_wait, most_saving; /* percentages, or negative */

@@ -21,12 +21,21 @@ static bool say_missing_ranks(FILE *text, const struct run *run)
     return has_memory;
 }
 
+/* Calls that a pause hides are left out with it, and those that cannot wait are work anyway. */
+static bool hides_waiting(const struct blame *blame)
+{
+    for (size_t i = 0; i < blame->rank_count; i++)
+        if (blame->identities[i].hidden_ns)
+            return true;
+    return false;
+}
+
 static void say_losses(FILE *text, const struct losses *losses, const struct blame *blame)
 {
     for (enum loss_kind kind = 0; kind < LOSS_KIND_COUNT; kind++) {
         struct text sentence = loss_sentence(losses, kind);
 
-        if (*sentence.text)
+        if (*sentence.text && (kind != LOSS_HIDING_RANKS || hides_waiting(blame)))
             fprintf(text, ". %c%s", toupper((unsigned char)*sentence.text), sentence.text + 1);
     }
     if (blame->unjudged_ns)
@@ -39,7 +48,7 @@ static void say_unseen_time(FILE *text, const struct blame *blame)
     struct rank_account all = blame_total(blame);
 
     if (blame->left_out.paused_ns)
-        fprintf(text, ". The %s in which ranks had paused recording are left out",
+        fprintf(text, ". Ranks had paused recording for %s, which is left out",
                 duration((uint64_t)blame->left_out.paused_ns).text);
     if (blame->has_communication && all.unmatched_ns > account_total_ns(&all) / 100)
         fprintf(
