@@ -103,13 +103,12 @@ static letter_handler *const handlers[] = {[LETTER_EFFORTS] = take_efforts,
                                            [LETTER_STANDINGS] = take_standings,
                                            [LETTER_HANDOVER] = take_handover};
 
-/* Each profiler starts and stops when it likes, so what lies before the first beat and after the
- * last one cannot be compared. */
+/* Where a rank was not yet recorded, or no longer, its work is not known. */
 static bool is_comparable(const struct timelines *timelines, const struct timeline *timeline,
                           size_t stretch)
 {
-    return timelines->extent == EXTENT_OF_A_JOB || timeline->beats.count < 2 ||
-           (stretch && stretch < timeline->beats.count);
+    return (stretch || !timelines->starts_differ) &&
+           (stretch < timeline->beats.count || !stretch || !timelines->ends_differ);
 }
 
 static void send_efforts(struct comparison *comparison, size_t index, size_t batch,

@@ -63,7 +63,7 @@ static const char *doubt_about_calls(const struct analysis *analysis, const stru
                    ? "much of the time goes to transfer or to waiting for a missing rank, and "
                      "the two cannot be told apart"
                    : "much of the time goes to calls whose partners the trace does not show, so "
-                     "waiting cannot be told from transfer";
+                     "waiting and transfer cannot be told apart";
     }
     return NULL;
 }

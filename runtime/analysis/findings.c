@@ -187,7 +187,7 @@ static void add_starved(struct finder *finder, double waited)
     for (size_t i = 0; i < blame->rank_count; i++)
         most_ns = MAX(most_ns, starved_ns(blame, i));
     for (size_t i = 0; i < blame->rank_count; i++) {
-        finder->has[i] = starved_ns(blame, i) > most_ns / 3;
+        finder->has[i] = starved_ns(blame, i) > most_ns / 5;
         sum_ns += finder->has[i] ? starved_ns(blame, i) : 0;
         count += finder->has[i];
     }

@@ -9,9 +9,8 @@
 enum {
     /* More bouts than this are how a noisy machine looks. */
     MOST_BOUTS = 3,
-    /* The odds against blaming any of the ranks by chance, in a run of USUAL_TOSSES. */
-    ODDS = 50,
-    USUAL_TOSSES = 20
+    /* The odds against blaming any of the ranks by chance. */
+    ODDS = 30
 };
 
 /* How often a rank straggles during a bout, and the share of its work by which it leads. */
@@ -65,9 +64,10 @@ static void weigh_leads(const struct trial *trial)
     }
 }
 
-static double least_evidence(const struct trial *trial, double tosses)
+/* Every rank, and every place at which a bout could start, is another try for chance. */
+static double least_evidence(const struct trial *trial, double starts)
 {
-    return log(ODDS * trial->replica_size * MAX(tosses / USUAL_TOSSES, 1));
+    return log(ODDS * trial->replica_size * MAX(starts, 1));
 }
 
 static void close_bout(const struct trial *trial, struct habit *habit)
@@ -80,6 +80,14 @@ static void close_bout(const struct trial *trial, struct habit *habit)
     habit->open = habit->best = (struct bout){0};
 }
 
+static double weight_of(const struct trial *trial, size_t stretch)
+{
+    const struct habit *habit = &trial->habits[trial->leads[stretch].habit];
+
+    return habit->leads_ns > 0 ? MIN(trial->standings[stretch].spread_ns / usual_lead_ns(habit), 1)
+                               : 0;
+}
+
 static void toss(const struct trial *trial, size_t stretch)
 {
     const struct standing *standing = &trial->standings[stretch];
@@ -87,11 +95,10 @@ static void toss(const struct trial *trial, size_t stretch)
 
     if (habit->leads_ns <= 0)
         return;
-    double weight = MIN(standing->spread_ns / usual_lead_ns(habit), 1);
+    double weight = weight_of(trial, stretch);
     double chance =
         MIN(MAX(standing->chance / (double)UINT8_MAX, 1 / trial->replica_size), BOUT_RATE);
 
-    habit->tosses += weight;
     habit->hits += standing->straggles ? weight : 0;
     habit->chance_hits += weight * chance;
     if (!standing->straggles && habit->open.evidence <= 0)
@@ -114,7 +121,7 @@ static bool straggles_too_often(const struct trial *trial, const struct habit *h
         (rate < 1 ? (habit->tosses - habit->hits) * log((1 - rate) / (1 - chance)) : 0);
 
     /* Given enough tosses, even a slight bias is beyond chance. */
-    return rate > MIN(2 * chance, (1 + chance) / 2) && evidence > least_evidence(trial, 0);
+    return rate > MIN(2 * chance, (1 + chance) / 2) && evidence > least_evidence(trial, 2);
 }
 
 static void judge_habit(const struct trial *trial, struct habit *habit)
@@ -148,6 +155,8 @@ bool guilt_decide(struct rank_stretches *rank, const struct stretch_lead *leads,
     if (!trial.habits)
         return false;
     weigh_leads(&trial);
+    for (size_t i = 0; i < trial.stretch_count; i++)
+        trial.habits[leads[i].habit].tosses += weight_of(&trial, i);
     for (size_t i = 0; i < trial.stretch_count; i++)
         toss(&trial, i);
     for (size_t i = 0; i < habit_count; i++)

@@ -6,7 +6,7 @@
 
 /* What is needed of a stretch besides its standing. */
 struct stretch_lead {
-    uint32_t habit; /* stretches of the same main region have the same, numbered from 0 */
+    uint32_t habit; /* the same for stretches of the same code, numbered from 0 */
     float lead_ns;
 };
 

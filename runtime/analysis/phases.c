@@ -6,8 +6,8 @@
 
 enum {
     LEAST_ITERATIONS = 3,
-    /* A region with less than this part of a rank's work, or a gap between two loops that is less
-     * than this part of the run, makes no phase. */
+    /* A region that fills less than this part of its time makes no phase. Nor does a loop, or a gap
+     * between two, that is shorter than this part of the longest loop. */
     SMALLEST_PART = 100
 };
 
@@ -21,7 +21,7 @@ struct phase_search {
     const struct timelines *timelines;
     const struct timeline *timeline;
     struct region_times times;
-    double least_work_ns;
+    int64_t shortest_ns;    /* of a phase */
     uint32_t steady_region; /* the one that counts the longest loop's iterations */
 };
 
@@ -30,9 +30,15 @@ static int64_t length_of(struct period period)
     return period.to_ns - period.from_ns;
 }
 
+static bool fills(const struct region_time *time, struct period period)
+{
+    return time->work_ns * SMALLEST_PART >= (double)length_of(period);
+}
+
 static bool is_in_loop(const struct phase_search *search, const struct region_time *time)
 {
-    return time->rounds >= LEAST_ITERATIONS && time->work_ns >= search->least_work_ns;
+    return time->rounds >= LEAST_ITERATIONS && fills(time, time->period) &&
+           length_of(time->period) >= search->shortest_ns;
 }
 
 static bool lies_within(const struct region_time *time, struct period period)
@@ -51,8 +57,8 @@ static const struct region_time *counting_region(const struct phase_search *sear
     for (size_t i = 0; i < search->times.all.count; i++) {
         const struct region_time *time = &search->times.all.items[i];
 
-        if (is_in_loop(search, time) && lies_within(time, period) && time->rounds < rarest->rounds &&
-            5 * time->work_ns >= heaviest->work_ns &&
+        if (is_in_loop(search, time) && lies_within(time, period) &&
+            time->rounds < rarest->rounds && 5 * time->work_ns >= heaviest->work_ns &&
             length_of(time->period) >= length_of(period) / 5 * 4)
             rarest = time;
     }
@@ -67,7 +73,7 @@ static bool add_phase(struct phase_search *search, struct period period, bool is
     for (size_t i = 0; i < search->times.all.count; i++) {
         const struct region_time *time = &search->times.all.items[i];
 
-        if (lies_within(time, period) && time->work_ns >= search->least_work_ns &&
+        if (lies_within(time, period) && fills(time, period) &&
             (!is_loop || is_in_loop(search, time)) &&
             (!heaviest || time->work_ns > heaviest->work_ns))
             heaviest = time;
@@ -86,17 +92,17 @@ static bool add_phase(struct phase_search *search, struct period period, bool is
     return ARRAY_PUSH(search->phases->all, phase);
 }
 
-/* A loop's last iteration goes on after its last work, by up to the length of an iteration. */
+/* A loop's last iteration goes on after its last work, and may wait long. */
 static bool add_loop(struct phase_search *search, struct period loop, int64_t iterations,
                      int64_t next_ns, int64_t *done_ns)
 {
-    int64_t short_ns = (search->timelines->end_ns - search->timelines->start_ns) / SMALLEST_PART;
+    int64_t short_ns = search->shortest_ns;
 
     if (loop.from_ns - *done_ns < short_ns)
         loop.from_ns = *done_ns;
     else if (!add_phase(search, (struct period){*done_ns, loop.from_ns}, false))
         return false;
-    if (next_ns - loop.to_ns < MAX(short_ns, length_of(loop) / (iterations - 1)))
+    if (next_ns - loop.to_ns < MAX(short_ns, 2 * length_of(loop) / (iterations - 1)))
         loop.to_ns = next_ns;
     *done_ns = loop.to_ns;
     return add_phase(search, loop, true);
@@ -110,6 +116,10 @@ static bool divide(struct phase_search *search)
             iterations = 0;
     bool has_memory = true;
 
+    for (size_t i = 0; i < search->times.all.count; i++)
+        if (is_in_loop(search, &search->times.all.items[i]))
+            search->shortest_ns = MAX(search->shortest_ns,
+                                      length_of(search->times.all.items[i].period) / SMALLEST_PART);
     for (size_t i = 0; has_memory && i < search->times.all.count; i++) {
         const struct region_time *time = &search->times.all.items[i];
 
@@ -137,7 +147,8 @@ static struct period find_iterations(const struct phase_search *search, int64_t 
 
     for (uint32_t i = 0; i < timeline_last_segment(timeline) && seen <= last + 1; i++) {
         is_in_round &= region_is_own_doing(timelines_kind_of(search->timelines, timeline, i));
-        if (is_in_round || timeline_region(timeline, i) != search->steady_region || !timeline_length_ns(timeline, i))
+        if (is_in_round || timeline_region(timeline, i) != search->steady_region ||
+            !timeline_length_ns(timeline, i))
             continue;
         is_in_round = true;
         wanted.from_ns = seen == first ? timeline->starts.items[i] : wanted.from_ns;
@@ -152,7 +163,6 @@ static void search_and_tell(struct phases *phases, const struct stretches *stret
 {
     struct mail *mail = stretches->timelines->mail;
     struct phase_search search = {phases, stretches->timelines, rank->timeline,
-                                  .least_work_ns = (double)rank->totals.work_ns / SMALLEST_PART,
                                   .steady_region = NO_REGION};
 
     mail_check(mail, region_times_take(&search.times, search.timelines, rank->timeline) &&

@@ -17,6 +17,7 @@
 struct tally {
     struct excess excess;
     double squares; /* of its segments' excesses */
+    double suspicion;
 };
 
 struct inquiry {
@@ -33,19 +34,45 @@ struct inquiry {
     struct rank_case *cases;
 };
 
+/* How likely a lead is to lie in a region: by the rank's excess there, and by how much it varies.
+ */
+static double suspicion_of(const struct rank_stretches *rank, const struct region_time *time)
+{
+    return trimming_excess_in(rank, time->region).share * time->work_ns +
+           sqrt(MAX(time->squares * time->count - time->work_ns * time->work_ns, 0));
+}
+
+/* A stretch's habit is its most suspicious region, whether the rank straggles there or not. */
 static bool list_leads(struct inquiry *inquiry, const struct rank_stretches *rank)
 {
-    struct segment_cursor cursor = {rank->timeline, 0, 0};
+    const struct timeline *timeline = rank->timeline;
+    struct segment_cursor cursor = {timeline, 0, 0};
 
-    if (!region_times_take(&inquiry->times, inquiry->timelines, rank->timeline) ||
-        !ARRAY_RESERVE(inquiry->leads, stretch_count(rank->timeline)))
+    inquiry->tallies.count = 0;
+    if (!region_times_take(&inquiry->times, inquiry->timelines, timeline) ||
+        !ARRAY_RESERVE(inquiry->leads, stretch_count(timeline)) ||
+        !ARRAY_EXTEND(inquiry->tallies, inquiry->times.all.count + 1))
         return false;
-    for (size_t i = 0; i < stretch_count(rank->timeline); i++) {
-        struct trim trim = trim_of_stretch(inquiry->timelines, rank, &cursor, i);
+    struct tally *tallies = inquiry->tallies.items;
 
-        inquiry->leads.items[i] = (struct stretch_lead){
-            trim.main_region == NO_REGION ? 0 : inquiry->times.numbers.items[trim.main_region],
-            (float)trim.lead_ns};
+    for (size_t i = 0; i < inquiry->times.all.count; i++)
+        tallies[i + 1].suspicion = 1 + suspicion_of(rank, &inquiry->times.all.items[i]);
+    for (size_t stretch = 0; stretch < stretch_count(timeline); stretch++) {
+        uint32_t end = stretch_first_segment(timeline, stretch + 1), habit = 0;
+        double work_ns = 0;
+
+        for (uint32_t i = stretch_first_segment(timeline, stretch); i < end; i++) {
+            uint32_t number = inquiry->times.numbers.items[timeline_region(timeline, i)];
+
+            if (!number || !timeline_length_ns(timeline, i))
+                continue;
+            struct segment_times times = segment_times_at(&cursor, i);
+
+            work_ns += segment_work_ns(&times);
+            habit = tallies[number].suspicion > tallies[habit].suspicion ? number : habit;
+        }
+        inquiry->leads.items[stretch] =
+            (struct stretch_lead){habit, (float)work_ns * rank->standings[stretch].lead};
     }
     return true;
 }
@@ -136,10 +163,8 @@ static bool look_into(struct inquiry *inquiry, struct rank_stretches *rank, stru
 {
     struct rank_case suspect = *found;
 
-    inquiry->tallies.count = 0;
     inquiry->steady_excess_ns = 0;
     if (!list_leads(inquiry, rank) ||
-        !ARRAY_EXTEND(inquiry->tallies, inquiry->times.all.count + 1) ||
         !guilt_decide(rank, inquiry->leads.items, inquiry->tallies.count,
                       inquiry->stretches->beats[found->replica].ranks))
         return false;

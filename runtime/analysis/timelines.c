@@ -164,17 +164,18 @@ static bool number_timelines(struct timelines *timelines)
 /* Only ranks with a timeline count, if there are any. Sets `origin_ns` to where timelines start. */
 static bool find_extent(struct timelines *timelines, int64_t *origin_ns)
 {
-    /* The first two are complemented, so that their maximum is the earliest. */
+    /* The first three are complemented, so that their maximum is the earliest. */
     enum {
         FIRST_START,
         FIRST_RECORD,
+        FIRST_END,
         LAST_START,
         LAST_END,
         UNRECORDED,
         IS_CUT,
         VALUE_COUNT
     };
-    int64_t values[VALUE_COUNT] = {INT64_MIN, INT64_MIN, INT64_MIN, INT64_MIN};
+    int64_t values[VALUE_COUNT] = {INT64_MIN, INT64_MIN, INT64_MIN, INT64_MIN, INT64_MIN};
 
     for (size_t i = 0; i < timelines->run->ranks.count; i++) {
         const struct rank_outcome *outcome = &timelines->run->ranks.items[i].process->outcome;
@@ -185,6 +186,7 @@ static bool find_extent(struct timelines *timelines, int64_t *origin_ns)
         if (rank->start_ns > rank->end_ns || (timelines->count && !rank->all.count))
             continue;
         values[FIRST_START] = MAX(values[FIRST_START], ~rank->start_ns);
+        values[FIRST_END] = MAX(values[FIRST_END], ~rank->end_ns);
         values[LAST_START] = MAX(values[LAST_START], rank->start_ns);
         values[LAST_END] = MAX(values[LAST_END], rank->end_ns);
         if (rank->all.count) {
@@ -199,6 +201,12 @@ static bool find_extent(struct timelines *timelines, int64_t *origin_ns)
     if (values[FIRST_START] != INT64_MIN) {
         timelines->start_ns = is_job ? values[LAST_START] : ~values[FIRST_START];
         timelines->end_ns = values[LAST_END];
+    }
+    if (values[FIRST_START] != INT64_MIN && !is_job) {
+        int64_t slight_ns = (timelines->end_ns - timelines->start_ns) / 50;
+
+        timelines->starts_differ = values[LAST_START] - timelines->start_ns > slight_ns;
+        timelines->ends_differ = timelines->end_ns - ~values[FIRST_END] > slight_ns;
     }
     timelines->unjudged_ns = values[IS_CUT] ? values[UNRECORDED] : 0;
     *origin_ns = is_job ? timelines->start_ns : MIN(~values[FIRST_RECORD], timelines->start_ns);

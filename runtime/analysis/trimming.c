@@ -16,7 +16,7 @@ bool trimming_note_excess(struct rank_stretches *rank, uint32_t region, struct r
     return value;
 }
 
-static struct region_excess excess_in(const struct rank_stretches *rank, uint32_t region)
+struct region_excess trimming_excess_in(const struct rank_stretches *rank, uint32_t region)
 {
     const uint64_t *value = map_find(&rank->region_excesses, region);
     struct region_excess excess = {0, 0};
@@ -39,8 +39,8 @@ struct trim trim_of_stretch(const struct timelines *timelines, const struct rank
 {
     const struct timeline *timeline = rank->timeline;
     uint32_t end = stretch_first_segment(timeline, stretch + 1);
-    double tiers_ns[TRIM_TIERS] = {0}, likeliest = 0;
-    struct trim trim = {.main_region = NO_REGION};
+    double tiers_ns[TRIM_TIERS] = {0};
+    struct trim trim = {0};
 
     for (uint32_t i = stretch_first_segment(timeline, stretch); i < end; i++) {
         uint32_t region = timeline_region(timeline, i);
@@ -48,18 +48,10 @@ struct trim trim_of_stretch(const struct timelines *timelines, const struct rank
         if (!region_is_own_doing(timelines->regions.kinds.items[region]))
             continue;
         struct segment_times times = segment_times_at(cursor, i);
-        struct region_excess excess = excess_in(rank, region);
-        double work_ns = segment_work_ns(&times),
-               weight = work_ns * (excess.share + NOTABLE_EXCESS);
 
-        add_to_tiers(tiers_ns, excess, work_ns);
-        if (weight > likeliest) {
-            likeliest = weight;
-            trim.main_region = region;
-        }
+        add_to_tiers(tiers_ns, trimming_excess_in(rank, region), segment_work_ns(&times));
     }
-    double left_ns = trim.lead_ns =
-        rank->standings[stretch].lead * (tiers_ns[0] + tiers_ns[1] + tiers_ns[2]);
+    double left_ns = rank->standings[stretch].lead * (tiers_ns[0] + tiers_ns[1] + tiers_ns[2]);
 
     for (int tier = 0; tier < TRIM_TIERS && left_ns > 0; tier++) {
         trim.shares[tier] = left_ns < tiers_ns[tier] ? left_ns / tiers_ns[tier] : 1;
@@ -73,7 +65,7 @@ double trim_of_segment_ns(const struct trim *trim, const struct rank_stretches *
 {
     double tiers_ns[TRIM_TIERS] = {0};
 
-    add_to_tiers(tiers_ns, excess_in(rank, region), work_ns);
+    add_to_tiers(tiers_ns, trimming_excess_in(rank, region), work_ns);
     return trim->shares[0] * tiers_ns[0] + trim->shares[1] * tiers_ns[1] +
            trim->shares[2] * tiers_ns[2];
 }

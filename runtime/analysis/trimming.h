@@ -19,13 +19,12 @@ enum {
 
 struct trim {
     double shares[TRIM_TIERS]; /* of each tier that goes */
-    double lead_ns;
-    uint32_t main_region; /* where a lead most likely lies, even if there is none; or NO_REGION */
 };
 
 /* False when memory runs out. */
 MUST_CHECK bool trimming_note_excess(struct rank_stretches *rank, uint32_t region,
                                      struct region_excess excess);
+struct region_excess trimming_excess_in(const struct rank_stretches *rank, uint32_t region);
 struct trim trim_of_stretch(const struct timelines *timelines, const struct rank_stretches *rank,
                             struct segment_cursor *cursor, size_t stretch);
 /* By how much a segment of that stretch, with this much work, shrinks. */

@@ -58,9 +58,11 @@ def test_real_figures_hold_merged_or_not(name):
         assert (result["gpu"], causes(result)) == (direct["gpu"], causes(direct))
 
 
-def test_real_straggler_is_named():
+def test_real_stragglers_are_named_but_not_for_a_late_profiler():
     result = report(real_traces() / "param/dlrm-8rank")
-    assert result["verdict"]["culprit_ranks"] == [7]
+    assert result["causes"][0]["region"] == "the time before its trace begins"
+    assert result["findings"][0]["culprit_ranks"] == [4, 5]
+    assert all("before its trace" not in finding["region"] for finding in result["findings"])
     collectives = result["gpu"]["collectives"]
     assert column(collectives, "last_rank") == [7, 7, 7, 7, 7, 5, 5, 4]
     spreads = [7624, 1101, 168, 125, 223, 534, 584, 885]
@@ -76,7 +78,7 @@ def test_real_straggler_is_named():
 
 def test_conflicting_collectives_blame_nobody():
     result = report(real_traces() / "hta/sampled-2rank")
-    assert (result["verdict"]["kind"], result["causes"], result["wait_ns"]) == ("unknown", [], 0)
+    assert (result["verdict"]["kind"], result["causes"], result["wait_ns"]) == ("unknown", [], None)
     assert result["gpu"]["unmatched_kernels"] == 20
     assert "before they begin" in result["gpu"]["unmatched_reason"]
 

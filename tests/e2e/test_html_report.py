@@ -62,9 +62,9 @@ def test_four_ranks(browser):
     assert browser.each("#causes td") == ["2", "gemm", "7.20 ms", "0"]
     assert all(pixels_of(browser, "overview", c) > 500 for c in ("wait", "compute", "blame"))
 
-    browser.hover("#overview canvas", 0.12, 0.25)
+    browser.hover("#overview canvas", 0.12, 0.45)
     assert re.fullmatch("rank 0.*waits 100% of .*", browser.each("#tooltip")[0])
-    browser.hover("#overview canvas", 0.12, 0.6)
+    browser.hover("#overview canvas", 0.12, 0.72)
     assert re.fullmatch("rank 2.*waits 0% of .*", browser.each("#tooltip")[0])
     assert_clean(browser)
 

@@ -48,6 +48,7 @@ def test_a_late_sender():
     assert report["critical_path"]["regions"][0]["imbalance_ns"] == 34_000
     assert report["efficiency"] == pytest.approx(
         {"load_balance": 64 / 88, "communication": 0.88, "parallel": 0.64}
+        | {"serialisation": 88 / 90, "transfer": 0.9, "openmp": None}
     )
     assert report["matrix"] == [{"from": 0, "to": 1, "messages": 1, "bytes": 1500}]
     assert report["message_sizes"] == [{"from_bytes": 1024, "messages": 1, "bytes": 1500}]
@@ -167,9 +168,10 @@ def test_blame_follows_a_chain_upstream_to_the_region():
         "culprit_ranks": [0],
         "region": "backward",
         "text": "rank 0 on node causes 99% of all waiting, in `backward`; without that the run "
-        "would be about 73% shorter",
+        "would be about 73% shorter, or 48% if all work were shared out evenly",
         "share": pytest.approx(120 / 121),
         "saving": pytest.approx(60 / 82),
+        "rebalanced_saving": pytest.approx(40 / 82, abs=0.01),
         "is_partial": False,
     }
 

@@ -63,6 +63,14 @@ def test_every_format_gives_the_same_report(ranks, job):
 
 
 def test_hidden_calls_are_a_reservation():
-    traced(2, PLANTED, "bare", 0, options=["--exclude", "MPI_Comm_rank"])
+    traced(2, PLANTED, "bare", 0b10, options=["--exclude", "MPI_Allreduce"])
     verdict = report_on(TRACE)["verdict"]
-    assert verdict["is_partial"] and "calls were hidden" in verdict["text"]
+    assert verdict["kind"] == "unknown" and verdict["is_partial"]
+    assert "calls were hidden" in verdict["text"]
+    assert "could not be measured" in rankweave("report", TRACE, "--max-wait", 90, status=1).stderr
+
+
+def test_hidden_calls_that_cannot_wait_change_nothing():
+    traced(2, PLANTED, "bare", 0b10, options=["--exclude", "MPI_Comm_rank"])
+    verdict = report_on(TRACE)["verdict"]
+    assert (verdict["culprit_ranks"], verdict["is_partial"]) == ([1], False)

@@ -174,18 +174,29 @@ static void print_overview(const json_t *report)
                       time_at(steps, "max_ns").text, (long long)integer_at(steps, "slowest"));
 }
 
-/* A single finding is the verdict. */
-static void print_findings(const json_t *findings)
+/* Up to where a finding names its region, or its figures. */
+static size_t opening_length(const char *text)
+{
+    const char *in = strstr(text, ", in `"), *between = strstr(text, ", between ");
+
+    return in || between ? (size_t)((in ?: between) - text) : strcspn(text, ":;");
+}
+
+/* A single finding is the verdict. One that the verdict has said is named only by its start. */
+static void print_findings(const json_t *findings, const char *verdict)
 {
     size_t count = json_array_size(findings);
 
     for (size_t i = 0; count > 1 && i < MIN(count, FINDINGS_SHOWN); i++) {
         const json_t *finding = json_array_get(findings, i);
-        const char *function = text_at(finding, "function");
+        const char *text = text_at(finding, "text"), *function = text_at(finding, "function");
+        bool is_said = *text && strstr(verdict, text + 1);
 
-        print_wrapped(i ? "" : "findings", "%zu. %s: %s%s%.200s%s", i + 1,
-                      period_at(finding, "from_ns", "to_ns").text, text_at(finding, "text"),
-                      *function ? "; samples point to `" : "", function, *function ? "`" : "");
+        print_wrapped(i ? "" : "findings", "%s: %.*s%s%s%.200s%s",
+                      period_at(finding, "from_ns", "to_ns").text,
+                      (int)(is_said ? opening_length(text) : strlen(text)), text,
+                      is_said ? ", as above" : "", *function ? "; samples point to `" : "",
+                      function, *function ? "`" : "");
     }
     if (count > FINDINGS_SHOWN)
         print_wrapped("", "and %zu more; --json and --html have all", count - FINDINGS_SHOWN);
@@ -335,7 +346,8 @@ void report_print(const json_t *report)
 {
     print_verdict(text_at(json_object_get(report, "verdict"), "text"));
     putchar('\n');
-    print_findings(json_object_get(report, "findings"));
+    print_findings(json_object_get(report, "findings"),
+                   text_at(json_object_get(report, "verdict"), "text"));
     print_what_ifs(json_object_get(report, "what_if"));
     print_overview(report);
     print_ranks(json_object_get(report, "ranks"));
