@@ -56,6 +56,23 @@ struct saved_requests save_many_requests(int count, const MPI_Request *requests)
                                    serial_now()};
 }
 
+struct wide digest_of_requests(const MPI_Request *handles, int count)
+{
+    uint64_t digest = 0;
+
+    for (int i = 0; i < count; i++)
+        if (handles[i] != MPI_REQUEST_NULL)
+            digest ^= handle_digest((uintptr_t)handles[i]);
+    return wide_from(digest);
+}
+
+void note_many_awaited(const MPI_Request *handles, int count)
+{
+    struct wide digest = digest_of_requests(handles, count);
+
+    ring_append(thread_ring->chunk.last_ticks, RECORD_AWAIT_MANY, &digest, WORDS_OF(digest));
+}
+
 static bool reports_errors_in_statuses(int result)
 {
     int class = MPI_SUCCESS;

@@ -6,7 +6,9 @@
 #include "mpi/calls/call.h"
 
 enum {
-    REQUESTS_ON_STACK = 16
+    REQUESTS_ON_STACK = 16,
+    /* A wait for any of a list comes once for each request, so long digests would add up. */
+    ANY_DIGEST_LIMIT = 64
 };
 
 struct completion_room {
@@ -47,6 +49,18 @@ ALWAYS_INLINE struct saved_requests save_requests(struct completion_room *room, 
         __asm__("" : "+m"(room->handles[i]));
     }
     return (struct saved_requests){room->handles, room->statuses, count, serial_now()};
+}
+
+struct wide digest_of_requests(const MPI_Request *handles, int count);
+void note_many_awaited(const MPI_Request *handles, int count);
+
+/* Tells `rankweave status` what the open call waits for, in case it never returns. */
+ALWAYS_INLINE void note_awaited(struct saved_requests saved, struct selection selection)
+{
+    for (int i = 0; saved.count <= AWAITED_LIMIT && i < saved.count; i++)
+        call_note_handle(RECORD_AWAIT, (uintptr_t)saved.handles[i]);
+    if (saved.count > AWAITED_LIMIT && (!selection.indices || saved.count <= ANY_DIGEST_LIMIT))
+        note_many_awaited(saved.handles, saved.count);
 }
 
 /* Records the completions and leaves the call. Returns `result`. */

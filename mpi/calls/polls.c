@@ -1,5 +1,6 @@
 #include "mpi/calls/polls.h"
 
+#include "mpi/calls/call_records.h"
 #include "mpi/calls/callers.h"
 
 #include <string.h>
@@ -120,6 +121,39 @@ void poll_record_failure(enum function function, enum poll_kind kind, uint64_t s
     }
     plan_sample(stride);
     call_state.frame = 0;
+}
+
+void poll_note_polled(enum poll_kind kind, struct polled polled)
+{
+    struct polled *known = &poll_run.records[kind]->polled;
+
+    if (!known->form) {
+        *known = polled;
+        return;
+    }
+    if (known->form == POLLED_MESSAGE && known->tag != polled.tag)
+        known->tag = polled.tag = TAG_ANY;
+    known->varies |=
+        known->comm != polled.comm || wide_value(known->digest) != wide_value(polled.digest);
+}
+
+struct polled polled_requests(struct saved_requests saved)
+{
+    return (struct polled){saved.handles ? POLLED_REQUESTS : POLLED_UNKNOWN,
+                           .digest = digest_of_requests(saved.handles, saved.count)};
+}
+
+struct polled polled_message(MPI_Comm comm, int peer, int tag)
+{
+    return (struct polled){POLLED_MESSAGE,
+                           .comm = comm_find((uintptr_t)comm)->index & POLLED_COMM_MASK,
+                           .peer = portable_peer(peer), .tag = portable_tag(tag)};
+}
+
+struct polled polled_window(uintptr_t window)
+{
+    return (struct polled){window == NO_HANDLE ? POLLED_UNKNOWN : POLLED_WINDOW,
+                           .comm = comm_find(window)->index & POLLED_COMM_MASK};
 }
 
 uint64_t poll_succeed(enum poll_kind kind, uint64_t start_ticks)

@@ -4,7 +4,7 @@
 #ifndef RANKWEAVE_MPI_CALLS_POLLS_H
 #define RANKWEAVE_MPI_CALLS_POLLS_H
 
-#include "mpi/calls/call.h"
+#include "mpi/calls/completion.h"
 #include "mpi/calls/off_cpu.h"
 
 enum poll_kind {
@@ -74,6 +74,13 @@ ALWAYS_INLINE uint64_t poll_start_ticks(void)
 void polls_count_hidden(void);
 
 void poll_record_failure(enum function function, enum poll_kind kind, uint64_t start_ticks);
+
+/* Tells `rankweave status` what a run asks about, in case it never ends. A run of a few polls is
+ * spared that: it is noted before each timed poll but the first. `window` may be NO_HANDLE. */
+void poll_note_polled(enum poll_kind kind, struct polled polled);
+struct polled polled_requests(struct saved_requests saved);
+struct polled polled_message(MPI_Comm comm, int peer, int tag);
+struct polled polled_window(uintptr_t window);
 
 /* For a poll that succeeded; `start_ticks` is 0 if it was not timed. The first returns when it is
  * taken to have begun. The second records its entry, and returns `result`; `window` may be

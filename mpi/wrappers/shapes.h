@@ -176,12 +176,11 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
     if (STATUS == MPI_STATUS_IGNORE && saved.handles)                    \
     STATUS = saved.spare_statuses
 
-#define WAIT(length, requests, selection)                                 \
-    ONLY_IF_OUTERMOST;                                                    \
-    call_enter_ordered(function, ROLE_WAIT, stretch_end_now());           \
-    SAVE_REQUESTS(length, requests);                                      \
-    for (int i = 0; saved.count <= AWAITED_LIMIT && i < saved.count; i++) \
-        call_note_handle(RECORD_AWAIT, (uintptr_t)saved.handles[i]);      \
+#define WAIT(length, requests, selection)                       \
+    ONLY_IF_OUTERMOST;                                          \
+    call_enter_ordered(function, ROLE_WAIT, stretch_end_now()); \
+    SAVE_REQUESTS(length, requests);                            \
+    note_awaited(saved, selection);                             \
     return call_leave_completed(CALL, saved, STATUS, selection)
 
 #define POLL_FAILS(flag) LIKELY((returned = CALL) == MPI_SUCCESS && !*(flag))
@@ -194,7 +193,7 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
     return PASS
 
 /* Goes on with `start_ticks` 0 if the call was not timed. */
-#define CALL_AND_RETURN_IF_FAILED(kind, flag)                 \
+#define CALL_AND_RETURN_IF_FAILED(kind, flag, polled)         \
     uint64_t start_ticks = 0;                                 \
     int returned;                                             \
     if (full_path || poll_count_untimed(kind)) {              \
@@ -203,6 +202,8 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
             return MPI_SUCCESS;                               \
         }                                                     \
     } else {                                                  \
+        if (poll_run_goes_on() && poll_run.records[kind])     \
+            poll_note_polled(kind, polled);                   \
         start_ticks = poll_start_ticks();                     \
         if (POLL_FAILS(flag)) {                               \
             poll_record_failure(function, kind, start_ticks); \
@@ -211,22 +212,22 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
     }                                                         \
     (void)0
 
-#define POLL(kind, flag, window)           \
-    CLAIM_POLL(kind, true);                \
-    CALL_AND_RETURN_IF_FAILED(kind, flag); \
+#define POLL(kind, flag, window)                                               \
+    CLAIM_POLL(kind, true);                                                    \
+    CALL_AND_RETURN_IF_FAILED(kind, flag, polled_window((uintptr_t)(window))); \
     return call_leave(poll_enter_late(returned, function, kind, (uintptr_t)(window), start_ticks))
 
 #define TEST(kind, count, requests, flag, selection)                              \
     CLAIM_POLL(kind, fits_on_stack(count, requests));                             \
     SAVE_REQUESTS(count, requests);                                               \
-    CALL_AND_RETURN_IF_FAILED(kind, flag);                                        \
+    CALL_AND_RETURN_IF_FAILED(kind, flag, polled_requests(saved));                \
     returned = poll_enter_late(returned, function, kind, NO_HANDLE, start_ticks); \
     return call_leave_completed(returned, saved, STATUS, selection)
 
 #define POLL_PROBE(kind, from, tag, comm, flag, message)                    \
     CLAIM_POLL(kind, true);                                                 \
     ENSURE_STATUS;                                                          \
-    CALL_AND_RETURN_IF_FAILED(kind, flag);                                  \
+    CALL_AND_RETURN_IF_FAILED(kind, flag, polled_message(comm, from, tag)); \
     ENTER_PROBE(from, tag, comm, message, poll_succeed(kind, start_ticks)); \
     return call_leave_fully(returned, UNKNOWN_BYTES, HANDLE_AT(message), STATUS)
 

@@ -129,14 +129,6 @@ def test_a_span_in_the_category_mpi_is_no_call():
         assert details[2]["mpi_ns"] == zones["MPI_Allreduce"] + zones["MPI_Comm_rank"], source
 
 
-def test_a_guess_at_the_requests_of_a_long_wait_is_admitted():
-    def probe():
-        assert "all of its 7 open requests" in status_of(SPOOL)["diagnosis"]["text"]
-
-    with running([MPIEXEC, "-n", 4, *job("many_and_another")]):
-        eventually(probe)
-
-
 def test_the_rank_that_died():
     run([MPIEXEC, "-n", 4, *job("dies")], status=None)
     assert {rank["state"] for rank in wait_until_dead("dies")["ranks"]} == {"dead"}

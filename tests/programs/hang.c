@@ -152,17 +152,6 @@ static void many(void)
     receive_from(0);
 }
 
-/* As above, with a request for rank 3 that is open but not awaited. */
-static void many_and_another(void)
-{
-    MPI_Request request;
-    int other;
-
-    if (rank == 0)
-        MPI_Irecv(&other, 1, MPI_INT, 3, 7, MPI_COMM_WORLD, &request);
-    many();
-}
-
 /* Works until a file named "stop" appears. */
 static void healthy(void)
 {
@@ -180,19 +169,12 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } kinds[] = {{"absent", absent},
-                 {"elsewhere", elsewhere},
-                 {"finalizes", finalizes},
-                 {"mismatch", mismatch},
-                 {"cycle", cycle},
-                 {"dies", dies},
-                 {"chain", chain},
-                 {"healthy", healthy},
-                 {"late_cycle", late_cycle},
-                 {"hidden_cycle", hidden_cycle},
-                 {"disguised", disguised},
-                 {"many", many},
-                 {"many_and_another", many_and_another}};
+    } kinds[] = {{"absent", absent},         {"elsewhere", elsewhere},
+                 {"finalizes", finalizes},   {"mismatch", mismatch},
+                 {"cycle", cycle},           {"dies", dies},
+                 {"chain", chain},           {"healthy", healthy},
+                 {"late_cycle", late_cycle}, {"hidden_cycle", hidden_cycle},
+                 {"disguised", disguised},   {"many", many}};
     RANKWEAVE_SPAN("main");
 
     /* Never outlives a test that fails to end it. */

@@ -2,7 +2,6 @@
 
 #include "base/compiler.h"
 #include "base/wording.h"
-#include "spool/format/record_format.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -285,6 +284,11 @@ static bool find_deadlock(struct inquiry *inquiry)
                 cycle.items[i]);
             break;
         }
+        if (inquiry->ranks[cycle.items[i]].pauses_between_polls) {
+            say(inquiry, " But rank %d may be at work between its polls, and yet end the wait.",
+                cycle.items[i]);
+            break;
+        }
     }
     ARRAY_FREE(cycle);
     return true;
@@ -322,7 +326,9 @@ static int32_t blame_the_ends(struct inquiry *inquiry, bool through_wildcards)
                 continue;
             bool is_known = rank_is_known(&inquiry->ranks[target]);
             add(inquiry, is_known ? &inquiry->diagnosis->culprits : &inquiry->unseen, target);
-            *(is_known ? &witness : &witness_of_unseen) = node;
+            /* That the culprit holds a lock says more than where else it is missed. */
+            if (!is_known || witness == UNKNOWN || !graph->nodes.items[witness].wants_lock)
+                *(is_known ? &witness : &witness_of_unseen) = node;
         }
     }
     if (witness_of_unseen != UNKNOWN)
@@ -368,7 +374,8 @@ static bool find_absence(struct inquiry *inquiry)
         say(inquiry, "%s never entered the collective that others wait for in %s.",
             named(culprits).text, call);
     } else {
-        say(inquiry, "Others %s in %s for %s.", is_running ? "wait" : "waited", call,
+        say(inquiry, "Others %s in %s for %s%s.", is_running ? "wait" : "waited", call,
+            inquiry->graph->nodes.items[witness].wants_lock ? "a lock held by " : "",
             named(culprits).text);
     }
     if (inquiry->ranks[culprits->items[0]].state == RANK_DEAD)
@@ -394,7 +401,7 @@ static bool find_unseen(struct inquiry *inquiry)
     return true;
 }
 
-/* For calls whose partners we do not know, such as MPI_Win_fence and MPI_File_open. */
+/* For calls whose partners we do not know, such as MPI_Comm_create_group. */
 static bool find_outsiders(struct inquiry *inquiry)
 {
     rank_list *culprits = &inquiry->diagnosis->culprits;
@@ -434,25 +441,24 @@ static void find_nothing(struct inquiry *inquiry)
         say(inquiry, "The job ended early, but no rank was stuck on another.");
 }
 
-/* Which requests a long wait was given is recorded only when it returns. Until then the model lists
- * all that are open, and so may name a rank that the call does not need. */
-static void admit_guessed_requests(struct inquiry *inquiry)
+static void admit_guesses(struct inquiry *inquiry)
 {
     for (int32_t rank = 0; rank < inquiry->world_size; rank++) {
         const struct wait_node *node = &inquiry->graph->nodes.items[rank];
+        rank_list targets = {0};
 
-        if (!node->is_stuck || inquiry->ranks[rank].meaning.kind != KIND_WAIT ||
-            inquiry->ranks[rank].awaited.count <= AWAITED_LIMIT)
+        if (!node->is_stuck || !node->is_guess)
             continue;
-        for (size_t i = 1; i < node->targets.count; i++) {
-            if (node->targets.items[i] != node->targets.items[0]) {
-                say(inquiry,
-                    " Rank %d is taken to wait for all of its %zu open requests, but its %s may "
-                    "need only some.",
-                    rank, inquiry->ranks[rank].awaited.count, inquiry->ranks[rank].call);
-                return;
-            }
-        }
+        inquiry->out_of_memory |= !wait_graph_targets(inquiry->graph, rank, &targets, SIZE_MAX);
+        rank_list_tidy(&targets);
+        bool is_doubtful = targets.count > 1;
+
+        if (is_doubtful)
+            say(inquiry, " Rank %d is taken to wait for %s, but its %s may need only some of them.",
+                rank, named(&targets).text, inquiry->ranks[rank].call);
+        ARRAY_FREE(targets);
+        if (is_doubtful)
+            return;
     }
 }
 
@@ -468,7 +474,7 @@ bool diagnose(const struct wait_graph *graph, struct diagnosis *diagnosis)
         !find_absence(&inquiry) && !find_unseen(&inquiry) && !find_outsiders(&inquiry))
         find_nothing(&inquiry);
     if (diagnosis->culprits.count && !graph->mismatch_comm)
-        admit_guessed_requests(&inquiry);
+        admit_guesses(&inquiry);
     if (diagnosis->text[0] == 'r')
         diagnosis->text[0] = 'R';
     free(inquiry.marks);

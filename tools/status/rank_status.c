@@ -6,12 +6,14 @@
 enum {
     /* Only some polls are timed. A run counts as going on until this long after the last one. */
     POLL_SILENCE_NS = 2000000000,
-    BUSY_NS = 1000000000
+    BUSY_NS = 1000000000,
+    POLL_PAUSE_NS = 20000 /* a loop that only polls has less between two calls */
 };
 
 struct slice {
     uint32_t site;
     uint32_t comm;
+    int32_t peer, tag;
     int64_t begin_ns;
 };
 
@@ -40,6 +42,8 @@ static bool follow(struct thread_status *thread, const struct event *event)
     if (event->kind == EVENT_END && thread->open.count) {
         struct slice slice = thread->open.items[--thread->open.count];
         slice.comm = event->comm;
+        slice.peer = event->peer;
+        slice.tag = event->tag;
         if (event->flags & EVENT_UNFINISHED)
             return ARRAY_PUSH(thread->unfinished, slice);
     }
@@ -49,7 +53,7 @@ static bool follow(struct thread_status *thread, const struct event *event)
     if (event->kind == EVENT_POLLS)
         thread->polls = *event;
     return event->kind != EVENT_BEGIN ||
-           ARRAY_PUSH(thread->open, (struct slice){event->site, 0, event->time_ns});
+           ARRAY_PUSH(thread->open, (struct slice){event->site, .begin_ns = event->time_ns});
 }
 
 static const struct slice *open_call(const struct process *process,
@@ -166,6 +170,12 @@ static bool describe(struct rank_status *status, struct thread_status *thread, i
     bool has_memory = true;
 
     status->is_polling = !call && is_polling(thread, end_ns);
+    status->pauses_between_polls =
+        status->is_polling &&
+        (thread->polls.observed_ns - thread->polls.estimated_ns) / POLL_PAUSE_NS >
+            (int64_t)thread->polls.calls;
+    status->peer = call ? call->peer : UNKNOWN;
+    status->tag = call ? call->tag : UNKNOWN;
     status->for_ns = end_ns - (call ? call->begin_ns : thread->last_event_ns);
     if (is_in_mpi(process, thread, end_ns)) {
         const struct site *site = site_of(process, call ? call->site : thread->polls.site);

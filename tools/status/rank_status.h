@@ -28,8 +28,10 @@ struct rank_status {
     struct meaning meaning;       /* of that call; zeroed if it is hidden */
     const struct site *call_site; /* NULL unless it is known where the call was made */
     uint32_t comm;
-    int64_t for_ns; /* in that call, or since its last event; of a dead rank, at least that */
+    int32_t peer, tag; /* of that call, unless it is a poll or NCCL's */
+    int64_t for_ns;    /* in that call, or since its last event; of a dead rank, at least that */
     bool is_polling;
+    bool pauses_between_polls;     /* so it sleeps there, or works */
     bool waits_on_gpu;             /* the call is an NCCL operation */
     bool is_only_enqueued;         /* and has not started there */
     bool has_busy_thread;          /* another one has recorded something just now */

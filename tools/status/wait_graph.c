@@ -46,6 +46,22 @@ static uint64_t enqueued_key(uint64_t comm_id)
     return hash_add(3, comm_id);
 }
 
+/* For the rounds of the persistent collective that was made with this ordinal. */
+static uint64_t rounds_key(uint64_t comm_id, uint64_t ordinal)
+{
+    return hash_add(hash_add(4, comm_id), ordinal % PERSISTENT_ROUND);
+}
+
+static uint64_t neighbourhood_key(uint64_t comm_id, uint64_t ordinal)
+{
+    return hash_add(hash_add(5, comm_id), ordinal % PERSISTENT_ROUND);
+}
+
+static uint64_t source_key(uint64_t comm_id, int32_t source)
+{
+    return hash_add(hash_add(6, comm_id), (uint64_t)source);
+}
+
 static void count_up_to(uint64_t *count, uint64_t ordinal)
 {
     *count = MAX(*count, ordinal + 1);
@@ -72,31 +88,79 @@ static void remember_collective(struct wait_graph *graph, int32_t rank, const st
     map_remove(history, history_key(id, end->ordinal - REMEMBERED_COLLECTIVES));
 }
 
+/* A history marks which awaited collectives are among neighbours, and the sources of those. */
+static void remember_neighbours(struct wait_graph *graph, int32_t rank, const struct event *end,
+                                const rank_list *sources)
+{
+    uint64_t id = process_comm(process_of(graph, rank), end->comm)->id;
+
+    if (map_find(&graph->watched_collectives, neighbourhood_key(id, end->ordinal)))
+        insert(graph, &graph->histories[rank], neighbourhood_key(id, end->ordinal));
+    for (size_t i = 0; i < sources->count && map_find(&graph->watched_comms, id); i++)
+        insert(graph, &graph->histories[rank], source_key(id, sources->items[i]));
+}
+
+/* What a thread's open or last call is. */
+struct followed_call {
+    uint32_t site;
+    rank_list partners;
+};
+
+static void remember_end(struct wait_graph *graph, int32_t rank, const struct event *end,
+                         const struct followed_call *call)
+{
+    const struct process *process = process_of(graph, rank);
+    const struct comm *comm = process_comm(process, end->comm);
+    enum site_kind kind = process_meaning(process, call->site).kind;
+
+    if (event_is_numbered_collective(end))
+        remember_collective(graph, rank, end, call->site);
+    if (event_is_numbered_collective(end) && kind == KIND_NEIGHBOUR_COLLECTIVE)
+        remember_neighbours(graph, rank, end, &call->partners);
+    if (comm->kind == COMM_OF_WINDOW && map_find(&graph->watched_comms, comm->id))
+        window_waits_take(&graph->windows, rank, kind, end, &call->partners);
+}
+
+static void remember(struct wait_graph *graph, int32_t rank, const struct event *event,
+                     struct followed_call *call)
+{
+    const struct process *process = process_of(graph, rank);
+    const struct comm *comm = process_comm(process, event->comm);
+
+    if (event->kind == EVENT_BEGIN && process_meaning(process, event->site).library) {
+        call->site = event->site;
+        call->partners.count = 0;
+    } else if (event->kind == EVENT_PARTNER) {
+        graph->out_of_memory |= !ARRAY_PUSH(call->partners, event->peer);
+    } else if (comm && event->kind == EVENT_END) {
+        remember_end(graph, rank, event, call);
+    } else if (comm && event->kind == EVENT_START && event->ordinal >= PERSISTENT_ROUND) {
+        uint64_t key = rounds_key(comm->id, event->ordinal);
+
+        if (map_find(&graph->watched_comms, comm->id))
+            count_up_to(insert(graph, &graph->histories[rank], key), event->ordinal);
+    } else if (comm && (event->kind == EVENT_SEND || event->kind == EVENT_RECEIVE)) {
+        uint64_t *balance = map_find(&graph->balances, channel_of(process, event));
+
+        if (balance)
+            *balance += event->kind == EVENT_SEND ? 1 : UINT64_MAX;
+    }
+}
+
 static void read_history(struct wait_graph *graph, int32_t rank)
 {
     struct reader *reader = graph->job->ranks[rank].reader;
-    const struct process *process = &reader->process;
-    uint32_t *calls = calloc(process->threads.count + 1, sizeof *calls);
+    size_t thread_count = reader->process.threads.count;
+    struct followed_call *calls = calloc(thread_count + 1, sizeof *calls);
     struct event events[256];
 
     graph->out_of_memory |= !calls;
     reader->rewind(reader);
-    for (size_t count; calls && (count = reader->read(reader, events, COUNT_OF(events)));) {
-        for (const struct event *event = events; event < events + count; event++) {
-            if (event->kind == EVENT_BEGIN && process_meaning(process, event->site).library)
-                calls[event->thread] = event->site;
-            if (!process_comm(process, event->comm))
-                continue;
-            if (event->kind == EVENT_END &&
-                (event->flags & (EVENT_IS_COLLECTIVE | EVENT_FAILED)) == EVENT_IS_COLLECTIVE)
-                remember_collective(graph, rank, event, calls[event->thread]);
-            uint64_t *balance = event->kind == EVENT_SEND || event->kind == EVENT_RECEIVE
-                                    ? map_find(&graph->balances, channel_of(process, event))
-                                    : NULL;
-            if (balance)
-                *balance += event->kind == EVENT_SEND ? 1 : UINT64_MAX;
-        }
-    }
+    for (size_t count; calls && (count = reader->read(reader, events, COUNT_OF(events)));)
+        for (const struct event *event = events; event < events + count; event++)
+            remember(graph, rank, event, &calls[event->thread]);
+    for (size_t i = 0; calls && i < thread_count; i++)
+        ARRAY_FREE(calls[i].partners);
     free(calls);
 }
 
@@ -106,12 +170,19 @@ static void watch(struct wait_graph *graph, int32_t rank)
     const struct process *process = process_of(graph, rank);
 
     insert(graph, &graph->watched_comms, COMM_ID_WORLD);
+    if (comm_of(status))
+        insert(graph, &graph->watched_comms, comm_of(status)->id);
     for (size_t i = 0; i < status->awaited.count; i++) {
         const struct event *awaited = &status->awaited.items[i];
-        if (!process_comm(process, awaited->comm))
+        const struct comm *comm = process_comm(process, awaited->comm);
+
+        if (!comm)
             continue;
-        insert(graph, &graph->watched_comms, process_comm(process, awaited->comm)->id);
-        if (awaited->kind != EVENT_AWAIT_COLLECTIVE)
+        insert(graph, &graph->watched_comms, comm->id);
+        if (awaited->kind == EVENT_AWAIT_COLLECTIVE)
+            insert(graph, &graph->watched_collectives,
+                   neighbourhood_key(comm->id, awaited->ordinal));
+        else
             insert(graph, &graph->balances, channel_of(process, awaited));
     }
 }
@@ -155,18 +226,13 @@ static size_t pass_gate(struct wait_graph *graph, int32_t rank, uint64_t key, bo
     return is_new ? *gate : 0;
 }
 
-static uint64_t collectives_entered(const struct wait_graph *graph, int32_t rank, uint64_t key)
-{
-    const uint64_t *count = map_find(&graph->histories[rank], key);
-
-    return count ? *count : 0;
-}
-
 bool collectives_are_alike(const struct collective_call *a, const struct collective_call *b)
 {
     size_t length = MIN(strlen(a->name), strlen(b->name));
     const char *rest = a->name[length] ? a->name + length : b->name + length;
 
+    if (a->file_kind || b->file_kind)
+        return a->file_kind == b->file_kind;
     return strncmp(a->name, b->name, length) == 0 && (!*rest || strcmp(rest, "_c") == 0) &&
            a->root == b->root;
 }
@@ -184,9 +250,10 @@ static void look_for_mismatch(struct wait_graph *graph, const struct comm *comm,
                 map_find(&graph->histories[rank], history_key(comm->id, ordinal));
             if (!found)
                 continue;
+            const struct site *site = site_of(process_of(graph, rank), (uint32_t)(*found >> 32));
             struct collective_call call = {
-                rank, site_name(site_of(process_of(graph, rank), (uint32_t)(*found >> 32))),
-                comm->remote_group ? UNKNOWN : (int32_t)*found};
+                rank, site_name(site), comm->remote_group ? UNKNOWN : (int32_t)*found,
+                comm->kind == COMM_OF_FILE ? site_meaning(site).kind : 0};
             graph->out_of_memory |= !ARRAY_PUSH(graph->mismatch, call);
             if (!graph->out_of_memory && !collectives_are_alike(&call, graph->mismatch.items))
                 graph->mismatch_comm = comm;
@@ -197,14 +264,56 @@ static void look_for_mismatch(struct wait_graph *graph, const struct comm *comm,
         graph->mismatch.count = 0;
 }
 
+/* Whether it is a start of a persistent collective. */
+static bool is_round(const struct comm *comm, const struct event *awaited)
+{
+    return comm->kind == COMM_OF_MPI && awaited->ordinal >= PERSISTENT_ROUND;
+}
+
+static bool has_entered(const struct wait_graph *graph, int32_t rank, const struct comm *comm,
+                        const struct event *awaited)
+{
+    /* A rank that has only enqueued the collective waits for others to enqueue it, not to start it.
+     */
+    uint64_t key = awaited->flags & EVENT_ESTIMATED ? enqueued_key(comm->id)
+                   : is_round(comm, awaited)        ? rounds_key(comm->id, awaited->ordinal)
+                                                    : comm->id;
+    const uint64_t *count = map_find(&graph->histories[rank], key);
+
+    return count && *count > awaited->ordinal;
+}
+
+/* Leaves those of the absent members that a neighbourhood collective needs: its sources. If all of
+ * them have come, it may still be sending to others, whose own calls tell who they are. */
+static void keep_neighbours(const struct wait_graph *graph, int32_t rank, const struct comm *comm,
+                            rank_list *absent)
+{
+    for (int is_sending = 0; is_sending < 2; is_sending++) {
+        size_t kept = 0;
+
+        for (size_t i = 0; i < absent->count; i++) {
+            int32_t other = absent->items[i];
+
+            if (map_find(&graph->histories[is_sending ? other : rank],
+                         source_key(comm->id, is_sending ? rank : other)))
+                absent->items[kept++] = other;
+        }
+        if (kept) {
+            absent->count = kept;
+            return;
+        }
+    }
+}
+
 static void wait_in_collective(struct wait_graph *graph, int32_t rank, const struct event *awaited)
 {
     const struct process *process = process_of(graph, rank);
     const struct comm *comm = process_comm(process, awaited->comm);
-    /* A rank that has only enqueued the collective waits for others to enqueue it, not to start it.
-     */
-    uint64_t counted = awaited->flags & EVENT_ESTIMATED ? enqueued_key(comm->id) : comm->id;
-    size_t gate = pass_gate(graph, rank, history_key(counted, awaited->ordinal), true);
+    bool has_neighbours =
+        map_find(&graph->histories[rank], neighbourhood_key(comm->id, awaited->ordinal));
+    uint64_t key =
+        hash_add(history_key(comm->id, awaited->ordinal), awaited->flags & EVENT_ESTIMATED);
+    size_t gate = pass_gate(graph, rank, hash_add(key, has_neighbours ? (uint64_t)rank : 0), true);
     rank_list members = {0};
 
     if (!gate)
@@ -212,9 +321,15 @@ static void wait_in_collective(struct wait_graph *graph, int32_t rank, const str
     add_members(graph, process, comm->group, &members);
     add_members(graph, process, comm->remote_group, &members);
     for (size_t i = 0; i < members.count; i++)
-        if (collectives_entered(graph, members.items[i], counted) <= awaited->ordinal)
+        if (!has_entered(graph, members.items[i], comm, awaited))
             add_edge(graph, gate, members.items[i]);
-    look_for_mismatch(graph, comm, &members, awaited->ordinal + 1);
+    if (has_neighbours)
+        keep_neighbours(graph, rank, comm, &graph->nodes.items[gate].targets);
+    /* Neighbours have a gate each, but one look at the members will do. */
+    if (!(*insert(graph, &graph->watched_collectives, key))++)
+        look_for_mismatch(
+            graph, comm, &members,
+            (is_round(comm, awaited) ? awaited->ordinal % PERSISTENT_ROUND : awaited->ordinal) + 1);
     ARRAY_FREE(members);
 }
 
@@ -249,6 +364,33 @@ static bool has_partner(const struct wait_graph *graph, int32_t rank, const stru
                              graph->job->ranks[rank].awaited.count > 1);
 }
 
+static void wait_on_window(struct wait_graph *graph, int32_t rank, uint32_t window,
+                           enum site_kind kind, int32_t target)
+{
+    struct window_wait wait = {rank, process_comm(process_of(graph, rank), window)->id, kind,
+                               target};
+    struct wait_node *node = &graph->nodes.items[rank];
+
+    node->wants_lock |= window_waits_find(&graph->windows, &wait, &node->targets);
+}
+
+static void wait_for_request(struct wait_graph *graph, int32_t rank, const struct event *awaited)
+{
+    const struct comm *comm = process_comm(process_of(graph, rank), awaited->comm);
+
+    if (awaited->kind == EVENT_AWAIT_COLLECTIVE) {
+        wait_in_collective(graph, rank, awaited);
+    } else if (comm->kind == COMM_OF_WINDOW) {
+        wait_on_window(graph, rank, awaited->comm,
+                       awaited->kind == EVENT_AWAIT_SEND ? KIND_WINDOW_FLUSH : KIND_WINDOW_WAIT,
+                       awaited->peer);
+    } else if (awaited->peer == UNKNOWN) {
+        wait_for_any_sender(graph, rank, awaited);
+    } else if (awaited->peer < graph->job->world_size && !has_partner(graph, rank, awaited)) {
+        add_edge(graph, (size_t)rank, awaited->peer);
+    }
+}
+
 static void wait_for_requests(struct wait_graph *graph, int32_t rank, bool for_sends)
 {
     const struct rank_status *status = &graph->job->ranks[rank];
@@ -258,12 +400,8 @@ static void wait_for_requests(struct wait_graph *graph, int32_t rank, bool for_s
         if (!process_comm(process_of(graph, rank), awaited->comm) ||
             (awaited->kind == EVENT_AWAIT_SEND) != for_sends)
             continue;
-        if (awaited->kind == EVENT_AWAIT_COLLECTIVE)
-            wait_in_collective(graph, rank, awaited);
-        else if (awaited->peer == UNKNOWN)
-            wait_for_any_sender(graph, rank, awaited);
-        else if (awaited->peer < graph->job->world_size && !has_partner(graph, rank, awaited))
-            add_edge(graph, (size_t)rank, awaited->peer);
+        graph->nodes.items[rank].is_guess |= (awaited->flags & EVENT_UNCERTAIN) != 0;
+        wait_for_request(graph, rank, awaited);
     }
 }
 
@@ -289,6 +427,10 @@ static void add_waits(struct wait_graph *graph, int32_t rank)
         wait_for_the_world(graph, rank, status->meaning.kind == KIND_FINALIZE);
         return;
     }
+    if (!status->awaited.count && comm_of(status) && comm_of(status)->kind == COMM_OF_WINDOW) {
+        wait_on_window(graph, rank, status->comm, status->meaning.kind, status->peer);
+        return;
+    }
     graph->nodes.items[rank].needs_only_one =
         status->is_polling || status->meaning.traits & CALL_TAKES_ANY;
     /* Small sends are long complete without our seeing it, so they count only if all else is. */
@@ -297,12 +439,28 @@ static void add_waits(struct wait_graph *graph, int32_t rank)
         wait_for_requests(graph, rank, true);
 }
 
+/* A program may look for anybody's message now and then while it works, and expect none. */
+static bool only_looks_out(const struct rank_status *status)
+{
+    for (size_t i = 0; i < status->awaited.count; i++) {
+        const struct event *awaited = &status->awaited.items[i];
+        const struct comm *comm = process_comm(&status->reader->process, awaited->comm);
+
+        if (awaited->kind != EVENT_AWAIT_RECEIVE || awaited->peer != UNKNOWN ||
+            (comm && comm->kind == COMM_OF_WINDOW))
+            return false;
+    }
+    return status->pauses_between_polls;
+}
+
 bool wait_graph_build(struct wait_graph *graph, const struct job_status *job)
 {
     size_t world_size = (size_t)job->world_size;
+    bool all_look_out = true; /* of those that are stuck; then they are not taken to wait */
 
     *graph = (struct wait_graph){.job = job, .histories = calloc(world_size, sizeof(struct map))};
-    if (!graph->histories || !ARRAY_EXTEND(graph->nodes, world_size))
+    if (!graph->histories || !ARRAY_EXTEND(graph->nodes, world_size) ||
+        !window_waits_start(&graph->windows, job))
         return false;
     for (int32_t rank = 0; rank < job->world_size; rank++) {
         const struct rank_status *status = &job->ranks[rank];
@@ -312,14 +470,15 @@ bool wait_graph_build(struct wait_graph *graph, const struct job_status *job)
             status->call &&
             (status->state == RANK_DEAD ? !job->is_running
                                         : status->for_ns >= STUCK_NS && !status->has_busy_thread);
+        all_look_out &= !graph->nodes.items[rank].is_stuck || only_looks_out(status);
     }
     for (int32_t rank = 0; rank < job->world_size && graph->watched_comms.count; rank++)
         if (job->ranks[rank].reader)
             read_history(graph, rank);
     for (int32_t rank = 0; rank < job->world_size && !graph->out_of_memory; rank++)
-        if (job->ranks[rank].call)
+        if (job->ranks[rank].call && !(all_look_out && only_looks_out(&job->ranks[rank])))
             add_waits(graph, rank);
-    return !graph->out_of_memory;
+    return !graph->out_of_memory && !graph->windows.out_of_memory;
 }
 
 bool wait_graph_targets(const struct wait_graph *graph, int32_t rank, rank_list *ranks,
@@ -351,6 +510,8 @@ void wait_graph_free(struct wait_graph *graph)
     map_free(&graph->gates);
     map_free(&graph->balances);
     map_free(&graph->watched_comms);
+    map_free(&graph->watched_collectives);
+    window_waits_free(&graph->windows);
 }
 
 static int compare_ranks(const void *a, const void *b)

@@ -5,7 +5,7 @@
 
 #include "base/compiler.h"
 #include "base/map.h"
-#include "status/rank_status.h"
+#include "status/window_waits.h"
 
 enum {
     /* How many of the ranks that a collective lacks are printed. All would be quadratic. */
@@ -16,6 +16,8 @@ struct wait_node {
     rank_list targets;
     bool needs_only_one;
     bool is_collective; /* a gate, or a rank that waits at one */
+    bool wants_lock;    /* a rank whose targets hold the lock of a window */
+    bool is_guess;      /* a rank whose call may not need all of its targets */
     bool is_stuck;      /* a rank that has waited long enough to matter */
 };
 
@@ -24,6 +26,8 @@ struct collective_call {
     int32_t rank;
     const char *name;
     int32_t root;
+    /* On a file, where libraries let members mix the forms of a call, what it does; else 0. */
+    enum site_kind file_kind;
 };
 
 bool collectives_are_alike(const struct collective_call *a, const struct collective_call *b);
@@ -37,8 +41,9 @@ struct wait_graph {
     const struct comm *mismatch_comm;
     uint64_t mismatch_ordinal;
 
-    struct map gates, balances, watched_comms;
+    struct map gates, balances, watched_comms, watched_collectives;
     struct map *histories; /* by rank */
+    struct window_waits windows;
     bool out_of_memory;
 };
 

@@ -9,6 +9,8 @@
 #ifndef RANKWEAVE_SPOOL_FORMAT_RECORD_FORMAT_H
 #define RANKWEAVE_SPOOL_FORMAT_RECORD_FORMAT_H
 
+#include "base/hash.h"
+
 #include <stdint.h>
 
 enum {
@@ -20,7 +22,7 @@ enum {
     CODED_SITE_LIMIT = REPEAT_CODE_BASE - SITE_CODE_BASE,
     REPEAT_DISTANCE_LIMIT = CODE_LIMIT - REPEAT_CODE_BASE,
     RECORD_WORD_LIMIT = 16,
-    AWAITED_LIMIT = 4 /* a longer list of requests is not recorded before the call */
+    AWAITED_LIMIT = 4 /* of a longer list of requests, only the digest is recorded */
 };
 
 #define RECORD_CODE(kind, words) ((uint32_t)(kind) << 4 | (uint32_t)(words))
@@ -45,7 +47,8 @@ enum record_kind {
     RECORD_NCCL_START,   /* this and the next: struct nccl_channel_record */
     RECORD_NCCL_END,
     RECORD_NCCL_DESTROY, /* one word: the communicator */
-    RECORD_OFF_CPU       /* struct off_cpu_record */
+    RECORD_OFF_CPU,      /* struct off_cpu_record */
+    RECORD_AWAIT_MANY    /* struct wide: the digest of the requests that the open call waits for */
 };
 
 /* Records are only aligned to 4 bytes. */
@@ -152,12 +155,42 @@ struct complete_record {
     struct status_record status;
 };
 
+/* The digest of a list of requests is the exclusive or of these. It has a fixed size, and yet a
+ * reader that knows which requests exist can tell which of them were listed. */
+static inline uint64_t handle_digest(uint64_t handle)
+{
+    return hash_add(0, handle);
+}
+
+#define POLLED_COMM_MASK ((UINT32_C(1) << 29) - 1)
+
+enum polled_form {
+    POLLED_UNKNOWN,
+    POLLED_REQUESTS,
+    POLLED_MESSAGE,
+    POLLED_WINDOW
+};
+
+/* What the timed polls of a run asked about, but for the first. */
+struct polled {
+    uint32_t form : 2;
+    uint32_t varies : 1; /* they did not all ask the same */
+    uint32_t comm : 29;
+    union {
+        struct wide digest;
+        struct {
+            int32_t peer, tag;
+        };
+    };
+};
+
 struct polls_record {
     uint32_t site;
     uint32_t calls;
     uint32_t observed_calls;     /* up to the last one that was timed */
     struct wide estimated_ticks; /* spent inside those */
     struct wide observed_ticks;  /* from the start of the first to the end of the last of those */
+    struct polled polled;
 };
 
 /* Since the thread last entered a call, left one or began a run of polls. It comes just before the

@@ -1,45 +1,7 @@
 #include "spool/reader/calls.h"
 
 #include "base/heap.h"
-
-static bool sends(uint32_t role)
-{
-    return role == ROLE_SEND || role == ROLE_EXCHANGE;
-}
-
-static bool receives(uint32_t role)
-{
-    return role == ROLE_RECEIVE || role == ROLE_EXCHANGE || role == ROLE_MATCH;
-}
-
-static bool plans_send(uint32_t role)
-{
-    return role == ROLE_SEND_PLAN || role == ROLE_PARTITIONED_SEND_PLAN;
-}
-
-static bool plans_receive(uint32_t role)
-{
-    return role == ROLE_RECEIVE_PLAN || role == ROLE_PARTITIONED_RECEIVE_PLAN;
-}
-
-static bool is_collective(uint32_t role)
-{
-    return role == ROLE_COLLECTIVE || role == ROLE_BARRIER || role == ROLE_COLLECTIVE_PLAN;
-}
-
-static struct envelope envelope_of(const struct open_call *call)
-{
-    return (struct envelope){call->entry.comm, call->entry.peer, call->entry.tag,
-                             call->role == ROLE_PARTITIONED_SEND_PLAN ||
-                                 call->role == ROLE_PARTITIONED_RECEIVE_PLAN};
-}
-
-static struct envelope receiving_envelope_of(const struct open_call *call)
-{
-    if (call->role != ROLE_EXCHANGE)
-        return envelope_of(call);
-    return (struct envelope){call->entry.comm, call->entry.source, call->entry.source_tag, false};
-}
+#include "spool/reader/roles.h"
 
 static int64_t status_bytes(const struct status_record *status)
 {
@@ -238,7 +200,7 @@ void call_enter(struct call_decoder *decoder, struct open_call *call, const stru
     call->post_order = ++decoder->post_order;
     call->message = (struct handle_record){0};
     call->sent.value = 0;
-    call->entered_barrier = call->uncertain = call->listed = false;
+    call->awaits_many = call->entered_barrier = call->uncertain = call->listed = false;
     call->messages = call->awaited_count = 0;
     record_payload(record, &call->entry, sizeof call->entry);
     call->site = call->entry.site_and_role % SITE_LIMIT;
@@ -384,6 +346,11 @@ void call_detail(struct call_decoder *decoder, struct open_call *call, const str
 
     record_payload(record, &detail, sizeof detail);
     cursor_advance(decoder->cursor);
+    if (kind == RECORD_AWAIT_MANY) {
+        call->awaits_many = true;
+        call->awaited[0] = detail.request;
+        return;
+    }
     if (kind == RECORD_AWAIT) {
         if (call->awaited_count < AWAITED_LIMIT)
             call->awaited[call->awaited_count++] = detail.request;
@@ -519,57 +486,6 @@ void call_leave(struct call_decoder *decoder, struct open_call *call, const stru
     else
         conclude(decoder, call, &leave.status);
     emit_end(decoder, call, bytes, 0, 0);
-}
-
-static void emit_await(struct call_decoder *decoder, enum event_kind kind,
-                       const struct envelope *envelope)
-{
-    int32_t peer = process_world_rank(decoder->process, envelope->comm, envelope->peer);
-
-    if (!process_comm(decoder->process, envelope->comm) ||
-        (kind != EVENT_AWAIT_COLLECTIVE && peer == UNKNOWN && envelope->peer != PEER_ANY))
-        return;
-    struct event *event = decoder_emit(decoder, kind);
-    event->comm = envelope->comm;
-    if (kind == EVENT_AWAIT_COLLECTIVE) {
-        event->ordinal = (uint32_t)envelope->tag;
-    } else {
-        event->peer = peer;
-        event->tag = envelope->tag;
-    }
-}
-
-static void emit_await_by_role(struct call_decoder *decoder, uint32_t role,
-                               const struct envelope *envelope)
-{
-    if (receives(role) || plans_receive(role) || role == ROLE_PROBE)
-        emit_await(decoder, EVENT_AWAIT_RECEIVE, envelope);
-    else if (sends(role) || plans_send(role))
-        emit_await(decoder, EVENT_AWAIT_SEND, envelope);
-    else if (role == ROLE_COLLECTIVE || role == ROLE_BARRIER)
-        emit_await(decoder, EVENT_AWAIT_COLLECTIVE, envelope);
-}
-
-bool call_emit_awaited(struct call_decoder *decoder, const struct open_call *call, size_t *step)
-{
-    struct requests *requests = &decoder->requests;
-    size_t index = (*step)++;
-
-    if (call && call->role != ROLE_WAIT) {
-        struct envelope envelope = receiving_envelope_of(call);
-        if (index == 0)
-            emit_await_by_role(decoder, call->role, &envelope);
-        return false;
-    }
-    /* Where we do not know the call's requests, it may be any that is open. */
-    bool is_listed = call && call->awaited_count;
-    if (index >= (is_listed ? call->awaited_count : requests->pool.count))
-        return false;
-    const struct request *request =
-        is_listed ? requests_find(requests, &call->awaited[index]) : &requests->pool.items[index];
-    if (request && request->active && request->role != ROLE_MATCH)
-        emit_await_by_role(decoder, request->role, &request->envelope);
-    return true;
 }
 
 void call_abandon(struct call_decoder *decoder, struct open_call *call)

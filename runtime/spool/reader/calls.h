@@ -19,6 +19,7 @@ struct open_call {
     uint32_t messages;
     struct envelope shown;
     int64_t shown_bytes;
+    bool awaits_many; /* `awaited[0]` then has their digest as its handle */
     uint32_t awaited_count;
     struct handle_record awaited[AWAITED_LIMIT];
 };
@@ -57,11 +58,6 @@ static inline struct event *decoder_emit(struct call_decoder *decoder, enum even
 void call_enter(struct call_decoder *decoder, struct open_call *call, const struct record *record);
 void call_detail(struct call_decoder *decoder, struct open_call *call, const struct record *record);
 void call_leave(struct call_decoder *decoder, struct open_call *call, const struct record *record);
-
-/* Says what an open call, or with NULL a polling thread, waits for at the end of the recording.
- * Call it with `*step` at 0, and again until it returns false; each step emits one event at most.
- */
-bool call_emit_awaited(struct call_decoder *decoder, const struct open_call *call, size_t *step);
 
 /* Ends a call that was never left. */
 void call_abandon(struct call_decoder *decoder, struct open_call *call);

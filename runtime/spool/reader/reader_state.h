@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_SPOOL_READER_READER_STATE_H
 #define RANKWEAVE_SPOOL_READER_READER_STATE_H
 
+#include "spool/reader/awaited.h"
 #include "spool/reader/calls.h"
 #include "spool/reader/notes.h"
 #include "spool/reader/numbering.h"
@@ -11,6 +12,7 @@
 
 enum {
     SPAN_DEPTH_LIMIT = 1 << 16,
+    POLL_RUNS_KEPT = 4,
     CALL_DEPTH_LIMIT = 2 /* MPI_Finalize runs callbacks, whose calls are recorded */
 };
 
@@ -20,7 +22,9 @@ struct nesting {
     uint64_t spans_too_deep;
     uint64_t polls_end_ticks;
     uint64_t checkpoint_position; /* the end of the thread's records when the checkpoint was made */
-    bool is_polling;
+    uint32_t poll_runs;           /* how many of its last records are runs of polls */
+    struct polled
+        polled[POLL_RUNS_KEPT]; /* of the last few of those, by their number modulo this */
     struct off_cpu_since_call off_cpu;
     struct {
         struct open_call call;
@@ -55,7 +59,8 @@ struct spool_reader {
     struct partner_queue partners;
     bool leaves_threads_open;
     size_t threads_closed;
-    size_t awaited_step; /* within the thread being closed; SIZE_MAX when done */
+    awaited_list awaited; /* by the thread being closed */
+    size_t awaited_step;  /* 0 until that is listed; then 1 more than the events emitted */
     double ns_per_tick;
     uint64_t latest_ticks;
     uint64_t spans_dropped;

@@ -91,6 +91,7 @@ static void decode_polls(struct spool_reader *self, struct nesting *nesting,
     uint64_t start = MAX(record->ticks, nesting->polls_end_ticks);
 
     record_payload(record, &polls, sizeof polls);
+    nesting->polled[nesting->poll_runs++ % POLL_RUNS_KEPT] = polls.polled;
     const struct record *following = cursor_advance(&self->cursor);
     double ticks = (double)wide_value(polls.estimated_ticks);
     if (following && following->kind != RECORD_POLLS) {
@@ -198,10 +199,14 @@ static void close_threads(struct spool_reader *self, const struct event *full)
         if (process->open_until_ns)
             decoder->time_ns = MAX(decoder->time_ns, process->open_until_ns);
 
-        if (self->awaited_step != SIZE_MAX) {
-            if (process->finished || (!call && !nesting->is_polling) ||
-                !call_emit_awaited(decoder, call, &self->awaited_step))
-                self->awaited_step = SIZE_MAX;
+        if (!self->awaited_step) {
+            self->awaited_step = 1;
+            self->awaited.count = 0;
+            if (!process->finished)
+                awaited_find(&self->awaited, decoder, call, nesting->polled,
+                             MIN(nesting->poll_runs, POLL_RUNS_KEPT));
+        } else if (self->awaited_step <= self->awaited.count) {
+            *decoder->next++ = self->awaited.items[self->awaited_step++ - 1];
         } else if (nesting->spans || call) {
             abandon_innermost(self, nesting);
         } else {
@@ -276,7 +281,7 @@ static void decode_records(struct spool_reader *self, const struct event *full)
         struct nesting *nesting = &self->threads[record->thread];
         set_time(self, MAX(record->ticks, self->file.checkpoint_ticks), record->thread);
         decoder->order_is_lost |= record->ticks > last_complete_ticks;
-        nesting->is_polling = record->kind == RECORD_POLLS;
+        nesting->poll_runs = record->kind == RECORD_POLLS ? nesting->poll_runs : 0;
         bool is_early = own_events_mark_covers(&self->file.own, record->thread, record->ticks);
         if (UNLIKELY(is_early) && record->kind != RECORD_GAP && was_drained(self, nesting, record))
             cursor_advance(&self->cursor);
@@ -363,6 +368,7 @@ static void close_reader(struct reader *reader)
     process_free(&reader->process);
     numbering_free(&self->numbering);
     ARRAY_FREE(self->reopened);
+    ARRAY_FREE(self->awaited);
     ARRAY_FREE(self->partners.events);
     free(self->thread_notes);
     free(self->threads);

@@ -97,7 +97,7 @@ void flaws_count(struct flaws *flaws, const struct process *process, const struc
 
     for (const struct event *event = events; event < events + count; event++) {
         flaws->unnamed += named_kinds >> event->kind & 1 && lacks_name(process, event->site);
-        flaws->uncertain += (event->flags & EVENT_UNCERTAIN) != 0;
+        flaws->uncertain += event->kind == EVENT_END && event->flags & EVENT_UNCERTAIN;
     }
 }
 

@@ -11,7 +11,8 @@ enum event_kind {
     EVENT_BEGIN,
     EVENT_END,
     EVENT_POLLS, /* a run of failed polls, complete in itself */
-    /* What a thread still waits for when the recording ends. A peer of UNKNOWN is any. */
+    /* What a thread still waits for when the recording ends. A peer of UNKNOWN is any. On a
+     * window, a send is an access to its peer, and a receive the end of an exposure epoch. */
     EVENT_AWAIT_SEND,
     EVENT_AWAIT_RECEIVE,
     EVENT_AWAIT_COLLECTIVE,
@@ -47,15 +48,17 @@ enum event_flags {
     EVENT_UNFINISHED = 1 << 1,    /* end: made up, because the recording ends first */
     EVENT_FAILED = 1 << 2,        /* end: `error` holds MPI's code */
     EVENT_IS_COLLECTIVE = 1 << 3, /* end: `peer` is the root; unless it failed, `ordinal` is set */
-    EVENT_UNCERTAIN = 1 << 4,     /* end: its place in the order of its channel is not certain */
-    EVENT_HIDDEN = 1 << 5,        /* send, receive: only keeps the order of messages */
-    EVENT_STANDS_ALONE = 1 << 6,  /* send: one of possibly many that its call starts */
-    EVENT_PARTITIONED = 1 << 7,   /* send, receive: matches only its like */
-    EVENT_UNSEEN = 1 << 8,     /* receive: freed while open, so its message may come much later */
-    EVENT_HAS_ARROW = 1 << 9,  /* receive: `flow` names its send */
-    EVENT_ESTIMATED = 1 << 10, /* end: its begin is a guess; await: NCCL has only enqueued it */
-    EVENT_NUMBERED = 1 << 11,  /* send, receive, until matched: `number` is set */
-    EVENT_CLIPPED = 1 << 12,   /* end: the slice reaches out of the time range that was asked for */
+    EVENT_UNCERTAIN =
+        1
+        << 4, /* end: its place in the order of its channel is not certain; await: it is a guess */
+    EVENT_HIDDEN = 1 << 5,       /* send, receive: only keeps the order of messages */
+    EVENT_STANDS_ALONE = 1 << 6, /* send: one of possibly many that its call starts */
+    EVENT_PARTITIONED = 1 << 7,  /* send, receive: matches only its like */
+    EVENT_UNSEEN = 1 << 8,       /* receive: freed while open, so its message may come much later */
+    EVENT_HAS_ARROW = 1 << 9,    /* receive: `flow` names its send */
+    EVENT_ESTIMATED = 1 << 10,   /* end: its begin is a guess; await: NCCL has only enqueued it */
+    EVENT_NUMBERED = 1 << 11,    /* send, receive, until matched: `number` is set */
+    EVENT_CLIPPED = 1 << 12, /* end: the slice reaches out of the time range that was asked for */
     EVENT_HAS_DETAILS = 1 << 13, /* end, and instant to unordered: `details` is set */
     /* barrier: on GPUs, so no member ends long after another. An exit has its length in
      * `estimated_ns`. */
