@@ -5,6 +5,6 @@ rankweave_folder(analysis
         last_arrivals.c left_out.c mpi_calls.c mpi_collectives.c mpi_gaps.c mpi_polls.c
         mpi_requests.c mpi_windows.c nccl_records.c parties.c phases.c profile.c region_excesses.c
         region_times.c regions.c replay.c replay_steps.c replayer.c replicas.c run.c signals.c
-        standings.c steps.c stretches.c subjects.c suspects.c timeline.c timelines.c totals.c
+        standings.c starvation.c steps.c stretches.c subjects.c suspects.c timeline.c timelines.c totals.c
         traffic.c trimming.c verdict.c waits.c what_if.c
     USES rankweave_import rankweave_pipeline)

@@ -21,14 +21,12 @@ static int64_t hidden_time_ns(const struct details *facts)
 static void send_identity(struct mail *mail, const struct run_rank *rank)
 {
     const struct details *facts = details_in(&rank->process->facts);
-    struct rank_identity identity = {.rank = rank->process->rank,
-                                     .label = rank->label,
-                                     .hidden_ns = hidden_time_ns(facts),
-                                     .times_off_cpu = details_integer(facts, TIMES_OFF_CPU_FACT, 0),
-                                     .unplaced_starved_ns =
-                                         details_integer(facts, TIMES_OFF_CPU_FACT, 0)
-                                             ? 0
-                                             : details_integer(facts, "preempted_ns", 0)};
+    struct rank_identity identity = {
+        .rank = rank->process->rank,
+        .label = rank->label,
+        .hidden_ns = hidden_time_ns(facts),
+        .times_starving = details_integer(facts, TIMES_OFF_CPU_FACT, 0) ||
+                          details_integer(facts, "preempted_ns", UNKNOWN) != UNKNOWN};
 
     memcpy(identity.label_text, rank->label_text, sizeof identity.label_text);
     memcpy(identity.host, rank->process->host, sizeof identity.host);
@@ -41,7 +39,7 @@ static void take_identity(void *context, const struct letter *letter)
     const struct rank_identity *identity = letter->data;
 
     blame->identities[blame->rank_count++] = *identity;
-    blame->times_starving |= blame->is_of_mpi && identity->times_off_cpu;
+    blame->times_starving |= blame->is_of_mpi && identity->times_starving;
 }
 
 static int compare_ranks(const void *a, const void *b)

@@ -13,10 +13,7 @@ struct rank_identity {
     char host[PROCESS_TEXT_SIZE];
     int64_t
         hidden_ns; /* in calls that can wait, which a filter hid; INT64_MAX if that is not known */
-    /* Its time without a CPU in the whole run, if the trace does not say when that was; or else 0.
-     */
-    int64_t unplaced_starved_ns;
-    bool times_off_cpu;
+    bool times_starving;
 };
 
 /* The first five add up to no more than the elapsed time. */
@@ -69,7 +66,7 @@ struct blame {
     int64_t unjudged_ns;    /* how long the run went on after a rank had stopped recording */
     bool has_communication;
     bool is_of_mpi;       /* and not of GPUs */
-    bool times_starving;  /* the trace says when its ranks lacked a CPU */
+    bool times_starving;  /* the trace says whether its ranks lacked a CPU */
     bool lacks_gpu_times; /* of most NCCL operations, or of all that some rank has */
 };
 

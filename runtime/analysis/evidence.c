@@ -62,17 +62,14 @@ static void add_starved_time(const struct timelines *timelines, struct rank_acco
 {
     struct segment_cursor cursor = {timeline, 0, 0};
 
-    for (size_t i = 0; i < timeline->starvations.count; i++) {
-        struct segment_range range = timeline->starvations.items[i].range;
+    if (!timeline->starvations.count && !timeline->spread_starvation.limit_ns)
+        return;
+    for (uint32_t segment = 0; segment < timeline_last_segment(timeline); segment++) {
+        int64_t starved_ns = (int64_t)segment_times_at(&cursor, segment).starved_ns;
 
-        for (uint32_t segment = range.first;
-             segment <= range.last && segment < timeline_last_segment(timeline); segment++) {
-            int64_t starved_ns = (int64_t)segment_times_at(&cursor, segment).starved_ns;
-
-            account->starved_ns += starved_ns;
-            if (region_is_transfer(timelines_kind_of(timelines, timeline, segment)))
-                account->starved_transfer_ns += starved_ns;
-        }
+        account->starved_ns += starved_ns;
+        if (region_is_transfer(timelines_kind_of(timelines, timeline, segment)))
+            account->starved_transfer_ns += starved_ns;
     }
 }
 

@@ -167,48 +167,33 @@ static void add_culprits(struct finder *finder, size_t number, size_t region)
     add(finder, &finding);
 }
 
-/* A trace that does not say when a rank lacked a CPU still shows that it did so while not waiting,
- * if that was for longer than it waited. */
-static int64_t starved_ns(const struct blame *blame, size_t index)
-{
-    int64_t unplaced_ns = blame->identities[index].unplaced_starved_ns;
-
-    return unplaced_ns > blame->elapsed_ns || blame->left_out.periods.count || !unplaced_ns
-               ? blame->ranks[index].starved_ns
-               : MAX(unplaced_ns - blame->ranks[index].wait_ns, 0);
-}
-
 static void add_starved(struct finder *finder, double waited)
 {
     const struct blame *blame = finder->blame;
     double saving = share_saved_by(finder, CHANGE_OWN_CORES);
+    bool tips_balance =
+        saving >= LEAST_SAVING && waited >= NOTABLE_WAITING && waited - saving < NOTABLE_WAITING;
     int64_t most_ns = 0, sum_ns = 0, count = 0;
 
     for (size_t i = 0; i < blame->rank_count; i++)
-        most_ns = MAX(most_ns, starved_ns(blame, i));
+        most_ns = MAX(most_ns, blame->ranks[i].starved_ns);
     for (size_t i = 0; i < blame->rank_count; i++) {
-        finder->has[i] = starved_ns(blame, i) > most_ns / 5;
-        sum_ns += finder->has[i] ? starved_ns(blame, i) : 0;
+        finder->has[i] = blame->ranks[i].starved_ns > most_ns / 5;
+        sum_ns += finder->has[i] ? blame->ranks[i].starved_ns : 0;
         count += finder->has[i];
     }
-    double starved = ratio((double)sum_ns, (double)count * (double)blame->elapsed_ns);
-    bool is_placed = finder->all.starved_ns;
-    double weight = is_placed ? saving : starved;
-    bool tips_balance =
-        weight >= LEAST_SAVING && waited >= NOTABLE_WAITING && waited - weight < NOTABLE_WAITING;
-
-    if (!count || (weight < NOTABLE_SAVING && !tips_balance))
+    if (!count || (saving < NOTABLE_SAVING && !tips_balance))
         return;
     struct subject subject = subject_of(blame, finder->has);
-    struct finding finding =
-        general(finder, FINDING_STARVED, "starved", is_placed ? saving : -1, weight);
+    struct finding finding = general(finder, FINDING_STARVED, "starved", saving, saving);
 
     json_decref(subject.ranks);
     snprintf(finding.text, SENTENCE_SIZE,
-             "%s lacked a core: %s ready to run, but had no CPU, for %s%.0f%% of the time%s%s",
-             subject.text, count > 1 ? "they were" : "it was", is_placed ? "" : "at least ",
-             100 * starved, is_placed ? "; with a core for each rank " : "",
-             is_placed ? say_saving(finder->analysis, saving).text : "");
+             "%s lacked a core: %s could have gone on, but had no CPU, for %.0f%% of the time; "
+             "with a core for each rank %s",
+             subject.text, count > 1 ? "they" : "it",
+             100 * ratio((double)sum_ns, (double)count * (double)blame->elapsed_ns),
+             say_saving(finder->analysis, saving).text);
     add(finder, &finding);
 }
 

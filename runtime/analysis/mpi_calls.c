@@ -5,6 +5,7 @@
 #include "analysis/mpi_polls.h"
 #include "analysis/mpi_requests.h"
 #include "analysis/mpi_windows.h"
+#include "analysis/starvation.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -557,5 +558,8 @@ bool mpi_calls_read(struct timelines *timelines, const struct analysis_options *
 
     for (size_t i = 0; i < run->ranks.count && !timelines->mail->failed_here; i++)
         read_rank(pass, i);
-    return timelines_join(timelines, EXTENT_OF_A_JOB);
+    if (!timelines_join(timelines, EXTENT_OF_A_JOB))
+        return false;
+    starvation_spread(timelines);
+    return true;
 }

@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_ANALYSIS_SEGMENT_TIMES_H
 #define RANKWEAVE_ANALYSIS_SEGMENT_TIMES_H
 
+#include "analysis/regions.h"
 #include "analysis/timeline.h"
 
 /* Starts zeroed, but for the timeline, whose waits must have been found. */
@@ -26,11 +27,38 @@ static inline double starved_after_wait_ns(double share, int64_t length_ns, int6
     return MIN(MIN(share * (double)length_ns, share * (double)busy_ns + turn_ns), (double)busy_ns);
 }
 
+/* NULL if the segment has none of its own. */
+static inline const struct starvation *starvation_at(struct segment_cursor *cursor,
+                                                     uint32_t segment)
+{
+    const struct starvation *all = cursor->timeline->starvations.items;
+
+    while (cursor->starvations < cursor->timeline->starvations.count &&
+           all[cursor->starvations].range.first <= segment)
+        cursor->starvations++;
+    while (cursor->starvations && all[cursor->starvations - 1].range.first > segment)
+        cursor->starvations--;
+    return cursor->starvations && all[cursor->starvations - 1].range.last >= segment
+               ? &all[cursor->starvations - 1]
+               : NULL;
+}
+
+static inline double starved_share_at(struct segment_cursor *cursor, uint32_t segment)
+{
+    const struct starvation *own = starvation_at(cursor, segment);
+    const struct spread_starvation *spread = &cursor->timeline->spread_starvation;
+
+    if (own || timeline_length_ns(cursor->timeline, segment) >= spread->limit_ns)
+        return own ? own->share : 0;
+    return spread->region_kinds[timeline_region(cursor->timeline, segment)] == REGION_WORK
+               ? spread->work_share
+               : spread->call_share;
+}
+
 ALWAYS_INLINE struct segment_times segment_times_at(struct segment_cursor *cursor, uint32_t segment)
 {
     const struct timeline *timeline = cursor->timeline;
     const struct dependency *waits = timeline->dependencies.items;
-    const struct starvation *starvations = timeline->starvations.items;
     int64_t start_ns = timeline->starts.items[segment],
             length_ns = timeline_length_ns(timeline, segment);
     struct segment_times times = {.busy_ns = length_ns};
@@ -46,16 +74,9 @@ ALWAYS_INLINE struct segment_times segment_times_at(struct segment_cursor *curso
             MAX(MIN(times.wait->arrival_ns, start_ns + length_ns), start_ns) - start_ns;
         times.busy_ns -= times.waited_ns;
     }
-    if (!starvations)
-        return times;
-    while (cursor->starvations < timeline->starvations.count &&
-           starvations[cursor->starvations].range.first <= segment)
-        cursor->starvations++;
-    while (cursor->starvations && starvations[cursor->starvations - 1].range.first > segment)
-        cursor->starvations--;
-    if (cursor->starvations && starvations[cursor->starvations - 1].range.last >= segment)
-        times.starved_ns = starved_after_wait_ns(starvations[cursor->starvations - 1].share,
-                                                 length_ns, times.busy_ns);
+    if (timeline->starvations.count || timeline->spread_starvation.limit_ns)
+        times.starved_ns =
+            starved_after_wait_ns(starved_share_at(cursor, segment), length_ns, times.busy_ns);
     return times;
 }
 

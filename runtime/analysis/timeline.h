@@ -31,6 +31,14 @@ struct starvation {
     float share;
 };
 
+/* Time without a CPU that the trace has only as a total, as a share of each segment that has no
+ * starvation of its own and is shorter than the limit. */
+struct spread_starvation {
+    float call_share, work_share;
+    int64_t limit_ns; /* 0 if there is none */
+    const uint8_t *region_kinds;
+};
+
 /* A beat is a call that may mark the same point of the program on all ranks. See stretches.h. */
 enum beat_kind {
     BEAT_OF_ALL,     /* a joint collective of all ranks */
@@ -72,6 +80,8 @@ struct timeline {
     ARRAY(struct starvation) starvations;
     ARRAY(struct beat) beats;
     ARRAY(struct what_if_border) what_if_borders;
+
+    struct spread_starvation spread_starvation;
 
     /* Needed only for resolving. */
     ARRAY(struct signal) signals;

@@ -45,12 +45,10 @@ bool gates_are_kept(const json_t *report, struct gates gates)
             strcmp(text_at(finding, "kind"), "changing") == 0)
             saving = MAX(saving, 100 * number_at(finding, "saving"));
     }
-    bool has_saving = is_known && (strcmp(text_at(verdict, "kind"), "starved") != 0 ||
-                                   json_is_real(json_object_get(verdict, "saving")));
     bool waits_little = is_kept((struct gate){"max-wait", "ranks wait", gates.most_wait, waiting,
                                               is_known ? waiting + unmatched : INFINITY});
 
     return is_kept((struct gate){"max-saving", "stragglers cost", gates.most_saving, saving,
-                                 has_saving ? saving : INFINITY}) &&
+                                 is_known ? saving : INFINITY}) &&
            waits_little;
 }
