@@ -7,7 +7,7 @@
 #include "analysis/signals.h"
 
 enum {
-    LOCAL_CALLS_SKIPPED = 1000
+    SEGMENTS_SEARCHED = 256
 };
 
 enum letter_kind {
@@ -24,11 +24,6 @@ struct asker {
     uint32_t place, index;
 };
 
-struct announcement {
-    struct collective_key key;
-    struct point arrival;
-};
-
 struct part_letter {
     struct collective_key key;
     struct asker asker;
@@ -38,6 +33,12 @@ struct message_letter {
     int64_t sent_ns;
     int32_t sender;
     struct point posting; /* of the receive; its timeline is NO_TIMELINE if that is not known */
+    struct asker asker;
+};
+
+struct progress_letter {
+    int64_t from_ns, to_ns;
+    int32_t partner;
     struct asker asker;
 };
 
@@ -68,6 +69,16 @@ static uint32_t segment_that_awaits(const struct timelines *timelines, struct ti
     return completed < timeline_last_segment(timeline) ? completed : NO_SEGMENT;
 }
 
+/* The call of an MPI collective's part: where it starts or completes. NO_SEGMENT if there is none.
+ */
+static uint32_t call_of(const struct timeline *timeline, const struct dependency *dependency)
+{
+    uint32_t segment =
+        dependency->part.is_request ? dependency->part.completed_segment : dependency->segment;
+
+    return segment < timeline_last_segment(timeline) ? segment : NO_SEGMENT;
+}
+
 static bool is_beat_before(const void *beats, size_t index, int64_t segment)
 {
     return ((const struct beat *)beats)[index].segment < segment;
@@ -80,18 +91,18 @@ static void miss_member(const struct timelines *timelines, struct timeline *time
 {
     struct beat *beats = timeline->beats.items;
     size_t beat = lower_bound(beats, 0, timeline->beats.count, dependency->segment, is_beat_before);
-    uint32_t segment =
-        dependency->part.is_request ? dependency->part.completed_segment : dependency->segment;
+    uint32_t segment = call_of(timeline, dependency);
 
     if (beat < timeline->beats.count && beats[beat].segment == dependency->segment &&
         beats[beat].kind <= BEAT_OF_SOME)
         beats[beat].kind = BEAT_INCOMPLETE;
-    if (!dependency->can_wait || segment >= timeline_last_segment(timeline))
+    if (!(dependency->can_wait || dependency->part.may_end_first) || segment == NO_SEGMENT)
         return;
     if (timelines_is_cut_off(timelines, timeline, segment) &&
         timelines->busy_at_cut != NO_TIMELINE) {
         *arrival = (struct point){timelines->end_ns, timelines->busy_at_cut};
         dependency->is_joint = false;
+        dependency->can_wait = true;
     } else if (timelines_kind_of(timelines, timeline, segment) != REGION_WORK) {
         mail_check(timelines->mail, timeline_mark_unmatched(timeline, segment));
     }
@@ -137,6 +148,33 @@ static void resolve_operation(const struct timelines *timelines, struct timeline
         keep_for_replay(timelines, timeline, dependency, last, arrival->time_ns);
 }
 
+static bool is_long(const struct timeline *timeline, const struct dependency *dependency)
+{
+    return dependency->part.may_end_first && !dependency->outlasts_segment &&
+           timeline_length_ns(timeline, call_of(timeline, dependency)) >= LONG_CALL_NS;
+}
+
+/* Only the last arrival is known so far, but a part may have been waiting for an earlier one. */
+static void add_signals(const struct timelines *timelines, struct timeline *timeline,
+                        const struct dependency *dependency)
+{
+    uint32_t call = call_of(timeline, dependency);
+    struct signal signal = {hash_add(hash_add(0, timelines->series.items[dependency->series].id),
+                                     dependency->part.ordinal),
+                            call,
+                            call,
+                            SIGNAL_GIVEN,
+                            dependency->state,
+                            false};
+
+    if (call == NO_SEGMENT)
+        return;
+    mail_check(timelines->mail, ARRAY_PUSH(timeline->signals, signal));
+    signal.role = SIGNAL_TAKEN_IF_SEEN;
+    mail_check(timelines->mail,
+               !is_long(timeline, dependency) || ARRAY_PUSH(timeline->signals, signal));
+}
+
 static void resolve_part(const struct timelines *timelines, struct timeline *timeline,
                          struct dependency *dependency, struct last_arrival *last)
 {
@@ -147,6 +185,8 @@ static void resolve_part(const struct timelines *timelines, struct timeline *tim
                      ? last->count < timelines->series.items[dependency->series].size
                      : arrival->timeline == NO_TIMELINE))
         miss_member(timelines, timeline, dependency, arrival);
+    if (UNLIKELY(last->needs_signals))
+        add_signals(timelines, timeline, dependency);
     if (arrival->timeline == NO_TIMELINE)
         return;
     if (dependency->outlasts_segment) {
@@ -159,10 +199,11 @@ static void resolve_part(const struct timelines *timelines, struct timeline *tim
             dependency->can_wait = false;
         else
             dependency->segment = segment & SEGMENT_MASK;
-    } else if (part->may_end_first &&
-               arrival->time_ns >= timeline->starts.items[dependency->segment + 1]) {
-        dependency->can_wait = false;
     }
+    if (!dependency->outlasts_segment && part->may_end_first && dependency->is_joint &&
+        arrival->time_ns - MAX(timelines->run->clock_error_ns, 0) >
+            timeline->starts.items[dependency->segment + 1])
+        dependency->can_wait = false;
 }
 
 /* If the message was there before the call, any waiting was done by a probe or by polls. */
@@ -178,19 +219,6 @@ static struct dependency resolved_message(const struct timelines *timelines,
         .segment = segment & SEGMENT_MASK, .state = WAIT_LATE_SENDER, .can_wait = true};
 }
 
-/* The target may have called MPI meanwhile by chance, but hardly just before the call's end. */
-static struct dependency resolved_progress(const struct timeline *timeline, uint32_t segment,
-                                           struct point arrival)
-{
-    int64_t start_ns = timeline->starts.items[segment],
-            end_ns = timeline->starts.items[segment + 1];
-
-    return (struct dependency){.segment = segment & SEGMENT_MASK,
-                               .state = WAIT_FOR_PROGRESS,
-                               .can_wait = arrival.time_ns < end_ns &&
-                                           arrival.time_ns > end_ns - (end_ns - start_ns) / 4};
-}
-
 static void resolve(const struct timelines *timelines, struct asker asker, struct last_arrival last)
 {
     struct timeline *timeline = timelines->own.items[asker.place];
@@ -201,7 +229,8 @@ static void resolve(const struct timelines *timelines, struct asker asker, struc
     else if (dependency->form == DEPENDENCY_MESSAGE)
         *dependency = resolved_message(timelines, timeline, dependency->segment, last.point);
     else
-        *dependency = resolved_progress(timeline, dependency->segment, last.point);
+        *dependency = (struct dependency){
+            .segment = dependency->segment, .state = WAIT_FOR_PROGRESS, .can_wait = true};
     dependency->form = DEPENDENCY_RESOLVED;
     dependency->arrival_ns = last.point.time_ns;
     dependency->cause = last.point.timeline;
@@ -234,17 +263,15 @@ static void take_runner_up(void *context, const struct letter *letter)
 static void answer(const struct timelines *timelines, int32_t member, struct asker asker,
                    struct point arrival)
 {
-    MAIL_SEND(timelines->mail, member, LETTER_ANSWER, struct answer, asker, {arrival, 1});
+    MAIL_SEND(timelines->mail, member, LETTER_ANSWER, struct answer, asker, {.point = arrival});
 }
 
 static void take_announcement(void *context, const struct letter *letter)
 {
     struct resolver *resolver = context;
-    const struct announcement *announcement = letter->data;
 
-    mail_check(
-        resolver->timelines->mail,
-        last_arrivals_add(&resolver->last_arrivals, announcement->key, announcement->arrival));
+    mail_check(resolver->timelines->mail,
+               last_arrivals_add(&resolver->last_arrivals, letter->data));
 }
 
 static void take_part(void *context, const struct letter *letter)
@@ -263,23 +290,48 @@ static void take_part(void *context, const struct letter *letter)
     answer(resolver->timelines, letter->sender, part->asker, scan ? scan->point : NO_POINT);
     if (scan && scan->runner_up.timeline != NO_TIMELINE)
         MAIL_SEND(mail, letter->sender, LETTER_RUNNER_UP, struct answer, part->asker,
-                  {scan->runner_up, 1});
+                  {.point = scan->runner_up});
 }
 
-/* A target that is at work arrives with its next call that is not a local one. */
+/* The partner may have called MPI meanwhile by chance. But it hardly is chance if the partner had
+ * been at work for most of the time, and the call ended soon afterwards. */
+static struct point progress_of(const struct timelines *timelines, struct timeline *partner,
+                                int64_t from_ns, int64_t to_ns)
+{
+    uint32_t entry = timeline_segment_at(partner, to_ns - 1);
+    int64_t worked_ns = 0;
+
+    /* Goes back to the call that ends the partner's longest spell of work. */
+    for (uint32_t segment = entry, after = NO_SEGMENT, left = SEGMENTS_SEARCHED;
+         left-- && partner->starts.items[segment + 1] > from_ns; segment--) {
+        if (!region_is_own_doing(timelines_kind_of(timelines, partner, segment))) {
+            after = segment;
+        } else if (after != NO_SEGMENT) {
+            int64_t spell_ns =
+                partner->starts.items[after] - MAX(partner->starts.items[segment], from_ns);
+
+            entry = spell_ns > worked_ns ? after : entry;
+            worked_ns = MAX(worked_ns, spell_ns);
+        }
+        if (!segment)
+            break;
+    }
+    int64_t entry_ns = partner->starts.items[entry];
+
+    return 2 * worked_ns > entry_ns - from_ns && worked_ns > 2 * (to_ns - entry_ns)
+               ? (struct point){entry_ns, partner->id}
+               : NO_POINT;
+}
+
 static void take_progress(void *context, const struct letter *letter)
 {
     const struct timelines *timelines = ((const struct resolver *)context)->timelines;
-    const struct message_letter *call = letter->data;
-    struct timeline *target =
-        timelines->ranks[timelines_index_of_rank(timelines, call->sender)].all.items;
-    uint32_t first = target ? timeline_segment_at(target, call->sent_ns) : 0, segment = first;
+    const struct progress_letter *call = letter->data;
+    struct timeline *partner =
+        timelines->ranks[timelines_index_of_rank(timelines, call->partner)].all.items;
 
-    while (target && segment - first < LOCAL_CALLS_SKIPPED &&
-           region_is_own_doing(timelines_kind_of(timelines, target, segment)))
-        segment++;
     answer(timelines, letter->sender, call->asker,
-           segment > first ? (struct point){target->starts.items[segment], target->id} : NO_POINT);
+           partner ? progress_of(timelines, partner, call->from_ns, call->to_ns) : NO_POINT);
 }
 
 static bool is_sent_before(const void *requests, size_t index, int64_t time_ns)
@@ -362,13 +414,18 @@ static bool announce(const struct timelines *timelines, const struct timeline *t
 {
     const struct dependency *dependency = &timeline->dependencies.items[index];
 
-    if (dependency->form != DEPENDENCY_PART || !dependency->is_awaited)
+    if (dependency->form != DEPENDENCY_PART ||
+        !(dependency->is_awaited ||
+          (dependency->part.may_end_first && call_of(timeline, dependency) != NO_SEGMENT)))
         return false;
     struct collective_key key = key_of(timelines, dependency);
+    uint32_t call = call_of(timeline, dependency);
 
-    MAIL_SEND(timelines->mail, team_home_of(timelines->mail->team, key.hash), LETTER_ANNOUNCEMENT,
-              struct announcement, key,
-              {timeline->starts.items[dependency->segment], timeline->id});
+    MAIL_SEND(
+        timelines->mail, team_home_of(timelines->mail->team, key.hash), LETTER_ANNOUNCEMENT,
+        struct announcement, key,
+        {timeline->starts.items[call == NO_SEGMENT ? dependency->segment : call], timeline->id},
+        dependency->is_awaited, call != NO_SEGMENT && is_long(timeline, dependency));
     return true;
 }
 
@@ -393,13 +450,21 @@ static bool ask(const struct timelines *timelines, const struct timeline *timeli
 
     if (message->posted_segment != NO_SEGMENT)
         posting = (struct point){timeline->starts.items[message->posted_segment], timeline->id};
-    if (holder < 0)
-        resolve(timelines, asker, (struct last_arrival){NO_POINT, 0});
+    const int64_t *call_ns = &timeline->starts.items[dependency->segment];
+    int64_t from_ns = MAX(call_ns[0], message->sent_ns);
+
+    if (holder < 0 ||
+        (dependency->form == DEPENDENCY_PROGRESS && call_ns[1] - from_ns < LONG_CALL_NS)) {
+        resolve(timelines, asker, (struct last_arrival){.point = NO_POINT});
+        return false;
+    }
+    if (dependency->form == DEPENDENCY_PROGRESS)
+        MAIL_SEND(mail, holder, LETTER_PROGRESS, struct progress_letter, from_ns, call_ns[1],
+                  message->sender, asker);
     else
-        MAIL_SEND(mail, holder,
-                  dependency->form == DEPENDENCY_MESSAGE ? LETTER_MESSAGE : LETTER_PROGRESS,
-                  struct message_letter, message->sent_ns, message->sender, posting, asker);
-    return holder >= 0;
+        MAIL_SEND(mail, holder, LETTER_MESSAGE, struct message_letter, message->sent_ns,
+                  message->sender, posting, asker);
+    return true;
 }
 
 ALWAYS_INLINE void write_for_each_dependency(struct resolver *resolver,

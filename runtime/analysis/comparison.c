@@ -7,7 +7,9 @@
 
 enum {
     EFFORTS_PER_BATCH = 8192, /* of all ranks together */
-    LEAST_BATCH = 4
+    /* With very many ranks a batch has more than that, if it stays a small part of the run. */
+    LONGEST_WIDE_BATCH = 16,
+    BATCHES = 100
 };
 
 enum letter_kind {
@@ -144,12 +146,11 @@ static void send_handovers(const struct comparison *comparison, uint32_t stretch
     const struct contestant *first = contest->ranks.items, *end = first + contest->ranks.count;
 
     for (const struct contestant *slow = first; slow < end; slow++)
-        for (const struct contestant *worker = first;
-             slow->standing->is_slow_worker && worker < end; worker++)
-            if (worker->standing->hands_over)
-                MAIL_SEND(comparison->mail, team_member_of(comparison->mail->team, worker->rank),
-                          LETTER_HANDOVER, struct handover_letter, worker->rank,
-                          {stretch, slow->rank, standings_handover(contest, worker, slow)});
+        for (const struct contestant *worker = first; slow->standing->slows_farm && worker < end;
+             worker++)
+            MAIL_SEND(comparison->mail, team_member_of(comparison->mail->team, worker->rank),
+                      LETTER_HANDOVER, struct handover_letter, worker->rank,
+                      {stretch, slow->rank, standings_handover(contest, worker, slow)});
 }
 
 static void send_standings(const struct comparison *comparison, const struct row *row)
@@ -188,7 +189,7 @@ static void judge_batch(struct comparison *comparison, const struct row *rows, s
                                     &comparison->standings.items[rows[i].offset + stretch]};
         if (!mail_check(comparison->mail, standings_decide(contest)))
             return;
-        if (contest->slow_workers)
+        if (contest->farm_slowers)
             send_handovers(comparison, rows->head.first + stretch);
     }
     for (size_t i = 0; i < count; i++)
@@ -225,11 +226,11 @@ static int compare_handovers(const void *left, const void *right)
     return COMPARE(a->stretch, b->stretch) ?: COMPARE(a->slow_rank, b->slow_rank);
 }
 
-static void run_rounds(struct comparison *comparison)
+static void run_rounds(struct comparison *comparison, int64_t least_batch)
 {
     const struct stretches *stretches = comparison->stretches;
     size_t rank_count = stretches->timelines->run->ranks.count;
-    size_t batch_size = MAX(EFFORTS_PER_BATCH / (size_t)stretches->timelines->count, LEAST_BATCH);
+    size_t batch_size = (size_t)MAX(EFFORTS_PER_BATCH / stretches->timelines->count, least_batch);
     size_t members = (size_t)comparison->mail->team->size;
 
     for (size_t i = 0; i < rank_count; i++) {
@@ -260,8 +261,12 @@ bool stretches_compare(struct stretches *stretches)
         .by_region_ns = calloc(timelines->regions.kinds.count, sizeof *comparison.by_region_ns)};
     bool has_memory = mail_check(comparison.mail, comparison.cursors && comparison.by_region_ns);
 
-    if (mail_all_are_well(comparison.mail) && has_memory)
-        run_rounds(&comparison);
+    int64_t most = 0;
+
+    for (size_t i = 0; i < timelines->own.count; i++)
+        most = MAX(most, (int64_t)timelines->own.items[i]->beats.count);
+    if (mail_maximum(comparison.mail, &most, 1) && has_memory)
+        run_rounds(&comparison, MIN(1 + most / BATCHES, LONGEST_WIDE_BATCH));
     free(comparison.cursors);
     free(comparison.by_region_ns);
     ARRAY_FREE(comparison.rows);

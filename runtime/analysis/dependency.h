@@ -4,8 +4,8 @@
 #ifndef RANKWEAVE_ANALYSIS_DEPENDENCY_H
 #define RANKWEAVE_ANALYSIS_DEPENDENCY_H
 
-#include <stdint.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /* docs/report.md defines them. */
 enum wait_state {
@@ -35,8 +35,9 @@ enum dependency_form {
     DEPENDENCY_RESOLVED,
     DEPENDENCY_MESSAGE,
     DEPENDENCY_PART,
-    /* A one-sided call, which may have lasted until its target called MPI. It has a `message`,
-     * with the target as the sender and the call's start as the time. */
+    /* A call that may have lasted until its partner called MPI, since data often moves only then.
+     * It has a `message`, with the partner as the sender, and the time from which it could have
+     * ended. */
     DEPENDENCY_PROGRESS
 };
 
@@ -50,6 +51,11 @@ enum {
 };
 
 _Static_assert((int)WAIT_STATE_COUNT <= STATE_MASK, "a state must fit its bit-field");
+
+enum {
+    /* A call that is shorter than this is not searched for waiting that the trace only suggests. */
+    LONG_CALL_NS = 50000
+};
 
 #define NO_TIMELINE UINT32_MAX
 #define SENT_AFTER_PIECE INT64_MAX
@@ -66,11 +72,14 @@ struct message {
 
 /* One timeline's part in a collective. It depends on the last of the awaited parts. */
 struct part {
-    uint32_t ordinal;       /* of the collective in its series */
-    uint32_t position : 24; /* in a scan, whose parts depend only on those up to their own */
+    uint32_t ordinal; /* of the collective in its series */
+    /* In a scan, whose parts depend only on those up to their own; or a neighbour's world rank. */
+    uint32_t position : 24;
     uint32_t is_scan : 1;
-    uint32_t is_request : 1;    /* the segment only starts it, and a later one waits */
-    uint32_t may_end_first : 1; /* if it ended before the arrival, it did not depend on that */
+    uint32_t is_request : 1; /* the segment only starts it, and a later one waits */
+    /* Whom it waits for depends on the library, as in the tree of a reduction. So it is taken to
+     * wait for those who arrive before it ends, and for no others. */
+    uint32_t may_end_first : 1;
     union {
         uint32_t completed_segment; /* with is_request; NO_SEGMENT if the trace does not say */
         uint32_t operation;         /* with outlasts_segment: an index into the timeline's */
@@ -105,7 +114,7 @@ struct dependency {
     };
 };
 
-/* One-sided calls have no numbers to match them by. So one call gives a signal on a channel, such
+/* Some dependencies have no numbers to match them by. So one call gives a signal on a channel, such
  * as a window and a target, and another takes it by its time. */
 enum signal_role {
     SIGNAL_GIVEN,

@@ -1,7 +1,8 @@
 /* Stretches of one habit are like tosses of a coin: by chance, a rank would straggle in each as
  * often as the share of ranks that do. It is guilty if it has nearly all of the straggling, if it
- * straggles too often for chance, or for as long as it does so without a break. A stretch counts as
- * one toss if somebody leads there by the rank's usual lead, and as less if they lead by less. */
+ * straggles too often or too regularly for chance, or for as long as it does so without a break. A
+ * stretch counts as one toss if somebody leads there by the rank's usual lead, and as less if they
+ * lead by less. */
 #include "analysis/guilt.h"
 
 #include <math.h>
@@ -9,6 +10,7 @@
 enum {
     /* More bouts than this are how a noisy machine looks. */
     MOST_BOUTS = 3,
+    LEAST_REGULAR_HITS = 4,
     /* The odds against blaming any of the ranks by chance. */
     ODDS = 30
 };
@@ -27,6 +29,10 @@ struct habit {
         leads; /* where it straggles; the last is weighted by the first */
     double own_spread_squares, spread_squares;
     double tosses, hits, chance_hits;
+    /* Its clear hits: how many, the stretches of the habit since the last, and between the first
+     * two. */
+    size_t clear_hits, since_hit, interval;
+    bool is_irregular;
     bool is_guilty;
     struct bout open, best; /* of the bout under way: all of it, and its strongest start */
     struct bout bouts[MOST_BOUTS];
@@ -88,6 +94,17 @@ static double weight_of(const struct trial *trial, size_t stretch)
                                : 0;
 }
 
+static void note_rhythm(struct habit *habit, bool is_clear_hit)
+{
+    habit->since_hit++;
+    if (!is_clear_hit)
+        return;
+    if (++habit->clear_hits == 2)
+        habit->interval = habit->since_hit;
+    habit->is_irregular |= habit->clear_hits > 2 && habit->since_hit != habit->interval;
+    habit->since_hit = 0;
+}
+
 static void toss(const struct trial *trial, size_t stretch)
 {
     const struct standing *standing = &trial->standings[stretch];
@@ -99,6 +116,8 @@ static void toss(const struct trial *trial, size_t stretch)
     double chance =
         MIN(MAX(standing->chance / (double)UINT8_MAX, 1 / trial->replica_size), BOUT_RATE);
 
+    note_rhythm(habit,
+                standing->straggles && trial->leads[stretch].lead_ns > usual_lead_ns(habit) / 3);
     habit->hits += standing->straggles ? weight : 0;
     habit->chance_hits += weight * chance;
     if (!standing->straggles && habit->open.evidence <= 0)
@@ -124,6 +143,13 @@ static bool straggles_too_often(const struct trial *trial, const struct habit *h
     return rate > MIN(2 * chance, (1 + chance) / 2) && evidence > least_evidence(trial, 2);
 }
 
+/* A duty that passes from rank to rank has a rhythm too, but that is the number of ranks. */
+static bool straggles_regularly(const struct trial *trial, const struct habit *habit)
+{
+    return habit->clear_hits >= LEAST_REGULAR_HITS && !habit->is_irregular && habit->interval > 1 &&
+           habit->since_hit < habit->interval && (double)habit->interval != trial->replica_size;
+}
+
 static void judge_habit(const struct trial *trial, struct habit *habit)
 {
     /* The fewer the ranks, the more of the straggling falls to one of them by chance. */
@@ -133,7 +159,7 @@ static void judge_habit(const struct trial *trial, struct habit *habit)
         return;
     close_bout(trial, habit);
     habit->is_guilty = habit->own_spread_squares >= nearly_all * habit->spread_squares ||
-                       straggles_too_often(trial, habit);
+                       straggles_too_often(trial, habit) || straggles_regularly(trial, habit);
     if (habit->bout_count > MOST_BOUTS || habit->leads < LEAST_BOUT_LEAD * habit->leads_ns)
         habit->bout_count = 0;
 }

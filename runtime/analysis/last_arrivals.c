@@ -8,9 +8,11 @@ static bool is_later(struct point point, struct point other)
            (point.time_ns == other.time_ns && point.timeline < other.timeline);
 }
 
-bool last_arrivals_add(struct last_arrivals *arrivals, struct collective_key key,
-                       struct point point)
+bool last_arrivals_add(struct last_arrivals *arrivals, const struct announcement *announcement)
 {
+    struct collective_key key = announcement->key;
+    struct point point = announcement->point;
+
     if (key.is_scan)
         return ARRAY_PUSH(arrivals->scans, (struct scan_arrival){key, point, NO_POINT});
     uint64_t *end = map_insert(&arrivals->block_ends, key.hash);
@@ -18,17 +20,24 @@ bool last_arrivals_add(struct last_arrivals *arrivals, struct collective_key key
     if (!end)
         return false;
     if (!*end) {
-        if (!ARRAY_RESERVE(arrivals->points, arrivals->points.count + COLLECTIVES_PER_BLOCK))
+        if (!ARRAY_RESERVE(arrivals->records, arrivals->records.count + COLLECTIVES_PER_BLOCK))
             return false;
         for (int i = 0; i < COLLECTIVES_PER_BLOCK; i++)
-            arrivals->points.items[arrivals->points.count++] = (struct last_arrival){NO_POINT, 0};
-        *end = arrivals->points.count;
+            arrivals->records.items[arrivals->records.count++] =
+                (struct collective_record){{.point = NO_POINT}, INT64_MAX, INT64_MIN};
+        *end = arrivals->records.count;
     }
-    struct last_arrival *last = &arrivals->points.items[*end - COLLECTIVES_PER_BLOCK + key.index];
+    struct collective_record *record =
+        &arrivals->records.items[*end - COLLECTIVES_PER_BLOCK + key.index];
 
-    if (is_later(point, last->point))
-        last->point = point;
-    last->count++;
+    if (announcement->is_awaited && is_later(point, record->last.point))
+        record->last.point = point;
+    if (announcement->is_awaited)
+        record->last.count++;
+    if (announcement->is_long)
+        record->first_long_ns = MIN(record->first_long_ns, point.time_ns);
+    record->last_call_ns = MAX(record->last_call_ns, point.time_ns);
+    record->last.needs_signals = record->first_long_ns < record->last_call_ns - LONG_CALL_NS / 2;
     return true;
 }
 
@@ -86,13 +95,13 @@ struct last_arrival last_arrivals_find(const struct last_arrivals *arrivals,
 {
     const uint64_t *end = map_find(&arrivals->block_ends, key.hash);
 
-    return end && *end ? arrivals->points.items[*end - COLLECTIVES_PER_BLOCK + key.index]
-                       : (struct last_arrival){NO_POINT, 0};
+    return end && *end ? arrivals->records.items[*end - COLLECTIVES_PER_BLOCK + key.index].last
+                       : (struct last_arrival){.point = NO_POINT};
 }
 
 void last_arrivals_free(struct last_arrivals *arrivals)
 {
     map_free(&arrivals->block_ends);
-    ARRAY_FREE(arrivals->points);
+    ARRAY_FREE(arrivals->records);
     ARRAY_FREE(arrivals->scans);
 }

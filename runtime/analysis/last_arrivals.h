@@ -38,8 +38,22 @@ static inline struct collective_key collective_key_of(uint64_t series_id, const 
 }
 
 struct last_arrival {
-    struct point point; /* NO_POINT if nobody arrived */
-    uint32_t count;     /* of all that did, unless it is a scan */
+    struct point point;         /* NO_POINT if nobody arrived */
+    uint32_t count : 31;        /* of all that did, unless it is a scan */
+    uint32_t needs_signals : 1; /* some part may be waiting for another call than that one */
+};
+
+/* What a part tells its collective's home. */
+struct announcement {
+    struct collective_key key;
+    struct point point; /* the start of its call */
+    bool is_awaited;
+    bool is_long; /* and may end first, so it may be waiting for anyone who arrives later */
+};
+
+struct collective_record {
+    struct last_arrival last;
+    packed_ns first_long_ns, last_call_ns;
 };
 
 struct scan_arrival {
@@ -49,14 +63,14 @@ struct scan_arrival {
 
 /* A zeroed one is empty. */
 struct last_arrivals {
-    struct map block_ends; /* by hash: where the block ends in `points` */
-    ARRAY(struct last_arrival) points;
+    struct map block_ends; /* by hash: where the block ends in `records` */
+    ARRAY(struct collective_record) records;
     ARRAY(struct scan_arrival) scans;
 };
 
 /* The order of adding does not matter. False when memory runs out. */
-MUST_CHECK bool last_arrivals_add(struct last_arrivals *arrivals, struct collective_key key,
-                                  struct point point);
+MUST_CHECK bool last_arrivals_add(struct last_arrivals *arrivals,
+                                  const struct announcement *announcement);
 /* Comes after all adding, and before any finding. */
 void last_arrivals_close(struct last_arrivals *arrivals);
 struct last_arrival last_arrivals_find(const struct last_arrivals *arrivals,

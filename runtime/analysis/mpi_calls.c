@@ -22,6 +22,7 @@ struct site_facts {
     uint32_t what_ifs;      /* those that name it */
     struct site_gaps gaps;
     bool is_known, is_call, is_step, is_local, is_collective;
+    bool has_waited; /* it is a poll that has been seen to end an idle loop */
 };
 
 struct open_slice {
@@ -42,6 +43,7 @@ struct thread_state {
     uint32_t what_ifs;            /* that name any open span */
     size_t call_depth;            /* how many slices are open with the call; 0 outside one */
     const struct site *call_site; /* of the open or the last call, or NULL */
+    size_t found_before;          /* how much polls had found before the open call */
     int64_t mpi_ns;
     /* Since the end of the previous call */
     uint32_t first_polls; /* the segment of the first run of failed polls, or 0 */
@@ -151,7 +153,8 @@ static void enter_call(struct mpi_pass *pass, struct thread_state *thread,
     thread->mpi.previous_call = thread->mpi.call.segment;
     thread->mpi.call = (struct mpi_call){.segment = timeline_last_segment(&thread->mpi.timeline),
                                          .meaning = facts->meaning};
-    thread->mpi.partners.count = 0;
+    thread->mpi.partners.count = thread->mpi.exchanges.count = 0;
+    thread->found_before = thread->mpi.found.count;
     if (facts->meaning.kind == KIND_FINALIZE) {
         pass->finalize_ns = MIN(pass->finalize_ns, begin->time_ns);
         thread->is_followed = false;
@@ -233,7 +236,9 @@ static bool take_other_call(struct mpi_pass *pass, struct thread_state *thread,
 {
     struct mpi_thread *mpi = &thread->mpi;
     enum site_kind kind = mpi->call.meaning.kind;
-    bool has_memory = true;
+    int64_t start_ns = mpi->timeline.starts.items[thread->polls.first ?: mpi->call.segment];
+    bool has_memory = LIKELY(end->time_ns - start_ns < LONG_CALL_NS) ||
+                      mpi_requests_await_partners(mpi, &pass->shared, start_ns, end->time_ns);
 
     for (size_t i = 0; has_memory && i < mpi->partners.count; i++)
         has_memory = mpi_requests_add_late_sender(mpi, mpi->partners.items[i]);
@@ -265,6 +270,20 @@ static bool add_dependencies(struct mpi_pass *pass, struct thread_state *thread,
                                 : take_other_call(pass, thread, end);
 }
 
+/* A poll that has ended an idle loop, now or earlier, would wait for what it has found. */
+static void place_found(struct thread_state *thread, struct site_facts *facts)
+{
+    struct mpi_thread *mpi = &thread->mpi;
+
+    if (facts->meaning.kind != KIND_POLL) {
+        mpi_requests_claim_found(mpi);
+        return;
+    }
+    facts->has_waited |= mpi->call.has_waited;
+    if (facts->has_waited)
+        mpi->found.count = thread->found_before;
+}
+
 static void leave_call(struct mpi_pass *pass, struct thread_state *thread,
                        const struct open_slice *call, const struct event *end)
 {
@@ -291,6 +310,8 @@ static void leave_call(struct mpi_pass *pass, struct thread_state *thread,
     if (UNLIKELY(thread->polls.first))
         mail_check(pass->mail, mpi_polls_take_end(mpi, &thread->polls, facts->site, end->time_ns,
                                                   is_local, thread->off_cpu));
+    if (UNLIKELY(mpi->found.count) && !is_local)
+        place_found(thread, facts);
     if (is_local)
         mail_check(pass->mail,
                    mpi_gaps_pass_local_call(&thread->gaps, facts->site, mpi->call.segment));
@@ -500,6 +521,8 @@ static void free_pass(struct mpi_pass *pass)
         timeline_free(&thread->mpi.timeline);
         map_free(&thread->mpi.requests);
         ARRAY_FREE(thread->mpi.partners);
+        ARRAY_FREE(thread->mpi.exchanges);
+        ARRAY_FREE(thread->mpi.found);
         ARRAY_FREE(thread->gaps.among_locals);
         ARRAY_FREE(thread->open);
     }

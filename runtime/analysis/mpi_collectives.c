@@ -33,15 +33,17 @@ static bool describe_part(struct dependency *dependency, enum site_kind kind, bo
     case KIND_WINDOW_FREE:
     case KIND_WINDOW_FENCE:
         dependency->state = WAIT_AT_WINDOW;
-        dependency->synchronises = true;
+        dependency->synchronises = dependency->part.may_end_first = true;
         return true;
     case KIND_ONE_TO_ALL:
         dependency->state = WAIT_LATE_BROADCAST;
         dependency->is_joint = false;
         dependency->is_awaited = is_root;
+        dependency->part.may_end_first = dependency->can_wait;
         return true;
     case KIND_ALL_TO_ONE:
         dependency->state = WAIT_EARLY_REDUCE;
+        dependency->part.may_end_first |= dependency->can_wait && !is_root;
         dependency->can_wait = dependency->can_wait && is_root;
         return true;
     case KIND_SCAN:
@@ -78,6 +80,9 @@ static bool add_part(struct mpi_thread *thread, const struct collective_call *ca
     struct dependency completion = completion_of(part);
 
     part.can_wait = part.synchronises = false;
+    /* The others may have to be in MPI for it to get on, which they are once they complete it too.
+     */
+    completion.part.may_end_first = !is_on_file && !part.part.is_scan;
     /* A request on a file is complete once the data is out, wherever the other members are. */
     completion.can_wait = completion.can_wait && !is_on_file;
     completion.state = WAIT_NONBLOCKING_COLLECTIVE;
@@ -126,6 +131,7 @@ static bool add_neighbour_parts(struct mpi_thread *thread, struct mpi_rank *rank
     part.can_wait = true;
     for (size_t i = 0; has_memory && i < sources->count; i++) {
         part.series = series_of_source(rank, call, sources->items[i]) & SERIES_MASK;
+        part.part.position = (uint32_t)sources->items[i] & POSITION_MASK;
         has_memory = ARRAY_PUSH(*dependencies, call->is_request ? completion_of(part) : part);
     }
     /* Old traces do not name the neighbours. */
@@ -137,14 +143,15 @@ static bool add_neighbour_parts(struct mpi_thread *thread, struct mpi_rank *rank
 static bool add_call(struct mpi_thread *thread, struct mpi_rank *rank,
                      const struct collective_call *call)
 {
-    struct dependency part = {.segment = thread->call.segment & SEGMENT_MASK,
-                              .form = DEPENDENCY_PART,
-                              .is_joint = true,
-                              .is_awaited = true,
-                              .can_wait = call->event->bytes != 0 ||
-                                          call->meaning.traits & CALL_SIZES_DIFFER,
-                              .part = {.ordinal = call->ordinal,
-                                       .position = (uint32_t)call->comm->own_rank & POSITION_MASK}};
+    struct dependency part = {
+        .segment = thread->call.segment & SEGMENT_MASK,
+        .form = DEPENDENCY_PART,
+        .is_joint = true,
+        .is_awaited = true,
+        .can_wait = call->event->bytes != 0 || call->meaning.traits & CALL_SIZES_DIFFER,
+        .part = {.ordinal = call->ordinal,
+                 .position = (uint32_t)call->comm->own_rank & POSITION_MASK,
+                 .may_end_first = (call->meaning.traits & CALL_SIZES_DIFFER) != 0}};
 
     if (call->meaning.kind == KIND_NEIGHBOUR_COLLECTIVE)
         return ARRAY_EXTEND(rank->neighbours, (size_t)call->event->comm + 1) &&

@@ -110,6 +110,7 @@ static bool take_finding_call(struct mpi_thread *thread, struct poll_loop *loop,
     if (loop->off_cpu.preempted_ns && (!last || last->range.first != segment) &&
         !ARRAY_PUSH(timeline->starvations, (struct starvation){{segment, segment}, 0}))
         return false;
+    thread->call.has_waited = pastime != PASTIME_WORKING;
     /* A loop that sleeps until it blocks instead had its own reasons, unless it had peeked. */
     if (pastime == PASTIME_SLEEPING && (is_poll || loop->empty_successes == 1)) {
         loop->found_segment = segment;

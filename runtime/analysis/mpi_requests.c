@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+enum {
+    EXCHANGES_KEPT = 64
+};
+
 /* It is the value in a map. */
 struct open_request {
     uint32_t segment : 28; /* that started it */
@@ -21,14 +25,35 @@ static bool open_request(struct mpi_thread *thread, uint32_t number, struct open
     return value;
 }
 
-static void complete_parts(struct mpi_thread *thread, struct open_request request)
+static bool note_exchange(struct mpi_thread *thread, int32_t rank, int64_t from_ns)
+{
+    return thread->exchanges.count == EXCHANGES_KEPT ||
+           ARRAY_PUSH(thread->exchanges, (struct exchange_partner){rank, from_ns});
+}
+
+static bool note_found(struct mpi_thread *thread, size_t dependency)
+{
+    return thread->call.meaning.kind != KIND_POLL ||
+           ARRAY_PUSH(thread->found, (uint32_t)dependency);
+}
+
+static bool complete_parts(struct mpi_thread *thread, struct open_request request)
 {
     dependency_list *all = &thread->timeline.dependencies;
+    bool has_memory = true;
 
-    for (struct dependency *part = all->items + request.index;
-         part < all->items + all->count && part->form == DEPENDENCY_PART && part->part.is_request;
-         part++)
+    for (size_t i = request.index;
+         has_memory && i < all->count && all->items[i].form == DEPENDENCY_PART &&
+         all->items[i].part.is_request;
+         i++) {
+        struct dependency *part = &all->items[i];
+
         part->part.completed_segment = thread->call.segment;
+        has_memory = note_found(thread, i) &&
+                     (part->state != WAIT_NEIGHBOUR_COLLECTIVE ||
+                      note_exchange(thread, (int32_t)part->part.position, INT64_MIN));
+    }
+    return has_memory;
 }
 
 /* Sets `started` to the segment that started it, or NO_SEGMENT if this thread was not seen to. */
@@ -46,10 +71,15 @@ static bool complete_request(struct mpi_thread *thread, uint32_t number, uint32_
     memcpy(&request, value, sizeof request);
     map_remove(&thread->requests, number);
     *started = request.segment;
-    if (request.sends)
-        timeline->sent_requests.items[request.index].completed_segment = thread->call.segment;
-    if (request.is_collective)
-        complete_parts(thread, request);
+    if (request.sends) {
+        struct sent_request *sent = &timeline->sent_requests.items[request.index];
+
+        sent->completed_segment = thread->call.segment;
+        if (!note_exchange(thread, sent->receiver, INT64_MIN))
+            return false;
+    }
+    if (request.is_collective && !complete_parts(thread, request))
+        return false;
     if (request.is_on_file)
         timeline_set_region(timeline, thread->call.segment, FILE_REQUEST_REGION);
     return !request.lacks_partner || timeline_mark_unmatched(timeline, thread->call.segment);
@@ -70,8 +100,10 @@ static bool take_send(struct mpi_thread *thread, const struct mpi_rank *rank,
     thread->is_sending = true;
     thread->call.started = send->request;
     if (!send->request)
-        return !request.lacks_partner || timeline_mark_unmatched(timeline, thread->call.segment);
-    return ARRAY_PUSH(timeline->sent_requests, (struct sent_request){send->time_ns, NO_SEGMENT}) &&
+        return request.lacks_partner ? timeline_mark_unmatched(timeline, thread->call.segment)
+                                     : note_exchange(thread, send->peer, INT64_MIN);
+    return ARRAY_PUSH(timeline->sent_requests,
+                      (struct sent_request){send->time_ns, NO_SEGMENT, send->peer}) &&
            open_request(thread, send->request, request);
 }
 
@@ -111,7 +143,9 @@ static bool take_receive(struct mpi_thread *thread, const struct event *receive)
         !complete_request(thread, receive->request, &posted))
         return false;
     if (receive->flags & EVENT_HAS_ARROW)
-        return add_message(thread, (struct message){receive->sent_ns, receive->peer, posted});
+        return note_found(thread, thread->timeline.dependencies.count) &&
+               note_exchange(thread, receive->peer, receive->sent_ns) &&
+               add_message(thread, (struct message){receive->sent_ns, receive->peer, posted});
     return timeline_mark_unmatched(&thread->timeline, thread->call.segment) &&
            (!probe || timeline_mark_unmatched(&thread->timeline, probe));
 }
@@ -150,4 +184,39 @@ bool mpi_requests_add_late_sender(struct mpi_thread *thread, int32_t sender)
 {
     thread->call.has_found = true;
     return add_message(thread, (struct message){SENT_AFTER_PIECE, sender, NO_SEGMENT});
+}
+
+bool mpi_requests_await_progress(struct mpi_thread *thread, int32_t partner, int64_t from_ns)
+{
+    return ARRAY_PUSH(thread->timeline.dependencies,
+                      (struct dependency){.segment = thread->call.segment & SEGMENT_MASK,
+                                          .form = DEPENDENCY_PROGRESS,
+                                          .message = {from_ns, partner, NO_SEGMENT}});
+}
+
+bool mpi_requests_await_partners(struct mpi_thread *thread, const struct mpi_rank *rank,
+                                 int64_t start_ns, int64_t end_ns)
+{
+    for (size_t i = 0; i < thread->exchanges.count; i++) {
+        struct exchange_partner partner = thread->exchanges.items[i];
+
+        if (partner.rank != rank->process->rank &&
+            end_ns - MAX(start_ns, partner.from_ns) >= LONG_CALL_NS &&
+            !mpi_requests_await_progress(thread, partner.rank, partner.from_ns))
+            return false;
+    }
+    return true;
+}
+
+void mpi_requests_claim_found(struct mpi_thread *thread)
+{
+    while (thread->found.count) {
+        struct dependency *found =
+            &thread->timeline.dependencies.items[thread->found.items[--thread->found.count]];
+
+        if (found->form == DEPENDENCY_PART)
+            found->part.completed_segment = thread->call.segment;
+        else
+            found->segment = thread->call.segment & SEGMENT_MASK;
+    }
 }

@@ -12,6 +12,12 @@ struct mpi_rank {
     ARRAY(struct window) windows; /* likewise */
 };
 
+/* A rank with which the open call has exchanged something, and from when on. */
+struct exchange_partner {
+    int32_t rank;
+    packed_ns from_ns;
+};
+
 struct off_cpu {
     int64_t preempted_ns, blocked_ns;
 };
@@ -22,6 +28,7 @@ struct mpi_call {
     struct meaning meaning;
     uint32_t started; /* the request that it has started, or 0 */
     bool has_found;   /* it has completed a request, or received a message */
+    bool has_waited;  /* it ends a loop of idle polls */
 };
 
 /* A zeroed one has made no call. */
@@ -30,9 +37,12 @@ struct mpi_thread {
     struct mpi_call call;
     uint32_t previous_call; /* the segment of the call before that, or 0 */
     rank_list partners;     /* of the open call */
-    bool is_sending;        /* it has sent since it last received */
-    uint32_t last_probe;    /* the segment of the last one that found a message, or 0 */
-    struct map requests;    /* the open ones, by number */
+    ARRAY(struct exchange_partner) exchanges;
+    /* The dependencies that polls have found, until they turn out to have been waiting for them. */
+    ARRAY(uint32_t) found;
+    bool is_sending;     /* it has sent since it last received */
+    uint32_t last_probe; /* the segment of the last one that found a message, or 0 */
+    struct map requests; /* the open ones, by number */
     /* In old traces, all receives of a call that starts several have one number. */
     uint32_t shared_request, shared_request_segment;
 };

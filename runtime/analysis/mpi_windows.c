@@ -1,10 +1,9 @@
 #include "analysis/mpi_windows.h"
 
+#include "analysis/mpi_requests.h"
 #include "base/hash.h"
 
 enum {
-    /* A call that is shorter than this has not waited for long enough to matter. */
-    LEAST_WAIT_NS = 20000,
     UNFLUSHED_KEPT = 64,
     LEAST_LOOP_CALLS = 8,
     LONGEST_LOOP_PAUSE_NS = 10000000,
@@ -117,15 +116,7 @@ static bool await_unlock(const struct window_call *call, enum channel_kind kind,
 
 static bool await_progress(const struct window_call *call, int32_t target)
 {
-    struct timeline *timeline = &call->thread->timeline;
-    uint32_t segment = call->thread->call.segment;
-
-    return target == call->own_rank ||
-           ARRAY_PUSH(timeline->dependencies,
-                      (struct dependency){
-                          .segment = segment & SEGMENT_MASK,
-                          .form = DEPENDENCY_PROGRESS,
-                          .message = {timeline->starts.items[segment], target, NO_SEGMENT}});
+    return target == call->own_rank || mpi_requests_await_progress(call->thread, target, INT64_MIN);
 }
 
 /* MPI may put off taking a lock until any later call of the epoch, and may need the target to be
@@ -134,7 +125,7 @@ static bool await_target(const struct window_call *call)
 {
     const rank_list *unflushed = &call->window->unflushed;
 
-    if (call->length_ns < LEAST_WAIT_NS)
+    if (call->length_ns < LONG_CALL_NS)
         return true;
     bool has_memory =
         await_unlock(call, CHANNEL_EXCLUSIVE_UNLOCK, call->target) &&

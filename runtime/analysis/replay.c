@@ -9,9 +9,11 @@
 
 enum {
     SEGMENTS_PER_SAMPLE = 127,
-    /* A window visits every timeline, so it must be large enough to pay for that. */
+    /* A window visits every timeline, so it should have many segments of each. But it must stay a
+     * small part of the run, to take little memory. */
     LEAST_WINDOW = 4096,
-    WINDOW_PER_TIMELINE = 8
+    MOST_PER_TIMELINE = 128,
+    WINDOWS = 96
 };
 
 enum letter_kind {
@@ -167,7 +169,8 @@ static void play_windows(struct replay *replay)
     const int64_t *starts = replay->sampled_starts.items;
     size_t left = replay->sampled_starts.count;
     size_t samples =
-        MAX(LEAST_WINDOW, WINDOW_PER_TIMELINE * timelines->own.count) / SEGMENTS_PER_SAMPLE;
+        MAX(MIN(left / WINDOWS, MOST_PER_TIMELINE * timelines->own.count / SEGMENTS_PER_SAMPLE),
+            LEAST_WINDOW / SEGMENTS_PER_SAMPLE);
 
     for (int64_t from_ns = INT64_MAX; from_ns != INT64_MIN;) {
         while (left && starts[left - 1] >= from_ns)
@@ -232,7 +235,9 @@ bool replay_run(struct replay_results *results, struct stretches *stretches,
          first += LANES) {
         replay.plan.lanes = changes->all.items + first;
         replay.plan.lane_count = MIN(changes->all.count - first, LANES);
-        replayer_start(&replay.replayer, replay.plan.lanes, replay.plan.lane_count);
+        replay.plan.apart_lanes = 0;
+        for (size_t lane = 0; lane < replay.plan.lane_count; lane++)
+            replay.plan.apart_lanes |= (uint8_t)(replay.plan.lanes[lane].is_apart << lane);
         announce_timelines(&replay);
         play_windows(&replay);
         mail_check(replay.mail, keep_lengths(&replay));

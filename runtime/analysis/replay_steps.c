@@ -71,6 +71,7 @@ void step_teller_rewind(struct step_teller *teller, const struct replay_plan *pl
     teller->party = party_of(plan->changes, rank);
     teller->rank_what_ifs = plan->region_what_ifs ? what_ifs_of_rank(plan->what_ifs, rank) : 0;
     teller->stretch = stretch_count(timeline);
+    teller->last_served = SIZE_MAX;
     teller->handovers = teller->rank->handovers.count;
     teller->what_if_borders = timeline->what_if_borders.count;
 }
@@ -125,7 +126,7 @@ static void change_work(struct step_teller *teller, const struct replay_plan *pl
 
     less->by_kind_ns[CHANGE_EVEN_WORK] -= standing->evening * work_ns;
     less->by_kind_ns[CHANGE_KEEP_PACE] += standing->serves ? 0 : standing->lead * work_ns;
-    if (UNLIKELY(standing->hands_over))
+    if (UNLIKELY(standing->is_in_slowed_farm))
         hand_over(teller, plan, less, region, work_ns);
     if (LIKELY(!standing->is_guilty || teller->party == NO_PARTY) || standing->is_slow_worker)
         return;
@@ -197,7 +198,37 @@ ALWAYS_INLINE struct replay_step *add_step(const struct replay_plan *plan, step_
     return step;
 }
 
-static void add_links(const struct step_teller *teller, const struct replay_plan *plan,
+/* A master serves its workers in the order in which they come. Where mending changes their pace,
+ * the old order would only hold them up, so it waits for none but the last. */
+static uint8_t reordered_lanes(struct step_teller *teller, const struct replay_plan *plan,
+                               uint32_t segment)
+{
+    const struct rank_stretches *rank = teller->rank;
+    size_t stretch = MIN(teller->stretch, rank->timeline->beats.count);
+    uint32_t parties = 0, lanes = 0;
+
+    if (rank->timeline != teller->timeline)
+        return 0;
+    while (stretch_first_segment(rank->timeline, stretch) > segment)
+        stretch--;
+    if (!rank->standings[stretch].serves || stretch != teller->last_served) {
+        teller->last_served = stretch;
+        return 0;
+    }
+    for (size_t i = teller->handovers; i-- && rank->handovers.items[i].stretch >= stretch;)
+        parties |= (uint32_t)(rank->handovers.items[i].stretch == stretch)
+                   << party_of(plan->changes, rank->handovers.items[i].slow_rank);
+    for (size_t lane = 0; lane < plan->lane_count; lane++) {
+        const struct change *change = &plan->lanes[lane];
+        uint32_t changed = change->parties |
+                           (change->excepted_party == NO_PARTY ? 0 : 1U << change->excepted_party);
+
+        lanes |= (uint32_t)(change->kind == CHANGE_MEND && changed & parties) << lane;
+    }
+    return (uint8_t)lanes;
+}
+
+static void add_links(struct step_teller *teller, const struct replay_plan *plan,
                       struct replay_step *step)
 {
     const struct timelines *timelines = plan->stretches->timelines;
@@ -218,7 +249,11 @@ static void add_links(const struct step_teller *teller, const struct replay_plan
             dependency->is_awaited,
             dependency->can_wait,
             replicas_are_crossed(&plan->stretches->replicas, timelines,
-                                 timelines_rank_of(timelines, timeline->id), dependency)};
+                                 timelines_rank_of(timelines, timeline->id), dependency)
+                ? plan->apart_lanes
+                : 0};
+        if (UNLIKELY(teller->rank->handovers.count) && dependency->state == WAIT_LATE_SENDER)
+            step->links[i].cut_lanes |= reordered_lanes(teller, plan, dependency->segment);
     }
 }
 

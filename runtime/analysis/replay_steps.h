@@ -17,7 +17,7 @@ struct link {
     int64_t after_ns; /* from the start of the call to the arrival; may be negative */
     uint32_t target;  /* the timeline that arrived; for a joint collective, its size or 0 */
     bool is_joint, is_awaited, can_wait;
-    bool crosses_replicas;
+    uint8_t cut_lanes; /* in which it does not hold, a bit each */
 };
 
 /* A call. A timeline's last step is for its start, and lies before the run. */
@@ -36,6 +36,7 @@ struct replay_plan {
     const struct changes *changes;
     const struct change *lanes;
     size_t lane_count;
+    uint8_t apart_lanes; /* in which replicas do not wait for each other */
     const struct what_ifs *what_ifs;
     uint32_t *region_what_ifs; /* by region; NULL unless a lane has one */
     uint32_t used_what_ifs;    /* those that have changed some time */
@@ -56,6 +57,8 @@ struct step_teller {
     uint32_t *order; /* of its dependencies, by the segment in which they take effect */
     uint32_t link_count, untold_links, untold_segments;
     uint32_t party, rank_what_ifs;
+    size_t
+        last_served; /* the stretch in which a farm's master was last told to wait for a worker */
     size_t stretch, handovers, what_if_borders; /* those up to the last segment that was told */
     struct trim trim;                           /* of that stretch, if the rank is guilty there */
     struct shortfall shortfall;

@@ -5,13 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-void replayer_start(struct replayer *replayer, const struct change *lanes, size_t lane_count)
-{
-    *replayer = (struct replayer){0};
-    for (size_t lane = 0; lane < lane_count; lane++)
-        replayer->crossing.ns[lane] = lanes[lane].is_apart ? -INFINITY : 0;
-}
-
 bool replayer_add_timeline(struct replayer *replayer, uint32_t id, uint32_t replica, int64_t end_ns,
                            int64_t idle_ns)
 {
@@ -87,11 +80,12 @@ static bool arrives_later(const void *item, const void *other)
 }
 
 /* Hands a call's gains to what it depends on. */
-static bool pass_on(struct replayer *replayer, const struct link *link, struct gains gains, int64_t waited_ns)
+static bool pass_on(struct replayer *replayer, const struct link *link, struct gains gains,
+                    int64_t waited_ns)
 {
     gains = less_slack(gains, waited_ns - link->after_ns);
-    for (int lane = 0; UNLIKELY(link->crosses_replicas) && lane < LANES; lane++)
-        gains.ns[lane] += replayer->crossing.ns[lane];
+    for (int lane = 0; UNLIKELY(link->cut_lanes) && lane < LANES; lane++)
+        gains.ns[lane] = link->cut_lanes >> lane & 1 ? -INFINITY : gains.ns[lane];
     if (link->is_joint) {
         uint64_t *number = map_insert(&replayer->collectives, link->key);
 
@@ -187,4 +181,5 @@ void replayer_free(struct replayer *replayer)
     map_free(&replayer->collectives);
     ARRAY_FREE(replayer->steps);
     ARRAY_FREE(replayer->runs);
+    *replayer = (struct replayer){0};
 }

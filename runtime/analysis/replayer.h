@@ -38,7 +38,6 @@ struct step_run {
 
 /* A zeroed one is empty. */
 struct replayer {
-    struct gains crossing; /* what a link between replicas adds in each lane */
     ARRAY(struct played_timeline) timelines;
     struct map places; /* of the timelines, by id */
     ARRAY(struct held_gains) held;
@@ -48,7 +47,6 @@ struct replayer {
     ARRAY(struct step_run) runs; /* a heap */
 };
 
-void replayer_start(struct replayer *replayer, const struct change *lanes, size_t lane_count);
 /* These are false when memory runs out. `idle_ns` is from the timeline's end to the run's, or
  * negative if its end does not hold the run up. */
 MUST_CHECK bool replayer_add_timeline(struct replayer *replayer, uint32_t id, uint32_t replica,

@@ -132,12 +132,15 @@ static double variance_of_tasks(const struct contest *contest, const struct farm
 }
 
 /* Workers that take tasks as they come all stay busy, so a slow one shows only in its tasks. Nor
- * does a lead of one task say anything. */
+ * does a lead of one task say anything, or any lead if they queue for a master that has favourites.
+ */
 static void judge_workers(struct contest *contest, const struct farm *farm)
 {
     double usual_ns = standard_of(contest, MEASURE_TASK_LENGTH);
     double usual_tasks = standard_of(contest, MEASURE_TASKS);
     double variance = variance_of_tasks(contest, farm, usual_ns);
+    bool has_slow_master =
+        farm->master && farm->master->effort->work_ns > CLEAR_LEAD * contest->mean_work_ns;
 
     for (size_t i = 0; i < contest->ranks.count; i++) {
         const struct contestant *rank = &contest->ranks.items[i];
@@ -155,7 +158,14 @@ static void judge_workers(struct contest *contest, const struct farm *farm)
                                    effort->task_ns - usual_ns >= SIGNIFICANT * error_ns;
         if (standing->is_slow_worker)
             standing->lead = (float)(1 - usual_ns / effort->task_ns);
-        contest->slow_workers += standing->is_slow_worker;
+        else if (has_slow_master)
+            standing->lead = 0;
+        standing->slows_farm = standing->is_slow_worker;
+        contest->farm_slowers += standing->slows_farm;
+    }
+    if (has_slow_master) {
+        farm->master->standing->slows_farm = true;
+        contest->farm_slowers++;
     }
 }
 
@@ -167,7 +177,7 @@ static float find_leads(struct contest *contest)
     float standard_ns = standard_of(contest, MEASURE_WORK), starved_ns = 0;
 
     contest->mean_work_ns = 0;
-    contest->workers = contest->slow_workers = 0;
+    contest->workers = contest->farm_slowers = 0;
     for (const struct contestant *rank = first; rank < end; rank++) {
         starved_ns += rank->effort->starved_ns;
         contest->mean_work_ns += rank->standing->serves ? 0 : rank->effort->work_ns;
@@ -222,7 +232,7 @@ bool standings_decide(struct contest *contest)
     for (const struct contestant *rank = first; rank < end; rank++) {
         rank->standing->spread_ns = spread_ns;
         rank->standing->chance = chance;
-        rank->standing->hands_over = contest->slow_workers && !rank->standing->serves;
+        rank->standing->is_in_slowed_farm = contest->farm_slowers;
     }
     return true;
 }
@@ -232,9 +242,9 @@ float standings_handover(const struct contest *contest, const struct contestant 
                          const struct contestant *slow)
 {
     double work_ns = worker->effort->work_ns;
-    double lost_ns = slow->standing->lead * slow->effort->work_ns;
+    double lost_ns = slow->standing->serves ? 0 : slow->standing->lead * slow->effort->work_ns;
     double less_ns = lost_ns / (double)contest->workers +
-                     (work_ns - contest->mean_work_ns) / (double)contest->slow_workers;
+                     (work_ns - contest->mean_work_ns) / (double)contest->farm_slowers;
 
-    return work_ns > 0 ? (float)(less_ns / work_ns) : 0;
+    return work_ns > 0 && !worker->standing->serves ? (float)(less_ns / work_ns) : 0;
 }

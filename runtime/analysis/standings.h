@@ -32,8 +32,10 @@ struct standing {
     bool straggles : 1;
     bool serves : 1; /* it hands out a farm's tasks */
     bool is_slow_worker : 1;
-    bool hands_over : 1; /* its farm has a slow worker, so the tasks would be shared differently */
-    bool is_guilty : 1;  /* suspects_find() sets it */
+    /* It is a slow worker or a slow master, without which the tasks would be shared differently. */
+    bool slows_farm : 1;
+    bool is_in_slowed_farm : 1;
+    bool is_guilty : 1; /* suspects_find() sets it */
 };
 
 struct contestant {
@@ -47,14 +49,13 @@ struct contestant {
 struct contest {
     ARRAY(struct contestant) ranks; /* in order */
     ARRAY(float) values;
-    /* The workers' mean work, and how many of them are slow, if any are. */
-    double mean_work_ns;
-    size_t workers, slow_workers;
+    double mean_work_ns; /* of all but a master */
+    size_t workers, farm_slowers;
 };
 
 /* Fills in the standings. False when memory runs out. */
 MUST_CHECK bool standings_decide(struct contest *contest);
-/* By what share a worker's work would shrink if the slow one were as quick as the rest. */
+/* By what share a rank's work would shrink if one that slows its farm were mended. */
 float standings_handover(const struct contest *contest, const struct contestant *worker,
                          const struct contestant *slow);
 

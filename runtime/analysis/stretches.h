@@ -7,7 +7,7 @@
 #include "analysis/replicas.h"
 #include "analysis/standings.h"
 
-/* If this worker of a farm were as quick as the rest, a rank would work less by this share. */
+/* If this rank that slows a farm were mended, a rank would work less by this share. */
 struct handover {
     uint32_t stretch;
     int32_t slow_rank;

@@ -19,6 +19,7 @@ struct operation {
 struct sent_request {
     packed_ns sent_ns;
     uint32_t completed_segment; /* or NO_SEGMENT */
+    int32_t receiver;
 };
 
 struct segment_range {
