@@ -52,21 +52,19 @@ struct resolver {
     struct last_arrivals last_arrivals; /* of the collectives whose home this member is */
 };
 
-/* The segment in which a request waits for an arrival, or NO_SEGMENT. That is the call that
- * completes it, unless the timeline was polling when the arrival came. Where the trace does not
- * name that call, one that waits for requests at that moment can hardly be far wrong. */
+/* The segment in which a request waits for an arrival, or NO_SEGMENT. Where the trace does not name
+ * the call that completes it, one that waits for requests at that moment can hardly be far wrong.
+ */
 static uint32_t segment_that_awaits(const struct timelines *timelines, struct timeline *timeline,
                                     uint32_t started, uint32_t completed, int64_t arrival_ns)
 {
-    if (timeline->has_probes || completed == NO_SEGMENT) {
-        uint32_t segment = timeline_segment_at(timeline, arrival_ns);
-        enum region_kind kind = timelines_kind_of(timelines, timeline, segment);
+    if (completed != NO_SEGMENT)
+        return completed < timeline_last_segment(timeline) ? completed : NO_SEGMENT;
+    uint32_t segment = timeline_segment_at(timeline, arrival_ns);
 
-        if (segment > started && segment < completed &&
-            (kind == REGION_PROBE || (kind == REGION_COMPLETION && completed == NO_SEGMENT)))
-            return segment;
-    }
-    return completed < timeline_last_segment(timeline) ? completed : NO_SEGMENT;
+    return segment > started && timelines_kind_of(timelines, timeline, segment) == REGION_COMPLETION
+               ? segment
+               : NO_SEGMENT;
 }
 
 /* The call of an MPI collective's part: where it starts or completes. NO_SEGMENT if there is none.
@@ -206,15 +204,12 @@ static void resolve_part(const struct timelines *timelines, struct timeline *tim
         dependency->can_wait = false;
 }
 
-/* If the message was there before the call, any waiting was done by a probe or by polls. */
 static struct dependency resolved_message(const struct timelines *timelines,
                                           struct timeline *timeline, uint32_t segment,
                                           struct point arrival)
 {
     if (arrival.timeline == NO_TIMELINE)
         mail_check(timelines->mail, timeline_mark_unmatched(timeline, segment));
-    else if (timeline->has_probes && arrival.time_ns < timeline->starts.items[segment])
-        segment = segment_that_awaits(timelines, timeline, 0, segment, arrival.time_ns);
     return (struct dependency){
         .segment = segment & SEGMENT_MASK, .state = WAIT_LATE_SENDER, .can_wait = true};
 }

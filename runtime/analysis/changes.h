@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_ANALYSIS_CHANGES_H
 #define RANKWEAVE_ANALYSIS_CHANGES_H
 
-#include "base/array.h"
+#include "analysis/left_out.h"
 
 #include <stdint.h>
 
@@ -31,7 +31,15 @@ struct change {
     uint32_t parties; /* those that are mended, a bit each */
     /* In this region, by its shared number, it is the other way round for this party. */
     uint32_t excepted_party, excepted_region;
+    struct period mended; /* in which those that are mended were slow */
 };
+
+static inline bool change_mends(const struct change *change, uint32_t party, uint32_t region)
+{
+    return change->kind == CHANGE_MEND &&
+           (change->parties >> party & 1) !=
+               (party == change->excepted_party && region == change->excepted_region);
+}
 
 struct party_member {
     int32_t rank;

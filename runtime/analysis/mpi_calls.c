@@ -82,10 +82,8 @@ static enum region_kind kind_of_call(struct meaning meaning)
     case KIND_EXCHANGE:
         return blocks ? REGION_BLOCKING_MESSAGE : REGION_COMMUNICATION;
     case KIND_WAIT:
-        return REGION_COMPLETION;
     case KIND_POLL:
-    case KIND_PROBE:
-        return REGION_PROBE;
+        return REGION_COMPLETION;
     case KIND_WINDOW_ACCUMULATE:
         return REGION_ATOMIC;
     case KIND_OTHER_CALL:
@@ -242,11 +240,8 @@ static bool take_other_call(struct mpi_pass *pass, struct thread_state *thread,
 
     for (size_t i = 0; has_memory && i < mpi->partners.count; i++)
         has_memory = mpi_requests_add_late_sender(mpi, mpi->partners.items[i]);
-    if (kind == KIND_PROBE || kind == KIND_POLL) {
-        mpi->timeline.has_probes = true;
-        mpi->last_probe = !mpi->call.has_found && end->comm ? mpi->call.segment : mpi->last_probe;
-        mpi->call.has_found |= end->comm != 0;
-    }
+    if ((kind == KIND_PROBE || kind == KIND_POLL) && !mpi->call.has_found && end->comm)
+        return has_memory && mpi_requests_take_probe(mpi, end);
     /* Its request comes from a function that we do not wrap, or from a call that was hidden. */
     if (kind == KIND_WAIT && !mpi->call.has_found && pass->names_requests)
         return has_memory && timeline_mark_unmatched(&mpi->timeline, mpi->call.segment);
@@ -520,6 +515,7 @@ static void free_pass(struct mpi_pass *pass)
 
         timeline_free(&thread->mpi.timeline);
         map_free(&thread->mpi.requests);
+        map_free(&thread->mpi.probes);
         ARRAY_FREE(thread->mpi.partners);
         ARRAY_FREE(thread->mpi.exchanges);
         ARRAY_FREE(thread->mpi.found);

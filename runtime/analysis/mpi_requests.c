@@ -1,4 +1,5 @@
 #include "analysis/mpi_requests.h"
+#include "base/hash.h"
 
 #include <string.h>
 
@@ -123,31 +124,63 @@ static bool take_start(struct mpi_thread *thread, const struct event *start)
                         (struct open_request){.is_on_file = kind_is_on_file(kind)});
 }
 
-static bool add_message(struct mpi_thread *thread, struct message message)
+static bool add_message(struct mpi_thread *thread, uint32_t segment, struct message message)
 {
     return ARRAY_PUSH(thread->timeline.dependencies,
-                      (struct dependency){.segment = thread->call.segment & SEGMENT_MASK,
+                      (struct dependency){.segment = segment & SEGMENT_MASK,
                                           .form = DEPENDENCY_MESSAGE,
                                           .message = message});
 }
 
+static uint64_t channel_of(const struct event *event)
+{
+    return hash_add(hash_add(hash_add(0, event->comm), (uint64_t)event->peer),
+                    (uint64_t)event->tag);
+}
+
+bool mpi_requests_take_probe(struct mpi_thread *thread, const struct event *end)
+{
+    uint64_t *segment = map_insert(&thread->probes, channel_of(end));
+
+    thread->call.has_found = true;
+    if (segment && !*segment)
+        *segment = thread->call.segment;
+    return segment;
+}
+
+/* Returns the segment of the probe that found the message, or 0. */
+static uint32_t claim_probe(struct mpi_thread *thread, const struct event *receive)
+{
+    const uint64_t *found =
+        thread->probes.count ? map_find(&thread->probes, channel_of(receive)) : NULL;
+    uint32_t segment = found ? (uint32_t)*found : 0;
+
+    if (found)
+        map_remove(&thread->probes, channel_of(receive));
+    return segment;
+}
+
+/* If a probe has found the message, it did the waiting. */
 static bool take_receive(struct mpi_thread *thread, const struct event *receive)
 {
+    struct timeline *timeline = &thread->timeline;
     enum site_kind kind = thread->call.meaning.kind;
-    uint32_t posted = thread->call.segment, probe = thread->last_probe;
+    uint32_t call = thread->call.segment, posted = call, probe = claim_probe(thread, receive);
 
     thread->call.has_found = true;
     thread->is_sending = false;
-    thread->last_probe = 0;
     if (kind != KIND_RECEIVE && kind != KIND_EXCHANGE &&
         !complete_request(thread, receive->request, &posted))
         return false;
-    if (receive->flags & EVENT_HAS_ARROW)
-        return note_found(thread, thread->timeline.dependencies.count) &&
-               note_exchange(thread, receive->peer, receive->sent_ns) &&
-               add_message(thread, (struct message){receive->sent_ns, receive->peer, posted});
-    return timeline_mark_unmatched(&thread->timeline, thread->call.segment) &&
-           (!probe || timeline_mark_unmatched(&thread->timeline, probe));
+    if (!(receive->flags & EVENT_HAS_ARROW))
+        return timeline_mark_unmatched(timeline, call) &&
+               (!probe || timeline_mark_unmatched(timeline, probe));
+    bool was_found = probe && receive->sent_ns < timeline->starts.items[probe + 1];
+
+    return (was_found || note_found(thread, timeline->dependencies.count)) &&
+           note_exchange(thread, receive->peer, receive->sent_ns) &&
+           add_message(thread, was_found ? probe : call,
+                       (struct message){receive->sent_ns, receive->peer, posted});
 }
 
 bool mpi_requests_take(struct mpi_thread *thread, const struct mpi_rank *rank,
@@ -183,7 +216,8 @@ bool mpi_requests_tie_parts(struct mpi_thread *thread, size_t first, bool is_on_
 bool mpi_requests_add_late_sender(struct mpi_thread *thread, int32_t sender)
 {
     thread->call.has_found = true;
-    return add_message(thread, (struct message){SENT_AFTER_PIECE, sender, NO_SEGMENT});
+    return add_message(thread, thread->call.segment,
+                       (struct message){SENT_AFTER_PIECE, sender, NO_SEGMENT});
 }
 
 bool mpi_requests_await_progress(struct mpi_thread *thread, int32_t partner, int64_t from_ns)

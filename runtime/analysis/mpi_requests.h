@@ -12,6 +12,8 @@ MUST_CHECK bool mpi_requests_take(struct mpi_thread *thread, const struct mpi_ra
 /* The request that the open call has started is a collective, and waits in the dependencies from
  * `first` on. */
 MUST_CHECK bool mpi_requests_tie_parts(struct mpi_thread *thread, size_t first, bool is_on_file);
+/* Takes the end of a call that has found a message, but not received it. */
+MUST_CHECK bool mpi_requests_take_probe(struct mpi_thread *thread, const struct event *end);
 /* The open call received from this rank, but only after the piece's end. */
 MUST_CHECK bool mpi_requests_add_late_sender(struct mpi_thread *thread, int32_t sender);
 /* The open call could have ended from that time on, but may have needed the partner in MPI. */

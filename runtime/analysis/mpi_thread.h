@@ -41,7 +41,7 @@ struct mpi_thread {
     /* The dependencies that polls have found, until they turn out to have been waiting for them. */
     ARRAY(uint32_t) found;
     bool is_sending;     /* it has sent since it last received */
-    uint32_t last_probe; /* the segment of the last one that found a message, or 0 */
+    struct map probes;   /* by channel: the first to find a message that is not yet received */
     struct map requests; /* the open ones, by number */
     /* In old traces, all receives of a call that starts several have one number. */
     uint32_t shared_request, shared_request_segment;

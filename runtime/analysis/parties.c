@@ -130,9 +130,26 @@ void parties_form(struct parties *parties, const struct rank_case *cases, size_t
             let_off(parties, rank_count, party);
 }
 
-/* Sets `index` to that of an equal change, or else adds it. */
-static bool plan(struct changes *changes, struct change change, size_t *index)
+static struct period mended_period(const struct parties *parties, const struct change *change)
 {
+    struct period all = {INT64_MAX, INT64_MIN};
+
+    for (uint32_t number = 0; number < parties->count; number++)
+        for (size_t i = 0; i < parties->all[number].region_count; i++) {
+            const struct excess *excess = &parties->all[number].regions[i];
+
+            if (change_mends(change, number, excess->region))
+                all = (struct period){MIN(all.from_ns, excess->period.from_ns),
+                                      MAX(all.to_ns, excess->period.to_ns)};
+        }
+    return all;
+}
+
+/* Sets `index` to that of an equal change, or else adds it. */
+static bool plan(const struct parties *parties, struct changes *changes, struct change change,
+                 size_t *index)
+{
+    change.mended = mended_period(parties, &change);
     for (*index = 0; *index < changes->all.count; ++*index)
         if (memcmp(&changes->all.items[*index], &change, sizeof change) == 0)
             return true;
@@ -155,8 +172,8 @@ static bool plan_remedy(const struct parties *parties, struct changes *changes,
         alone.excepted_region = spared.excepted_region = region;
     }
     remedy->spared = SIZE_MAX;
-    return plan(changes, alone, &remedy->alone) &&
-           (parties->count == 1 || plan(changes, spared, &remedy->spared));
+    return plan(parties, changes, alone, &remedy->alone) &&
+           (parties->count == 1 || plan(parties, changes, spared, &remedy->spared));
 }
 
 bool parties_plan(struct parties *parties, struct changes *changes, const struct rank_case *cases,
@@ -167,7 +184,7 @@ bool parties_plan(struct parties *parties, struct changes *changes, const struct
                          .parties = (1U << parties->count) - 1,
                          .excepted_party = NO_PARTY,
                          .excepted_region = NO_REGION};
-    bool has_memory = !parties->count || plan(changes, all, &standard->all_mended);
+    bool has_memory = !parties->count || plan(parties, changes, all, &standard->all_mended);
 
     changes->members.count = 0;
     for (size_t i = 0; has_memory && i < rank_count; i++)

@@ -17,8 +17,7 @@ enum region_kind {
     REGION_UNMATCHED, /* it may have been waiting or transfer */
     REGION_COMMUNICATION,
     REGION_BLOCKING_MESSAGE,
-    REGION_COMPLETION, /* blocks until requests are complete */
-    REGION_PROBE,      /* looks for a message or a request's end: a probe, or idle polling */
+    REGION_COMPLETION, /* waits for requests, or polls them */
     REGION_ATOMIC      /* on a window */
 };
 

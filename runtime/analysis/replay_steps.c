@@ -81,14 +81,9 @@ static void mend(const struct replay_plan *plan, struct shortfall *less, uint32_
 {
     uint32_t shared = plan->stretches->timelines->regions.shared_numbers[region];
 
-    for (size_t lane = 0; lane < plan->lane_count; lane++) {
-        const struct change *change = &plan->lanes[lane];
-
-        if (change->kind == CHANGE_MEND &&
-            (change->parties >> party & 1) !=
-                (party == change->excepted_party && shared == change->excepted_region))
+    for (size_t lane = 0; lane < plan->lane_count; lane++)
+        if (change_mends(&plan->lanes[lane], party, shared))
             less->by_lane_ns[lane] += less_ns;
-    }
 }
 
 static void hand_over(struct step_teller *teller, const struct replay_plan *plan,
@@ -228,6 +223,19 @@ static uint8_t reordered_lanes(struct step_teller *teller, const struct replay_p
     return (uint8_t)lanes;
 }
 
+/* A partner is mostly out of MPI when it is needed because a culprit has put the ranks out of step.
+ * So where that is mended, they do not wait for progress. */
+static uint8_t lanes_in_step_at(const struct replay_plan *plan, int64_t time_ns)
+{
+    uint32_t lanes = 0;
+
+    for (size_t lane = 0; lane < plan->lane_count; lane++)
+        lanes |= (uint32_t)(time_ns >= plan->lanes[lane].mended.from_ns &&
+                            time_ns < plan->lanes[lane].mended.to_ns)
+                 << lane;
+    return (uint8_t)lanes;
+}
+
 static void add_links(struct step_teller *teller, const struct replay_plan *plan,
                       struct replay_step *step)
 {
@@ -252,6 +260,8 @@ static void add_links(struct step_teller *teller, const struct replay_plan *plan
                                  timelines_rank_of(timelines, timeline->id), dependency)
                 ? plan->apart_lanes
                 : 0};
+        if (UNLIKELY(dependency->state == WAIT_FOR_PROGRESS))
+            step->links[i].cut_lanes |= lanes_in_step_at(plan, step->begin_ns);
         if (UNLIKELY(teller->rank->handovers.count) && dependency->state == WAIT_LATE_SENDER)
             step->links[i].cut_lanes |= reordered_lanes(teller, plan, dependency->segment);
     }

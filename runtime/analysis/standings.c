@@ -80,18 +80,11 @@ static bool works_in(const struct farm *farm, const struct contestant *rank)
 }
 
 /* In a farm most ranks do the same tasks, and wait only for one rank, which does something else. */
-static bool find_farm(struct contest *contest, struct farm *farm)
+static bool is_farm_like(struct contest *contest, const struct effort *model, struct farm *farm)
 {
     struct contestant *first = contest->ranks.items, *end = first + contest->ranks.count;
-    const struct effort *model = NULL;
     size_t workers = 0, served = 0, counting = 0;
 
-    for (const struct contestant *rank = first; rank < end; rank++)
-        if (rank->effort->tasks > (model ? model->tasks : 1) &&
-            (rank->effort->partner >= 0 || rank->effort->has_atomics))
-            model = rank->effort;
-    if (!model)
-        return false;
     *farm = (struct farm){.region = model->region};
     for (struct contestant *rank = first; rank < end; rank++)
         farm->master = rank->rank == model->partner ? rank : farm->master;
@@ -111,6 +104,27 @@ static bool find_farm(struct contest *contest, struct farm *farm)
 
     return served == workers && (!master->tasks || master->region != farm->region) &&
            (master->work_ns < model->work_ns / 2 || 2 * master->tasks >= 3 * model->tasks);
+}
+
+/* The rank with the most tasks is a worker, unless it is the master. Then the next one is. */
+static bool find_farm(struct contest *contest, struct farm *farm)
+{
+    const struct effort *most = NULL, *next = NULL;
+
+    for (size_t i = 0; i < contest->ranks.count; i++) {
+        const struct effort *effort = contest->ranks.items[i].effort;
+
+        if (effort->tasks < 2 || (effort->partner < 0 && !effort->has_atomics))
+            continue;
+        if (!most || effort->tasks > most->tasks) {
+            next = most;
+            most = effort;
+        } else if (!next || effort->tasks > next->tasks) {
+            next = effort;
+        }
+    }
+    return (most && is_farm_like(contest, most, farm)) ||
+           (next && is_farm_like(contest, next, farm));
 }
 
 /* The variance of the tasks of those workers that are not suspected of being slow. */

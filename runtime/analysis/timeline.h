@@ -87,7 +87,6 @@ struct timeline {
     /* Needed only for resolving. */
     ARRAY(struct signal) signals;
     ARRAY(struct segment_range) unmatched; /* calls whose partners the trace does not show */
-    bool has_probes;                       /* or polls */
     ARRAY(struct operation) operations;
     ARRAY(struct sent_request) sent_requests; /* by time */
 
