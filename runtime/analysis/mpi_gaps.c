@@ -36,8 +36,13 @@ static void name_among_locals(struct timelines *timelines, struct timeline *time
             timeline->regions.items[i] = region = region ?: timelines_region_of_gap(timelines, gap);
 }
 
+static bool are_alike(int64_t a_ns, int64_t b_ns)
+{
+    return a_ns / 3 <= b_ns && b_ns / 3 <= a_ns;
+}
+
 /* A loop's first round follows another call than the later ones do, but it is the same work unless
- * it takes much longer. */
+ * its length is quite another. */
 static void join_first_round(struct timeline *timeline, struct site_gaps *gaps, uint32_t segment)
 {
     const uint32_t *firsts = gaps->first_segments;
@@ -49,7 +54,8 @@ static void join_first_round(struct timeline *timeline, struct site_gaps *gaps, 
     if (gaps->count < COUNT_OF(gaps->first_segments))
         gaps->first_segments[gaps->count] = segment;
     else if (regions[firsts[1]] == gaps->recent.region &&
-             timeline_length_ns(timeline, firsts[0]) <= 3 * timeline_length_ns(timeline, firsts[1]))
+             are_alike(timeline_length_ns(timeline, firsts[0]),
+                       timeline_length_ns(timeline, firsts[1])))
         regions[firsts[0]] = gaps->recent.region;
     gaps->count++;
 }
