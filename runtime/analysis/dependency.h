@@ -54,7 +54,7 @@ _Static_assert((int)WAIT_STATE_COUNT <= STATE_MASK, "a state must fit its bit-fi
 
 enum {
     /* A call that is shorter than this is not searched for waiting that the trace only suggests. */
-    LONG_CALL_NS = 50000
+    LONG_CALL_NS = 100000
 };
 
 #define NO_TIMELINE UINT32_MAX

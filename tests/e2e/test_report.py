@@ -118,6 +118,29 @@ def test_collectives(name, how, state, waits):
     assert report["caused_wait_ns"] == report["wait_ns"] and path(report)
 
 
+@pytest.mark.parametrize(
+    ("name", "state"), [("Bcast", "late_broadcast"), ("Reduce", "early_reduce")]
+)
+def test_a_member_of_a_tree_waits_for_those_who_arrive_during_its_call(name, state):
+    trace = Synthetic(4)
+    trace.collective(
+        name, [(10, 12 if name == "Bcast" else 910), (20, 510), (500, 510), (900, 910)], root=0
+    )
+    report = report_on(trace.write(910))
+    assert column(report, "wait_ns")[1:] == [480, 0, 0] and set(states(report)) == {state}
+
+
+@pytest.mark.parametrize(("end", "waiting"), [(1010, {"progress": 990}), (5000, {})])
+def test_a_message_that_moves_only_once_its_sender_is_back_in_mpi(end, waiting):
+    trace = Synthetic(2)
+    trace.transfer(0, "Isend", 1, 2, 1)
+    trace.transfer(0, "Wait", 1000, end, 1)
+    trace.transfer(1, "Irecv", 0.5, 0.6, 0)
+    trace.transfer(1, "Wait", 10, end, 0)
+    trace.arrow(0, 1, 1, end)
+    assert states(report_on(trace.write(end))) == waiting
+
+
 def test_a_nonblocking_collective_waits_only_in_its_wait():
     trace = Synthetic(3)
     trace.collective("Iallreduce", [(10, 11), (12, 13), (60, 61)])
