@@ -19,7 +19,10 @@ struct examination {
     struct changes changes;
     struct replay_results results;
     struct party_standard standard;
-    ARRAY(double) plain_ns; /* the lengths for the kinds before CHANGE_MEND, as in the results */
+    /* For the kinds before CHANGE_MEND: their changes, and their lengths by replica. */
+    size_t plain_changes[CHANGE_MEND];
+    ARRAY(double) plain_ns;
+    size_t first_what_if; /* change */
 };
 
 static bool is_examiner(const struct examination *examination)
@@ -37,8 +40,15 @@ static double whole_length_ns(const struct examination *examination, size_t chan
     return longest_ns;
 }
 
-/* The first replay also has the changes that need no suspects, each at the index of its kind, and
- * after those the what-ifs. */
+static bool would_change(const struct blame *blame, enum change_kind kind)
+{
+    struct rank_account all = blame_total(blame);
+
+    return kind == CHANGE_NO_IO ? all.io_ns : kind != CHANGE_OWN_CORES || all.starved_ns;
+}
+
+/* The first replay also has the changes that need no suspects. Lanes are few, so one that would
+ * change nothing gets none. */
 static bool plan(struct examination *examination, bool is_first)
 {
     struct changes *changes = &examination->changes;
@@ -49,9 +59,15 @@ static bool plan(struct examination *examination, bool is_first)
     changes->all.count = 0;
     if (!is_first && !diagnosis->culprits.count)
         return true;
-    for (uint32_t kind = 0; has_memory && kind < (is_first ? CHANGE_MEND : 1); kind++)
-        has_memory = ARRAY_PUSH(changes->all,
-                                (struct change){kind, .is_apart = is_apart && kind != CHANGE_IDEAL_NETWORK});
+    for (uint32_t kind = 0; has_memory && kind < (is_first ? CHANGE_MEND : 1); kind++) {
+        if (!would_change(examination->blame, kind))
+            continue;
+        examination->plain_changes[kind] = changes->all.count;
+        has_memory =
+            ARRAY_PUSH(changes->all,
+                       (struct change){kind, .is_apart = is_apart && kind != CHANGE_IDEAL_NETWORK});
+    }
+    examination->first_what_if = changes->all.count;
     for (uint32_t i = 0; has_memory && is_first && i < examination->what_ifs->count; i++)
         has_memory = ARRAY_PUSH(changes->all, (struct change){CHANGE_WHAT_IF, .what_if = i});
     return has_memory && parties_plan(&diagnosis->culprits, changes, diagnosis->cases,
@@ -61,17 +77,21 @@ static bool plan(struct examination *examination, bool is_first)
 static bool keep_plain_results(struct examination *examination)
 {
     struct diagnosis *diagnosis = examination->diagnosis;
-    size_t count = CHANGE_MEND * examination->standard.replica_count;
+    size_t replicas = examination->standard.replica_count;
 
-    diagnosis->ideal_ns = whole_length_ns(examination, CHANGE_IDEAL_NETWORK);
+    diagnosis->ideal_ns =
+        whole_length_ns(examination, examination->plain_changes[CHANGE_IDEAL_NETWORK]);
     for (size_t i = 0; i < examination->what_ifs->count; i++)
-        diagnosis->what_if_ns[i] = examination->results.used_what_ifs >> i & 1
-                                       ? whole_length_ns(examination, CHANGE_MEND + i)
-                                       : -1;
-    if (!ARRAY_EXTEND(examination->plain_ns, count))
+        diagnosis->what_if_ns[i] =
+            examination->results.used_what_ifs >> i & 1
+                ? whole_length_ns(examination, examination->first_what_if + i)
+                : -1;
+    if (!ARRAY_EXTEND(examination->plain_ns, CHANGE_MEND * replicas))
         return false;
-    memcpy(examination->plain_ns.items, examination->results.lengths_ns.items,
-           count * sizeof(double));
+    for (size_t kind = 0; kind < CHANGE_MEND; kind++)
+        memcpy(examination->plain_ns.items + kind * replicas,
+               examination->results.lengths_ns.items + examination->plain_changes[kind] * replicas,
+               replicas * sizeof(double));
     return true;
 }
 

@@ -322,6 +322,6 @@ bool step_teller_tell(struct step_teller *teller, struct replay_plan *plan, int6
     if (from_ns != INT64_MIN)
         return true;
     if ((step = add_step(plan, steps, less, 0)))
-        step->begin_ns = step->end_ns = INT64_MIN;
+        step->begin_ns = step->end_ns = timelines->start_ns - 1;
     return step;
 }

@@ -5,6 +5,13 @@
 #include <math.h>
 #include <string.h>
 
+enum {
+    DIGIT_BITS = 10,
+    DIGITS = 1 << DIGIT_BITS,
+    /* Consecutive steps lie far apart in memory, so it is fetched this many steps ahead. */
+    FETCHED_AHEAD = 8
+};
+
 bool replayer_add_timeline(struct replayer *replayer, uint32_t id, uint32_t replica, int64_t end_ns,
                            int64_t idle_ns)
 {
@@ -18,25 +25,76 @@ bool replayer_add_timeline(struct replayer *replayer, uint32_t id, uint32_t repl
     return place && ARRAY_PUSH(replayer->timelines, timeline);
 }
 
-/* Ties go by the id, so that the order of the mail cannot matter. */
-static bool is_played_before(const void *item, const void *other)
-{
-    const struct step_run *a = item, *b = other;
-
-    return a->end_ns > b->end_ns || (a->end_ns == b->end_ns && a->id < b->id);
-}
-
 bool replayer_add_steps(struct replayer *replayer, uint32_t id, const void *steps, size_t size)
 {
     size_t offset = replayer->steps.count;
-    struct step_run run = {((const struct replay_step *)steps)->end_ns, id,
-                           (uint32_t)*map_find(&replayer->places, id), offset, offset + size};
 
-    if (!ARRAY_RESERVE(replayer->steps, offset + size))
+    if ((offset + size) / sizeof(uint64_t) > UINT32_MAX ||
+        !ARRAY_RESERVE(replayer->steps, offset + size))
         return false;
     memcpy(replayer->steps.items + offset, steps, size);
     replayer->steps.count += size;
-    return HEAP_PUSH(replayer->runs, &run, is_played_before);
+    return ARRAY_PUSH(replayer->runs, (struct step_run){id, offset, offset + size});
+}
+
+static const struct replay_step *step_at(const struct replayer *replayer, size_t offset)
+{
+    return (const struct replay_step *)(replayer->steps.items + offset);
+}
+
+static int compare_runs(const void *a, const void *b)
+{
+    return COMPARE(((const struct step_run *)a)->id, ((const struct step_run *)b)->id);
+}
+
+/* Sorts by one digit of the age, and keeps the order of equals. */
+static void sort_by_digit(struct replayer *replayer, int shift)
+{
+    step_queue from = replayer->queue, to = replayer->spare_queue;
+    uint32_t starts[DIGITS + 1] = {0};
+
+    for (size_t i = 0; i < from.count; i++)
+        starts[(from.items[i].age_ns >> shift) % DIGITS + 1]++;
+    for (size_t digit = 0; digit < DIGITS; digit++)
+        starts[digit + 1] += starts[digit];
+    for (size_t i = 0; i < from.count; i++)
+        to.items[starts[(from.items[i].age_ns >> shift) % DIGITS]++] = from.items[i];
+    to.count = from.count;
+    replayer->queue = to;
+    replayer->spare_queue = from;
+}
+
+/* Puts the latest step first. Ties go by the id, so that the order of the mail cannot matter. */
+static bool queue_steps(struct replayer *replayer)
+{
+    struct step_run *first = replayer->runs.items, *end = first + replayer->runs.count;
+    int64_t latest_ns = INT64_MIN;
+    uint64_t ages = 0;
+
+    qsort(first, replayer->runs.count, sizeof *first, compare_runs);
+    for (const struct step_run *run = first; run < end; run++)
+        latest_ns = MAX(latest_ns, step_at(replayer, run->first)->end_ns);
+    replayer->queue.count = 0;
+    for (const struct step_run *run = first; run < end; run++) {
+        uint32_t timeline = (uint32_t)*map_find(&replayer->places, run->id);
+
+        for (size_t offset = run->first; offset < run->end;) {
+            const struct replay_step *step = step_at(replayer, offset);
+            uint64_t age_ns = (uint64_t)latest_ns - (uint64_t)step->end_ns;
+
+            if (!ARRAY_PUSH(
+                    replayer->queue,
+                    (struct queued_step){age_ns, (uint32_t)(offset / sizeof(uint64_t)), timeline}))
+                return false;
+            ages |= age_ns;
+            offset += sizeof *step + step->link_count * sizeof *step->links;
+        }
+    }
+    if (!ARRAY_RESERVE(replayer->spare_queue, replayer->queue.count))
+        return false;
+    for (int shift = 0; shift < 64 && ages >> shift; shift += DIGIT_BITS)
+        sort_by_digit(replayer, shift);
+    return true;
 }
 
 ALWAYS_INLINE void keep_larger(struct gains *restrict gains, const struct gains *restrict other)
@@ -150,21 +208,26 @@ static bool play_step(struct replayer *replayer, struct played_timeline *timelin
 
 bool replayer_play(struct replayer *replayer)
 {
-    while (replayer->runs.count) {
-        struct step_run *run = replayer->runs.items;
-        const struct replay_step *step =
-            (const struct replay_step *)(replayer->steps.items + run->next);
+    if (!replayer->runs.count)
+        return true;
+    if (!queue_steps(replayer))
+        return false;
+    const struct queued_step *queue = replayer->queue.items;
 
-        if (!play_step(replayer, &replayer->timelines.items[run->timeline], step))
+    for (size_t i = 0; i < replayer->queue.count; i++) {
+        const struct queued_step *ahead = &queue[MIN(i + FETCHED_AHEAD, replayer->queue.count - 1)];
+        const char *step = replayer->steps.items + ahead->offset * sizeof(uint64_t);
+        const char *timeline = (const char *)&replayer->timelines.items[ahead->timeline];
+
+        __builtin_prefetch(step);
+        __builtin_prefetch(step + sizeof(struct replay_step));
+        __builtin_prefetch(timeline);
+        __builtin_prefetch(timeline + sizeof(struct played_timeline) - 1);
+        if (!play_step(replayer, &replayer->timelines.items[queue[i].timeline],
+                       step_at(replayer, queue[i].offset * sizeof(uint64_t))))
             return false;
-        run->next += sizeof *step + step->link_count * sizeof *step->links;
-        if (run->next == run->end) {
-            HEAP_POP(replayer->runs, is_played_before);
-        } else {
-            run->end_ns = ((const struct replay_step *)(replayer->steps.items + run->next))->end_ns;
-            HEAP_FIX_TOP(replayer->runs, is_played_before);
-        }
     }
+    replayer->runs.count = 0;
     replayer->steps.count = 0;
     return true;
 }
@@ -181,5 +244,7 @@ void replayer_free(struct replayer *replayer)
     map_free(&replayer->collectives);
     ARRAY_FREE(replayer->steps);
     ARRAY_FREE(replayer->runs);
+    ARRAY_FREE(replayer->queue);
+    ARRAY_FREE(replayer->spare_queue);
     *replayer = (struct replayer){0};
 }

@@ -31,10 +31,17 @@ struct played_timeline {
 
 /* Some consecutive steps of one timeline, in `steps`. */
 struct step_run {
-    int64_t end_ns; /* of the next one */
-    uint32_t id, timeline;
-    size_t next, end;
+    uint32_t id;
+    size_t first, end;
 };
+
+struct queued_step {
+    uint64_t age_ns; /* how long before the latest of the queue it ends */
+    uint32_t offset; /* in `steps`, in words of 8 bytes */
+    uint32_t timeline;
+};
+
+typedef ARRAY(struct queued_step) step_queue;
 
 /* A zeroed one is empty. */
 struct replayer {
@@ -44,7 +51,8 @@ struct replayer {
     uint32_t first_free;    /* from 1, or 0 */
     struct map collectives; /* their held gains by key, from 1 */
     step_buffer steps;
-    ARRAY(struct step_run) runs; /* a heap */
+    ARRAY(struct step_run) runs;
+    step_queue queue, spare_queue;
 };
 
 /* These are false when memory runs out. `idle_ns` is from the timeline's end to the run's, or

@@ -53,7 +53,11 @@ def test_no_function_is_named_if_the_samples_agree():
 
 
 @pytest.mark.parametrize(
-    ("key", "words"), [("preempted_ns", "waiting for a CPU"), ("blocked_ns", "blocked")]
+    ("key", "words"),
+    [
+        ("preempted_ns", "rank 1 on node lacked a core: it could have gone on"),
+        ("blocked_ns", "It was not running for 60.0 us more than its peers, but blocked"),
+    ],
 )
 def test_a_rank_that_was_not_running(key, words):
     trace = with_late_rank()
@@ -61,8 +65,7 @@ def test_a_rank_that_was_not_running(key, words):
         facts |= {"affinity": "0-63", "running_ns": 102_000, "preempted_ns": 0, "blocked_ns": 0}
     trace.facts[1] |= {"running_ns": 42_000, key: 60_000}
     text = report_on(trace.write(102))["verdict"]["text"]
-    assert f"It was not running for 60.0 us more than its peers, but {words}" in text
-    assert text.count("not running") == 1
+    assert words in text and text.count("not running") == (key == "blocked_ns")
     # The totals of a whole run say nothing about a piece of it.
     rankweave("merge", "t.json", "--from", "80us", "-o", "piece.json")
     assert report_on("piece.json")["ranks"][1]["cpu"][key] is None
