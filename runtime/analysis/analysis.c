@@ -1,8 +1,8 @@
 #include "analysis/analysis.h"
 
-#include "analysis/delays.h"
-#include "analysis/mpi_calls.h"
-#include "analysis/waits.h"
+#include "analysis/mpi/mpi_calls.h"
+#include "analysis/waits/delays.h"
+#include "analysis/waits/waits.h"
 
 #include <stdio.h>
 

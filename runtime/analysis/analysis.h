@@ -3,10 +3,10 @@
 #define RANKWEAVE_ANALYSIS_ANALYSIS_H
 
 #include "analysis/diagnosis.h"
-#include "analysis/evidence.h"
-#include "analysis/gpu_summary.h"
-#include "analysis/nccl_records.h"
-#include "analysis/totals.h"
+#include "analysis/gpu/gpu_summary.h"
+#include "analysis/gpu/nccl_records.h"
+#include "analysis/mpi/totals.h"
+#include "analysis/waits/evidence.h"
 #include "base/notice.h"
 
 /* It does not depend on the size of the team. A zeroed one is empty. */

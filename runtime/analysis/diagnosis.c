@@ -1,6 +1,6 @@
 #include "analysis/diagnosis.h"
 
-#include "analysis/replay.h"
+#include "analysis/replay/replay.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
 #ifndef RANKWEAVE_ANALYSIS_DIAGNOSIS_H
 #define RANKWEAVE_ANALYSIS_DIAGNOSIS_H
 
-#include "analysis/options.h"
 #include "analysis/parties.h"
+#include "analysis/timelines/options.h"
 
 /* Only member 0's is of use. A zeroed one is empty. */
 struct diagnosis {

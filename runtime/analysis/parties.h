@@ -3,8 +3,8 @@
 #ifndef RANKWEAVE_ANALYSIS_PARTIES_H
 #define RANKWEAVE_ANALYSIS_PARTIES_H
 
-#include "analysis/changes.h"
-#include "analysis/suspects.h"
+#include "analysis/comparison/suspects.h"
+#include "analysis/replay/changes.h"
 
 /* What mending something would save. */
 struct remedy {

@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_ANALYSIS_SUBJECTS_H
 #define RANKWEAVE_ANALYSIS_SUBJECTS_H
 
-#include "analysis/blame.h"
+#include "analysis/timelines/blame.h"
 
 #include <jansson.h>
 

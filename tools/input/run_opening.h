@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_INPUT_RUN_OPENING_H
 #define RANKWEAVE_INPUT_RUN_OPENING_H
 
-#include "analysis/run.h"
+#include "analysis/timelines/run.h"
 #include "input/inputs.h"
 
 /* Takes `inputs` as inputs_open() does; they keep the readers. `layout` may be NULL. False after a

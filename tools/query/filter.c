@@ -1,6 +1,6 @@
 #include "query/filter.h"
 
-#include "analysis/run.h"
+#include "analysis/timelines/run.h"
 
 #include <fnmatch.h>
 #include <string.h>

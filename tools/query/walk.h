@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_QUERY_WALK_H
 #define RANKWEAVE_QUERY_WALK_H
 
-#include "analysis/run.h"
+#include "analysis/timelines/run.h"
 #include "base/compiler.h"
 #include "query/filter.h"
 

@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_REPORT_CONTRAST_H
 #define RANKWEAVE_REPORT_CONTRAST_H
 
-#include "analysis/blame.h"
+#include "analysis/timelines/blame.h"
 
 #include <jansson.h>
 

@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_REPORT_CORES_H
 #define RANKWEAVE_REPORT_CORES_H
 
-#include "analysis/run.h"
+#include "analysis/timelines/run.h"
 #include "base/compiler.h"
 
 #include <jansson.h>

@@ -2,8 +2,8 @@
 #ifndef RANKWEAVE_REPORT_FRAMES_H
 #define RANKWEAVE_REPORT_FRAMES_H
 
-#include "analysis/options.h"
-#include "analysis/run.h"
+#include "analysis/timelines/options.h"
+#include "analysis/timelines/run.h"
 
 struct frame_range {
     bool is_given;

@@ -1,4 +1,4 @@
-#include "analysis/kernel_name.h"
+#include "analysis/gpu/kernel_name.h"
 #include "base/notice.h"
 #include "report/gpu_report.h"
 

@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_REPORT_GPU_REPORT_H
 #define RANKWEAVE_REPORT_GPU_REPORT_H
 
-#include "analysis/gpu_summary.h"
+#include "analysis/gpu/gpu_summary.h"
 
 #include <jansson.h>
 

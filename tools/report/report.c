@@ -1,7 +1,7 @@
 #include "report/report.h"
 
 #include "analysis/verdict.h"
-#include "analysis/waits.h"
+#include "analysis/waits/waits.h"
 #include "report/analysis_threads.h"
 #include "report/gpu_report.h"
 #include "report/reasons.h"

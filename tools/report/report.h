@@ -3,8 +3,8 @@
 #ifndef RANKWEAVE_REPORT_REPORT_H
 #define RANKWEAVE_REPORT_REPORT_H
 
-#include "analysis/options.h"
-#include "analysis/run.h"
+#include "analysis/timelines/options.h"
+#include "analysis/timelines/run.h"
 #include "base/compiler.h"
 #include "report/frames.h"
 

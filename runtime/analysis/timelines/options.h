@@ -1,0 +1,24 @@
+/* What the user asks of an analysis. */
+#ifndef RANKWEAVE_ANALYSIS_TIMELINES_OPTIONS_H
+#define RANKWEAVE_ANALYSIS_TIMELINES_OPTIONS_H
+
+#include "analysis/timelines/left_out.h"
+#include "analysis/timelines/what_if.h"
+
+#define NO_ITERATION (-1)
+
+/* By which the user names further kernels that communicate; see kernel_name_matches(). */
+struct kernel_patterns {
+    const char *const *items;
+    size_t count;
+};
+
+struct analysis_options {
+    struct period judged; /* in the trace's times; WHOLE_TRACE for all */
+    struct kernel_patterns patterns;
+    struct what_ifs what_ifs;
+    /* Of the longest loop: the iterations whose period is wanted, or NO_ITERATION. */
+    int64_t first_iteration, last_iteration;
+};
+
+#endif
