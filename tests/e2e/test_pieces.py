@@ -8,6 +8,7 @@ import pytest
 from support.build import program
 from support.jobs import mpirun, rankweave, under_rankweave
 from support.spools import merged
+from support.synthetic import Synthetic, report_on
 from support.traces import Trace
 
 SOURCES = ["spool", "run.rwv", "run.json", "run.pftrace"]
@@ -83,6 +84,18 @@ def test_a_clipped_collective_keeps_its_envelope_and_its_number(whole, source):
     assert "piece_from_ns" not in piece.ranks[0] and "piece_to_ns" not in whole.ranks[0]
 
 
+@pytest.mark.parametrize("source", SOURCES)
+def test_a_piece_that_ends_among_polls_says_what_they_wait_for(whole, source):
+    polls = max(whole.named("MPI_Test"), key=lambda run: run.args.get("observed_ns", 0))
+    start, end = (polls.start + polls.args["observed_ns"] * part // 4 for part in (1, 2))
+    piece = cut(whole.path.parent / source, start, end)
+    share, last = piece.named("MPI_Test")
+    assert share.args["observed_ns"] == end - start and share.args["clipped"]
+    assert last.args["clipped"] and (last.start, last.end) == (end + 2, end + 4)
+    assert listed(piece, last, "partners") == [1]
+    assert cut(piece.path, start, end, "again.json").slices == piece.slices
+
+
 @pytest.mark.parametrize("ending", ["rwv", "json.gz", "pftrace"])
 def test_a_piece_of_a_piece_is_a_piece_of_the_whole(whole, ending):
     start, end = between_the_senders(whole)
@@ -119,3 +132,27 @@ def test_a_call_keeps_the_request_that_it_starts_wherever_it_is_cut(whole, sourc
         (call,) = (s for s in piece.named(name) if "clipped" in s.args)
         assert call.args == original.args | {"clipped": True}
         assert event_of(piece, call)[key] == event_of(whole, original)[key]
+
+
+def test_the_report_finds_the_same_waits_in_a_piece_as_in_that_part_of_the_whole(whole):
+    start, end = between_the_senders(whole)
+    piece = report_on(cut(whole.path, start, end, "piece.rwv", "mpi,span"))
+    part = report_on(whole.path, "--from", f"{start}ns", "--to", f"{end}ns")
+    assert piece["ranks"][0]["wait_ns"] > (end - start) / 2
+    for rank in 0, 2:
+        assert piece["ranks"][rank]["wait_ns"] == pytest.approx(
+            part["ranks"][rank]["wait_ns"], abs=20
+        )
+
+
+def test_a_piece_has_its_share_of_the_time_without_a_cpu():
+    trace = Synthetic(1)
+    off_cpu = "[0,40000,0],[2,8000,16000]"
+    for start in 100, 300:
+        trace.add(0, "X", "MPI_Barrier", "mpi", start, dur=100, off_cpu=off_cpu)
+    rankweave("merge", trace.write(500), "--from", "85us", "--to", "335us", "-o", "piece.json")
+    piece = Trace("piece.json")
+    assert [listed(piece, call, "off_cpu") for call in piece.named("MPI_Barrier")] == [
+        [[0, 10000, 0], [2, 8000, 16000]],
+        [[0, 40000, 0], [2, 2000, 4000]],
+    ]

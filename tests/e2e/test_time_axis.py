@@ -39,6 +39,7 @@ def test_a_trace_and_its_pieces(ring, ending):
     rankweave("merge", ring, "-o", whole := f"whole.{ending}")
     assert set(starts) < set(shown_starts(whole, "MPI_Sendrecv"))
     assert shown_starts(whole, "time 0") == []
+    assert report_on(whole)["end_ns"] == shown_starts(whole, "MPI_Finalize")[-1]
 
     rankweave("merge", whole, "--ranks", 1, "--category", "mpi", "-o", rank := f"rank.{ending}")
     assert shown_starts(rank, "MPI_Sendrecv") == starts

@@ -1,5 +1,6 @@
 /* Three ranks. Rank 0 waits long in one call after another, for rank 1 and then for
- * rank 2, while its second thread records enough spans to fill several blocks of a native trace. */
+ * rank 2, while its second thread records enough spans to fill several blocks of a native trace.
+ * Last, rank 2 polls for rank 1. */
 #include <rankweave.h>
 
 #include <mpi.h>
@@ -51,6 +52,15 @@ int main(int argc, char **argv)
     if (rank == 2)
         work();
     MPI_Bcast(values, 3, MPI_INT, 2, MPI_COMM_WORLD);
+    if (rank == 1) {
+        work();
+        MPI_Ssend(values, 1, MPI_INT, 2, 7, MPI_COMM_WORLD);
+    }
+    if (rank == 2) {
+        MPI_Irecv(values, 1, MPI_INT, 1, 7, MPI_COMM_WORLD, requests);
+        for (int done = 0; !done; usleep(100))
+            MPI_Test(requests, &done, MPI_STATUS_IGNORE);
+    }
     if (rank == 0) {
         while (batches_wanted)
             usleep(1000);

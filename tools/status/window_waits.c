@@ -120,7 +120,7 @@ static void conclude_all(struct window_user *user, uint64_t window, enum site_ki
 {
     size_t kept = 0;
 
-    for (size_t i = 0; i < user->active.count; i++) {
+    for (size_t i = 0; user->relations.items && i < user->active.count; i++) {
         struct relation *relation = &user->relations.items[user->active.items[i]];
 
         if (relation->window == window)

@@ -20,16 +20,17 @@ struct cut_thread {
         PAST_RANGE
     } stage;
     bool is_named_track;
-    ARRAY(struct cut_slice) open; /* none begins past the range */
+    ARRAY(struct cut_slice) open;
     size_t open_calls;
     size_t later_depth; /* of the open slices that began past the range */
 
     /* The events of open slices that take no time. Formats differ in where in its call they put
      * such an event, so it waits for the end, and is kept if the call is. */
     cut_events held;
-    cut_events earlier_sends;   /* of the open call, before the range */
-    struct event earlier_polls; /* the last run of them before the range, if nothing followed */
-    cut_events tail;            /* for the end of the range; it owns their details */
+    cut_events earlier_sends; /* of the open call, before the range */
+    struct event
+        last_polls;  /* the last run of them up to the end of the range, if nothing followed */
+    cut_events tail; /* for the end of the range; it owns their details */
 
     /* When each off_cpu_part of the next or the open call starts, or INT64_MAX. */
     int64_t part_starts_ns[OFF_CPU_PART_COUNT];
@@ -155,8 +156,8 @@ static void enter_range(struct cutter *cutter, struct cut_thread *thread, int64_
         thread->earlier_sends.items[i].time_ns = cutter->from_ns - STEP_NS * steps_left--;
         keep(cutter, thread, thread->earlier_sends.items[i]);
     }
-    if (thread->earlier_polls.kind == EVENT_POLLS)
-        keep_polls(cutter, thread->earlier_polls, next_event_ns - STEP_NS);
+    if (thread->last_polls.kind == EVENT_POLLS)
+        keep_polls(cutter, thread->last_polls, next_event_ns - STEP_NS);
 }
 
 /* A thread that is silent for long would have its begins far out of order, where a reader of only
@@ -166,7 +167,7 @@ static void enter_silent_threads(struct cutter *cutter)
     for (size_t i = 0; i < cutter->threads.count; i++) {
         struct cut_thread *thread = &cutter->threads.items[i];
 
-        if (thread->stage == BEFORE_RANGE && thread->earlier_polls.kind != EVENT_POLLS)
+        if (thread->stage == BEFORE_RANGE && thread->last_polls.kind != EVENT_POLLS)
             enter_range(cutter, thread, INT64_MAX);
     }
     cutter->all_entered_ns = INT64_MAX;
@@ -188,7 +189,6 @@ static void take_begin(struct cutter *cutter, struct cut_thread *thread, const s
         starts_ns[OFF_CPU_IN_CALL] = begin->time_ns;
         starts_ns[OFF_CPU_AMONG_POLLS] = MIN(starts_ns[OFF_CPU_AMONG_POLLS], begin->time_ns);
         thread->open_calls++;
-        cutter->open_calls++;
     }
     if (slice.is_shown)
         keep(cutter, thread, *begin);
@@ -224,7 +224,6 @@ static void take_end(struct cutter *cutter, struct cut_thread *thread, struct ev
         start_parts(thread, end.time_ns);
         thread->earlier_sends.count = 0;
         thread->open_calls--;
-        cutter->open_calls--;
     }
     end.flags |= thread->stage == PAST_RANGE ? EVENT_CLIPPED : slice->flags & EVENT_CLIPPED;
     if (slice->is_shown)
@@ -318,10 +317,34 @@ static void take(struct cutter *cutter, struct cut_thread *thread, const struct 
     }
 }
 
+/* Only some polls are timed, so a run goes on a little beyond what was observed. */
+static bool polls_at_end(const struct cutter *cutter, const struct cut_thread *thread)
+{
+    const struct event *polls = &thread->last_polls;
+
+    return polls->kind == EVENT_POLLS && shows(cutter, polls->site) &&
+           polls->time_ns + polls->observed_ns + polls->observed_ns / 4 >= cutter->to_ns;
+}
+
+static bool may_end_polls(const struct cutter *cutter, const struct event *event)
+{
+    enum site_kind kind = process_meaning(cutter->process, event->site).kind;
+
+    return event->kind == EVENT_BEGIN && (kind == KIND_POLL || kind == KIND_WAIT ||
+                                          kind == KIND_PROBE || kind == KIND_WINDOW_WAIT);
+}
+
 /* Only a clipped call still matters. */
 static void take_past_range(struct cutter *cutter, struct cut_thread *thread,
                             const struct event *event)
 {
+    if (event->kind != EVENT_POLLS && polls_at_end(cutter, thread)) {
+        thread->last_polls = *event;
+        if (may_end_polls(cutter, event)) {
+            take_begin(cutter, thread, event);
+            return;
+        }
+    }
     if (!thread->open_calls)
         return;
     if (event->kind == EVENT_BEGIN)
@@ -343,15 +366,23 @@ void cutter_take(struct cutter *cutter, const struct event *events, size_t count
             enter_silent_threads(cutter);
         if (thread->stage == BEFORE_RANGE && event->time_ns >= cutter->from_ns)
             enter_range(cutter, thread, event->time_ns);
-        if (thread->stage == BEFORE_RANGE)
-            thread->earlier_polls = *event;
         if (event->time_ns > cutter->to_ns)
             thread->stage = PAST_RANGE;
-        if (thread->stage == PAST_RANGE)
+        if (thread->stage == PAST_RANGE) {
             take_past_range(cutter, thread, event);
-        else
+        } else {
+            thread->last_polls = *event;
             take(cutter, thread, event);
+        }
     }
+}
+
+bool cutter_needs_more(const struct cutter *cutter)
+{
+    for (size_t i = 0; i < cutter->threads.count; i++)
+        if (cutter->threads.items[i].open_calls || polls_at_end(cutter, &cutter->threads.items[i]))
+            return true;
+    return false;
 }
 
 static void leave_range(struct cutter *cutter, struct cut_thread *thread)

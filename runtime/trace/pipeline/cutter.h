@@ -3,7 +3,8 @@
  *
  * A clipped call keeps its arguments and its requests, and what it does outside the range moves to
  * the cut. A message that it receives, but that is sent after the range, becomes an EVENT_PARTNER:
- * the call was still waiting for that rank. */
+ * the call was still waiting for that rank. Where the range ends in a run of polls, the call that
+ * ends the run counts as clipped, since only it tells what the polls were for. */
 #ifndef RANKWEAVE_TRACE_PIPELINE_CUTTER_H
 #define RANKWEAVE_TRACE_PIPELINE_CUTTER_H
 
@@ -20,9 +21,8 @@ struct cutter {
     bool *shows_site;
     size_t site_count;
     ARRAY(struct cut_thread) threads;
-    int64_t first_ns;  /* of the events that it has taken */
-    size_t open_calls; /* that began by the end of the range; it needs events until they end */
-    cut_events kept;   /* the caller takes these and empties the list */
+    int64_t first_ns; /* of the events that it has taken */
+    cut_events kept;  /* the caller takes these and empties the list */
     bool out_of_memory;
 };
 
@@ -30,6 +30,9 @@ struct cutter {
 void cutter_start(struct cutter *cutter, const struct selection *selection,
                   const struct process *process, int64_t origin_ns, int64_t slack_ns);
 void cutter_take(struct cutter *cutter, const struct event *events, size_t count);
+
+/* Once it has all events of the range: whether later ones may add to the piece. */
+bool cutter_needs_more(const struct cutter *cutter);
 
 /* Keeps what lies at the end of the range. */
 void cutter_finish(struct cutter *cutter);

@@ -106,7 +106,7 @@ static bool any_clipped_call_goes_on(struct job *job)
     int64_t any = false;
 
     FOR_EACH_RANK(job, rank)
-    any |= rank->cutter.open_calls > 0;
+    any |= cutter_needs_more(&rank->cutter);
     return job_agree(job, &any, 1) && any;
 }
 

@@ -100,9 +100,12 @@ function addFindings() {
 }
 
 function addPhases() {
-  const lieIn = (phase) => findings.filter((each) => each.from_ns < phase.to_ns && each.to_ns > phase.from_ns);
+  // A finding may reach a little way into the phase beside its own.
+  const length = ({ from_ns, to_ns }) => to_ns - from_ns;
+  const lieIn = (phase) => findings.filter((each) =>
+    Math.min(each.to_ns, phase.to_ns) - Math.max(each.from_ns, phase.from_ns) > Math.min(length(each), length(phase)) / 10);
   addTable("phases", "", "Phases", "Times are those of the trace, as --from and --to take them.",
-    phases.map((phase) => ({ ...phase, length_ns: phase.to_ns - phase.from_ns,
+    phases.map((phase) => ({ ...phase, length_ns: length(phase),
       findings: lieIn(phase).map((finding) => finding.number).join(", ") })),
     [["From", "from_ns", momentOfRun], ["To", "to_ns", momentOfRun], ["Length", "length_ns", duration],
       ["Iterations", "iterations", grouped], ["Region", "region"], ["Findings", "findings"]]);
