@@ -27,7 +27,8 @@ const orDash = (format) => (value) => (value == null ? DASH : format(value));
 const TIME_UNITS = ["ns", "\u00b5s", "ms", "s"];
 const duration = orDash((ns) => (ns ? scaled(ns, TIME_UNITS) : "0"));
 const byteSize = orDash((bytes) => scaled(bytes, ["B", "kB", "MB", "GB", "TB"]));
-const percent = orDash((share) => `${(share * 100).toFixed(share && Math.abs(share) < 0.0995 ? 1 : 0)}%`);
+const percent = orDash((share) =>
+  (share > 0 && share < 0.0005 ? "<0.1%" : `${(share * 100).toFixed(share && Math.abs(share) < 0.0995 ? 1 : 0)}%`));
 
 // A time of the trace, with enough digits to tell apart two that differ by `step_ns`. All that are
 // up to `latest_ns` get the same unit.
