@@ -24,7 +24,12 @@ else()
 endif()
 get_filename_component(mpi_folder "${mpi_library}" DIRECTORY)
 
-file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/prototypes.c" "#include <mpi.h>\n")
+file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/prototypes.c" [[
+#include <mpi.h>
+#if defined(OPEN_MPI) && __has_include(<mpi-ext.h>)
+#include <mpi-ext.h>
+#endif
+]])
 list(TRANSFORM MPI_C_INCLUDE_DIRS PREPEND "-I" OUTPUT_VARIABLE mpi_include_flags)
 add_custom_command(OUTPUT function_list.inc wrappers.inc
     COMMAND "${CMAKE_C_COMPILER}" ${mpi_include_flags} -E -P prototypes.c -o prototypes.i

@@ -25,17 +25,18 @@ void unseen_count_spawned(MPI_Comm comm, int root, MPI_Comm made)
     errno = saved_errno;
 }
 
-/* Other tools call PMPI_X for a call that we have seen already, and MPI calls both names. */
+/* Open MPI and MPICH, with their ROMIO, send their own messages by PMPI_X. So MPI_X is the
+ * program's even if it returns into MPI, as a callback's tail call does. Other tools call PMPI_X
+ * for a call that we have seen already, and only the Fortran bindings call it for the program. */
 static bool is_call_of_program(enum entry entry, const void *caller)
 {
     uint64_t location = (uintptr_t)caller - 1;
 
-    images_locate(&location, 1);
-    const char *name = images_file_name(location);
-    if (!fnmatch("lib@(mpi_mpifh|mpi_usempi|mpifort|mpichfort)*", name, FNM_EXTMATCH))
+    if (entry == ENTRY_MPI)
         return true;
-    return entry == ENTRY_MPI &&
-           fnmatch("@(libmpi|libmca_|mca_|librankweave)*", name, FNM_EXTMATCH);
+    images_locate(&location, 1);
+    return !fnmatch("lib@(mpi_mpifh|mpi_usempi|mpifort|mpichfort)*", images_file_name(location),
+                    FNM_EXTMATCH);
 }
 
 void unseen_count_message(enum entry entry, const void *caller)

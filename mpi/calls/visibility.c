@@ -10,7 +10,7 @@
 #include <signal.h>
 
 static const uint8_t classes[FUNCTION_COUNT] = {
-#define FUNCTION(name, class) class,
+#define FUNCTION(prefix, name, class) class,
 #include "function_list.inc"
 #undef FUNCTION
 };

@@ -12,7 +12,7 @@
 #include <string.h>
 
 const char *const function_names[FUNCTION_COUNT] = {
-#define FUNCTION(name, class) "MPI_" #name,
+#define FUNCTION(prefix, name, class) #prefix #name,
 #include "function_list.inc"
 #undef FUNCTION
 };

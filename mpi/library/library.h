@@ -31,7 +31,7 @@ extern struct open_mpi_globals {
 #endif
 
 enum function {
-#define FUNCTION(name, class) FUNCTION_##name,
+#define FUNCTION(prefix, name, class) FUNCTION_##name,
 #include "function_list.inc"
 #undef FUNCTION
     FUNCTION_COUNT

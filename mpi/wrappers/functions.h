@@ -1,5 +1,6 @@
 /* The table of MPI functions. At build time, every function that mpi.h declares gets a wrapper,
- * unless it is excluded here. One without a row is only timed.
+ * unless it is excluded here. One without a row is only timed. Open MPI 4 has the persistent
+ * collectives as MPIX_Bcast_init and so on, in mpi-ext.h, and those get wrappers too.
  *
  * A row names a function's leading parameters, and says in terms of shapes.h what they mean. It
  * also serves the function's other forms: ROW_Bcast serves MPI_Ibcast, MPI_Bcast_init and the

@@ -2,8 +2,8 @@
 #
 #   cmake -DTABLE=functions.h -DPROTOTYPES=<preprocessed mpi.h> -DFOLDER=<output> -P <this file>
 #
-# function_list.inc gets a FUNCTION(name, class) per function, and wrappers.inc the definitions
-# that wrapper_template.h expands into its wrapper.
+# function_list.inc gets a FUNCTION(prefix, name, class) per function, and wrappers.inc the
+# definitions that wrapper_template.h expands into its wrapper.
 cmake_minimum_required(VERSION 3.16)
 
 function(globs_to_regex globs result)
@@ -78,7 +78,7 @@ function(type_of parameter result)
     set(${result} "${type}" PARENT_SCOPE)
 endfunction()
 
-function(wrapper_of name row class parameters result)
+function(wrapper_of prefix name row class parameters result)
     set(index 0)
     set(form BLOCKING)
     set(request NO_REQUEST)
@@ -125,7 +125,8 @@ function(wrapper_of name row class parameters result)
     if(row)
         set(body "ROW_${row}(${leading})")
     endif()
-    set(${result} "#define NAME ${name}
+    set(${result} "#define PREFIX ${prefix}
+#define NAME ${name}
 #define WORDS ${words}
 #define WORD_ARGUMENTS ${word_arguments}
 #define TYPES ${types}
@@ -144,23 +145,28 @@ file(READ "${PROTOTYPES}" text)
 # Brackets and semicolons have a meaning in CMake's lists.
 string(REGEX REPLACE "\\[[0-9]*\\]" "@" text "${text}")
 string(REGEX REPLACE "[][; \t\n]+" " " text "${text}")
-string(REGEX MATCHALL "int PMPI_[A-Za-z0-9_]+ ?\\([^)]*\\)" prototypes "${text}")
+string(REGEX MATCHALL "int PMPIX?_[A-Za-z0-9_]+ ?\\([^)]*\\)" prototypes "${text}")
 
 foreach(prototype IN LISTS prototypes)
-    string(REGEX MATCH "PMPI_([A-Za-z0-9_]+) ?\\( ?([^)]*)\\)" _ "${prototype}")
-    set(name "${CMAKE_MATCH_1}")
-    string(REGEX REPLACE "^void ?$" "" parameters "${CMAKE_MATCH_2}")
+    string(REGEX MATCH "P(MPIX?_)([A-Za-z0-9_]+) ?\\( ?([^)]*)\\)" _ "${prototype}")
+    set(prefix "${CMAKE_MATCH_1}")
+    set(name "${CMAKE_MATCH_2}")
+    string(REGEX REPLACE "^void ?$" "" parameters "${CMAKE_MATCH_3}")
     if(name MATCHES "${exclusions}" OR seen_${name})
+        continue()
+    endif()
+    find_row(${name} row)
+    find_class(${name} "${row}" class)
+    # Of the extensions, only the persistent collectives are known to mean what the standard's do.
+    if(prefix STREQUAL "MPIX_" AND NOT (class STREQUAL "COLLECTIVE" AND name MATCHES "_init$"))
         continue()
     endif()
     set(seen_${name} TRUE)
     # MPI_Pcontrol's further arguments are for other tools; pass on all that come in registers.
     string(REGEX REPLACE " ?\\.\\.\\. ?" "word,word,word,word,word" parameters "${parameters}")
     string(REPLACE "," ";" parameters "${parameters}")
-    find_row(${name} row)
-    find_class(${name} "${row}" class)
-    wrapper_of(${name} "${row}" ${class} "${parameters}" wrapper)
-    string(APPEND function_list "FUNCTION(${name}, CLASS_${class})\n")
+    wrapper_of(${prefix} ${name} "${row}" ${class} "${parameters}" wrapper)
+    string(APPEND function_list "FUNCTION(${prefix}, ${name}, CLASS_${class})\n")
     string(APPEND wrappers "${wrapper}")
 endforeach()
 

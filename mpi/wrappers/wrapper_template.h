@@ -14,24 +14,25 @@
         BODY;                                                    \
     }
 
-#define EXPORT(prefix)                                                         \
-    EXPORTED int JOIN(wrap_##prefix, NAME)(WORDS) __asm__(#prefix TEXT(NAME)); \
-    int JOIN(wrap_##prefix, NAME)(WORDS)
+#define EXPORT(prefix)                                                                    \
+    EXPORTED int JOIN(JOIN(wrap_, prefix), NAME)(WORDS) __asm__(TEXT(prefix) TEXT(NAME)); \
+    int JOIN(JOIN(wrap_, prefix), NAME)(WORDS)
 
 /* A poll is compiled twice. With all rare cases left to the second, the first saves few registers.
  */
 #if IS_POLL
-#define WRAPPER(prefix, entry_point)                                      \
-    static __attribute__((noinline)) int JOIN(full_##prefix, NAME)(WORDS) \
-        WRAPPER_BODY(entry_point, NULL) EXPORT(prefix)                    \
-            WRAPPER_BODY(entry_point, JOIN(full_##prefix, NAME))
+#define WRAPPER(prefix, entry_point)                                            \
+    static __attribute__((noinline)) int JOIN(JOIN(full_, prefix), NAME)(WORDS) \
+        WRAPPER_BODY(entry_point, NULL) EXPORT(prefix)                          \
+            WRAPPER_BODY(entry_point, JOIN(JOIN(full_, prefix), NAME))
 #else
 #define WRAPPER(prefix, entry_point) EXPORT(prefix) WRAPPER_BODY(entry_point, NULL)
 #endif
 
-WRAPPER(MPI_, ENTRY_MPI)
-WRAPPER(PMPI_, ENTRY_PMPI)
+WRAPPER(PREFIX, ENTRY_MPI)
+WRAPPER(JOIN(P, PREFIX), ENTRY_PMPI)
 
+#undef PREFIX
 #undef NAME
 #undef WORDS
 #undef WORD_ARGUMENTS

@@ -36,7 +36,8 @@ bool call_filter_is_valid(const char *list, char *error, size_t error_size)
     char item[FILTER_ITEM_SIZE];
 
     while (call_filter_next_item(&list, item)) {
-        if (strncasecmp(item, "MPI_", 4) != 0 && !is_class(item)) {
+        if (strncasecmp(item, "MPI_", 4) != 0 && strncasecmp(item, "MPIX_", 5) != 0 &&
+            !is_class(item)) {
             snprintf(error, error_size,
                      "'%.60s' is neither a function, such as MPI_Send, nor one of the classes p2p, "
                      "wait, poll, collective, comm, rma, io, type and other",

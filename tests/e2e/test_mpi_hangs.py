@@ -66,7 +66,7 @@ def assert_waits(status, waits):
 
 @pytest.mark.parametrize("kind", HANGS)
 def test_a_rank_names_whom_it_waits_for_alive_and_from_its_trace(kind):
-    if (kind, open_mpi_major()) in (("flush", 5), ("persistent", 4)):
+    if (kind, open_mpi_major()) == ("flush", 5):
         pytest.skip("this MPI cannot hang there")
     waits, words = HANGS[kind]
 

@@ -65,8 +65,9 @@ def test_a_spawned_world_that_is_not_traced_is_mentioned():
     assert any("MPI_Comm_spawn" in message for message in messages_of(result))
 
 
-def test_messages_within_callbacks_are_counted():
-    assert traced(2, LIFETIMES, "callback")[1].description["losses"]["unseen_messages"] == 2
+@pytest.mark.parametrize("how", ["callback", "tail-call"])
+def test_messages_within_callbacks_are_counted(how):
+    assert traced(2, LIFETIMES, how)[1].description["losses"]["unseen_messages"] == 2
 
 
 def test_another_thread_may_free_a_datatype_during_a_send():

@@ -10,7 +10,7 @@ from support.build import IS_OPEN_MPI, SOURCE, program
 from support.expectations import assert_calls_are_as_expected
 from support.jobs import traced
 from support.ledger import assert_arrows_are_true
-from support.toolchain import WRAPPERS, exported_functions, mpi_has, mpi_library
+from support.toolchain import WRAPPERS, exported_functions, mpi_has, mpi_library, persistent_form
 
 TABLE = (SOURCE / "mpi" / "wrappers" / "functions.h").read_text()
 
@@ -20,8 +20,10 @@ def test_every_function_is_wrapped_under_both_names_or_excluded():
     theirs = {name[5:] for name in exported_functions(mpi_library()) if name.startswith("PMPI_")}
     wanted = {name for name in theirs if not any(fnmatchcase(name, glob) for glob in exclusions)}
     assert len(wanted) > 340
-    ours = {name for name in exported_functions(WRAPPERS) if "MPI_" in name}
-    assert sorted(ours ^ {prefix + name for name in wanted for prefix in ("MPI_", "PMPI_")}) == []
+    names = {f"MPI_{name}" for name in wanted}
+    names.update(filter(None, map(persistent_form, collective_rows())))
+    ours = {name for name in exported_functions(WRAPPERS) if re.match("P?MPIX?_", name)}
+    assert sorted(ours ^ {prefix + name for name in names for prefix in ("", "P")}) == []
 
 
 def collective_rows():
@@ -34,7 +36,7 @@ def test_collectives():
     names = assert_calls_are_as_expected(trace)
     for row in collective_rows():
         assert {f"MPI_{row}", f"MPI_I{row.lower()}"} <= names
-        assert (f"MPI_{row}_init" in names) == mpi_has(f"MPI_{row}_init")
+        assert persistent_form(row) in {*names, None}
     trace.assert_complete()
     assert trace.arrows == []
 

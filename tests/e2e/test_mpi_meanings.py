@@ -82,7 +82,7 @@ def test_members_agree_on_the_rounds_of_a_persistent_collective(extension):
     trace = through(extension)
     if not rounds_of(trace, 0):
         pytest.skip("this MPI has no persistent collectives")
-    (made,) = (s.args for s in trace.slices if s.name == "MPI_Bcast_init" and s.rank == 0)
+    (made,) = (s.args for s in trace.slices if s.name.endswith("_Bcast_init") and s.rank == 0)
     shown = {key: made[key] for key in ("comm", "root", "bytes", "collective")}
     start = {"request": 1, "meaning": "mpi one_to_all persistent", **shown}
     for rank in range(2):

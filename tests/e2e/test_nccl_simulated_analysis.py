@@ -112,7 +112,9 @@ def test_with_mpi_too_the_verdict_is_on_the_larger_waiting(late_on_gpu, culprit,
         for process in job.processes:
             process.now = end + US
     job.everyone("MPI_Finalize")
-    job.trace_with_mpi()
+    trace = job.trace_with_mpi()
+    assert [round((s.end - s.start) / MS) for s in trace.named("MPI_Barrier", 0)] == [3] * 5
+    assert not any("off_cpu" in event for event in trace.events)
     verdict = answer("report", TRACE)["verdict"]
     assert (verdict["culprit_ranks"], verdict["region"]) == ([culprit], region)
 

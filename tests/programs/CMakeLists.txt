@@ -25,3 +25,5 @@ foreach(source IN LISTS sources)
         target_link_libraries(test_program_${name} PRIVATE MPI::MPI_C)
     endif()
 endforeach()
+# Its callback needs a tail call.
+set_source_files_properties(lifetimes.c PROPERTIES COMPILE_OPTIONS -O2)

@@ -1,14 +1,17 @@
 /* Every collective in every form, on 3 ranks. Whatever MPI ignores is null. */
 #include "expect.h"
+#include "persistent_form.h"
 
 #include <stdbool.h>
 
 #ifdef LARGE_COUNTS
 #define FUNCTION(name) MPI_##name##_c
+#define PERSISTENT_FUNCTION(name) MPI_##name##_init_c
 typedef MPI_Count count;
 typedef MPI_Aint offset;
 #else
 #define FUNCTION(name) MPI_##name
+#define PERSISTENT_FUNCTION(name) PERSISTENT_FORM(name)
 typedef int count;
 typedef int offset;
 #endif
@@ -24,7 +27,7 @@ static double in[64], out[64];
 #define SHOWS(call, root, bytes) EXPECT(call, "comm=%s root=%d bytes=%d", comm_name, root, bytes)
 #define WAIT_SHOWS(bytes) SHOWS(MPI_Wait(&request, MPI_STATUS_IGNORE), NONE, bytes)
 
-#ifdef HAS_PERSISTENT_COLLECTIVES
+#ifdef PERSISTENT_FORM
 #define PERSISTENT(function, root, bytes, ...)                          \
     SHOWS(function(__VA_ARGS__, MPI_INFO_NULL, &request), root, bytes); \
     SHOWS(MPI_Start(&request), NONE, bytes);                            \
@@ -38,7 +41,7 @@ static double in[64], out[64];
     SHOWS(FUNCTION(blocking)(__VA_ARGS__, comm), root, bytes);              \
     SHOWS(FUNCTION(nonblocking)(__VA_ARGS__, comm, &request), root, bytes); \
     WAIT_SHOWS(bytes);                                                      \
-    PERSISTENT(FUNCTION(blocking##_init), root, bytes, __VA_ARGS__, comm)
+    PERSISTENT(PERSISTENT_FUNCTION(blocking), root, bytes, __VA_ARGS__, comm)
 
 static const count rising[] = {1, 2, 3}, twos[] = {2, 2, 2};
 static const offset places[] = {0, 4, 8}, byte_places[] = {0, 32, 64};
@@ -91,7 +94,7 @@ static void unrooted(int own)
     SHOWS(MPI_Barrier(comm), NONE, NONE);
     SHOWS(MPI_Ibarrier(comm, &request), NONE, NONE);
     WAIT_SHOWS(NONE);
-    PERSISTENT(MPI_Barrier_init, NONE, NONE, comm);
+    PERSISTENT(PERSISTENT_FORM(Barrier), NONE, NONE, comm);
     ALL_FORMS(Allreduce, Iallreduce, NONE, 16, in, out, 2, MPI_DOUBLE, MPI_SUM);
     ALL_FORMS(Allreduce, Iallreduce, NONE, 16, MPI_IN_PLACE, out, 2, MPI_DOUBLE, MPI_SUM);
     ALL_FORMS(Scan, Iscan, NONE, 12, in, out, 3, MPI_INT, MPI_SUM);

@@ -9,7 +9,6 @@
 
 /* Open MPI 5 has these parts of MPI-4, but calls itself 3.1. */
 #if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
-#define HAS_PERSISTENT_COLLECTIVES
 #define HAS_PARTITIONS
 #define HAS_ISENDRECV
 #endif

@@ -2,6 +2,8 @@
  * that gets through ends in a barrier. */
 #include <rankweave.h>
 
+#include "persistent_form.h"
+
 #include <mpi.h>
 #include <stdbool.h>
 #include <string.h>
@@ -162,9 +164,9 @@ static void neighbours(void)
 
 static void persistent(void)
 {
-#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
-    MPI_Allreduce_init(&value, values, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, MPI_INFO_NULL,
-                       requests);
+#ifdef PERSISTENT_FORM
+    PERSISTENT_FORM(Allreduce)
+    (&value, values, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, MPI_INFO_NULL, requests);
     for (int round = 0; round < 3; round++) {
         if (round == 2)
             culprit_stays_away();

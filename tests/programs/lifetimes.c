@@ -1,5 +1,5 @@
-/* lifetimes spawn|abort|sessions|callback|shared-type: jobs that do not simply run from MPI_Init to
- * MPI_Finalize. */
+/* lifetimes spawn|abort|sessions|callback|tail-call|shared-type: jobs that do not simply run from
+ * MPI_Init to MPI_Finalize. */
 #include "expect.h"
 
 #include <pthread.h>
@@ -43,18 +43,24 @@ static void abort_job(void)
 static int send_on_delete(MPI_Comm comm, int key, void *value, void *extra)
 {
     (void)comm, (void)key, (void)value, (void)extra;
-    /* As a tail call, it would look like one of MPI's own. */
     MPI_Send(&rank, 1, MPI_INT, 1, 0, MPI_COMM_WORLD);
     return MPI_SUCCESS;
 }
 
+/* The send returns straight into MPI. */
+static int send_by_tail_call(MPI_Comm comm, int key, void *value, void *extra)
+{
+    (void)comm, (void)key, (void)value, (void)extra;
+    return MPI_Send(&rank, 1, MPI_INT, 1, 0, MPI_COMM_WORLD);
+}
+
 /* Rank 0 sends twice from a callback. */
-static void send_within_a_call(void)
+static void send_within_a_call(MPI_Comm_delete_attr_function *callback)
 {
     int key;
 
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, send_on_delete, &key, NULL);
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, callback, &key, NULL);
     for (int i = 0; i < 2; i++) {
         if (rank == 0) {
             MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
@@ -122,7 +128,9 @@ int main(int argc, char **argv)
     if (strcmp(argv[1], "abort") == 0)
         abort_job();
     else if (strcmp(argv[1], "callback") == 0)
-        send_within_a_call();
+        send_within_a_call(send_on_delete);
+    else if (strcmp(argv[1], "tail-call") == 0)
+        send_within_a_call(send_by_tail_call);
     else
         spawn(argv + 2);
     return MPI_Finalize();

@@ -1,4 +1,6 @@
 /* meanings SCENE [COUNT]: a job of two ranks for test_mpi_meanings.py. */
+#include "persistent_form.h"
+
 #include <mpi.h>
 #include <rankweave.h>
 
@@ -46,11 +48,11 @@ static void persistent(int count)
 
 static void persistent_collective(int count)
 {
-#if MPI_VERSION >= 4
+#ifdef PERSISTENT_FORM
     MPI_Request request;
     int value = 0;
 
-    MPI_Bcast_init(&value, 1, MPI_INT, 1, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+    PERSISTENT_FORM(Bcast)(&value, 1, MPI_INT, 1, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
     for (int i = 0; i < count; i++) {
         MPI_Start(&request);
         MPI_Wait(&request, MPI_STATUS_IGNORE);

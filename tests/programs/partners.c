@@ -1,5 +1,6 @@
 /* Windows, files and neighbourhoods, on three ranks. Usage: partners SCENE */
 #include "expect.h"
+#include "persistent_form.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -105,9 +106,9 @@ static void neighbourhoods(void)
     MPI_Neighbor_alltoall(values + 4, 1, MPI_INT, values, 1, MPI_INT, star);
     MPI_Ineighbor_allgather(&rank, 1, MPI_INT, values, 1, MPI_INT, ring, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
-#ifdef HAS_PERSISTENT_COLLECTIVES
-    MPI_Neighbor_allgather_init(&rank, 1, MPI_INT, values, 1, MPI_INT, line, MPI_INFO_NULL,
-                                &request);
+#ifdef PERSISTENT_FORM
+    PERSISTENT_FORM(Neighbor_allgather)
+    (&rank, 1, MPI_INT, values, 1, MPI_INT, line, MPI_INFO_NULL, &request);
     MPI_Request_free(&request);
 #endif
 }

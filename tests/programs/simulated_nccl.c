@@ -75,11 +75,18 @@ static int64_t number_in(const char *variable)
     return getenv(variable) ? strtoll(getenv(variable), NULL, 10) : 0;
 }
 
+/* MPI needs the real CLOCK_MONOTONIC. Against a real CPU clock, the script's time would seem to
+ * pass off the CPU. This one stands still within a line, so the recorder finds it too coarse to
+ * use. */
+static bool is_simulated(clockid_t clock)
+{
+    return clock == CLOCK_MONOTONIC_RAW || clock == CLOCK_REALTIME ||
+           clock == CLOCK_THREAD_CPUTIME_ID || (clock == CLOCK_MONOTONIC && getenv("RANK"));
+}
+
 INTERPOSED int clock_gettime(clockid_t clock, struct timespec *time)
 {
-    /* MPI needs the real CLOCK_MONOTONIC. */
-    if (clock == CLOCK_MONOTONIC ? !getenv("RANK")
-                                 : clock != CLOCK_MONOTONIC_RAW && clock != CLOCK_REALTIME)
+    if (!is_simulated(clock))
         return (int)syscall(SYS_clock_gettime, clock, time);
     int64_t ns = (now_ns ? now_ns : number_in("SIMULATED_START_NS")) +
                  (clock == CLOCK_REALTIME ? number_in("SIMULATED_WALL_NS") : 0);

@@ -59,3 +59,8 @@ def mpi_library():
 @functools.cache
 def mpi_has(function):
     return function in exported_functions(mpi_library())
+
+
+def persistent_form(collective):
+    """This MPI's name for that form of "Bcast", or None."""
+    return next(filter(mpi_has, (f"MPI_{collective}_init", f"MPIX_{collective}_init")), None)

@@ -15,6 +15,7 @@ static const struct {
     {"MPI_Iprobe", "mpi", "mpi poll"},
     {"MPI_Waitsome", "mpi", "mpi wait takes_any"},
     {"MPI_Ialltoallv", "mpi", "mpi all_to_all nonblocking sizes_differ"},
+    {"MPIX_Allreduce_init", "mpi", "mpi all_to_all persistent"},
     {"MPI_Gatherv_init_c", "mpi", "mpi all_to_one persistent sizes_differ"},
     {"MPI_Ineighbor_allgather", "mpi", "mpi neighbour_collective nonblocking"},
     {"MPI_Comm_idup", "mpi", "mpi constructor nonblocking"},

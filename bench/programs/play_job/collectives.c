@@ -2,6 +2,16 @@
 #include "patterns.h"
 #include "work.h"
 
+#ifdef OPEN_MPI
+#include <mpi-ext.h>
+#endif
+
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
+#define ALLREDUCE_INIT MPI_Allreduce_init
+#elif defined(OMPI_HAVE_MPI_EXT_PCOLLREQ)
+#define ALLREDUCE_INIT MPIX_Allreduce_init
+#endif
+
 static double sent[MAX_RANKS], received[MAX_RANKS];
 
 static void barrier(const struct replica *replica, const struct phase *phase)
@@ -103,13 +113,12 @@ static void ibcast_ireduce(const struct replica *replica, const struct phase *ph
     }
 }
 
-/* An MPI without MPI_Allreduce_init, such as Open MPI 4, plays the nonblocking one. */
+/* An MPI without persistent collectives plays the nonblocking one. */
 static void persistent_allreduce(const struct replica *replica, const struct phase *phase)
 {
-#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
+#ifdef ALLREDUCE_INIT
     MPI_Request request;
-    MPI_Allreduce_init(sent, received, 1, MPI_DOUBLE, MPI_SUM, replica->comm, MPI_INFO_NULL,
-                       &request);
+    ALLREDUCE_INIT(sent, received, 1, MPI_DOUBLE, MPI_SUM, replica->comm, MPI_INFO_NULL, &request);
     for (int step = 0; step < phase->steps; step++) {
         work(replica, phase, step);
         MPI_Start(&request);

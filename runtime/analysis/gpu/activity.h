@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_ANALYSIS_GPU_ACTIVITY_H
 #define RANKWEAVE_ANALYSIS_GPU_ACTIVITY_H
 
-#include "analysis/timelines/options.h"
+#include "analysis/gpu/gpu_classes.h"
 #include "analysis/timelines/timelines.h"
 
 enum {

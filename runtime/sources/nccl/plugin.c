@@ -163,12 +163,13 @@ static void *enqueue_transfer(struct communicator *comm, const struct profiled_e
     return enqueue(&record, event->parent);
 }
 
-ALWAYS_INLINE void record_channel(enum record_kind kind, const void *handle, uint64_t gpu_ns)
+ALWAYS_INLINE void record_channel(enum record_kind kind, const void *handle, uint64_t gpu_ns,
+                                  uint32_t channel)
 {
-    struct nccl_channel_record record = {id_of(handle), gpu_ns};
+    struct nccl_channel_record record = {id_of(handle), gpu_ns, channel};
 
     if (RANKWEAVE_PRIVATE_IS_ON)
-        append(clock_ticks(), kind, &record, WORDS_OF(record));
+        append(clock_ticks(), kind, &record, WORDS_OF(record) - (kind == RECORD_NCCL_END));
 }
 
 static void *start_operation(struct communicator *comm, const struct profiled_event *event,
@@ -226,7 +227,8 @@ static void *start(struct communicator *comm, uint64_t type, const struct profil
     case PROFILED_CHANNEL:
         if (kind_of(event->parent) != HANDLE_OPERATION)
             return NULL;
-        record_channel(RECORD_NCCL_START, event->parent, event->channel.gpu_ns);
+        record_channel(RECORD_NCCL_START, event->parent, event->channel.gpu_ns,
+                       event->channel.number + 1U);
         return handle_of(id_of(event->parent), HANDLE_CHANNEL);
     case PROFILED_GROUP:
         /* NCCL 2.27 tells of a group's operations only if it has a handle. */
@@ -262,7 +264,7 @@ static int stop_event(void *handle)
 static int record_state(void *handle, int state, uint64_t *argument)
 {
     if (state == STATE_CHANNEL_ENDED && kind_of(handle) == HANDLE_CHANNEL)
-        record_channel(RECORD_NCCL_END, handle, argument ? *argument : 0);
+        record_channel(RECORD_NCCL_END, handle, argument ? *argument : 0, 0);
     return PROFILER_SUCCESS;
 }
 

@@ -59,6 +59,7 @@ struct nccl_enqueue_record {
 struct nccl_channel_record {
     struct nccl_operation_id id;
     uint64_t gpu_ns;
-};
+    uint32_t channel; /* from 1, or 0 if not known; an end stops before this */
+} __attribute__((packed));
 
 #endif

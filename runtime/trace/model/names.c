@@ -120,7 +120,7 @@ struct meaning meaning_in_own_trace(const char *name, const char *category)
 {
     struct meaning meaning = meaning_by_convention(name, category);
 
-    if (strcmp(category, "mpi") == 0 && starts_with(name, "MPI_"))
+    if (strcmp(category, "mpi") == 0 && (starts_with(name, "MPI_") || starts_with(name, "MPIX_")))
         return meaning_of_mpi_function(name);
     if (strcmp(category, NCCL_CATEGORY) == 0 && starts_with(name, "nccl") &&
         meaning.kind != KIND_NCCL_INIT)
@@ -185,7 +185,7 @@ struct meaning meaning_of_mpi_function(const char *name)
     struct meaning meaning = {KIND_OTHER_CALL, LIBRARY_MPI, 0};
     char plain[FUNCTION_NAME_SIZE] = "";
 
-    name += strlen("MPI_");
+    name = strchr(name, '_') + 1;
     memcpy(plain, name, strnlen(name, sizeof plain - 1));
     cut_ending(plain, "_c");
     bool is_found = find_mpi_function(plain, &meaning);

@@ -12,7 +12,7 @@
 struct meaning meaning_by_convention(const char *name, const char *category);
 /* In a trace that rankweave wrote, names also tell calls, samples and scheduling. */
 struct meaning meaning_in_own_trace(const char *name, const char *category);
-/* `name` starts with "MPI_". */
+/* `name` starts with "MPI_" or "MPIX_". */
 struct meaning meaning_of_mpi_function(const char *name);
 
 /* Whether a reader of our trace would get the site's meaning from its names. It takes NULL too. */

@@ -3,6 +3,7 @@
 #include "base/compiler.h"
 #include "spool/reader/cursor.h"
 #include "trace/sources/nccl/gpu_clock.h"
+#include "trace/sources/nccl/overrun.h"
 #include "trace/sources/nccl/slip.h"
 
 /* NCCL does not always say how many channels an operation has, so one is only taken to be over when
@@ -14,6 +15,7 @@ enum {
 struct pending {
     struct nccl_operation operation;
     int64_t enqueued_ns;
+    int64_t heard_ns; /* of its latest start or end */
     uint32_t starts, ends;
     bool is_premature;
     bool is_enqueued; /* a flight recorder may have overwritten that */
@@ -22,6 +24,7 @@ struct pending {
 struct comm_state {
     struct gpu_clock clock;
     struct slip slip;
+    struct overruns overruns;
     int64_t destroyed_ns;
     uint32_t newest_started; /* a serial number */
     bool has_started, is_destroyed;
@@ -134,6 +137,14 @@ static enum nccl_fate fate_of(const struct joining *joining, const struct pendin
                                                                              : NCCL_COMPLETED;
 }
 
+static bool has_false_times(const struct comm_state *comm, const struct pending *pending)
+{
+    uint32_t serial = pending->operation.given.id.serial;
+
+    return pending->is_premature || slip_affects(&comm->slip, serial) ||
+           (pending->starts && overruns_affect(&comm->overruns, serial, pending->heard_ns));
+}
+
 static bool retire(struct joining *joining, struct pending *pending, enum nccl_fate fate)
 {
     struct nccl_operation *operation = &pending->operation;
@@ -141,7 +152,7 @@ static bool retire(struct joining *joining, struct pending *pending, enum nccl_f
 
     if (!pending->is_enqueued)
         return true;
-    if (pending->is_premature || slip_affects(&comm->slip, operation->given.id.serial)) {
+    if (has_false_times(comm, pending)) {
         operation->start_ns = operation->end_ns = pending->enqueued_ns;
         fate = fate == NCCL_RUNNING || fate == NCCL_QUEUED ? fate : NCCL_ENQUEUED;
     }
@@ -203,7 +214,7 @@ static struct pending *find_or_add(struct joining *joining, struct nccl_operatio
     return &joining->pending.items[joining->pending.count - 1];
 }
 
-static void take_channel(struct joining *joining, struct pending *pending,
+static bool take_channel(struct joining *joining, struct pending *pending,
                          const struct record *record, int64_t heard_ns)
 {
     struct nccl_operation *operation = &pending->operation;
@@ -215,13 +226,15 @@ static void take_channel(struct joining *joining, struct pending *pending,
     if (is_gpu_time(channel.gpu_ns))
         time_ns = gpu_clock_host_ns(&comm->clock, (int64_t)channel.gpu_ns);
     time_ns = MAX(MIN(time_ns, heard_ns), joining->first_ns);
+    pending->heard_ns = heard_ns;
+    overruns_note_report(&comm->overruns, time_ns, heard_ns);
     if (record->kind == RECORD_NCCL_END) {
         /* If NCCL misses a channel's start, it gives its end to an earlier channel's handle. */
         if (pending->ends == pending->starts)
-            return;
+            return true;
         pending->ends++;
         operation->end_ns = MAX(operation->end_ns, time_ns);
-        return;
+        return true;
     }
     if (pending->is_enqueued && !pending->is_premature)
         pending->is_premature = slip_check_start(
@@ -230,6 +243,7 @@ static void take_channel(struct joining *joining, struct pending *pending,
     if (!is_overtaken(joining, operation))
         comm->newest_started = channel.id.serial;
     comm->has_started = true;
+    return pending->is_premature || overruns_check_start(&comm->overruns, &channel);
 }
 
 static bool take_record(struct joining *joining, const struct record *record, uint32_t comm,
@@ -246,9 +260,10 @@ static bool take_record(struct joining *joining, const struct record *record, ui
     struct pending *pending = find_or_add(joining, given.id, comm);
     if (!pending)
         return false;
-    if (is_of_channel(record)) {
-        take_channel(joining, pending, record, time_ns);
-    } else if (given.role < NCCL_ROLE_COUNT) {
+    if (is_of_channel(record))
+        return take_channel(joining, pending, record, time_ns);
+    if (given.role < NCCL_ROLE_COUNT) {
+        overruns_note_enqueued(&joining->comms[comm].overruns, given.id.serial);
         pending->is_enqueued = true;
         pending->enqueued_ns = time_ns;
         pending->operation.given = given;
@@ -284,10 +299,14 @@ bool nccl_join_records(struct spool_file *file, const struct nccl_progress *prog
 
         joined = retire(&joining, pending, fate_of(&joining, pending, is_open));
     }
-    for (size_t i = 0; joined && i < comm_count; i++)
+    for (size_t i = 0; joined && i < comm_count; i++) {
         slip_warn(&joining.comms[i].slip, &file->nccl.comms.items[i].block);
-    for (size_t i = 0; joining.comms && i < comm_count; i++)
+        overruns_warn(&joining.comms[i].overruns);
+    }
+    for (size_t i = 0; joining.comms && i < comm_count; i++) {
         gpu_clock_free(&joining.comms[i].clock);
+        overruns_free(&joining.comms[i].overruns);
+    }
     free(joining.comms);
     ARRAY_FREE(joining.pending);
     map_free(&joining.places);
