@@ -1,4 +1,4 @@
-/* Puts each thing that holds a run up into words. docs/report.md has the rules. */
+/* Puts each thing that holds a run up into words. docs/verdict.md has the rules. */
 #ifndef RANKWEAVE_ANALYSIS_FINDINGS_H
 #define RANKWEAVE_ANALYSIS_FINDINGS_H
 

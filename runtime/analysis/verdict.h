@@ -1,4 +1,4 @@
-/* Says in plain words what holds a run up most. docs/report.md has the rules. */
+/* Says in plain words what holds a run up most. docs/verdict.md has the rules. */
 #ifndef RANKWEAVE_ANALYSIS_VERDICT_H
 #define RANKWEAVE_ANALYSIS_VERDICT_H
 

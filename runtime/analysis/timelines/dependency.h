@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* docs/report.md defines them. */
+/* docs/waits.md defines them. */
 enum wait_state {
     WAIT_LATE_SENDER,
     WAIT_LATE_RECEIVER,
