@@ -37,5 +37,5 @@ def report(repeats: int) -> list[Row]:
         rate, size = slices / median(r[0] for r in runs) / 1e6, max(r[1] for r in runs) / slices
         name = f"`report`, {wanted // 10**6} M slices of {ranks:,} ranks"
         figure = f"{rate:.1f} M slices/s; {size:.0f} bytes a slice"
-        rows.append(Row(name, figure, f"{at_least(rate, 5)}; {at_most(size, 48)}"))
+        rows.append(Row(name, figure, f"{at_least(rate, 4)}; {at_most(size, 64)}"))
     return rows

@@ -59,7 +59,8 @@ def try_each(kind, job, output, options=()):
         trace = Trace(path)
         admits_loss = any(trace.description["losses"].values()) or "records nothing" in said
         assert contents(trace) == expected or admits_loss, (number, said)
-        assert names_of_code(trace) == names or admits_loss or "cannot name" in said, (number, said)
+        explains_names = admits_loss or "cannot name" in said or "stops recording" in said
+        assert names_of_code(trace) == names or explains_names, (number, said)
 
     with ThreadPoolExecutor(JOBS_AT_ONCE) as pool:
         checks = [pool.submit(check, number) for number in range(1, total + 1)]

@@ -191,7 +191,8 @@ bool guilt_decide(struct rank_stretches *rank, const struct stretch_lead *leads,
         const struct habit *habit = &trial.habits[leads[i].habit];
         struct standing *standing = &trial.standings[i];
 
-        standing->is_guilty = standing->straggles && (habit->is_guilty || is_in_bout(habit, i));
+        /* A slow worker's tasks have been tested against chance already. */
+        standing->is_guilty = standing->straggles && (habit->is_guilty || is_in_bout(habit, i) || standing->is_slow_worker);
     }
     free(trial.habits);
     return true;

@@ -5,7 +5,8 @@ enum {
      * and more on a crowded CPU, which it yields each time. */
     IDLE_NS_PER_POLL = 400,
     CROWDED_IDLE_NS_PER_POLL = 3000,
-    LEAST_SLEEPING_POLLS = 3
+    LEAST_SLEEPING_POLLS = 3,
+    SHORTEST_SLEEP_NS = 50000 /* Linux lets any sleep run over by this much */
 };
 
 enum pastime {
@@ -131,8 +132,12 @@ bool mpi_polls_take_end(struct mpi_thread *thread, struct poll_loop *loop, const
     enum site_kind kind = thread->call.meaning.kind;
     int64_t begin_ns = timeline->starts.items[thread->call.segment];
 
-    if (loop->found_segment && kind == KIND_POLL && is_local && site == loop->found_site)
+    if (loop->found_segment && kind == KIND_POLL && is_local && site == loop->found_site) {
+        /* With no sleep before it, this only tests the next of several requests. */
+        if (begin_ns - loop->last_end_ns < SHORTEST_SLEEP_NS)
+            return true;
         loop->found_segment = 0;
+    }
     confirm_sleep(timeline, loop);
     if (!loop->first)
         return true;
