@@ -15,15 +15,18 @@ from gather import export, formats, memory
 from harness import RANKWEAVE, run, scratch_folder
 from merge import merge
 from python_spans import python
+from query import query
 from recording import events, nccl, nvtx, ping_pong, polls, spans
 from report import report
 from sampling import sampling
 from scale import scale
 from table import Row, print_table
+from whole_cost import whole_cost
 from whole_job import empty_job, hpcc
 from wildcards import wildcards
 
 IN_THE_JOB = (
+    whole_cost,
     spans,
     events,
     ping_pong,
@@ -36,12 +39,17 @@ IN_THE_JOB = (
     sampling,
     clocks,
 )
-AFTERWARDS = (export, formats, memory, scale, merge, report, wildcards)
+AFTERWARDS = (export, formats, memory, scale, merge, query, report, wildcards)
 OF_THE_VERDICT = (accuracy, demo)
 BENCHMARKS: dict[str, Callable[[int], list[Row]]] = {
     function.__name__: function for function in (*IN_THE_JOB, *AFTERWARDS, *OF_THE_VERDICT)
 }
-COMMANDS = {"ping_pong": ["eztrace"], "hpcc": ["hpcc", "eztrace"], "sampling": ["perf"]}
+COMMANDS = {
+    "whole_cost": ["eztrace"],
+    "ping_pong": ["eztrace"],
+    "hpcc": ["hpcc", "eztrace"],
+    "sampling": ["perf"],
+}
 FOR_ROOT = ("clocks", "scale")
 
 

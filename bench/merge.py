@@ -130,7 +130,7 @@ def measure(events: int, repeats: int) -> Cost:
     launches = -(-events // (RANKS * EVENTS_PER_LAUNCH))
     with ProcessPoolExecutor() as pool:
         list(pool.map(write_rank, range(RANKS), [launches] * RANKS))
-    command: list[Word] = [RANKWEAVE, "merge", ".", "--profile-id", "bench"]
+    command: list[Word] = [RANKWEAVE, "merge", ".", "--profile-id", "bench", "-o", OUTPUT]
     cost = sorted(cost_of(command) for _ in range(repeats))[repeats // 2]
     kept = sum(text.count(b'{"ph":') - text.count(b'{"ph":"M"') for text in trace_text(OUTPUT))
     if kept != RANKS * launches * EVENTS_PER_LAUNCH:

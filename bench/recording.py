@@ -19,6 +19,7 @@ from harness import (
 from table import Row, at_most
 
 SPANS = 20_000_000
+LIMITED_EVENTS = ("An instant", "A counter", "A span with two numbers")
 
 
 def span_costs(threads: int) -> tuple[float, float, float]:
@@ -44,15 +45,21 @@ def spans(repeats: int) -> list[Row]:
 
 def events(repeats: int) -> list[Row]:
     count, costs = 1_000_000, defaultdict(list)
-    for _ in range(repeats):
+    for _ in range(2 * repeats + 1):
         for line in run([program("events"), count]).stdout.splitlines():
-            cost, title = line.split(" ", 1)
-            costs[title].append(float(cost))
-        read_back(TRACE, {"off": 0, "named": count, "arguments": count, "hidden": 0})
+            cost, floor, title = line.split(" ", 2)
+            costs[title].append((float(cost) / float(floor), float(cost)))
+        slices = {"off": 0, "numbers": count, "named": count, "arguments": count, "hidden": 0}
+        if read_back(TRACE, slices)["events"] != 5 * count:
+            raise SystemExit("the trace lacks instants or counters")
         clear_folder()
-    off = median(costs.pop("off"))
-    others = [Row(title, f"{median(ns):.0f} ns") for title, ns in costs.items()]
-    return [Row("A span while tracing is off", f"{off:.1f} ns", at_most(off, 2)), *others]
+    off = median(ns for _, ns in costs.pop("off"))
+    rows = [Row("A span while tracing is off", f"{off:.1f} ns", at_most(off, 2))]
+    for title, runs in costs.items():
+        ratio, ns = sorted(runs)[repeats]
+        limit = at_most(ratio, 2.5) if title in LIMITED_EVENTS else ""
+        rows.append(Row(title, f"{ratio:.1f} times the floor ({ns:.0f} ns)", limit))
+    return rows
 
 
 def added_ns(command: list[Word], ranks: int = 2) -> float:
@@ -72,7 +79,7 @@ def ping_pong(repeats: int) -> list[Row]:
         clear_folder()
     share = median(ours) / median(theirs)
     figure = f"{share:.3f} of EZTrace's ({median(ours):.0f} ns; EZTrace {median(theirs):.0f} ns)"
-    return [Row("Added to an MPI call", figure, at_most(share, 0.2), at_most(share, 0.1))]
+    return [Row("Added to an MPI call", figure, at_most(share, 0.1))]
 
 
 def polls(repeats: int) -> list[Row]:

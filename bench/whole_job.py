@@ -38,7 +38,7 @@ def hpcc(repeats: int) -> list[Row]:
     ratio, size = median(ratios), median(sizes)
     figure = f"{ratio:.3f} times untraced ({median(bare):.2f} s; EZTrace {theirs:.2f} times)"
     return [
-        Row("hpcc, the whole job", figure, at_most(ratio, 1.1), at_most(ratio, 1.03)),
+        Row("hpcc, the whole job", figure, at_most(ratio, 1.04)),
         Row("hpcc, its trace", f"{size:.1f} MB (EZTrace {their_size:.0f} MB)", at_most(size, 5)),
     ]
 

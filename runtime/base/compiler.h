@@ -9,6 +9,13 @@
 #define HIDDEN __attribute__((visibility("hidden")))
 #define EXPORTED __attribute__((visibility("default")))
 
+/* For the few loops that gain much from AVX2 and BMI2: compiled twice, and chosen by the loader. */
+#if defined(__x86_64__) && __GNUC__ >= 12 && !defined(__SANITIZE_THREAD__)
+#define ALSO_FOR_NEW_CPUS __attribute__((target_clones("arch=x86-64-v3", "default")))
+#else
+#define ALSO_FOR_NEW_CPUS
+#endif
+
 /* Marks a function that can fail. Where that changes nothing, the caller says so by IGNORE(). */
 #define MUST_CHECK __attribute__((warn_unused_result))
 #define IGNORE(call) ((void)!(call))

@@ -2,21 +2,6 @@
 
 #include <stdlib.h>
 
-static size_t home_of(const struct map *map, uint64_t key)
-{
-    return (size_t)((key * UINT64_C(0x9e3779b97f4a7c15)) >> 32) & (map->capacity - 1);
-}
-
-/* The key's entry, or the free one where it belongs. */
-static struct map_entry *probe(const struct map *map, uint64_t key)
-{
-    size_t at = home_of(map, key);
-
-    while (map->entries[at].used && map->entries[at].key != key)
-        at = (at + 1) & (map->capacity - 1);
-    return &map->entries[at];
-}
-
 static bool grow(struct map *map)
 {
     struct map grown = {.count = map->count, .capacity = map->capacity ? map->capacity * 2 : 16};
@@ -26,7 +11,7 @@ static bool grow(struct map *map)
         return false;
     for (size_t i = 0; i < map->capacity; i++)
         if (map->entries[i].used)
-            *probe(&grown, map->entries[i].key) = map->entries[i];
+            *map_probe(&grown, map->entries[i].key) = map->entries[i];
     free(map->entries);
     *map = grown;
     return true;
@@ -40,19 +25,11 @@ bool map_reserve(struct map *map, size_t count)
     return true;
 }
 
-uint64_t *map_find(const struct map *map, uint64_t key)
-{
-    if (!map->count)
-        return NULL;
-    struct map_entry *entry = probe(map, key);
-    return entry->used ? &entry->value : NULL;
-}
-
-uint64_t *map_insert(struct map *map, uint64_t key)
+uint64_t *map_add(struct map *map, uint64_t key)
 {
     if (map->count * 2 >= map->capacity && !grow(map))
         return NULL;
-    struct map_entry *entry = probe(map, key);
+    struct map_entry *entry = map_probe(map, key);
     if (!entry->used) {
         *entry = (struct map_entry){.key = key, .used = true};
         map->count++;
@@ -64,13 +41,13 @@ void map_remove(struct map *map, uint64_t key)
 {
     if (!map->count)
         return;
-    size_t mask = map->capacity - 1, hole = (size_t)(probe(map, key) - map->entries);
+    size_t mask = map->capacity - 1, hole = (size_t)(map_probe(map, key) - map->entries);
     if (!map->entries[hole].used)
         return;
 
     /* Closing the hole, rather than marking it, keeps lookups short after many removals. */
     for (size_t at = (hole + 1) & mask; map->entries[at].used; at = (at + 1) & mask) {
-        size_t home = home_of(map, map->entries[at].key);
+        size_t home = map_home_of(map, map->entries[at].key);
         if (((at - home) & mask) >= ((at - hole) & mask)) {
             map->entries[hole] = map->entries[at];
             hole = at;

@@ -10,18 +10,23 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define DEFAULT_CATEGORY "span"
+
 enum {
     BUCKET_COUNT = 1 << 16,
     KNOWN_SITE_LIMIT = 1 << 20,
     CALL_SITE_LIMIT = KNOWN_SITE_LIMIT / 8,
     /* Never defined, so readers show it unnamed. */
     OVERFLOW_SITE = KNOWN_SITE_LIMIT + 1,
-    TEXT_COUNT = 4
+    TEXT_COUNT = 4,
+    RECENT_SITE_BITS = 10
 };
 
 /* Lists are only ever added to, and by one store, so they can be read with no lock, and are whole
  * in a child whenever it was forked. */
 static struct known_site *buckets[BUCKET_COUNT], *newest;
+/* By the addresses of the texts, which saves hashing those. An entry is only a guess. */
+static struct known_site *recent[1 << RECENT_SITE_BITS];
 static struct known_site overflow = {.site = {.id = OVERFLOW_SITE, .category = ""}};
 static bool is_hidden[OVERFLOW_SITE + 1];
 static char categories[SETTING_TEXT_SIZE];
@@ -30,7 +35,7 @@ static bool muted;
 static void list_texts(const rankweave_site *site, const char *texts[TEXT_COUNT])
 {
     texts[0] = site->name ? site->name : "";
-    texts[1] = site->category && *site->category ? site->category : "span";
+    texts[1] = site->category && *site->category ? site->category : DEFAULT_CATEGORY;
     texts[2] = site->function ? site->function : "";
     texts[3] = site->file ? site->file : "";
 }
@@ -153,6 +158,7 @@ static struct known_site *add(struct site_key *key)
     known->meaning = key->meaning;
     known->site = (rankweave_site){texts[0], texts[1], texts[2], texts[3], key->line, id, 0};
     known->hash = key->hash;
+    known->has_default_category = strcmp(texts[1], DEFAULT_CATEGORY) == 0;
     known->location = key->location;
     known->stack = key->stack;
     known->next_in_bucket = buckets[key->hash % BUCKET_COUNT];
@@ -185,9 +191,48 @@ ALWAYS_INLINE struct known_site *find(const rankweave_site *contents, struct mea
     return known;
 }
 
+static __attribute__((noinline)) struct known_site *
+find_and_remember(const rankweave_site *contents, struct known_site **guess)
+{
+    struct known_site *known =
+        find(contents, (struct meaning){.kind = KIND_UNSTATED}, LOCATION_UNKNOWN, 0);
+
+    if (known != &overflow)
+        __atomic_store_n(guess, known, __ATOMIC_RELEASE);
+    return known;
+}
+
+ALWAYS_INLINE bool is_same_text(const char *known, const char *given)
+{
+    return given ? strcmp(known, given) == 0 : !*known;
+}
+
+ALWAYS_INLINE struct known_site *find_texts(const char *name, const char *category,
+                                            const char *function, const char *file, uint32_t line)
+{
+    uint64_t hash =
+        ((uintptr_t)name + 3 * (uintptr_t)category + line) * UINT64_C(0x9e3779b97f4a7c15);
+    struct known_site **guess = &recent[hash >> (64 - RECENT_SITE_BITS)];
+    struct known_site *known = __atomic_load_n(guess, __ATOMIC_ACQUIRE);
+
+    if (LIKELY(known && known->site.line == line && is_same_text(known->site.name, name) &&
+               (category && *category ? is_same_text(known->site.category, category)
+                                      : known->has_default_category) &&
+               is_same_text(known->site.function, function) &&
+               is_same_text(known->site.file, file)))
+        return known;
+    return find_and_remember(&(rankweave_site){name, category, function, file, line, 0, 0}, guess);
+}
+
 struct known_site *sites_find(const rankweave_site *contents)
 {
-    return find(contents, (struct meaning){.kind = KIND_UNSTATED}, LOCATION_UNKNOWN, 0);
+    return find_texts(contents->name, contents->category, contents->function, contents->file,
+                      contents->line);
+}
+
+uint32_t sites_id_of_name(const char *name, const char *category)
+{
+    return find_texts(name, category, NULL, NULL, 0)->site.id;
 }
 
 /* A call keeps its name even when there is no room for more sites. */
@@ -250,5 +295,5 @@ bool sites_are_filtered(void)
 rankweave_site *rankweave_site_for(const char *name, const char *category, const char *function,
                                    const char *file, uint32_t line)
 {
-    return &sites_find(&(rankweave_site){name, category, function, file, line, 0, 0})->site;
+    return &find_texts(name, category, function, file, line)->site;
 }

@@ -13,6 +13,7 @@ struct known_site {
     rankweave_site site;
     struct known_site *next_in_bucket, *older;
     uint64_t hash;
+    bool has_default_category;
     /* For a call, which is named after recording. */
     uint64_t location;
     uint32_t stack;
@@ -26,6 +27,9 @@ struct known_site {
 /* Takes no lock if the site is known. Past the limit, or out of memory, it gives one without a
  * name. */
 struct known_site *sites_find(const rankweave_site *contents);
+
+/* The same for a site with no place in the source. */
+uint32_t sites_id_of_name(const char *name, const char *category);
 
 /* Interns the site on first use. */
 uint32_t sites_id(rankweave_site *site) PRIVATE_EXPORT(sites_id);

@@ -2,8 +2,14 @@
 
 #include "base/notice.h"
 #include "trace/json_text/json_details.h"
+#include "trace/team/parallel.h"
 
 #include <string.h>
+
+enum {
+    /* Each thread has rows of its own, which with more names would multiply the memory. */
+    MOST_SITES_IN_PARALLEL = 1 << 16
+};
 
 bool answer_start(struct answer *answer, const struct topic *topic, unsigned grouping,
                   struct table_options options)
@@ -47,13 +53,10 @@ static bool visit(void *context, const struct item *item)
     return is_open(answer);
 }
 
-static void read_rank(struct answer *answer)
+static void walk_rank(struct answer *answer)
 {
     const struct topic *topic = answer->topic;
 
-    if (!answer->not_measured)
-        answer->not_measured =
-            details_text(details_in(&answer->walk.rank->process->facts), "not_measured");
     answer->state = calloc(1, topic->state_size + 1);
     if (!answer_check(answer, answer->state))
         return;
@@ -63,35 +66,82 @@ static void read_rank(struct answer *answer)
     free(answer->state);
 }
 
+struct reading {
+    const struct run *run;
+    const struct filter *filter;
+    struct answer *answers; /* by worker */
+    bool has_frame;
+};
+
+static bool read_rank(void *context, size_t index, size_t worker)
+{
+    struct reading *reading = context;
+    struct answer *answer = &reading->answers[worker];
+    const struct run_rank *rank = &reading->run->ranks.items[index];
+
+    if (!filter_has_rank(reading->filter, rank) || !is_open(answer))
+        return true;
+    if (answer_check(answer, walk_start(&answer->walk, rank, reading->filter)) &&
+        answer->walk.has_frame == reading->filter->has_frame) {
+        __atomic_store_n(&reading->has_frame, true, __ATOMIC_RELAXED);
+        walk_rank(answer);
+    }
+    walk_free(&answer->walk);
+    return !answer->out_of_memory;
+}
+
+static void read_on_all_cores(struct answer *answer, struct reading *reading)
+{
+    struct answer *parts = reading->answers = calloc(THREAD_LIMIT, sizeof *parts);
+
+    if (!answer_check(answer, parts))
+        return;
+    for (size_t i = 0; i < THREAD_LIMIT; i++) {
+        parts[i].topic = answer->topic;
+        parts[i].groups = (struct groups){.grouping = answer->groups.grouping,
+                                          .row_size = answer->groups.row_size};
+    }
+    answer_check(answer, for_each_in_parallel(reading->run->ranks.count, read_rank, reading));
+    for (size_t i = 0; i < THREAD_LIMIT; i++) {
+        if (!answer->out_of_memory)
+            answer_check(answer, groups_take_over(&answer->groups, &parts[i].groups,
+                                                  answer->topic->add_row));
+        answer_free(&parts[i]);
+    }
+    free(parts);
+}
+
 bool answer_read(struct answer *answer, const struct run *run, const struct filter *filter)
 {
-    bool has_rank = false, has_frame = false;
+    struct reading reading = {run, filter, answer, false};
+    bool has_rank = false, is_parallel = answer->topic->add_row;
 
+    for (size_t i = 0; i < run->ranks.count; i++)
+        is_parallel &= run->ranks.items[i].process->sites.count <= MOST_SITES_IN_PARALLEL;
+    if (is_parallel)
+        read_on_all_cores(answer, &reading);
+    for (size_t i = 0; !is_parallel && i < run->ranks.count; i++)
+        read_rank(&reading, i, 0);
     answer->losses = (struct losses){0};
     for (size_t i = 0; i < run->ranks.count; i++) {
-        const struct run_rank *rank = &run->ranks.items[i];
+        const struct process *process = run->ranks.items[i].process;
 
-        if (!filter_has_rank(filter, rank))
+        if (!filter_has_rank(filter, &run->ranks.items[i]))
             continue;
+        struct losses losses = losses_of_final_rank(process);
+
         has_rank = true;
-        if (is_open(answer)) {
-            if (answer_check(answer, walk_start(&answer->walk, rank, filter)) &&
-                answer->walk.has_frame == filter->has_frame) {
-                has_frame = true;
-                read_rank(answer);
-            }
-            walk_free(&answer->walk);
-        }
-        struct losses losses = losses_of_final_rank(rank->process);
         losses_add(&answer->losses, &losses);
+        answer->not_measured =
+            answer->not_measured ?: details_text(details_in(&process->facts), "not_measured");
     }
     if (!has_had_memory(answer))
         return false;
     if (!has_rank)
         notice("no rank is selected; 'rankweave info' lists the ranks and their labels");
-    else if (!has_frame)
+    else if (!reading.has_frame)
         notice("no selected rank has that frame; 'rankweave query frame-times' lists them");
-    return has_frame;
+    return reading.has_frame;
 }
 
 bool answer_finish(struct answer *answer)

@@ -22,6 +22,7 @@ struct topic {
     size_t row_size;
     unsigned grouping; /* that it always has */
     void (*write_row)(struct answer *answer, const struct group_row *row);
+    row_adder *add_row; /* with it, ranks are read on all cores; or NULL */
 
     /* For a topic that keeps something while a rank is read. It starts zeroed. */
     size_t state_size;
@@ -35,7 +36,7 @@ struct answer {
     struct walk walk;
     void *state;
     text_buffer json;
-    const char *not_measured; /* says a rank that was read; or NULL */
+    const char *not_measured; /* says a selected rank; or NULL */
     struct losses losses;     /* of the ranks that the last answer_read() selected */
     bool out_of_memory;
 };

@@ -39,7 +39,10 @@ static bool starts_formula(const char *text)
 {
     static const char *const signs[] = {"=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20"};
 
-    text += strspn(text, " \"");
+    while (*text == ' ' || *text == '"')
+        text++;
+    if (*text >= 'A' && *text < 0x7f)
+        return false;
     for (size_t i = 0; i < sizeof signs / sizeof *signs; i++)
         if (strncmp(text, signs[i], strlen(signs[i])) == 0)
             return true;
@@ -50,12 +53,16 @@ static bool starts_formula(const char *text)
 static char *put_csv_text(char *at, const char *text)
 {
     *at++ = '"';
-    for (bool starts_cell = true; *text; at = put_character(at, &text)) {
+    for (bool starts_cell = true; *text;) {
         if (starts_cell && starts_formula(text))
             *at++ = '\'';
-        if (*text == '"')
-            *at++ = '"';
+        for (char next; (next = *text) >= ' ' && next < 0x7f && next != ';'; text++) {
+            memset(at, next, 2);
+            at += 1 + (next == '"');
+        }
         starts_cell = *text == ';';
+        if (*text)
+            at = put_character(at, &text);
     }
     return PUT_LITERAL(at, "\"");
 }
@@ -83,7 +90,7 @@ static char *put_real(char *at, double number, enum table_format format)
     return strpbrk(at, ".e") ? at + length : PUT_LITERAL(at + length, ".0");
 }
 
-static char *put_time(char *at, const struct cell *cell)
+static char *put_moment_or_duration(char *at, const struct cell *cell)
 {
     uint64_t ns = cell->integer < 0 ? -(uint64_t)cell->integer : (uint64_t)cell->integer;
 
@@ -94,28 +101,30 @@ static char *put_time(char *at, const struct cell *cell)
     return at + sprintf(at, "%" PRIu64 ".%09" PRIu64 " s", ns / 1000000000, ns % 1000000000);
 }
 
-static char *put_plain_value(char *at, const struct cell *cell, enum table_format format)
+ALWAYS_INLINE char *put_plain_value(char *at, const struct cell *cell, enum table_format format)
 {
     switch (cell->type) {
     case CELL_NULL:
-        return stpcpy(at, format == TABLE_JSON ? "null" : format == TABLE_TEXT ? "-" : "");
+        return format == TABLE_JSON   ? PUT_LITERAL(at, "null")
+               : format == TABLE_TEXT ? PUT_LITERAL(at, "-")
+                                      : at;
     case CELL_BOOL:
-        return stpcpy(at, cell->integer ? "true" : "false");
+        return cell->integer ? PUT_LITERAL(at, "true") : PUT_LITERAL(at, "false");
     case CELL_REAL:
         return put_real(at, cell->real, format);
     default:
-        return format == TABLE_TEXT && cell->type != CELL_INTEGER ? put_time(at, cell)
+        return format == TABLE_TEXT && cell->type != CELL_INTEGER ? put_moment_or_duration(at, cell)
                                                                   : put_integer(at, cell->integer);
     }
 }
 
-bool cell_write(const struct cell *cell, enum table_format format, text_buffer *buffer)
+bool cell_append(const struct cell *cell, enum table_format format, text_buffer *buffer)
 {
     size_t room = NUMBER_ROOM + (cell_has_text(cell) ? JSON_STRING_SIZE(strlen(cell->text)) : 0);
 
-    if (!ARRAY_RESERVE(*buffer, 2 * room))
+    if (!ARRAY_RESERVE(*buffer, buffer->count + 2 * room))
         return false;
-    char *at = buffer->items, *quoted = at + room;
+    char *at = buffer->items + buffer->count, *quoted = at + room;
 
     if (!cell_has_text(cell)) {
         at = put_plain_value(at, cell, format);

@@ -14,8 +14,8 @@ enum table_format {
 
 typedef ARRAY(char) text_buffer;
 
-/* Replaces what `buffer` holds, and ends it with a NUL that is not counted. False when memory runs
+/* Adds to what `buffer` holds, and ends it with a NUL that is not counted. False when memory runs
  * out. */
-MUST_CHECK bool cell_write(const struct cell *cell, enum table_format format, text_buffer *buffer);
+MUST_CHECK bool cell_append(const struct cell *cell, enum table_format format, text_buffer *buffer);
 
 #endif

@@ -9,12 +9,15 @@
 #define STATISTICS_COLUMNS "mean_ns min_ns max_ns stddev_ns p50_ns p90_ns p99_ns"
 
 enum {
-    STATISTICS_COUNT = 7
+    STATISTICS_COUNT = 7,
+    FIRST_DURATIONS = 4
 };
 
 /* A zeroed one is empty. */
 struct distribution {
-    struct map counts; /* by duration */
+    /* A map has room for many, which a million names with a few durations each cannot afford. */
+    int64_t first_ns[FIRST_DURATIONS];
+    struct map counts; /* of the later ones, by duration */
     int64_t count, total_ns;
 };
 
@@ -27,6 +30,8 @@ static inline void add_to(int64_t *sum, int64_t amount)
 
 /* These are false when memory runs out. */
 MUST_CHECK bool distribution_add(struct distribution *distribution, int64_t ns);
+MUST_CHECK bool distribution_add_all(struct distribution *distribution,
+                                     const struct distribution *more);
 MUST_CHECK bool distribution_describe(const struct distribution *distribution,
                                       struct cell cells[STATISTICS_COUNT]);
 

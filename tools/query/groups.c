@@ -37,6 +37,8 @@ struct cell *place_cells(struct cell *cells, unsigned grouping, const struct run
 static uint64_t key_of(unsigned grouping, const struct run_rank *rank, const struct item *item,
                        uint64_t hash)
 {
+    if (!grouping)
+        return hash;
     if (grouping & BY_RANK)
         hash = hash_add(hash, (uint64_t)rank->process->rank);
     else if (grouping & BY_HOST)
@@ -47,15 +49,36 @@ static uint64_t key_of(unsigned grouping, const struct run_rank *rank, const str
     return item && grouping & BY_THREAD ? hash_add(hash, item->thread->hash) : hash;
 }
 
-bool group_row_set_part(struct group_row *row, const char *part)
+static void free_text(const char *text)
 {
-    char *copy = strdup(part);
+    if (text && *text)
+        free((char *)text);
+}
+
+static bool set_text(const char **text, const char *given)
+{
+    const char *copy = *given ? strdup(given) : "";
 
     if (copy) {
-        free(row->part);
-        row->part = copy;
+        free_text(*text);
+        *text = copy;
     }
     return copy;
+}
+
+static void free_row(struct group_row *row)
+{
+    if (!row)
+        return;
+    free_text(row->thread);
+    free_text(row->part);
+    distribution_free(&row->durations);
+    free(row);
+}
+
+bool group_row_set_part(struct group_row *row, const char *part)
+{
+    return set_text(&row->part, part);
 }
 
 void *groups_row(struct groups *groups, const struct run_rank *rank, const struct item *item,
@@ -76,8 +99,39 @@ void *groups_row(struct groups *groups, const struct run_rank *rank, const struc
     row->source = item ? item->site->source : NULL;
     row->name = item ? item->site->name : "";
     row->category = item ? item->site->category : "";
-    row->thread = strdup(item && groups->grouping & BY_THREAD ? item->thread->name : "");
-    return row->thread && group_row_set_part(row, part ? part : "") ? row : NULL;
+    return set_text(&row->thread, item && groups->grouping & BY_THREAD ? item->thread->name : "") &&
+                   set_text(&row->part, part ? part : "")
+               ? row
+               : NULL;
+}
+
+bool groups_take_over(struct groups *groups, struct groups *more, row_adder *add)
+{
+    if (!map_reserve(&groups->indexes, more->indexes.count) ||
+        !ARRAY_RESERVE(groups->rows, groups->rows.count + more->rows.count))
+        return false;
+    for (size_t i = 0; i < more->indexes.capacity; i++) {
+        const struct map_entry *entry = &more->indexes.entries[i];
+
+        if (!entry->used)
+            continue;
+        uint64_t *index = map_insert(&groups->indexes, entry->key);
+        struct group_row **other = &more->rows.items[entry->value - 1], *taken = *other;
+
+        if (!index)
+            return false;
+        if (!*index)
+            groups->rows.items[(*index = ++groups->rows.count) - 1] = NULL;
+        struct group_row **own = &groups->rows.items[*index - 1];
+
+        if (!*own || taken->rank < (*own)->rank) {
+            *other = *own;
+            *own = taken;
+        }
+        if (*other && !add(*own, *other))
+            return false;
+    }
+    return true;
 }
 
 static int compare_rows(const void *left, const void *right, void *context)
@@ -108,14 +162,8 @@ void groups_sort(struct groups *groups)
 
 void groups_free(struct groups *groups)
 {
-    for (size_t i = 0; i < groups->rows.count; i++) {
-        struct group_row *row = groups->rows.items[i];
-
-        free(row->thread);
-        free(row->part);
-        distribution_free(&row->durations);
-        free(row);
-    }
+    for (size_t i = 0; i < groups->rows.count; i++)
+        free_row(groups->rows.items[i]);
     ARRAY_FREE(groups->rows);
     map_free(&groups->indexes);
 }

@@ -23,7 +23,7 @@ struct group_row {
     const struct run_rank *rank; /* the first that had it */
     const struct site *source;   /* or NULL */
     const char *name, *category;
-    char *thread, *part;
+    const char *thread, *part; /* its own, unless they are empty */
     struct distribution durations;
 };
 
@@ -47,6 +47,13 @@ MUST_CHECK void *groups_row(struct groups *groups, const struct run_rank *rank,
 
 /* False when memory runs out. */
 MUST_CHECK bool group_row_set_part(struct group_row *row, const char *part);
+
+/* Adds the sums of `more` to `row`. False when memory runs out. */
+typedef bool row_adder(struct group_row *row, const struct group_row *more);
+
+/* Takes over the rows of other ranks, as if they had been added in the order of the ranks. Free
+ * `more` afterwards. False when memory runs out. */
+MUST_CHECK bool groups_take_over(struct groups *groups, struct groups *more, row_adder *add);
 
 /* Orders the rows by place, then by name. No row can be added or found after that. */
 void groups_sort(struct groups *groups);

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     SIZING_ROWS = 1000,
@@ -36,9 +37,12 @@ static size_t length_without_unit(const char *name)
 
 bool table_start(struct table *table)
 {
+    static char output_buffer[64 * 1024];
     const char *sort = table->options.sort;
     char names[COLUMN_LIMIT * (COLUMN_NAME_SIZE + 2)] = "", *at = names;
 
+    if (!isatty(STDOUT_FILENO))
+        setvbuf(stdout, output_buffer, _IOFBF, sizeof output_buffer);
     if (!sort)
         return true;
     sort += *sort == '-';
@@ -116,7 +120,8 @@ static void hold(struct table *table, const struct cell *cells)
 
 static const char *written(struct table *table, const struct cell *cell)
 {
-    table->out_of_memory |= !cell_write(cell, table->options.format, &table->text);
+    table->text.count = 0;
+    table->out_of_memory |= !cell_append(cell, table->options.format, &table->text);
     return table->out_of_memory ? "" : table->text.items;
 }
 
@@ -193,33 +198,47 @@ static void print_folded(struct table *table, const struct cell *cells)
     printf("%s %lld\n", written(table, &cells[stack]), (long long)cells[stack + 1].integer);
 }
 
+/* It takes one write, since scripts ask for millions of rows. */
+static bool print_for_script(struct table *table, const struct cell *cells)
+{
+    text_buffer *text = &table->text;
+    bool is_json = table->options.format == TABLE_JSON;
+
+    text->count = 0;
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (!ARRAY_RESERVE(*text, text->count + sizeof ",\n{\"\":" + COLUMN_NAME_SIZE))
+            return false;
+        char *at = text->items + text->count;
+
+        if (i || (is_json && table->printed > 1))
+            *at++ = ',';
+        if (is_json)
+            at = stpcpy(stpcpy(stpcpy(at, i ? "\"" : "\n{\""), table->columns[i].name), "\":");
+        text->count = (size_t)(at - text->items);
+        if (!cell_append(&cells[i], table->options.format, text))
+            return false;
+    }
+    if (!(is_json ? ARRAY_PUSH(*text, '}') : ARRAY_PUSH(*text, '\r') && ARRAY_PUSH(*text, '\n')))
+        return false;
+    fwrite_unlocked(text->items, 1, text->count, stdout);
+    return true;
+}
+
 static void print_row(struct table *table, const struct cell *cells)
 {
-    enum table_format format = table->options.format;
-
     if (table->options.is_folded) {
         print_folded(table, cells);
         return;
     }
     if (!table->printed++)
         print_heading(table);
-    if (format == TABLE_JSON)
-        fputs_unlocked(table->printed > 1 ? ",\n{" : "\n{", stdout);
-    for (size_t i = 0; i < table->column_count; i++) {
-        if (format == TABLE_TEXT) {
-            print_aligned(table, i, written(table, &cells[i]));
-            continue;
-        }
-        if (i)
-            putchar_unlocked(',');
-        if (format == TABLE_JSON) {
-            putchar_unlocked('"');
-            fputs_unlocked(table->columns[i].name, stdout);
-            fputs_unlocked("\":", stdout);
-        }
-        fputs_unlocked(written(table, &cells[i]), stdout);
+    if (table->options.format != TABLE_TEXT) {
+        table->out_of_memory |= !print_for_script(table, cells);
+        return;
     }
-    fputs_unlocked((const char *[]){"\n", "}", "\r\n"}[format], stdout);
+    for (size_t i = 0; i < table->column_count; i++)
+        print_aligned(table, i, written(table, &cells[i]));
+    putchar('\n');
 }
 
 /* Once all rows are known, a column that is null in each of them is left out. */

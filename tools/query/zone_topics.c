@@ -22,6 +22,12 @@ static void count_zone(struct answer *answer, const struct item *item)
         add_to(&zone->self_ns, item->self_ns);
 }
 
+static bool add_zone(struct group_row *row, const struct group_row *more)
+{
+    add_to(&((struct zone_row *)row)->self_ns, ((const struct zone_row *)more)->self_ns);
+    return distribution_add_all(&row->durations, &more->durations);
+}
+
 static void write_zone(struct answer *answer, const struct group_row *row)
 {
     struct cell cells[5 + STATISTICS_COUNT] = {
@@ -148,7 +154,8 @@ static void list_frame(struct answer *answer, const struct item *item)
 
 const struct topic zone_topics[] = {
     {"zones", "statistics of spans and MPI calls, by name", ZONE_COLUMNS, "-total_ns", ROLE_ZONE,
-     .visit = count_zone, .row_size = sizeof(struct zone_row), .write_row = write_zone},
+     .visit = count_zone, .row_size = sizeof(struct zone_row), .write_row = write_zone,
+     .add_row = add_zone},
     {"occurrences", "each zone, with its start, duration, text and arguments", OCCURRENCE_COLUMNS,
      NULL, ROLE_ZONE, .visit = list_occurrence, .state_size = sizeof(details_buffer),
      .end_rank = end_occurrences},
@@ -157,7 +164,7 @@ const struct topic zone_topics[] = {
      .visit = count_location, .row_size = sizeof(struct zone_row), .write_row = write_location},
     {"gpu-zones", "statistics of kernels, copies and annotations on GPUs", ZONE_COLUMNS,
      "-total_ns", ROLE_GPU_ZONE, .visit = count_zone, .row_size = sizeof(struct zone_row),
-     .write_row = write_zone},
+     .write_row = write_zone, .add_row = add_zone},
     {"gpu-occurrences", "each of those", OCCURRENCE_COLUMNS, NULL, ROLE_GPU_ZONE,
      .visit = list_occurrence, .state_size = sizeof(details_buffer), .end_rank = end_occurrences},
     {"frames", "statistics of each series of frames or steps",

@@ -237,7 +237,8 @@ static bool read_rank_status(struct rank_status *status)
     bool has_memory = threads;
 
     for (size_t count; has_memory && (count = reader->read(reader, events, COUNT_OF(events)));) {
-        flaws_count(&flaws, process, events, count);
+        for (size_t i = 0; i < count; i++)
+            flaws_count(&flaws, process, &events[i]);
         for (const struct event *event = events; event < events + count; event++) {
             has_memory &= follow(&threads[event->thread], event);
             end_ns =

@@ -3,6 +3,7 @@
 
 #include "clock/clock.h"
 #include "record/api/note.h"
+#include "record/api/quick_note.h"
 #include "record/api/span.h"
 #include "record/session/session.h"
 #include "record/sites.h"
@@ -17,14 +18,25 @@ static const char *or_else(const char *text, const char *fallback)
     return text && *text ? text : fallback;
 }
 
-static void record(enum note_type type, const char *name, const char *category, uint64_t value,
-                   const rankweave_arg *args, size_t count)
+static __attribute__((noinline)) void record(enum note_type type, const char *name,
+                                             const char *category, uint64_t value,
+                                             const rankweave_arg *args, size_t count)
 {
     note_append(&(struct note){type, note_site(name, category), {value}, NULL, args, count, 0});
 }
 
+ALWAYS_INLINE void record_quickly(enum note_type type, const char *name, const char *category,
+                                  const rankweave_arg *args, size_t count)
+{
+    if (UNLIKELY(!notes_may_be_quick() ||
+                 !note_append_quickly(type, sites_id_of_name(name, category), args, count)))
+        record(type, name, category, 0, args, count);
+}
+
 void rankweave_span_args(const rankweave_arg *args, size_t count)
 {
+    if (LIKELY(notes_may_be_quick() && note_append_quickly(NOTE_ARGUMENTS, 0, args, count)))
+        return;
     if (session_is_recording() && !session_is_locked_here && !span_is_skipped())
         note_append(&(struct note){NOTE_ARGUMENTS, .args = args, .arg_count = count});
 }
@@ -78,7 +90,7 @@ void rankweave_async_end(const char *name, const char *category, uint64_t id,
 void rankweave_instant(const char *name, const char *category, const rankweave_arg *args,
                        size_t count)
 {
-    record(NOTE_INSTANT, name, category, 0, args, count);
+    record_quickly(NOTE_INSTANT, name, category, args, count);
 }
 
 void rankweave_log(rankweave_level level, const char *text)
@@ -109,13 +121,13 @@ void rankweave_counter(const char *name, double value)
 {
     rankweave_arg arg = rankweave_float("value", value);
 
-    rankweave_counters(name, NULL, &arg, 1);
+    record_quickly(NOTE_COUNTER, name, "counter", &arg, 1);
 }
 
 void rankweave_counters(const char *name, const char *category, const rankweave_arg *series,
                         size_t count)
 {
-    record(NOTE_COUNTER, name, or_else(category, "counter"), 0, series, count);
+    record_quickly(NOTE_COUNTER, name, or_else(category, "counter"), series, count);
 }
 
 /* A series' first frame starts with the recording. */

@@ -13,7 +13,7 @@ uint32_t note_site(const char *name, const char *category)
 {
     if (!RANKWEAVE_PRIVATE_IS_ON || session_is_locked_here)
         return 0;
-    uint32_t id = sites_find(&(rankweave_site){.name = name, .category = category})->site.id;
+    uint32_t id = sites_id_of_name(name, category);
     return session_start() && sites_is_shown(id) ? id : 0;
 }
 

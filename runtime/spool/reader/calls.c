@@ -10,18 +10,21 @@ static int64_t status_bytes(const struct status_record *status)
     return (int64_t)(status->bytes_high_and_flags & 0xffffff) << 32 | status->bytes_low;
 }
 
-static int32_t world_rank_of_peer(const struct call_decoder *decoder,
-                                  const struct envelope *envelope)
+ALWAYS_INLINE int32_t world_rank_of_peer(const struct call_decoder *decoder,
+                                         const struct envelope *envelope)
 {
     return envelope->peer == PEER_SELF_AS_ROOT
                ? decoder->process->rank
                : process_world_rank(decoder->process, envelope->comm, envelope->peer);
 }
 
-static void show(struct open_call *call, const struct envelope *envelope, int64_t bytes)
+/* Field by field: the envelope has just been written so, and a wider read would stall. */
+ALWAYS_INLINE void show(struct open_call *call, const struct envelope *envelope, int64_t bytes)
 {
     call->messages++;
-    call->shown = *envelope;
+    call->shown.comm = envelope->comm;
+    call->shown.peer = envelope->peer;
+    call->shown.tag = envelope->tag;
     call->shown_bytes = bytes;
 }
 
@@ -87,9 +90,9 @@ static void emit_start(struct call_decoder *decoder, const struct open_call *cal
             meaning);
 }
 
-static struct event *emit_message(struct call_decoder *decoder, struct open_call *call,
-                                  enum event_kind kind, const struct envelope *envelope,
-                                  int64_t bytes)
+ALWAYS_INLINE struct event *emit_message(struct call_decoder *decoder, struct open_call *call,
+                                         enum event_kind kind, const struct envelope *envelope,
+                                         int64_t bytes)
 {
     int32_t peer = process_world_rank(decoder->process, envelope->comm, envelope->peer);
 
@@ -126,12 +129,12 @@ static void emit_unseen_receive(struct call_decoder *decoder, const struct envel
 }
 
 /* Returns how many earlier receives on the channel are still open. */
-static uint64_t overtake(struct call_decoder *decoder, struct open_call *call,
-                         const struct envelope *envelope, uint64_t post_order)
+ALWAYS_INLINE uint64_t overtake(struct call_decoder *decoder, struct open_call *call,
+                                const struct envelope *envelope, uint64_t post_order)
 {
     struct posted *posted = &decoder->posted;
 
-    if (decoder->order_is_lost)
+    if (decoder->order_is_lost || posted_is_empty(posted))
         return 0;
     call->uncertain |=
         !posted_resolve(posted, &decoder->requests, envelope, post_order, decoder->cursor);
@@ -143,9 +146,9 @@ static uint64_t overtake(struct call_decoder *decoder, struct open_call *call,
 }
 
 /* NULL if the message cannot be linked to its send. */
-static struct event *emit_receive(struct call_decoder *decoder, struct open_call *call,
-                                  const struct envelope *envelope, int64_t bytes,
-                                  uint64_t post_order)
+ALWAYS_INLINE struct event *emit_receive(struct call_decoder *decoder, struct open_call *call,
+                                         const struct envelope *envelope, int64_t bytes,
+                                         uint64_t post_order)
 {
     uint64_t overtaken = overtake(decoder, call, envelope, post_order);
     struct event *event = emit_message(decoder, call, EVENT_RECEIVE, envelope, bytes);
@@ -155,8 +158,8 @@ static struct event *emit_receive(struct call_decoder *decoder, struct open_call
     return event;
 }
 
-static bool emit_barrier(struct call_decoder *decoder, enum event_kind kind,
-                         const struct envelope *envelope)
+ALWAYS_INLINE bool emit_barrier(struct call_decoder *decoder, enum event_kind kind,
+                                const struct envelope *envelope)
 {
     if (!process_comm(decoder->process, envelope->comm))
         return false;
@@ -422,8 +425,8 @@ static void collect(struct call_decoder *decoder, struct open_call *call,
 }
 
 /* What a blocking call did by the time it returned. */
-static void conclude(struct call_decoder *decoder, struct open_call *call,
-                     const struct status_record *status)
+ALWAYS_INLINE void conclude(struct call_decoder *decoder, struct open_call *call,
+                            const struct status_record *status)
 {
     struct envelope envelope = receiving_envelope_of(call);
 
@@ -437,8 +440,8 @@ static void conclude(struct call_decoder *decoder, struct open_call *call,
         emit_receive(decoder, call, &envelope, status_bytes(status), call->post_order);
 }
 
-static void emit_end(struct call_decoder *decoder, struct open_call *call, int64_t bytes,
-                     unsigned flags, int32_t error)
+ALWAYS_INLINE void emit_end(struct call_decoder *decoder, struct open_call *call, int64_t bytes,
+                            unsigned flags, int32_t error)
 {
     unlist_transfer(decoder, call);
     if (call->site == HIDDEN_SITE)

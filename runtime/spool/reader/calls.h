@@ -48,10 +48,9 @@ struct call_decoder {
     uint32_t thread;
 };
 
-static inline struct event *decoder_emit(struct call_decoder *decoder, enum event_kind kind)
+ALWAYS_INLINE struct event *decoder_emit(struct call_decoder *decoder, enum event_kind kind)
 {
-    *decoder->next = event_at(decoder->time_ns, decoder->thread, kind);
-    return decoder->next++;
+    return event_start(decoder->next++, decoder->time_ns, decoder->thread, kind);
 }
 
 /* Each of these takes the cursor's current record, and advances the cursor. */

@@ -161,7 +161,7 @@ void cursor_copy(struct cursor *copy, const struct cursor *original)
     }
 }
 
-const struct record *cursor_record(struct cursor *cursor)
+const struct record *cursor_choose_record(struct cursor *cursor)
 {
     const struct spool_file *file = cursor->file;
 
@@ -173,16 +173,19 @@ const struct record *cursor_record(struct cursor *cursor)
            (!cursor->heap.count || file->threads.items[cursor->next_thread].first_ticks <=
                                        cursor->heap.items[0].record.ticks))
         start_thread(cursor, &file->threads.items[cursor->next_thread++]);
+    cursor->is_alone = cursor->heap.count == 1 && cursor->next_thread == file->threads.count &&
+                       !cursor->out_of_memory;
     return cursor->heap.count && !cursor->out_of_memory ? &cursor->heap.items[0].record : NULL;
 }
 
-const struct record *cursor_advance(struct cursor *cursor)
+const struct record *cursor_advance_anyhow(struct cursor *cursor)
 {
     struct strand *top = &cursor->heap.items[0];
 
     cursor->top_has_changed = cursor->heap.count > 1;
     if (LIKELY(decode_next(cursor, top)))
         return &top->record;
+    cursor->is_alone = false;
     free(top->buffer);
     *top = cursor->heap.items[--cursor->heap.count];
     return NULL;

@@ -36,6 +36,7 @@ struct cursor {
     ARRAY(struct strand) heap; /* the threads under way, earliest first */
     size_t next_thread;
     bool top_has_changed;
+    bool is_alone; /* one thread is under way, and no other is left */
     bool out_of_memory;
 };
 
@@ -44,8 +45,14 @@ void cursor_start(struct cursor *cursor, struct spool_file *file);
 /* A cursor that runs ahead of `original`, which must not move while the copy lives. */
 void cursor_copy(struct cursor *copy, const struct cursor *original);
 
+/* Serves the next. */
+const struct record *cursor_choose_record(struct cursor *cursor);
+
 /* The earliest record left, or NULL. */
-const struct record *cursor_record(struct cursor *cursor);
+ALWAYS_INLINE const struct record *cursor_record(struct cursor *cursor)
+{
+    return LIKELY(cursor->is_alone) ? &cursor->heap.items->record : cursor_choose_record(cursor);
+}
 
 /* Orders the records of one thread. */
 static inline uint64_t record_position(uint64_t sequence, size_t words)
@@ -61,8 +68,40 @@ static inline uint64_t cursor_position(const struct cursor *cursor)
     return record_position(strand->next_sequence - 1, (size_t)(strand->at - strand->start));
 }
 
-/* Moves past the earliest record, and returns the one that follows on the same thread, or NULL. */
-const struct record *cursor_advance(struct cursor *cursor);
+/* Serves the next. */
+const struct record *cursor_advance_anyhow(struct cursor *cursor);
+
+/* Moves past the earliest record, and returns the one that follows on the same thread, or NULL. The
+ * records of calls take a short cut. */
+ALWAYS_INLINE const struct record *cursor_advance(struct cursor *cursor)
+{
+    struct strand *strand = cursor->heap.items;
+    const uint32_t *at = strand->at, *head = at;
+
+    if (UNLIKELY(at == strand->end))
+        return cursor_advance_anyhow(cursor);
+    uint32_t code = *at % CODE_LIMIT, back = code - REPEAT_CODE_BASE;
+    bool is_repeat = code >= REPEAT_CODE_BASE && back <= (size_t)(at - strand->start);
+
+    if (is_repeat) {
+        head -= back;
+        code = *head % CODE_LIMIT;
+    }
+    uint32_t words = code % RECORD_WORD_LIMIT;
+
+    if (UNLIKELY(code < RECORD_CODE(RECORD_END, 0) || code >= RECORD_CODE(RECORD_NOTE, 0) ||
+                 words >= (size_t)(strand->end - head)))
+        return cursor_advance_anyhow(cursor);
+    cursor->top_has_changed = !cursor->is_alone;
+    strand->ticks += *at >> CODE_BITS;
+    strand->at = at + 1 + (is_repeat ? 0 : words);
+    strand->record.ticks = MAX(strand->record.ticks, strand->ticks);
+    strand->record.payload = head + 1;
+    strand->record.words = words;
+    strand->record.kind = code >> 4;
+    strand->record.site = words ? head[1] : 0;
+    return &strand->record;
+}
 
 /* A short cut for the most frequent records: advances only if the earliest one left is then a
  * one-word begin or end of the same thread. It takes the place of the one before. */
@@ -70,8 +109,7 @@ static inline bool cursor_advance_to_span(struct cursor *cursor)
 {
     struct strand *strand = cursor->heap.items;
 
-    if (cursor->heap.count > 1 || cursor->next_thread < cursor->file->threads.count ||
-        strand->at == strand->end)
+    if (!cursor->is_alone || strand->at == strand->end)
         return false;
     uint32_t code = *strand->at % CODE_LIMIT;
     bool is_end = code == RECORD_CODE(RECORD_END, 0);

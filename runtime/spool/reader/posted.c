@@ -172,8 +172,6 @@ bool posted_take_orphan(struct posted *posted, struct requests *requests,
 uint64_t posted_count_before(const struct posted *posted, const struct envelope *envelope,
                              uint64_t post_order)
 {
-    if (!posted->sets.root_by_name.count)
-        return 0;
     return ordered_set_count_before(&posted->sets, set_of(OUTCOME_CERTAIN, envelope), post_order);
 }
 

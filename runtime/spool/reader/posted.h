@@ -18,6 +18,12 @@ struct posted {
     bool out_of_memory;
 };
 
+/* If so, no receive has overtaken another, or is in doubt. */
+static inline bool posted_is_empty(const struct posted *posted)
+{
+    return !posted->sets.root_by_name.count && !posted->doubts.count;
+}
+
 /* `ending` is what the scout knows of it, if anything. */
 void posted_add(struct posted *posted, struct requests *requests, struct request *request,
                 uint64_t post_order, struct ending ending);

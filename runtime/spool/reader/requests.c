@@ -11,19 +11,6 @@ struct ending ending_in(const struct status_record *status)
     return (struct ending){envelope.peer, envelope.tag, true};
 }
 
-bool envelope_resolve(struct envelope *envelope, const struct status_record *status)
-{
-    if (status_flags(status) & STATUS_CANCELLED)
-        return false;
-    if (status_flags(status) & STATUS_PRESENT) {
-        if (envelope->peer == PEER_ANY)
-            envelope->peer = status->source;
-        if (envelope->tag == TAG_ANY)
-            envelope->tag = status->tag;
-    }
-    return envelope->peer >= 0 && envelope->tag >= 0;
-}
-
 bool envelopes_overlap(const struct envelope *a, const struct envelope *b)
 {
     return a->comm == b->comm && a->partitioned == b->partitioned &&

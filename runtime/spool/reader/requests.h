@@ -95,7 +95,18 @@ static inline uint64_t envelope_key(const struct envelope *envelope)
 }
 
 /* Fills the wildcards in from a status. False if it names no message. */
-bool envelope_resolve(struct envelope *envelope, const struct status_record *status);
+ALWAYS_INLINE bool envelope_resolve(struct envelope *envelope, const struct status_record *status)
+{
+    if (status_flags(status) & STATUS_CANCELLED)
+        return false;
+    if (status_flags(status) & STATUS_PRESENT) {
+        if (envelope->peer == PEER_ANY)
+            envelope->peer = status->source;
+        if (envelope->tag == TAG_ANY)
+            envelope->tag = status->tag;
+    }
+    return envelope->peer >= 0 && envelope->tag >= 0;
+}
 
 /* The status with which a request completed, or an empty one where that means nothing. */
 static inline const struct status_record *usable_status(const struct request *request,

@@ -33,6 +33,20 @@ ALWAYS_INLINE struct event *end_span(struct spool_reader *self, struct nesting *
     return end;
 }
 
+ALWAYS_INLINE void enter_call(struct spool_reader *self, struct nesting *nesting,
+                              const struct record *record)
+{
+    struct call_decoder *decoder = &self->decoder;
+    struct open_call *call = &nesting->open[nesting->calls].call;
+
+    nesting->open[nesting->calls++].spans_outside = nesting->spans;
+    call_enter(decoder, call, record);
+    if (call->site != HIDDEN_SITE)
+        off_cpu_enter_call(decoder, &nesting->off_cpu);
+    if (UNLIKELY(call->entry.partners))
+        partners_queue(&self->partners, decoder, call, decoder->thread);
+}
+
 /* `record` is NULL for a call that was never left. */
 ALWAYS_INLINE void end_call(struct spool_reader *self, struct nesting *nesting,
                             const struct record *record)
@@ -150,12 +164,7 @@ static void decode(struct spool_reader *self, struct nesting *nesting, const str
         notes_of(self, nesting)->spans_drained = 0;
         break;
     case RECORD_ENTER:
-        nesting->open[nesting->calls].spans_outside = nesting->spans;
-        call_enter(decoder, &nesting->open[nesting->calls++].call, record);
-        if (innermost_call(nesting)->site != HIDDEN_SITE)
-            off_cpu_enter_call(decoder, &nesting->off_cpu);
-        if (UNLIKELY(innermost_call(nesting)->entry.partners))
-            partners_queue(&self->partners, decoder, innermost_call(nesting), decoder->thread);
+        enter_call(self, nesting, record);
         return;
     case RECORD_LEAVE:
     case RECORD_FAIL:
@@ -255,11 +264,27 @@ static void reopen_next(struct spool_reader *self)
                            thread);
 }
 
+/* For a spool that has wrapped, stopped or been drained. Sets the time, unless it passes over the
+ * record. */
+static bool passes_over(struct spool_reader *self, const struct record *record)
+{
+    if (is_in_checkpoint(self, record))
+        return true;
+    struct nesting *nesting = &self->threads[record->thread];
+
+    set_time(self, MAX(record->ticks, self->file.checkpoint_ticks), record->thread);
+    self->decoder.order_is_lost |= record->ticks > (self->reader.process.stop_ticks ?: UINT64_MAX);
+    nesting->poll_runs = record->kind == RECORD_POLLS ? nesting->poll_runs : 0;
+    return own_events_mark_covers(&self->file.own, record->thread, record->ticks) &&
+           record->kind != RECORD_GAP && was_drained(self, nesting, record);
+}
+
 static void decode_records(struct spool_reader *self, const struct event *full)
 {
     struct call_decoder *decoder = &self->decoder;
     uint64_t last_wanted_ticks = self->reader.process.until_ticks - 1;
-    uint64_t last_complete_ticks = self->reader.process.stop_ticks ?: UINT64_MAX;
+    bool is_whole = !self->file.checkpoint_ticks && !self->reader.process.stop_ticks &&
+                    !self->file.own.marks.count;
 
     while (self->reopened_count < self->reopened.count && decoder->next < full)
         reopen_next(self);
@@ -274,19 +299,21 @@ static void decode_records(struct spool_reader *self, const struct event *full)
                 close_threads(self, full);
             return;
         }
-        if (UNLIKELY(is_in_checkpoint(self, record))) {
+        struct nesting *nesting = &self->threads[record->thread];
+
+        if (LIKELY(is_whole)) {
+            set_time(self, record->ticks, record->thread);
+            nesting->poll_runs = record->kind == RECORD_POLLS ? nesting->poll_runs : 0;
+        } else if (passes_over(self, record)) {
             cursor_advance(&self->cursor);
             continue;
         }
-        struct nesting *nesting = &self->threads[record->thread];
-        set_time(self, MAX(record->ticks, self->file.checkpoint_ticks), record->thread);
-        decoder->order_is_lost |= record->ticks > last_complete_ticks;
-        nesting->poll_runs = record->kind == RECORD_POLLS ? nesting->poll_runs : 0;
-        bool is_early = own_events_mark_covers(&self->file.own, record->thread, record->ticks);
-        if (UNLIKELY(is_early) && record->kind != RECORD_GAP && was_drained(self, nesting, record))
-            cursor_advance(&self->cursor);
-        else if (!is_early && !nesting->calls &&
-                 (record->kind == RECORD_BEGIN || record->kind == RECORD_END))
+        if (record->kind == RECORD_ENTER && !nesting->calls)
+            enter_call(self, nesting, record);
+        else if (record->kind == RECORD_LEAVE && innermost_is_call(nesting))
+            end_call(self, nesting, record);
+        else if ((record->kind == RECORD_BEGIN || record->kind == RECORD_END) && !nesting->calls &&
+                 !own_events_mark_covers(&self->file.own, record->thread, record->ticks))
             decode_spans(self, nesting, record, full, last_wanted_ticks);
         else if (UNLIKELY(is_obstructed(nesting, record->kind)))
             abandon_innermost(self, nesting);

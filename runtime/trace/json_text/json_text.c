@@ -2,6 +2,34 @@
 
 #include "base/utf8.h"
 
+#define TEN(a, b)                                                                             \
+    {'.', a, b, '0'}, {'.', a, b, '1'}, {'.', a, b, '2'}, {'.', a, b, '3'}, {'.', a, b, '4'}, \
+        {'.', a, b, '5'}, {'.', a, b, '6'}, {'.', a, b, '7'}, {'.', a, b, '8'},               \
+    {                                                                                         \
+        '.', a, b, '9'                                                                        \
+    }
+#define HUNDRED(a)                                                                             \
+    TEN(a, '0'), TEN(a, '1'), TEN(a, '2'), TEN(a, '3'), TEN(a, '4'), TEN(a, '5'), TEN(a, '6'), \
+        TEN(a, '7'), TEN(a, '8'), TEN(a, '9')
+
+const char thousandths[1000][4] = {HUNDRED('0'), HUNDRED('1'), HUNDRED('2'), HUNDRED('3'),
+                                   HUNDRED('4'), HUNDRED('5'), HUNDRED('6'), HUNDRED('7'),
+                                   HUNDRED('8'), HUNDRED('9')};
+
+char *put_time_anew(char *at, struct time_digits *digits, uint64_t ns)
+{
+    const uint64_t millisecond_ns = 1000000;
+    char *end = put_microseconds(at, ns);
+
+    if (ns >= millisecond_ns) {
+        digits->from_ns = ns - ns % millisecond_ns;
+        digits->length_ns = millisecond_ns;
+        digits->count = (size_t)(end - at) - strlen("123.456");
+        memcpy(digits->text, at, digits->count);
+    }
+    return end;
+}
+
 char *put_long_number(char *at, uint64_t number)
 {
     const uint64_t eight = 100000000;

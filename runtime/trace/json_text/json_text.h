@@ -3,6 +3,8 @@
 #ifndef RANKWEAVE_TRACE_JSON_TEXT_JSON_TEXT_H
 #define RANKWEAVE_TRACE_JSON_TEXT_JSON_TEXT_H
 
+#include "base/compiler.h"
+
 #include <stdint.h>
 #include <string.h>
 
@@ -41,12 +43,23 @@ static inline char *put_short(char *at, uint32_t number)
 /* For 10^8 and more. */
 char *put_long_number(char *at, uint64_t number);
 
+/* ".000" to ".999". */
+extern const char thousandths[1000][4] HIDDEN;
+
 /* This and the next two may write up to 24 bytes, also past the end that they return. */
-static inline char *put_unsigned(char *at, uint64_t number)
+ALWAYS_INLINE char *put_unsigned(char *at, uint64_t number)
 {
     if (number < 10) {
         *at = (char)('0' + number);
         return at + 1;
+    }
+    if (number < 1000) {
+        uint32_t digits, count = 2 + (number >= 100);
+
+        memcpy(&digits, thousandths[number], sizeof digits);
+        digits >>= 8 * (4 - count);
+        memcpy(at, &digits, sizeof digits);
+        return at + count;
     }
     return number < 100000000 ? put_short(at, (uint32_t)number) : put_long_number(at, number);
 }
@@ -59,14 +72,37 @@ static inline char *put_integer(char *at, int64_t number)
     return put_unsigned(at + 1, -(uint64_t)number);
 }
 
-static inline __attribute__((always_inline)) char *put_microseconds(char *at, uint64_t ns)
+ALWAYS_INLINE char *put_microseconds(char *at, uint64_t ns)
 {
-    uint32_t rest = (uint32_t)(ns % 1000);
-    uint32_t decimals = '.' | (rest / 100 | rest / 10 % 10 << 8 | rest % 10 << 16 | 0x303030) << 8;
-
     at = put_unsigned(at, ns / 1000);
-    memcpy(at, &decimals, sizeof decimals);
-    return at + sizeof decimals;
+    memcpy(at, thousandths[ns % 1000], sizeof *thousandths);
+    return at + sizeof *thousandths;
+}
+
+/* One time is mostly in the same millisecond as the last, whose digits this keeps. A zeroed one is
+ * ready. */
+struct time_digits {
+    uint64_t from_ns, length_ns;
+    char text[16];
+    size_t count;
+};
+
+char *put_time_anew(char *at, struct time_digits *digits, uint64_t ns);
+
+/* Writes what put_microseconds() does. */
+ALWAYS_INLINE char *put_time(char *at, struct time_digits *digits, uint64_t ns)
+{
+    if (UNLIKELY(ns - digits->from_ns >= digits->length_ns))
+        return put_time_anew(at, digits, ns);
+    uint32_t rest = (uint32_t)(ns - digits->from_ns), microseconds;
+    size_t count = digits->count;
+
+    memcpy(&microseconds, thousandths[rest / 1000], sizeof microseconds);
+    microseconds >>= 8;
+    memcpy(at, digits->text, sizeof digits->text);
+    memcpy(at + count, &microseconds, sizeof microseconds);
+    memcpy(at + count + 3, thousandths[rest % 1000], sizeof *thousandths);
+    return at + count + strlen("123.456");
 }
 
 /* Quotes and escapes the text. Bytes that are not UTF-8 become U+FFFD. */

@@ -81,26 +81,6 @@ void losses_add(struct losses *losses, const struct losses *more)
         losses->first_stop_ns = more->first_stop_ns;
 }
 
-/* Events that went through the importer have a site, which is named for the lack of a name. */
-static bool lacks_name(const struct process *process, uint32_t site)
-{
-    const char *name = site < process->sites.count ? process->sites.items[site].name : NULL;
-
-    return !name || (UNLIKELY(*name == *UNNAMED_SITE) && strcmp(name, UNNAMED_SITE) == 0);
-}
-
-void flaws_count(struct flaws *flaws, const struct process *process, const struct event *events,
-                 size_t count)
-{
-    const unsigned named_kinds =
-        1 << EVENT_BEGIN | 1 << EVENT_POLLS | 1 << EVENT_INSTANT | 1 << EVENT_COUNTER;
-
-    for (const struct event *event = events; event < events + count; event++) {
-        flaws->unnamed += named_kinds >> event->kind & 1 && lacks_name(process, event->site);
-        flaws->uncertain += event->kind == EVENT_END && event->flags & EVENT_UNCERTAIN;
-    }
-}
-
 const char *loss_name(enum loss_kind kind)
 {
     return kinds[kind].name;

@@ -5,6 +5,8 @@
 #include "base/wording.h"
 #include "trace/model/model.h"
 
+#include <string.h>
+
 /* docs/trace-format.md explains them. */
 enum loss_kind {
     LOSS_DROPPED_EVENTS,
@@ -37,8 +39,25 @@ struct flaws {
     uint64_t unnamed, uncertain;
 };
 
-void flaws_count(struct flaws *flaws, const struct process *process, const struct event *events,
-                 size_t count);
+/* Events that went through the importer have a site, which is named for the lack of a name. */
+ALWAYS_INLINE bool site_lacks_name(const struct process *process, uint32_t site)
+{
+    const char *name = site < process->sites.count ? process->sites.items[site].name : NULL;
+
+    return !name || (UNLIKELY(*name == *UNNAMED_SITE) && strcmp(name, UNNAMED_SITE) == 0);
+}
+
+ALWAYS_INLINE void flaws_count(struct flaws *flaws, const struct process *process,
+                               const struct event *event)
+{
+    enum event_kind kind = event->kind;
+
+    if (kind == EVENT_END)
+        flaws->uncertain += (event->flags & EVENT_UNCERTAIN) != 0;
+    else if (kind == EVENT_BEGIN || kind == EVENT_POLLS || kind == EVENT_INSTANT ||
+             kind == EVENT_COUNTER)
+        flaws->unnamed += site_lacks_name(process, event->site);
+}
 
 /* Its key in JSON. */
 const char *loss_name(enum loss_kind kind);

@@ -97,13 +97,6 @@ int64_t process_local_ns(const struct process *process, uint64_t ticks)
                          ticks);
 }
 
-const struct comm *process_comm(const struct process *process, uint32_t comm)
-{
-    return comm < process->comms.count && process->comms.items[comm].id
-               ? &process->comms.items[comm]
-               : NULL;
-}
-
 const struct group *process_group(const struct process *process, uint32_t group)
 {
     return group < process->groups.count && process->groups.items[group].size
@@ -116,18 +109,12 @@ static bool starts_by(const void *runs, size_t index, int64_t rank)
     return ((const struct group_run *)runs)[index].start <= rank;
 }
 
-int32_t process_world_rank(const struct process *process, uint32_t comm, int32_t rank)
+int32_t process_world_rank_by_group(const struct process *process, const struct comm *comm,
+                                    int32_t rank)
 {
-    const struct comm *known = process_comm(process, comm);
+    const struct group *group = process_group(process, comm->remote_group ?: comm->group);
 
-    if (known && known->id == COMM_ID_WORLD && rank >= 0 && rank < process->world_size &&
-        rank < RANK_LIMIT)
-        return rank;
-    const struct group *group =
-        known ? process_group(process, known->remote_group ? known->remote_group : known->group)
-              : NULL;
-
-    if (!group || rank < 0 || rank >= group->size)
+    if (!group || rank >= group->size)
         return UNKNOWN;
     const struct group_run *run =
         &group->runs

@@ -142,14 +142,27 @@ struct event {
     uint16_t flags;
 };
 
+/* Field by field, since a compiler builds a whole struct on the stack, and copying it from there
+ * stalls. */
+ALWAYS_INLINE struct event *event_start(struct event *event, int64_t time_ns, uint32_t thread,
+                                        enum event_kind kind)
+{
+    event->time_ns = time_ns;
+    event->bytes = event->peer = event->tag = UNKNOWN;
+    event->flow = 0;
+    event->sent_ns = 0;
+    event->thread = thread;
+    event->site = event->comm = 0;
+    event->kind = (uint16_t)kind;
+    event->flags = 0;
+    return event;
+}
+
 static inline struct event event_at(int64_t time_ns, uint32_t thread, enum event_kind kind)
 {
-    return (struct event){.time_ns = time_ns,
-                          .bytes = UNKNOWN,
-                          .peer = UNKNOWN,
-                          .tag = UNKNOWN,
-                          .thread = thread,
-                          .kind = (uint16_t)kind};
+    struct event event;
+
+    return *event_start(&event, time_ns, thread, kind);
 }
 
 static inline bool event_has_site(const struct event *event)
@@ -403,11 +416,30 @@ static inline struct meaning process_meaning(const struct process *process, uint
 bool process_calls(const struct process *process, enum library library);
 
 /* NULL if it is not defined. */
-const struct comm *process_comm(const struct process *process, uint32_t comm);
+static inline const struct comm *process_comm(const struct process *process, uint32_t comm)
+{
+    return comm < process->comms.count && process->comms.items[comm].id
+               ? &process->comms.items[comm]
+               : NULL;
+}
+
 const struct group *process_group(const struct process *process, uint32_t group);
 
+/* Serves the next. */
+int32_t process_world_rank_by_group(const struct process *process, const struct comm *comm,
+                                    int32_t rank);
+
 /* The world rank of the process that a call on `comm` addresses as `rank`, or UNKNOWN. */
-int32_t process_world_rank(const struct process *process, uint32_t comm, int32_t rank);
+ALWAYS_INLINE int32_t process_world_rank(const struct process *process, uint32_t comm, int32_t rank)
+{
+    const struct comm *known = rank >= 0 ? process_comm(process, comm) : NULL;
+
+    if (!known)
+        return UNKNOWN;
+    return known->id == COMM_ID_WORLD && rank < process->world_size && rank < RANK_LIMIT
+               ? rank
+               : process_world_rank_by_group(process, known, rank);
+}
 
 #define UNNAMED_SITE "(unnamed)"
 

@@ -21,7 +21,9 @@ MUST_CHECK struct deflater *deflater_new(void);
  * or 0 on failure. */
 size_t deflater_compress(struct deflater *deflater, const void *text, size_t size, void *packed);
 
+/* The checksums of gzip and of zlib. */
 uint32_t deflate_crc(const void *text, size_t size);
+uint32_t deflate_adler(const void *text, size_t size);
 
 void deflater_free(struct deflater *deflater);
 

@@ -37,6 +37,11 @@ uint32_t deflate_crc(const void *text, size_t size)
     return crc32_gzip_refl(0, text, size);
 }
 
+uint32_t deflate_adler(const void *text, size_t size)
+{
+    return isal_adler32(1, text, size);
+}
+
 void deflater_free(struct deflater *deflater)
 {
     free(deflater);

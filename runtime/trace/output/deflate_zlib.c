@@ -39,6 +39,11 @@ uint32_t deflate_crc(const void *text, size_t size)
     return (uint32_t)crc32(0, text, (uInt)size);
 }
 
+uint32_t deflate_adler(const void *text, size_t size)
+{
+    return (uint32_t)adler32(1, text, (uInt)size);
+}
+
 void deflater_free(struct deflater *deflater)
 {
     if (deflater)

@@ -4,11 +4,12 @@
 
 #include "base/array.h"
 #include "base/compiler.h"
+#include "trace/output/marked_deflate.h"
 
 #include <stdint.h>
 
 enum {
-    PACKER_TEXT_SIZE = 256 * 1024,
+    PACKER_TEXT_SIZE = MARKED_TEXT_LIMIT,
     PACKER_ITEM_LIMIT = 32 * 1024
 };
 
@@ -36,7 +37,10 @@ struct packer {
     const struct piece_frame *frame; /* or NULL */
     char *text;
     size_t length, capacity;
-    struct deflater *deflater; /* NULL if pieces stay uncompressed */
+    bool compresses;                         /* its pieces */
+    struct deflater *deflater;               /* NULL until it is needed */
+    struct marked_deflater *marked_deflater; /* NULL unless they are parts of one gzip member */
+    struct mark *marks, *next_mark;          /* of the text */
     ARRAY(char) pieces;
     void *shared; /* the writer's, for what its streams have in common */
     bool failed;
@@ -67,8 +71,8 @@ MUST_CHECK char *packer_open_large_item(struct packer *packer, size_t size);
 /* Gives room in the piece that is being filled, however full it is. NULL when memory runs out. */
 static inline char *packer_extend(struct packer *packer, size_t size)
 {
-    if (packer->length + size <= packer->capacity ||
-        array_grow(&packer->text, &packer->capacity, packer->length + size, 1))
+    size += packer->length + MARKED_TEXT_PADDING;
+    if (size <= packer->capacity || array_grow(&packer->text, &packer->capacity, size, 1))
         return packer->text + packer->length;
     packer->failed = true;
     return NULL;
@@ -79,11 +83,29 @@ static inline void packer_close_item(struct packer *packer, const char *end)
     packer->length = (size_t)(end - packer->text);
 }
 
+/* Marks the end of a number in the open item; see repeats.h. An item may have one mark for each
+ * 16 of its bytes. */
+static inline void packer_mark(struct packer *packer, const char *end, uint32_t hash_of_kind)
+{
+    *packer->next_mark++ =
+        (struct mark){(uint32_t)(end - packer->text), hash_of_kind >> (32 - MARK_KIND_BITS)};
+}
+
+/* For an open item that will not be closed. */
+static inline void packer_unmark_item(struct packer *packer)
+{
+    while (packer->next_mark > packer->marks && packer->next_mark[-1].end > packer->length)
+        packer->next_mark--;
+}
+
 /* Adds text of any length, which may span pieces. */
 void packer_add(struct packer *packer, const char *text, size_t length);
 
 /* Makes a piece of its own, past the text that is waiting. */
 void packer_add_piece(struct packer *packer, const void *text, size_t length);
+
+/* As deflater_compress(), for a writer that compresses parts of its pieces. */
+size_t packer_deflate(struct packer *packer, const void *text, size_t size, void *packed);
 
 void packer_free(struct packer *packer);
 

@@ -41,20 +41,36 @@ static void show_progress(struct emitter *emitter, double done)
            (int)(100 * done));
 }
 
-static void count_events(struct tally *tally, const struct event *events, size_t count)
+static void count_events(struct job_rank *rank, const struct event *events, size_t count)
 {
-    const unsigned counted_kinds = 1 << EVENT_END | 1 << EVENT_POLLS | 1 << EVENT_INSTANT |
-                                   1 << EVENT_COUNTER | 1 << EVENT_OTHER;
+    const struct process *process = rank->process;
+    uint64_t shown = 0, messages = 0, mpi_ns = 0;
+    struct flaws flaws = rank->tally.flaws;
 
+    /* Differences of a wrapping sum are exact, and need no state per thread. */
     for (const struct event *event = events; event < events + count; event++) {
-        /* Differences of a wrapping sum are exact, and need no state per thread. */
-        uint64_t mpi_time = event->flags & EVENT_IS_MPI_TIME ? (uint64_t)event->time_ns : 0;
-        tally->mpi_ns += event->kind == EVENT_POLLS ? (uint64_t)event->estimated_ns
-                         : event->kind == EVENT_END ? mpi_time
-                                                    : -mpi_time;
-        tally->events += counted_kinds >> event->kind & 1;
-        tally->messages += (event->flags & EVENT_HAS_ARROW) != 0;
+        if (event->kind == EVENT_BEGIN) {
+            flaws_count(&flaws, process, event);
+            mpi_ns -= event->flags & EVENT_IS_MPI_TIME ? (uint64_t)event->time_ns : 0;
+        } else if (event->kind == EVENT_END) {
+            flaws_count(&flaws, process, event);
+            mpi_ns += event->flags & EVENT_IS_MPI_TIME ? (uint64_t)event->time_ns : 0;
+            shown++;
+        } else if (event->kind >= EVENT_SEND) {
+            messages += (event->flags & EVENT_HAS_ARROW) != 0;
+        } else {
+            flaws_count(&flaws, process, event);
+            mpi_ns += event->kind == EVENT_POLLS ? (uint64_t)event->estimated_ns : 0;
+            shown += event->kind == EVENT_POLLS || event->kind == EVENT_INSTANT ||
+                     event->kind == EVENT_COUNTER || event->kind == EVENT_OTHER;
+        }
     }
+    rank->tally.events += shown;
+    rank->tally.messages += messages;
+    rank->tally.mpi_ns += mpi_ns;
+    /* A trace has stated them already. */
+    if (!process->is_final)
+        rank->tally.flaws = flaws;
 }
 
 static void note_first_shown(struct emitter *emitter, const struct event *events, size_t count)
@@ -72,11 +88,9 @@ static void write_events(struct emitter *emitter, struct job_rank *rank, const s
 {
     if (!count)
         return;
-    count_events(&rank->tally, events, count);
+    count_events(rank, events, count);
     if (emitter->first_shown_ns > emitter->job->origin_ns)
         note_first_shown(emitter, events, count);
-    if (!rank->process->is_final)
-        flaws_count(&rank->tally.flaws, rank->process, events, count);
     job_check(emitter->job, emitter->collector->writer->write(rank->stream, events, count));
 }
 

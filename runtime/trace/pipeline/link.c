@@ -105,10 +105,16 @@ static void announce_send(struct job *job, struct job_rank *rank, size_t index)
 
 static void introduce_fresh_messages(struct job *job, struct job_rank *rank)
 {
-    for (size_t i = rank->window.fresh; i < rank->window.active && !job->failed_here; i++) {
-        if (rank->window.events.items[i].kind == EVENT_SEND)
+    const struct event *events = rank->window.events.items;
+
+    for (size_t i = rank->window.fresh, end = rank->window.active; i < end; i++) {
+        if (events[i].kind != EVENT_SEND && events[i].kind != EVENT_RECEIVE)
+            continue;
+        if (job->failed_here)
+            return;
+        if (events[i].kind == EVENT_SEND)
             announce_send(job, rank, i);
-        else if (rank->window.events.items[i].kind == EVENT_RECEIVE)
+        else
             add_receive(job, rank, i);
     }
 }
@@ -141,9 +147,10 @@ static void finish_receive(struct job_rank *rank, size_t index)
 static void finish_due_events(struct job *job, struct job_rank *rank, int64_t horizon_ns)
 {
     struct tally *tally = &rank->tally;
+    const struct event *events = rank->window.events.items;
 
-    for (size_t i = rank->window.first; i < rank->window.due; i++) {
-        const struct event *event = &rank->window.events.items[i];
+    for (size_t i = rank->window.first, end = rank->window.due; i < end; i++) {
+        const struct event *event = &events[i];
         if (event->kind == EVENT_RECEIVE && event->flags & EVENT_HAS_ARROW)
             finish_receive(rank, i);
         else if (event->kind == EVENT_BARRIER_EXIT && job->has_several_clocks)

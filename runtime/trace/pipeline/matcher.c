@@ -28,7 +28,7 @@ uint64_t channel_key(uint64_t comm_id, int32_t source, int32_t tag, bool partiti
                     (uint64_t)(uint32_t)source << 32 | (uint32_t)tag);
 }
 
-static struct channel *open_channel(struct matcher *matcher, uint64_t key)
+ALWAYS_INLINE struct channel *open_channel(struct matcher *matcher, uint64_t key)
 {
     uint64_t *index = map_insert(&matcher->channel_by_key, key);
 
@@ -62,7 +62,7 @@ static void free_place(struct matcher *matcher, uint32_t index)
     matcher->free_place = index;
 }
 
-static uint32_t append_place(struct matcher *matcher, struct channel *channel)
+ALWAYS_INLINE uint32_t append_place(struct matcher *matcher, struct channel *channel)
 {
     uint32_t index = matcher->free_place;
 
@@ -83,7 +83,8 @@ static uint32_t append_place(struct matcher *matcher, struct channel *channel)
     return index;
 }
 
-static uint32_t take_first_place(struct matcher *matcher, struct channel *channel, enum side side)
+ALWAYS_INLINE uint32_t take_first_place(struct matcher *matcher, struct channel *channel,
+                                        enum side side)
 {
     uint32_t index = channel->first[side] ? channel->first[side] : append_place(matcher, channel);
 
@@ -104,8 +105,8 @@ static uint32_t take_overtaken_place(struct matcher *matcher, struct channel *ch
 }
 
 /* Takes the place that comes after `skipped` others which lack their receives. */
-static uint32_t take_place_of_receive(struct matcher *matcher, struct channel *channel,
-                                      uint64_t skipped)
+ALWAYS_INLINE uint32_t take_place_of_receive(struct matcher *matcher, struct channel *channel,
+                                             uint64_t skipped)
 {
     if (skipped < channel->overtaken)
         return take_overtaken_place(matcher, channel, skipped);
@@ -118,8 +119,8 @@ static uint32_t take_place_of_receive(struct matcher *matcher, struct channel *c
     return take_first_place(matcher, channel, RECEIVE);
 }
 
-static enum match_result add(struct matcher *matcher, uint64_t key, enum side side,
-                             uint64_t skipped, struct half half, struct half *other)
+ALWAYS_INLINE enum match_result add(struct matcher *matcher, uint64_t key, enum side side,
+                                    uint64_t skipped, struct half half, struct half *other)
 {
     struct channel *channel = open_channel(matcher, key);
     uint32_t index = !channel       ? 0

@@ -13,7 +13,7 @@ enum {
 };
 
 struct thread_time {
-    int64_t aligned_ns;
+    int64_t aligned_ns; /* of its last event, while it has a shift */
     int64_t final_ns;
     int64_t scaled_shift; /* nanoseconds << FADE_BITS */
 };
@@ -49,43 +49,64 @@ static int64_t cause_of(const struct job *job, const struct job_rank *rank, size
     return NO_TIME;
 }
 
-/* Returns how many slices end late because of a shift. */
+/* Returns whether the event is shifted. */
+static bool place_anyhow(struct job *job, struct job_rank *rank, size_t index)
+{
+    struct event *event = &rank->window.events.items[index];
+    struct thread_time *thread = &rank->repair.running[event->thread];
+    int64_t aligned_ns = rank->window.timings.items[index].aligned_ns, shift_ns = 0;
+
+    if (thread->scaled_shift) {
+        thread->scaled_shift = MAX(thread->scaled_shift - (aligned_ns - thread->aligned_ns), 0);
+        shift_ns = thread->scaled_shift >> FADE_BITS;
+    }
+    thread->aligned_ns = aligned_ns;
+    /* No viewer shows these, so they need no time of their own. */
+    if (event->kind >= EVENT_START) {
+        event->time_ns = MAX(aligned_ns + shift_ns, thread->final_ns);
+        return shift_ns;
+    }
+    int64_t final_ns = MAX(aligned_ns + shift_ns, thread->final_ns + STEP_NS);
+    /* A cause beyond the slack is no clock error, but a pairing that MPI left open. */
+    int64_t cause_ns = cause_of(job, rank, index);
+
+    if (cause_ns >= final_ns && cause_ns - aligned_ns <= job->slack_ns) {
+        final_ns = cause_ns + 1;
+        shift_ns = final_ns - aligned_ns;
+        thread->scaled_shift = MIN(shift_ns, job->slack_ns / CARRIED_SLACK_DIVISOR) << FADE_BITS;
+        rank->repair.largest_move_ns = MAX(rank->repair.largest_move_ns, shift_ns);
+    }
+    event->time_ns = final_ns;
+    thread->final_ns = final_ns + (event->kind == EVENT_POLLS ? event->estimated_ns : 0);
+    if (event->kind == EVENT_BARRIER_ENTER && job->has_several_clocks)
+        job_check(job, barriers_enter(rank, event));
+    return shift_ns;
+}
+
+/* Returns how many slices end late because of a shift. Most events have neither a shift nor a known
+ * cause, and only need a time of their own. */
 static uint64_t sweep(struct job *job, struct job_rank *rank, size_t first, size_t end)
 {
+    const unsigned barrier_kinds = 1 << EVENT_BARRIER_ENTER | 1 << EVENT_BARRIER_EXIT;
+    const unsigned rare_kinds = 1 << EVENT_POLLS | (job->has_several_clocks ? barrier_kinds : 0);
+    struct event *events = rank->window.events.items;
+    const struct timing *timings = rank->window.timings.items;
+    struct thread_time *threads = rank->repair.running;
     uint64_t moved = 0;
 
     for (size_t i = first; i < end; i++) {
-        struct event *event = &rank->window.events.items[i];
-        struct thread_time *thread = &rank->repair.running[event->thread];
-        int64_t aligned_ns = rank->window.timings.items[i].aligned_ns, shift_ns = 0;
+        struct event *event = &events[i];
+        struct thread_time *thread = &threads[event->thread];
 
-        if (UNLIKELY(thread->scaled_shift)) {
-            thread->scaled_shift = MAX(thread->scaled_shift - (aligned_ns - thread->aligned_ns), 0);
-            shift_ns = thread->scaled_shift >> FADE_BITS;
-        }
-        thread->aligned_ns = aligned_ns;
-        /* No viewer shows these, so they need no time of their own. */
-        if (event->kind >= EVENT_START) {
-            event->time_ns = MAX(aligned_ns + shift_ns, thread->final_ns);
-            continue;
-        }
-        int64_t final_ns = MAX(aligned_ns + shift_ns, thread->final_ns + STEP_NS);
-        if (event->kind >= EVENT_RECEIVE) {
-            /* A cause beyond the slack is no clock error, but a pairing that MPI left open. */
-            int64_t cause_ns = cause_of(job, rank, i);
-            if (cause_ns >= final_ns && cause_ns - aligned_ns <= job->slack_ns) {
-                final_ns = cause_ns + 1;
-                shift_ns = final_ns - aligned_ns;
-                thread->scaled_shift = MIN(shift_ns, job->slack_ns / CARRIED_SLACK_DIVISOR)
-                                       << FADE_BITS;
-                rank->repair.largest_move_ns = MAX(rank->repair.largest_move_ns, shift_ns);
-            }
-        }
-        moved += shift_ns && event->kind != EVENT_BEGIN && event->kind <= EVENT_POLLS;
-        event->time_ns = final_ns;
-        thread->final_ns = final_ns + (event->kind == EVENT_POLLS ? event->estimated_ns : 0);
-        if (event->kind == EVENT_BARRIER_ENTER && job->has_several_clocks)
-            job_check(job, barriers_enter(rank, event));
+        if (UNLIKELY(thread->scaled_shift || rare_kinds >> event->kind & 1 ||
+                     event->flags & EVENT_HAS_ARROW))
+            moved += place_anyhow(job, rank, i) && event->kind != EVENT_BEGIN &&
+                     event->kind <= EVENT_POLLS;
+        else if (event->kind < EVENT_START)
+            event->time_ns = thread->final_ns =
+                MAX(timings[i].aligned_ns, thread->final_ns + STEP_NS);
+        else
+            event->time_ns = MAX(timings[i].aligned_ns, thread->final_ns);
     }
     return moved;
 }

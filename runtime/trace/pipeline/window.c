@@ -64,14 +64,15 @@ static bool read_batch(struct job_rank *rank)
     struct event *events = window->events.items;
     size_t end = start + rank->reader->read(rank->reader, events + start, READ_BATCH);
     int64_t latest_ns = start || window->dropped_before ? window->latest_ns : NO_TIME;
+    struct timing *timings = window->timings.items;
+
+    for (size_t i = start; !rank->is_reference && i < end; i++)
+        events[i].time_ns += clock_model_offset(&rank->clock, events[i].time_ns);
     for (size_t i = start; i < end; i++) {
-        int64_t time_ns = events[i].time_ns;
         if (UNLIKELY(events[i].flags & EVENT_HAS_DETAILS))
             rank->reader->out_of_memory |= !copy_details(window, &events[i]);
-        if (!rank->is_reference)
-            time_ns += clock_model_offset(&rank->clock, time_ns);
-        events[i].time_ns = latest_ns = MAX(latest_ns, time_ns);
-        window->timings.items[i] = (struct timing){latest_ns, NO_TIME};
+        events[i].time_ns = latest_ns = MAX(latest_ns, events[i].time_ns);
+        timings[i] = (struct timing){latest_ns, NO_TIME};
     }
     window->latest_ns = latest_ns;
     window->events.count = end;

@@ -16,9 +16,9 @@ static char *room_for_texts(struct stream *stream, const char *a, const char *b,
 static void keep(struct stream *stream, struct fragment *fragment, const char *draft,
                  const char *end)
 {
-    static char nothing[1];
+    static char nothing[FRAGMENT_CHUNK];
     size_t length = (size_t)(end - draft);
-    char *text = length ? malloc(MAX(length, SHORT_IDS_SIZE)) : NULL;
+    char *text = length ? malloc(length + FRAGMENT_CHUNK) : NULL;
 
     if (fragment->length)
         free(fragment->text);
@@ -49,26 +49,23 @@ void json_stream_prepare_site(struct stream *stream, struct site_text *text,
         at = put_unsigned(PUT_LITERAL(at, ",\"line\":"), site->line);
     }
     keep(stream, &text->source, draft, at);
+    text->kind = site_meaning(site).kind;
 }
 
-const struct fragment *json_stream_comm(struct stream *stream, uint32_t index)
+void json_stream_prepare_comm(struct stream *stream, uint32_t index)
 {
     size_t slot = index % COUNT_OF(stream->comms);
+    const struct comm *comm = process_comm(stream->setup.process, index);
+    char *draft = packer_open_item(stream->packer), *at = draft, id[COMM_ID_TEXT_SIZE];
 
-    if (UNLIKELY(stream->comms[slot].comm != index || !stream->comms[slot].arguments.text)) {
-        const struct comm *comm = process_comm(stream->setup.process, index);
-        char *draft = packer_open_item(stream->packer), *at = draft, id[COMM_ID_TEXT_SIZE];
-
-        if (comm) {
-            comm_id_text(comm->id, id);
-            at = put_string(PUT_LITERAL(at, ",\"comm\":"), id);
-        }
-        if (comm && comm->name && *comm->name)
-            at = put_string(PUT_LITERAL(at, ",\"comm_name\":"), comm->name);
-        keep(stream, &stream->comms[slot].arguments, draft, at);
-        stream->comms[slot].comm = index;
+    if (comm) {
+        comm_id_text(comm->id, id);
+        at = put_string(PUT_LITERAL(at, ",\"comm\":"), id);
     }
-    return &stream->comms[slot].arguments;
+    if (comm && comm->name && *comm->name)
+        at = put_string(PUT_LITERAL(at, ",\"comm_name\":"), comm->name);
+    keep(stream, &stream->comms[slot].arguments, draft, at);
+    stream->comms[slot].comm = index;
 }
 
 static char *put_pid(char *at, const struct shown_process *shown)

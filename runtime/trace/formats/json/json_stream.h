@@ -12,10 +12,12 @@
 #define EVENT_OPENING ",\n{\"ph\":\""
 
 enum {
-    SHORT_IDS_SIZE = 48,
+    FRAGMENT_CHUNK = 32, /* a fragment is copied in whole ones, which needs no call */
     /* For all of an event but its site, its ids and its details. */
     EVENT_TEXT_SIZE = 2048
 };
+
+typedef char fragment_chunk __attribute__((vector_size(FRAGMENT_CHUNK), aligned(1), may_alias));
 
 struct fragment {
     char *text;
@@ -25,6 +27,8 @@ struct fragment {
 struct site_text {
     struct fragment head;   /* of an X event, up to and including the category and the meaning */
     struct fragment source; /* arguments; empty if the site has no location */
+    enum site_kind kind;
+    int64_t last_bytes;
 };
 
 struct open_slice {
@@ -35,11 +39,12 @@ struct open_slice {
 };
 
 struct track {
-    struct fragment ids; /* ,"pid":1,"tid":2,"ts": in at least SHORT_IDS_SIZE bytes */
+    struct fragment ids; /* ,"pid":1,"tid":2,"ts": */
     bool is_async;
     ARRAY(struct open_slice) open;
     ARRAY(char) held; /* events that must follow a slice that is still open */
     struct call_fields call;
+    int64_t last_marker_bytes;
 };
 
 struct stream {
@@ -53,6 +58,7 @@ struct stream {
         uint32_t comm;
         struct fragment arguments;
     } comms[64];
+    struct time_digits time_digits;
     bool failed;
 };
 
@@ -63,16 +69,27 @@ void json_stream_prepare_site(struct stream *stream, struct site_text *text,
                               const struct site *site);
 /* False when memory runs out. */
 MUST_CHECK bool json_stream_prepare_track(struct stream *stream, uint32_t thread);
-const struct fragment *json_stream_comm(struct stream *stream, uint32_t index);
+void json_stream_prepare_comm(struct stream *stream, uint32_t index);
 
-ALWAYS_INLINE const struct site_text *json_stream_site(struct stream *stream, uint32_t site)
+ALWAYS_INLINE const struct fragment *json_stream_comm(struct stream *stream, uint32_t index)
+{
+    size_t slot = index % COUNT_OF(stream->comms);
+
+    if (UNLIKELY(stream->comms[slot].comm != index || !stream->comms[slot].arguments.text))
+        json_stream_prepare_comm(stream, index);
+    return &stream->comms[slot].arguments;
+}
+
+ALWAYS_INLINE struct site_text *json_stream_site(struct stream *stream, uint32_t site)
 {
     const struct process *process = stream->setup.process;
-    bool defined = site < process->sites.count && process->sites.items[site].name;
-    struct site_text *text = &stream->sites[defined ? site : process->sites.count];
+    struct site_text *text = &stream->sites[MIN(site, process->sites.count)];
 
     if (UNLIKELY(!text->head.text))
-        json_stream_prepare_site(stream, text, defined ? &process->sites.items[site] : NULL);
+        json_stream_prepare_site(stream, text,
+                                 site < process->sites.count && process->sites.items[site].name
+                                     ? &process->sites.items[site]
+                                     : NULL);
     return text;
 }
 
@@ -86,7 +103,13 @@ ALWAYS_INLINE char *json_stream_room(struct stream *stream, size_t size)
 
 ALWAYS_INLINE char *put_fragment(char *at, const struct fragment *fragment)
 {
-    return (char *)memcpy(at, fragment->text, fragment->length) + fragment->length;
+    const char *text = fragment->text;
+    size_t length = fragment->length, done = 0;
+
+    do
+        *(fragment_chunk *)(at + done) = *(const fragment_chunk *)(text + done);
+    while ((done += FRAGMENT_CHUNK) < length);
+    return at + length;
 }
 
 #endif

@@ -29,18 +29,30 @@ ALWAYS_INLINE char *close_arguments(char *first, char *at)
     return at + 1;
 }
 
-ALWAYS_INLINE char *put_place(char *at, const struct stream *stream, const struct track *track,
-                              int64_t time_ns)
+/* A hash that is the same for events whose text mostly differs only in its times and sizes. */
+ALWAYS_INLINE uint32_t likeness_of(const struct event *event, uint32_t site, uint32_t request)
 {
-    if (LIKELY(track->ids.length <= SHORT_IDS_SIZE))
-        memcpy(at, track->ids.text, SHORT_IDS_SIZE);
-    else
-        put_fragment(at, &track->ids);
-    return put_microseconds(at + track->ids.length,
-                            (uint64_t)MAX(time_ns - stream->setup.origin_ns, 0));
+    return site * 0x9e3779b1U + request * 0x85ebca6bU + event->thread * 0xc2b2ae35U +
+           event->comm * 0x27d4eb2fU + (uint32_t)event->peer * 0x165667b1U +
+           (uint32_t)event->tag * 0x6a09e667U + event->kind * 0xbb67ae85U;
 }
 
-static char *put_tag_argument(char *at, int32_t tag, enum tag_argument argument)
+/* Follows the number that ends at `at`. The next one gets another likeness. */
+ALWAYS_INLINE char *marked(struct stream *stream, char *at, uint32_t *likeness)
+{
+    packer_mark(stream->packer, at, *likeness);
+    *likeness += 1U << (32 - MARK_KIND_BITS);
+    return at;
+}
+
+ALWAYS_INLINE char *put_place(char *at, struct stream *stream, const struct track *track,
+                              int64_t time_ns)
+{
+    return put_time(put_fragment(at, &track->ids), &stream->time_digits,
+                    (uint64_t)MAX(time_ns - stream->setup.origin_ns, 0));
+}
+
+ALWAYS_INLINE char *put_tag_argument(char *at, int32_t tag, enum tag_argument argument)
 {
     if (UNLIKELY(argument == SHOWN_AS_EXCLUSIVE))
         return stpcpy(PUT_LITERAL(at, ",\"" EXCLUSIVE_KEY "\":"), tag ? "true" : "false");
@@ -49,8 +61,8 @@ static char *put_tag_argument(char *at, int32_t tag, enum tag_argument argument)
     return put_unsigned(at, (uint64_t)tag);
 }
 
-static char *put_envelope(char *at, const struct event *event, enum site_kind kind,
-                          const struct fragment *comm)
+ALWAYS_INLINE char *put_envelope(char *at, const struct event *event, enum site_kind kind,
+                                 const struct fragment *comm)
 {
     at = put_fragment(at, comm);
     if (event->peer >= 0) {
@@ -64,6 +76,18 @@ static char *put_envelope(char *at, const struct event *event, enum site_kind ki
         at = put_unsigned(PUT_LITERAL(at, ",\"bytes\":"), (uint64_t)event->bytes);
     if (event_is_numbered_collective(event))
         at = put_unsigned(PUT_LITERAL(at, ",\"collective\":"), event->ordinal);
+    return at;
+}
+
+/* A number at the end of an envelope gets a mark if it is likely to differ from the last. */
+ALWAYS_INLINE char *marked_if_new(struct stream *stream, char *at, const struct event *event,
+                                  int64_t *last_bytes, uint32_t *likeness)
+{
+    if (event->bytes == *last_bytes && !(event->flags & EVENT_IS_COLLECTIVE))
+        return at;
+    *last_bytes = event->bytes;
+    packer_mark(stream->packer, at, *likeness);
+    *likeness += 4U << (32 - MARK_KIND_BITS);
     return at;
 }
 
@@ -82,7 +106,7 @@ static char *put_remarks(char *at, const struct event *event)
     return at;
 }
 
-static char *put_request(char *at, uint32_t request)
+ALWAYS_INLINE char *put_request(char *at, uint32_t request)
 {
     return request ? put_unsigned(PUT_LITERAL(at, ",\"" REQUEST_KEY "\":"), request) : at;
 }
@@ -105,7 +129,7 @@ ALWAYS_INLINE char *open_event(struct stream *stream, const struct track *track,
                                const struct site_text *site, const struct details *details)
 {
     return json_stream_room(stream, site->head.length + site->source.length + track->ids.length +
-                                        details_json_size(details) +
+                                        (details ? details_json_size(details) : 0) +
                                         (track->call.depth ? call_fields_size(&track->call) : 0));
 }
 
@@ -115,6 +139,7 @@ static void hold(struct stream *stream, struct track *track, const char *end, si
     const char *start = stream->packer->text + stream->packer->length;
     size_t length = (size_t)(end - start);
 
+    packer_unmark_item(stream->packer);
     if (!ARRAY_RESERVE(track->held, track->held.count + length)) {
         stream->failed = true;
         return;
@@ -153,11 +178,12 @@ ALWAYS_INLINE void close_event(struct stream *stream, struct track *track, char 
         release_held(stream, track, held_from);
 }
 
-ALWAYS_INLINE char *put_extent(char *at, const struct stream *stream, const struct track *track,
-                               int64_t begin_ns, int64_t duration_ns)
+ALWAYS_INLINE char *put_extent(char *at, struct stream *stream, const struct track *track,
+                               int64_t begin_ns, int64_t duration_ns, uint32_t likeness)
 {
-    at = put_place(at, stream, track, begin_ns);
-    return put_microseconds(PUT_LITERAL(at, ",\"dur\":"), (uint64_t)MAX(duration_ns, 0));
+    at = marked(stream, put_place(at, stream, track, begin_ns), &likeness);
+    at = put_microseconds(PUT_LITERAL(at, ",\"dur\":"), (uint64_t)MAX(duration_ns, 0));
+    return marked(stream, at, &likeness);
 }
 
 static char *put_id(char *at, uint64_t id)
@@ -181,6 +207,7 @@ static void write_point(struct stream *stream, struct track *track, const struct
         at = put_remarks(put_fragment(at, &site->source), event);
     at = close_arguments(first, put_details(at, details, false));
     at = put_place(put_details(at, details, true), stream, track, event->time_ns);
+    packer_mark(stream->packer, at, likeness_of(event, event->site, (uint32_t)phase));
     close_event(stream, track, at, event->time_ns, track->held.count);
 }
 
@@ -195,7 +222,8 @@ static void write_async(struct stream *stream, struct track *track, const struct
     write_point(stream, track, event, phase, fields);
 }
 
-static void begin_slice(struct stream *stream, struct track *track, const struct event *begin)
+ALWAYS_INLINE void begin_slice(struct stream *stream, struct track *track,
+                               const struct event *begin)
 {
     stream->failed |=
         !ARRAY_PUSH(track->open, (struct open_slice){begin->time_ns, begin->flow, begin->site,
@@ -204,7 +232,7 @@ static void begin_slice(struct stream *stream, struct track *track, const struct
         write_async(stream, track, begin, 'b', begin->flow);
 }
 
-static void end_slice(struct stream *stream, struct track *track, const struct event *end)
+ALWAYS_INLINE void end_slice(struct stream *stream, struct track *track, const struct event *end)
 {
     if (!track->open.count)
         return;
@@ -216,7 +244,9 @@ static void end_slice(struct stream *stream, struct track *track, const struct e
         write_async(stream, track, &named, 'e', slice.async_id);
         return;
     }
-    const struct site_text *site = json_stream_site(stream, slice.site);
+    struct site_text *site = json_stream_site(stream, slice.site);
+    bool has_fields = track->call.depth > track->open.count;
+    uint32_t likeness = likeness_of(end, slice.site, has_fields ? track->call.sent : 0);
     const struct details *details = event_details(end);
     const struct fragment *comm =
         event_has_envelope(end) ? json_stream_comm(stream, end->comm) : NULL;
@@ -227,18 +257,19 @@ static void end_slice(struct stream *stream, struct track *track, const struct e
 
     at = put_fragment(first, &site->source);
     if (comm)
-        at = put_envelope(at, end, process_meaning(stream->setup.process, slice.site).kind, comm);
+        at = marked_if_new(stream, put_envelope(at, end, site->kind, comm), end, &site->last_bytes,
+                           &likeness);
     if (UNLIKELY(end->flags & (EVENT_UNFINISHED | EVENT_CLIPPED | EVENT_ESTIMATED |
                                EVENT_UNCERTAIN | EVENT_FAILED)))
         at = put_remarks(at, end);
     at = close_arguments(first, details ? put_details(at, details, false) : at);
     if (details)
         at = put_details(at, details, true);
-    if (track->call.depth > track->open.count) {
+    if (has_fields) {
         at = put_lists(put_request(at, track->call.sent), &track->call);
         call_fields_close(&track->call);
     }
-    at = put_extent(at, stream, track, slice.begin_ns, end->time_ns - slice.begin_ns);
+    at = put_extent(at, stream, track, slice.begin_ns, end->time_ns - slice.begin_ns, likeness);
     close_event(stream, track, at, slice.begin_ns, slice.held_from);
 }
 
@@ -256,13 +287,15 @@ static void write_polls(struct stream *stream, struct track *track, const struct
     at = put_unsigned(at, polls->calls);
     at = put_integer(PUT_LITERAL(at, ",\"observed_ns\":"), polls->observed_ns);
     at = close_arguments(first, put_remarks(at, polls));
-    close_event(stream, track, put_extent(at, stream, track, polls->time_ns, polls->estimated_ns),
-                polls->time_ns, track->held.count);
+    at = put_extent(at, stream, track, polls->time_ns, polls->estimated_ns,
+                    likeness_of(&(struct event){.thread = polls->thread}, polls->site, 0));
+    close_event(stream, track, at, polls->time_ns, track->held.count);
 }
 
 /* An arrow ends on a marker of its own. On the receiving call it would point backwards whenever
  * that call began first. */
-static void write_marker(struct stream *stream, struct track *track, const struct event *event)
+ALWAYS_INLINE void write_marker(struct stream *stream, struct track *track,
+                                const struct event *event)
 {
     const struct fragment *comm = json_stream_comm(stream, event->comm);
     char *at = json_stream_room(stream, track->ids.length);
@@ -274,13 +307,18 @@ static void write_marker(struct stream *stream, struct track *track, const struc
              : PUT_LITERAL(at,
                            EVENT_OPENING "X\",\"name\":\"received\",\"cat\":\"message\",\"dur\":0");
     char *first = open_arguments(at);
-    at = put_request(close_arguments(first, put_envelope(first, event, KIND_SPAN, comm)),
-                     event->request);
-    close_event(stream, track, put_place(at, stream, track, event->time_ns), event->time_ns,
-                track->held.count);
+    uint32_t likeness = likeness_of(event, 0, event->request);
+
+    at = marked_if_new(stream, put_envelope(first, event, KIND_SPAN, comm), event,
+                       &track->last_marker_bytes, &likeness);
+    at = put_place(put_request(close_arguments(first, at), event->request), stream, track,
+                   event->time_ns);
+    packer_mark(stream->packer, at, likeness);
+    close_event(stream, track, at, event->time_ns, track->held.count);
 }
 
-static void write_arrow(struct stream *stream, struct track *track, const struct event *event)
+ALWAYS_INLINE void write_arrow(struct stream *stream, struct track *track,
+                               const struct event *event)
 {
     char *at = json_stream_room(stream, track->ids.length);
 
@@ -290,12 +328,16 @@ static void write_arrow(struct stream *stream, struct track *track, const struct
              ? PUT_LITERAL(at, EVENT_OPENING "s\",\"name\":\"message\",\"cat\":\"mpi\"")
              : PUT_LITERAL(at,
                            EVENT_OPENING "f\",\"bp\":\"e\",\"name\":\"message\",\"cat\":\"mpi\"");
-    at = put_place(at, stream, track, event->time_ns);
-    close_event(stream, track, put_unsigned(PUT_LITERAL(at, ",\"id\":"), event->flow),
-                event->time_ns, track->held.count);
+    uint32_t likeness =
+        likeness_of(&(struct event){.thread = event->thread}, event->kind, UINT32_MAX);
+
+    at = marked(stream, put_place(at, stream, track, event->time_ns), &likeness);
+    at = marked(stream, put_unsigned(PUT_LITERAL(at, ",\"id\":"), event->flow), &likeness);
+    close_event(stream, track, at, event->time_ns, track->held.count);
 }
 
-static void write_message(struct stream *stream, struct track *track, const struct event *event)
+ALWAYS_INLINE void write_message(struct stream *stream, struct track *track,
+                                 const struct event *event)
 {
     bool is_send = event->kind == EVENT_SEND;
 
@@ -359,7 +401,8 @@ static bool is_plain_character(int32_t character)
     return character > ' ' && character < 0x7f && character != '"' && character != '\\';
 }
 
-static bool write_events(struct stream *stream, const struct event *events, size_t count)
+ALSO_FOR_NEW_CPUS static bool write_events(struct stream *stream, const struct event *events,
+                                           size_t count)
 {
     for (const struct event *event = events; event < events + count; event++) {
         struct track *track = &stream->tracks[event->thread];

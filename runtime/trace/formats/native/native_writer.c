@@ -2,17 +2,18 @@
 
 #include "base/compiler.h"
 #include "trace/formats/native/encoder.h"
+#include "trace/output/deflate.h"
 #include "trace/output/writer.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <string.h>
-#include <zlib.h>
 
 enum {
     LARGEST_BLOCK = 256 * 1024,
     SMALLEST_BLOCK = 8 * 1024,
     BLOCK_BYTES_PER_MEMBER = 16 << 20,
-    ZLIB_LEVEL = 2
+    ZLIB_FRAME_SIZE = 8
 };
 
 struct native_stream {
@@ -25,6 +26,20 @@ struct native_stream {
     bool failed;
 };
 
+/* Writes a zlib stream, and returns its end. */
+static unsigned char *pack_column(struct native_stream *stream, const byte_list *column,
+                                  unsigned char *at)
+{
+    static const unsigned char header[] = {0x78, 0x01}, last_block[] = {3, 0};
+    uint32_t sum = htobe32(deflate_adler(column->items, column->count));
+    size_t size = packer_deflate(stream->packer, column->items, column->count, at + sizeof header);
+
+    stream->failed |= !size;
+    memcpy(at, header, sizeof header);
+    return mempcpy(mempcpy(at + sizeof header + size, last_block, sizeof last_block), &sum,
+                   sizeof sum);
+}
+
 /* Each block is a piece of its own, so that member 0 can index it. */
 static void write_block(struct native_stream *stream, struct native_block block,
                         const byte_list *columns, size_t column_count)
@@ -32,7 +47,7 @@ static void write_block(struct native_stream *stream, struct native_block block,
     size_t room = sizeof block;
 
     for (size_t i = 0; i < column_count; i++)
-        room += sizeof(struct column_sizes) + compressBound(columns[i].count);
+        room += sizeof(struct column_sizes) + ZLIB_FRAME_SIZE + DEFLATE_BOUND(columns[i].count);
     unsigned char *start = malloc(room), *at = start;
     if (!start) {
         stream->failed = true;
@@ -40,13 +55,12 @@ static void write_block(struct native_stream *stream, struct native_block block,
     }
     at += sizeof block;
     for (size_t i = 0; i < column_count; i++) {
-        uLongf packed = columns[i].count ? compressBound(columns[i].count) : 0;
-        stream->failed |=
-            packed && compress2(at + sizeof(struct column_sizes), &packed, columns[i].items,
-                                columns[i].count, ZLIB_LEVEL) != Z_OK;
-        memcpy(at, &(struct column_sizes){(uint32_t)columns[i].count, (uint32_t)packed},
+        unsigned char *packed = at + sizeof(struct column_sizes);
+        unsigned char *end = columns[i].count ? pack_column(stream, &columns[i], packed) : packed;
+
+        memcpy(at, &(struct column_sizes){(uint32_t)columns[i].count, (uint32_t)(end - packed)},
                sizeof(struct column_sizes));
-        at += sizeof(struct column_sizes) + packed;
+        at = end;
     }
     block.size = (uint32_t)((size_t)(at - start) - sizeof block);
     block.codec = NATIVE_ZLIB;
@@ -87,8 +101,8 @@ static bool write_events(struct stream *opaque, const struct event *events, size
 {
     struct native_stream *stream = (struct native_stream *)opaque;
 
-    for (size_t i = 0; i < count && !stream->encoder.failed; i++) {
-        encoder_add(&stream->encoder, &events[i], stream->setup.origin_ns);
+    for (size_t done = 0; done < count && !stream->encoder.failed;) {
+        done += encoder_add(&stream->encoder, events + done, count - done, stream->setup.origin_ns);
         if (stream->encoder.size >= stream->block_size)
             flush_events(stream);
     }
