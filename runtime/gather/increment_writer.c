@@ -58,15 +58,15 @@ static bool is_ready(struct increment_writer *writer)
 
 static void hand_over_pieces(struct increment_writer *writer)
 {
-    struct packer *packer = &writer->packer;
+    piece_list *pieces = packer_pieces(&writer->packer);
 
-    for (size_t at = 0; at < packer->pieces.count;) {
-        const struct piece *piece = (const struct piece *)(packer->pieces.items + at);
+    for (size_t at = 0; at < pieces->count;) {
+        const struct piece *piece = (const struct piece *)(pieces->items + at);
 
         output_append(&writer->output, piece);
         at += piece_span(piece);
     }
-    packer->pieces.count = 0;
+    pieces->count = 0;
 }
 
 void increment_writer_add(struct increment_writer *writer, const struct event *events, size_t count)

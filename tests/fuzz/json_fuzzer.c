@@ -74,7 +74,7 @@ static bool check_key(void *context, const char *key, const char *value, size_t 
 
 static void check_text(const uint8_t *data, size_t size)
 {
-    struct json_handler checks = {NULL, check_event, check_description, check_key};
+    struct json_handler checks = {NULL, check_event, check_description, .key = check_key};
     struct json_findings findings;
 
     if (json_read_text((const char *)data, size, &checks, &findings) == JSON_FAILED)

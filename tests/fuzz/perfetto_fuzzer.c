@@ -61,7 +61,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     perfetto_is_trace(data, size);
     IGNORE(file_write(fd, data, size, 0));
     lseek(fd, 0, SEEK_SET);
-    perfetto_scan(fd, &(struct json_handler){import, add_event, add_description, NULL}, &findings);
+    perfetto_scan(fd, &(struct json_handler){import, add_event, .description = add_description},
+                  &findings);
     /* The rest takes most of the time, so only some inputs go on. */
     if (size % 8 != 0)
         import_free(import);

@@ -228,7 +228,7 @@ static bool agrees(const char *bytes, size_t size)
     json_t *expected = json_loadb(bytes, size, 0, NULL),
            *actual = json_pack("{s[]}", "traceEvents");
     json_t *events = json_object_get(expected, "traceEvents");
-    struct json_handler handler = {actual, rebuild_event, NULL, rebuild_key};
+    struct json_handler handler = {actual, rebuild_event, .key = rebuild_key};
     struct json_findings findings;
 
     for (size_t i = 0; i < json_array_size(events); i++) {

@@ -71,7 +71,7 @@ static bool show_key(void *context, const char *key, const char *value, size_t s
 
 static const char *read_bytes(const void *text, size_t size)
 {
-    struct json_handler handler = {NULL, show_event, show_description, show_key};
+    struct json_handler handler = {NULL, show_event, show_description, .key = show_key};
 
     *shown = '\0';
     if (json_read_text(text, size, &handler, &findings) != JSON_READ)

@@ -145,8 +145,10 @@ static void save_pieces(struct trace *trace, struct packer *packer)
 {
     packer_flush(packer);
     CHECK(!packer->failed);
-    for (size_t at = 0; at < packer->pieces.count;) {
-        const struct piece *piece = (const struct piece *)(packer->pieces.items + at);
+    const piece_list *pieces = packer_pieces(packer);
+
+    for (size_t at = 0; at < pieces->count;) {
+        const struct piece *piece = (const struct piece *)(pieces->items + at);
 
         CHECK(ARRAY_PUSH(trace->piece_starts, trace->size));
         CHECK(file_write(trace->fd, piece + 1, piece->size, trace->size));
@@ -280,7 +282,7 @@ static int compare_lines(const void *a, const void *b)
 static struct listing list(const struct trace *trace, bool is_json)
 {
     struct listing listing = {0};
-    struct json_handler handler = {&listing, list_event, list_description, NULL};
+    struct json_handler handler = {&listing, list_event, .description = list_description};
     struct json_findings findings;
 
     lseek(trace->fd, 0, SEEK_SET);

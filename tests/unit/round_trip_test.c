@@ -75,7 +75,7 @@ static reader_list import_trace(int fd, const struct format *format)
 {
     struct import_space *space = import_space_new(random_below(2) ? 4000 : IMPORT_MEMORY_SIZE);
     struct import *import = import_new_in(space);
-    struct json_handler handler = {import, take_event, take_description, NULL};
+    struct json_handler handler = {import, take_event, .description = take_description};
     struct json_findings findings;
     reader_list readers = {0};
     char error[ERROR_SIZE] = "";

@@ -179,7 +179,7 @@ static struct trace_file *load(struct trace_set *set, const char *path)
     atomic_uint_fast64_t bytes_done = 0;
 
     if (file && space)
-        trace_file_load(file, space, &bytes_done);
+        trace_file_load(file, space, 0, &bytes_done);
     import_space_release(space);
     return file && file->readers.count ? file : NULL;
 }

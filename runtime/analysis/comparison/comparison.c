@@ -9,7 +9,8 @@ enum {
     EFFORTS_PER_BATCH = 8192, /* of all ranks together */
     /* With very many ranks a batch has more than that, if it stays a small part of the run. */
     LONGEST_WIDE_BATCH = 16,
-    BATCHES = 100
+    BATCHES = 50,
+    FETCHED_SEGMENTS = 64
 };
 
 enum letter_kind {
@@ -133,11 +134,12 @@ static void send_efforts(struct comparison *comparison, size_t index, size_t bat
     if (!letter)
         return;
     letter->head = head;
-    for (size_t i = 0; i < head.count; i++)
-        letter->efforts[i] = is_comparable(timelines, rank->timeline, first + i)
-                                 ? effort_in(timelines, &comparison->cursors[index], first + i,
-                                             comparison->by_region_ns)
-                                 : (struct effort){.partner = NO_PARTNER};
+    for (size_t i = 0; i < head.count; i++) {
+        letter->efforts[i] = (struct effort){.partner = NO_PARTNER};
+        if (is_comparable(timelines, rank->timeline, first + i))
+            effort_measure(&letter->efforts[i], timelines, &comparison->cursors[index], first + i,
+                           comparison->by_region_ns);
+    }
 }
 
 static void send_handovers(const struct comparison *comparison, uint32_t stretch)
@@ -226,6 +228,19 @@ static int compare_handovers(const void *left, const void *right)
     return COMPARE(a->stretch, b->stretch) ?: COMPARE(a->slow_rank, b->slow_rank);
 }
 
+/* Each of the next three ranks gets one link further. */
+static void fetch_ahead(const struct rank_stretches *ranks, size_t stretch)
+{
+    const struct timeline *next = ranks[1].timeline, *second = ranks[2].timeline;
+
+    if (ranks[3].timeline)
+        prefetch_bytes(ranks[3].timeline, sizeof(struct timeline));
+    if (second && stretch < second->beats.count)
+        __builtin_prefetch(second->beats.items + stretch);
+    if (next && stretch < next->beats.count)
+        timeline_prefetch_segments(next, stretch_first_segment(next, stretch), FETCHED_SEGMENTS);
+}
+
 static void run_rounds(struct comparison *comparison, int64_t least_batch)
 {
     const struct stretches *stretches = comparison->stretches;
@@ -239,9 +254,12 @@ static void run_rounds(struct comparison *comparison, int64_t least_batch)
         stretches->ranks[i].handovers.count = 0;
     }
     for (size_t round = 0;; round++) {
-        for (size_t i = 0; i < rank_count; i++)
+        for (size_t i = 0; i < rank_count; i++) {
+            if (i + 3 < rank_count)
+                fetch_ahead(stretches->ranks + i, round * members * batch_size);
             for (size_t batch = round * members; batch < (round + 1) * members; batch++)
                 send_efforts(comparison, i, batch, batch_size);
+        }
         if (!mail_deliver(comparison->mail, handlers, comparison))
             break;
         judge_batches(comparison);

@@ -59,41 +59,53 @@ static void measure_tasks(const struct timelines *timelines, struct segment_curs
         (float)sqrt(MAX(squares / MAX(effort->tasks, 1) - mean_ns * mean_ns, 0));
 }
 
-struct effort effort_in(const struct timelines *timelines, struct segment_cursor *cursor,
-                        size_t stretch, double *by_region_ns)
+static int32_t partner_in(const struct timelines *timelines, struct segment_cursor *cursor,
+                          struct segment_range range)
+{
+    int32_t partner = NO_PARTNER;
+
+    for (uint32_t i = range.first; i <= range.last; i++) {
+        const struct dependency *wait = segment_times_at(cursor, i).wait;
+
+        if (wait && wait->state == WAIT_LATE_SENDER) {
+            int32_t sender = timelines_rank_of(timelines, wait->cause);
+
+            partner = partner == NO_PARTNER || partner == sender ? sender : MANY_PARTNERS;
+        }
+    }
+    return partner;
+}
+
+void effort_measure(struct effort *effort, const struct timelines *timelines,
+                    struct segment_cursor *cursor, size_t stretch, double *by_region_ns)
 {
     const struct timeline *timeline = cursor->timeline;
     uint32_t first = stretch_first_segment(timeline, stretch);
     uint32_t end = stretch_first_segment(timeline, stretch + 1), calls = 0;
-    int32_t partner = NO_PARTNER;
     double work_ns = 0, starved_ns = 0;
     bool has_atomics = false;
 
     for (uint32_t i = first; i < end; i++) {
         enum region_kind kind = timelines_kind_of(timelines, timeline, i);
-        struct segment_times times = segment_times_at(cursor, i);
 
         if (region_is_own_doing(kind)) {
+            struct segment_times times = segment_times_at(cursor, i);
+
             work_ns += segment_work_ns(&times);
             starved_ns += times.starved_ns;
             continue;
         }
         calls++;
         has_atomics |= kind == REGION_ATOMIC;
-        if (times.wait && times.wait->state == WAIT_LATE_SENDER) {
-            int32_t sender = timelines_rank_of(timelines, times.wait->cause);
-
-            partner = partner == NO_PARTNER || partner == sender ? sender : MANY_PARTNERS;
-        }
     }
-    struct effort effort = {(float)work_ns, (float)starved_ns, .partner = partner,
-                            .has_atomics = has_atomics};
-
+    effort->work_ns = (float)work_ns;
+    effort->starved_ns = (float)starved_ns;
+    effort->has_atomics = has_atomics;
     if (calls >= LEAST_FARM_CALLS && work_ns > 0) {
         struct segment_range range = {first, end - 1};
 
+        effort->partner = partner_in(timelines, cursor, range);
         measure_tasks(timelines, cursor, range,
-                      heaviest_region(timelines, timeline, range, by_region_ns), &effort);
+                      heaviest_region(timelines, timeline, range, by_region_ns), effort);
     }
-    return effort;
 }

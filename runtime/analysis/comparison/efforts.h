@@ -5,8 +5,9 @@
 #include "analysis/comparison/stretches.h"
 #include "analysis/timelines/segment_times.h"
 
-/* `by_region_ns` has a zero for each of this member's regions, and is left so. */
-struct effort effort_in(const struct timelines *timelines, struct segment_cursor *cursor,
-                        size_t stretch, double *by_region_ns);
+/* Fills in an effort that has no work and no partner. `by_region_ns` has a zero for each of this
+ * member's regions, and is left so. */
+void effort_measure(struct effort *effort, const struct timelines *timelines,
+                    struct segment_cursor *cursor, size_t stretch, double *by_region_ns);
 
 #endif

@@ -13,7 +13,7 @@ enum {
      * small part of the run, to take little memory. */
     LEAST_WINDOW = 4096,
     MOST_PER_TIMELINE = 128,
-    WINDOWS = 96
+    WINDOWS = 64
 };
 
 enum letter_kind {
@@ -183,6 +183,10 @@ static void play_windows(struct replay *replay)
         for (size_t place = 0; place < timelines->own.count; place++) {
             uint64_t id = timelines->own.items[place]->id;
 
+            if (place + 2 < timelines->own.count) {
+                prefetch_bytes(timelines->own.items[place + 2], sizeof(struct timeline));
+                step_teller_prefetch(&replay->tellers[place + 1]);
+            }
             replay->steps.count = 0;
             if (mail_check(replay->mail, step_teller_tell(&replay->tellers[place], &replay->plan,
                                                           from_ns, &replay->steps)) &&
@@ -216,6 +220,20 @@ static bool keep_lengths(struct replay *replay)
     return true;
 }
 
+static void fill_lanes(struct replay_plan *plan, size_t first_change)
+{
+    plan->lanes = plan->changes->all.items + first_change;
+    plan->lane_count = MIN(plan->changes->all.count - first_change, LANES);
+    plan->apart_lanes = 0;
+    for (size_t lane = 0; lane < LANES; lane++) {
+        struct change change = lane < plan->lane_count ? plan->lanes[lane] : (struct change){0};
+
+        plan->lane_shortfalls[lane] =
+            (uint8_t)(change.kind < CHANGE_MEND ? change.kind : CHANGE_MEND + lane);
+        plan->apart_lanes |= (uint8_t)(change.is_apart << lane);
+    }
+}
+
 bool replay_run(struct replay_results *results, struct stretches *stretches,
                 struct changes *changes, const struct what_ifs *what_ifs)
 {
@@ -233,11 +251,8 @@ bool replay_run(struct replay_results *results, struct stretches *stretches,
     for (size_t first = 0;
          first < changes->all.count && mail_all_are_well(replay.mail) && is_prepared;
          first += LANES) {
-        replay.plan.lanes = changes->all.items + first;
-        replay.plan.lane_count = MIN(changes->all.count - first, LANES);
-        replay.plan.apart_lanes = 0;
-        for (size_t lane = 0; lane < replay.plan.lane_count; lane++)
-            replay.plan.apart_lanes |= (uint8_t)(replay.plan.lanes[lane].is_apart << lane);
+        fill_lanes(&replay.plan, first);
+        replay.replayer.id_shift = replay.timelines->id_shift;
         announce_timelines(&replay);
         play_windows(&replay);
         mail_check(replay.mail, keep_lengths(&replay));

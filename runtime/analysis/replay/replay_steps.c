@@ -4,6 +4,11 @@
 
 #include <string.h>
 
+/* About what one telling needs, if there are thousands of timelines. */
+#define FETCHED_SEGMENTS 80U
+#define FETCHED_LINKS 24U
+#define FETCHED_STRETCHES 10U
+
 static bool is_link(const struct timelines *timelines, const struct timeline *timeline,
                     const struct dependency *dependency)
 {
@@ -15,9 +20,9 @@ static bool is_link(const struct timelines *timelines, const struct timeline *ti
 }
 
 /* A wait that outlasts its segment takes effect where it ends. */
-static uint32_t segment_of(struct timeline *timeline, const struct dependency *dependency)
+ALWAYS_INLINE uint32_t segment_of(struct timeline *timeline, const struct dependency *dependency)
 {
-    return dependency->outlasts_segment
+    return UNLIKELY(dependency->outlasts_segment)
                ? MAX(timeline_segment_at(timeline, dependency->arrival_ns - 1), dependency->segment)
                : dependency->segment;
 }
@@ -68,12 +73,28 @@ void step_teller_rewind(struct step_teller *teller, const struct replay_plan *pl
     teller->rank = &plan->stretches->ranks[timelines_index_of_rank(timelines, rank)];
     teller->untold_links = teller->link_count;
     teller->untold_segments = timeline_last_segment(timeline);
+    teller->next_linked = teller->untold_segments - 1;
     teller->party = party_of(plan->changes, rank);
     teller->rank_what_ifs = plan->region_what_ifs ? what_ifs_of_rank(plan->what_ifs, rank) : 0;
     teller->stretch = stretch_count(timeline);
     teller->last_served = SIZE_MAX;
     teller->handovers = teller->rank->handovers.count;
     teller->what_if_borders = timeline->what_if_borders.count;
+}
+
+void step_teller_prefetch(const struct step_teller *teller)
+{
+    const struct timeline *timeline = teller->timeline;
+    size_t segments = MIN(teller->untold_segments, FETCHED_SEGMENTS),
+           links = MIN(teller->untold_links, FETCHED_LINKS);
+    size_t stretches = MIN(teller->stretch, FETCHED_STRETCHES);
+
+    timeline_prefetch_segments(timeline, teller->untold_segments - segments, segments);
+    PREFETCH_ITEMS(teller->order, teller->untold_links - links, links);
+    if (teller->rank->timeline != timeline)
+        return;
+    PREFETCH_ITEMS(timeline->beats.items, teller->stretch - stretches, stretches);
+    PREFETCH_ITEMS(teller->rank->standings, teller->stretch - stretches, stretches);
 }
 
 static void mend(const struct replay_plan *plan, struct shortfall *less, uint32_t party,
@@ -83,7 +104,7 @@ static void mend(const struct replay_plan *plan, struct shortfall *less, uint32_
 
     for (size_t lane = 0; lane < plan->lane_count; lane++)
         if (change_mends(&plan->lanes[lane], party, shared))
-            less->by_lane_ns[lane] += less_ns;
+            less->ns[CHANGE_MEND + lane] += less_ns;
 }
 
 static void hand_over(struct step_teller *teller, const struct replay_plan *plan,
@@ -108,8 +129,8 @@ static void change_work(struct step_teller *teller, const struct replay_plan *pl
     if (UNLIKELY(rank->timeline != timeline)) {
         double share_ns = work_ns / (double)MAX(rank->totals.work_ns, 1);
 
-        less->by_kind_ns[CHANGE_EVEN_WORK] -= (double)rank->totals.deficit_ns * share_ns;
-        less->by_kind_ns[CHANGE_KEEP_PACE] += (double)rank->totals.lead_ns * share_ns;
+        less->ns[CHANGE_EVEN_WORK] -= (double)rank->totals.deficit_ns * share_ns;
+        less->ns[CHANGE_KEEP_PACE] += (double)rank->totals.lead_ns * share_ns;
         mend(plan, less, teller->party, region, (double)rank->totals.lead_ns * share_ns);
         return;
     }
@@ -119,8 +140,8 @@ static void change_work(struct step_teller *teller, const struct replay_plan *pl
         teller->stretch--;
     const struct standing *standing = &rank->standings[teller->stretch];
 
-    less->by_kind_ns[CHANGE_EVEN_WORK] -= standing->evening * work_ns;
-    less->by_kind_ns[CHANGE_KEEP_PACE] += standing->serves ? 0 : standing->lead * work_ns;
+    less->ns[CHANGE_EVEN_WORK] -= standing->evening * work_ns;
+    less->ns[CHANGE_KEEP_PACE] += standing->serves ? 0 : standing->lead * work_ns;
     if (UNLIKELY(standing->is_in_slowed_farm))
         hand_over(teller, plan, less, region, work_ns);
     if (LIKELY(!standing->is_guilty || teller->party == NO_PARTY) || standing->is_slow_worker)
@@ -150,7 +171,7 @@ static void apply_what_ifs(struct step_teller *teller, struct replay_plan *plan,
         const struct change *change = &plan->lanes[lane];
 
         if (change->kind == CHANGE_WHAT_IF && named >> change->what_if & 1)
-            less->by_lane_ns[lane] +=
+            less->ns[CHANGE_MEND + lane] +=
                 (1 - plan->what_ifs->all[change->what_if].factor) * (double)busy_ns;
     }
 }
@@ -161,10 +182,9 @@ ALWAYS_INLINE void change_segment(struct step_teller *teller, struct replay_plan
 {
     if (!times.busy_ns)
         return;
-    less->by_kind_ns[CHANGE_OWN_CORES] += times.starved_ns;
+    less->ns[CHANGE_OWN_CORES] += times.starved_ns;
     if (kind != REGION_WORK && kind != REGION_UNMATCHED)
-        less->by_kind_ns[region_is_io(kind) ? CHANGE_NO_IO : CHANGE_IDEAL_NETWORK] +=
-            (double)times.busy_ns;
+        less->ns[region_is_io(kind) ? CHANGE_NO_IO : CHANGE_IDEAL_NETWORK] += (double)times.busy_ns;
     if (region_is_own_doing(kind))
         change_work(teller, plan, less, segment, segment_work_ns(&times));
     if (UNLIKELY(teller->rank_what_ifs))
@@ -182,14 +202,16 @@ ALWAYS_INLINE struct replay_step *add_step(const struct replay_plan *plan, step_
     struct replay_step *step = (struct replay_step *)(steps->items + steps->count);
 
     steps->count += size;
-    *step = (struct replay_step){.waited_after_ns = less->waited_ns, .link_count = link_count};
-    for (size_t lane = 0; lane < plan->lane_count; lane++) {
-        uint32_t kind = plan->lanes[lane].kind;
-
-        step->changes_ns[lane] =
-            (float)-(kind < CHANGE_MEND ? less->by_kind_ns[kind] : less->by_lane_ns[lane]);
-    }
-    *less = (struct shortfall){0};
+    step->waited_after_ns = less->waited_ns;
+    step->link_count = link_count;
+#pragma GCC unroll 8
+    for (size_t lane = 0; lane < LANES; lane++)
+        step->changes_ns[lane] = (float)-less->ns[plan->lane_shortfalls[lane]];
+        /* As a whole, it would be cleared by an instruction that is slow to start. */
+#pragma GCC unroll 16
+    for (size_t i = 0; i < COUNT_OF(less->ns); i++)
+        less->ns[i] = 0;
+    less->waited_ns = 0;
     return step;
 }
 
@@ -277,12 +299,15 @@ ALWAYS_INLINE uint32_t take_links(struct step_teller *teller, uint32_t segment,
             length_ns = times->waited_ns + times->busy_ns;
     uint32_t count = 0;
 
+    teller->next_linked = NO_SEGMENT;
     for (; teller->untold_links; teller->untold_links--, count++) {
         const struct dependency *dependency =
             timeline_dependency(timeline, teller->order[teller->untold_links - 1]);
 
-        if (segment_of(timeline, dependency) != segment)
+        if (segment_of(timeline, dependency) != segment) {
+            teller->next_linked = segment_of(timeline, dependency);
             break;
+        }
         if (dependency->can_wait && dependency->state != NO_WAIT_STATE)
             times->waited_ns =
                 MAX(times->waited_ns, MIN(dependency->arrival_ns - start_ns, length_ns));
@@ -301,11 +326,14 @@ bool step_teller_tell(struct step_teller *teller, struct replay_plan *plan, int6
     struct shortfall *less = &teller->shortfall;
     struct replay_step *step;
 
+    for (size_t i = 1; i <= MIN(teller->untold_links, FETCHED_LINKS); i++)
+        __builtin_prefetch(timeline_dependency(timeline, teller->order[teller->untold_links - i]));
     while (teller->untold_segments && starts[teller->untold_segments] >= from_ns) {
         uint32_t segment = --teller->untold_segments;
         enum region_kind kind = timelines_kind_of(timelines, timeline, segment);
         struct segment_times times = segment_times_at(&teller->cursor, segment);
-        uint32_t link_count = take_links(teller, segment, &times);
+        uint32_t link_count =
+            segment == teller->next_linked ? take_links(teller, segment, &times) : 0;
 
         change_segment(teller, plan, less, segment, kind, times);
         if ((!link_count && region_is_own_doing(kind)) || starts[segment] == starts[segment + 1]) {
@@ -321,7 +349,9 @@ bool step_teller_tell(struct step_teller *teller, struct replay_plan *plan, int6
     }
     if (from_ns != INT64_MIN)
         return true;
-    if ((step = add_step(plan, steps, less, 0)))
+    if ((step = add_step(plan, steps, less, 0))) {
         step->begin_ns = step->end_ns = timelines->start_ns - 1;
+        step->waited_ns = 0;
+    }
     return step;
 }

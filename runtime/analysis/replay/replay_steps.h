@@ -36,7 +36,8 @@ struct replay_plan {
     const struct changes *changes;
     const struct change *lanes;
     size_t lane_count;
-    uint8_t apart_lanes; /* in which replicas do not wait for each other */
+    uint8_t lane_shortfalls[LANES]; /* where each has its own in a shortfall */
+    uint8_t apart_lanes;            /* in which replicas do not wait for each other */
     const struct what_ifs *what_ifs;
     uint32_t *region_what_ifs; /* by region; NULL unless a lane has one */
     uint32_t used_what_ifs;    /* those that have changed some time */
@@ -44,8 +45,7 @@ struct replay_plan {
 
 /* By how much the time since the last step that was told would be shorter. */
 struct shortfall {
-    double by_kind_ns[CHANGE_MEND];
-    double by_lane_ns[LANES];
+    double ns[CHANGE_MEND + LANES]; /* by kind of change, and for the other kinds by lane */
     int64_t waited_ns;
 };
 
@@ -56,6 +56,7 @@ struct step_teller {
     const struct rank_stretches *rank;
     uint32_t *order; /* of its dependencies, by the segment in which they take effect */
     uint32_t link_count, untold_links, untold_segments;
+    uint32_t next_linked; /* no segment between this and the last that was told has a link */
     uint32_t party, rank_what_ifs;
     size_t
         last_served; /* the stretch in which a farm's master was last told to wait for a worker */
@@ -70,6 +71,8 @@ typedef ARRAY(char) step_buffer;
 MUST_CHECK bool step_teller_start(struct step_teller *teller, const struct timelines *timelines,
                                   struct timeline *timeline);
 void step_teller_rewind(struct step_teller *teller, const struct replay_plan *plan);
+/* Asks for the memory that the next telling starts with. */
+void step_teller_prefetch(const struct step_teller *teller);
 /* Appends the steps of the calls that end at `from_ns` or later. False when memory runs out. */
 MUST_CHECK bool step_teller_tell(struct step_teller *teller, struct replay_plan *plan,
                                  int64_t from_ns, step_buffer *steps);

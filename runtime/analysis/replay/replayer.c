@@ -9,20 +9,27 @@ enum {
     DIGIT_BITS = 10,
     DIGITS = 1 << DIGIT_BITS,
     /* Consecutive steps lie far apart in memory, so it is fetched this many steps ahead. */
-    FETCHED_AHEAD = 8
+    FETCHED_AHEAD = 24
 };
 
 bool replayer_add_timeline(struct replayer *replayer, uint32_t id, uint32_t replica, int64_t end_ns,
                            int64_t idle_ns)
 {
-    uint64_t *place = map_insert(&replayer->places, id);
+    size_t rank = id >> replayer->id_shift;
     struct played_timeline timeline = {id, replica, .position_ns = end_ns};
 
     for (int lane = 0; lane < LANES; lane++)
         timeline.gains.ns[lane] = idle_ns < 0 ? -INFINITY : -(double)idle_ns;
-    if (place)
-        *place = replayer->timelines.count;
-    return place && ARRAY_PUSH(replayer->timelines, timeline);
+    if (!ARRAY_EXTEND(replayer->first_places, rank + 1))
+        return false;
+    if (id == rank << replayer->id_shift)
+        replayer->first_places.items[rank] = (uint32_t)replayer->timelines.count;
+    return ARRAY_PUSH(replayer->timelines, timeline);
+}
+
+ALWAYS_INLINE uint32_t place_of(const struct replayer *replayer, uint32_t id)
+{
+    return replayer->first_places.items[id >> replayer->id_shift] + id % (1U << replayer->id_shift);
 }
 
 bool replayer_add_steps(struct replayer *replayer, uint32_t id, const void *steps, size_t size)
@@ -76,7 +83,7 @@ static bool queue_steps(struct replayer *replayer)
         latest_ns = MAX(latest_ns, step_at(replayer, run->first)->end_ns);
     replayer->queue.count = 0;
     for (const struct step_run *run = first; run < end; run++) {
-        uint32_t timeline = (uint32_t)*map_find(&replayer->places, run->id);
+        uint32_t timeline = place_of(replayer, run->id);
 
         for (size_t offset = run->first; offset < run->end;) {
             const struct replay_step *step = step_at(replayer, offset);
@@ -138,8 +145,8 @@ static bool arrives_later(const void *item, const void *other)
 }
 
 /* Hands a call's gains to what it depends on. */
-static bool pass_on(struct replayer *replayer, const struct link *link, struct gains gains,
-                    int64_t waited_ns)
+ALWAYS_INLINE bool pass_on(struct replayer *replayer, const struct link *link, struct gains gains,
+                           int64_t waited_ns)
 {
     gains = less_slack(gains, waited_ns - link->after_ns);
     for (int lane = 0; UNLIKELY(link->cut_lanes) && lane < LANES; lane++)
@@ -151,8 +158,7 @@ static bool pass_on(struct replayer *replayer, const struct link *link, struct g
             keep_larger(&replayer->held.items[*number - 1].gains, &gains);
         return number && (*number || (*number = hold(replayer, &gains)));
     }
-    struct played_timeline *cause =
-        &replayer->timelines.items[*map_find(&replayer->places, link->target)];
+    struct played_timeline *cause = &replayer->timelines.items[place_of(replayer, link->target)];
 
     if ((int64_t)link->key >= cause->position_ns) {
         keep_larger(&cause->gains, &gains);
@@ -165,7 +171,8 @@ static bool pass_on(struct replayer *replayer, const struct link *link, struct g
 
 /* Takes in the gains of all that depends on the timeline from `from_ns` on. They have all been
  * played, since a call ends after its arrivals. */
-static void take_in(struct replayer *replayer, struct played_timeline *timeline, int64_t from_ns)
+ALWAYS_INLINE void take_in(struct replayer *replayer, struct played_timeline *timeline,
+                           int64_t from_ns)
 {
     while (timeline->awaited.count) {
         const struct link *link = &timeline->awaited.items[--timeline->awaited.count];
@@ -190,8 +197,8 @@ static void take_in(struct replayer *replayer, struct played_timeline *timeline,
     }
 }
 
-static bool play_step(struct replayer *replayer, struct played_timeline *timeline,
-                      const struct replay_step *step)
+ALWAYS_INLINE bool play_step(struct replayer *replayer, struct played_timeline *timeline,
+                             const struct replay_step *step)
 {
     take_in(replayer, timeline, step->end_ns);
     for (int lane = 0; lane < LANES; lane++)
@@ -206,7 +213,23 @@ static bool play_step(struct replayer *replayer, struct played_timeline *timelin
     return true;
 }
 
-bool replayer_play(struct replayer *replayer)
+/* What a step points to can be fetched only once the step has come. */
+ALWAYS_INLINE void fetch_ahead(const struct replayer *replayer, const struct queued_step *now)
+{
+    const struct queued_step *far = now + FETCHED_AHEAD, *near = now + FETCHED_AHEAD / 3;
+    const struct played_timeline *timelines = replayer->timelines.items;
+    const struct replay_step *step = step_at(replayer, near->offset * sizeof(uint64_t));
+
+    prefetch_bytes(step_at(replayer, far->offset * sizeof(uint64_t)),
+                   sizeof *step + sizeof(struct link));
+    prefetch_bytes(&timelines[far->timeline], sizeof *timelines);
+    __builtin_prefetch(timelines[near->timeline].postponed.items);
+    __builtin_prefetch(timelines[near->timeline].awaited.items);
+    if (step->link_count && !step->links->is_joint)
+        prefetch_bytes(&timelines[place_of(replayer, step->links->target)], sizeof *timelines);
+}
+
+ALSO_FOR_NEW_CPUS bool replayer_play(struct replayer *replayer)
 {
     if (!replayer->runs.count)
         return true;
@@ -215,14 +238,8 @@ bool replayer_play(struct replayer *replayer)
     const struct queued_step *queue = replayer->queue.items;
 
     for (size_t i = 0; i < replayer->queue.count; i++) {
-        const struct queued_step *ahead = &queue[MIN(i + FETCHED_AHEAD, replayer->queue.count - 1)];
-        const char *step = replayer->steps.items + ahead->offset * sizeof(uint64_t);
-        const char *timeline = (const char *)&replayer->timelines.items[ahead->timeline];
-
-        __builtin_prefetch(step);
-        __builtin_prefetch(step + sizeof(struct replay_step));
-        __builtin_prefetch(timeline);
-        __builtin_prefetch(timeline + sizeof(struct played_timeline) - 1);
+        if (i + FETCHED_AHEAD < replayer->queue.count)
+            fetch_ahead(replayer, queue + i);
         if (!play_step(replayer, &replayer->timelines.items[queue[i].timeline],
                        step_at(replayer, queue[i].offset * sizeof(uint64_t))))
             return false;
@@ -239,7 +256,7 @@ void replayer_free(struct replayer *replayer)
         ARRAY_FREE(replayer->timelines.items[i].awaited);
     }
     ARRAY_FREE(replayer->timelines);
-    map_free(&replayer->places);
+    ARRAY_FREE(replayer->first_places);
     ARRAY_FREE(replayer->held);
     map_free(&replayer->collectives);
     ARRAY_FREE(replayer->steps);

@@ -43,10 +43,11 @@ struct queued_step {
 
 typedef ARRAY(struct queued_step) step_queue;
 
-/* A zeroed one is empty. */
+/* Starts zeroed, but for the shift of the ids. */
 struct replayer {
+    int id_shift;
     ARRAY(struct played_timeline) timelines;
-    struct map places; /* of the timelines, by id */
+    ARRAY(uint32_t) first_places; /* of each rank's timelines */
     ARRAY(struct held_gains) held;
     uint32_t first_free;    /* from 1, or 0 */
     struct map collectives; /* their held gains by key, from 1 */
@@ -56,7 +57,7 @@ struct replayer {
 };
 
 /* These are false when memory runs out. `idle_ns` is from the timeline's end to the run's, or
- * negative if its end does not hold the run up. */
+ * negative if its end does not hold the run up. A rank's timelines must come together, in order. */
 MUST_CHECK bool replayer_add_timeline(struct replayer *replayer, uint32_t id, uint32_t replica,
                                       int64_t end_ns, int64_t idle_ns);
 MUST_CHECK bool replayer_add_steps(struct replayer *replayer, uint32_t id, const void *steps,

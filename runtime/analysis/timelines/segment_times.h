@@ -8,7 +8,7 @@
 /* Starts zeroed, but for the timeline, whose waits must have been found. */
 struct segment_cursor {
     const struct timeline *timeline;
-    size_t waits, starvations; /* how many begin by the segment that was last looked at */
+    size_t waits, starvations; /* how many begin by the segment that last had any */
 };
 
 struct segment_times {
@@ -63,12 +63,11 @@ ALWAYS_INLINE struct segment_times segment_times_at(struct segment_cursor *curso
             length_ns = timeline_length_ns(timeline, segment);
     struct segment_times times = {.busy_ns = length_ns};
 
-    while (cursor->waits < timeline->wait_count && waits[cursor->waits].segment <= segment)
-        cursor->waits++;
-    while (cursor->waits && waits[cursor->waits - 1].segment > segment)
-        cursor->waits--;
-    if (cursor->waits && (waits[cursor->waits - 1].segment == segment ||
-                          UNLIKELY(waits[cursor->waits - 1].outlasts_segment))) {
+    if (timeline->waiting_segments[segment / 64] >> segment % 64 & 1) {
+        while (cursor->waits < timeline->wait_count && waits[cursor->waits].segment <= segment)
+            cursor->waits++;
+        while (waits[cursor->waits - 1].segment > segment)
+            cursor->waits--;
         times.wait = &waits[cursor->waits - 1];
         times.waited_ns =
             MAX(MIN(times.wait->arrival_ns, start_ns + length_ns), start_ns) - start_ns;

@@ -77,6 +77,7 @@ void timeline_free(struct timeline *timeline)
     ARRAY_FREE(timeline->starts);
     ARRAY_FREE(timeline->regions);
     free(timeline->short_regions);
+    free(timeline->waiting_segments);
     ARRAY_FREE(timeline->dependencies);
     ARRAY_FREE(timeline->overflow);
     ARRAY_FREE(timeline->starvations);

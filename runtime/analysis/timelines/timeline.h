@@ -73,6 +73,7 @@ struct timeline {
      * order. They cost nothing in this run, but could in one with other times. */
     dependency_list dependencies;
     size_t wait_count;
+    uint64_t *waiting_segments; /* a bit for each that a wait reaches into */
     /* Resolving adds its dependencies here, since growing the long list would waste memory. After
      * waits_find(), it holds only some of those that cost nothing. */
     dependency_list overflow;
@@ -137,6 +138,28 @@ static inline void timeline_set_region(struct timeline *timeline, uint32_t segme
         timeline->short_regions[segment] = region;
     else
         timeline->regions.items[segment] = region;
+}
+
+/* Those who visit thousands of timelines in turn would mostly wait for memory. These ask for what
+ * the next visit needs: first the timeline itself, and later the data around some index. */
+
+ALWAYS_INLINE void prefetch_bytes(const void *start, size_t size)
+{
+    const size_t line = 64;
+
+    for (size_t at = 0; at < size + line - 1; at += line)
+        __builtin_prefetch((const char *)start + at);
+}
+
+#define PREFETCH_ITEMS(items, first, count) \
+    ((items) ? prefetch_bytes((items) + (first), (count) * sizeof *(items)) : (void)0)
+
+ALWAYS_INLINE void timeline_prefetch_segments(const struct timeline *timeline, size_t first,
+                                              size_t count)
+{
+    PREFETCH_ITEMS(timeline->starts.items, first, count);
+    PREFETCH_ITEMS(timeline->short_regions, first, count);
+    __builtin_prefetch(timeline->waiting_segments + first / 64);
 }
 
 /* Counts through the dependencies, and then through the overflow. */

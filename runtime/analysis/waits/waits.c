@@ -128,6 +128,25 @@ static bool put_waits_first(const struct timelines *timelines, struct timeline *
     return true;
 }
 
+static bool mark_waiting_segments(struct timeline *timeline)
+{
+    uint64_t *bits = timeline->waiting_segments =
+        calloc(timeline->regions.count / 64 + 1, sizeof *bits);
+
+    for (size_t i = 0; bits && i < timeline->wait_count; i++) {
+        const struct dependency *wait = &timeline->dependencies.items[i];
+        uint32_t segment = wait->segment;
+        uint32_t end =
+            i + 1 < timeline->wait_count ? wait[1].segment : (uint32_t)timeline->regions.count;
+
+        do
+            bits[segment / 64] |= UINT64_C(1) << segment % 64;
+        while (wait->outlasts_segment && ++segment < end &&
+               timeline->starts.items[segment] < wait->arrival_ns);
+    }
+    return bits;
+}
+
 static int64_t proven_waiting_ns(const struct timelines *timelines, const struct timeline *timeline)
 {
     int64_t waiting_ns = 0;
@@ -149,7 +168,9 @@ bool waits_find(struct timelines *timelines, struct period judged, int64_t *wait
     for (size_t i = 0; i < timelines->own.count; i++) {
         struct timeline *timeline = timelines->own.items[i];
 
-        if (mail_check(timelines->mail, put_waits_first(timelines, timeline)) && timeline->is_main)
+        if (mail_check(timelines->mail,
+                       put_waits_first(timelines, timeline) && mark_waiting_segments(timeline)) &&
+            timeline->is_main)
             *waiting_ns += proven_waiting_ns(timelines, timeline);
     }
     return mail_sum(timelines->mail, waiting_ns, 1);

@@ -180,9 +180,9 @@ static bool add_json_events(struct sorting *sorting)
          i++) {
         char *text = spool_file_read_added(file, i, &size);
 
-        added = !text || json_read_text(text, size,
-                                        &(struct json_handler){sorting, add_from_json, NULL, NULL},
-                                        &findings) <= JSON_NO_TRACE;
+        added = !text ||
+                json_read_text(text, size, &(struct json_handler){sorting, .event = add_from_json},
+                               &findings) <= JSON_NO_TRACE;
         free(text);
     }
     return added;

@@ -1,6 +1,7 @@
 #include "trace/json_text/json_details.h"
 
 #include "trace/json_text/json_text.h"
+#include "trace/json_text/plain_chunk.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -38,33 +39,80 @@ static char *put_real(char *at, double number)
     return PUT_LITERAL(put_finite(PUT_LITERAL(at, "\""), number), "\"");
 }
 
-char *put_details(char *at, const struct details *details, bool fields)
+/* As put_string(), for a text that ends before `limit`. Moves past its NUL. */
+ALWAYS_INLINE char *put_packed_text(char *at, const char **text, const char *limit)
 {
-    struct detail detail;
+    const char *next = *text;
+    char *end = at + 1;
 
-    for (size_t offset = 0; details_next(details, &offset, &detail);) {
-        if (detail.is_field != fields)
-            continue;
-        *at++ = ',';
-        at = put_string(at, detail.key);
+    for (unsigned count = CHUNK_SIZE; count == CHUNK_SIZE && limit - next >= CHUNK_SIZE;
+         next += count, end += count)
+        count = copy_plain_chunk(end, next);
+    while (is_plain(*next))
+        *end++ = *next++;
+    if (UNLIKELY(*next)) {
+        end = put_string(at, *text);
+        *text = next + strlen(next) + 1;
+        return end;
+    }
+    *text = next + 1;
+    *at = *end = '"';
+    return end + 1;
+}
+
+/* It unpacks them itself, since it can find the end of a text while it copies that. */
+ALWAYS_INLINE char *put_members(char *at, const struct details *details, bool fields,
+                                bool *has_others)
+{
+    const char *next = (const char *)details->bytes, *limit = next + details->size;
+
+    while (next < limit) {
+        unsigned type = (unsigned char)*next++;
+        char *start = at;
+        int64_t integer;
+        double real;
+
+        *at = ',';
+        at = put_packed_text(at + 1, &next, limit);
         *at++ = ':';
-        switch (detail.type) {
+        switch (type % DETAIL_FIELD_BIT) {
         case DETAIL_INTEGER:
-            at = put_integer(at, detail.integer);
+            memcpy(&integer, next, sizeof integer);
+            at = put_integer(at, integer);
+            next += sizeof integer;
             break;
         case DETAIL_REAL:
-            at = put_real(at, detail.real);
+            memcpy(&real, next, sizeof real);
+            at = put_real(at, real);
+            next += sizeof real;
             break;
         case DETAIL_BOOL:
-            at = detail.integer ? PUT_LITERAL(at, "true") : PUT_LITERAL(at, "false");
+            at = *next++ ? PUT_LITERAL(at, "true") : PUT_LITERAL(at, "false");
             break;
         case DETAIL_STRING:
-            at = put_string(at, detail.text);
+            at = put_packed_text(at, &next, limit);
             break;
-        case DETAIL_JSON:
-            at = mempcpy(at, detail.text, detail.length);
-            break;
+        default: {
+            size_t length = strlen(next);
+
+            at = mempcpy(at, next, length);
+            next += length + 1;
+        }
+        }
+        if (UNLIKELY((type >= DETAIL_FIELD_BIT) != fields)) {
+            *has_others = true;
+            at = start;
         }
     }
     return at;
+}
+
+char *put_arguments(char *at, const struct details *details, bool *has_fields)
+{
+    return details ? put_members(at, details, false, has_fields) : at;
+}
+
+char *put_details(char *at, const struct details *details, bool fields)
+{
+    return details ? put_members(at, details, fields, &(bool){false}) : at;
 }

@@ -12,6 +12,19 @@ struct decimal {
     ptrdiff_t whole_digits, fraction_digits, exponent;
 };
 
+const char *read_any_integer(const char *at, int64_t *integer)
+{
+    bool is_negative = *at == '-';
+    const char *first = at += is_negative;
+    uint64_t value = add_digits(&at, 0);
+
+    if (at == first || at - first > 19 || value > (uint64_t)INT64_MAX + is_negative ||
+        (*first == '0' && (at - first > 1 || is_negative)))
+        return NULL;
+    *integer = (int64_t)(is_negative ? -value : value);
+    return at;
+}
+
 static const char *skip_digits(const char *at)
 {
     while (is_digit(*at))

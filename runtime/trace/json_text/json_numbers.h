@@ -24,20 +24,30 @@ static inline int hex_digit(char character)
     return is_digit(character) ? character - '0' : letter < 6 ? (int)letter + 10 : -1;
 }
 
+/* Moves past the digits, and appends them to `value`, which may wrap. */
+ALWAYS_INLINE uint64_t add_digits(const char **text, uint64_t value)
+{
+    const char *at = *text;
+
+    for (uint64_t digit; (digit = (uint64_t)(unsigned char)*at - '0') < 10; at++)
+        value = value * 10 + digit;
+    *text = at;
+    return value;
+}
+
+/* Serves the next. */
+const char *read_any_integer(const char *at, int64_t *integer);
+
 /* Returns the end of an integer that fits, and is written as printf would write it, or NULL. */
 ALWAYS_INLINE const char *read_integer(const char *at, int64_t *integer)
 {
-    bool is_negative = *at == '-';
-    const char *first = at + is_negative;
-    uint64_t value = 0;
+    const char *end = at;
+    uint64_t value = add_digits(&end, 0);
 
-    for (at = first; is_digit(*at); at++)
-        value = value * 10 + (uint64_t)(*at - '0');
-    if (UNLIKELY(at == first || at - first > 19 || value > (uint64_t)INT64_MAX + is_negative ||
-                 (*first == '0' && (at - first > 1 || is_negative))))
-        return NULL;
-    *integer = (int64_t)(is_negative ? -value : value);
-    return at;
+    if (UNLIKELY((size_t)(end - at) - 1 >= 18 || (*at == '0' && end - at > 1)))
+        return read_any_integer(at, integer);
+    *integer = (int64_t)value;
+    return end;
 }
 
 /* Whether it follows JSON's grammar, and a double can hold it. Viewers refuse 1e999. */
@@ -56,15 +66,18 @@ const char *read_microseconds(const char *at, struct exact_time *time);
 ALWAYS_INLINE const char *read_plain_microseconds(const char *at, struct exact_time *time)
 {
     const char *end = at;
-    uint64_t value = 0, scale = 1000;
+    uint64_t value = add_digits(&end, 0), scale = 1000;
 
-    for (; is_digit(*end); end++)
-        value = value * 10 + (uint64_t)(*end - '0');
     if (UNLIKELY(end == at || end - at > 16 || (*at == '0' && end - at > 1)))
         return NULL;
-    if (*end == '.' && is_digit(end[1]))
-        for (end++; scale > 1 && is_digit(*end); end++, scale /= 10)
-            value = value * 10 + (uint64_t)(*end - '0');
+    if (*end == '.' && is_digit(end[1])) {
+        const char *point = end++;
+
+        value = add_digits(&end, value);
+        if (UNLIKELY(end - point > 4))
+            return NULL;
+        scale = end - point == 4 ? 1 : end - point == 3 ? 10 : 100;
+    }
     *time = (struct exact_time){(int64_t)(value * scale), 0};
     return value * scale < JSON_TIME_LIMIT_NS ? end : NULL;
 }

@@ -1,6 +1,7 @@
 #include "trace/json_text/json_text.h"
 
 #include "base/utf8.h"
+#include "trace/json_text/plain_chunk.h"
 
 #define TEN(a, b)                                                                             \
     {'.', a, b, '0'}, {'.', a, b, '1'}, {'.', a, b, '2'}, {'.', a, b, '3'}, {'.', a, b, '4'}, \
@@ -47,7 +48,7 @@ char *put_string(char *at, const char *text)
 {
     *at++ = '"';
     for (const unsigned char *next = (const unsigned char *)text; *next;) {
-        if (*next >= ' ' && *next < 0x7f && *next != '"' && *next != '\\') {
+        if (is_plain((char)*next)) {
             *at++ = (char)*next++;
             continue;
         }

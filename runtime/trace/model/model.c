@@ -173,7 +173,7 @@ void start_describe_collective(struct event *start, const struct event *end, str
 void comm_id_text(uint64_t id, char text[COMM_ID_TEXT_SIZE])
 {
     if (id == COMM_ID_WORLD || id == COMM_ID_SELF)
-        snprintf(text, COMM_ID_TEXT_SIZE, "%s", id == COMM_ID_WORLD ? "world" : "self");
+        stpcpy(text, id == COMM_ID_WORLD ? "world" : "self");
     else
         snprintf(text, COMM_ID_TEXT_SIZE, "%013" PRIx64, id);
 }

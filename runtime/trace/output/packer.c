@@ -5,77 +5,120 @@
 
 #include <string.h>
 
+static bool allocate(struct packer_buffer *buffer)
+{
+    buffer->capacity = PACKER_TEXT_SIZE + MARKED_TEXT_PADDING;
+    buffer->text = malloc(buffer->capacity);
+    buffer->marks = malloc(MARK_LIMIT * sizeof *buffer->marks);
+    return buffer->text && buffer->marks;
+}
+
+static void swap_buffers(struct packer *packer)
+{
+    struct packer_buffer next = packer->spare;
+
+    packer->spare = (struct packer_buffer){packer->text, packer->capacity, packer->marks};
+    packer->text = next.text;
+    packer->capacity = next.capacity;
+    packer->next_mark = packer->marks = next.marks;
+}
+
 bool packer_start(struct packer *packer, bool compress, const struct piece_frame *frame)
 {
     bool is_gzip = compress && !frame;
 
-    *packer = (struct packer){.frame = frame,
-                              .text = malloc(PACKER_TEXT_SIZE + MARKED_TEXT_PADDING),
-                              .capacity = PACKER_TEXT_SIZE + MARKED_TEXT_PADDING,
-                              .compresses = compress,
-                              .marked_deflater = is_gzip ? marked_deflater_new() : NULL,
-                              .marks = malloc(MARK_LIMIT * sizeof *packer->marks)};
-    packer->next_mark = packer->marks;
-    return packer->text && packer->marks && (packer->marked_deflater || !is_gzip);
+    *packer = (struct packer){
+        .press = {frame, compress, .marked_deflater = is_gzip ? marked_deflater_new() : NULL}};
+    bool has_buffer = allocate(&packer->spare);
+
+    swap_buffers(packer);
+    return has_buffer && (packer->press.marked_deflater || !is_gzip);
 }
 
-size_t packer_deflate(struct packer *packer, const void *text, size_t size, void *packed)
+void packer_use_spare_core(struct packer *packer)
 {
-    packer->deflater = packer->deflater ?: deflater_new();
-    return packer->deflater ? deflater_compress(packer->deflater, text, size, packed) : 0;
+    if (packer->press.compresses && allocate(&packer->spare))
+        helper_start(&packer->helper);
 }
 
-static size_t compress_text(struct packer *packer, const struct marked_text *text, char *packed)
+static size_t deflate_any(struct press *press, const void *text, size_t size, void *packed)
 {
-    size_t size = packer->marked_deflater
-                      ? marked_deflater_compress(packer->marked_deflater, text, packed)
-                      : 0;
-
-    return size ?: packer_deflate(packer, text->text, text->size, packed);
+    press->deflater = press->deflater ?: deflater_new();
+    return press->deflater ? deflater_compress(press->deflater, text, size, packed) : 0;
 }
 
-static void add_piece(struct packer *packer, const struct marked_text *text)
+static void press_text(void *context)
 {
-    const struct piece_frame *frame = packer->frame;
-    size_t start = packer->pieces.count, length = text->size;
-    size_t room = text->mark_count ? MARKED_DEFLATE_BOUND(length) : DEFLATE_BOUND(length);
-    struct piece piece = {.size = (uint32_t)length, .text_size = (uint32_t)length};
+    struct press *press = context;
+    const struct marked_text *text = &press->text;
+    const struct piece_frame *frame = press->frame;
+    size_t start = press->pieces.count;
+    size_t room = text->mark_count ? MARKED_DEFLATE_BOUND(text->size) : DEFLATE_BOUND(text->size);
+    struct piece piece = {.size = (uint32_t)text->size, .text_size = (uint32_t)text->size};
 
-    if (!length || packer->failed)
-        return;
-    if (!ARRAY_RESERVE(packer->pieces,
+    if (!ARRAY_RESERVE(press->pieces,
                        start + sizeof piece + room + (frame ? frame->size : 0) + 8)) {
-        packer->failed = true;
+        press->failed = true;
         return;
     }
-    char *bytes = packer->pieces.items + start + sizeof piece;
-    if (packer->compresses) {
-        size_t skipped = frame ? frame->head_size : 0;
+    char *bytes = press->pieces.items + start + sizeof piece;
+    if (press->compresses) {
+        char *packed = bytes + (frame ? frame->head_size : 0);
+        size_t size = press->marked_deflater
+                          ? marked_deflater_compress(press->marked_deflater, text, packed)
+                          : 0;
 
-        piece.size = (uint32_t)compress_text(packer, text, bytes + skipped);
-        piece.text_crc = deflate_crc(text->text, length);
-        packer->failed = !piece.size;
+        piece.size = (uint32_t)(size ?: deflate_any(press, text->text, text->size, packed));
+        piece.text_crc = deflate_crc(text->text, text->size);
+        press->failed |= !piece.size;
         if (frame)
             frame->wrap(&piece, bytes);
     } else {
-        memcpy(bytes, text->text, length);
+        memcpy(bytes, text->text, text->size);
     }
     memset(bytes + piece.size, 0, 8);
     memcpy(bytes - sizeof piece, &piece, sizeof piece);
-    packer->pieces.count += piece_span(&piece);
+    press->pieces.count += piece_span(&piece);
+}
+
+static struct press *idle_press(struct packer *packer)
+{
+    helper_wait(&packer->helper);
+    packer->failed |= packer->press.failed;
+    return &packer->press;
+}
+
+static void start_piece(struct packer *packer, struct marked_text text)
+{
+    idle_press(packer)->text = text;
+    if (text.size && !packer->failed)
+        helper_give(&packer->helper, press_text, &packer->press);
 }
 
 void packer_add_piece(struct packer *packer, const void *text, size_t length)
 {
-    add_piece(packer, &(struct marked_text){text, length, NULL, 0});
+    start_piece(packer, (struct marked_text){text, length, NULL, 0});
+    idle_press(packer);
 }
 
 void packer_flush(struct packer *packer)
 {
-    add_piece(packer, &(struct marked_text){packer->text, packer->length, packer->marks,
-                                            (size_t)(packer->next_mark - packer->marks)});
+    start_piece(packer, (struct marked_text){packer->text, packer->length, packer->marks,
+                                             (size_t)(packer->next_mark - packer->marks)});
+    if (packer->helper.has_thread)
+        swap_buffers(packer);
     packer->length = 0;
     packer->next_mark = packer->marks;
+}
+
+piece_list *packer_pieces(struct packer *packer)
+{
+    return &idle_press(packer)->pieces;
+}
+
+size_t packer_deflate(struct packer *packer, const void *text, size_t size, void *packed)
+{
+    return deflate_any(idle_press(packer), text, size, packed);
 }
 
 char *packer_open_large_item(struct packer *packer, size_t size)
@@ -99,9 +142,12 @@ void packer_add(struct packer *packer, const char *text, size_t length)
 
 void packer_free(struct packer *packer)
 {
+    helper_stop(&packer->helper);
     free(packer->text);
     free(packer->marks);
-    free(packer->marked_deflater);
-    deflater_free(packer->deflater);
-    ARRAY_FREE(packer->pieces);
+    free(packer->spare.text);
+    free(packer->spare.marks);
+    free(packer->press.marked_deflater);
+    deflater_free(packer->press.deflater);
+    ARRAY_FREE(packer->press.pieces);
 }

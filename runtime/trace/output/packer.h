@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/compiler.h"
 #include "trace/output/marked_deflate.h"
+#include "trace/team/helper.h"
 
 #include <stdint.h>
 
@@ -26,6 +27,8 @@ static inline size_t piece_span(const struct piece *piece)
     return sizeof *piece + (((size_t)piece->size + 7) & ~(size_t)7);
 }
 
+typedef ARRAY(char) piece_list;
+
 /* What a format puts around each deflated piece. Without one, they are parts of one gzip member. */
 struct piece_frame {
     size_t head_size, size;
@@ -33,23 +36,43 @@ struct piece_frame {
     void (*wrap)(struct piece *piece, char *start);
 };
 
-struct packer {
+/* Turns texts into pieces. While the helper is at work, nobody else may touch it. */
+struct press {
     const struct piece_frame *frame; /* or NULL */
+    bool compresses;
+    struct deflater *deflater;               /* NULL until it is needed */
+    struct marked_deflater *marked_deflater; /* NULL unless pieces are parts of one gzip member */
+    struct marked_text text;
+    piece_list pieces;
+    bool failed;
+};
+
+struct packer_buffer {
+    char *text;
+    size_t capacity;
+    struct mark *marks;
+};
+
+struct packer {
     char *text;
     size_t length, capacity;
-    bool compresses;                         /* its pieces */
-    struct deflater *deflater;               /* NULL until it is needed */
-    struct marked_deflater *marked_deflater; /* NULL unless they are parts of one gzip member */
-    struct mark *marks, *next_mark;          /* of the text */
-    ARRAY(char) pieces;
+    struct mark *marks, *next_mark;
+    struct packer_buffer spare; /* only with a helper: that which it works on */
+    struct press press;
+    struct helper helper;
     void *shared; /* the writer's, for what its streams have in common */
     bool failed;
 };
 
 MUST_CHECK bool packer_start(struct packer *packer, bool compress, const struct piece_frame *frame);
+/* Has another thread compress from now on, if that is possible. */
+void packer_use_spare_core(struct packer *packer);
 
 /* Turns the text so far into a piece. */
 void packer_flush(struct packer *packer);
+/* The pieces so far, one after another. The caller sets the count to 0, and may then use them until
+ * it adds more text. `failed` is then up to date. */
+piece_list *packer_pieces(struct packer *packer);
 
 static inline bool packer_is_full(const struct packer *packer)
 {

@@ -57,10 +57,14 @@ ALWAYS_INLINE bool are_surely_equal(const char *a, const char *b, size_t size)
     return !(all[0] | all[1]);
 }
 
-static uint32_t common_length(const char *a, const char *b, uint32_t limit)
+ALWAYS_INLINE uint32_t common_length(const char *a, const char *b, uint32_t limit)
 {
     uint32_t length = 0;
 
+    for (; length + 2 * WORD < limit; length += 2 * WORD)
+        if (word_difference(a + length, b + length) |
+            word_difference(a + length + WORD, b + length + WORD))
+            break;
     while (length + WORD < limit && !word_difference(a + length, b + length))
         length += WORD;
     return MIN(length + bytes_before(word_difference(a + length, b + length)), limit);
@@ -82,13 +86,15 @@ ALWAYS_INLINE struct repeat *add_repeat(struct repeat *last, uint32_t start, uin
     return last;
 }
 
-static uint32_t digits_at(const char *text, uint32_t limit)
+/* Up to a word of them. */
+ALWAYS_INLINE uint32_t digits_at(const char *text, uint32_t limit)
 {
-    uint32_t count = 0;
+    const uint64_t each_byte = UINT64_C(0x0101010101010101);
+    uint64_t word;
 
-    while (count < limit && (unsigned char)(text[count] - '0') < 10)
-        count++;
-    return count;
+    memcpy(&word, text, WORD);
+    word ^= '0' * each_byte;
+    return MIN(bytes_before((word | (word + (0x80 - 10) * each_byte)) & 0x80 * each_byte), limit);
 }
 
 /* The distance to an earlier copy of the next few bytes, among those that were searched for; or 0.

@@ -26,11 +26,11 @@ static void append_piece(void *context, const struct parcel *parcel)
 /* Member 0 appends its own pieces at once, which puts the file's opening first. */
 static void hand_over_pieces(struct collector *collector, parcel_list *parcels)
 {
-    struct packer *packer = &collector->packer;
+    piece_list *pieces = packer_pieces(&collector->packer);
 
-    job_check(collector->job, !packer->failed);
-    for (size_t at = 0; at < packer->pieces.count;) {
-        const struct piece *piece = (const struct piece *)(packer->pieces.items + at);
+    job_check(collector->job, !collector->packer.failed);
+    for (size_t at = 0; at < pieces->count;) {
+        const struct piece *piece = (const struct piece *)(pieces->items + at);
         struct parcel parcel = {0, piece, piece_span(piece)};
         if (collector->job->team->member == 0)
             append_piece(collector, &parcel);
@@ -38,7 +38,7 @@ static void hand_over_pieces(struct collector *collector, parcel_list *parcels)
             job_check(collector->job, ARRAY_PUSH(*parcels, parcel));
         at += parcel.size;
     }
-    packer->pieces.count = 0;
+    pieces->count = 0;
 }
 
 void collect_pieces(struct collector *collector)

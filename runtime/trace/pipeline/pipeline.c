@@ -87,6 +87,8 @@ bool pipeline_run(struct team *team, const struct pipeline_input *input, struct 
               !output->error &&
                   packer_start(&collector.packer, row->is_gzip || writer->frame, writer->frame) &&
                   open_ranks(&job));
+    if (input->has_spare_cores && !job.failed_here)
+        packer_use_spare_core(&collector.packer);
     if (job_agree(&job, NULL, 0) && agree_on_timeline(&job) && open_named_streams(&collector)) {
         collect_outcomes(&collector);
         emit_events(&collector);

@@ -7,17 +7,14 @@
 enum {
     /* Between deliveries, with their memory */
     BAGS_KEPT = 16,
-    LARGEST_BAG_KEPT = 4 << 20
+    LARGEST_BAG_KEPT = 8 << 20
 };
-
-/* A bag starts with its size, by which the addressee knows when it has all of its parcels. */
-typedef uint64_t bag_size;
 
 struct delivery {
     struct mail *mail;
     letter_handler *const *handlers;
     void *context;
-    ARRAY(struct mailbag) incoming; /* only those that take several parcels */
+    ARRAY(struct mailbag) incoming; /* letters that take several parcels */
     struct map incoming_numbers;    /* by sender, from 1 */
 };
 
@@ -30,11 +27,10 @@ static struct mailbag *bag_for(struct mail *mail, int32_t member)
     uint32_t *number = &mail->bag_numbers.items[member];
 
     if (!*number) {
-        if (!ARRAY_EXTEND(bags->all, bags->used + 1) ||
-            !ARRAY_RESERVE(bags->all.items[bags->used].bytes, sizeof(bag_size)))
+        if (!ARRAY_EXTEND(bags->all, bags->used + 1))
             return NULL;
         bags->all.items[bags->used].member = member;
-        bags->all.items[bags->used].bytes.count = sizeof(bag_size);
+        bags->all.items[bags->used].bytes.count = 0;
         *number = (uint32_t)++bags->used;
     }
     return &bags->all.items[*number - 1];
@@ -58,15 +54,22 @@ void mail_send_joined(struct mail *mail, int32_t member, uint32_t kind, const vo
         memcpy(room + head_size, rest, rest_size);
 }
 
-static void open_bag(const struct delivery *delivery, int32_t sender, const char *bytes,
-                     size_t size)
+/* Of the letter that starts here, with its envelope. */
+static size_t span_at(const char *bytes)
 {
-    for (size_t at = sizeof(bag_size); at < size && !delivery->mail->failed_here;) {
-        const struct envelope *envelope = (const struct envelope *)(bytes + at);
-        struct letter letter = {envelope + 1, envelope->size, sender};
+    size_t size = ((const struct envelope *)bytes)->size;
 
-        delivery->handlers[envelope->kind](delivery->context, &letter);
-        at += sizeof *envelope + letter.size + -letter.size % LETTER_ALIGNMENT;
+    return sizeof(struct envelope) + size + -size % LETTER_ALIGNMENT;
+}
+
+static void open_letters(const struct delivery *delivery, int32_t sender, const char *bytes,
+                         size_t size)
+{
+    for (size_t at = 0; at < size && !delivery->mail->failed_here; at += span_at(bytes + at)) {
+        const struct envelope *envelope = (const struct envelope *)(bytes + at);
+
+        delivery->handlers[envelope->kind](delivery->context,
+                                           &(struct letter){envelope + 1, envelope->size, sender});
     }
 }
 
@@ -78,15 +81,16 @@ static bool join_parcel(struct delivery *delivery, const struct parcel *parcel)
         return false;
     *number = *number ?: delivery->incoming.count;
     struct mailbag *bag = &delivery->incoming.items[*number - 1];
-    bag_size size = *(const bag_size *)(bag->bytes.items ?: parcel->data);
+    size_t span = span_at(bag->bytes.items ?: parcel->data);
 
-    if (!ARRAY_RESERVE(bag->bytes, size) || !bag->bytes.items)
+    if (!ARRAY_RESERVE(bag->bytes, span) || !bag->bytes.items)
         return false;
     memcpy(bag->bytes.items + bag->bytes.count, parcel->data, parcel->size);
     bag->bytes.count += parcel->size;
-    if (bag->bytes.count == size) {
-        open_bag(delivery, parcel->member, bag->bytes.items, size);
+    if (bag->bytes.count == span) {
+        open_letters(delivery, parcel->member, bag->bytes.items, span);
         ARRAY_FREE(bag->bytes);
+        map_remove(&delivery->incoming_numbers, (uint64_t)parcel->member);
     }
     return true;
 }
@@ -98,21 +102,28 @@ static void take_parcel(void *context, const struct parcel *parcel)
     if (delivery->mail->failed_here)
         return;
     if (!map_find(&delivery->incoming_numbers, (uint64_t)parcel->member) &&
-        *(const bag_size *)parcel->data == parcel->size)
-        open_bag(delivery, parcel->member, parcel->data, parcel->size);
+        span_at(parcel->data) <= parcel->size)
+        open_letters(delivery, parcel->member, parcel->data, parcel->size);
     else
         mail_check(delivery->mail, join_parcel(delivery, parcel));
 }
 
+/* A parcel has whole letters, or else a part of one that is too large for any. */
 static void pack(struct mail *mail, const struct mailbag *bag)
 {
-    *(bag_size *)bag->bytes.items = bag->bytes.count;
+    const char *bytes = bag->bytes.items;
+
     mail->bag_numbers.items[bag->member] = 0;
-    for (size_t at = 0; at < bag->bytes.count; at += PARCEL_SIZE_LIMIT)
-        mail_check(mail,
-                   ARRAY_PUSH(mail->parcels, (struct parcel){bag->member, bag->bytes.items + at,
-                                                             MIN(bag->bytes.count - at,
-                                                                 (size_t)PARCEL_SIZE_LIMIT)}));
+    for (size_t at = 0, end; at < bag->bytes.count; at = end) {
+        end = bag->bytes.count - at <= PARCEL_SIZE_LIMIT ? bag->bytes.count
+                                                         : at + span_at(bytes + at);
+        while (end < bag->bytes.count && end + span_at(bytes + end) - at <= PARCEL_SIZE_LIMIT)
+            end += span_at(bytes + end);
+        for (; at < end; at += PARCEL_SIZE_LIMIT)
+            mail_check(mail, ARRAY_PUSH(mail->parcels,
+                                        (struct parcel){bag->member, bytes + at,
+                                                        MIN(end - at, (size_t)PARCEL_SIZE_LIMIT)}));
+    }
 }
 
 static void empty_bags(struct mailbags *bags, size_t kept)

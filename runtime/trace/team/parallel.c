@@ -13,6 +13,11 @@ int32_t useful_threads(size_t tasks)
     return (int32_t)MIN((size_t)MIN(core_count, THREAD_LIMIT), tasks);
 }
 
+int32_t spare_cores_per_thread(size_t tasks)
+{
+    return useful_threads(THREAD_LIMIT) / useful_threads(MAX(tasks, 1U)) - 1;
+}
+
 struct tasks {
     bool (*work)(void *context, size_t index, size_t worker);
     void *context;

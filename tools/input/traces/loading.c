@@ -26,7 +26,8 @@ static void *load_some(void *context)
     struct work *work = context;
 
     for (size_t i; (i = work->next++) < work->set->files.count;)
-        trace_file_load(work->set->files.items[i], work->space, &work->bytes_done);
+        trace_file_load(work->set->files.items[i], work->space,
+                        spare_cores_per_thread(work->set->files.count), &work->bytes_done);
     return NULL;
 }
 

@@ -18,6 +18,7 @@ enum {
 struct file_loading {
     struct trace_file *file;
     atomic_uint_fast64_t *bytes_done;
+    int32_t spare_cores;
     uint64_t position;
     bool out_of_memory;
 };
@@ -116,7 +117,8 @@ static bool load_imported(struct file_loading *loading, struct import_space *spa
                           char error[ERROR_SIZE])
 {
     struct trace_file *file = loading->file;
-    struct json_handler observer = {loading, .event = take_event, .key = take_key};
+    struct json_handler observer = {loading, .event = take_event, .key = take_key,
+                                    .spare_cores = loading->spare_cores};
     struct import *import = import_new_in(space);
 
     snprintf(error, ERROR_SIZE, OUT_OF_MEMORY);
@@ -174,10 +176,10 @@ static void close_readers(struct trace_file *file)
     ARRAY_FREE(file->readers);
 }
 
-void trace_file_load(struct trace_file *file, struct import_space *space,
+void trace_file_load(struct trace_file *file, struct import_space *space, int32_t spare_cores,
                      atomic_uint_fast64_t *bytes_done)
 {
-    struct file_loading loading = {.file = file, .bytes_done = bytes_done};
+    struct file_loading loading = {file, bytes_done, .spare_cores = spare_cores};
     char error[ERROR_SIZE];
 
     if (!load(&loading, space, error)) {

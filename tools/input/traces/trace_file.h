@@ -67,7 +67,7 @@ bool is_same_file(const char *path, const char *other);
 MUST_CHECK int open_regular_file(const char *path, char error[ERROR_SIZE]);
 
 /* Several may be loaded at once. Adds the file's size to `bytes_done`, bit by bit. */
-void trace_file_load(struct trace_file *file, struct import_space *space,
+void trace_file_load(struct trace_file *file, struct import_space *space, int32_t spare_cores,
                      atomic_uint_fast64_t *bytes_done);
 /* Names its faults. False if some of it was lost, other than single events. */
 bool trace_file_report(const struct trace_file *file);

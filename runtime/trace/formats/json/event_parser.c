@@ -135,7 +135,7 @@ static const char *parse_unescaped_name(struct parser *parser, const char *at, c
 }
 
 /* 12, "12" and 12.0 are one id. */
-static const char *parse_id(struct parser *parser, const char *at, struct import_id *id)
+ALWAYS_INLINE const char *parse_id(struct parser *parser, const char *at, struct import_id *id)
 {
     const char *end = read_integer(at, &id->number), *rest;
 
@@ -168,8 +168,8 @@ static void parse_link_id(struct parser *parser, const char *at, struct import_e
         *id = (struct import_id){(int64_t)number, NULL};
 }
 
-static const char *parse_time(struct parser *parser, const char *at, struct exact_time *time,
-                              bool *is_valid)
+ALWAYS_INLINE const char *parse_time(struct parser *parser, const char *at, struct exact_time *time,
+                                     bool *is_valid)
 {
     const char *end = read_plain_microseconds(at, time), *text;
 
@@ -198,6 +198,10 @@ ALWAYS_INLINE const char *parse_member(struct parser *parser, const char *at,
     parser->waiting |= field >= FIELD_DUR ? 1U << field : 0;
     switch (field) {
     case FIELD_PH:
+        if (LIKELY(at[0] == '"' && at[1] >= 'A' && at[1] != '\\' && at[1] < 0x7f && at[2] == '"')) {
+            event->phase = at[1];
+            return at + 3;
+        }
         at = parse_text(parser, at, &text);
         event->phase = (char)(at && text && *text && !text[1] ? *text : 0);
         return at;
@@ -327,6 +331,7 @@ const char *parse_event(struct scanner *scanner, const char *at, struct sink tex
     take_fields_of_phase(&parser, &parsed->event, start);
     if (scanner->needs_room)
         return NULL;
+    parsed->end_of_texts = parser.texts.at;
     packed->size = (uint32_t)(parser.details.at - (char *)packed->bytes);
     parsed->event.details = packed->size ? packed : NULL;
     if (!parsed->event.phase)

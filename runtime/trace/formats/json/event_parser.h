@@ -9,6 +9,7 @@ struct parsed_event {
     struct import_event event;
     const char *arguments; /* where they stand in the text, or NULL */
     const char *flaw;      /* why an object that could be scanned is no event, or NULL */
+    char *end_of_texts;    /* in their sink */
     bool is_empty;
 };
 

@@ -59,7 +59,7 @@ enum json_outcome json_import(int fd, const char *path, struct import *import,
                               char error[ERROR_SIZE])
 {
     struct json_handler handler = {&(struct destinations){import, observer}, take_event,
-                                   take_description, take_key};
+                                   take_description, take_key, observer->spare_cores};
     enum json_outcome outcome = json_read_file(fd, &handler, findings);
 
     (void)path;

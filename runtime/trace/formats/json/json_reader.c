@@ -4,7 +4,8 @@
 #include <string.h>
 
 enum {
-    FIRST_SINK_SIZE = 32 << 10
+    FIRST_SINK_SIZE = 32 << 10,
+    EVENTS_BEFORE_HELP = 4096
 };
 
 static void add_fault(struct json_faults *faults, uint64_t offset, const char *reason)
@@ -87,6 +88,27 @@ static bool take_our_metadata(struct json_parse *parse, const char *end)
     return true;
 }
 
+static void hand_on(struct json_parse *parse, struct import_event *event)
+{
+    if (++parse->findings->events == EVENTS_BEFORE_HELP && parse->handler.spare_cores)
+        parse->window.ahead = parse_ahead_new(parse->handler.spare_cores);
+    if (parse->handler.event)
+        parse->is_stopped = !parse->handler.event(parse->handler.context, event);
+}
+
+static bool take_early_event(struct json_parse *parse)
+{
+    struct text_window *window = &parse->window;
+    struct early_event *early = parse_ahead_event_at(window->ahead, offset_of(parse, window->at));
+
+    /* Among many faults, a long event counts as one more, whoever parses it. */
+    if (!early || parse->findings->scanned_in_vain > AHEAD_BLOCK_SIZE)
+        return false;
+    window->at += early->size;
+    hand_on(parse, &early->event);
+    return true;
+}
+
 static void read_event(struct json_parse *parse)
 {
     struct text_window *window = &parse->window;
@@ -108,15 +130,14 @@ static void read_event(struct json_parse *parse)
         return;
     }
     note_repair(parse);
-    parse->findings->events++;
-    if (parse->handler.event)
-        parse->is_stopped = !parse->handler.event(parse->handler.context, &parsed->event);
+    hand_on(parse, &parsed->event);
 }
 
 static void read_events(struct json_parse *parse)
 {
     while (find_item(parse) && *parse->window.at != ']')
-        read_event(parse);
+        if (!parse->window.ahead || !take_early_event(parse))
+            read_event(parse);
     parse->window.at += *parse->window.at == ']';
 }
 

@@ -23,6 +23,7 @@ struct json_handler {
     bool (*description)(void *context, const char *value, size_t size);
     /* Every top-level key but traceEvents. "metadata" comes without our description. */
     bool (*key)(void *context, const char *key, const char *value, size_t size);
+    int32_t spare_cores; /* for parsing; the functions are still called in order, on one thread */
 };
 
 struct json_fault {

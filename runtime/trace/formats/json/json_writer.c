@@ -29,6 +29,14 @@ ALWAYS_INLINE char *close_arguments(char *first, char *at)
     return at + 1;
 }
 
+ALWAYS_INLINE char *close_with_details(char *first, char *at, const struct details *details)
+{
+    bool has_fields = false;
+
+    at = close_arguments(first, details ? put_arguments(at, details, &has_fields) : at);
+    return has_fields ? put_details(at, details, true) : at;
+}
+
 /* A hash that is the same for events whose text mostly differs only in its times and sizes. */
 ALWAYS_INLINE uint32_t likeness_of(const struct event *event, uint32_t site, uint32_t request)
 {
@@ -205,8 +213,7 @@ static void write_point(struct stream *stream, struct track *track, const struct
     start[sizeof EVENT_OPENING - 1] = (char)phase;
     if (event->kind == EVENT_END || event->kind == EVENT_INSTANT)
         at = put_remarks(put_fragment(at, &site->source), event);
-    at = close_arguments(first, put_details(at, details, false));
-    at = put_place(put_details(at, details, true), stream, track, event->time_ns);
+    at = put_place(close_with_details(first, at, details), stream, track, event->time_ns);
     packer_mark(stream->packer, at, likeness_of(event, event->site, (uint32_t)phase));
     close_event(stream, track, at, event->time_ns, track->held.count);
 }
@@ -262,9 +269,7 @@ ALWAYS_INLINE void end_slice(struct stream *stream, struct track *track, const s
     if (UNLIKELY(end->flags & (EVENT_UNFINISHED | EVENT_CLIPPED | EVENT_ESTIMATED |
                                EVENT_UNCERTAIN | EVENT_FAILED)))
         at = put_remarks(at, end);
-    at = close_arguments(first, details ? put_details(at, details, false) : at);
-    if (details)
-        at = put_details(at, details, true);
+    at = close_with_details(first, at, details);
     if (has_fields) {
         at = put_lists(put_request(at, track->call.sent), &track->call);
         call_fields_close(&track->call);
@@ -396,7 +401,7 @@ static void write_instant(struct stream *stream, struct track *track, const stru
                                         : ",\"s\":\"t\"");
 }
 
-static bool is_plain_character(int32_t character)
+static bool is_phase(int32_t character)
 {
     return character > ' ' && character < 0x7f && character != '"' && character != '\\';
 }
@@ -439,8 +444,7 @@ ALSO_FOR_NEW_CPUS static bool write_events(struct stream *stream, const struct e
             write_flow(stream, track, event);
             break;
         case EVENT_OTHER:
-            write_point(stream, track, event, is_plain_character(event->tag) ? event->tag : '?',
-                        "");
+            write_point(stream, track, event, is_phase(event->tag) ? event->tag : '?', "");
             break;
         default:
             break;

@@ -57,12 +57,12 @@ static bool is_not_finite(const char *at, const char *end)
     return !isfinite(strtod(at, &rest)) && rest == end;
 }
 
-const char *scan_word(struct scanner *scanner, const char *at, struct word *word)
+const char *scan_any_word(struct scanner *scanner, const char *at, struct word *word)
 {
     const char *end = read_integer(at, &word->integer);
 
     word->kind = WORD_INTEGER;
-    if (LIKELY(end && (*end == ',' || !is_word_character(*end))))
+    if (end && !is_word_character(*end))
         return end;
     for (end = at; is_word_character(*end);)
         end++;
@@ -82,7 +82,7 @@ const char *scan_word(struct scanner *scanner, const char *at, struct word *word
     return end;
 }
 
-static const char *copy_word(struct scanner *scanner, const char *at, struct sink *sink)
+ALWAYS_INLINE const char *copy_word(struct scanner *scanner, const char *at, struct sink *sink)
 {
     struct word word;
     const char *end = scan_word(scanner, at, &word);

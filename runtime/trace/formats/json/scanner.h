@@ -3,18 +3,14 @@
 #ifndef RANKWEAVE_TRACE_FORMATS_JSON_SCANNER_H
 #define RANKWEAVE_TRACE_FORMATS_JSON_SCANNER_H
 
-#include "base/compiler.h"
+#include "trace/json_text/json_numbers.h"
+#include "trace/json_text/plain_chunk.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
 enum {
-    CHUNK_SIZE = 16,
     SINK_SLACK = 64 /* may be written past a sink's limit, between two checks */
 };
 
@@ -81,33 +77,11 @@ ALWAYS_INLINE bool is_json_space(char character)
 
 ALWAYS_INLINE const char *skip_space(const char *at)
 {
-    while (is_json_space(*at))
+    at += *at == ' ';
+    while (UNLIKELY((unsigned char)*at <= ' ') &&
+           (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t'))
         at++;
     return at;
-}
-
-/* Copies a chunk, and returns how many of its first bytes stand for themselves in a string. */
-ALWAYS_INLINE unsigned copy_plain_chunk(char *to, const char *from)
-{
-#ifdef __SSE2__
-    __m128i chunk = _mm_loadu_si128((const __m128i *)from);
-    /* Bytes above 127 are negative. */
-    __m128i special = _mm_or_si128(_mm_or_si128(_mm_cmpeq_epi8(chunk, _mm_set1_epi8('"')),
-                                                _mm_cmpeq_epi8(chunk, _mm_set1_epi8('\\'))),
-                                   _mm_cmplt_epi8(chunk, _mm_set1_epi8(' ')));
-
-    _mm_storeu_si128((__m128i *)to, chunk);
-    return (unsigned)__builtin_ctz((unsigned)_mm_movemask_epi8(special) | 1U << CHUNK_SIZE);
-#else
-    unsigned count = 0;
-
-    for (; count < CHUNK_SIZE; count++) {
-        if ((signed char)from[count] < ' ' || from[count] == '"' || from[count] == '\\')
-            break;
-        to[count] = from[count];
-    }
-    return count;
-#endif
 }
 
 /* `at` is within the string. */
@@ -156,7 +130,19 @@ ALWAYS_INLINE const char *scan_separator(struct scanner *scanner, const char *at
     return at;
 }
 
-const char *scan_word(struct scanner *scanner, const char *at, struct word *word);
+/* Serves the next. */
+const char *scan_any_word(struct scanner *scanner, const char *at, struct word *word);
+
+ALWAYS_INLINE const char *scan_word(struct scanner *scanner, const char *at, struct word *word)
+{
+    const char *end = read_integer(at, &word->integer);
+
+    word->kind = WORD_INTEGER;
+    return LIKELY(end && (*end == ',' || *end == ']' || *end == '}' || *end == '\n'))
+               ? end
+               : scan_any_word(scanner, at, word);
+}
+
 /* Writes any value as valid JSON with no white space. */
 const char *scan_value(struct scanner *scanner, const char *at, struct sink *sink);
 

@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    STEP = 128 << 10,
+    STEP = AHEAD_BLOCK_SIZE,
     UTF16_STEP = 2048
 };
 
@@ -65,7 +65,9 @@ static char *read_more(struct text_window *window, char *at)
         return read_start(window, at);
     if (window->is_utf16)
         return read_utf16(window, at);
-    size_t size = source_read(&window->source, at, STEP);
+    size_t size = window->ahead ? parse_ahead_read(window->ahead, &window->source, at,
+                                                   text_window_offset(window, at))
+                                : source_read(&window->source, at, STEP);
 
     window->holds_end = size < STEP;
     return at + size;
@@ -104,6 +106,7 @@ void text_window_close(struct text_window *window)
 {
     if (window->is_utf16)
         iconv_close(window->from_utf16);
+    parse_ahead_free(window->ahead);
     source_close(&window->source);
     free(window->text);
 }

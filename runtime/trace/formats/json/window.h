@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_TRACE_FORMATS_JSON_WINDOW_H
 #define RANKWEAVE_TRACE_FORMATS_JSON_WINDOW_H
 
-#include "trace/formats/json/source.h"
+#include "trace/formats/json/parse_ahead.h"
 
 #include <iconv.h>
 #include <stdint.h>
@@ -15,8 +15,9 @@ enum {
 /* Starts zeroed but for the source. */
 struct text_window {
     struct source source;
-    const char *at, *end; /* what lies before `at` may be dropped */
-    bool holds_end;       /* of the whole text */
+    struct parse_ahead *ahead; /* NULL, or what reads the source from now on; the window frees it */
+    const char *at, *end;      /* what lies before `at` may be dropped */
+    bool holds_end;            /* of the whole text */
 
     char *text;
     size_t capacity;

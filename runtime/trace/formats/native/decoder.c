@@ -2,18 +2,21 @@
 
 #include "base/compiler.h"
 
+#include <string.h>
+
 /* Years; sums of a few such times cannot overflow. */
 #define TIME_LIMIT_NS (UINT64_C(1) << 59)
 
 struct shape {
     struct event event;
     uint32_t traits;
+    bool has_more; /* than its traits say: lengths or details */
     uint64_t previous_link;
 };
 
 static bool is_used_up(const struct decoder *decoder, enum native_column column)
 {
-    return decoder->positions[column] == decoder->columns[column].count;
+    return decoder->unread[column].at == decoder->unread[column].end;
 }
 
 /* Marks the block as invalid, and returns a value that is harmless until that is noticed. */
@@ -25,9 +28,7 @@ static uint64_t reject(struct decoder *decoder)
 
 ALWAYS_INLINE uint64_t take_byte(struct decoder *decoder, enum native_column column)
 {
-    return UNLIKELY(is_used_up(decoder, column))
-               ? reject(decoder)
-               : decoder->columns[column].items[decoder->positions[column]++];
+    return UNLIKELY(is_used_up(decoder, column)) ? reject(decoder) : *decoder->unread[column].at++;
 }
 
 static uint64_t take_rest(struct decoder *decoder, enum native_column column, uint64_t byte)
@@ -66,10 +67,20 @@ static int64_t checked_time(struct decoder *decoder, uint64_t time_ns)
 void decoder_reset(struct decoder *decoder)
 {
     for (int column = 0; column < COLUMN_COUNT; column++)
-        decoder->columns[column].count = decoder->positions[column] = 0;
+        decoder->columns[column].count = 0;
+    memset(decoder->unread, 0, sizeof decoder->unread);
     decoder->shapes.count = 0;
     decoder->time_ns = 0;
     decoder->is_invalid = false;
+}
+
+void decoder_start(struct decoder *decoder)
+{
+    for (int i = 0; i < COLUMN_COUNT; i++) {
+        const byte_list *column = &decoder->columns[i];
+
+        decoder->unread[i] = (struct unread_bytes){column->items, column->items + column->count};
+    }
 }
 
 bool decoder_next_reopened(struct decoder *decoder, struct event *event)
@@ -84,7 +95,7 @@ bool decoder_next_reopened(struct decoder *decoder, struct event *event)
     return !decoder->is_invalid;
 }
 
-static struct shape *take_new_shape(struct decoder *decoder)
+static __attribute__((noinline)) struct shape *take_new_shape(struct decoder *decoder)
 {
     struct shape shape = {.event.bytes = UNKNOWN};
 
@@ -99,48 +110,28 @@ static struct shape *take_new_shape(struct decoder *decoder)
     decoder->is_invalid |= shape.event.flags & EVENT_HAS_DETAILS && shape.event.kind >= EVENT_SEND;
     decoder->is_invalid |=
         shape.event.kind == EVENT_OFF_CPU && shape.event.request >= OFF_CPU_PART_COUNT;
+    shape.has_more = shape.event.flags & (EVENT_HAS_ARROW | EVENT_HAS_DETAILS) ||
+                     shape.event.kind == EVENT_POLLS || shape.event.kind == EVENT_OFF_CPU;
     decoder->out_of_memory |= !ARRAY_PUSH(decoder->shapes, shape);
     return decoder->out_of_memory ? NULL : &decoder->shapes.items[decoder->shapes.count - 1];
 }
 
 static const struct details *take_details(struct decoder *decoder)
 {
-    const byte_list *column = &decoder->columns[COLUMN_DETAILS];
-    size_t *position = &decoder->positions[COLUMN_DETAILS], left = column->count - *position;
+    struct unread_bytes *unread = &decoder->unread[COLUMN_DETAILS];
+    size_t left = (size_t)(unread->end - unread->at);
     const struct details *details =
-        left >= sizeof *details ? (const struct details *)(column->items + *position) : NULL;
+        left >= sizeof *details ? (const struct details *)unread->at : NULL;
 
     decoder->is_invalid |= !details || details_span(details) > left ||
                            !details_are_valid(details->bytes, details->size);
     if (!decoder->is_invalid)
-        *position += details_span(details);
+        unread->at += details_span(details);
     return details;
 }
 
-bool decoder_next(struct decoder *decoder, struct event *event)
+static void take_more(struct decoder *decoder, struct event *event)
 {
-    if (is_used_up(decoder, COLUMN_SHAPES) || decoder->is_invalid)
-        return false;
-    uint64_t number = take_below(decoder, COLUMN_SHAPES, decoder->shapes.count + 1);
-    struct shape *shape =
-        LIKELY(number) ? &decoder->shapes.items[number - 1] : take_new_shape(decoder);
-
-    if (!shape)
-        return false;
-    *event = shape->event;
-    if (shape->traits & TRAIT_FOLLOWS_CLOSELY) {
-        decoder->time_ns += NATIVE_CLOSE_NS;
-    } else {
-        enum native_column low =
-            shape->event.kind == EVENT_BEGIN ? COLUMN_BEGIN_LOW : COLUMN_OTHER_LOW;
-        uint64_t low_byte = take_byte(decoder, low);
-        decoder->time_ns += unzigzag(take(decoder, low + 1) << 8 | low_byte);
-    }
-    event->time_ns = checked_time(decoder, decoder->time_ns);
-    if (shape->traits & TRAIT_HAS_BYTES)
-        event->bytes = (int64_t)take(decoder, COLUMN_BYTES);
-    if (shape->traits & TRAIT_HAS_LINK)
-        event->flow = shape->previous_link += unzigzag(take(decoder, COLUMN_LINKS));
     if (event->kind == EVENT_RECEIVE && event->flags & EVENT_HAS_ARROW)
         event->sent_ns =
             event->time_ns - (int64_t)take_below(decoder, COLUMN_DURATIONS, TIME_LIMIT_NS);
@@ -153,7 +144,45 @@ bool decoder_next(struct decoder *decoder, struct event *event)
     }
     if (event->flags & EVENT_HAS_DETAILS)
         event->details = take_details(decoder);
-    return !decoder->is_invalid;
+}
+
+ALWAYS_INLINE uint64_t take_time(struct decoder *decoder, enum native_column low)
+{
+    uint64_t low_byte = take_byte(decoder, low);
+
+    return unzigzag(take(decoder, low + 1) << 8 | low_byte);
+}
+
+size_t decoder_read(struct decoder *decoder, struct event *events, size_t room)
+{
+    struct event *event = events;
+    uint64_t time_ns = decoder->time_ns;
+
+    if (decoder->is_invalid)
+        return 0;
+    for (; event < events + room && !is_used_up(decoder, COLUMN_SHAPES); event++) {
+        uint64_t number = take_below(decoder, COLUMN_SHAPES, decoder->shapes.count + 1);
+        struct shape *shape =
+            LIKELY(number) ? &decoder->shapes.items[number - 1] : take_new_shape(decoder);
+
+        if (UNLIKELY(!shape))
+            break;
+        *event = shape->event;
+        time_ns += shape->traits & TRAIT_FOLLOWS_CLOSELY ? NATIVE_CLOSE_NS
+                   : shape->event.kind == EVENT_BEGIN    ? take_time(decoder, COLUMN_BEGIN_LOW)
+                                                         : take_time(decoder, COLUMN_OTHER_LOW);
+        event->time_ns = checked_time(decoder, time_ns);
+        if (shape->traits & TRAIT_HAS_BYTES)
+            event->bytes = (int64_t)take(decoder, COLUMN_BYTES);
+        if (shape->traits & TRAIT_HAS_LINK)
+            event->flow = shape->previous_link += unzigzag(take(decoder, COLUMN_LINKS));
+        if (shape->has_more)
+            take_more(decoder, event);
+        if (UNLIKELY(decoder->is_invalid))
+            break;
+    }
+    decoder->time_ns = time_ns;
+    return (size_t)(event - events);
 }
 
 void decoder_free(struct decoder *decoder)

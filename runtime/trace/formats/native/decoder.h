@@ -6,7 +6,9 @@
 
 struct decoder {
     byte_list columns[COLUMN_COUNT];
-    size_t positions[COLUMN_COUNT];
+    struct unread_bytes {
+        const unsigned char *at, *end;
+    } unread[COLUMN_COUNT];
     ARRAY(struct shape) shapes;
     uint64_t time_ns;
     size_t thread_count;
@@ -17,10 +19,13 @@ struct decoder {
 /* Empties the columns, for the next block to be unpacked into. */
 void decoder_reset(struct decoder *decoder);
 
-/* These are false at the end of the block. The first gives the begins of the slices that are open
- * at its start. */
+/* Follows the unpacking. */
+void decoder_start(struct decoder *decoder);
+
+/* Gives the begins of the slices that are open at the block's start; false after the last. */
 bool decoder_next_reopened(struct decoder *decoder, struct event *event);
-bool decoder_next(struct decoder *decoder, struct event *event);
+/* Returns how many events it has filled in; 0 at the end of the block. Their details lie in it. */
+size_t decoder_read(struct decoder *decoder, struct event *events, size_t room);
 
 void decoder_free(struct decoder *decoder);
 

@@ -133,8 +133,10 @@ static bool load_next_block(struct native_reader *self)
             (entry->block.type == NATIVE_MORE_EVENTS && self->is_adrift))
             continue;
         decoder_reset(&self->decoder);
-        if (read_block(self, entry, self->decoder.columns, COLUMN_COUNT))
+        if (read_block(self, entry, self->decoder.columns, COLUMN_COUNT)) {
+            decoder_start(&self->decoder);
             return true;
+        }
         self->is_adrift = true;
     }
     decoder_free(&self->decoder);
@@ -156,13 +158,13 @@ static bool close_one_slice(struct native_reader *self, struct event *event)
     return false;
 }
 
-/* Details lie in the block, so a batch that has some must end with it. */
-static bool next_event(struct native_reader *self, struct event *event, bool may_leave_block)
+/* Returns how many; 0 at the end. Details lie in their block, so all are of one block. */
+static size_t next_events(struct native_reader *self, struct event *event, size_t room)
 {
     for (;;) {
         if (self->is_adrift) {
             if (close_one_slice(self, event))
-                return true;
+                return 1;
             self->is_adrift = false;
             self->reopens = true;
         }
@@ -170,13 +172,13 @@ static bool next_event(struct native_reader *self, struct event *event, bool may
             /* After damage, these are second parts of slices that we have just closed. */
             if (self->latest_ns != INT64_MIN && self->reader.process.damaged_blocks)
                 event->time_ns = MAX(event->time_ns, self->latest_ns + NATIVE_CLOSE_NS);
-            return true;
+            return 1;
         }
         self->reopens = false;
-        if (LIKELY(decoder_next(&self->decoder, event)))
-            return true;
-        if (!may_leave_block)
-            return false;
+        size_t count = decoder_read(&self->decoder, event, room);
+
+        if (LIKELY(count || self->decoder.out_of_memory))
+            return count;
         if (self->decoder.is_invalid) {
             process_note_damage(&self->reader.process,
                                 self->file->entries.items[self->next_entry - 1].offset);
@@ -197,25 +199,42 @@ static bool send_is_lost(const struct native_reader *self, const struct event *r
     return !sender || (!sender->is_complete && receive->sent_ns > sender->last_ns);
 }
 
+/* Leaves out the ends that have no begin. Returns how many events are left. */
+static size_t follow_nesting(struct native_reader *self, struct event *events, size_t count)
+{
+    struct event *kept = events;
+    uint32_t *depths = self->depths;
+    int64_t latest_ns = self->latest_ns;
+
+    for (const struct event *event = events; event < events + count; event++) {
+        if (event->kind == EVENT_BEGIN) {
+            depths[event->thread]++;
+        } else if (event->kind == EVENT_END) {
+            if (UNLIKELY(!depths[event->thread]))
+                continue;
+            depths[event->thread]--;
+        }
+        latest_ns = MAX(latest_ns, event->time_ns);
+        if (UNLIKELY(kept != event))
+            *kept = *event;
+        kept++;
+    }
+    self->latest_ns = latest_ns;
+    return (size_t)(kept - events);
+}
+
 static size_t read_events(struct reader *reader, struct event *events, size_t room)
 {
     struct native_reader *self = (struct native_reader *)reader;
-    struct event *event = events;
-    unsigned all_flags = 0;
+    size_t count, kept = 0;
 
-    while (event < events + room && next_event(self, event, !(all_flags & EVENT_HAS_DETAILS))) {
-        uint32_t *depth = &self->depths[event->thread];
-        if (event->kind == EVENT_END && !*depth)
-            continue;
-        *depth += event->kind == EVENT_BEGIN ? 1 : event->kind == EVENT_END ? UINT32_MAX : 0;
-        if (UNLIKELY(self->file->lacks_index) && event->flags & EVENT_HAS_ARROW &&
-            send_is_lost(self, event))
-            event->flags &= (uint16_t)~EVENT_HAS_ARROW;
-        self->latest_ns = MAX(self->latest_ns, event->time_ns);
-        all_flags |= event++->flags;
-    }
+    while (!kept && (count = next_events(self, events, room)))
+        kept = follow_nesting(self, events, count);
+    for (size_t i = 0; UNLIKELY(self->file->lacks_index) && i < kept; i++)
+        if (events[i].flags & EVENT_HAS_ARROW && send_is_lost(self, &events[i]))
+            events[i].flags &= (uint16_t)~EVENT_HAS_ARROW;
     reader->out_of_memory |= self->decoder.out_of_memory;
-    return (size_t)(event - events);
+    return kept;
 }
 
 static size_t read_version_1(struct reader *reader, struct event *events, size_t room)
@@ -250,6 +269,8 @@ static bool peek_at_open_calls(struct native_reader *self, size_t index, int64_t
     enum block_result result = native_file_read(self->file, &self->file->entries.items[index],
                                                 self->decoder.columns, COLUMN_COUNT);
     self->reader.out_of_memory |= result == BLOCK_NO_MEMORY;
+    if (result == BLOCK_INTACT)
+        decoder_start(&self->decoder);
     for (*begin_ns = INT64_MAX;
          result == BLOCK_INTACT && decoder_next_reopened(&self->decoder, &begin);)
         if (process_meaning(&self->reader.process, begin.site).library)

@@ -88,7 +88,7 @@ bool perfetto_read(int fd, const char *path, struct import *import, const struct
                    char error[ERROR_SIZE])
 {
     struct json_handler handler = {&(struct takers){import, keys}, add_event, add_description,
-                                   add_key};
+                                   .key = add_key};
     struct perfetto_findings findings;
 
     lseek(fd, 0, SEEK_SET);
