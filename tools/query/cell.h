@@ -3,6 +3,7 @@
 #define RANKWEAVE_QUERY_CELL_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum cell_type {
@@ -39,7 +40,9 @@ static inline struct cell real_cell(double value)
 /* Null for no text, and for an empty one. */
 static inline struct cell text_cell(const char *text)
 {
-    return text && *text ? (struct cell){CELL_TEXT, .text = text} : NULL_CELL;
+    bool is_text = text && *text;
+
+    return (struct cell){is_text ? CELL_TEXT : CELL_NULL, .text = is_text ? text : NULL};
 }
 
 /* Null for a negative number, which the event model has for what is unknown. */

@@ -2,14 +2,9 @@
 
 #include "base/utf8.h"
 #include "base/wording.h"
-#include "trace/json_text/json_text.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-
-enum {
-    NUMBER_ROOM = 64
-};
 
 static bool is_c1_control(const unsigned char *at)
 {
@@ -118,28 +113,21 @@ ALWAYS_INLINE char *put_plain_value(char *at, const struct cell *cell, enum tabl
     }
 }
 
-bool cell_append(const struct cell *cell, enum table_format format, text_buffer *buffer)
+char *put_cell(char *at, const struct cell *cell, enum table_format format)
 {
-    size_t room = NUMBER_ROOM + (cell_has_text(cell) ? JSON_STRING_SIZE(strlen(cell->text)) : 0);
-
-    if (!ARRAY_RESERVE(*buffer, buffer->count + 2 * room))
-        return false;
-    char *at = buffer->items + buffer->count, *quoted = at + room;
-
-    if (!cell_has_text(cell)) {
-        at = put_plain_value(at, cell, format);
-    } else if (format == TABLE_CSV) {
-        at = put_csv_text(at, cell->text);
-    } else if (format == TABLE_TEXT) {
+    if (!cell_has_text(cell))
+        return put_plain_value(at, cell, format);
+    if (format == TABLE_CSV)
+        return put_csv_text(at, cell->text);
+    if (format == TABLE_TEXT) {
         for (const char *text = cell->text; *text;)
             at = put_character(at, &text);
-    } else if (cell->type == CELL_JSON) {
-        at = put_json_without_controls(at, cell->text);
-    } else {
-        *put_string(quoted, cell->text) = '\0';
-        at = put_json_without_controls(at, quoted);
+        return at;
     }
-    *at = '\0';
-    buffer->count = (size_t)(at - buffer->items);
-    return true;
+    if (cell->type == CELL_JSON)
+        return put_json_without_controls(at, cell->text);
+    char *quoted = at + JSON_STRING_SIZE(strlen(cell->text));
+
+    *put_string(quoted, cell->text) = '\0';
+    return put_json_without_controls(at, quoted);
 }

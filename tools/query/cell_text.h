@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/compiler.h"
 #include "query/cell.h"
+#include "trace/json_text/json_text.h"
 
 enum table_format {
     TABLE_TEXT,
@@ -14,8 +15,14 @@ enum table_format {
 
 typedef ARRAY(char) text_buffer;
 
-/* Adds to what `buffer` holds, and ends it with a NUL that is not counted. False when memory runs
- * out. */
-MUST_CHECK bool cell_append(const struct cell *cell, enum table_format format, text_buffer *buffer);
+enum {
+    NUMBER_ROOM = 64
+};
+
+/* What put_cell() needs for a cell with a text of this length. */
+#define CELL_ROOM(length) (NUMBER_ROOM + 2 * JSON_STRING_SIZE(length))
+
+/* Returns the end. */
+char *put_cell(char *at, const struct cell *cell, enum table_format format);
 
 #endif

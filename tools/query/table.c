@@ -43,6 +43,8 @@ bool table_start(struct table *table)
 
     if (!isatty(STDOUT_FILENO))
         setvbuf(stdout, output_buffer, _IOFBF, sizeof output_buffer);
+    table->script_rows = (struct script_rows){table->options.format, table->columns,
+                                              .column_count = table->column_count};
     if (!sort)
         return true;
     sort += *sort == '-';
@@ -120,9 +122,13 @@ static void hold(struct table *table, const struct cell *cells)
 
 static const char *written(struct table *table, const struct cell *cell)
 {
-    table->text.count = 0;
-    table->out_of_memory |= !cell_append(cell, table->options.format, &table->text);
-    return table->out_of_memory ? "" : table->text.items;
+    size_t length = cell_has_text(cell) ? strlen(cell->text) : 0;
+
+    table->out_of_memory |= !ARRAY_RESERVE(table->text, CELL_ROOM(length));
+    if (table->out_of_memory)
+        return "";
+    *put_cell(table->text.items, cell, table->options.format) = '\0';
+    return table->text.items;
 }
 
 /* Returns the size of the first `*width` characters, and lowers that to as many as there are. */
@@ -198,32 +204,6 @@ static void print_folded(struct table *table, const struct cell *cells)
     printf("%s %lld\n", written(table, &cells[stack]), (long long)cells[stack + 1].integer);
 }
 
-/* It takes one write, since scripts ask for millions of rows. */
-static bool print_for_script(struct table *table, const struct cell *cells)
-{
-    text_buffer *text = &table->text;
-    bool is_json = table->options.format == TABLE_JSON;
-
-    text->count = 0;
-    for (size_t i = 0; i < table->column_count; i++) {
-        if (!ARRAY_RESERVE(*text, text->count + sizeof ",\n{\"\":" + COLUMN_NAME_SIZE))
-            return false;
-        char *at = text->items + text->count;
-
-        if (i || (is_json && table->printed > 1))
-            *at++ = ',';
-        if (is_json)
-            at = stpcpy(stpcpy(stpcpy(at, i ? "\"" : "\n{\""), table->columns[i].name), "\":");
-        text->count = (size_t)(at - text->items);
-        if (!cell_append(&cells[i], table->options.format, text))
-            return false;
-    }
-    if (!(is_json ? ARRAY_PUSH(*text, '}') : ARRAY_PUSH(*text, '\r') && ARRAY_PUSH(*text, '\n')))
-        return false;
-    fwrite_unlocked(text->items, 1, text->count, stdout);
-    return true;
-}
-
 static void print_row(struct table *table, const struct cell *cells)
 {
     if (table->options.is_folded) {
@@ -233,7 +213,7 @@ static void print_row(struct table *table, const struct cell *cells)
     if (!table->printed++)
         print_heading(table);
     if (table->options.format != TABLE_TEXT) {
-        table->out_of_memory |= !print_for_script(table, cells);
+        table->out_of_memory |= !script_rows_add(&table->script_rows, cells);
         return;
     }
     for (size_t i = 0; i < table->column_count; i++)
@@ -300,6 +280,7 @@ void table_finish(struct table *table)
     if (table->sort_column)
         sort_held(table);
     print_held(table, true);
+    table->out_of_memory |= !script_rows_flush(&table->script_rows);
     if (!table->printed && !table->options.is_folded)
         print_heading(table);
     if (table->options.format == TABLE_JSON && !table->out_of_memory)
@@ -311,4 +292,6 @@ void table_free(struct table *table)
     keep_first(table, 0);
     ARRAY_FREE(table->held);
     ARRAY_FREE(table->text);
+    table->out_of_memory |= !script_rows_flush(&table->script_rows);
+    script_rows_free(&table->script_rows);
 }

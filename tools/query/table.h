@@ -3,7 +3,7 @@
 #define RANKWEAVE_QUERY_TABLE_H
 
 #include "base/compiler.h"
-#include "query/cell_text.h"
+#include "query/script_rows.h"
 
 enum {
     COLUMN_LIMIT = 40,
@@ -32,6 +32,7 @@ struct table {
     ARRAY(struct held_row *) held;
     size_t added, printed;
     text_buffer text;
+    struct script_rows script_rows;
     bool out_of_memory;
 };
 
