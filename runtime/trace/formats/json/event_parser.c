@@ -34,8 +34,8 @@ struct parser {
     struct sink texts, details;
     struct exact_time time, duration;
     bool has_time, has_duration;
-    unsigned waiting; /* a bit for each field whose value is still to be used */
-    const char *values[FIELD_COUNT];
+    unsigned waiting;    /* a bit for each field whose value is still to be used */
+    const char **values; /* by field; set only for those that wait */
 };
 
 ALWAYS_INLINE enum field find_field(const char *key, size_t length)
@@ -318,11 +318,15 @@ const char *parse_event(struct scanner *scanner, const char *at, struct sink tex
                         struct sink details, struct parsed_event *parsed)
 {
     struct details *packed = (struct details *)details.at;
-    struct parser parser = {scanner, texts, {(char *)packed->bytes, details.limit}, .waiting = 0};
+    static const struct parsed_event blank; /* copying it is quicker than GCC's way to clear */
+    const char *values[FIELD_COUNT];
+    struct parser parser = {
+        scanner, texts, {(char *)packed->bytes, details.limit}, .values = values};
     const char *start = at;
 
     at = skip_space(at + 1);
-    *parsed = (struct parsed_event){.is_empty = *at == '}'};
+    *parsed = blank;
+    parsed->is_empty = *at == '}';
     while (*at != '}')
         if (!(at = parse_member(&parser, at, parsed)) || !(at = scan_separator(scanner, at, '}')))
             return NULL;

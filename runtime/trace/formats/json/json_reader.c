@@ -99,10 +99,11 @@ static void hand_on(struct json_parse *parse, struct import_event *event)
 static bool take_early_event(struct json_parse *parse)
 {
     struct text_window *window = &parse->window;
-    struct early_event *early = parse_ahead_event_at(window->ahead, offset_of(parse, window->at));
+    uint64_t offset = offset_of(parse, window->at);
+    struct early_event *early = parse_ahead_event_at(window->ahead, offset);
 
     /* Among many faults, a long event counts as one more, whoever parses it. */
-    if (!early || parse->findings->scanned_in_vain > AHEAD_BLOCK_SIZE)
+    if (!early || parse->findings->scanned_in_vain > offset)
         return false;
     window->at += early->size;
     hand_on(parse, &early->event);
