@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from harness import RANKWEAVE, Word, trace_text
+from harness import RANKWEAVE, Word, clear_folder, trace_text
 from table import Row, at_least, at_most
 
 RANKS = 8
@@ -83,18 +83,18 @@ def events_of(rank: int, launches: int) -> Iterator[str]:
         yield kineto_event("s", cpu, launch, flow)
 
 
-def write_rank(rank: int, launches: int) -> None:
+def write_rank(rank: int, ranks: int, launches: int) -> None:
     with gzip.open(f"bench-TP-{rank}.trace.json.gz", "wt", compresslevel=6) as file:
         file.write(f'{{"schemaVersion": 1, "deviceProperties": [{{"id": {rank}}}],\n')
-        file.write(f'"distributedInfo": {{"rank": {rank}, "world_size": {RANKS}}},\n')
+        file.write(f'"distributedInfo": {{"rank": {rank}, "world_size": {ranks}}},\n')
         for number, event in enumerate(events_of(rank, launches)):
             file.write((",\n" if number else '"traceEvents": [\n') + event)
         file.write('\n], "baseTimeNanoseconds": 1775078550000000000}')
 
 
-def merge_in_python() -> None:
+def merge_in_python(ranks: int) -> None:
     merged: dict[str, Any] = {"traceEvents": [], "deviceProperties": []}
-    for rank in range(RANKS):
+    for rank in range(ranks):
         with gzip.open(f"bench-TP-{rank}.trace.json.gz", "rt") as file:
             trace = json.load(file)
         for event in trace["traceEvents"]:
@@ -126,38 +126,48 @@ def cost_of(command: Sequence[Word]) -> Cost:
     return Cost(time.monotonic() - start, usage.ru_utime + usage.ru_stime, peak_kb * 1024 / 1e6)
 
 
-def measure(events: int, repeats: int) -> Cost:
-    launches = -(-events // (RANKS * EVENTS_PER_LAUNCH))
+def measure(events: int, ranks: int, repeats: int) -> Cost:
+    clear_folder()
+    launches = -(-events // (ranks * EVENTS_PER_LAUNCH))
     with ProcessPoolExecutor() as pool:
-        list(pool.map(write_rank, range(RANKS), [launches] * RANKS))
+        list(pool.map(write_rank, range(ranks), [ranks] * ranks, [launches] * ranks))
     command: list[Word] = [RANKWEAVE, "merge", ".", "--profile-id", "bench", "-o", OUTPUT]
     cost = sorted(cost_of(command) for _ in range(repeats))[repeats // 2]
     kept = sum(text.count(b'{"ph":') - text.count(b'{"ph":"M"') for text in trace_text(OUTPUT))
-    if kept != RANKS * launches * EVENTS_PER_LAUNCH:
+    if kept != ranks * launches * EVENTS_PER_LAUNCH:
         raise SystemExit(f"{OUTPUT} has only {kept} events")
     return cost
 
 
-def merge(repeats: int) -> list[Row]:
-    ours = measure(10**6, 2 * repeats + 1)
-    python = cost_of([sys.executable, "-B", Path(__file__).resolve()])
-    sizes = [Path(path).stat().st_size / 1e6 for path in (OUTPUT, "python.json.gz")]
-    large = measure(10**7, 1)
+def cost_in_python(ranks: int) -> Cost:
+    return cost_of([sys.executable, "-B", Path(__file__).resolve(), ranks])
+
+
+def speed_row(name: str, ours: Cost, python: Cost) -> Row:
     ratio = python.seconds / ours.seconds
     speed = (
         f"{ratio:.0f} times as fast as Python ({ours.seconds:.2f} s; Python {python.seconds:.1f} s;"
         f" {python.cpu_seconds / ours.cpu_seconds:.0f} times by CPU time)"
     )
+    return Row(name, speed, at_least(ratio, 60))
+
+
+def merge(repeats: int) -> list[Row]:
+    ours, python = measure(10**6, RANKS, 2 * repeats + 1), cost_in_python(RANKS)
+    sizes = [Path(path).stat().st_size / 1e6 for path in (OUTPUT, "python.json.gz")]
+    of_one_file = measure(10**6, 1, 2 * repeats + 1), cost_in_python(1)
+    large = measure(10**7, RANKS, 1)
     memory = (
         f"{large.megabytes:.0f} MB for 10 M events ({ours.megabytes:.0f} MB for 1 M;"
         f" Python {python.megabytes:,.0f} MB for 1 M)"
     )
     return [
-        Row("Merging 1 M events", speed, at_least(ratio, 20), at_least(ratio, 40)),
+        speed_row("Merging 1 M events", ours, python),
+        speed_row("Merging 1 M events that are in one file", *of_one_file),
         Row("Merging, peak memory", memory, at_most(large.megabytes, 64)),
         Row("Merging, the output", f"{sizes[0]:.0f} MB (Python {sizes[1]:.0f} MB)"),
     ]
 
 
 if __name__ == "__main__":
-    merge_in_python()
+    merge_in_python(int(sys.argv[1]))

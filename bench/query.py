@@ -1,9 +1,8 @@
 """What `rankweave query` costs, on a simulated run and on a program with a million names."""
 
 import json
-import subprocess
 import time
-from pathlib import Path
+from collections.abc import Callable
 from statistics import median
 
 from harness import RANKWEAVE, Word, program, run
@@ -15,27 +14,29 @@ SLICES = RANKS * STEPS * SLICES_PER_STEP
 NAMES = 1_000_000
 
 
-def seconds_of(*arguments: str) -> float:
-    with open("answer", "w") as output:
-        start = time.perf_counter()
-        subprocess.run([RANKWEAVE, "query", *arguments], stdout=output, check=True)
-        return time.perf_counter() - start
+def answer_to(question: str) -> tuple[float, str]:
+    """It takes the rest of a shell's command, and gives the time and the output."""
+    start = time.perf_counter()
+    output = run(["bash", "-o", "pipefail", "-c", f'"$0" query {question}', RANKWEAVE]).stdout
+    return time.perf_counter() - start, output
 
 
-def lines_of_answer() -> int:
-    with open("answer", "rb") as file:
-        return sum(part.count(b"\n") for part in iter(lambda: file.read(1 << 20), b""))
+def millions_per_second(question: str, count_in: Callable[[str], int], repeats: int) -> float:
+    answers = [answer_to(question) for _ in range(2 * repeats + 1)]
+    if any(count_in(output) != SLICES for _, output in answers):
+        raise SystemExit(f"the answer to '{question}' lacks slices")
+    return SLICES / median(seconds for seconds, _ in answers) / 1e6
+
+
+def count_in_zones(output: str) -> int:
+    return sum(zone["count"] for zone in json.loads(output))
 
 
 def query(repeats: int) -> list[Row]:
     run([program("synthetic_run"), RANKS, STEPS, "run.rwv"])
-    zones = SLICES / median(seconds_of("zones", "run.rwv", "--json") for _ in range(repeats)) / 1e6
-    if sum(zone["count"] for zone in json.loads(Path("answer").read_text())) != SLICES:
-        raise SystemExit("the statistics lack slices")
-    listing = ["occurrences", "run.rwv", "--csv"]
-    rows = SLICES / median(seconds_of(*listing) for _ in range(repeats)) / 1e6
-    if lines_of_answer() != 1 + SLICES:
-        raise SystemExit("the listing lacks rows")
+    zones = millions_per_second("zones run.rwv --json", count_in_zones, repeats)
+    listing = "occurrences run.rwv --csv | wc -l"
+    rows = millions_per_second(listing, lambda lines: int(lines) - 1, repeats)
     run([program("names"), NAMES, "names.rwv"])
     command: list[Word] = [RANKWEAVE, "query", "zones", "names.rwv", "--csv"]
     names = cost_of(command)

@@ -114,6 +114,12 @@ def test_a_trylock_records_a_hold_if_it_succeeds_and_never_a_wait():
     assert not trace.slices and not any("unfinished" in e.get("args", {}) for e in trace.events)
 
 
+def test_arguments_of_any_length_and_number_are_kept():
+    expected = list(map(json.loads, run([program("random_notes"), "t.json"]).stdout.splitlines()))
+    events = sorted((e for e in Trace("t.json").events if e["ph"] in "iCX"), key=lambda e: e["ts"])
+    assert [[event["name"], event.get("args", {})] for event in events] == expected
+
+
 def test_misuse_makes_valid_files():
     for name in "t.json", "t.pftrace", "t.rwv":
         assert run([program("api_misuse"), name]).stderr == ""

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import random
 import statistics
 import subprocess
@@ -13,7 +14,7 @@ import pytest
 
 from support.build import RANKWEAVE
 from support.foreign import kineto_trace, span, write
-from support.jobs import environment, messages_of, rankweave
+from support.jobs import environment, messages_of, rankweave, run
 from support.queries import query, table
 
 US = 1000
@@ -102,6 +103,28 @@ def test_statistics_agree_with_pythons():
     assert longest == sorted(every, key=lambda row: -row["duration_ns"])[:40]
     assert query("occurrences", "t", "--limit", 1500) == every[:1500]
     assert len(rankweave("query", "occurrences", "t").stdout.splitlines()) == 3001
+
+
+def test_the_number_of_cores_changes_no_answer():
+    generator = random.Random(9)
+    names = ["a", 'b "c"', "d,e", "é" * 3000]
+    ranks = [
+        [
+            zone(generator.choices(names, [99, 99, 99, 1])[0], now, generator.random(), i=now)
+            for now in range(4000)
+        ]
+        for _ in range(5)
+    ]
+    write_ranks("t", *ranks)
+    one_core = ["taskset", "-c", min(os.sched_getaffinity(0)), RANKWEAVE]
+    for words in "zones", "zones --by rank", "zones --by thread", "occurrences":
+        for form in "--json", "--csv":
+            command = ["query", *words.split(), "t", form]
+            assert rankweave(*command).stdout == run([*one_core, *command]).stdout
+    rows = csv.DictReader(io.StringIO(rankweave("query", "occurrences", "t", "--csv").stdout))
+    assert [(row["name"], json.loads(row["args"])) for row in rows] == [
+        (event["name"], event["args"]) for events in ranks for event in events
+    ]
 
 
 @pytest.mark.parametrize(
