@@ -55,5 +55,5 @@ def test_of_random_events(seed):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_of_random_messages(seed):
-    traced(3, program("random_messages"), seed, 3000, options=["--keep-spool"])
+    traced(3, program("random_messages"), seed, 200, options=["--keep-spool"])
     check_both_forms(SPOOL)

@@ -1,9 +1,11 @@
 """`rankweave report` on real MPI jobs with a planted cause."""
 
+import os
+
 import pytest
 
 from support.build import BUILD, program
-from support.jobs import TRACE, on_cluster, rankweave, run, traced, under_rankweave
+from support.jobs import TRACE, mpirun, on_cluster, rankweave, run, traced, under_rankweave
 from support.spools import SPOOL
 from support.synthetic import report_on
 
@@ -42,6 +44,27 @@ def test_a_slow_host():
 def test_a_run_bound_by_transfer():
     traced(2, PLANTED, "transfer", 0)
     assert report_on(TRACE)["verdict"]["kind"] == "transfer"
+
+
+def test_a_run_bound_by_io():
+    traced(2, PLANTED, "write", 0)
+    report = report_on(TRACE)
+    assert report["verdict"]["kind"] == "io" and report["io_ns"] > 10 * report["transfer_ns"]
+
+
+def test_ranks_that_lack_a_core_are_not_blamed():
+    on_one_core = ["taskset", "-c", max(os.sched_getaffinity(0))]
+    mpirun(3, *on_one_core, *under_rankweave(PLANTED, "spin", 0))
+    verdict = report_on(TRACE)["verdict"]
+    assert (verdict["kind"], verdict["culprit_ranks"]) == ("starved", [])
+    assert "lacked a core" in verdict["text"].split(".")[0]
+
+
+def test_paused_time_is_left_out_and_named():
+    traced(4, PLANTED, "paused", 0b0100)
+    report = report_on(TRACE)
+    assert report["verdict"]["culprit_ranks"] == [2] and report["paused_ns"] > 0.5e9
+    assert "paused recording" in report["verdict"]["text"]
 
 
 def test_a_balanced_run_blames_nobody():

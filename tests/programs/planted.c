@@ -1,12 +1,14 @@
 /* planted PATTERN SLOW_RANKS: a job with a known cause of waiting. Ranks sleep in place of work, so
  * that many can share few cores. SLOW_RANKS is a bit mask, or -1 for another rank in each step.
  * PATTERN is allreduce, bare (the same with no spans), halo (the same with a span in the
- * category "mpi" around the call), chain, or transfer. */
+ * category "mpi" around the call), chain, transfer, write (collectively, to a file), spin
+ * (computing in place of sleeping), or paused (rank 0 is slow first, while recording is paused). */
 #include <rankweave.h>
 
 #include <mpi.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -58,15 +60,50 @@ static void swap_large_buffers(void)
                      0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
+static void write_large_buffer(void)
+{
+    static char buffer[LARGE_BYTES];
+    MPI_File file;
+
+    MPI_File_open(MPI_COMM_WORLD, "data",
+                  MPI_MODE_CREATE | MPI_MODE_WRONLY | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL,
+                  &file);
+    MPI_File_write_at_all(file, (MPI_Offset)rank * LARGE_BYTES, buffer, LARGE_BYTES, MPI_BYTE,
+                          MPI_STATUS_IGNORE);
+    MPI_File_close(&file);
+}
+
+static void spin(void)
+{
+    for (clock_t end = clock() + WORK_US * (CLOCKS_PER_SEC / 1000000); clock() < end;)
+        continue;
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void be_slow_unrecorded(void)
+{
+    MPI_Pcontrol(0);
+    usleep(rank == 0 ? 60 * WORK_US : 0);
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Pcontrol(1);
+}
+
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     long slow = strtol(argv[2], NULL, 0);
+    void (*whole_step)(void) = strcmp(argv[1], "transfer") == 0 ? swap_large_buffers
+                               : strcmp(argv[1], "write") == 0  ? write_large_buffer
+                               : strcmp(argv[1], "spin") == 0   ? spin
+                                                                : NULL;
+
+    if (strcmp(argv[1], "paused") == 0)
+        be_slow_unrecorded();
     for (int step = 0, sum = 0; step < STEPS; step++) {
-        if (strcmp(argv[1], "transfer") == 0) {
-            swap_large_buffers();
+        if (whole_step) {
+            whole_step();
             continue;
         }
         work(slow < 0 ? step % ranks == rank : (slow >> rank & 1) != 0,
