@@ -60,6 +60,15 @@ ALWAYS_INLINE char *put_packed_text(char *at, const char **text, const char *lim
     return end + 1;
 }
 
+static const char *end_of_member(const struct details *details, const char *member)
+{
+    size_t offset = (size_t)(member - (const char *)details->bytes);
+    struct detail passed;
+
+    details_next(details, &offset, &passed);
+    return (const char *)details->bytes + offset;
+}
+
 /* It unpacks them itself, since it can find the end of a text while it copies that. */
 ALWAYS_INLINE char *put_members(char *at, const struct details *details, bool fields,
                                 bool *has_others)
@@ -68,10 +77,14 @@ ALWAYS_INLINE char *put_members(char *at, const struct details *details, bool fi
 
     while (next < limit) {
         unsigned type = (unsigned char)*next++;
-        char *start = at;
         int64_t integer;
         double real;
 
+        if (UNLIKELY((type >= DETAIL_FIELD_BIT) != fields)) {
+            *has_others = true;
+            next = end_of_member(details, next - 1);
+            continue;
+        }
         *at = ',';
         at = put_packed_text(at + 1, &next, limit);
         *at++ = ':';
@@ -98,10 +111,6 @@ ALWAYS_INLINE char *put_members(char *at, const struct details *details, bool fi
             at = mempcpy(at, next, length);
             next += length + 1;
         }
-        }
-        if (UNLIKELY((type >= DETAIL_FIELD_BIT) != fields)) {
-            *has_others = true;
-            at = start;
         }
     }
     return at;
