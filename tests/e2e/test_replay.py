@@ -110,6 +110,25 @@ def ring(length, ranks=6, steps=24):
     ]
 
 
+def stages_of_pairs(length, in_flight, ending, stages=3, batches=4, steps=6):
+    """Each stage is two ranks that reduce after all work. Backward work takes twice as long."""
+
+    def passes(rank, step):
+        stage, pair = rank // 2, (rank & ~1, rank | 1)
+        ahead = in_flight(stages - stage, batches)
+        order = [1] * ahead + [-1, 1] * (batches - ahead) + [-1] * ahead
+        for way in order:
+            if 0 <= stage - way < stages:
+                yield receive(rank - 2 * way)
+            yield work("forward" if way > 0 else "backward", length(rank, step) * (1 + (way < 0)))
+            yield collective("Allreduce", members=pair)
+            if 0 <= stage + way < stages:
+                yield send(rank + 2 * way)
+        yield from ending
+
+    return [[p for step in range(steps) for p in passes(rank, step)] for rank in range(2 * stages)]
+
+
 def found(report):
     return [(finding["culprit_ranks"], finding["region"]) for finding in report["findings"]]
 
@@ -139,6 +158,18 @@ def test_the_saving_is_that_of_the_mended_program(shape, extra, culprits):
     verdict = report_on(write(program))["verdict"]
     assert verdict["culprit_ranks"] == culprits
     assert verdict["saving"] == pytest.approx(1 - play(shape(jitter)) / play(program), abs=0.02)
+
+
+@pytest.mark.parametrize("in_flight", [min, max], ids=["1F1B", "GPipe"])
+@pytest.mark.parametrize("ending", [[], [allreduce()]], ids=["apart", "meeting"])
+@pytest.mark.parametrize("slow", [[], [0], [3], [4, 5]], ids=str)
+def test_stages_make_the_same_calls_in_orders_of_their_own(in_flight, ending, slow):
+    program = stages_of_pairs(lambda r, s: jitter(r, s) + 100 * (r in slow), in_flight, ending)
+    verdict = report_on(write(program))["verdict"]
+    assert verdict["culprit_ranks"] == slow
+    if slow:
+        mended = play(stages_of_pairs(jitter, in_flight, ending))
+        assert verdict["saving"] == pytest.approx(1 - mended / play(program), abs=0.02)
 
 
 @pytest.mark.parametrize("ranks", [2, 3, 4, 8, 16])

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from support.build import BUILD, program
+from support.build import BUILD, IS_OPEN_MPI, program
 from support.jobs import TRACE, mpirun, on_cluster, rankweave, run, traced, under_rankweave
 from support.spools import SPOOL
 from support.synthetic import report_on
@@ -33,6 +33,13 @@ def test_planted_causes(pattern, slow, kind, culprits, region):
         assert rank["compute_ns"] + rank["transfer_ns"] + rank["wait_ns"] == report["elapsed_ns"]
     if pattern == "chain":
         assert report["causes"][0]["knock_on_ns"] > report["causes"][0]["caused_wait_ns"] / 2
+
+
+@pytest.mark.skipif(not IS_OPEN_MPI, reason="ranks must yield their cores while they wait")
+def test_the_demos_job():
+    job = [BUILD / "examples" / "training_step", "--slow-rank", 5]
+    traced(8, *job, env={"OMPI_MCA_mpi_yield_when_idle": "1"})
+    assert report_on(TRACE)["verdict"]["culprit_ranks"] == [5]
 
 
 def test_a_slow_host():

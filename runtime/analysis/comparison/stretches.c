@@ -1,5 +1,7 @@
 #include "analysis/comparison/stretches.h"
 
+#include "base/hash.h"
+
 #include <string.h>
 
 struct beats_letter {
@@ -12,6 +14,12 @@ struct beats_letter {
 struct beat_tally {
     uint32_t most[BEAT_KIND_COUNT];
     bool is_cut_short;
+    uint64_t rhythm; /* of any rank; 0 until one has told */
+};
+
+struct rhythm_letter {
+    uint32_t replica;
+    uint64_t rhythm;
 };
 
 struct beat_census {
@@ -83,6 +91,52 @@ static void take_choice(void *context, const struct letter *letter)
     memcpy(((struct stretches *)context)->beats, letter->data, letter->size);
 }
 
+static void tell_choice(struct stretches *stretches)
+{
+    struct mail *mail = stretches->timelines->mail;
+
+    for (int32_t member = 1; mail->team->member == 0 && member < mail->team->size; member++)
+        mail_send(mail, member, 0, stretches->beats,
+                  stretches->replicas.count * sizeof *stretches->beats);
+    mail_deliver(mail, (letter_handler *[]){take_choice}, stretches);
+}
+
+static bool is_common_to_all(int kind)
+{
+    return kind == BEAT_OF_ALL || kind == BEAT_ROOTED;
+}
+
+/* A hash of the order of all beats, from the first to the last of those in question. What ranks do
+ * before and after that, such as handing out input, may differ. */
+static uint64_t rhythm_of(const struct timeline *timeline, struct replica_beats left)
+{
+    uint64_t rhythm = 0, running = 0;
+
+    for (size_t i = 0; i < timeline->beats.count; i++) {
+        int kind = timeline->beats.items[i].kind;
+
+        running = hash_add(rhythm ? running : 0, (uint64_t)kind);
+        if (left.counts[kind] && !is_common_to_all(kind)) {
+            left.counts[kind]--;
+            rhythm = running | 1;
+        }
+    }
+    return rhythm;
+}
+
+/* The stages of a pipeline make the same calls equally often, but each in an order of its own. */
+static void take_rhythm(void *context, const struct letter *letter)
+{
+    const struct beat_census *census = context;
+    const struct rhythm_letter *sent = letter->data;
+    struct beat_tally *tally = &census->tallies[sent->replica];
+
+    tally->rhythm = tally->rhythm ?: sent->rhythm;
+    for (int kind = 0; sent->rhythm != tally->rhythm && kind < BEAT_KIND_COUNT; kind++)
+        if (!is_common_to_all(kind))
+            census->stretches->beats[sent->replica].counts[kind] = 0;
+}
+
 static void agree_on_beats(struct stretches *stretches, struct beat_tally *tallies)
 {
     const struct timelines *timelines = stretches->timelines;
@@ -95,10 +149,15 @@ static void agree_on_beats(struct stretches *stretches, struct beat_tally *talli
                  &(struct beat_census){stretches, tallies});
     for (uint32_t i = 0; mail->team->member == 0 && i < stretches->replicas.count; i++)
         choose_kinds(timelines, &stretches->beats[i], &tallies[i]);
-    for (int32_t member = 1; mail->team->member == 0 && member < mail->team->size; member++)
-        mail_send(mail, member, 0, stretches->beats,
-                  stretches->replicas.count * sizeof *stretches->beats);
-    mail_deliver(mail, (letter_handler *[]){take_choice}, stretches);
+    tell_choice(stretches);
+    for (size_t i = 0; i < timelines->run->ranks.count; i++)
+        if (stretches->ranks[i].timeline)
+            MAIL_SEND(mail, 0, 0, struct rhythm_letter, replica_at(stretches, i),
+                      rhythm_of(stretches->ranks[i].timeline,
+                                stretches->beats[replica_at(stretches, i)]));
+    mail_deliver(mail, (letter_handler *[]){take_rhythm},
+                 &(struct beat_census){stretches, tallies});
+    tell_choice(stretches);
 }
 
 static bool keep_beats(struct rank_stretches *rank, struct replica_beats left)

@@ -1,6 +1,6 @@
 /* Cuts the ranks' timelines into stretches, so that the same stretch is the same part of the
  * program on all ranks of a replica, and compares the ranks in each. A stretch ends at a beat, and
- * only the kinds of beat that all those ranks have equally often count. */
+ * only the kinds of beat that all those ranks have equally often, and in the same order, count. */
 #ifndef RANKWEAVE_ANALYSIS_COMPARISON_STRETCHES_H
 #define RANKWEAVE_ANALYSIS_COMPARISON_STRETCHES_H
 
