@@ -56,9 +56,9 @@ static enum front_end choose_front_end(const struct workspace *work, const struc
 {
     const struct timelines *timelines = work->timelines;
     bool prefers_records =
-        timelines[NCCL_RECORDS].count && (nccl->timed || !work->kernels.matched_collectives);
+        timelines[NCCL_RECORDS].count && (nccl->timed || !work->kernels.matched_kernels);
     enum front_end on_gpus = prefers_records ? NCCL_RECORDS : GPU_KERNELS;
-    bool has_gpu_times = prefers_records ? nccl->timed : work->kernels.matched_collectives;
+    bool has_gpu_times = prefers_records ? nccl->timed : work->kernels.matched_kernels;
 
     if (!timelines[MPI_CALLS].count)
         return timelines[on_gpus].count ? on_gpus : MPI_CALLS;
@@ -72,12 +72,13 @@ static bool explain(struct workspace *work, struct analysis *analysis)
     enum front_end chosen = choose_front_end(work, nccl);
     struct timelines *timelines = &work->timelines[chosen];
     struct blame *blame = &analysis->blame;
-    bool kernels_stand_in = !nccl->timed && work->kernels.matched_collectives;
+    bool kernels_stand_in = !nccl->timed && work->kernels.matched_kernels;
 
     work->costs = costs_for(work->waiting_ns[chosen]);
     blame->is_of_mpi = chosen == MPI_CALLS && timelines->count;
     blame->has_communication =
-        chosen == GPU_KERNELS ? work->kernels.matched_collectives : timelines->count;
+        chosen == GPU_KERNELS ? work->kernels.matched_kernels : timelines->count;
+    blame->infers_partners = chosen == GPU_KERNELS && work->kernels.inferred_kernels;
     blame->lacks_gpu_times =
         (nccl->untimed > nccl->timed || nccl->ranks_without_times) && !kernels_stand_in;
     return regions_share(&timelines->regions, &work->mail, &analysis->regions) &&

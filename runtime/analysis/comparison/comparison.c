@@ -106,14 +106,6 @@ static letter_handler *const handlers[] = {[LETTER_EFFORTS] = take_efforts,
                                            [LETTER_STANDINGS] = take_standings,
                                            [LETTER_HANDOVER] = take_handover};
 
-/* Where a rank was not yet recorded, or no longer, its work is not known. */
-static bool is_comparable(const struct timelines *timelines, const struct timeline *timeline,
-                          size_t stretch)
-{
-    return (stretch || !timelines->starts_differ) &&
-           (stretch < timeline->beats.count || !stretch || !timelines->ends_differ);
-}
-
 static void send_efforts(struct comparison *comparison, size_t index, size_t batch,
                          size_t batch_size)
 {
@@ -136,7 +128,6 @@ static void send_efforts(struct comparison *comparison, size_t index, size_t bat
     letter->head = head;
     for (size_t i = 0; i < head.count; i++) {
         letter->efforts[i] = (struct effort){.partner = NO_PARTNER};
-        if (is_comparable(timelines, rank->timeline, first + i))
             effort_measure(&letter->efforts[i], timelines, &comparison->cursors[index], first + i,
                            comparison->by_region_ns);
     }

@@ -1,6 +1,6 @@
 #include "analysis/gpu/activity.h"
 
-#include "analysis/gpu/collectives.h"
+#include "analysis/gpu/blocking.h"
 #include "analysis/gpu/kernel_name.h"
 #include "base/hash.h"
 
@@ -8,7 +8,8 @@
 #include <string.h>
 
 enum {
-    BATCH = 256
+    BATCH = 256,
+    STREAMS_TOLD_APART = 16
 };
 
 /* Damage can give a trace any time. Within this, differences cannot overflow. */
@@ -25,11 +26,13 @@ enum role {
 struct site_facts {
     enum role role;
     uint32_t region; /* NO_REGION until it is needed */
+    bool is_of_gloo, communicates; /* the second is for operators */
 };
 
 struct open_slice {
     int64_t start_ns;
-    uint32_t site, thread, segment;
+    uint32_t site, thread;
+    uint32_t part; /* its index, if it has one */
     enum role role;
 };
 
@@ -38,6 +41,7 @@ typedef ARRAY(struct open_slice) open_slices;
 struct track_state {
     open_slices stack;
     bool is_in_operator;
+    bool communicates; /* it has started an operation */
 };
 
 /* The pass over one rank's events. */
@@ -45,16 +49,15 @@ struct gpu_pass {
     struct timelines *timelines;
     const struct process *process;
     struct activity *activity;
-    struct timeline timeline;
+    struct surroundings surroundings;
+    bool has_gpu;
     ARRAY(struct site_facts) sites;
     ARRAY(struct track_state) tracks;
     open_slices by_role[ROLE_NONE];
     size_t active[GPU_NOT_WORK];
-    uint32_t communication_region, idle_region, unrecorded_region;
     struct period judged;
     int64_t now_ns;
-    int64_t cut_ns;            /* where the timeline has to end, since a rank stopped recording */
-    bool starts_communicating; /* at `now_ns`, which therefore needs a segment of its own */
+    int64_t cut_ns; /* where the timeline has to end, since a rank stopped recording */
 };
 
 static enum role role_of(const struct site *site, enum gpu_class class)
@@ -83,18 +86,15 @@ static bool start(struct gpu_pass *pass, struct kernel_patterns patterns)
     for (size_t i = 0; i < pass->process->sites.count; i++) {
         const struct site *site = &pass->process->sites.items[i];
         enum gpu_class class = gpu_class_of(site, patterns);
+        bool is_of_gloo = class == GPU_NOT_WORK && is_gloo_operation(site_name(site));
+        struct site_facts facts = {is_of_gloo ? ROLE_NONE : role_of(site, class), NO_REGION, is_of_gloo,
+                                   is_communicating_operator(site_name(site))};
 
-        if (!ARRAY_PUSH(pass->activity->sites, (struct kernel_total){.class = class}) ||
-            !ARRAY_PUSH(pass->sites, (struct site_facts){role_of(site, class), NO_REGION}))
+        if (!ARRAY_PUSH(pass->activity->sites, (struct kernel_total){.class = class}) || !ARRAY_PUSH(pass->sites, facts))
             return false;
     }
-    pass->communication_region = regions_add(regions, "GPU communication", REGION_COMMUNICATION);
-    pass->idle_region = regions_add(regions, "GPU idle", REGION_WORK);
-    pass->unrecorded_region = regions_add(regions, "the time before its trace begins", REGION_WORK);
-    return pass->communication_region != NO_REGION && pass->idle_region != NO_REGION &&
-           pass->unrecorded_region != NO_REGION &&
-           ARRAY_EXTEND(pass->tracks, pass->process->threads.count) &&
-           timeline_add_segment(&pass->timeline, INT64_MIN, pass->unrecorded_region);
+    pass->activity->idle_region = regions_add(regions, pass->has_gpu ? "GPU idle" : "the time outside all spans", REGION_WORK);
+    return pass->activity->idle_region != NO_REGION && ARRAY_EXTEND(pass->tracks, pass->process->threads.count);
 }
 
 static uint32_t region_of(struct gpu_pass *pass, uint32_t site)
@@ -103,24 +103,21 @@ static uint32_t region_of(struct gpu_pass *pass, uint32_t site)
 
     if (UNLIKELY(facts->region == NO_REGION)) {
         const char *name = site_name(&pass->process->sites.items[site]);
-        char text[sizeof(struct text) + 32];
+        char text[sizeof(struct text) + 256];
 
-        snprintf(text, sizeof text, "%s%s", short_kernel_name(name).text,
-                 facts->role == ROLE_WORK ? "" : " (GPU idle)");
+        snprintf(text, sizeof text, "%.200s%s", facts->role == ROLE_WORK ? short_kernel_name(name).text : name,
+                 facts->role == ROLE_WORK || !pass->has_gpu ? "" : " (GPU idle)");
         facts->region = regions_add_shortened(&pass->timelines->regions, text, name);
     }
     return facts->region;
 }
 
-/* Communication that other work hides costs nothing, so that work is the region. */
 static uint32_t current_region(struct gpu_pass *pass)
 {
-    bool communicates = pass->active[GPU_COMMUNICATION];
-
-    for (enum role role = ROLE_WORK; role < (communicates ? ROLE_ANNOTATION : ROLE_NONE); role++)
+    for (enum role role = ROLE_WORK; role < ROLE_NONE; role++)
         if (pass->by_role[role].count)
             return region_of(pass, pass->by_role[role].items[pass->by_role[role].count - 1].site);
-    return communicates ? pass->communication_region : pass->idle_region;
+    return pass->activity->idle_region;
 }
 
 static int64_t judged_time(const struct gpu_pass *pass, int64_t time_ns)
@@ -131,23 +128,23 @@ static int64_t judged_time(const struct gpu_pass *pass, int64_t time_ns)
 /* All events at `now_ns` have been taken, so what the GPU does from then on is known. */
 static bool advance(struct gpu_pass *pass, int64_t time_ns)
 {
-    struct timeline *timeline = &pass->timeline;
+    struct activity *activity = pass->activity;
     int64_t from_ns = pass->now_ns;
     unsigned set = 0;
 
-    pass->now_ns = time_ns;
-    if (from_ns == INT64_MIN)
+    activity->captured.to_ns = pass->now_ns = time_ns;
+    if (from_ns == INT64_MIN) {
+        activity->captured.from_ns = time_ns;
         return true;
+    }
     for (int class = 0; class < GPU_NOT_WORK; class ++)
         set |= (unsigned)(pass->active[class] > 0) << class;
     pass->activity->times.set_ns[set] += judged_time(pass, time_ns) - judged_time(pass, from_ns);
 
     uint32_t region = current_region(pass);
-    bool goes_on = !pass->starts_communicating &&
-                   region == timeline->regions.items[timeline_last_segment(timeline)];
+    bool goes_on = activity->doings.count && region == activity->doings.items[activity->doings.count - 1].region;
 
-    pass->starts_communicating = false;
-    return region != NO_REGION && (goes_on || timeline_add_segment(timeline, from_ns, region));
+    return region != NO_REGION && (goes_on || ARRAY_PUSH(activity->doings, (struct doing){from_ns, region}));
 }
 
 static enum gpu_class class_of(const struct gpu_pass *pass, uint32_t site)
@@ -155,19 +152,42 @@ static enum gpu_class class_of(const struct gpu_pass *pass, uint32_t site)
     return site < pass->sites.count ? pass->activity->sites.items[site].class : GPU_NOT_WORK;
 }
 
+static struct site_facts facts_of(const struct gpu_pass *pass, uint32_t site)
+{
+    return site < pass->sites.count ? pass->sites.items[site] : (struct site_facts){.role = ROLE_NONE};
+}
+
+static const struct site *site_of(const struct gpu_pass *pass, uint32_t site)
+{
+    return site < pass->sites.count ? &pass->process->sites.items[site] : NULL;
+}
+
+static bool note_cpu_moment(struct gpu_pass *pass, struct track_state *track, struct site_facts facts)
+{
+    track->communicates |= facts.communicates;
+    return !track->communicates || facts.is_of_gloo || ARRAY_PUSH(pass->surroundings.cpu_moments, pass->now_ns);
+}
+
+static bool note_step(struct gpu_pass *pass, const struct site *site)
+{
+    int64_t number = site_meaning(site).kind == KIND_PROFILER_STEP ? number_of_profiler_step(site_name(site)) : UNKNOWN;
+
+    return number == UNKNOWN || ARRAY_PUSH(pass->activity->steps, (struct profiled_step){number, pass->now_ns, UNKNOWN});
+}
+
 static bool begin(struct gpu_pass *pass, struct track_state *track, const struct event *event)
 {
-    struct gpu_times *times = &pass->activity->times;
+    struct activity *activity = pass->activity;
+    struct gpu_times *times = &activity->times;
     enum gpu_class class = class_of(pass, event->site);
-    struct open_slice slice = {
-        pass->now_ns, event->site, event->thread, (uint32_t)pass->timeline.regions.count,
-        event->site < pass->sites.count ? pass->sites.items[event->site].role : ROLE_NONE};
+    struct site_facts facts = facts_of(pass, event->site);
+    struct open_slice slice = {pass->now_ns, event->site, event->thread, (uint32_t)activity->parts.count, facts.role};
+    struct profiled_part part = {.facts.peer = UNKNOWN, .start_ns = pass->now_ns, .end_ns = INT64_MAX, .site = event->site, .lane = facts.is_of_gloo ? 0 : event->thread};
 
     /* Of nested operators, the outermost is the one that the user called. */
     if (slice.role == ROLE_OPERATOR && track->is_in_operator)
         slice.role = ROLE_NONE;
     track->is_in_operator |= slice.role == ROLE_OPERATOR;
-    pass->starts_communicating |= class == GPU_COMMUNICATION;
     if (class != GPU_NOT_WORK) {
         pass->active[class]++;
         if (!times->has_work)
@@ -175,7 +195,10 @@ static bool begin(struct gpu_pass *pass, struct track_state *track, const struct
         times->has_work = true;
     }
     return ARRAY_PUSH(track->stack, slice) &&
-           (slice.role == ROLE_NONE || ARRAY_PUSH(pass->by_role[slice.role], slice));
+           (slice.role == ROLE_NONE || ARRAY_PUSH(pass->by_role[slice.role], slice)) &&
+           ((class != GPU_COMMUNICATION && !facts.is_of_gloo) || ARRAY_PUSH(activity->parts, part)) &&
+           (class != GPU_NOT_WORK ? ARRAY_PUSH(pass->surroundings.gpu_starts, pass->now_ns)
+                                  : note_cpu_moment(pass, track, facts) && note_step(pass, site_of(pass, event->site)));
 }
 
 static void remove_latest_of(open_slices *open, uint32_t thread)
@@ -187,30 +210,55 @@ static void remove_latest_of(open_slices *open, uint32_t thread)
     memmove(open->items + at, open->items + at + 1, (open->count - at) * sizeof *open->items);
 }
 
-static bool add_part(struct gpu_pass *pass, const struct open_slice *slice, const struct event *end)
+/* An operation that our plugin recorded names its communicator. */
+static struct operation_facts facts_of_record(const struct site *site, const struct comm *comm)
 {
-    const struct site *site = &pass->process->sites.items[slice->site];
+    return (struct operation_facts){hash_add_text(comm->id, site_name(site)), UNKNOWN, UNKNOWN, OPERATION_COLLECTIVE, .has_named_group = true};
+}
+
+static void end_part(struct gpu_pass *pass, const struct open_slice *slice, const struct event *end)
+{
+    struct profiled_part *part = &pass->activity->parts.items[slice->part];
+    const struct site *site = site_of(pass, slice->site);
     const struct comm *comm = process_comm(pass->process, end->comm);
-    const struct details *details = event_details(end);
-    const char *name = site_name(site);
-    struct kernel_part part = {.start_ns = slice->start_ns,
-                               .end_ns = pass->now_ns,
-                               .site = slice->site,
-                               .segment = slice->segment};
+    int32_t peer = part->facts.peer;
 
     /* Its partners may have stopped recording, so it is like one that never ended. */
     if (pass->now_ns >= pass->timelines->until_ns) {
         pass->cut_ns = MIN(pass->cut_ns, slice->start_ns);
-        return true;
+        return;
     }
-    /* An operation that our plugin recorded names its communicator. */
-    if (comm ? site->meaning.kind != KIND_ALL_TO_ALL || end->flags & EVENT_ESTIMATED
-             : kernel_has_root_or_peer(name, details))
+    if (comm && (site->meaning.kind != KIND_ALL_TO_ALL || end->flags & EVENT_ESTIMATED))
+        return;
+    part->facts = comm ? facts_of_record(site, comm)
+                  : facts_of(pass, slice->site).is_of_gloo ? operation_of_gloo(site_name(site), event_details(end))
+                                                           : operation_of_kernel(site_name(site), event_details(end));
+    part->facts.peer = MAX(part->facts.peer, peer);
+    part->end_ns = pass->now_ns;
+}
+
+static int64_t correlation_of(const struct event *end)
+{
+    return details_integer(event_details(end), "correlation", UNKNOWN);
+}
+
+static bool end_on_cpu(struct gpu_pass *pass, const struct open_slice *slice, const struct event *end)
+{
+    struct activity *activity = pass->activity;
+    const struct site *site = site_of(pass, slice->site);
+    struct profiled_step *step = activity->steps.count ? &activity->steps.items[activity->steps.count - 1] : NULL;
+
+    if (facts_of(pass, slice->site).is_of_gloo)
+        end_part(pass, slice, end);
+    /* Gloo's slice begins within the operator, which names the peer. */
+    if (facts_of(pass, slice->site).communicates && slice->part + 1 == activity->parts.count && facts_of(pass, activity->parts.items[slice->part].site).is_of_gloo)
+        activity->parts.items[slice->part].facts.peer = peer_of_operator(site_name(site), event_details(end));
+    if (site_meaning(site).kind != KIND_LAUNCH)
         return true;
-    part.series = comm ? hash_add_text(comm->id, name) : kernel_series(name, details);
-    part.is_known_collective = comm || kernel_is_collective(name, details);
-    part.has_named_group = comm || series_has_named_group(part.series);
-    return ARRAY_PUSH(pass->activity->parts, part);
+    if (step && step->first_correlation == UNKNOWN && slice->start_ns >= step->start_ns)
+        step->first_correlation = correlation_of(end);
+    pass->surroundings.shows_cpu = true;
+    return pass->now_ns - slice->start_ns <= STAMP_ERROR_NS || ARRAY_PUSH(pass->surroundings.runtime_calls, (struct period){slice->start_ns, pass->now_ns});
 }
 
 static bool end(struct gpu_pass *pass, struct track_state *track, const struct event *event)
@@ -222,7 +270,7 @@ static bool end(struct gpu_pass *pass, struct track_state *track, const struct e
         remove_latest_of(&pass->by_role[slice.role], slice.thread);
     track->is_in_operator &= slice.role != ROLE_OPERATOR;
     if (class == GPU_NOT_WORK)
-        return true;
+        return note_cpu_moment(pass, track, facts_of(pass, slice.site)) && end_on_cpu(pass, &slice, event);
     struct kernel_total *total = &pass->activity->sites.items[slice.site];
     int64_t length_ns = judged_time(pass, pass->now_ns) - judged_time(pass, slice.start_ns);
 
@@ -231,7 +279,10 @@ static bool end(struct gpu_pass *pass, struct track_state *track, const struct e
     total->count += pass->now_ns >= pass->judged.from_ns && slice.start_ns < pass->judged.to_ns;
     total->total_ns = saturated_sum(total->total_ns, length_ns);
     total->max_ns = MAX(total->max_ns, length_ns);
-    return class != GPU_COMMUNICATION || add_part(pass, &slice, event);
+    if (class == GPU_COMMUNICATION)
+        end_part(pass, &slice, event);
+    return class == GPU_COMMUNICATION ||
+           ARRAY_PUSH(pass->surroundings.work, (struct gpu_work){{slice.start_ns, pass->now_ns}, correlation_of(event), slice.thread});
 }
 
 static bool take(struct gpu_pass *pass, const struct event *event)
@@ -255,21 +306,85 @@ static bool take(struct gpu_pass *pass, const struct event *event)
 
 static int compare_parts(const void *left, const void *right)
 {
-    const struct kernel_part *a = left, *b = right;
+    const struct profiled_part *a = left, *b = right;
 
-    return COMPARE(a->series, b->series)
-               ?: COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->end_ns, b->end_ns);
+    return COMPARE(a->facts.series, b->facts.series) ?: COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->end_ns, b->end_ns) ?: COMPARE(a->facts.kind, b->facts.kind);
+}
+
+/* Drops those that have not ended. Until now, a part's lane was its track. */
+static void order_parts(struct activity *activity)
+{
+    struct profiled_part *parts = activity->parts.items;
+    uint32_t tracks[STREAMS_TOLD_APART], kept = 0, lanes = 0;
+
+    for (size_t i = 0; i < activity->parts.count; i++)
+        if (parts[i].end_ns != INT64_MAX)
+            parts[kept++] = parts[i];
+    if ((activity->parts.count = kept))
+        qsort(parts, kept, sizeof *parts, compare_parts);
+    for (uint32_t i = 0; i < kept; i++) {
+        uint32_t lane = 0;
+
+        lanes = i && parts[i].facts.series == parts[i - 1].facts.series ? lanes : 0;
+        while (lane < lanes && tracks[lane] != parts[i].lane)
+            lane++;
+        if (lane == lanes && lanes < STREAMS_TOLD_APART)
+            tracks[lanes++] = parts[i].lane;
+        parts[i].lane = lane;
+        parts[i].place = i;
+    }
+}
+
+/* The CPU runs ahead of its GPU, and further on some ranks than on others. */
+static void move_steps_to_gpu(struct activity *activity, const struct surroundings *surroundings)
+{
+    const struct gpu_work *work = surroundings->work.items;
+    size_t next = 0;
+
+    for (struct profiled_step *step = activity->steps.items; step < activity->steps.items + activity->steps.count; step++) {
+        if (step->first_correlation == UNKNOWN)
+            continue;
+        while (next < surroundings->work.count && work[next].correlation < step->first_correlation)
+            next++;
+        if (next < surroundings->work.count)
+            step->start_ns = work[next].period.from_ns;
+    }
+}
+
+static bool finish(struct gpu_pass *pass)
+{
+    struct activity *activity = pass->activity;
+
+    order_parts(activity);
+    if (!blocking_find(activity->parts.items, activity->parts.count, &pass->surroundings, pass->tracks.count))
+        return false;
+    move_steps_to_gpu(activity, &pass->surroundings);
+    activity->is_active = activity->times.has_work || activity->parts.count;
+    activity->captured.to_ns = MAX(MIN(activity->captured.to_ns, pass->cut_ns), activity->captured.from_ns);
+    activity->active = activity->captured;
+    if (activity->times.has_work) {
+        activity->active.to_ns = MIN(activity->times.last_ns, activity->captured.to_ns);
+        activity->active.from_ns = MIN(activity->times.first_ns, activity->active.to_ns);
+    }
+    return true;
+}
+
+bool is_profiled(const struct process *process)
+{
+    for (size_t i = 0; i < process->sites.count; i++)
+        if (is_gloo_operation(site_name(&process->sites.items[i])))
+            return true;
+    return gpu_has_work(process);
 }
 
 void activity_read(struct activity *activity, struct timelines *timelines, size_t rank_index,
                    const struct analysis_options *options)
 {
     struct reader *reader = timelines->run->ranks.items[rank_index].reader;
-    struct rank_timelines *rank = &timelines->ranks[rank_index];
     struct gpu_pass pass = {timelines,
                             &reader->process,
                             activity,
-                            .judged = options->judged,
+                            .has_gpu = gpu_has_work(&reader->process), .judged = options->judged,
                             .now_ns = INT64_MIN,
                             .cut_ns = timelines->until_ns};
     struct event events[BATCH];
@@ -279,16 +394,8 @@ void activity_read(struct activity *activity, struct timelines *timelines, size_
     for (size_t count; ok && (count = reader->read(reader, events, BATCH));)
         for (size_t i = 0; ok && i < count; i++)
             ok = take(&pass, &events[i]);
-    ok = mail_check(timelines->mail, ok && !reader->out_of_memory);
+    mail_check(timelines->mail, ok && !reader->out_of_memory && finish(&pass));
     reader->rewind(reader);
-    if (activity->parts.count)
-        qsort(activity->parts.items, activity->parts.count, sizeof(struct kernel_part),
-              compare_parts);
-    if (ok && activity->times.has_work) {
-        rank->end_ns = MIN(activity->times.last_ns, pass.cut_ns);
-        rank->start_ns = MIN(activity->times.first_ns, rank->end_ns);
-        timelines_keep(timelines, rank, &pass.timeline, "the end of the run");
-    }
     activity->times.first_ns = judged_time(&pass, activity->times.first_ns);
     activity->times.last_ns = judged_time(&pass, activity->times.last_ns);
 
@@ -298,13 +405,15 @@ void activity_read(struct activity *activity, struct timelines *timelines, size_
         ARRAY_FREE(pass.by_role[role]);
     ARRAY_FREE(pass.tracks);
     ARRAY_FREE(pass.sites);
-    timeline_free(&pass.timeline);
+    surroundings_free(&pass.surroundings);
 }
 
 void activity_free(struct activity *activity)
 {
     ARRAY_FREE(activity->sites);
+    ARRAY_FREE(activity->doings);
     ARRAY_FREE(activity->parts);
+    ARRAY_FREE(activity->steps);
 }
 
 int64_t gpu_time_ns(const struct gpu_times *times, unsigned set)

@@ -1,8 +1,9 @@
-/* What one rank's GPU did, from one pass over its events. */
+/* What one rank did, as a profiler saw it, from one pass over its events. */
 #ifndef RANKWEAVE_ANALYSIS_GPU_ACTIVITY_H
 #define RANKWEAVE_ANALYSIS_GPU_ACTIVITY_H
 
 #include "analysis/gpu/gpu_classes.h"
+#include "analysis/gpu/profiled_part.h"
 #include "analysis/timelines/timelines.h"
 
 enum {
@@ -20,29 +21,34 @@ struct kernel_total {
     int64_t count, total_ns, max_ns;
 };
 
-/* A communication kernel that may be this rank's part in a collective. */
-struct kernel_part {
-    uint64_t series; /* as in analysis/gpu/collectives.h */
-    int64_t start_ns, end_ns;
-    uint32_t site, segment;
-    bool is_known_collective, has_named_group;
+/* From then on, the rank is in this region, unless an operation blocks it. */
+struct doing {
+    int64_t from_ns;
+    uint32_t region;
+};
+
+struct profiled_step {
+    int64_t number;
+    int64_t start_ns;          /* of its first work on the GPU, if the trace tells that */
+    int64_t first_correlation; /* of its launches, or UNKNOWN */
 };
 
 /* A zeroed one is empty. */
 struct activity {
     struct gpu_times times;           /* these two cover the judged period */
     ARRAY(struct kernel_total) sites; /* as the process numbers them */
-    ARRAY(struct kernel_part) parts;  /* by series, then by start */
+    bool is_active;                   /* it has work on a GPU, or operations; else the rest is empty */
+    struct period captured;           /* from its first event to its last */
+    struct period active;             /* of the GPU; without one, the same */
+    ARRAY(struct doing) doings;
+    uint32_t idle_region;
+    ARRAY(struct profiled_part) parts; /* by series, then by start */
+    ARRAY(struct profiled_step) steps;
 };
 
-/* Of two durations, which a damaged trace can make as long as it likes. */
-static inline int64_t saturated_sum(int64_t a, int64_t b)
-{
-    return a > INT64_MAX - b ? INT64_MAX : a + b;
-}
-
-/* If the rank's GPU has work, it also gives the rank a timeline, which has no dependencies yet.
- * Leaves the reader rewound. Records a lack of memory in the mail. */
+/* Whether the rank may be active. */
+bool is_profiled(const struct process *process);
+/* Leaves the reader rewound. Records a lack of memory in the mail. */
 void activity_read(struct activity *activity, struct timelines *timelines, size_t rank_index,
                    const struct analysis_options *options);
 void activity_free(struct activity *activity);

@@ -119,8 +119,7 @@ static void take_collectives(void *context, const struct letter *letter)
 
         collective.name = name;
         mail_check(gathering->mail,
-                   name && (collective.is_impossible ||
-                            ARRAY_PUSH(gathering->summary->collectives, collective)));
+                   name && ARRAY_PUSH(gathering->summary->collectives, collective));
     }
 }
 
@@ -132,10 +131,8 @@ bool gpu_summary_gather(struct gpu_summary *summary, struct gpu_kernels *kernels
                                                [LETTER_COLLECTIVES] = take_collectives};
     struct mail *mail = kernels->timelines->mail;
 
-    if (!kernels->timelines->count)
+    if (!kernels->ranks_with_gpu)
         return true;
-    if (!gpu_kernels_add_up_waits(kernels))
-        return false;
     if (mail->team->member == 0)
         mail_check(mail, (summary->ranks = calloc(blame->rank_count, sizeof *summary->ranks)));
     summary->unmatched_kernels = kernels->unmatched_kernels;

@@ -20,7 +20,7 @@ struct gpu_summary {
     struct string_table names;
 };
 
-/* All members call it, once the kernels' waits are found. Member 0 gets the summary. False if any
+/* All members call it. Member 0 gets the summary. False if any
  * member has failed. */
 MUST_CHECK bool gpu_summary_gather(struct gpu_summary *summary, struct gpu_kernels *kernels,
                                    const struct blame *blame);

@@ -1,181 +1,173 @@
 #include "analysis/gpu/kernel_matching.h"
 
-#include "analysis/gpu/collectives.h"
+#include "analysis/gpu/group_guessing.h"
+#include "analysis/gpu/message_matching.h"
 #include "base/hash.h"
-
-/* Where kernels do not name their group, we try the ranks that agree on these axes: a pipeline
- * stage, then its tensor-parallel groups, then its data-parallel groups. */
-static const unsigned guessed_groups[] = {1 << AXIS_PP, 1 << AXIS_PP | 1 << AXIS_DP | 1 << AXIS_CP,
-                                          1 << AXIS_PP | 1 << AXIS_TP | 1 << AXIS_CP};
-
-static int compare_rows(const void *left, const void *right)
-{
-    const struct kernel_row *a = left, *b = right;
-
-    return COMPARE(a->parts->series, b->parts->series)
-               ?: COMPARE(a->group_id, b->group_id) ?: COMPARE(a->rank, b->rank);
-}
-
-/* How many rows at the start are of one series and group. */
-static size_t group_size(const struct kernel_row *rows, size_t count)
-{
-    size_t size = 1;
-
-    while (size < count && rows[size].parts->series == rows->parts->series &&
-           rows[size].group_id == rows->group_id)
-        size++;
-    return size;
-}
+#include "trace/model/model.h"
 
 /* If so, only the agreement of their ends shows that the kernels belong together. */
-static bool is_doubtful(const struct kernel_matching *matching, const struct kernel_row *rows)
+static bool is_doubtful(const struct kernel_matching *matching, const struct profiled_part *part)
 {
-    return matching->clock_error_ns == UNKNOWN || !rows->parts->is_known_collective;
+    return (matching->clock_error_ns == UNKNOWN && !part->facts.is_on_cpu) || part->facts.kind == OPERATION_UNKNOWN;
 }
 
-static struct gpu_collective collective_at(const struct kernel_matching *matching,
-                                           const struct kernel_row *rows, size_t count,
-                                           size_t index)
+static bool conflicts(const struct kernel_matching *matching, const struct meeting *meeting)
 {
-    struct gpu_collective collective = {INT64_MAX, INT64_MIN, .member_count = (uint32_t)count,
-                                        .name = rows->name};
-    int64_t first_end_ns = INT64_MAX, last_end_ns = INT64_MIN;
-
-    for (const struct kernel_row *row = rows; row < rows + count; row++) {
-        const struct kernel_part *kernel = &row->parts[index];
-
-        if (kernel->start_ns > collective.last_start_ns) {
-            collective.last_start_ns = kernel->start_ns;
-            collective.last_rank = row->rank;
-        }
-        collective.first_start_ns = MIN(collective.first_start_ns, kernel->start_ns);
-        first_end_ns = MIN(first_end_ns, kernel->end_ns);
-        last_end_ns = MAX(last_end_ns, kernel->end_ns);
-    }
-    collective.end_spread_ns = last_end_ns - first_end_ns;
-    collective.noise_ns = is_doubtful(matching, rows) ? collective.end_spread_ns : 0;
-    collective.is_impossible =
-        collective.last_start_ns - first_end_ns - STAMP_ERROR_NS > MAX(matching->clock_error_ns, 0);
-    return collective;
+    return meeting_conflict_ns(meeting) > part_tolerance_ns(meeting->last->parts, matching->clock_error_ns);
 }
 
-/* How many kernels of each row can be paired, or 0. */
-static size_t common_count(const struct kernel_matching *matching, const struct kernel_row *rows,
-                           size_t count)
+static enum match_outcome judge(const struct kernel_matching *matching, struct row_group group)
 {
-    size_t least = rows->count, most = rows->count;
+    struct period shared = rows_shared_period(group);
+    struct meeting meeting;
+    size_t expected = 0, met = 0, conflicting = 0, scattered = 0;
 
-    for (size_t i = 1; i < count; i++) {
-        least = MIN(least, rows[i].count);
-        most = MAX(most, rows[i].count);
-    }
-    return most - least <= matching->is_cut ? least : 0;
-}
-
-static enum match_outcome judge(const struct kernel_matching *matching,
-                                const struct kernel_row *rows, size_t count)
-{
-    size_t common = common_count(matching, rows, count), conflicts = 0, scattered = 0;
-
-    if (count == 1)
+    if (group.size == 1)
         return KERNELS_ALONE;
-    if (!common)
-        return KERNELS_UNEQUAL;
-    for (size_t i = 0; i < common; i++) {
-        struct gpu_collective collective = collective_at(matching, rows, count, i);
+    FOR_EACH_ROW (group, row)
+        expected = MAX(expected, row_count_within(row, shared));
+    for (rows_rewind(group); rows_find_meeting(group, &meeting); rows_step(group)) {
+        bool is_conflict = conflicts(matching, &meeting);
 
-        conflicts += collective.is_impossible;
-        scattered += collective.end_spread_ns > END_SPREAD_LIMIT_NS;
+        conflicting += is_conflict;
+        met += !is_conflict;
+        scattered += !is_conflict && meeting.last_end_ns - meeting.first_end_ns > END_SPREAD_LIMIT_NS;
     }
-    if (conflicts > common / PAIRS_PER_TOLERATED_CONFLICT)
+    /* At each end of a capture, one may be cut off. */
+    if (2 * met <= expected || met + 2 + expected / 10 < expected || conflicting > 1 + met / 10)
         return KERNELS_CONFLICTING;
-    return is_doubtful(matching, rows) && scattered > common / 10 ? KERNELS_SCATTERED
-                                                                  : KERNELS_MATCHED;
+    return is_doubtful(matching, group.rows->parts) && scattered > met / 10 ? KERNELS_SCATTERED : KERNELS_MATCHED;
 }
 
-static void split_by_axes(struct kernel_row *rows, size_t count, unsigned axes)
+/* Some members of an operation with a root are done before others begin. So their order is all that
+ * there is to go by. */
+static bool have_equal_counts(struct row_group group)
 {
-    for (struct kernel_row *row = rows; row < rows + count; row++) {
-        row->group_id = 0;
-        for (int axis = 0; axis < AXIS_COUNT; axis++)
-            if (axes >> axis & 1)
-                row->group_id = hash_add(row->group_id, (uint32_t)row->label.coordinate[axis]);
+    struct period shared = rows_shared_period(group);
+    bool are_whole = true, are_equal = true;
+
+    FOR_EACH_ROW (group, row) {
+        are_whole &= row->count == group.rows->count;
+        are_equal &= row_count_within(row, shared) == row_count_within(group.rows, shared);
     }
-    qsort(rows, count, sizeof *rows, compare_rows);
+    FOR_EACH_ROW (group, row)
+        for (row->next = 0; are_equal && row->next < row->count && row_part(row)->end_ns <= shared.from_ns;)
+            row->next++;
+    return are_whole || are_equal;
 }
 
-static void guess_groups(const struct kernel_matching *matching, struct kernel_row *rows,
-                         size_t count)
+/* It waited for the last member that began before it ended. */
+static void tie_to_last_seen(struct profiled_part *part, struct row_group group)
 {
-    size_t best = 0, most_matched = 0;
+    part->match.tie = TIE_FREE;
+    part->match.arrival_ns = part->start_ns;
+    FOR_EACH_ROW (group, row) {
+        int64_t start_ns = row_part(row)->start_ns;
 
-    for (size_t guess = 0; guess < COUNT_OF(guessed_groups) && most_matched < count; guess++) {
-        size_t matched = 0;
-
-        split_by_axes(rows, count, guessed_groups[guess]);
-        for (size_t at = 0, size; at < count; at += size) {
-            size = group_size(rows + at, count - at);
-            matched += judge(matching, rows + at, size) == KERNELS_MATCHED ? size : 0;
+        if (start_ns > part->match.arrival_ns && start_ns <= part->end_ns) {
+            part->match.arrival_ns = start_ns;
+            part->match.cause = row->rank;
+            part->match.tie = TIE_DIRECT;
         }
-        if (matched > most_matched) {
-            most_matched = matched;
-            best = guess;
-        }
     }
-    split_by_axes(rows, count, guessed_groups[best]);
 }
 
-static bool match_group(struct kernel_matching *matching, struct kernel_row *rows, size_t count)
+static int64_t waited_ns(const struct kernel_matching *matching, const struct profiled_part *part)
 {
-    enum match_outcome outcome = judge(matching, rows, count);
-    size_t matched = outcome == KERNELS_MATCHED ? common_count(matching, rows, count) : 0;
-    uint64_t group_id = 0;
+    int64_t to_ns = part->match.tie == TIE_OVERLAPPED ? part->blocked.to_ns : MIN(part->match.arrival_ns, part->blocked.to_ns);
+    int64_t length_ns = MIN(to_ns, matching->judged.to_ns) - MAX(part->blocked.from_ns, matching->judged.from_ns);
 
-    for (size_t i = 0; i < count; i++)
-        group_id = hash_add(group_id, (uint64_t)rows[i].rank);
-    for (struct kernel_row *row = rows; row < rows + count; row++) {
-        row->group_id = group_id;
-        row->group_size = (uint32_t)count;
-        row->matched = matched;
-        row->first_collective = matching->collectives.count;
-        matching->kernels[outcome] += matched ? 0 : (int64_t)row->count;
+    return part_blocked_ns(part) && length_ns > MAX(matching->clock_error_ns, part->match.noise_ns) ? length_ns : 0;
+}
+
+static bool add_collective(struct kernel_matching *matching, struct row_group group, const struct meeting *meeting)
+{
+    const struct profiled_part *last = row_part(meeting->last);
+    struct gpu_collective collective = {meeting->first_start_ns, meeting->last_start_ns, meeting->last_end_ns - meeting->first_end_ns, 0,
+                                        (uint32_t)group.size, meeting->last->rank, group.rows->name};
+    bool is_rooted = last->facts.kind == OPERATION_ROOTED;
+    struct match match = {.arrival_ns = meeting->last_start_ns,
+                          .noise_ns = is_doubtful(matching, last) && !is_rooted ? collective.end_spread_ns : 0,
+                          .group_size = collective.member_count,
+                          .cause = collective.last_rank,
+                          .tie = part_blocked_ns(last) ? TIE_JOINT : TIE_OVERLAPPED,
+                          .stops_all = !is_rooted,
+                          .is_inferred = !last->facts.has_named_group};
+
+    FOR_EACH_ROW (group, row) {
+        match.group_id = hash_add(match.group_id, (uint64_t)row->rank);
+        match.stops_all &= part_blocked_ns(row_part(row)) > 0;
     }
-    for (size_t i = 0; i < matched; i++) {
-        struct gpu_collective collective = collective_at(matching, rows, count, i);
+    FOR_EACH_ROW (group, row) {
+        struct profiled_part *part = row_part(row);
 
-        matching->kernels[collective.is_impossible ? KERNELS_CONFLICTING : KERNELS_MATCHED] +=
-            (int64_t)count;
-        if (matching->collectives.count == NO_COLLECTIVE ||
-            !ARRAY_PUSH(matching->collectives, collective))
+        part->match = match;
+        if (is_rooted && part->end_ns < meeting->last_start_ns)
+            tie_to_last_seen(part, group);
+        else if (is_rooted)
+            part->match.tie = part == last ? TIE_FREE : TIE_DIRECT;
+        collective.wait_ns = saturated_sum(collective.wait_ns, part == last ? 0 : waited_ns(matching, part));
+    }
+    return ARRAY_PUSH(matching->collectives, collective);
+}
+
+static void count_parts(struct kernel_matching *matching, struct row_group group, enum match_outcome otherwise)
+{
+    FOR_EACH_ROW (group, row)
+        for (size_t i = 0; i < row->count; i++)
+            matching->kernels[row->parts[i].match.tie == TIE_UNMATCHED ? otherwise : KERNELS_MATCHED]++;
+}
+
+static bool match_group(struct kernel_matching *matching, struct row_group group)
+{
+    enum match_outcome outcome = judge(matching, group);
+    bool is_by_order = group.size > 1 && group.rows->parts->facts.kind == OPERATION_ROOTED && have_equal_counts(group);
+    struct meeting meeting;
+
+    if (!is_by_order)
+        rows_rewind(group);
+    for (; is_by_order ? rows_take_meeting(group, &meeting) : outcome == KERNELS_MATCHED && rows_find_meeting(group, &meeting); rows_step(group))
+        if ((is_by_order || !conflicts(matching, &meeting)) && !add_collective(matching, group, &meeting))
             return false;
-    }
+    count_parts(matching, group, is_by_order || outcome == KERNELS_MATCHED ? KERNELS_UNEQUAL : outcome);
     return true;
 }
 
-static bool match_series(struct kernel_matching *matching, struct kernel_row *rows, size_t count)
+static bool match_series(struct kernel_matching *matching, struct row_group series)
 {
-    if (!rows->parts->has_named_group)
-        guess_groups(matching, rows, count);
-    for (size_t at = 0, size; at < count; at += size) {
-        size = group_size(rows + at, count - at);
-        if (!match_group(matching, rows + at, size))
-            return false;
+    const struct operation_facts *facts = &series.rows->parts->facts;
+
+    if (operation_is_message(facts->kind)) {
+        bool has_memory = messages_match(series, matching->clock_error_ns);
+
+        count_parts(matching, series, series.size > 1 ? KERNELS_WITHOUT_PEER : KERNELS_ALONE);
+        return has_memory;
     }
-    return true;
+    if (facts->has_named_group)
+        return match_group(matching, series);
+    row_list guessed = {0};
+    bool has_memory = groups_guess(&guessed, series);
+    struct row_group all = {guessed.items, has_memory ? guessed.count : 0};
+
+    FOR_EACH_GROUP (all, group)
+        if (group.size == 1 && series.size > 1)
+            count_parts(matching, group, KERNELS_CONFLICTING);
+        else
+            has_memory &= match_group(matching, group);
+    ARRAY_FREE(guessed);
+    return has_memory;
 }
 
 bool kernel_matching_run(struct kernel_matching *matching)
 {
-    struct kernel_row *rows = matching->rows.items;
-    size_t count = matching->rows.count;
+    struct row_group all = {matching->rows.items, matching->rows.count};
 
-    if (count)
-        qsort(rows, count, sizeof *rows, compare_rows);
-    for (size_t at = 0, size; at < count; at += size) {
-        size = group_size(rows + at, count - at);
-        if (!match_series(matching, rows + at, size))
+    if (!all.size)
+        return true;
+    rows_sort(all);
+    FOR_EACH_GROUP (all, series)
+        if (!match_series(matching, series))
             return false;
-    }
     return true;
 }
 
@@ -198,9 +190,10 @@ const char *kernel_mismatch_reason(const int64_t kernels[MATCH_OUTCOME_COUNT])
 {
     static const char *const reasons[MATCH_OUTCOME_COUNT] = {
         [KERNELS_ALONE] = "no other rank in the trace runs them",
-        [KERNELS_UNEQUAL] = "the ranks hold different numbers of them",
+        [KERNELS_UNEQUAL] = "the other ranks' traces lack them",
         [KERNELS_CONFLICTING] = "taken in order, some end on one rank before they begin on another",
-        [KERNELS_SCATTERED] = "taken in order, their ends differ by over 1 ms between ranks"};
+        [KERNELS_SCATTERED] = "taken in order, their ends differ by over 1 ms between ranks",
+        [KERNELS_WITHOUT_PEER] = "no send or receive on another rank fits them"};
     int commonest = KERNELS_ALONE;
 
     for (int outcome = KERNELS_ALONE; outcome < MATCH_OUTCOME_COUNT; outcome++)

@@ -180,7 +180,7 @@ static void add_part(struct nccl_pass *pass, const struct event *end, uint64_t s
                     : timelines_add_series_of(pass->timelines, pass->process, comm, series_id)) &
         SERIES_MASK;
     mail_check(pass->mail, timeline_add_operation(&pass->timeline, dependency,
-                                                  (struct operation){end->time_ns, 0}));
+                                                  (struct operation){end->time_ns}));
 }
 
 /* NCCL passes data from member to member, so any one can hold up all. But a member of a broadcast

@@ -67,6 +67,7 @@ struct blame {
     bool has_communication;
     bool is_of_mpi;       /* and not of GPUs */
     bool times_starving;  /* the trace says whether its ranks lacked a CPU */
+    bool infers_partners; /* from the layout and the times */
     bool lacks_gpu_times; /* of most NCCL operations, or of all that some rank has */
 };
 

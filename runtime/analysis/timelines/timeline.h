@@ -12,7 +12,6 @@ typedef ARRAY(struct dependency) dependency_list;
 /* What a part that outlasts its segment needs besides. */
 struct operation {
     int64_t end_ns;
-    int64_t noise_ns; /* a wait no longer than this is none */
 };
 
 /* A nonblocking send, and the call that completed it. */

@@ -161,21 +161,19 @@ static bool number_timelines(struct timelines *timelines)
     return true;
 }
 
-/* Only ranks with a timeline count, if there are any. Sets `origin_ns` to where timelines start. */
-static bool find_extent(struct timelines *timelines, int64_t *origin_ns)
+/* Only ranks with a timeline count, if there are any. */
+static bool find_extent(struct timelines *timelines)
 {
-    /* The first three are complemented, so that their maximum is the earliest. */
+    /* The first is complemented, so that its maximum is the earliest. */
     enum {
         FIRST_START,
-        FIRST_RECORD,
-        FIRST_END,
         LAST_START,
         LAST_END,
         UNRECORDED,
         IS_CUT,
         VALUE_COUNT
     };
-    int64_t values[VALUE_COUNT] = {INT64_MIN, INT64_MIN, INT64_MIN, INT64_MIN, INT64_MIN};
+    int64_t values[VALUE_COUNT] = {INT64_MIN, INT64_MIN, INT64_MIN};
 
     for (size_t i = 0; i < timelines->run->ranks.count; i++) {
         const struct rank_outcome *outcome = &timelines->run->ranks.items[i].process->outcome;
@@ -186,13 +184,9 @@ static bool find_extent(struct timelines *timelines, int64_t *origin_ns)
         if (rank->start_ns > rank->end_ns || (timelines->count && !rank->all.count))
             continue;
         values[FIRST_START] = MAX(values[FIRST_START], ~rank->start_ns);
-        values[FIRST_END] = MAX(values[FIRST_END], ~rank->end_ns);
         values[LAST_START] = MAX(values[LAST_START], rank->start_ns);
         values[LAST_END] = MAX(values[LAST_END], rank->end_ns);
-        if (rank->all.count) {
-            values[FIRST_RECORD] = MAX(values[FIRST_RECORD], ~rank->all.items->starts.items[1]);
-            values[IS_CUT] |= !rank->reaches_finalize;
-        }
+        values[IS_CUT] |= rank->all.count && !rank->reaches_finalize;
     }
     if (!mail_maximum(timelines->mail, values, VALUE_COUNT))
         return false;
@@ -202,14 +196,7 @@ static bool find_extent(struct timelines *timelines, int64_t *origin_ns)
         timelines->start_ns = is_job ? values[LAST_START] : ~values[FIRST_START];
         timelines->end_ns = values[LAST_END];
     }
-    if (values[FIRST_START] != INT64_MIN && !is_job) {
-        int64_t slight_ns = (timelines->end_ns - timelines->start_ns) / 50;
-
-        timelines->starts_differ = values[LAST_START] - timelines->start_ns > slight_ns;
-        timelines->ends_differ = timelines->end_ns - ~values[FIRST_END] > slight_ns;
-    }
     timelines->unjudged_ns = values[IS_CUT] ? values[UNRECORDED] : 0;
-    *origin_ns = is_job ? timelines->start_ns : MIN(~values[FIRST_RECORD], timelines->start_ns);
     return true;
 }
 
@@ -237,7 +224,7 @@ static bool find_last_timelines(struct timelines *timelines)
 }
 
 /* In a job, all ranks wait for the last, whether in MPI_Finalize or by holding the allocation. */
-static void fit_to_extent(struct timelines *timelines, struct timeline *timeline, int64_t origin_ns)
+static void fit_to_extent(struct timelines *timelines, struct timeline *timeline)
 {
     struct dependency at_end = {.segment = timeline_last_segment(timeline) & SEGMENT_MASK,
                                 .state = WAIT_AT_END,
@@ -245,8 +232,8 @@ static void fit_to_extent(struct timelines *timelines, struct timeline *timeline
                                 .arrival_ns = timelines->end_ns,
                                 .cause = timelines->last_timeline};
 
-    for (size_t i = 0; i < timeline->regions.count && timeline->starts.items[i] < origin_ns; i++)
-        timeline->starts.items[i] = origin_ns;
+    for (size_t i = 0; i < timeline->regions.count && timeline->starts.items[i] < timelines->start_ns; i++)
+        timeline->starts.items[i] = timelines->start_ns;
     timeline->starts.items[timeline->regions.count] = timelines->end_ns;
     if (timeline->is_main && timelines->extent == EXTENT_OF_A_JOB)
         mail_check(timelines->mail, ARRAY_PUSH(timeline->dependencies, at_end));
@@ -276,15 +263,14 @@ static void add_beats_of_operations(const struct timelines *timelines, struct ti
 
 bool timelines_join(struct timelines *timelines, enum extent extent)
 {
-    int64_t origin_ns;
     size_t dependencies = 0;
 
     timelines->extent = extent;
-    if (!number_timelines(timelines) || !find_extent(timelines, &origin_ns) ||
+    if (!number_timelines(timelines) || !find_extent(timelines) ||
         !find_last_timelines(timelines))
         return false;
     for (size_t i = 0; i < timelines->own.count; i++) {
-        fit_to_extent(timelines, timelines->own.items[i], origin_ns);
+        fit_to_extent(timelines, timelines->own.items[i]);
         if (timelines->own.items[i]->operations.count)
             add_beats_of_operations(timelines, timelines->own.items[i]);
         dependencies += timelines->own.items[i]->dependencies.count;

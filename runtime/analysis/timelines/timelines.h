@@ -72,7 +72,6 @@ struct timelines {
     enum extent extent;
     int64_t count;
     int64_t start_ns, end_ns;
-    bool starts_differ, ends_differ; /* notably, because profilers started or stopped apart */
     int64_t unjudged_ns;    /* how long the run went on after a rank had stopped recording */
     uint32_t last_timeline; /* the one that ends the run */
     uint32_t busy_at_cut;   /* one that is at work at `piece_end_ns`, or NO_TIMELINE */

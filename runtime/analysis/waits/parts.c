@@ -63,7 +63,7 @@ static void resolve_operation(const struct timelines *timelines, struct timeline
         dependency->can_wait = false;
     arrival->time_ns = MIN(arrival->time_ns, end_ns);
     /* The GPUs of one rank do not count as waiting for each other. */
-    if (arrival->timeline == timeline->id || arrival->time_ns <= start_ns + operation->noise_ns)
+    if (arrival->timeline == timeline->id)
         arrival->time_ns = MIN(arrival->time_ns, start_ns);
     if (dependency->is_joint)
         keep_for_replay(timelines, timeline, dependency, last, arrival->time_ns);

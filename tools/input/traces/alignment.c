@@ -8,17 +8,19 @@
 #include <string.h>
 
 enum {
-    /* Per file, or a large job whose collectives conflict would try every pair of ranks. */
-    FAILED_FIT_LIMIT = 8
+    /* A large job would try every pair of files. So a file is fitted only to so many, and to those of
+     * nearby ranks, which may share its host. */
+    FIT_LIMIT = 8,
+    NEARBY_RANKS = 8,
+    /* How much less the error counts that a known file already has. */
+    INHERITED_PART = 8
 };
 
-struct breadth_first_search {
-    struct trace_set *set;
-    size_t *queue, queued;
-    struct {
-        bool is_reached;
-        int failures;
-    } * files;
+struct tie {
+    bool is_aligned;
+    int fits;
+    const struct trace_file *known; /* with the best fit so far, or NULL */
+    struct collective_fit fit;
 };
 
 static bool may_share_collectives(const struct trace_file *a, const struct trace_file *b)
@@ -28,70 +30,86 @@ static bool may_share_collectives(const struct trace_file *a, const struct trace
            share_collectives(a, b);
 }
 
-static bool try_to_reach(struct breadth_first_search *search, size_t from, size_t to)
+static int64_t doubt_of(const struct trace_file *known, const struct collective_fit *fit)
 {
-    struct trace_file *known = search->set->files.items[from], *file = search->set->files.items[to];
+    return fit->doubt_ns + known->residual_ns / INHERITED_PART;
+}
+
+static bool try_to_tie(struct trace_file *known, struct trace_file *file, struct tie *tie)
+{
+    bool is_nearby = llabs((int64_t)known->rank - file->rank) < NEARBY_RANKS;
     struct collective_fit fit;
 
-    if (search->files[to].is_reached || search->files[to].failures == FAILED_FIT_LIMIT ||
-        !may_share_collectives(known, file))
+    if (tie->is_aligned || (tie->fits >= FIT_LIMIT * (tie->known ? 1 : 16) && !is_nearby) || !may_share_collectives(known, file))
         return true;
     if (!fit_collectives(known, file, &fit))
         return false;
-    if (fit.why_declined) {
-        search->files[to].failures++;
-        if (!file->why_declined || fit.pairs > file->evidence) {
-            file->why_declined = fit.why_declined;
-            file->evidence = fit.pairs;
-        }
-        return true;
+    tie->fits++;
+    if (fit.why_declined && (!file->why_declined || fit.pairs > file->evidence)) {
+        file->why_declined = fit.why_declined;
+        file->evidence = fit.pairs;
     }
-    search->files[to].is_reached = true;
-    search->queue[search->queued++] = to;
-    file->method = ALIGNED_BY_COLLECTIVES;
-    file->evidence = fit.pairs;
-    file->why_declined = NULL;
-    file->residual_ns = fit.error_ns + known->residual_ns;
-    file->clock.drift = fit.line.slope;
-    if (known->clock.error_ns != UNKNOWN)
-        file->clock.error_ns = known->clock.error_ns + fit.error_ns;
-    return ARRAY_PUSH(file->clock.knots, fit.line);
-}
-
-/* Breadth first, because errors add up along a path. Files that the reference does not reach are
- * still aligned among each other. */
-static bool search_all(struct breadth_first_search *search)
-{
-    const struct trace_set *set = search->set;
-    size_t next_root = 0;
-
-    for (size_t i = 0; i < set->files.count; i++)
-        if ((search->files[i].is_reached = set->files.items[i]->method != ALIGNED_BY_WALL))
-            search->queue[search->queued++] = i;
-    for (size_t done = 0; done < set->files.count; done++) {
-        if (done == search->queued) {
-            while (search->files[next_root].is_reached)
-                next_root++;
-            search->files[next_root].is_reached = true;
-            search->queue[search->queued++] = next_root;
-        }
-        for (size_t to = 0; to < set->files.count; to++)
-            if (!try_to_reach(search, search->queue[done], to))
-                return false;
+    if (!fit.why_declined && (!tie->known || doubt_of(known, &fit) < doubt_of(tie->known, &tie->fit))) {
+        tie->known = known;
+        tie->fit = fit;
     }
     return true;
 }
 
+static bool apply(struct trace_file *file, const struct tie *tie)
+{
+    file->method = ALIGNED_BY_COLLECTIVES;
+    file->evidence = tie->fit.pairs;
+    file->why_declined = NULL;
+    file->residual_ns = tie->fit.error_ns + tie->known->residual_ns;
+    file->clock.drift = tie->fit.line.slope;
+    if (tie->known->clock.error_ns != UNKNOWN)
+        file->clock.error_ns = tie->known->clock.error_ns + tie->fit.error_ns;
+    return ARRAY_PUSH(file->clock.knots, tie->fit.line);
+}
+
+/* The file with the best tie, or else the first that is not aligned. There must be one. */
+static size_t choose_next(const struct tie *ties, size_t count)
+{
+    size_t best = 0;
+
+    while (ties[best].is_aligned)
+        best++;
+    for (size_t i = best + 1; i < count; i++)
+        if (!ties[i].is_aligned && ties[i].known &&
+            (!ties[best].known || doubt_of(ties[i].known, &ties[i].fit) < doubt_of(ties[best].known, &ties[best].fit)))
+            best = i;
+    return best;
+}
+
+static bool offer_to_all(struct trace_set *set, struct tie *ties, size_t known)
+{
+    for (size_t i = 0; i < set->files.count; i++)
+        if (!try_to_tie(set->files.items[known], set->files.items[i], &ties[i]))
+            return false;
+    return true;
+}
+
+/* The best fits come first, so that ranks which meet most closely agree best. Files that the reference
+ * does not reach are still aligned among each other. */
 static bool align_by_collectives(struct trace_set *set)
 {
-    struct breadth_first_search search = {.set = set,
-                                          .queue = calloc(set->files.count, sizeof *search.queue),
-                                          .files = calloc(set->files.count, sizeof *search.files)};
-    bool aligned = search.queue && search.files && search_all(&search);
+    size_t count = set->files.count, left = count;
+    struct tie *ties = calloc(count, sizeof *ties);
+    bool has_memory = ties;
 
-    free(search.queue);
-    free(search.files);
-    return aligned;
+    for (size_t i = 0; has_memory && i < count; i++)
+        left -= ties[i].is_aligned = set->files.items[i]->method != ALIGNED_BY_WALL;
+    for (size_t i = 0; has_memory && i < count; i++)
+        has_memory = !ties[i].is_aligned || offer_to_all(set, ties, i);
+    for (; has_memory && left; left--) {
+        size_t next = choose_next(ties, count);
+
+        ties[next].is_aligned = true;
+        has_memory = (!ties[next].known || apply(set->files.items[next], &ties[next])) && offer_to_all(set, ties, next);
+    }
+    free(ties);
+    return has_memory;
 }
 
 bool align_files(struct trace_set *set)

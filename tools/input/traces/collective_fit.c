@@ -1,10 +1,13 @@
 #include "input/traces/collective_fit.h"
 
+#include "input/traces/series_pairing.h"
+
 #include <math.h>
 
 enum {
-    LEAST_PAIRS = 3,
-    LEAST_PAIRS_FOR_DRIFT = 24
+    LEAST_PAIRS_FOR_DRIFT = 24,
+    /* Where the group is named, the kernels are known to belong together. */
+    NAMED_SPREAD_LIMIT_NS = 20000000
 };
 
 #define DRIFT_LIMIT 500e-6
@@ -20,51 +23,104 @@ struct pairs {
     struct pair *items;
     size_t count;
     int64_t *scratch;
-    bool has_unequal_series;
 };
 
 /* Pipeline stages run the same kernels at the same pace, but not together. */
-static bool may_pair(const struct trace_file *a, const struct trace_file *b, uint64_t series)
+static bool may_pair(const struct trace_file *a, const struct trace_file *b, const struct collective *kernel)
 {
-    return series_has_named_group(series) ||
-           a->label.coordinate[AXIS_PP] == b->label.coordinate[AXIS_PP];
+    return kernel->has_named_group || kernel->is_message || a->label.coordinate[AXIS_PP] == b->label.coordinate[AXIS_PP];
+}
+
+/* Moves on to the next series that both files have. Starts with a zeroed pairing. */
+static bool next_shared_series(const struct trace_file *known, const struct trace_file *file, struct series_pairing *pairing)
+{
+    const struct collective *next = pairing->own.items ? pairing->own.items + pairing->own.count : file->collectives.kept.items;
+
+    for (; next && next < file->collectives.kept.items + file->collectives.kept.count; next += pairing->own.count) {
+        pairing->own = collectives_of_series(&file->collectives, next->series);
+        pairing->known = collectives_of_series(&known->collectives, next->series);
+        if (pairing->known.count && may_pair(known, file, next))
+            return true;
+    }
+    return false;
 }
 
 bool share_collectives(const struct trace_file *a, const struct trace_file *b)
 {
-    const struct map *totals = &a->collectives.totals;
-
-    for (const struct map_entry *entry = totals->entries;
-         totals->count && entry < totals->entries + totals->capacity; entry++)
-        if (entry->used && may_pair(a, b, entry->key) &&
-            map_find(&b->collectives.totals, entry->key))
-            return true;
-    return false;
+    return next_shared_series(a, b, &(struct series_pairing){0});
 }
 
-static void pair_up(struct trace_file *known, struct trace_file *file, struct pairs *pairs)
+/* It takes the first step that both have. */
+static struct series_pairing start_pairing(struct trace_file *known, const struct trace_file *file)
 {
-    const struct collective *a = known->collectives.kept.items, *b = file->collectives.kept.items;
-    const struct collective *a_end = a + known->collectives.kept.count;
-    const struct collective *b_end = b + file->collectives.kept.count;
+    struct series_pairing pairing = {.wall_offset_ns = file->shift_ns - (merged_time_ns(known, known->first_ns) - known->first_ns)};
+    int64_t first = UNKNOWN, kept_ns = INT64_MIN;
+
+    for (size_t i = 0; i < file->collectives.kept.count; i++)
+        kept_ns = MAX(kept_ns, file->collectives.kept.items[i].start_ns);
+    for (size_t i = 0; i < file->collectives.steps.count; i++)
+        for (size_t j = 0; j < known->collectives.steps.count; j++) {
+            struct step_start own = file->collectives.steps.items[i], other = known->collectives.steps.items[j];
+
+            if (own.number != other.number || own.time_ns > kept_ns || (pairing.has_step && own.number > first))
+                continue;
+            first = own.number;
+            pairing.has_step = true;
+            pairing.own_step_ns = own.time_ns;
+            pairing.step_offset_ns = other.time_ns - own.time_ns;
+        }
+    return pairing;
+}
+
+static void add_pair(struct pairs *pairs, struct trace_file *known, const struct trace_file *file, const struct collective *a, const struct collective *b)
+{
+    int64_t end_ns = b->end_ns + file->shift_ns;
+
+    pairs->items[pairs->count++] = (struct pair){end_ns, merged_time_ns(known, a->end_ns) - end_ns, b->end_ns - b->start_ns, a->end_ns - a->start_ns};
+}
+
+/* Whether the first kernel is one that the other file lacks, going by the offset of the last pair. */
+static bool is_extra(const struct collective *kernel, const struct collective *end, int64_t other_start_ns, int64_t other_end_ns)
+{
+    return kernel + 1 < end && kernel->end_ns < other_start_ns && llabs(kernel[1].end_ns - other_end_ns) < (other_end_ns - kernel->end_ns) / 8;
+}
+
+static void pair_in_order(struct pairs *pairs, struct trace_file *known, const struct trace_file *file, const struct series_pairing *pairing)
+{
+    ptrdiff_t shift;
+
+    if (!pairing_find_shift(pairing, &shift))
+        return;
+    const struct collective *a = pairing->known.items + MAX(shift, 0), *a_end = pairing->known.items + pairing->known.count;
+    const struct collective *b = pairing->own.items + MAX(-shift, 0), *b_end = pairing->own.items + pairing->own.count;
+    int64_t offset_ns = a->end_ns - b->end_ns;
+    size_t skips = 1 + pairing->own.count / 20;
 
     while (a < a_end && b < b_end) {
-        if (a->series != b->series) {
-            a->series < b->series ? a++ : b++;
+        bool skips_known = skips && is_extra(a, a_end, b->start_ns + offset_ns, b->end_ns + offset_ns);
+        bool skips_own = skips && is_extra(b, b_end, a->start_ns - offset_ns, a->end_ns - offset_ns);
+
+        if (skips_known || skips_own) {
+            skips_known ? a++ : b++;
+            skips--;
             continue;
         }
-        /* With one missing, there is no telling which belongs to which. */
-        if (*map_find(&known->collectives.totals, a->series) !=
-            *map_find(&file->collectives.totals, b->series)) {
-            pairs->has_unequal_series = true;
-        } else if (may_pair(known, file, a->series)) {
-            int64_t end_ns = b->end_ns + file->shift_ns;
+        offset_ns = a->end_ns - b->end_ns;
+        add_pair(pairs, known, file, a++, b++);
+    }
+}
 
-            pairs->items[pairs->count++] =
-                (struct pair){end_ns, merged_time_ns(known, a->end_ns) - end_ns,
-                              b->end_ns - b->start_ns, a->end_ns - a->start_ns};
-        }
-        a++, b++;
+static void pair_messages(struct pairs *pairs, struct trace_file *known, const struct trace_file *file, const struct series_pairing *pairing)
+{
+    int64_t offset_ns, width_ns;
+
+    if (!pairing_find_peak(pairing, &offset_ns, &width_ns))
+        return;
+    for (const struct collective *own = pairing->own.items; own < pairing->own.items + pairing->own.count; own++) {
+        const struct collective *other = series_nearest(pairing->known, own->end_ns + offset_ns);
+
+        if (llabs(other->end_ns - own->end_ns - offset_ns) <= 2 * width_ns)
+            add_pair(pairs, known, file, other, own);
     }
 }
 
@@ -139,7 +195,7 @@ static size_t count_conflicts(const struct pairs *pairs, const struct knot *line
     return conflicts;
 }
 
-static void fit_pairs(struct pairs *pairs, struct collective_fit *fit)
+static void fit_pairs(struct pairs *pairs, int64_t spread_limit_ns, struct collective_fit *fit)
 {
     qsort(pairs->items, pairs->count, sizeof *pairs->items, compare_numbers);
     fit->line = median_line(pairs, 0, pairs->count, 0);
@@ -149,14 +205,67 @@ static void fit_pairs(struct pairs *pairs, struct collective_fit *fit)
     if (count_conflicts(pairs, &fit->line) > pairs->count / PAIRS_PER_TOLERATED_CONFLICT)
         fit->why_declined = "the collectives conflict: at the best offset, some end on one rank "
                             "before they begin on another";
-    else if (fit->error_ns > END_SPREAD_LIMIT_NS)
+    else if (fit->error_ns > spread_limit_ns)
         fit->why_declined =
-            "the collectives conflict: at the best offset, their ends still differ by "
-            "over 1 ms";
+            "the collectives conflict: at the best offset, their ends still differ too much";
     /* Clocks that agree as well as we can tell, like those of one host, are left alone. */
     if (fit->line.slope == 0 && llabs(fit->line.offset_ns) <= MIN(fit->error_ns, STAMP_ERROR_NS)) {
         fit->error_ns += llabs(fit->line.offset_ns);
         fit->line.offset_ns = 0;
+    }
+}
+
+/* Other groups run the same kernels at the same pace, and would fit too, but at another time. */
+static bool is_plausible(const struct series_pairing *pairing, const struct collective_fit *fit)
+{
+    int64_t offset_ns = fit->line.offset_ns;
+
+    return !pairing->has_step || llabs(offset_ns) <= USUAL_SKEW_NS ||
+           llabs(offset_ns - (pairing->step_offset_ns - pairing->wall_offset_ns)) <= USUAL_SKEW_NS;
+}
+
+/* Fits the pairs, and uses them up. */
+static struct collective_fit fit_of(struct pairs *pairs, int64_t spread_limit_ns)
+{
+    struct collective_fit fit = {.pairs = pairs->count};
+
+    if (pairs->count < LEAST_PAIRS)
+        fit.why_declined = "the ranks share fewer than 3 collectives";
+    else
+        fit_pairs(pairs, spread_limit_ns, &fit);
+    /* A few pairs may agree by chance. */
+    fit.doubt_ns = fit.error_ns + (fit.error_ns + STAMP_ERROR_NS) * 4 * LEAST_PAIRS / (int64_t)MAX(pairs->count, 1U);
+    pairs->count = 0;
+    return fit;
+}
+
+static void keep_better(struct collective_fit *best, struct collective_fit fit)
+{
+    if (fit.why_declined ? best->why_declined && fit.pairs > best->pairs : best->why_declined || fit.doubt_ns < best->doubt_ns)
+        *best = fit;
+}
+
+/* A series that does not name its group may be that of different groups, so each is fitted by itself. */
+static void fit_all(struct pairs *pairs, struct trace_file *known, struct trace_file *file, struct collective_fit *best)
+{
+    const struct series_pairing start = start_pairing(known, file);
+
+    for (struct series_pairing pairing = start; next_shared_series(known, file, &pairing);)
+        if (pairing.own.items->has_named_group && !pairing.own.items->is_message)
+            pair_in_order(pairs, known, file, &pairing);
+    *best = fit_of(pairs, NAMED_SPREAD_LIMIT_NS);
+    for (struct series_pairing pairing = start; next_shared_series(known, file, &pairing);) {
+        bool is_message = pairing.own.items->is_message;
+
+        if (is_message && best->why_declined)
+            pair_messages(pairs, known, file, &pairing);
+        else if (!is_message && !pairing.own.items->has_named_group)
+            pair_in_order(pairs, known, file, &pairing);
+        struct collective_fit fit = fit_of(pairs, END_SPREAD_LIMIT_NS);
+
+        fit.doubt_ns += is_message ? END_SPREAD_LIMIT_NS : 0;
+        if (fit.why_declined || is_plausible(&pairing, &fit))
+            keep_better(best, fit);
     }
 }
 
@@ -168,15 +277,7 @@ bool fit_collectives(struct trace_file *known, struct trace_file *file, struct c
     bool has_room = pairs.items && pairs.scratch;
 
     if (has_room)
-        pair_up(known, file, &pairs);
-    *fit = (struct collective_fit){.pairs = pairs.count};
-    if (pairs.count >= LEAST_PAIRS)
-        fit_pairs(&pairs, fit);
-    else if (pairs.has_unequal_series)
-        fit->why_declined =
-            "the ranks hold different numbers of collectives, so they cannot be paired";
-    else
-        fit->why_declined = "the ranks share fewer than 3 collectives";
+        fit_all(&pairs, known, file, fit);
     free(pairs.items);
     free(pairs.scratch);
     return has_room;

@@ -10,6 +10,7 @@ struct collective_fit {
     const char *why_declined; /* NULL if the rest holds */
     struct knot line;         /* for the clock of `file` */
     int64_t error_ns;         /* nine in ten ends agree within this */
+    int64_t doubt_ns;         /* of several fits, the one with the least is taken */
 };
 
 bool share_collectives(const struct trace_file *a, const struct trace_file *b);

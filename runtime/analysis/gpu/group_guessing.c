@@ -1,0 +1,147 @@
+#include "analysis/gpu/group_guessing.h"
+
+#include <string.h>
+
+enum {
+    /* A guess is good if its parts meet at least this often, in percent of the best one's. */
+    GOOD_PERCENT = 95,
+    SAMPLED_MEETINGS = 32,
+    END_AGREEMENT_NS = 20000
+};
+
+/* The ranks that agree on these axes, the larger groups first: all, a pipeline stage, its
+ * tensor-parallel groups, its data-parallel groups, and whole pipelines. */
+static const unsigned guesses[] = {0, 1 << AXIS_PP, 1 << AXIS_PP | 1 << AXIS_DP | 1 << AXIS_CP,
+                                   1 << AXIS_PP | 1 << AXIS_TP | 1 << AXIS_CP, 1 << AXIS_DP | 1 << AXIS_CP};
+
+/* It stands for grouping by the times alone. */
+#define BY_TIMES COUNT_OF(guesses)
+
+/* Whoever waits for a straggler overlaps the parts of other groups too, but does not end with them. */
+static bool end_together(const struct part_row *a, const struct part_row *b)
+{
+    struct part_row rows[] = {*a, *b};
+    struct row_group pair = {rows, COUNT_OF(rows)};
+    struct meeting meeting;
+    size_t agreeing = 0, others = 0;
+
+    for (rows_rewind(pair); agreeing < SAMPLED_MEETINGS && others <= SAMPLED_MEETINGS / 8 && rows_find_meeting(pair, &meeting); rows_step(pair)) {
+        int64_t shared_ns = meeting.first_end_ns - meeting.last_start_ns;
+        bool agrees = meeting_conflict_ns(&meeting) <= 0 && meeting.last_end_ns - meeting.first_end_ns <= shared_ns + END_AGREEMENT_NS;
+
+        agreeing += agrees;
+        others += !agrees;
+    }
+    return agreeing > 7 * others;
+}
+
+static void group_by_times(struct row_group all)
+{
+    uint64_t groups = 0;
+
+    FOR_EACH_ROW (all, row)
+        row->group_id = 0;
+    rows_sort(all);
+    FOR_EACH_ROW (all, first) {
+        int32_t last_rank = first->rank;
+
+        if (first->group_id)
+            continue;
+        first->group_id = ++groups;
+        for (struct part_row *row = first + 1; row < all.rows + all.size; row++)
+            if (!row->group_id && row->rank != last_rank && end_together(first, row)) {
+                row->group_id = groups;
+                last_rank = row->rank;
+            }
+    }
+    rows_sort(all);
+}
+
+/* Returns how many parts then meet their partners. */
+static size_t try_guess(struct row_group all, size_t guess, bool by_lane)
+{
+    struct meeting meeting;
+    size_t met = 0;
+
+    if (guess == BY_TIMES)
+        group_by_times(all);
+    else
+        rows_group_by(all, guesses[guess], by_lane);
+    FOR_EACH_GROUP (all, group)
+        for (rows_rewind(group); group.size > 1 && rows_find_meeting(group, &meeting); rows_step(group))
+            met += meeting_conflict_ns(&meeting) <= 0 ? group.size : 0;
+    return met;
+}
+
+static size_t count_parts(struct row_group all)
+{
+    size_t count = 0;
+
+    FOR_EACH_ROW (all, row)
+        count += row->count;
+    return count;
+}
+
+/* Leaves the rows in the groups of the first good guess. Returns how many parts meet. */
+static size_t guess_best(struct row_group all, bool by_lane)
+{
+    size_t met[BY_TIMES + 1] = {0}, most = 0, parts = count_parts(all), guess;
+
+    for (guess = 0; guess <= BY_TIMES; guess++) {
+        met[guess] = try_guess(all, guess, by_lane);
+        most = MAX(most, met[guess]);
+        if (100 * most >= GOOD_PERCENT * parts)
+            return most;
+    }
+    for (guess = 0; 100 * met[guess] < GOOD_PERCENT * most;)
+        guess++;
+    return try_guess(all, guess, by_lane);
+}
+
+static int compare_lanes(const void *left, const void *right)
+{
+    const struct profiled_part *a = left, *b = right;
+
+    return COMPARE(a->lane, b->lane) ?: COMPARE(a->place, b->place);
+}
+
+static int compare_places(const void *left, const void *right)
+{
+    return COMPARE(((const struct profiled_part *)left)->place, ((const struct profiled_part *)right)->place);
+}
+
+static bool split_lanes(row_list *lanes, struct row_group series)
+{
+    lanes->count = 0;
+    FOR_EACH_ROW (series, row) {
+        qsort(row->parts, row->count, sizeof *row->parts, compare_lanes);
+        for (size_t first = 0, end = 1; end <= row->count; end++) {
+            if (end < row->count && row->parts[end].lane == row->parts[first].lane)
+                continue;
+            struct part_row lane = *row;
+
+            lane.parts += first;
+            lane.count = end - first;
+            first = end;
+            if (!ARRAY_PUSH(*lanes, lane))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* Several groups may run the same kernel. Each then mostly has a stream of its own. */
+bool groups_guess(row_list *guessed, struct row_group series)
+{
+    size_t met = guess_best(series, false);
+
+    if (!split_lanes(guessed, series))
+        return false;
+    if (guessed->count > series.size && guess_best((struct row_group){guessed->items, guessed->count}, true) > met)
+        return true;
+    FOR_EACH_ROW (series, row)
+        qsort(row->parts, row->count, sizeof *row->parts, compare_places);
+    guessed->count = series.size;
+    memcpy(guessed->items, series.rows, series.size * sizeof *series.rows);
+    return true;
+}

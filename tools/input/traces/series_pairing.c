@@ -1,0 +1,154 @@
+#include "input/traces/series_pairing.h"
+
+#include "base/binary_search.h"
+#include "trace/model/model.h"
+
+#include <math.h>
+
+enum {
+    SHIFTS_TRIED = 48, /* on each side of the likeliest */
+    SAMPLED_PAIRS = 24,
+    VOTERS = 128,
+    VOTES_EACH = 16,
+    LEAST_VOTES = 4,
+    WIDEST_PEAK_NS = 200000
+};
+
+static bool ends_before(const void *all, size_t index, int64_t time_ns)
+{
+    return ((const struct collective *)all)[index].end_ns < time_ns;
+}
+
+static size_t count_ended(struct series_run run, int64_t time_ns)
+{
+    return lower_bound(run.items, 0, run.count, time_ns, ends_before);
+}
+
+const struct collective *series_nearest(struct series_run run, int64_t end_ns)
+{
+    const struct collective *next = run.items + MIN(count_ended(run, end_ns), run.count - 1);
+
+    return next > run.items && end_ns - next[-1].end_ns < next->end_ns - end_ns ? next - 1 : next;
+}
+
+static ptrdiff_t first_paired(ptrdiff_t shift)
+{
+    return MAX(-shift, 0);
+}
+
+static double offset_at(const struct series_pairing *pairing, ptrdiff_t own, ptrdiff_t shift)
+{
+    return (double)pairing->known.items[own + shift].end_ns - (double)pairing->own.items[own].end_ns;
+}
+
+/* By how much the offset changes from pair to pair. Wrong pairs have the jitter of the work between. */
+static double roughness_ns(const struct series_pairing *pairing, ptrdiff_t shift)
+{
+    ptrdiff_t first = first_paired(shift), own = (ptrdiff_t)pairing->own.count, known = (ptrdiff_t)pairing->known.count;
+    ptrdiff_t count = MIN(own, known - shift) - first;
+    double sum_ns = 0;
+
+    if (count < MAX(LEAST_PAIRS, MIN(MIN(own, known) / 4, SAMPLED_PAIRS)))
+        return INFINITY;
+    ptrdiff_t samples = MIN(count - 1, SAMPLED_PAIRS);
+
+    for (ptrdiff_t i = 0; i < samples; i++) {
+        ptrdiff_t at = first + i * (count - 1) / samples;
+
+        /* One missing kernel must not outweigh all else. */
+        sum_ns += sqrt(fabs(offset_at(pairing, at + 1, shift) - offset_at(pairing, at, shift)));
+    }
+    return pow(sum_ns / (double)samples, 2);
+}
+
+static ptrdiff_t shift_at_offset(const struct series_pairing *pairing, int64_t offset_ns)
+{
+    const struct collective *own = series_nearest(pairing->own, pairing->known.items->end_ns - offset_ns);
+
+    return (series_nearest(pairing->known, own->end_ns + offset_ns) - pairing->known.items) - (own - pairing->own.items);
+}
+
+static bool find_shift_by_numbers(const struct series_pairing *pairing, ptrdiff_t *shift)
+{
+    int64_t sequence = MAX(pairing->known.items->sequence, pairing->own.items->sequence);
+    size_t known = 0, own = 0;
+
+    while (known < pairing->known.count && pairing->known.items[known].sequence != sequence)
+        known++;
+    while (own < pairing->own.count && pairing->own.items[own].sequence != sequence)
+        own++;
+    *shift = (ptrdiff_t)known - (ptrdiff_t)own;
+    return known < pairing->known.count && own < pairing->own.count;
+}
+
+static bool agrees_with_wall(const struct series_pairing *pairing, ptrdiff_t shift)
+{
+    double roughness = roughness_ns(pairing, shift);
+
+    return isfinite(roughness) &&
+           fabs(offset_at(pairing, first_paired(shift), shift) - (double)pairing->wall_offset_ns) <= STAMP_ERROR_NS + 2 * roughness;
+}
+
+/* In a very regular job several shifts fit about as well, and then the likeliest wins. */
+bool pairing_find_shift(const struct series_pairing *pairing, ptrdiff_t *shift)
+{
+    if (pairing->known.items->sequence != UNKNOWN && pairing->own.items->sequence != UNKNOWN)
+        return find_shift_by_numbers(pairing, shift);
+    ptrdiff_t by_wall = shift_at_offset(pairing, pairing->wall_offset_ns), likeliest = by_wall;
+
+    if (pairing->has_step)
+        likeliest = (ptrdiff_t)count_ended(pairing->known, pairing->own_step_ns + pairing->step_offset_ns) -
+                    (ptrdiff_t)count_ended(pairing->own, pairing->own_step_ns);
+    else if (!agrees_with_wall(pairing, by_wall))
+        likeliest = 0;
+    double least_ns = roughness_ns(pairing, *shift = likeliest) / 3 - 1000;
+
+    for (ptrdiff_t i = 0; i <= 2 * (ptrdiff_t)SHIFTS_TRIED; i++) {
+        ptrdiff_t tried = (pairing->has_step ? likeliest : by_wall) + (i % 2 ? -(i + 1) / 2 : i / 2);
+        double roughness = roughness_ns(pairing, tried);
+
+        if (roughness < least_ns) {
+            least_ns = roughness / 1.5;
+            *shift = tried;
+        }
+    }
+    return isfinite(least_ns) || (!likeliest && pairing->known.count == pairing->own.count);
+}
+
+static int compare_numbers(const void *left, const void *right)
+{
+    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
+}
+
+bool pairing_find_peak(const struct series_pairing *pairing, int64_t *offset_ns, int64_t *width_ns)
+{
+    int64_t votes[VOTERS * VOTES_EACH];
+    size_t count = 0, voters = 0;
+
+    for (size_t i = 0; i < pairing->own.count && voters < VOTERS; i++) {
+        int64_t end_ns = pairing->own.items[i].end_ns + pairing->wall_offset_ns;
+        size_t middle = count_ended(pairing->known, end_ns);
+
+        for (size_t at = middle - MIN(middle, VOTES_EACH / 2); at < MIN(middle + VOTES_EACH / 2, pairing->known.count) && middle && middle < pairing->known.count; at++)
+            if (llabs(pairing->known.items[at].end_ns - end_ns) <= USUAL_SKEW_NS)
+                votes[count++] = pairing->known.items[at].end_ns - end_ns;
+        voters += middle && middle < pairing->known.count;
+    }
+    size_t needed = MAX(voters / 4, LEAST_VOTES);
+
+    qsort(votes, count, sizeof *votes, compare_numbers);
+    *width_ns = WIDEST_PEAK_NS;
+    *offset_ns = INT64_MAX;
+    for (size_t i = 0; i + needed <= count; i++) {
+        int64_t width = votes[i + needed - 1] - votes[i], middle = votes[i + needed / 2];
+
+        if ((COMPARE(width, *width_ns) ?: COMPARE(llabs(middle), llabs(*offset_ns))) < 0) {
+            *width_ns = width;
+            *offset_ns = middle;
+        }
+    }
+    bool is_found = *offset_ns != INT64_MAX;
+
+    *offset_ns = is_found ? *offset_ns + pairing->wall_offset_ns : 0;
+    return is_found;
+}
