@@ -1,7 +1,8 @@
 """Compares verdicts with what was planted, and with the savings that were measured."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from accuracy_estimate import estimated_seconds
 from accuracy_job import Job
@@ -18,9 +19,16 @@ def percent(share: float | None) -> str:
     return "none" if share is None else f"{share:.1%}"
 
 
+class PlantedJob(Protocol):
+    @property
+    def culprits(self) -> set[int]: ...
+
+
 @dataclass(frozen=True)
-class Outcome:
-    job: Job
+class Comparison:
+    """A verdict beside the truth, for any kind of job."""
+
+    job: PlantedJob
     seconds: float
     mended_seconds: float | None
     verdict: dict[str, Any]
@@ -33,7 +41,7 @@ class Outcome:
     def is_right(self) -> bool:
         """Where nothing was planted, not to know is not the same as to find nobody."""
         names_them = set(self.verdict["culprit_ranks"]) == self.job.culprits
-        return names_them and (bool(self.job.causes) or not abstains(self.verdict))
+        return names_them and (bool(self.job.culprits) or not abstains(self.verdict))
 
     @property
     def is_right_or_abstains(self) -> bool:
@@ -43,33 +51,52 @@ class Outcome:
     def real_saving(self) -> float | None:
         return None if self.mended_seconds is None else 1 - self.mended_seconds / self.seconds
 
+    @property
+    def stated_saving(self) -> float | None:
+        saving: float | None = self.verdict["saving"]
+        return saving
+
     def has_saving_within(self, tolerance: float) -> bool:
-        real, stated = self.real_saving, self.verdict["saving"]
+        real, stated = self.real_saving, self.stated_saving
         return real is not None and stated is not None and abs(stated - real) <= tolerance
+
+    def times(self) -> str:
+        mended = "" if self.mended_seconds is None else f"; mended {self.mended_seconds:.3f} s"
+        return f"took {self.seconds:.3f} s{mended}"
 
     def __str__(self) -> str:
         verdict, job = self.verdict, self.job
-        times = f"took {self.seconds:.3f} s (without MPI's own time, {estimated_seconds(job):.3f})"
-        if self.mended_seconds is not None:
-            times += f"; mended {self.mended_seconds:.3f} s ({estimated_seconds(job.mended()):.3f})"
         return (
-            f"{job}\n{times}\n"
+            f"{job}\n{self.times()}\n"
             f"truth: ranks {sorted(job.culprits)}, saving {percent(self.real_saving)}\n"
-            f"verdict: ranks {verdict['culprit_ranks']}, saving {percent(verdict['saving'])}, "
+            f"verdict: ranks {verdict['culprit_ranks']}, saving {percent(self.stated_saving)}, "
             f"{verdict['kind']}: {verdict['text']}"
         )
 
 
-def is_saving_judged(outcome: Outcome, is_busy: bool) -> bool:
+@dataclass(frozen=True)
+class Outcome(Comparison):
+    """Of a real MPI job."""
+
+    job: Job
+
+    def times(self) -> str:
+        planted, mended = estimated_seconds(self.job), estimated_seconds(self.job.mended())
+        return f"{super().times()} (without MPI's own time, {planted:.3f}; mended {mended:.3f})"
+
+
+def is_saving_judged(outcome: Comparison, is_busy: bool) -> bool:
     return outcome.real_saving is not None and not (is_busy and abstains(outcome.verdict))
 
 
-def miss_of(outcome: Outcome, is_busy: bool) -> str | None:
+def miss_of(outcome: Comparison, is_busy: bool) -> str | None:
     """The worst thing that is wrong with the verdict."""
     if outcome.blames_the_innocent:
         return "blames an innocent rank"
     if not (outcome.is_right_or_abstains if is_busy else outcome.is_right):
-        return "cannot tell" if abstains(outcome.verdict) else "misses a culprit"
+        if abstains(outcome.verdict):
+            return "cannot tell"
+        return "misses a culprit" if outcome.job.culprits else "has the wrong kind"
     if is_saving_judged(outcome, is_busy) and not outcome.has_saving_within(SAVING_TOLERANCE):
         return "has the wrong saving"
     return None
@@ -81,7 +108,7 @@ def share_of(hits: list[bool]) -> tuple[float, str]:
     return share, f"{share:.1f}% ({sum(hits)} of {len(hits)})"
 
 
-def rows_of(outcomes: list[Outcome], is_busy: bool) -> list[Row]:
+def rows_of(outcomes: Sequence[Comparison], is_busy: bool) -> list[Row]:
     where = ", beside two busy processes" * is_busy
     if is_busy:
         share, figure = share_of([outcome.is_right_or_abstains for outcome in outcomes])

@@ -12,6 +12,7 @@ from accuracy import accuracy
 from clocks import clocks
 from demo import demo
 from gather import export, formats, memory
+from gpu_accuracy import gpu_accuracy
 from harness import RANKWEAVE, run, scratch_folder
 from merge import merge
 from python_spans import python
@@ -40,7 +41,7 @@ IN_THE_JOB = (
     clocks,
 )
 AFTERWARDS = (export, formats, memory, scale, merge, query, report, wildcards)
-OF_THE_VERDICT = (accuracy, demo)
+OF_THE_VERDICT = (accuracy, gpu_accuracy, demo)
 BENCHMARKS: dict[str, Callable[[int], list[Row]]] = {
     function.__name__: function for function in (*IN_THE_JOB, *AFTERWARDS, *OF_THE_VERDICT)
 }
