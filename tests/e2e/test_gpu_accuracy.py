@@ -10,7 +10,7 @@ from gpu_runs import outcome_in, record, report_arguments
 from support.gpu_runs import report
 
 # The first jobs of this seed have every kind of cause, of pipeline and of detail in the traces.
-SEED, JOBS = 1, 16
+SEED, JOBS = 14, 16
 
 
 @pytest.mark.parametrize("number", range(JOBS))
