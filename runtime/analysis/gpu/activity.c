@@ -41,7 +41,7 @@ typedef ARRAY(struct open_slice) open_slices;
 struct track_state {
     open_slices stack;
     bool is_in_operator;
-    bool communicates; /* it has started an operation */
+    bool communicates; /* it has started an operation, or holds slices that overlap those of a thread */
 };
 
 /* The pass over one rank's events. */
@@ -94,7 +94,11 @@ static bool start(struct gpu_pass *pass, struct kernel_patterns patterns)
             return false;
     }
     pass->activity->idle_region = regions_add(regions, pass->has_gpu ? "GPU idle" : "the time outside all spans", REGION_WORK);
-    return pass->activity->idle_region != NO_REGION && ARRAY_EXTEND(pass->tracks, pass->process->threads.count);
+    if (pass->activity->idle_region == NO_REGION || !ARRAY_EXTEND(pass->tracks, pass->process->threads.count))
+        return false;
+    for (size_t i = 0; i < pass->tracks.count; i++)
+        pass->tracks.items[i].communicates = pass->process->threads.items[i].kind != TRACK_THREAD;
+    return true;
 }
 
 static uint32_t region_of(struct gpu_pass *pass, uint32_t site)
@@ -346,8 +350,8 @@ static void move_steps_to_gpu(struct activity *activity, const struct surroundin
             continue;
         while (next < surroundings->work.count && work[next].correlation < step->first_correlation)
             next++;
-        if (next < surroundings->work.count)
-            step->start_ns = work[next].period.from_ns;
+        if (next && next < surroundings->work.count)
+            step->start_ns = MAX(step->start_ns, MIN(work[next - 1].period.to_ns, work[next].period.from_ns));
     }
 }
 
@@ -355,6 +359,7 @@ static bool finish(struct gpu_pass *pass)
 {
     struct activity *activity = pass->activity;
 
+    activity->rank = pass->process->rank;
     order_parts(activity);
     if (!blocking_find(activity->parts.items, activity->parts.count, &pass->surroundings, pass->tracks.count))
         return false;

@@ -29,7 +29,7 @@ struct doing {
 
 struct profiled_step {
     int64_t number;
-    int64_t start_ns;          /* of its first work on the GPU, if the trace tells that */
+    int64_t start_ns;          /* when the work of the step before is done, on the GPU too */
     int64_t first_correlation; /* of its launches, or UNKNOWN */
 };
 
@@ -37,6 +37,7 @@ struct profiled_step {
 struct activity {
     struct gpu_times times;           /* these two cover the judged period */
     ARRAY(struct kernel_total) sites; /* as the process numbers them */
+    int32_t rank;
     bool is_active;                   /* it has work on a GPU, or operations; else the rest is empty */
     struct period captured;           /* from its first event to its last */
     struct period active;             /* of the GPU; without one, the same */

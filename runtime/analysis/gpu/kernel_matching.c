@@ -86,7 +86,7 @@ static bool add_collective(struct kernel_matching *matching, struct row_group gr
     struct gpu_collective collective = {meeting->first_start_ns, meeting->last_start_ns, meeting->last_end_ns - meeting->first_end_ns, 0,
                                         (uint32_t)group.size, meeting->last->rank, group.rows->name};
     bool is_rooted = last->facts.kind == OPERATION_ROOTED;
-    struct match match = {.arrival_ns = meeting->last_start_ns,
+    struct match match = {.arrival_ns = meeting->last_start_ns, .spread_ns = meeting->last_start_ns - meeting->first_start_ns,
                           .noise_ns = is_doubtful(matching, last) && !is_rooted ? collective.end_spread_ns : 0,
                           .group_size = collective.member_count,
                           .cause = collective.last_rank,

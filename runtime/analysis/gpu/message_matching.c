@@ -86,12 +86,13 @@ static size_t count_pairs(const end_list *ends)
     return pairs;
 }
 
-/* Whether the first part is over before the other begins, and the next of its kind fits better. */
+/* Whether the first part is over before the other begins. The stated error of the clocks is no bound, so
+ * it must be so by much, or else the next of its kind must fit better. */
 static bool has_no_partner(const struct end *end, bool is_last, const struct profiled_part *other, int64_t tolerance_ns)
 {
-    int64_t end_ns = end->part->end_ns;
+    int64_t end_ns = end->part->end_ns, longer_ns = MAX(end_ns - end->part->start_ns, other->end_ns - other->start_ns);
 
-    return end_ns + STAMP_ERROR_NS + tolerance_ns < other->start_ns ||
+    return (other->start_ns - end_ns - STAMP_ERROR_NS - longer_ns / 20) / 4 > tolerance_ns ||
            (!is_last && end_ns < other->start_ns && end[1].part->end_ns - other->end_ns < other->end_ns - end_ns);
 }
 
@@ -139,7 +140,7 @@ static void match_by_peers(end_list *ends, struct row_group group, int64_t toler
     FOR_EACH_CHANNEL (ends, channel) {
         size_t left_over = has_both_ends(&channel) ? pair_up(&channel, false, tolerance_ns) : 0;
 
-        if (left_over && pair_up(&channel, true, tolerance_ns) >= left_over)
+        if (left_over > channel.receive_count / 20 && pair_up(&channel, true, tolerance_ns) >= left_over)
             pair_up(&channel, false, tolerance_ns);
     }
 }

@@ -229,12 +229,12 @@ static bool add_beats(struct weaver *weaver, const struct profile_window *window
     bool has_memory = true;
 
     for (const struct profiled_part *part = activity->parts.items; has_memory && part < activity->parts.items + activity->parts.count; part++)
-        if (part->match.group_size == weaver->rank_count && may_be_beat(part, window->period))
+        if (part->match.group_size == weaver->rank_count && may_be_beat(part, window->shared))
             has_memory = add_beat(weaver, part->blocked.to_ns, BEAT_OF_ALL);
     for (const struct profiled_step *step = activity->steps.items; has_memory && step < activity->steps.items + activity->steps.count; step++)
-        if (step->number >= window->first_step && step->number <= window->last_step)
+        if (step->number > window->first_step && step->number <= window->last_step)
             has_memory = add_beat(weaver, step->start_ns, BEAT_EXCHANGE);
-    if (has_memory && timeline->beats.count < LEAST_BEATS && window->first_step > window->last_step)
+    if (has_memory && timeline->beats.count < LEAST_BEATS && !window_has_steps(window))
         has_memory = add_beats_of_rarest(weaver, window->period);
     if (timeline->beats.count)
         qsort(timeline->beats.items, timeline->beats.count, sizeof(struct beat), compare_beats);
@@ -245,7 +245,7 @@ void profile_timeline_make(struct timelines *timelines, size_t rank_index, const
                            const struct profile_window *window, int64_t rank_count)
 {
     struct rank_timelines *rank = &timelines->ranks[rank_index];
-    struct weaver weaver = {timelines, activity, timelines->run->ranks.items[rank_index].process->rank,
+    struct weaver weaver = {timelines, activity, activity->rank,
                             profile_window_of_rank(window, activity), rank_count,
                             .communication_region = regions_add(&timelines->regions, activity->times.has_work ? "GPU communication" : "communication", REGION_COMMUNICATION)};
 

@@ -18,6 +18,7 @@ enum tie {
 
 struct match {
     int64_t arrival_ns;
+    int64_t spread_ns; /* of the starts in a collective */
     int64_t noise_ns; /* a wait no longer than this proves nothing */
     uint64_t group_id;
     uint32_t group_size;

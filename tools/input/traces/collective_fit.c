@@ -6,6 +6,8 @@
 
 enum {
     LEAST_PAIRS_FOR_DRIFT = 24,
+    /* Messages are paired because their ends agree, so they seem to fit better than they do. */
+    MESSAGE_DOUBT_NS = 100000,
     /* Where the group is named, the kernels are known to belong together. */
     NAMED_SPREAD_LIMIT_NS = 20000000
 };
@@ -257,13 +259,13 @@ static void fit_all(struct pairs *pairs, struct trace_file *known, struct trace_
     for (struct series_pairing pairing = start; next_shared_series(known, file, &pairing);) {
         bool is_message = pairing.own.items->is_message;
 
-        if (is_message && best->why_declined)
+        if (is_message)
             pair_messages(pairs, known, file, &pairing);
-        else if (!is_message && !pairing.own.items->has_named_group)
+        else if (!pairing.own.items->has_named_group)
             pair_in_order(pairs, known, file, &pairing);
         struct collective_fit fit = fit_of(pairs, END_SPREAD_LIMIT_NS);
 
-        fit.doubt_ns += is_message ? END_SPREAD_LIMIT_NS : 0;
+        fit.doubt_ns += is_message ? MESSAGE_DOUBT_NS : 0;
         if (fit.why_declined || is_plausible(&pairing, &fit))
             keep_better(best, fit);
     }
