@@ -9,7 +9,8 @@
 
 enum {
     BATCH = 256,
-    STREAMS_TOLD_APART = 16
+    STREAMS_TOLD_APART = 16,
+    QUEUE_GAP_NS = 20000 /* between two kernels that were both ready */
 };
 
 /* Damage can give a trace any time. Within this, differences cannot overflow. */
@@ -41,7 +42,7 @@ typedef ARRAY(struct open_slice) open_slices;
 struct track_state {
     open_slices stack;
     bool is_in_operator;
-    bool communicates; /* it has started an operation, or holds slices that overlap those of a thread */
+    bool communicates; /* it has started an operation */
 };
 
 /* The pass over one rank's events. */
@@ -94,11 +95,7 @@ static bool start(struct gpu_pass *pass, struct kernel_patterns patterns)
             return false;
     }
     pass->activity->idle_region = regions_add(regions, pass->has_gpu ? "GPU idle" : "the time outside all spans", REGION_WORK);
-    if (pass->activity->idle_region == NO_REGION || !ARRAY_EXTEND(pass->tracks, pass->process->threads.count))
-        return false;
-    for (size_t i = 0; i < pass->tracks.count; i++)
-        pass->tracks.items[i].communicates = pass->process->threads.items[i].kind != TRACK_THREAD;
-    return true;
+    return pass->activity->idle_region != NO_REGION && ARRAY_EXTEND(pass->tracks, pass->process->threads.count);
 }
 
 static uint32_t region_of(struct gpu_pass *pass, uint32_t site)
@@ -129,6 +126,18 @@ static int64_t judged_time(const struct gpu_pass *pass, int64_t time_ns)
     return MAX(MIN(time_ns, pass->judged.to_ns), pass->judged.from_ns);
 }
 
+static bool note_cpu_work(struct gpu_pass *pass, struct period period)
+{
+    period_list *work = &pass->surroundings.cpu_work;
+
+    if (!pass->by_role[ROLE_ANNOTATION].count && !pass->by_role[ROLE_OPERATOR].count)
+        return true;
+    if (!work->count || work->items[work->count - 1].to_ns < period.from_ns)
+        return ARRAY_PUSH(*work, period);
+    work->items[work->count - 1].to_ns = period.to_ns;
+    return true;
+}
+
 /* All events at `now_ns` have been taken, so what the GPU does from then on is known. */
 static bool advance(struct gpu_pass *pass, int64_t time_ns)
 {
@@ -148,7 +157,7 @@ static bool advance(struct gpu_pass *pass, int64_t time_ns)
     uint32_t region = current_region(pass);
     bool goes_on = activity->doings.count && region == activity->doings.items[activity->doings.count - 1].region;
 
-    return region != NO_REGION && (goes_on || ARRAY_PUSH(activity->doings, (struct doing){from_ns, region}));
+    return region != NO_REGION && note_cpu_work(pass, (struct period){from_ns, time_ns}) && (goes_on || ARRAY_PUSH(activity->doings, (struct doing){from_ns, region}));
 }
 
 static enum gpu_class class_of(const struct gpu_pass *pass, uint32_t site)
@@ -261,7 +270,6 @@ static bool end_on_cpu(struct gpu_pass *pass, const struct open_slice *slice, co
         return true;
     if (step && step->first_correlation == UNKNOWN && slice->start_ns >= step->start_ns)
         step->first_correlation = correlation_of(end);
-    pass->surroundings.shows_cpu = true;
     return pass->now_ns - slice->start_ns <= STAMP_ERROR_NS || ARRAY_PUSH(pass->surroundings.runtime_calls, (struct period){slice->start_ns, pass->now_ns});
 }
 
@@ -336,6 +344,9 @@ static void order_parts(struct activity *activity)
             tracks[lanes++] = parts[i].lane;
         parts[i].lane = lane;
         parts[i].place = i;
+        if (i && parts[i].facts.series == parts[i - 1].facts.series && lane == parts[i - 1].lane &&
+            !operation_is_message(parts[i].facts.kind) && !parts[i].facts.is_on_cpu)
+            parts[i].is_queued = parts[i - 1].is_followed = parts[i].start_ns - parts[i - 1].end_ns <= QUEUE_GAP_NS;
     }
 }
 

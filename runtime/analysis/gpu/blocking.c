@@ -117,12 +117,11 @@ static bool goes_on_soon(struct period blocked, int64_t resumed_ns, int64_t hand
     return resumed_ns == INT64_MAX || resumed_ns - blocked.to_ns <= MAX(length_of(blocked) / 2, handover_ns);
 }
 
-static bool cpu_waits_for_gpu(const struct surroundings *surroundings, int64_t time_ns)
+static bool covers(const period_list *periods, int64_t time_ns)
 {
-    const period_list *calls = &surroundings->runtime_calls;
-    size_t next = lower_bound(calls->items, 0, calls->count, time_ns, ends_before);
+    size_t next = lower_bound(periods->items, 0, periods->count, time_ns, ends_before);
 
-    return next < calls->count && calls->items[next].from_ns < time_ns;
+    return next < periods->count && periods->items[next].from_ns < time_ns;
 }
 
 static struct period blocked_on_gpu(const struct profiled_part *part, const struct pauses *pauses, const struct surroundings *surroundings)
@@ -135,8 +134,8 @@ static struct period blocked_on_gpu(const struct profiled_part *part, const stru
     size_t next = lower_bound(surroundings->gpu_starts.items, 0, surroundings->gpu_starts.count,
                               MAX(blocked.to_ns - STAMP_ERROR_NS, blocked.from_ns + 1), is_earlier);
     int64_t resumed_ns = next < surroundings->gpu_starts.count ? surroundings->gpu_starts.items[next] : INT64_MAX;
-    bool is_blocked = !surroundings->shows_cpu || goes_on_soon(blocked, resumed_ns, GPU_HANDOVER_NS) ||
-                      cpu_waits_for_gpu(surroundings, blocked.to_ns - 1);
+    bool is_blocked = goes_on_soon(blocked, resumed_ns, GPU_HANDOVER_NS) || !covers(&surroundings->cpu_work, blocked.to_ns - 1) ||
+                      covers(&surroundings->runtime_calls, blocked.to_ns - 1);
 
     return is_blocked ? blocked : (struct period){0, 0};
 }
@@ -145,7 +144,8 @@ static struct period blocked_on_gpu(const struct profiled_part *part, const stru
  * gloo's thread is slow to start it. */
 static struct period blocked_on_cpu(const struct profiled_part *part, const struct pauses *pauses)
 {
-    const struct period *pause = pause_at_end(&pauses->on_cpu, part, CPU_HANDOVER_NS);
+    /* A send or a receive is ended by the program's thread itself. */
+    const struct period *pause = pause_at_end(&pauses->on_cpu, part, operation_is_message(part->facts.kind) ? 0 : CPU_HANDOVER_NS);
 
     if (!pause)
         return (struct period){0, 0};
@@ -175,4 +175,5 @@ void surroundings_free(struct surroundings *surroundings)
     ARRAY_FREE(surroundings->gpu_starts);
     ARRAY_FREE(surroundings->cpu_moments);
     ARRAY_FREE(surroundings->runtime_calls);
+    ARRAY_FREE(surroundings->cpu_work);
 }

@@ -21,7 +21,7 @@ struct surroundings {
     ARRAY(int64_t) gpu_starts;   /* of work and communication; these two in order */
     ARRAY(int64_t) cpu_moments;  /* at which a thread that starts operations began or ended a slice */
     period_list runtime_calls;   /* by end; in a long one, the CPU waits for the GPU */
-    bool shows_cpu;
+    period_list cpu_work;        /* in any annotation or operator */
 };
 
 /* Sets each part's `blocked`. Leaves only the work of the main streams, in order of time. False when

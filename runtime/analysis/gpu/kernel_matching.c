@@ -74,7 +74,7 @@ static void tie_to_last_seen(struct profiled_part *part, struct row_group group)
 
 static int64_t waited_ns(const struct kernel_matching *matching, const struct profiled_part *part)
 {
-    int64_t to_ns = part->match.tie == TIE_OVERLAPPED ? part->blocked.to_ns : MIN(part->match.arrival_ns, part->blocked.to_ns);
+    int64_t to_ns = MIN(part->match.arrival_ns, part->blocked.to_ns);
     int64_t length_ns = MIN(to_ns, matching->judged.to_ns) - MAX(part->blocked.from_ns, matching->judged.from_ns);
 
     return part_blocked_ns(part) && length_ns > MAX(matching->clock_error_ns, part->match.noise_ns) ? length_ns : 0;
@@ -90,13 +90,18 @@ static bool add_collective(struct kernel_matching *matching, struct row_group gr
                           .noise_ns = is_doubtful(matching, last) && !is_rooted ? collective.end_spread_ns : 0,
                           .group_size = collective.member_count,
                           .cause = collective.last_rank,
-                          .tie = part_blocked_ns(last) ? TIE_JOINT : TIE_OVERLAPPED,
+                          .tie = TIE_JOINT,
                           .stops_all = !is_rooted,
                           .is_inferred = !last->facts.has_named_group};
 
+    /* In a queue, it is the start of an earlier collective that counts. */
+    if (!part_starts_with_rank(last) && meeting->last->next && last[-1].match.tie == TIE_JOINT) {
+        match.arrival_ns = last[-1].match.arrival_ns;
+        match.cause = last[-1].match.cause;
+    }
     FOR_EACH_ROW (group, row) {
         match.group_id = hash_add(match.group_id, (uint64_t)row->rank);
-        match.stops_all &= part_blocked_ns(row_part(row)) > 0;
+        match.stops_all &= part_blocked_ns(row_part(row)) && part_starts_with_rank(row_part(row));
     }
     FOR_EACH_ROW (group, row) {
         struct profiled_part *part = row_part(row);

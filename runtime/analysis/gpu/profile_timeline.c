@@ -107,7 +107,7 @@ static bool find_segments(struct weaver *weaver, const struct profiled_part *par
 /* The engine takes a late receiver only where there is no other wait, even a shorter one. */
 static enum wait_state state_of(const struct weaver *weaver, const struct profiled_part *part, uint32_t segment)
 {
-    if (part->match.tie != TIE_OVERLAPPED && part->match.noise_ns && part->match.arrival_ns - part->blocked.from_ns <= part->match.noise_ns)
+    if (part->match.noise_ns && part->match.arrival_ns - part->blocked.from_ns <= part->match.noise_ns)
         return NO_WAIT_STATE;
     if (part->facts.kind == OPERATION_SEND && weaver->blockers.items[segment] == 1)
         return WAIT_LATE_RECEIVER;
@@ -124,23 +124,35 @@ static struct dependency joint_dependency(struct weaver *weaver, const struct pr
                                .arrival_ns = match->arrival_ns, .cause = (uint32_t)match->cause};
 }
 
+/* Whether its transfer could have run beside the rank's work. */
+static bool runs_aside(const struct profiled_part *part)
+{
+    bool began_earlier = part->start_ns < part->blocked.from_ns - STAMP_ERROR_NS;
+
+    if (part->match.tie == TIE_JOINT)
+        return began_earlier || !part_starts_with_rank(part);
+    return began_earlier && part->match.arrival_ns >= part->start_ns;
+}
+
 /* Where other parts begin or end meanwhile, a wait lies in several segments. All but the last then wait
  * for the late rank to get as far. A rank's one timeline has the rank as its id. */
 static bool add_waits(struct weaver *weaver, const struct profiled_part *part, struct segment_range range)
 {
     struct timeline *timeline = &weaver->timeline;
     const struct match *match = &part->match;
-    int64_t until_ns = match->tie == TIE_OVERLAPPED ? part->blocked.to_ns : match->arrival_ns;
+    int64_t until_ns = match->arrival_ns;
+    bool is_aside = runs_aside(part);
 
     for (uint32_t segment = range.first; segment <= range.last; segment++) {
         const int64_t *start_ns = &timeline->starts.items[segment];
         bool is_end = start_ns[1] == part->blocked.to_ns;
         struct dependency dependency = {.arrival_ns = MIN(until_ns, start_ns[1]), .cause = (uint32_t)match->cause};
 
-        if (is_end && match->tie == TIE_JOINT)
+        if (match->tie == TIE_JOINT && (is_end || (is_aside && until_ns < start_ns[1])))
             dependency = joint_dependency(weaver, part);
-        else if (match->cause == weaver->rank || (!is_end && until_ns <= *start_ns))
+        else if (match->cause == weaver->rank || (!is_end && !is_aside && until_ns <= *start_ns))
             continue;
+        dependency.transfers_aside = is_aside;
         dependency.segment = segment & SEGMENT_MASK;
         dependency.state = state_of(weaver, part, segment) & STATE_MASK;
         dependency.can_wait = true;
@@ -151,6 +163,23 @@ static bool add_waits(struct weaver *weaver, const struct profiled_part *part, s
             return false;
     }
     return true;
+}
+
+/* The data of a receive that did not block is needed by the rank's next message, at the latest. In a run
+ * with other times, it may be late. */
+static bool add_hidden_receive(struct weaver *weaver, const struct profiled_part *part, const struct profiled_part *end)
+{
+    const struct profiled_part *next = part;
+
+    if (part->facts.kind < OPERATION_RECEIVE || part->match.tie != TIE_DIRECT || part_blocked_ns(part))
+        return true;
+    while (next < end && next->facts.series == part->facts.series && next->start_ns < part->end_ns)
+        next++;
+    if (next == end || next->facts.series != part->facts.series || !is_within(weaver, next->start_ns))
+        return true;
+    return ARRAY_PUSH(weaver->timeline.dependencies,
+                      (struct dependency){.segment = timeline_segment_at(&weaver->timeline, next->start_ns) & SEGMENT_MASK, .state = NO_WAIT_STATE, .can_wait = true,
+                                          .arrival_ns = MIN(part->match.arrival_ns, next->start_ns), .cause = (uint32_t)part->match.cause});
 }
 
 static bool add_dependencies(struct weaver *weaver)
@@ -164,9 +193,9 @@ static bool add_dependencies(struct weaver *weaver)
             for (uint32_t segment = range.first; segment <= range.last; segment++)
                 timeline->regions.items[segment] = UNMATCHED_REGION;
     for (const struct profiled_part *part = first; part < end; part++) {
-        if (part->match.tie > TIE_FREE && find_segments(weaver, part, &range) && !add_waits(weaver, part, range))
+        if ((part->match.tie > TIE_FREE && find_segments(weaver, part, &range) && !add_waits(weaver, part, range)) || !add_hidden_receive(weaver, part, end))
             return false;
-        if (part->match.tie != TIE_JOINT || !is_within(weaver, part->start_ns))
+        if (part->match.tie != TIE_JOINT || !part_starts_with_rank(part) || !is_within(weaver, part->start_ns) || part->start_ns > part->match.arrival_ns)
             continue;
         struct dependency arrival = joint_dependency(weaver, part);
 

@@ -54,10 +54,10 @@ static int64_t end_of_lag_ns(const struct activity *activity, int64_t slight_ns)
     int64_t caught_up_ns = INT64_MAX, last_ns = INT64_MIN, lag_ns = 0;
 
     for (const struct profiled_part *part = parts; part < end; part++)
-        if (part->match.tie >= TIE_JOINT && part->match.cause != activity->rank)
+        if (part->match.tie == TIE_JOINT && part->match.cause != activity->rank)
             caught_up_ns = MIN(caught_up_ns, part->match.arrival_ns);
     for (const struct profiled_part *part = parts; part < end; part++)
-        if (part->match.tie >= TIE_JOINT && part->match.arrival_ns < caught_up_ns) {
+        if (part->match.tie == TIE_JOINT && part->match.arrival_ns < caught_up_ns) {
             last_ns = MAX(last_ns, part->match.arrival_ns);
             lag_ns = MAX(lag_ns, part->match.spread_ns);
         }

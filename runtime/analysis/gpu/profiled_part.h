@@ -11,9 +11,7 @@ enum tie {
     TIE_UNMATCHED,
     TIE_FREE,   /* on none */
     TIE_DIRECT, /* on the start of one other part */
-    TIE_JOINT,  /* on the last start in a collective */
-    /* The same, but the last rank went on working. So only its lateness exposed the transfer. */
-    TIE_OVERLAPPED
+    TIE_JOINT   /* on the last start in a collective */
 };
 
 struct match {
@@ -35,6 +33,8 @@ struct profiled_part {
     uint32_t site;
     uint32_t place; /* among the rank's, which are in order of series and start */
     uint32_t lane; /* numbers the streams of a series on one rank, by their first use */
+    bool is_queued;   /* it began when the one before it on its stream ended, and may have been ready earlier */
+    bool is_followed; /* the next is queued behind it */
     struct match match;
 };
 
@@ -47,6 +47,13 @@ static inline int64_t saturated_sum(int64_t a, int64_t b)
 static inline int64_t part_blocked_ns(const struct profiled_part *part)
 {
     return part->blocked.to_ns - part->blocked.from_ns;
+}
+
+/* Whether it began because the rank's work had got that far. That is so for the last of a queue too, if
+ * the rank had nothing left to do. */
+static inline bool part_starts_with_rank(const struct profiled_part *part)
+{
+    return !part->is_queued || (!part->is_followed && part_blocked_ns(part) && part->blocked.from_ns <= part->start_ns);
 }
 
 #endif

@@ -234,6 +234,17 @@ static void fill_lanes(struct replay_plan *plan, size_t first_change)
     }
 }
 
+static double transfer_factor_of(const struct replay_plan *plan, size_t lane)
+{
+    if (lane >= plan->lane_count)
+        return 1;
+    const struct change *change = &plan->lanes[lane];
+
+    if (change->kind == CHANGE_WHAT_IF && what_ifs_of_region(plan->what_ifs, "", REGION_COMMUNICATION) >> change->what_if & 1)
+        return plan->what_ifs->all[change->what_if].factor;
+    return change->kind != CHANGE_IDEAL_NETWORK;
+}
+
 bool replay_run(struct replay_results *results, struct stretches *stretches,
                 struct changes *changes, const struct what_ifs *what_ifs)
 {
@@ -253,6 +264,8 @@ bool replay_run(struct replay_results *results, struct stretches *stretches,
          first += LANES) {
         fill_lanes(&replay.plan, first);
         replay.replayer.id_shift = replay.timelines->id_shift;
+        for (size_t lane = 0; lane < LANES; lane++)
+            replay.replayer.transfer_factors[lane] = transfer_factor_of(&replay.plan, lane);
         announce_timelines(&replay);
         play_windows(&replay);
         mail_check(replay.mail, keep_lengths(&replay));

@@ -278,6 +278,7 @@ static void add_links(struct step_teller *teller, const struct replay_plan *plan
             dependency->is_joint,
             dependency->is_awaited,
             dependency->can_wait,
+            dependency->transfers_aside,
             replicas_are_crossed(&plan->stretches->replicas, timelines,
                                  timelines_rank_of(timelines, timeline->id), dependency)
                 ? plan->apart_lanes
@@ -308,7 +309,9 @@ ALWAYS_INLINE uint32_t take_links(struct step_teller *teller, uint32_t segment,
             teller->next_linked = segment_of(timeline, dependency);
             break;
         }
-        if (dependency->can_wait && dependency->state != NO_WAIT_STATE)
+        if (UNLIKELY(dependency->transfers_aside))
+            times->waited_ns = length_ns;
+        else if (dependency->can_wait && dependency->state != NO_WAIT_STATE)
             times->waited_ns =
                 MAX(times->waited_ns, MIN(dependency->arrival_ns - start_ns, length_ns));
     }

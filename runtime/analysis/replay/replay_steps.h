@@ -16,7 +16,7 @@ struct link {
     uint64_t key;     /* of a joint collective; else the time of the arrival */
     int64_t after_ns; /* from the start of the call to the arrival; may be negative */
     uint32_t target;  /* the timeline that arrived; for a joint collective, its size or 0 */
-    bool is_joint, is_awaited, can_wait;
+    bool is_joint, is_awaited, can_wait : 1, transfers_aside : 1;
     uint8_t cut_lanes; /* in which it does not hold, a bit each */
 };
 

@@ -43,9 +43,10 @@ struct queued_step {
 
 typedef ARRAY(struct queued_step) step_queue;
 
-/* Starts zeroed, but for the shift of the ids. */
+/* Starts zeroed, but for the first two. */
 struct replayer {
     int id_shift;
+    double transfer_factors[LANES]; /* for transfers that run beside a timeline */
     ARRAY(struct played_timeline) timelines;
     ARRAY(uint32_t) first_places; /* of each rank's timelines */
     ARRAY(struct held_gains) held;

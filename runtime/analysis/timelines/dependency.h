@@ -45,7 +45,7 @@ enum dependency_form {
 enum {
     SEGMENT_MASK = (1 << 28) - 1,
     NO_SEGMENT = SEGMENT_MASK,
-    SERIES_MASK = (1 << 24) - 1,
+    SERIES_MASK = (1 << 23) - 1,
     POSITION_MASK = (1 << 24) - 1,
     STATE_MASK = (1 << 5) - 1
 };
@@ -97,7 +97,10 @@ struct dependency {
     union {
         struct message message;
         struct {
-            uint32_t series : 24; /* of a collective; 0 for none */
+            uint32_t series : 23; /* of a collective; 0 for none */
+            /* The transfer runs beside the timeline, which only awaits its end. So the segment ends that
+             * long after the arrival, however early it begins. */
+            uint32_t transfers_aside : 1;
             uint32_t state : 5;
             uint32_t is_awaited : 1;   /* others depend on the start of its segment */
             uint32_t can_wait : 1;     /* if not, it only says that the timeline took part */

@@ -48,7 +48,7 @@ static double roughness_ns(const struct series_pairing *pairing, ptrdiff_t shift
     ptrdiff_t count = MIN(own, known - shift) - first;
     double sum_ns = 0;
 
-    if (count < MAX(LEAST_PAIRS, MIN(MIN(own, known) / 4, SAMPLED_PAIRS)))
+    if (count < MAX(LEAST_PAIRS, MIN(MIN(own, known) / 3, SAMPLED_PAIRS)))
         return INFINITY;
     ptrdiff_t samples = MIN(count - 1, SAMPLED_PAIRS);
 
@@ -89,6 +89,20 @@ static bool agrees_with_wall(const struct series_pairing *pairing, ptrdiff_t shi
            fabs(offset_at(pairing, first_paired(shift), shift) - (double)pairing->wall_offset_ns) <= STAMP_ERROR_NS + 2 * roughness;
 }
 
+/* Whether its pairs mostly overlap, at an offset that the steps or the wall clocks bear out. */
+static bool is_convincing(const struct series_pairing *pairing, ptrdiff_t shift, double roughness)
+{
+    ptrdiff_t first = first_paired(shift), end = MIN((ptrdiff_t)pairing->own.count, (ptrdiff_t)pairing->known.count - shift);
+    double length_ns = 0;
+
+    for (ptrdiff_t i = first; i < end; i++) {
+        const struct collective *own = &pairing->own.items[i], *known = &pairing->known.items[i + shift];
+
+        length_ns += (double)MIN(own->end_ns - own->start_ns, known->end_ns - known->start_ns) / (double)(end - first);
+    }
+    return roughness < length_ns / 4 && (pairing->has_step || fabs(offset_at(pairing, first, shift) - (double)pairing->wall_offset_ns) < USUAL_SKEW_NS);
+}
+
 /* In a very regular job several shifts fit about as well, and then the likeliest wins. */
 bool pairing_find_shift(const struct series_pairing *pairing, ptrdiff_t *shift)
 {
@@ -101,8 +115,10 @@ bool pairing_find_shift(const struct series_pairing *pairing, ptrdiff_t *shift)
                     (ptrdiff_t)count_ended(pairing->own, pairing->own_step_ns);
     else if (!agrees_with_wall(pairing, by_wall))
         likeliest = 0;
-    double least_ns = roughness_ns(pairing, *shift = likeliest) / 3 - 1000;
+    double own_roughness = roughness_ns(pairing, *shift = likeliest), least_ns = own_roughness / 3 - 1000;
 
+    if (is_convincing(pairing, likeliest, own_roughness))
+        return true;
     for (ptrdiff_t i = 0; i <= 2 * (ptrdiff_t)SHIFTS_TRIED; i++) {
         ptrdiff_t tried = (pairing->has_step ? likeliest : by_wall) + (i % 2 ? -(i + 1) / 2 : i / 2);
         double roughness = roughness_ns(pairing, tried);
