@@ -276,11 +276,14 @@ static void add_other_waiting(struct finder *finder, double waited)
                      share_saved_by(finder, CHANGE_OWN_CORES));
     double saving = share_saved_by(finder, CHANGE_KEEP_PACE) - share_saved_by(finder, CHANGE_MEND);
     bool has_culprits = finder->diagnosis->culprits.count;
-    bool is_same_work = 2 * share_of_time(finder, blame->caused_by_same_work_ns) > for_work;
+    /* On a GPU, ranks meet so often that what they did since tells little. */
+    bool is_same_work =
+        !blame->is_of_mpi || 2 * share_of_time(finder, blame->caused_by_same_work_ns) > for_work;
 
     if (for_work < NOTABLE_WAITING)
         return;
-    if (!is_same_work || saving < (has_culprits ? NOTABLE_SAVING : for_work / 2)) {
+    if (!is_same_work ||
+        saving < (has_culprits ? NOTABLE_SAVING : MIN(for_work / 2, NOTABLE_SAVING))) {
         if (!has_culprits)
             add_dependency(finder, for_work);
         return;

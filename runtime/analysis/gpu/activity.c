@@ -26,7 +26,7 @@ enum role {
 
 struct site_facts {
     enum role role;
-    uint32_t region; /* NO_REGION until it is needed */
+    uint32_t region;               /* NO_REGION until it is needed */
     bool is_of_gloo, communicates; /* the second is for operators */
 };
 
@@ -88,14 +88,17 @@ static bool start(struct gpu_pass *pass, struct kernel_patterns patterns)
         const struct site *site = &pass->process->sites.items[i];
         enum gpu_class class = gpu_class_of(site, patterns);
         bool is_of_gloo = class == GPU_NOT_WORK && is_gloo_operation(site_name(site));
-        struct site_facts facts = {is_of_gloo ? ROLE_NONE : role_of(site, class), NO_REGION, is_of_gloo,
-                                   is_communicating_operator(site_name(site))};
+        struct site_facts facts = {is_of_gloo ? ROLE_NONE : role_of(site, class), NO_REGION,
+                                   is_of_gloo, is_communicating_operator(site_name(site))};
 
-        if (!ARRAY_PUSH(pass->activity->sites, (struct kernel_total){.class = class}) || !ARRAY_PUSH(pass->sites, facts))
+        if (!ARRAY_PUSH(pass->activity->sites, (struct kernel_total){.class = class}) ||
+            !ARRAY_PUSH(pass->sites, facts))
             return false;
     }
-    pass->activity->idle_region = regions_add(regions, pass->has_gpu ? "GPU idle" : "the time outside all spans", REGION_WORK);
-    return pass->activity->idle_region != NO_REGION && ARRAY_EXTEND(pass->tracks, pass->process->threads.count);
+    pass->activity->idle_region = regions_add(
+        regions, pass->has_gpu ? "GPU idle" : "the time outside all spans", REGION_WORK);
+    return pass->activity->idle_region != NO_REGION &&
+           ARRAY_EXTEND(pass->tracks, pass->process->threads.count);
 }
 
 static uint32_t region_of(struct gpu_pass *pass, uint32_t site)
@@ -106,7 +109,8 @@ static uint32_t region_of(struct gpu_pass *pass, uint32_t site)
         const char *name = site_name(&pass->process->sites.items[site]);
         char text[sizeof(struct text) + 256];
 
-        snprintf(text, sizeof text, "%.200s%s", facts->role == ROLE_WORK ? short_kernel_name(name).text : name,
+        snprintf(text, sizeof text, "%.200s%s",
+                 facts->role == ROLE_WORK ? short_kernel_name(name).text : name,
                  facts->role == ROLE_WORK || !pass->has_gpu ? "" : " (GPU idle)");
         facts->region = regions_add_shortened(&pass->timelines->regions, text, name);
     }
@@ -155,9 +159,11 @@ static bool advance(struct gpu_pass *pass, int64_t time_ns)
     pass->activity->times.set_ns[set] += judged_time(pass, time_ns) - judged_time(pass, from_ns);
 
     uint32_t region = current_region(pass);
-    bool goes_on = activity->doings.count && region == activity->doings.items[activity->doings.count - 1].region;
+    bool goes_on = activity->doings.count &&
+                   region == activity->doings.items[activity->doings.count - 1].region;
 
-    return region != NO_REGION && note_cpu_work(pass, (struct period){from_ns, time_ns}) && (goes_on || ARRAY_PUSH(activity->doings, (struct doing){from_ns, region}));
+    return region != NO_REGION && note_cpu_work(pass, (struct period){from_ns, time_ns}) &&
+           (goes_on || ARRAY_PUSH(activity->doings, (struct doing){from_ns, region}));
 }
 
 static enum gpu_class class_of(const struct gpu_pass *pass, uint32_t site)
@@ -167,7 +173,8 @@ static enum gpu_class class_of(const struct gpu_pass *pass, uint32_t site)
 
 static struct site_facts facts_of(const struct gpu_pass *pass, uint32_t site)
 {
-    return site < pass->sites.count ? pass->sites.items[site] : (struct site_facts){.role = ROLE_NONE};
+    return site < pass->sites.count ? pass->sites.items[site]
+                                    : (struct site_facts){.role = ROLE_NONE};
 }
 
 static const struct site *site_of(const struct gpu_pass *pass, uint32_t site)
@@ -175,17 +182,22 @@ static const struct site *site_of(const struct gpu_pass *pass, uint32_t site)
     return site < pass->sites.count ? &pass->process->sites.items[site] : NULL;
 }
 
-static bool note_cpu_moment(struct gpu_pass *pass, struct track_state *track, struct site_facts facts)
+static bool note_cpu_moment(struct gpu_pass *pass, struct track_state *track,
+                            struct site_facts facts)
 {
     track->communicates |= facts.communicates;
-    return !track->communicates || facts.is_of_gloo || ARRAY_PUSH(pass->surroundings.cpu_moments, pass->now_ns);
+    return !track->communicates || facts.is_of_gloo ||
+           ARRAY_PUSH(pass->surroundings.cpu_moments, pass->now_ns);
 }
 
 static bool note_step(struct gpu_pass *pass, const struct site *site)
 {
-    int64_t number = site_meaning(site).kind == KIND_PROFILER_STEP ? number_of_profiler_step(site_name(site)) : UNKNOWN;
+    int64_t number = site_meaning(site).kind == KIND_PROFILER_STEP
+                         ? number_of_profiler_step(site_name(site))
+                         : UNKNOWN;
 
-    return number == UNKNOWN || ARRAY_PUSH(pass->activity->steps, (struct profiled_step){number, pass->now_ns, UNKNOWN});
+    return number == UNKNOWN ||
+           ARRAY_PUSH(pass->activity->steps, (struct profiled_step){number, pass->now_ns, UNKNOWN});
 }
 
 static bool begin(struct gpu_pass *pass, struct track_state *track, const struct event *event)
@@ -194,8 +206,13 @@ static bool begin(struct gpu_pass *pass, struct track_state *track, const struct
     struct gpu_times *times = &activity->times;
     enum gpu_class class = class_of(pass, event->site);
     struct site_facts facts = facts_of(pass, event->site);
-    struct open_slice slice = {pass->now_ns, event->site, event->thread, (uint32_t)activity->parts.count, facts.role};
-    struct profiled_part part = {.facts.peer = UNKNOWN, .start_ns = pass->now_ns, .end_ns = INT64_MAX, .site = event->site, .lane = facts.is_of_gloo ? 0 : event->thread};
+    struct open_slice slice = {pass->now_ns, event->site, event->thread,
+                               (uint32_t)activity->parts.count, facts.role};
+    struct profiled_part part = {.facts.peer = UNKNOWN,
+                                 .start_ns = pass->now_ns,
+                                 .end_ns = INT64_MAX,
+                                 .site = event->site,
+                                 .lane = facts.is_of_gloo ? 0 : event->thread};
 
     /* Of nested operators, the outermost is the one that the user called. */
     if (slice.role == ROLE_OPERATOR && track->is_in_operator)
@@ -209,9 +226,11 @@ static bool begin(struct gpu_pass *pass, struct track_state *track, const struct
     }
     return ARRAY_PUSH(track->stack, slice) &&
            (slice.role == ROLE_NONE || ARRAY_PUSH(pass->by_role[slice.role], slice)) &&
-           ((class != GPU_COMMUNICATION && !facts.is_of_gloo) || ARRAY_PUSH(activity->parts, part)) &&
+           ((class != GPU_COMMUNICATION && !facts.is_of_gloo) ||
+            ARRAY_PUSH(activity->parts, part)) &&
            (class != GPU_NOT_WORK ? ARRAY_PUSH(pass->surroundings.gpu_starts, pass->now_ns)
-                                  : note_cpu_moment(pass, track, facts) && note_step(pass, site_of(pass, event->site)));
+                                  : note_cpu_moment(pass, track, facts) &&
+                                        note_step(pass, site_of(pass, event->site)));
 }
 
 static void remove_latest_of(open_slices *open, uint32_t thread)
@@ -226,7 +245,8 @@ static void remove_latest_of(open_slices *open, uint32_t thread)
 /* An operation that our plugin recorded names its communicator. */
 static struct operation_facts facts_of_record(const struct site *site, const struct comm *comm)
 {
-    return (struct operation_facts){hash_add_text(comm->id, site_name(site)), UNKNOWN, UNKNOWN, OPERATION_COLLECTIVE, .has_named_group = true};
+    return (struct operation_facts){hash_add_text(comm->id, site_name(site)), UNKNOWN, UNKNOWN,
+                                    OPERATION_COLLECTIVE, .has_named_group = true};
 }
 
 static void end_part(struct gpu_pass *pass, const struct open_slice *slice, const struct event *end)
@@ -244,8 +264,9 @@ static void end_part(struct gpu_pass *pass, const struct open_slice *slice, cons
     if (comm && (site->meaning.kind != KIND_ALL_TO_ALL || end->flags & EVENT_ESTIMATED))
         return;
     part->facts = comm ? facts_of_record(site, comm)
-                  : facts_of(pass, slice->site).is_of_gloo ? operation_of_gloo(site_name(site), event_details(end))
-                                                           : operation_of_kernel(site_name(site), event_details(end));
+                  : facts_of(pass, slice->site).is_of_gloo
+                      ? operation_of_gloo(site_name(site), event_details(end))
+                      : operation_of_kernel(site_name(site), event_details(end));
     part->facts.peer = MAX(part->facts.peer, peer);
     part->end_ns = pass->now_ns;
 }
@@ -255,22 +276,28 @@ static int64_t correlation_of(const struct event *end)
     return details_integer(event_details(end), "correlation", UNKNOWN);
 }
 
-static bool end_on_cpu(struct gpu_pass *pass, const struct open_slice *slice, const struct event *end)
+static bool end_on_cpu(struct gpu_pass *pass, const struct open_slice *slice,
+                       const struct event *end)
 {
     struct activity *activity = pass->activity;
     const struct site *site = site_of(pass, slice->site);
-    struct profiled_step *step = activity->steps.count ? &activity->steps.items[activity->steps.count - 1] : NULL;
+    struct profiled_step *step =
+        activity->steps.count ? &activity->steps.items[activity->steps.count - 1] : NULL;
 
     if (facts_of(pass, slice->site).is_of_gloo)
         end_part(pass, slice, end);
     /* Gloo's slice begins within the operator, which names the peer. */
-    if (facts_of(pass, slice->site).communicates && slice->part + 1 == activity->parts.count && facts_of(pass, activity->parts.items[slice->part].site).is_of_gloo)
-        activity->parts.items[slice->part].facts.peer = peer_of_operator(site_name(site), event_details(end));
+    if (facts_of(pass, slice->site).communicates && slice->part + 1 == activity->parts.count &&
+        facts_of(pass, activity->parts.items[slice->part].site).is_of_gloo)
+        activity->parts.items[slice->part].facts.peer =
+            peer_of_operator(site_name(site), event_details(end));
     if (site_meaning(site).kind != KIND_LAUNCH)
         return true;
     if (step && step->first_correlation == UNKNOWN && slice->start_ns >= step->start_ns)
         step->first_correlation = correlation_of(end);
-    return pass->now_ns - slice->start_ns <= STAMP_ERROR_NS || ARRAY_PUSH(pass->surroundings.runtime_calls, (struct period){slice->start_ns, pass->now_ns});
+    return pass->now_ns - slice->start_ns <= STAMP_ERROR_NS ||
+           ARRAY_PUSH(pass->surroundings.runtime_calls,
+                      (struct period){slice->start_ns, pass->now_ns});
 }
 
 static bool end(struct gpu_pass *pass, struct track_state *track, const struct event *event)
@@ -282,7 +309,8 @@ static bool end(struct gpu_pass *pass, struct track_state *track, const struct e
         remove_latest_of(&pass->by_role[slice.role], slice.thread);
     track->is_in_operator &= slice.role != ROLE_OPERATOR;
     if (class == GPU_NOT_WORK)
-        return note_cpu_moment(pass, track, facts_of(pass, slice.site)) && end_on_cpu(pass, &slice, event);
+        return note_cpu_moment(pass, track, facts_of(pass, slice.site)) &&
+               end_on_cpu(pass, &slice, event);
     struct kernel_total *total = &pass->activity->sites.items[slice.site];
     int64_t length_ns = judged_time(pass, pass->now_ns) - judged_time(pass, slice.start_ns);
 
@@ -294,7 +322,9 @@ static bool end(struct gpu_pass *pass, struct track_state *track, const struct e
     if (class == GPU_COMMUNICATION)
         end_part(pass, &slice, event);
     return class == GPU_COMMUNICATION ||
-           ARRAY_PUSH(pass->surroundings.work, (struct gpu_work){{slice.start_ns, pass->now_ns}, correlation_of(event), slice.thread});
+           ARRAY_PUSH(pass->surroundings.work, (struct gpu_work){{slice.start_ns, pass->now_ns},
+                                                                 correlation_of(event),
+                                                                 slice.thread});
 }
 
 static bool take(struct gpu_pass *pass, const struct event *event)
@@ -323,10 +353,20 @@ static int compare_parts(const void *left, const void *right)
     return COMPARE(a->facts.series, b->facts.series) ?: COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->end_ns, b->end_ns) ?: COMPARE(a->facts.kind, b->facts.kind);
 }
 
+static void join_queue(struct profiled_part *part, struct profiled_part *before)
+{
+    bool is_queued = before && !part->facts.is_on_cpu && part->facts.kind == before->facts.kind &&
+                     part->start_ns - before->end_ns <= QUEUE_GAP_NS;
+
+    part->queue_start_ns = is_queued ? before->queue_start_ns : part->start_ns;
+    if (is_queued)
+        before->is_followed = true;
+}
+
 /* Drops those that have not ended. Until now, a part's lane was its track. */
 static void order_parts(struct activity *activity)
 {
-    struct profiled_part *parts = activity->parts.items;
+    struct profiled_part *parts = activity->parts.items, *latest[STREAMS_TOLD_APART + 1];
     uint32_t tracks[STREAMS_TOLD_APART], kept = 0, lanes = 0;
 
     for (size_t i = 0; i < activity->parts.count; i++)
@@ -340,13 +380,14 @@ static void order_parts(struct activity *activity)
         lanes = i && parts[i].facts.series == parts[i - 1].facts.series ? lanes : 0;
         while (lane < lanes && tracks[lane] != parts[i].lane)
             lane++;
-        if (lane == lanes && lanes < STREAMS_TOLD_APART)
+        bool is_new_lane = lane == lanes;
+
+        if (is_new_lane && lanes < STREAMS_TOLD_APART)
             tracks[lanes++] = parts[i].lane;
         parts[i].lane = lane;
         parts[i].place = i;
-        if (i && parts[i].facts.series == parts[i - 1].facts.series && lane == parts[i - 1].lane &&
-            !operation_is_message(parts[i].facts.kind) && !parts[i].facts.is_on_cpu)
-            parts[i].is_queued = parts[i - 1].is_followed = parts[i].start_ns - parts[i - 1].end_ns <= QUEUE_GAP_NS;
+        join_queue(&parts[i], is_new_lane ? NULL : latest[lane]);
+        latest[lane] = &parts[i];
     }
 }
 
@@ -356,13 +397,15 @@ static void move_steps_to_gpu(struct activity *activity, const struct surroundin
     const struct gpu_work *work = surroundings->work.items;
     size_t next = 0;
 
-    for (struct profiled_step *step = activity->steps.items; step < activity->steps.items + activity->steps.count; step++) {
+    for (struct profiled_step *step = activity->steps.items;
+         step < activity->steps.items + activity->steps.count; step++) {
         if (step->first_correlation == UNKNOWN)
             continue;
         while (next < surroundings->work.count && work[next].correlation < step->first_correlation)
             next++;
         if (next && next < surroundings->work.count)
-            step->start_ns = MAX(step->start_ns, MIN(work[next - 1].period.to_ns, work[next].period.from_ns));
+            step->start_ns =
+                MAX(step->start_ns, MIN(work[next - 1].period.to_ns, work[next].period.from_ns));
     }
 }
 
@@ -372,11 +415,13 @@ static bool finish(struct gpu_pass *pass)
 
     activity->rank = pass->process->rank;
     order_parts(activity);
-    if (!blocking_find(activity->parts.items, activity->parts.count, &pass->surroundings, pass->tracks.count))
+    if (!blocking_find(activity->parts.items, activity->parts.count, &pass->surroundings,
+                       pass->tracks.count))
         return false;
     move_steps_to_gpu(activity, &pass->surroundings);
     activity->is_active = activity->times.has_work || activity->parts.count;
-    activity->captured.to_ns = MAX(MIN(activity->captured.to_ns, pass->cut_ns), activity->captured.from_ns);
+    activity->captured.to_ns =
+        MAX(MIN(activity->captured.to_ns, pass->cut_ns), activity->captured.from_ns);
     activity->active = activity->captured;
     if (activity->times.has_work) {
         activity->active.to_ns = MIN(activity->times.last_ns, activity->captured.to_ns);
@@ -400,7 +445,8 @@ void activity_read(struct activity *activity, struct timelines *timelines, size_
     struct gpu_pass pass = {timelines,
                             &reader->process,
                             activity,
-                            .has_gpu = gpu_has_work(&reader->process), .judged = options->judged,
+                            .has_gpu = gpu_has_work(&reader->process),
+                            .judged = options->judged,
                             .now_ns = INT64_MIN,
                             .cut_ns = timelines->until_ns};
     struct event events[BATCH];

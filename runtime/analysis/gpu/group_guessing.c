@@ -3,21 +3,31 @@
 #include <string.h>
 
 enum {
-    /* A guess is good if its parts meet at least this often, in percent of the best one's. */
-    GOOD_PERCENT = 95,
     SAMPLED_MEETINGS = 32,
     END_AGREEMENT_NS = 20000
+};
+
+/* Shares: two guesses are alike if one has this much of the other's meetings, or of its transfer.
+ */
+#define ALIKE_MEETINGS 0.95
+#define ALIKE_TRANSFER 0.9
+
+struct merit {
+    double met;         /* parts that meet their partners */
+    double transfer_ns; /* what is left of one, on average, once all have arrived */
 };
 
 /* The ranks that agree on these axes, the larger groups first: all, a pipeline stage, its
  * tensor-parallel groups, its data-parallel groups, and whole pipelines. */
 static const unsigned guesses[] = {0, 1 << AXIS_PP, 1 << AXIS_PP | 1 << AXIS_DP | 1 << AXIS_CP,
-                                   1 << AXIS_PP | 1 << AXIS_TP | 1 << AXIS_CP, 1 << AXIS_DP | 1 << AXIS_CP};
+                                   1 << AXIS_PP | 1 << AXIS_TP | 1 << AXIS_CP,
+                                   1 << AXIS_DP | 1 << AXIS_CP};
 
 /* It stands for grouping by the times alone. */
 #define BY_TIMES COUNT_OF(guesses)
 
-/* Whoever waits for a straggler overlaps the parts of other groups too, but does not end with them. */
+/* Whoever waits for a straggler overlaps the parts of other groups too, but does not end with them.
+ */
 static bool end_together(const struct part_row *a, const struct part_row *b)
 {
     struct part_row rows[] = {*a, *b};
@@ -25,9 +35,12 @@ static bool end_together(const struct part_row *a, const struct part_row *b)
     struct meeting meeting;
     size_t agreeing = 0, others = 0;
 
-    for (rows_rewind(pair); agreeing < SAMPLED_MEETINGS && others <= SAMPLED_MEETINGS / 8 && rows_find_meeting(pair, &meeting); rows_step(pair)) {
+    for (rows_rewind(pair); agreeing < SAMPLED_MEETINGS && others <= SAMPLED_MEETINGS / 8 &&
+                            rows_find_meeting(pair, &meeting);
+         rows_step(pair)) {
         int64_t shared_ns = meeting.first_end_ns - meeting.last_start_ns;
-        bool agrees = meeting_conflict_ns(&meeting) <= 0 && meeting.last_end_ns - meeting.first_end_ns <= shared_ns + END_AGREEMENT_NS;
+        bool agrees = meeting_conflict_ns(&meeting) <= 0 &&
+                      meeting.last_end_ns - meeting.first_end_ns <= shared_ns + END_AGREEMENT_NS;
 
         agreeing += agrees;
         others += !agrees;
@@ -57,20 +70,35 @@ static void group_by_times(struct row_group all)
     rows_sort(all);
 }
 
-/* Returns how many parts then meet their partners. */
-static size_t try_guess(struct row_group all, size_t guess, bool by_lane)
+static struct merit try_guess(struct row_group all, size_t guess, bool by_lane)
 {
     struct meeting meeting;
-    size_t met = 0;
+    struct merit merit = {0, 0};
 
     if (guess == BY_TIMES)
         group_by_times(all);
     else
         rows_group_by(all, guesses[guess], by_lane);
     FOR_EACH_GROUP (all, group)
-        for (rows_rewind(group); group.size > 1 && rows_find_meeting(group, &meeting); rows_step(group))
-            met += meeting_conflict_ns(&meeting) <= 0 ? group.size : 0;
-    return met;
+        for (rows_rewind(group); group.size > 1 && rows_find_meeting(group, &meeting);
+             rows_step(group))
+            if (meeting_conflict_ns(&meeting) <= 0) {
+                merit.met += (double)group.size;
+                merit.transfer_ns +=
+                    (double)group.size * (double)(meeting.first_end_ns - meeting.last_start_ns);
+            }
+    merit.transfer_ns /= MAX(merit.met, 1);
+    return merit;
+}
+
+/* Ranks that wait side by side for the same straggler fit too, but that leaves their waiting as
+ * transfer.
+ */
+static bool is_better(struct merit merit, struct merit other)
+{
+    return other.met < ALIKE_MEETINGS * merit.met ||
+           (merit.met >= ALIKE_MEETINGS * other.met &&
+            merit.transfer_ns < ALIKE_TRANSFER * other.transfer_ns);
 }
 
 static size_t count_parts(struct row_group all)
@@ -82,20 +110,22 @@ static size_t count_parts(struct row_group all)
     return count;
 }
 
-/* Leaves the rows in the groups of the first good guess. Returns how many parts meet. */
-static size_t guess_best(struct row_group all, bool by_lane)
+/* Leaves the rows in the groups of the best guess. */
+static struct merit guess_best(struct row_group all, bool by_lane)
 {
-    size_t met[BY_TIMES + 1] = {0}, most = 0, parts = count_parts(all), guess;
+    struct merit best = try_guess(all, 0, by_lane);
+    size_t chosen = 0;
 
-    for (guess = 0; guess <= BY_TIMES; guess++) {
-        met[guess] = try_guess(all, guess, by_lane);
-        most = MAX(most, met[guess]);
-        if (100 * most >= GOOD_PERCENT * parts)
-            return most;
+    for (size_t guess = 1;
+         guess < BY_TIMES + (best.met < ALIKE_MEETINGS * (double)count_parts(all)); guess++) {
+        struct merit merit = try_guess(all, guess, by_lane);
+
+        if (is_better(merit, best)) {
+            best = merit;
+            chosen = guess;
+        }
     }
-    for (guess = 0; 100 * met[guess] < GOOD_PERCENT * most;)
-        guess++;
-    return try_guess(all, guess, by_lane);
+    return try_guess(all, chosen, by_lane);
 }
 
 static int compare_lanes(const void *left, const void *right)
@@ -107,7 +137,8 @@ static int compare_lanes(const void *left, const void *right)
 
 static int compare_places(const void *left, const void *right)
 {
-    return COMPARE(((const struct profiled_part *)left)->place, ((const struct profiled_part *)right)->place);
+    return COMPARE(((const struct profiled_part *)left)->place,
+                   ((const struct profiled_part *)right)->place);
 }
 
 static bool split_lanes(row_list *lanes, struct row_group series)
@@ -133,11 +164,12 @@ static bool split_lanes(row_list *lanes, struct row_group series)
 /* Several groups may run the same kernel. Each then mostly has a stream of its own. */
 bool groups_guess(row_list *guessed, struct row_group series)
 {
-    size_t met = guess_best(series, false);
+    struct merit whole = guess_best(series, false);
 
     if (!split_lanes(guessed, series))
         return false;
-    if (guessed->count > series.size && guess_best((struct row_group){guessed->items, guessed->count}, true) > met)
+    if (guessed->count > series.size &&
+        !is_better(whole, guess_best((struct row_group){guessed->items, guessed->count}, true)))
         return true;
     FOR_EACH_ROW (series, row)
         qsort(row->parts, row->count, sizeof *row->parts, compare_places);

@@ -1,10 +1,12 @@
 #include "analysis/gpu/message_matching.h"
 
 #include "base/binary_search.h"
+#include "base/map.h"
 #include "trace/model/model.h"
 
 enum {
     NEAREST_TRIED = 32,
+    USUAL_PARTNER_PART = 4,
     /* Transfer may take this long, or half of the time that a rank is blocked. */
     USUAL_TRANSFER_NS = 1000000
 };
@@ -26,8 +28,15 @@ struct channel {
 
 static void tie_to(const struct end *waiter, const struct end *partner, bool is_inferred)
 {
-    waiter->part->match = (struct match){.arrival_ns = partner->part->start_ns, .cause = partner->row->rank,
-                                         .tie = TIE_DIRECT, .is_inferred = is_inferred};
+    /* A send that was queued behind others says little of how far its rank had got. */
+    bool was_ready = partner->part->facts.kind == OPERATION_SEND &&
+                     partner->part->start_ns <= waiter->part->start_ns + STAMP_ERROR_NS;
+
+    waiter->part->match = (struct match){.arrival_ns = was_ready ? partner->part->queue_start_ns
+                                                                 : partner->part->start_ns,
+                                         .cause = partner->row->rank,
+                                         .tie = TIE_DIRECT,
+                                         .is_inferred = is_inferred};
 }
 
 static int compare_channels(const struct end *a, const struct end *b)
@@ -59,7 +68,8 @@ static void address(end_list *ends, struct row_group group, bool is_by_place)
 
 static bool next_channel(const end_list *ends, struct channel *channel)
 {
-    const struct end *first = channel->receives + channel->receive_count, *next = first, *limit = ends->items + ends->count;
+    const struct end *first = channel->receives + channel->receive_count, *next = first,
+                     *limit = ends->items + ends->count;
 
     *channel = (struct channel){first, first, 0, 0};
     for (; next < limit && !compare_channels(first, next); next++)
@@ -74,7 +84,8 @@ static bool next_channel(const end_list *ends, struct channel *channel)
 
 static bool has_both_ends(const struct channel *channel)
 {
-    return channel->send_count && channel->receive_count && channel->sends->sender != channel->sends->receiver;
+    return channel->send_count && channel->receive_count &&
+           channel->sends->sender != channel->sends->receiver;
 }
 
 static size_t count_pairs(const end_list *ends)
@@ -86,14 +97,17 @@ static size_t count_pairs(const end_list *ends)
     return pairs;
 }
 
-/* Whether the first part is over before the other begins. The stated error of the clocks is no bound, so
- * it must be so by much, or else the next of its kind must fit better. */
-static bool has_no_partner(const struct end *end, bool is_last, const struct profiled_part *other, int64_t tolerance_ns)
+/* Whether the first part is over before the other begins. The stated error of the clocks is no
+ * bound, so it must be so by much, or else the next of its kind must fit better. */
+static bool has_no_partner(const struct end *end, bool is_last, const struct profiled_part *other,
+                           int64_t tolerance_ns)
 {
-    int64_t end_ns = end->part->end_ns, longer_ns = MAX(end_ns - end->part->start_ns, other->end_ns - other->start_ns);
+    int64_t end_ns = end->part->end_ns,
+            longer_ns = MAX(end_ns - end->part->start_ns, other->end_ns - other->start_ns);
 
     return (other->start_ns - end_ns - STAMP_ERROR_NS - longer_ns / 20) / 4 > tolerance_ns ||
-           (!is_last && end_ns < other->start_ns && end[1].part->end_ns - other->end_ns < other->end_ns - end_ns);
+           (!is_last && end_ns < other->start_ns &&
+            end[1].part->end_ns - other->end_ns < other->end_ns - end_ns);
 }
 
 /* An eager send may be over before its receive begins. Returns how many receives are left over, of
@@ -101,18 +115,22 @@ static bool has_no_partner(const struct end *end, bool is_last, const struct pro
 static size_t pair_up(const struct channel *channel, bool is_eager, int64_t tolerance_ns)
 {
     const struct end *send = channel->sends, *last_send = send + channel->send_count - 1;
-    const struct end *receive = channel->receives, *last_receive = receive + channel->receive_count - 1;
+    const struct end *receive = channel->receives,
+                     *last_receive = receive + channel->receive_count - 1;
     struct period sending = send->row->captured;
     size_t left_over = 0;
 
     for (const struct end *end = send; end <= last_receive; end++)
         end->part->match.tie = TIE_UNMATCHED;
     for (; receive <= last_receive; receive++) {
-        while (send <= last_send && (is_eager ? send->part->end_ns < receive->row->captured.from_ns
-                                              : has_no_partner(send, send == last_send, receive->part, tolerance_ns)))
+        while (send <= last_send &&
+               (is_eager ? send->part->end_ns < receive->row->captured.from_ns
+                         : has_no_partner(send, send == last_send, receive->part, tolerance_ns)))
             send++;
-        if (send > last_send || has_no_partner(receive, receive == last_receive || is_eager, send->part, tolerance_ns)) {
-            left_over += receive->part->end_ns > sending.from_ns && receive->part->start_ns < sending.to_ns;
+        if (send > last_send || has_no_partner(receive, receive == last_receive || is_eager,
+                                               send->part, tolerance_ns)) {
+            left_over +=
+                receive->part->end_ns > sending.from_ns && receive->part->start_ns < sending.to_ns;
             continue;
         }
         tie_to(receive, send, false);
@@ -140,7 +158,8 @@ static void match_by_peers(end_list *ends, struct row_group group, int64_t toler
     FOR_EACH_CHANNEL (ends, channel) {
         size_t left_over = has_both_ends(&channel) ? pair_up(&channel, false, tolerance_ns) : 0;
 
-        if (left_over > channel.receive_count / 20 && pair_up(&channel, true, tolerance_ns) >= left_over)
+        if (left_over > channel.receive_count / 20 &&
+            pair_up(&channel, true, tolerance_ns) >= left_over)
             pair_up(&channel, false, tolerance_ns);
     }
 }
@@ -175,67 +194,150 @@ static bool ends_before(const void *ends, size_t index, int64_t time_ns)
 }
 
 struct partner_search {
-    const struct end *waiter, *best;
-    int64_t distance_ns, tolerance_ns;
+    end_list by_start, by_end;
+    int64_t tolerance_ns;
+    /* How often each rank has chosen each other one, and its most chosen one. Once they are
+     * counted, only its usual partners are considered. */
+    struct map choices;
+    bool knows_partners;
 };
 
-/* A part ends together with its partner, or else just after that has begun. */
-static void try_around(struct partner_search *search, const end_list *ends, size_t middle)
+struct candidate {
+    const struct end *end;
+    int64_t distance_ns, doubt_ns;
+};
+
+static uint64_t choice_key(int32_t rank, int32_t partner)
 {
-    const struct profiled_part *own = search->waiter->part;
-    int32_t rank = search->waiter->row->rank;
+    return (uint64_t)rank << 32 | (uint32_t)partner;
+}
 
-    for (size_t i = middle - MIN(middle, NEAREST_TRIED); i < MIN(middle + NEAREST_TRIED, ends->count); i++) {
-        const struct end *end = &ends->items[i];
-        const struct profiled_part *other = end->part;
-        int64_t distance_ns = MIN(llabs(other->end_ns - own->end_ns), llabs(own->end_ns - other->start_ns));
+static bool may_be_partner(const struct partner_search *search, const struct end *waiter,
+                           const struct end *other)
+{
+    const struct profiled_part *a = waiter->part, *b = other->part;
+    int32_t rank = waiter->row->rank;
 
-        if (end->row->rank == rank || (other->facts.kind == own->facts.kind && own->facts.kind != OPERATION_MESSAGES) ||
-            MAX(own->start_ns, other->start_ns) - MIN(own->end_ns, other->end_ns) > search->tolerance_ns)
+    if (other->row->rank == rank ||
+        (a->facts.kind == b->facts.kind && a->facts.kind != OPERATION_MESSAGES) ||
+        MAX(a->start_ns, b->start_ns) - MIN(a->end_ns, b->end_ns) >
+            search->tolerance_ns + STAMP_ERROR_NS)
+        return false;
+    if (!search->knows_partners)
+        return true;
+    const uint64_t *count = map_find(&search->choices, choice_key(rank, other->row->rank));
+
+    return count &&
+           USUAL_PARTNER_PART * *count >= *map_find(&search->choices, choice_key(rank, UNKNOWN));
+}
+
+/* A part ends together with its partner, or else just after that has begun. One that also starts
+ * together with it is likely to be on the same side, in a pipeline that runs in step with its own.
+ */
+static struct candidate weigh(const struct profiled_part *own, const struct end *other)
+{
+    int64_t ends_ns = llabs(other->part->end_ns - own->end_ns),
+            since_ns = llabs(own->end_ns - other->part->start_ns);
+    int64_t doubt_ns =
+        MIN(ends_ns,
+            own->facts.is_on_cpu ? since_ns : saturated_sum(since_ns, since_ns + STAMP_ERROR_NS));
+    int64_t quarter_ns = (own->end_ns - own->start_ns) / 4;
+    bool is_alongside = own->facts.kind == OPERATION_MESSAGES &&
+                        llabs(other->part->start_ns - own->start_ns) < quarter_ns;
+
+    return (struct candidate){other, MIN(ends_ns, since_ns),
+                              is_alongside ? saturated_sum(doubt_ns, quarter_ns) : doubt_ns};
+}
+
+static void try_around(const struct partner_search *search, const struct end *waiter,
+                       const end_list *ends, size_t middle, struct candidate *best)
+{
+    int32_t rank = waiter->row->rank;
+
+    for (size_t i = middle - MIN(middle, NEAREST_TRIED);
+         i < MIN(middle + NEAREST_TRIED, ends->count); i++) {
+        if (!may_be_partner(search, waiter, &ends->items[i]))
             continue;
-        if (!search->best || (COMPARE(distance_ns, search->distance_ns) ?: COMPARE(abs(end->row->rank - rank), abs(search->best->row->rank - rank))) < 0) {
-            search->best = end;
-            search->distance_ns = distance_ns;
-        }
+        struct candidate candidate = weigh(waiter->part, &ends->items[i]);
+
+        if (!best->end || (COMPARE(candidate.doubt_ns, best->doubt_ns)
+                               ?: COMPARE(abs(candidate.end->row->rank - rank),
+                                          abs(best->end->row->rank - rank))) < 0)
+            *best = candidate;
     }
 }
 
-static void match_by_times(const end_list *by_start, const end_list *by_end, int64_t tolerance_ns)
+/* NULL if none fits. The partner of one that names its peer is missing, if that has not found it.
+ */
+static const struct end *likeliest_partner(const struct partner_search *search,
+                                           const struct end *waiter)
 {
-    for (const struct end *end = by_end->items; end < by_end->items + by_end->count; end++) {
-        struct partner_search search = {end, .tolerance_ns = tolerance_ns + STAMP_ERROR_NS};
-        struct profiled_part *part = end->part;
-        int64_t blocked_ns = part_blocked_ns(part);
+    const end_list *by_end = &search->by_end, *by_start = &search->by_start;
+    const struct profiled_part *part = waiter->part;
+    struct candidate best = {0};
 
-        /* The partner of one that names its peer is missing, if that has not found it. */
-        if (part->match.tie != TIE_UNMATCHED || (part->facts.has_named_group && part->facts.peer != UNKNOWN && part->facts.kind != OPERATION_MESSAGES))
-            continue;
-        try_around(&search, by_end, lower_bound(by_end->items, 0, by_end->count, part->end_ns, ends_before));
-        try_around(&search, by_start, lower_bound(by_start->items, 0, by_start->count, part->end_ns, starts_before));
-        if (search.best && search.distance_ns <= blocked_ns / 2 + USUAL_TRANSFER_NS + tolerance_ns)
-            tie_to(end, search.best, true);
+    if (part->match.tie != TIE_UNMATCHED ||
+        (part->facts.has_named_group && part->facts.peer != UNKNOWN &&
+         part->facts.kind != OPERATION_MESSAGES))
+        return NULL;
+    try_around(search, waiter, by_end,
+               lower_bound(by_end->items, 0, by_end->count, part->end_ns, ends_before), &best);
+    try_around(search, waiter, by_start,
+               lower_bound(by_start->items, 0, by_start->count, part->end_ns, starts_before),
+               &best);
+    return best.distance_ns <= part_blocked_ns(part) / 2 + USUAL_TRANSFER_NS + search->tolerance_ns
+               ? best.end
+               : NULL;
+}
+
+static bool count_choice(struct map *choices, int32_t rank, int32_t partner)
+{
+    uint64_t *count = map_insert(choices, choice_key(rank, partner)), chosen = count ? ++*count : 0;
+    uint64_t *most = count ? map_insert(choices, choice_key(rank, UNKNOWN)) : NULL;
+
+    if (most)
+        *most = MAX(*most, chosen);
+    return most;
+}
+
+static bool match_by_times(struct partner_search *search)
+{
+    const struct end *first = search->by_end.items, *limit = first + search->by_end.count, *partner;
+
+    for (const struct end *end = first; end < limit; end++)
+        if ((partner = likeliest_partner(search, end)) &&
+            !count_choice(&search->choices, end->row->rank, partner->row->rank))
+            return false;
+    for (const struct end *end = first; end < limit; end++) {
+        search->knows_partners = true;
+        partner = likeliest_partner(search, end);
+        search->knows_partners = false;
+        if (partner || (partner = likeliest_partner(search, end)))
+            tie_to(end, partner, true);
     }
+    return true;
 }
 
 static bool match_group(struct row_group group, int64_t tolerance_ns)
 {
-    end_list by_start = {0}, by_end = {0};
+    struct partner_search search = {.tolerance_ns = tolerance_ns};
     bool has_memory = true;
 
     FOR_EACH_ROW (group, row)
         for (size_t i = 0; has_memory && i < row->count; i++) {
             struct end end = {&row->parts[i], row, UNKNOWN, UNKNOWN};
 
-            has_memory = ARRAY_PUSH(by_start, end) && ARRAY_PUSH(by_end, end);
+            has_memory = ARRAY_PUSH(search.by_start, end) && ARRAY_PUSH(search.by_end, end);
         }
-    if (has_memory && by_start.count) {
-        match_by_peers(&by_start, group, tolerance_ns);
-        qsort(by_start.items, by_start.count, sizeof(struct end), compare_starts);
-        qsort(by_end.items, by_end.count, sizeof(struct end), compare_ends);
-        match_by_times(&by_start, &by_end, tolerance_ns);
+    if (has_memory && search.by_end.count) {
+        match_by_peers(&search.by_start, group, tolerance_ns);
+        qsort(search.by_start.items, search.by_start.count, sizeof(struct end), compare_starts);
+        qsort(search.by_end.items, search.by_end.count, sizeof(struct end), compare_ends);
+        has_memory = match_by_times(&search);
     }
-    ARRAY_FREE(by_start);
-    ARRAY_FREE(by_end);
+    ARRAY_FREE(search.by_start);
+    ARRAY_FREE(search.by_end);
+    map_free(&search.choices);
     return has_memory;
 }
 

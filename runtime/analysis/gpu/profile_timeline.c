@@ -10,7 +10,8 @@ enum {
 struct cut {
     int64_t time_ns;
     int32_t blocking; /* by how many the parts that block the rank become more */
-    uint32_t region;  /* of the work from then on; NO_REGION where the cut must be made in any case */
+    uint32_t
+        region; /* of the work from then on; NO_REGION where the cut must be made in any case */
 };
 
 struct weaver {
@@ -28,7 +29,8 @@ struct weaver {
 static bool add_blocked(struct weaver *weaver, struct period period)
 {
     return period.from_ns == period.to_ns ||
-           (ARRAY_PUSH(weaver->cuts, (struct cut){period.from_ns, 1, NO_REGION}) && ARRAY_PUSH(weaver->cuts, (struct cut){period.to_ns, -1, NO_REGION}));
+           (ARRAY_PUSH(weaver->cuts, (struct cut){period.from_ns, 1, NO_REGION}) &&
+            ARRAY_PUSH(weaver->cuts, (struct cut){period.to_ns, -1, NO_REGION}));
 }
 
 /* Others depend on a part's start, so that needs a segment of its own, if only of a nanosecond. */
@@ -38,8 +40,10 @@ static bool add_cuts_of(struct weaver *weaver, const struct profiled_part *part)
 
     if (!add_blocked(weaver, part->blocked))
         return false;
-    return starts_blocked ? ARRAY_PUSH(weaver->cuts, (struct cut){part->start_ns, 0, NO_REGION})
-                          : part->match.tie == TIE_UNMATCHED || add_blocked(weaver, (struct period){part->start_ns, part->start_ns + 1});
+    return starts_blocked
+               ? ARRAY_PUSH(weaver->cuts, (struct cut){part->start_ns, 0, NO_REGION})
+               : part->match.tie == TIE_UNMATCHED ||
+                     add_blocked(weaver, (struct period){part->start_ns, part->start_ns + 1});
 }
 
 static int compare_cuts(const void *left, const void *right)
@@ -53,11 +57,13 @@ static bool list_cuts(struct weaver *weaver)
     bool has_memory = ARRAY_PUSH(weaver->cuts, (struct cut){weaver->period.from_ns, 0, NO_REGION});
 
     for (size_t i = 0; has_memory && i < activity->doings.count; i++)
-        has_memory = ARRAY_PUSH(weaver->cuts, (struct cut){activity->doings.items[i].from_ns, 0, activity->doings.items[i].region});
+        has_memory = ARRAY_PUSH(weaver->cuts, (struct cut){activity->doings.items[i].from_ns, 0,
+                                                           activity->doings.items[i].region});
     for (size_t i = 0; has_memory && i < activity->parts.count; i++)
         has_memory = add_cuts_of(weaver, &activity->parts.items[i]);
     for (size_t i = 0; has_memory && i < activity->steps.count; i++)
-        has_memory = ARRAY_PUSH(weaver->cuts, (struct cut){activity->steps.items[i].start_ns, 0, NO_REGION});
+        has_memory =
+            ARRAY_PUSH(weaver->cuts, (struct cut){activity->steps.items[i].start_ns, 0, NO_REGION});
     if (has_memory)
         qsort(weaver->cuts.items, weaver->cuts.count, sizeof(struct cut), compare_cuts);
     return has_memory;
@@ -79,7 +85,8 @@ static bool add_segments(struct weaver *weaver)
             work = cut->region == NO_REGION ? work : cut->region;
         }
         if (time_ns >= weaver->period.from_ns && (is_needed || !blockers) &&
-            !(timeline_add_segment(&weaver->timeline, time_ns, blockers ? weaver->communication_region : work) &&
+            !(timeline_add_segment(&weaver->timeline, time_ns,
+                                   blockers ? weaver->communication_region : work) &&
               ARRAY_PUSH(weaver->blockers, blockers)))
             return false;
     }
@@ -93,9 +100,11 @@ static bool is_within(const struct weaver *weaver, int64_t time_ns)
 }
 
 /* False if the rank was not blocked by it within the period. */
-static bool find_segments(struct weaver *weaver, const struct profiled_part *part, struct segment_range *range)
+static bool find_segments(struct weaver *weaver, const struct profiled_part *part,
+                          struct segment_range *range)
 {
-    int64_t from_ns = MAX(part->blocked.from_ns, weaver->period.from_ns), to_ns = MIN(part->blocked.to_ns, weaver->period.to_ns);
+    int64_t from_ns = MAX(part->blocked.from_ns, weaver->period.from_ns),
+            to_ns = MIN(part->blocked.to_ns, weaver->period.to_ns);
 
     if (from_ns >= to_ns)
         return false;
@@ -105,23 +114,30 @@ static bool find_segments(struct weaver *weaver, const struct profiled_part *par
 }
 
 /* The engine takes a late receiver only where there is no other wait, even a shorter one. */
-static enum wait_state state_of(const struct weaver *weaver, const struct profiled_part *part, uint32_t segment)
+static enum wait_state state_of(const struct weaver *weaver, const struct profiled_part *part,
+                                uint32_t segment)
 {
-    if (part->match.noise_ns && part->match.arrival_ns - part->blocked.from_ns <= part->match.noise_ns)
+    if (part->match.noise_ns &&
+        part->match.arrival_ns - part->blocked.from_ns <= part->match.noise_ns)
         return NO_WAIT_STATE;
     if (part->facts.kind == OPERATION_SEND && weaver->blockers.items[segment] == 1)
         return WAIT_LATE_RECEIVER;
     return operation_is_message(part->facts.kind) ? WAIT_LATE_SENDER
-           : part->facts.kind == OPERATION_ROOTED ? WAIT_LATE_BROADCAST : WAIT_ALL_TO_ALL;
+           : part->facts.kind == OPERATION_ROOTED ? WAIT_LATE_BROADCAST
+                                                  : WAIT_ALL_TO_ALL;
 }
 
 static struct dependency joint_dependency(struct weaver *weaver, const struct profiled_part *part)
 {
     const struct match *match = &part->match;
-    struct series series = {hash_add(part->facts.series, match->group_id), match->group_id, match->group_size, match->group_size == weaver->rank_count};
+    struct series series = {hash_add(part->facts.series, match->group_id), match->group_id,
+                            match->group_size, match->group_size == weaver->rank_count};
 
-    return (struct dependency){.is_joint = true, .series = timelines_add_series(weaver->timelines, series) & SERIES_MASK,
-                               .arrival_ns = match->arrival_ns, .cause = (uint32_t)match->cause};
+    return (struct dependency){.is_joint = true,
+                               .series =
+                                   timelines_add_series(weaver->timelines, series) & SERIES_MASK,
+                               .arrival_ns = match->arrival_ns,
+                               .cause = (uint32_t)match->cause};
 }
 
 /* Whether its transfer could have run beside the rank's work. */
@@ -134,9 +150,10 @@ static bool runs_aside(const struct profiled_part *part)
     return began_earlier && part->match.arrival_ns >= part->start_ns;
 }
 
-/* Where other parts begin or end meanwhile, a wait lies in several segments. All but the last then wait
- * for the late rank to get as far. A rank's one timeline has the rank as its id. */
-static bool add_waits(struct weaver *weaver, const struct profiled_part *part, struct segment_range range)
+/* Where other parts begin or end meanwhile, a wait lies in several segments. A rank's one timeline
+ * has the rank as its id. */
+static bool add_waits(struct weaver *weaver, const struct profiled_part *part,
+                      struct segment_range range)
 {
     struct timeline *timeline = &weaver->timeline;
     const struct match *match = &part->match;
@@ -146,17 +163,22 @@ static bool add_waits(struct weaver *weaver, const struct profiled_part *part, s
     for (uint32_t segment = range.first; segment <= range.last; segment++) {
         const int64_t *start_ns = &timeline->starts.items[segment];
         bool is_end = start_ns[1] == part->blocked.to_ns;
-        struct dependency dependency = {.arrival_ns = MIN(until_ns, start_ns[1]), .cause = (uint32_t)match->cause};
+        struct dependency dependency = {.arrival_ns = MIN(until_ns, start_ns[1]),
+                                        .cause = (uint32_t)match->cause};
 
-        if (match->tie == TIE_JOINT && (is_end || (is_aside && until_ns < start_ns[1])))
+        if (!is_end && until_ns >= start_ns[1])
+            dependency.is_interrupted = true;
+        else if (!is_end && !is_aside && until_ns <= *start_ns)
+            continue;
+        else if (match->tie == TIE_JOINT)
             dependency = joint_dependency(weaver, part);
-        else if (match->cause == weaver->rank || (!is_end && !is_aside && until_ns <= *start_ns))
+        if (!dependency.is_joint && match->cause == weaver->rank)
             continue;
         dependency.transfers_aside = is_aside;
         dependency.segment = segment & SEGMENT_MASK;
         dependency.state = state_of(weaver, part, segment) & STATE_MASK;
         dependency.can_wait = true;
-        dependency.synchronises = dependency.is_joint && match->stops_all;
+        dependency.synchronises = is_end && dependency.is_joint && match->stops_all;
         if (until_ns >= start_ns[1])
             timeline->regions.items[segment] = weaver->communication_region;
         if (!ARRAY_PUSH(timeline->dependencies, dependency))
@@ -165,26 +187,35 @@ static bool add_waits(struct weaver *weaver, const struct profiled_part *part, s
     return true;
 }
 
-/* The data of a receive that did not block is needed by the rank's next message, at the latest. In a run
- * with other times, it may be late. */
-static bool add_hidden_receive(struct weaver *weaver, const struct profiled_part *part, const struct profiled_part *end)
+/* The data of a receive that did not block is needed by the rank's next message, at the latest. In
+ * a run with other times, it may be late. */
+static bool add_hidden_receive(struct weaver *weaver, const struct profiled_part *part,
+                               const struct profiled_part *end)
 {
     const struct profiled_part *next = part;
 
-    if (part->facts.kind < OPERATION_RECEIVE || part->match.tie != TIE_DIRECT || part_blocked_ns(part))
+    if (part->facts.kind < OPERATION_RECEIVE || part->match.tie != TIE_DIRECT ||
+        part_blocked_ns(part))
         return true;
     while (next < end && next->facts.series == part->facts.series && next->start_ns < part->end_ns)
         next++;
-    if (next == end || next->facts.series != part->facts.series || !is_within(weaver, next->start_ns))
+    if (next == end || next->facts.series != part->facts.series ||
+        !is_within(weaver, next->start_ns))
         return true;
-    return ARRAY_PUSH(weaver->timeline.dependencies,
-                      (struct dependency){.segment = timeline_segment_at(&weaver->timeline, next->start_ns) & SEGMENT_MASK, .state = NO_WAIT_STATE, .can_wait = true,
-                                          .arrival_ns = MIN(part->match.arrival_ns, next->start_ns), .cause = (uint32_t)part->match.cause});
+    return ARRAY_PUSH(
+        weaver->timeline.dependencies,
+        (struct dependency){.segment = timeline_segment_at(&weaver->timeline, next->start_ns) &
+                                       SEGMENT_MASK,
+                            .state = NO_WAIT_STATE,
+                            .can_wait = true,
+                            .arrival_ns = MIN(part->match.arrival_ns, next->start_ns),
+                            .cause = (uint32_t)part->match.cause});
 }
 
 static bool add_dependencies(struct weaver *weaver)
 {
-    const struct profiled_part *first = weaver->activity->parts.items, *end = first + weaver->activity->parts.count;
+    const struct profiled_part *first = weaver->activity->parts.items,
+                               *end = first + weaver->activity->parts.count;
     struct timeline *timeline = &weaver->timeline;
     struct segment_range range;
 
@@ -193,9 +224,12 @@ static bool add_dependencies(struct weaver *weaver)
             for (uint32_t segment = range.first; segment <= range.last; segment++)
                 timeline->regions.items[segment] = UNMATCHED_REGION;
     for (const struct profiled_part *part = first; part < end; part++) {
-        if ((part->match.tie > TIE_FREE && find_segments(weaver, part, &range) && !add_waits(weaver, part, range)) || !add_hidden_receive(weaver, part, end))
+        if ((part->match.tie > TIE_FREE && find_segments(weaver, part, &range) &&
+             !add_waits(weaver, part, range)) ||
+            !add_hidden_receive(weaver, part, end))
             return false;
-        if (part->match.tie != TIE_JOINT || !part_starts_with_rank(part) || !is_within(weaver, part->start_ns) || part->start_ns > part->match.arrival_ns)
+        if (part->match.tie != TIE_JOINT || !part_starts_with_rank(part) ||
+            !is_within(weaver, part->start_ns) || part->start_ns > part->match.arrival_ns)
             continue;
         struct dependency arrival = joint_dependency(weaver, part);
 
@@ -211,12 +245,14 @@ static bool add_dependencies(struct weaver *weaver)
 /* It goes by the arrival, on which all members agree. */
 static bool may_be_beat(const struct profiled_part *part, struct period shared)
 {
-    return part->match.stops_all && part->match.arrival_ns > shared.from_ns && part->match.arrival_ns < shared.to_ns;
+    return part->match.stops_all && part->match.arrival_ns > shared.from_ns &&
+           part->match.arrival_ns < shared.to_ns;
 }
 
 static bool add_beat(struct weaver *weaver, int64_t end_ns, enum beat_kind kind)
 {
-    return timeline_add_beat(&weaver->timeline, timeline_segment_at(&weaver->timeline, end_ns - 1), kind);
+    return timeline_add_beat(&weaver->timeline, timeline_segment_at(&weaver->timeline, end_ns - 1),
+                             kind);
 }
 
 /* The rarest collective that recurs is likely to come once in each step. */
@@ -237,7 +273,8 @@ static bool add_beats_of_rarest(struct weaver *weaver, struct period shared)
         beats = 0;
     }
     for (size_t i = 0; fewest != SIZE_MAX && i < count; i++)
-        if (parts[i].facts.series == rarest && may_be_beat(&parts[i], shared) && !add_beat(weaver, parts[i].blocked.to_ns, BEAT_OF_SOME))
+        if (parts[i].facts.series == rarest && may_be_beat(&parts[i], shared) &&
+            !add_beat(weaver, parts[i].blocked.to_ns, BEAT_OF_SOME))
             return false;
     return true;
 }
@@ -257,10 +294,12 @@ static bool add_beats(struct weaver *weaver, const struct profile_window *window
     struct timeline *timeline = &weaver->timeline;
     bool has_memory = true;
 
-    for (const struct profiled_part *part = activity->parts.items; has_memory && part < activity->parts.items + activity->parts.count; part++)
+    for (const struct profiled_part *part = activity->parts.items;
+         has_memory && part < activity->parts.items + activity->parts.count; part++)
         if (part->match.group_size == weaver->rank_count && may_be_beat(part, window->shared))
             has_memory = add_beat(weaver, part->blocked.to_ns, BEAT_OF_ALL);
-    for (const struct profiled_step *step = activity->steps.items; has_memory && step < activity->steps.items + activity->steps.count; step++)
+    for (const struct profiled_step *step = activity->steps.items;
+         has_memory && step < activity->steps.items + activity->steps.count; step++)
         if (step->number > window->first_step && step->number <= window->last_step)
             has_memory = add_beat(weaver, step->start_ns, BEAT_EXCHANGE);
     if (has_memory && timeline->beats.count < LEAST_BEATS && !window_has_steps(window))
@@ -270,17 +309,25 @@ static bool add_beats(struct weaver *weaver, const struct profile_window *window
     return has_memory;
 }
 
-void profile_timeline_make(struct timelines *timelines, size_t rank_index, const struct activity *activity,
-                           const struct profile_window *window, int64_t rank_count)
+void profile_timeline_make(struct timelines *timelines, size_t rank_index,
+                           const struct activity *activity, const struct profile_window *window,
+                           int64_t rank_count)
 {
     struct rank_timelines *rank = &timelines->ranks[rank_index];
-    struct weaver weaver = {timelines, activity, activity->rank,
-                            profile_window_of_rank(window, activity), rank_count,
-                            .communication_region = regions_add(&timelines->regions, activity->times.has_work ? "GPU communication" : "communication", REGION_COMMUNICATION)};
+    struct weaver weaver = {timelines,
+                            activity,
+                            activity->rank,
+                            profile_window_of_rank(window, activity),
+                            rank_count,
+                            .communication_region = regions_add(
+                                &timelines->regions,
+                                activity->times.has_work ? "GPU communication" : "communication",
+                                REGION_COMMUNICATION)};
 
     rank->start_ns = weaver.period.from_ns;
     rank->end_ns = weaver.period.to_ns;
-    if (mail_check(timelines->mail, weaver.communication_region != NO_REGION && list_cuts(&weaver) && add_segments(&weaver) &&
+    if (mail_check(timelines->mail, weaver.communication_region != NO_REGION &&
+                                        list_cuts(&weaver) && add_segments(&weaver) &&
                                         add_dependencies(&weaver) && add_beats(&weaver, window)))
         timelines_keep(timelines, rank, &weaver.timeline, "the end of the run");
     ARRAY_FREE(weaver.cuts);

@@ -17,7 +17,7 @@ enum tie {
 struct match {
     int64_t arrival_ns;
     int64_t spread_ns; /* of the starts in a collective */
-    int64_t noise_ns; /* a wait no longer than this proves nothing */
+    int64_t noise_ns;  /* a wait no longer than this proves nothing */
     uint64_t group_id;
     uint32_t group_size;
     int32_t cause; /* the rank that arrived */
@@ -32,8 +32,10 @@ struct profiled_part {
     struct period blocked; /* in which the rank did nothing else; may be empty */
     uint32_t site;
     uint32_t place; /* among the rank's, which are in order of series and start */
-    uint32_t lane; /* numbers the streams of a series on one rank, by their first use */
-    bool is_queued;   /* it began when the one before it on its stream ended, and may have been ready earlier */
+    uint32_t lane;  /* numbers the streams of a series on one rank, by their first use */
+    /* Of the first of those that it follows on its stream without a break. It may have been ready
+     * since. */
+    int64_t queue_start_ns;
     bool is_followed; /* the next is queued behind it */
     struct match match;
 };
@@ -49,11 +51,12 @@ static inline int64_t part_blocked_ns(const struct profiled_part *part)
     return part->blocked.to_ns - part->blocked.from_ns;
 }
 
-/* Whether it began because the rank's work had got that far. That is so for the last of a queue too, if
- * the rank had nothing left to do. */
+/* Whether it began because the rank's work had got that far. That is so for the last of a queue
+ * too, if the rank had nothing left to do. */
 static inline bool part_starts_with_rank(const struct profiled_part *part)
 {
-    return !part->is_queued || (!part->is_followed && part_blocked_ns(part) && part->blocked.from_ns <= part->start_ns);
+    return part->queue_start_ns == part->start_ns ||
+           (!part->is_followed && part_blocked_ns(part) && part->blocked.from_ns <= part->start_ns);
 }
 
 #endif

@@ -45,7 +45,7 @@ enum dependency_form {
 enum {
     SEGMENT_MASK = (1 << 28) - 1,
     NO_SEGMENT = SEGMENT_MASK,
-    SERIES_MASK = (1 << 23) - 1,
+    SERIES_MASK = (1 << 22) - 1,
     POSITION_MASK = (1 << 24) - 1,
     STATE_MASK = (1 << 5) - 1
 };
@@ -97,9 +97,11 @@ struct dependency {
     union {
         struct message message;
         struct {
-            uint32_t series : 23; /* of a collective; 0 for none */
-            /* The transfer runs beside the timeline, which only awaits its end. So the segment ends that
-             * long after the arrival, however early it begins. */
+            uint32_t series : 22; /* of a collective; 0 for none */
+            /* The wait goes on in the next segment, which alone depends on the true arrival. */
+            uint32_t is_interrupted : 1;
+            /* The transfer runs beside the timeline, which only awaits its end. So the segment ends
+             * that long after the arrival, however early it begins. */
             uint32_t transfers_aside : 1;
             uint32_t state : 5;
             uint32_t is_awaited : 1;   /* others depend on the start of its segment */

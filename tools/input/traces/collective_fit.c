@@ -28,17 +28,22 @@ struct pairs {
 };
 
 /* Pipeline stages run the same kernels at the same pace, but not together. */
-static bool may_pair(const struct trace_file *a, const struct trace_file *b, const struct collective *kernel)
+static bool may_pair(const struct trace_file *a, const struct trace_file *b,
+                     const struct collective *kernel)
 {
-    return kernel->has_named_group || kernel->is_message || a->label.coordinate[AXIS_PP] == b->label.coordinate[AXIS_PP];
+    return kernel->has_named_group || kernel->is_message ||
+           a->label.coordinate[AXIS_PP] == b->label.coordinate[AXIS_PP];
 }
 
 /* Moves on to the next series that both files have. Starts with a zeroed pairing. */
-static bool next_shared_series(const struct trace_file *known, const struct trace_file *file, struct series_pairing *pairing)
+static bool next_shared_series(const struct trace_file *known, const struct trace_file *file,
+                               struct series_pairing *pairing)
 {
-    const struct collective *next = pairing->own.items ? pairing->own.items + pairing->own.count : file->collectives.kept.items;
+    const struct collective *next =
+        pairing->own.items ? pairing->own.items + pairing->own.count : file->collectives.kept.items;
 
-    for (; next && next < file->collectives.kept.items + file->collectives.kept.count; next += pairing->own.count) {
+    for (; next && next < file->collectives.kept.items + file->collectives.kept.count;
+         next += pairing->own.count) {
         pairing->own = collectives_of_series(&file->collectives, next->series);
         pairing->known = collectives_of_series(&known->collectives, next->series);
         if (pairing->known.count && may_pair(known, file, next))
@@ -55,16 +60,20 @@ bool share_collectives(const struct trace_file *a, const struct trace_file *b)
 /* It takes the first step that both have. */
 static struct series_pairing start_pairing(struct trace_file *known, const struct trace_file *file)
 {
-    struct series_pairing pairing = {.wall_offset_ns = file->shift_ns - (merged_time_ns(known, known->first_ns) - known->first_ns)};
+    struct series_pairing pairing = {
+        .wall_offset_ns =
+            file->shift_ns - (merged_time_ns(known, known->first_ns) - known->first_ns)};
     int64_t first = UNKNOWN, kept_ns = INT64_MIN;
 
     for (size_t i = 0; i < file->collectives.kept.count; i++)
         kept_ns = MAX(kept_ns, file->collectives.kept.items[i].start_ns);
     for (size_t i = 0; i < file->collectives.steps.count; i++)
         for (size_t j = 0; j < known->collectives.steps.count; j++) {
-            struct step_start own = file->collectives.steps.items[i], other = known->collectives.steps.items[j];
+            struct step_start own = file->collectives.steps.items[i],
+                              other = known->collectives.steps.items[j];
 
-            if (own.number != other.number || own.time_ns > kept_ns || (pairing.has_step && own.number > first))
+            if (own.number != other.number || own.time_ns > kept_ns ||
+                (pairing.has_step && own.number > first))
                 continue;
             first = own.number;
             pairing.has_step = true;
@@ -74,33 +83,43 @@ static struct series_pairing start_pairing(struct trace_file *known, const struc
     return pairing;
 }
 
-static void add_pair(struct pairs *pairs, struct trace_file *known, const struct trace_file *file, const struct collective *a, const struct collective *b)
+static void add_pair(struct pairs *pairs, struct trace_file *known, const struct trace_file *file,
+                     const struct collective *a, const struct collective *b)
 {
     int64_t end_ns = b->end_ns + file->shift_ns;
 
-    pairs->items[pairs->count++] = (struct pair){end_ns, merged_time_ns(known, a->end_ns) - end_ns, b->end_ns - b->start_ns, a->end_ns - a->start_ns};
+    pairs->items[pairs->count++] = (struct pair){end_ns, merged_time_ns(known, a->end_ns) - end_ns,
+                                                 b->end_ns - b->start_ns, a->end_ns - a->start_ns};
 }
 
-/* Whether the first kernel is one that the other file lacks, going by the offset of the last pair. */
-static bool is_extra(const struct collective *kernel, const struct collective *end, int64_t other_start_ns, int64_t other_end_ns)
+/* Whether the first kernel is one that the other file lacks, going by the offset of the last pair.
+ */
+static bool is_extra(const struct collective *kernel, const struct collective *end,
+                     int64_t other_start_ns, int64_t other_end_ns)
 {
-    return kernel + 1 < end && kernel->end_ns < other_start_ns && llabs(kernel[1].end_ns - other_end_ns) < (other_end_ns - kernel->end_ns) / 8;
+    return kernel + 1 < end && kernel->end_ns < other_start_ns &&
+           llabs(kernel[1].end_ns - other_end_ns) < (other_end_ns - kernel->end_ns) / 8;
 }
 
-static void pair_in_order(struct pairs *pairs, struct trace_file *known, const struct trace_file *file, const struct series_pairing *pairing)
+static void pair_in_order(struct pairs *pairs, struct trace_file *known,
+                          const struct trace_file *file, const struct series_pairing *pairing)
 {
     ptrdiff_t shift;
 
     if (!pairing_find_shift(pairing, &shift))
         return;
-    const struct collective *a = pairing->known.items + MAX(shift, 0), *a_end = pairing->known.items + pairing->known.count;
-    const struct collective *b = pairing->own.items + MAX(-shift, 0), *b_end = pairing->own.items + pairing->own.count;
+    const struct collective *a = pairing->known.items + MAX(shift, 0),
+                            *a_end = pairing->known.items + pairing->known.count;
+    const struct collective *b = pairing->own.items + MAX(-shift, 0),
+                            *b_end = pairing->own.items + pairing->own.count;
     int64_t offset_ns = a->end_ns - b->end_ns;
     size_t skips = 1 + pairing->own.count / 20;
 
     while (a < a_end && b < b_end) {
-        bool skips_known = skips && is_extra(a, a_end, b->start_ns + offset_ns, b->end_ns + offset_ns);
-        bool skips_own = skips && is_extra(b, b_end, a->start_ns - offset_ns, a->end_ns - offset_ns);
+        bool skips_known =
+            skips && is_extra(a, a_end, b->start_ns + offset_ns, b->end_ns + offset_ns);
+        bool skips_own =
+            skips && is_extra(b, b_end, a->start_ns - offset_ns, a->end_ns - offset_ns);
 
         if (skips_known || skips_own) {
             skips_known ? a++ : b++;
@@ -112,13 +131,15 @@ static void pair_in_order(struct pairs *pairs, struct trace_file *known, const s
     }
 }
 
-static void pair_messages(struct pairs *pairs, struct trace_file *known, const struct trace_file *file, const struct series_pairing *pairing)
+static void pair_messages(struct pairs *pairs, struct trace_file *known,
+                          const struct trace_file *file, const struct series_pairing *pairing)
 {
     int64_t offset_ns, width_ns;
 
     if (!pairing_find_peak(pairing, &offset_ns, &width_ns))
         return;
-    for (const struct collective *own = pairing->own.items; own < pairing->own.items + pairing->own.count; own++) {
+    for (const struct collective *own = pairing->own.items;
+         own < pairing->own.items + pairing->own.count; own++) {
         const struct collective *other = series_nearest(pairing->known, own->end_ns + offset_ns);
 
         if (llabs(other->end_ns - own->end_ns - offset_ns) <= 2 * width_ns)
@@ -197,6 +218,13 @@ static size_t count_conflicts(const struct pairs *pairs, const struct knot *line
     return conflicts;
 }
 
+static int64_t usual_length_ns(const struct pairs *pairs)
+{
+    for (size_t i = 0; i < pairs->count; i++)
+        pairs->scratch[i] = MIN(pairs->items[i].own_ns, pairs->items[i].known_ns);
+    return percentile(pairs->scratch, pairs->count, 50);
+}
+
 static void fit_pairs(struct pairs *pairs, int64_t spread_limit_ns, struct collective_fit *fit)
 {
     qsort(pairs->items, pairs->count, sizeof *pairs->items, compare_numbers);
@@ -207,7 +235,7 @@ static void fit_pairs(struct pairs *pairs, int64_t spread_limit_ns, struct colle
     if (count_conflicts(pairs, &fit->line) > pairs->count / PAIRS_PER_TOLERATED_CONFLICT)
         fit->why_declined = "the collectives conflict: at the best offset, some end on one rank "
                             "before they begin on another";
-    else if (fit->error_ns > spread_limit_ns)
+    else if (fit->error_ns > MAX(spread_limit_ns, usual_length_ns(pairs) / 4))
         fit->why_declined =
             "the collectives conflict: at the best offset, their ends still differ too much";
     /* Clocks that agree as well as we can tell, like those of one host, are left alone. */
@@ -236,19 +264,23 @@ static struct collective_fit fit_of(struct pairs *pairs, int64_t spread_limit_ns
     else
         fit_pairs(pairs, spread_limit_ns, &fit);
     /* A few pairs may agree by chance. */
-    fit.doubt_ns = fit.error_ns + (fit.error_ns + STAMP_ERROR_NS) * 4 * LEAST_PAIRS / (int64_t)MAX(pairs->count, 1U);
+    fit.doubt_ns = fit.error_ns + (fit.error_ns + STAMP_ERROR_NS) * 4 * LEAST_PAIRS /
+                                      (int64_t)MAX(pairs->count, 1U);
     pairs->count = 0;
     return fit;
 }
 
 static void keep_better(struct collective_fit *best, struct collective_fit fit)
 {
-    if (fit.why_declined ? best->why_declined && fit.pairs > best->pairs : best->why_declined || fit.doubt_ns < best->doubt_ns)
+    if (fit.why_declined ? best->why_declined && fit.pairs > best->pairs
+                         : best->why_declined || fit.doubt_ns < best->doubt_ns)
         *best = fit;
 }
 
-/* A series that does not name its group may be that of different groups, so each is fitted by itself. */
-static void fit_all(struct pairs *pairs, struct trace_file *known, struct trace_file *file, struct collective_fit *best)
+/* A series that does not name its group may be that of different groups, so each is fitted by
+ * itself. */
+static void fit_all(struct pairs *pairs, struct trace_file *known, struct trace_file *file,
+                    struct collective_fit *best)
 {
     const struct series_pairing start = start_pairing(known, file);
 
