@@ -1,18 +1,22 @@
 """Real traces of PyTorch, SGLang, vLLM and others. They are not part of this repository.
-With RANKWEAVE_TEST_ALL_TRACES=1 the large ones are taken too, and Perfetto loads every result."""
+Only with RANKWEAVE_TEST_ALL_TRACES=1 are the large ones taken whole."""
 
 import gzip
+import json
 import os
 import random
 import re
 from collections import Counter
+from decimal import Decimal
 
 from support import perfetto
+from support.before_and_after import assert_merges_keep_everything
 from support.foreign import Merged, read, real_traces, write
 from support.jobs import rankweave
 
 ALL = os.environ.get("RANKWEAVE_TEST_ALL_TRACES")
 LARGE = 500_000
+EXCERPT_EVENTS = 4000
 NAMING = re.compile("(process|thread)_(name|labels|sort_index)")
 
 
@@ -28,13 +32,15 @@ def census(events):
 
     def identity(event):
         # An async slice has all its arguments on its end afterwards.
-        arguments = {} if event["ph"] in "be" else event.get("args", {})
+        arguments = {} if event["ph"] in "be" else dict(event.get("args", {}))
+        given_ns = arguments.pop("given_duration_ns", None)
+        duration = event.get("dur") if given_ns is None else Decimal(given_ns) / 1000
         names = (
             event["ph"].replace("I", "i"),
             event.get("name") or "(unnamed)",
             event.get("cat", ""),
         )
-        return *names, event.get("dur"), str(sorted(arguments.items()))
+        return *names, duration, str(sorted(arguments.items()))
 
     return Counter(
         identity(e)
@@ -68,6 +74,33 @@ def test_no_event_is_lost():
         assert max(begins, ends) <= (kept - given).total() <= begins + ends, path
         if ALL:
             assert_good_in_perfetto(merged)
+
+
+def excerpt_of(path):
+    """A stretch of time from the middle."""
+    events = json.loads(gzip.decompress(path.read_bytes()))["traceEvents"]
+    times = sorted(event["ts"] for event in events if event["ph"] != "M")
+    low, high = times[len(times) // 2], times[len(times) // 2 + EXCERPT_EVENTS]
+    return write(path.stem, [e for e in events if e["ph"] == "M" or low <= e["ts"] < high])
+
+
+def comparable(path):
+    if path.parent.name == "ibm-aiu":
+        # Perfetto makes one thread of all tids above 32 bits, and then pairs the wrong ends.
+        return write(path.name, re.sub(r'(?<="tid": )\d+(\d{8})', r"1\1", path.read_text()))
+    return path if ALL or path.stat().st_size <= LARGE else excerpt_of(path)
+
+
+def test_perfetto_shows_after_a_merge_what_it_showed_before():
+    paths = sorted(real_traces().rglob("*.json*"))
+    # Perfetto cuts a begin short at the end of a slice that it overlaps.
+    misread = {
+        "bex-interaction.json": "F",
+        "allreduce_tp4.json": "AllReduce.* Prep|SenRdmaSend_82233 (- Xseg|Data).*",
+    }
+    shown = assert_merges_keep_everything(list(map(comparable, paths)), misread)
+    assert sum(len(each.slices) for each in shown) > 40_000
+    assert sum(len(each.flows) for each in shown) > 3_000
 
 
 def test_shifted_ranks_come_back_and_no_arrow_crosses_ranks():

@@ -148,7 +148,7 @@ def test_trace_of_another_producer():
     Path("sdk.pftrace").write_bytes(protobuf.foreign_trace())
     said = "\n".join(messages_of(rankweave("merge", "sdk.pftrace", "-o", "out.json")))
     assert "1 packet with other data than track events" in said
-    assert "fields of 1 event" in said
+    assert "arguments that need their producer's schema, in 1 event" in said
 
     events = json.loads(Path("out.json").read_text())["traceEvents"]
     threads = {e["tid"]: e["args"]["name"] for e in events if e["name"] == "thread_name"}

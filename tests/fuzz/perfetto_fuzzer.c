@@ -45,7 +45,7 @@ static void write_and_read_back(struct reader *reader, enum trace_format format)
     lseek(input.output_fd, 0, SEEK_SET);
     if (format == FORMAT_PERFETTO
             ? perfetto_scan(input.output_fd, NULL, &packets) != JSON_READ || packets.damaged ||
-                  packets.cut || packets.other_packets
+                  packets.cut || packets.omitted[OMITS_OTHER_PACKETS]
             : json_read_file(input.output_fd, NULL, &text) != JSON_READ || text.cut.reason)
         abort();
 }
@@ -58,6 +58,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char error[ERROR_SIZE];
     int fd = scratch_file();
 
+    import_take_as_file(import);
     perfetto_is_trace(data, size);
     IGNORE(file_write(fd, data, size, 0));
     lseek(fd, 0, SEEK_SET);

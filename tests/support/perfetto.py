@@ -21,10 +21,12 @@ union all select 'backward flow' from flow
 
 
 def tables(path, statements):
+    """Of a list of paths, those of the first come first."""
     if not shutil.which("node") or not shutil.which("micromamba"):
         lacking("Node.js and micromamba, to run Perfetto")
     tool = SOURCE / "tests" / "support" / "perfetto-sql"
-    output = run([tool, path, *statements], timeout=600).stdout
+    paths = path if isinstance(path, list) else [path]
+    output = run([tool, *paths, "--", *statements], timeout=600).stdout
     return [
         [line.split("\t") for line in table.split("\n")[1:] if line]
         for table in output.split("\n\n")

@@ -61,7 +61,7 @@ def foreign_trace():
             # The flow's later event comes first.
             other_thread(1_030_000, 9, 1, 23, "work", 22, "a", 22, "b", 47, Fixed(5)),
             other_thread(1_040_000, 9, 2),
-            other_thread(1_050_000, 9, 3, 23, "done", 48, Fixed(5), 34, 1),
+            other_thread(1_050_000, 9, 3, 23, "done", 48, Fixed(5), 25, ()),
             packet(9, (), sequence=3),
             message(
                 1,

@@ -240,6 +240,9 @@ static bool list_event(void *context, struct import_event *event)
     int *depth = &listing->depths[rank][thread];
     char *head = NULL, *line;
 
+    /* Only JSON needs these. */
+    if (event->name && strcmp(event->name, IDLE_END_NAME) == 0)
+        return true;
     if (event->phase == 'E' && CHECK(*depth)) {
         head = listing->open[rank][thread][--*depth].head;
         event->duration_ns = event->time_ns - listing->open[rank][thread][*depth].time_ns;
@@ -319,7 +322,9 @@ static size_t check_same_as_json(uint64_t seed, int count, const struct details 
         if (!CHECK_STR(actual.lines.items[i], expected.lines.items[i]))
             break;
     CHECK(actual.is_described && !actual.findings.cut);
-    CHECK_EQ(actual.findings.damaged + actual.findings.other_packets + actual.findings.thinned, 0);
+    CHECK_EQ(actual.findings.damaged, 0);
+    for (enum omission kind = 0; kind < OMISSION_COUNT; kind++)
+        CHECK_EQ(actual.findings.omitted[kind], 0);
     free_listing(&expected);
     free_listing(&actual);
     free_trace(&json);

@@ -81,6 +81,7 @@ static reader_list import_trace(int fd, const struct format *format)
     char error[ERROR_SIZE] = "";
 
     import_space_release(space);
+    import_take_as_file(import);
     lseek(fd, 0, SEEK_SET);
     if (format->format == FORMAT_PERFETTO)
         CHECK(perfetto_read(fd, "trace", import, NULL, error));
@@ -143,9 +144,11 @@ static void sort_lines(struct listing *listing)
         }
     }
     *to = '\0';
+    /* Idle ends depend on the order of events with one time, which no format keeps. */
     for (char *line = strtok_r(listing->text, "\n", &rest); line;
          line = strtok_r(NULL, "\n", &rest))
-        CHECK(ARRAY_PUSH(listing->lines, line));
+        if (!strstr(line, "\"" IDLE_END_NAME "\""))
+            CHECK(ARRAY_PUSH(listing->lines, line));
     if (listing->lines.count)
         qsort(listing->lines.items, listing->lines.count, sizeof(char *), compare_lines);
 }

@@ -36,12 +36,13 @@ static bool add_folder(struct inputs *inputs, const char *folder)
 
     if (added && !paths.count && id)
         notice("no trace files found for profile id '%.200s': looked for [PREFIX-]%.200s[-*]"
-               ".trace.json.gz and other trace endings in %s and the folders directly in it",
-               id, id, folder);
+               ".trace.json.gz and other trace endings in %s and up to %d folders below it",
+               id, id, folder, TRACE_SEARCH_DEPTH);
     else if (added && !paths.count)
-        notice("no *" SPOOL_EXTENSION ", *.json, *.json.gz, *.pftrace or *.rwv file in %s or the "
-               "folders directly in it",
-               folder);
+        notice("no *" SPOOL_EXTENSION
+               ", *.json, *.json.gz, *.pftrace or *.rwv file in %s, and no trace up to "
+               "%d folders below it",
+               folder, TRACE_SEARCH_DEPTH);
     added &= paths.count > 0;
     path_list_free(&paths);
     return added;

@@ -12,7 +12,7 @@ enum {
 };
 
 struct totals {
-    uint64_t read, repaired, skipped, moved;
+    uint64_t read, repaired, skipped, moved, adjusted;
 };
 
 /* Only JSON and protobuf have events in the sense of Chrome's format. */
@@ -28,6 +28,7 @@ static struct totals totals_of(const struct merge_result *result)
         totals.repaired += file->findings.repaired.count + file->totals.repaired;
         totals.skipped += file->findings.skipped.count;
         totals.moved += file->totals.moved;
+        totals.adjusted += file->totals.adjusted;
     }
     totals.read = all_count ? totals.read : result->summary.total.events;
     return totals;
@@ -47,6 +48,9 @@ static void print_sources(const struct merge_result *result)
         print_line("  and %zu more; --json lists all", set->files.count - FILES_LISTED);
     if (totals.moved)
         print_line("moved %s to extra tracks", counted(totals.moved, "overlapping slice").text);
+    if (totals.adjusted)
+        print_line("adjusted the ends of %s that overlapped by little; see their given_duration_ns",
+                   counted(totals.adjusted, "slice").text);
 }
 
 static void print_method(const struct trace_set *set, enum alignment_method method,

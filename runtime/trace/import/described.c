@@ -5,6 +5,7 @@
 #include "trace/import/described_lists.h"
 #include "trace/import/described_messages.h"
 #include "trace/import/described_ranks.h"
+#include "trace/import/flow_binding.h"
 #include "trace/import/translation.h"
 #include "trace/model/meaning_words.h"
 #include "trace/model/names.h"
@@ -409,7 +410,8 @@ bool translate_described(struct import *import, const json_t *run)
 
     self.messages.nesting = self.translation.nesting;
     self.messages.first_ns = import->totals.first_ns;
-    translated = translated && sorter_drain(&import->whole, take_record, &self) &&
+    translated = translated &&
+                 drain_with_bound_flows(import, self.translation.nesting, take_record, &self) &&
                  messages_flush(&self.messages) && translation_finish(&self.translation);
     translation_free(&self.translation);
     described_comms_free(&self.comms);

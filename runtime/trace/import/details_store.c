@@ -110,6 +110,14 @@ const struct details *details_cache_get(struct details_cache *cache, uint64_t ti
     return window ? (const struct details *)(window->bytes.items + (offset - window->start)) : NULL;
 }
 
+bool details_draft(details_buffer *draft, struct details_cache *cache, uint64_t ticket)
+{
+    const struct details *details = ticket ? details_cache_get(cache, ticket) : NULL;
+
+    draft->count = 0;
+    return !ticket || (details && details_add_packed(draft, details->bytes, details->size));
+}
+
 void details_cache_free(struct details_cache *cache)
 {
     for (size_t i = 0; i < DETAILS_WINDOW_COUNT; i++)

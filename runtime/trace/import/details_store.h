@@ -39,6 +39,8 @@ static inline size_t ticket_span(uint64_t ticket)
 /* For what was flushed before the cache was first used. Valid until the next call; NULL after a
  * failure. */
 MUST_CHECK const struct details *details_cache_get(struct details_cache *cache, uint64_t ticket);
+/* Makes `draft` a copy of them, or empty for a ticket of 0. */
+MUST_CHECK bool details_draft(details_buffer *draft, struct details_cache *cache, uint64_t ticket);
 /* It may then be used anew. */
 void details_cache_free(struct details_cache *cache);
 

@@ -1,5 +1,6 @@
 #include "trace/import/foreign.h"
 
+#include "trace/import/flow_binding.h"
 #include "trace/import/translation.h"
 #include "trace/model/names.h"
 
@@ -106,11 +107,12 @@ bool translate_foreign(struct import *import)
     memcpy(&process->sites, &catalog->names.sites, sizeof process->sites);
     struct foreign foreign = {.bound_site = catalog_find_site(catalog, BOUND_FLOW_TEXTS),
                               .hosts = calloc(catalog->pids.count + 1, sizeof *foreign.hosts)};
-    bool translated = foreign.hosts && add_subprocesses(catalog, process) &&
-                      add_threads(catalog, process, foreign.hosts) &&
-                      translation_start(&foreign.translation, import) &&
-                      sorter_drain(&import->whole, take_record, &foreign) &&
-                      translation_finish(&foreign.translation);
+    bool translated =
+        foreign.hosts && add_subprocesses(catalog, process) &&
+        add_threads(catalog, process, foreign.hosts) &&
+        translation_start(&foreign.translation, import) &&
+        drain_with_bound_flows(import, foreign.translation.nesting, take_record, &foreign) &&
+        translation_finish(&foreign.translation);
 
     process->rank = UNKNOWN;
     process->finished = true;

@@ -21,7 +21,10 @@ struct import_event {
     bool binds_to_enclosing;  /* f with "bp":"e" */
     bool flows_in, flows_out; /* X or B whose id is a "bind_id" */
     bool id_is_local;         /* b n e with "id2":{"local":...}: it never pairs across pids */
-    const char *name;         /* these two may be NULL */
+    bool has_thread_time;     /* among its fields */
+    /* t or f of Perfetto's `flow_ids`: a step starts its flow unless that is under way. */
+    bool has_implicit_start;
+    const char *name; /* these two may be NULL */
     const char *category;
     struct import_id pid, tid, id;
     int64_t time_ns;
@@ -46,7 +49,12 @@ MUST_CHECK struct import *import_new_in(struct import_space *space);
 MUST_CHECK struct import *import_new(void);
 void import_space_release(struct import_space *space);
 
-/* Our writers add this event for viewers, and an import skips it. */
+/* Says that the events are a trace file's, in its order. As in viewers, a flow then binds to a
+ * slice of its own time only if that comes before it. And where two slices overlap by little, the
+ * end of the first moves, so that both stay on their thread. */
+void import_take_as_file(struct import *import);
+/* Our writers add such events for viewers, and an import skips them. */
+#define IDLE_END_NAME "no slice"
 bool import_marks_time_zero(const struct import_event *event);
 /* False after a failure, which import_finish() then names. */
 bool import_add(struct import *import, const struct import_event *event);
@@ -76,6 +84,8 @@ struct import_totals {
     uint64_t events;          /* calls of import_add() */
     uint64_t metadata_events; /* those of them that name or order a process or a thread */
     uint64_t moved;           /* slices that overlapped, and went to an extra track */
+    uint64_t adjusted;        /* slices that overlapped by little, and got another end */
+    uint64_t async_arrows;    /* ends of arrows that are bound to async slices, and are lost */
     uint64_t unfinished;      /* begins without an end, which now last until `last_ns` */
     /* Ends without a begin and slices without a proper duration, which now have no length;
      * stray times; flows without an id, which are now instants. */

@@ -2,12 +2,11 @@
 #include "base/hash.h"
 #include "trace/import/state.h"
 #include "trace/json_text/call_fields.h"
-#include "trace/json_text/json_numbers.h"
+#include "trace/json_text/time_fields.h"
 #include "trace/model/meaning_words.h"
 #include "trace/model/names.h"
 
 #include <errno.h>
-#include <math.h>
 #include <string.h>
 
 struct import *import_new_in(struct import_space *space)
@@ -27,6 +26,11 @@ struct import *import_new(void)
 
     import_space_release(space);
     return import;
+}
+
+void import_take_as_file(struct import *import)
+{
+    import->is_of_file = true;
 }
 
 /* Chrome's ids are numbers or hexadecimal strings, but any text occurs. */
@@ -200,6 +204,16 @@ static struct own_fields find_own_fields(const struct details *details)
     return fields;
 }
 
+static bool has_field(const struct details *details, const char *key)
+{
+    struct detail detail;
+
+    for (size_t offset = 0; details_next(details, &offset, &detail);)
+        if (detail.is_field && strcmp(detail.key, key) == 0)
+            return true;
+    return false;
+}
+
 /* `extra` is a further detail, or NULL. */
 static bool add_with_fields(struct import *import, const struct import_event *event,
                             const struct own_fields *fields, const struct detail *extra)
@@ -213,6 +227,8 @@ static bool add_with_fields(struct import *import, const struct import_event *ev
                              fields->meaning_size ? &fields->meaning : NULL),
         .order = import->totals.events & 0xffffffffffff,
         .id_is_local = event->id_is_local,
+        .has_thread_time = event->has_thread_time && !is_async,
+        .has_implicit_start = event->has_implicit_start,
     };
 
     if (record.track == NO_NUMBER || record.site == NO_NUMBER)
@@ -220,6 +236,7 @@ static bool add_with_fields(struct import *import, const struct import_event *ev
     import->catalog.pids.items[import->catalog.tracks.items[record.track].pid].most_events +=
         fields->most_listed_events;
     import->totals.repaired += record.time_ns != event->time_ns;
+    import->totals.async_arrows += is_async && has_field(event->details, "bind_id");
     if (is_async && !record.id)
         record.id = hash_words(0, event->has_id ? "0" : "none") >> 11;
     set_kind(import, &record, event);
@@ -255,24 +272,6 @@ static bool add_record(struct import *import, const struct import_event *event,
     return add_with_fields(import, &rest, &fields, extra);
 }
 
-static bool read_issue_time(const struct detail *microseconds, int64_t *time_ns)
-{
-    struct exact_time time = {0};
-
-    if (microseconds->type == DETAIL_JSON || microseconds->type == DETAIL_STRING) {
-        bool is_time = read_microseconds(microseconds->text, &time);
-
-        *time_ns = time.ns;
-        return is_time;
-    }
-    long double ns = 1000 * (microseconds->type == DETAIL_REAL ? (long double)microseconds->real
-                                                               : microseconds->integer);
-    if (!(fabsl(ns) < RECORD_TIME_LIMIT))
-        return false;
-    *time_ns = llroundl(ns);
-    return true;
-}
-
 /* Viewers ignore phase c, so it becomes the instant that we write ourselves. */
 static bool add_clock_sync(struct import *import, const struct import_event *event)
 {
@@ -284,7 +283,8 @@ static bool add_clock_sync(struct import *import, const struct import_event *eve
         return add_record(import, event, NULL);
     instant.phase = 'i';
     instant.name = instant.category = "clock_sync";
-    if (!details_find(event->details, "issue_ts", &found) || !read_issue_time(&found, &issued_ns) ||
+    if (!details_find(event->details, "issue_ts", &found) ||
+        !detail_read_microseconds(&found, &issued_ns) ||
         llabs(event->time_ns / 2 - issued_ns / 2) >= RECORD_TIME_LIMIT / 2)
         return add_record(import, &instant, NULL);
     /* A double holds Unix microseconds only roughly, which can put the issue last. */
@@ -314,11 +314,17 @@ bool import_marks_time_zero(const struct import_event *event)
            strcmp(event->name, TIME_ZERO_NAME) == 0 && strcmp(event->category, OWN_CATEGORY) == 0;
 }
 
+static bool is_idle_end(const struct import_event *event)
+{
+    return event->phase == 'E' && event->name && event->category &&
+           strcmp(event->name, IDLE_END_NAME) == 0 && strcmp(event->category, OWN_CATEGORY) == 0;
+}
+
 bool import_add(struct import *import, const struct import_event *event)
 {
     if (import->error)
         return false;
-    if (import_marks_time_zero(event))
+    if (import_marks_time_zero(event) || is_idle_end(event))
         return true;
     import->totals.events++;
     return check(import, event->phase == 'M'   ? add_metadata(import, event)

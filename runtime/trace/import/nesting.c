@@ -3,19 +3,25 @@
 #include "base/hash.h"
 #include "base/heap.h"
 #include "base/utf8.h"
+#include "trace/json_text/time_fields.h"
 
+#include <errno.h>
 #include <stdio.h>
 
 enum {
     /* Further strands are used only when they are empty, which keeps the work per event bounded. */
     SEARCHED_STRANDS = 32,
-    WAITING_FLOW_LIMIT = 1024
+    WAITING_FLOW_LIMIT = 1024,
+    /* An end may move by this part of its slice, or by the unit to which producers round. */
+    ADJUSTABLE_PART = 100,
+    ADJUSTABLE_NS = 1000
 };
 
 struct nested_slice {
     struct event end;
     int64_t begin_ns;
     uint64_t serial;
+    int64_t given_end_ns;
 };
 
 struct strand {
@@ -45,6 +51,7 @@ struct deadline {
 
 struct nesting {
     struct import *import;
+    struct details_cache cache;
     ARRAY(struct deadline) deadlines; /* a heap */
     struct map async_strands;         /* by group */
     uint64_t serial;
@@ -73,13 +80,36 @@ static const struct nested_slice *innermost(const struct strand *strand)
     return strand && strand->open.count ? &strand->open.items[strand->open.count - 1] : NULL;
 }
 
+/* Details that have no room for it stay as they are. */
+static bool note_given_duration(struct nesting *nesting, struct nested_slice *slice)
+{
+    struct import *import = nesting->import;
+    uint64_t ticket = event_ticket(&slice->end);
+
+    import->totals.adjusted++;
+    if (!details_draft(&import->draft, &nesting->cache, ticket))
+        return false;
+    errno = 0;
+    if (!details_add_integer(&import->draft, "given_duration_ns",
+                             slice->given_end_ns - slice->begin_ns))
+        return !errno;
+    if (!details_store_put(&import->store, details_in(&import->draft), &ticket))
+        return false;
+    event_set_ticket(&slice->end, ticket);
+    return true;
+}
+
 static bool end_slices(struct nesting *nesting, struct strand *strand, size_t kept)
 {
     if (strand->open.count == kept)
         return true;
-    while (strand->open.count > kept)
-        if (!put(strand, &strand->open.items[--strand->open.count].end))
+    while (strand->open.count > kept) {
+        struct nested_slice *slice = &strand->open.items[--strand->open.count];
+
+        if ((slice->end.time_ns != slice->given_end_ns && !note_given_duration(nesting, slice)) ||
+            !put(strand, &slice->end))
             return false;
+    }
     if (kept)
         return true;
     if (is_async(strand->row))
@@ -180,9 +210,38 @@ static bool fits(const struct strand *strand, int64_t begin_ns, int64_t end_ns)
     return !depth || strand->open.items[depth - 1].end.time_ns >= end_ns;
 }
 
+static int64_t nearer_of(int64_t time_ns, int64_t begin_ns, int64_t end_ns)
+{
+    return time_ns - begin_ns <= end_ns - time_ns ? begin_ns : end_ns;
+}
+
+/* Kernels of one stream do run at once, so their overlap is no error. */
+static bool may_end_at(const struct row *row, const struct nested_slice *slice, int64_t end_ns)
+{
+    return !kind_is_gpu_work(process_meaning(&row->output->process, slice->end.site).kind) &&
+           llabs(end_ns - slice->given_end_ns) <=
+               MAX((slice->given_end_ns - slice->begin_ns) / ADJUSTABLE_PART, ADJUSTABLE_NS);
+}
+
+/* Makes a slice fit, if each that it crosses may end at the nearer of its two ends. */
+static void adjust_crossed_slices(struct strand *strand, int64_t begin_ns, int64_t end_ns)
+{
+    struct nested_slice *open = strand->open.items;
+    size_t depth = depth_at(strand, begin_ns), first = depth;
+
+    for (; first && open[first - 1].end.time_ns < end_ns; first--)
+        if (!may_end_at(strand->row, &open[first - 1],
+                        nearer_of(open[first - 1].end.time_ns, begin_ns, end_ns)))
+            return;
+    for (size_t i = first; i < depth; i++)
+        open[i].end.time_ns = nearer_of(open[i].end.time_ns, begin_ns, end_ns);
+}
+
 static struct strand *thread_strand(struct nesting *nesting, struct row *row, int64_t begin_ns,
                                     int64_t end_ns)
 {
+    if (row->strands.count && nesting->import->is_of_file && !nesting->import->totals.is_described)
+        adjust_crossed_slices(row->strands.items[0], begin_ns, end_ns);
     for (size_t i = 0; i < MIN(row->strands.count, SEARCHED_STRANDS); i++) {
         if (fits(row->strands.items[i], begin_ns, end_ns))
             return row->strands.items[i];
@@ -243,11 +302,24 @@ static bool lead_waiting_flows(struct row *row, const struct strand *strand)
     return true;
 }
 
+static bool set_thread_time(struct nesting *nesting, const struct record *record,
+                            struct event *begin)
+{
+    if (!record->ticket)
+        return true;
+    const struct details *details = details_cache_get(&nesting->cache, record->ticket);
+
+    /* Of a start alone, Perfetto's protobuf would make a negative length. */
+    if (time_field_ns(details, THREAD_DURATION_KEY) >= 0)
+        begin->thread_time_ns = MAX(time_field_ns(details, THREAD_TIME_KEY), UNKNOWN);
+    return details;
+}
+
 bool nesting_add_slice(struct nesting *nesting, const struct record *record,
                        const struct event *end, const struct event *bound)
 {
     struct row *row = &nesting->rows[record->track];
-    struct nested_slice slice = {*end, record->time_ns, nesting->serial++};
+    struct nested_slice slice = {*end, record->time_ns, nesting->serial++, end->time_ns};
     struct event begin = event_at(record->time_ns, 0, EVENT_BEGIN);
 
     if (!advance(nesting, record->time_ns))
@@ -267,6 +339,8 @@ bool nesting_add_slice(struct nesting *nesting, const struct record *record,
     if (thread->role == TRACK_ROLE_PROGRAM && !row->track->has_stated_role && !is_async(row) &&
         kind_is_gpu_work(process_meaning(process, end->site).kind))
         thread->role = TRACK_ROLE_GPU_STREAM;
+    if (UNLIKELY(record->has_thread_time) && !set_thread_time(nesting, record, &begin))
+        return false;
     begin.site = end->site;
     begin.flags = end->flags & EVENT_IS_MPI_TIME;
     row->latest = strand;
@@ -289,6 +363,19 @@ static struct strand *enclosing_strand(const struct row *row)
             best = row->strands.items[i];
     }
     return best;
+}
+
+bool nesting_has_open_slice(const struct nesting *nesting, uint32_t track, int64_t time_ns)
+{
+    const struct row *row = &nesting->rows[track];
+
+    for (size_t i = 0; i < MIN(row->strands.count, SEARCHED_STRANDS); i++) {
+        const struct strand *strand = row->strands.items[i];
+
+        if (strand->open.count && strand->open.items[0].end.time_ns >= time_ns)
+            return true;
+    }
+    return false;
 }
 
 bool nesting_add_point(struct nesting *nesting, const struct record *record,
@@ -327,6 +414,7 @@ struct nesting *nesting_new(struct import *import)
     if (!nesting)
         return NULL;
     nesting->import = import;
+    nesting->cache.space = import->space;
     nesting->row_count = catalog->tracks.count;
     for (size_t i = 0; i < nesting->row_count; i++) {
         nesting->rows[i].track = &catalog->tracks.items[i];
@@ -353,6 +441,7 @@ void nesting_free(struct nesting *nesting)
         ARRAY_FREE(row->idle);
         ARRAY_FREE(row->waiting_flows);
     }
+    details_cache_free(&nesting->cache);
     ARRAY_FREE(nesting->deadlines);
     map_free(&nesting->async_strands);
     free(nesting);

@@ -16,6 +16,8 @@ MUST_CHECK bool nesting_add_slice(struct nesting *nesting, const struct record *
                                   const struct event *end, const struct event *bound);
 MUST_CHECK bool nesting_add_point(struct nesting *nesting, const struct record *record,
                                   const struct event *event);
+/* Whether a slice of a given track, of those added so far, reaches this time. */
+bool nesting_has_open_slice(const struct nesting *nesting, uint32_t track, int64_t time_ns);
 /* Ends what is open. */
 MUST_CHECK bool nesting_finish(struct nesting *nesting);
 void nesting_free(struct nesting *nesting);

@@ -1,7 +1,9 @@
 #include "trace/import/pairing.h"
 
 #include "base/hash.h"
+#include "trace/import/joined_details.h"
 
+#include <errno.h>
 #include <string.h>
 
 enum {
@@ -20,6 +22,7 @@ struct open_begin {
 struct pairing {
     struct import *import;
     struct details_cache cache;
+    struct joined_details joined;
     struct map latest; /* the chain of each thread, and of each async id */
     ARRAY(struct open_begin) begins;
     uint64_t unused;
@@ -84,26 +87,42 @@ static uint64_t *find_begin(struct pairing *pairing, uint64_t *latest, const str
     return in_other_pid;
 }
 
-static bool join_details(struct pairing *pairing, uint64_t *ticket, uint64_t later)
+/* The import's draft has those of the begin. In our own traces a key repeats on purpose, where a
+ * program's argument has the name of one of ours. NULL after a failure. */
+static const details_buffer *with_details_of_end(struct pairing *pairing,
+                                                 const struct details *of_end, bool is_timed)
+{
+    details_buffer *draft = &pairing->import->draft;
+
+    if (pairing->import->totals.is_described)
+        return details_add_packed(draft, of_end->bytes, of_end->size) ? draft : NULL;
+    return details_join(&pairing->joined, details_in(draft), of_end, is_timed)
+               ? &pairing->joined.result
+               : NULL;
+}
+
+static bool join_details(struct pairing *pairing, struct record *begin, const struct record *end)
 {
     struct import *import = pairing->import;
 
-    if (!*ticket || !later) {
-        *ticket |= later;
+    begin->has_thread_time |= end->has_thread_time;
+    if (!end->ticket || (!begin->ticket && !end->has_thread_time)) {
+        begin->ticket |= end->ticket;
         return true;
     }
-    if (ticket_span(*ticket) + ticket_span(later) > DETAILS_SIZE_LIMIT) {
-        import->totals.repaired++;
-        return true;
-    }
-    import->draft.count = 0;
-    for (int part = 0; part < 2; part++) {
-        const struct details *details = details_cache_get(&pairing->cache, part ? later : *ticket);
+    const struct details *of_end = details_draft(&import->draft, &pairing->cache, begin->ticket)
+                                       ? details_cache_get(&pairing->cache, end->ticket)
+                                       : NULL;
 
-        if (!details || !details_add_packed(&import->draft, details->bytes, details->size))
-            return false;
-    }
-    return details_store_put(&import->store, details_in(&import->draft), ticket);
+    if (!of_end)
+        return false;
+    errno = 0;
+    const details_buffer *joined = with_details_of_end(pairing, of_end, begin->has_thread_time);
+
+    if (joined)
+        return details_store_put(&import->store, details_in(joined), &begin->ticket);
+    import->totals.repaired++;
+    return errno != ENOMEM;
 }
 
 static bool add_slice(struct pairing *pairing, struct record slice, int64_t end_ns)
@@ -132,7 +151,7 @@ static bool close_begin(struct pairing *pairing, const struct record *end, bool 
     pairing->unused = closed;
     if (!*latest)
         map_remove(&pairing->latest, chain);
-    return join_details(pairing, &begin->record.ticket, end->ticket) &&
+    return join_details(pairing, &begin->record, end) &&
            add_slice(pairing, begin->record, end->time_ns);
 }
 
@@ -189,6 +208,7 @@ bool pair_records(struct import *import)
     }
     sorter_free(&import->unpaired);
     details_cache_free(&pairing.cache);
+    joined_details_free(&pairing.joined);
     map_free(&pairing.latest);
     ARRAY_FREE(pairing.begins);
     ARRAY_FREE(pairing.early_ends);

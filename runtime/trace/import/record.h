@@ -33,6 +33,8 @@ struct record {
     uint8_t kind : 4;
     bool is_unfinished : 1;
     bool id_is_local : 1;
+    bool has_thread_time : 1;
+    bool has_implicit_start : 1;
 };
 
 static inline bool record_is_metadata(const struct record *record)

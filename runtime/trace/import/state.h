@@ -1,6 +1,7 @@
 /* What an import holds. Events pass through these files:
  *
- *     intake -> sorter -> pairing -> sorter -> foreign or described -> nesting -> tape_reader
+ *     intake -> sorter -> pairing -> sorter -> flow_binding -> foreign or described -> nesting
+ *         -> tape_reader
  *
  * Those that are whole and have a sound time skip the first sorter and the pairing. */
 #ifndef RANKWEAVE_TRACE_IMPORT_STATE_H
@@ -19,6 +20,7 @@ struct import_output {
 struct import {
     struct import_space *space;
     int error; /* the errno of the first failure */
+    bool is_of_file;
     struct catalog catalog;
     struct details_store store;
     details_buffer draft, without_meaning;

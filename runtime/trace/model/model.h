@@ -117,6 +117,9 @@ struct event {
             int64_t preempted_ns; /* ready to run, but without a CPU */
             int64_t blocked_ns;   /* asleep, or blocked in the kernel */
         };
+        /* Of a begin, or UNKNOWN. An imported slice has it among its details too, but those come
+         * too late for a writer that writes the begin by itself. */
+        int64_t thread_time_ns;
     };
     union {
         uint64_t flow;

@@ -1,6 +1,9 @@
 /* A folder may hold several captures of the same ranks, which names tell apart. */
 #include "input/traces/trace_set.h"
 
+#include "base/hash.h"
+#include "base/string_table.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -61,12 +64,52 @@ static size_t list_captures(const struct trace_set *set, char list[ERROR_SIZE])
     return count;
 }
 
+/* The hosts of one capture name their folders by their own clocks, so folders are different
+ * captures only if a host is in two. */
+static bool repeats_xla_host(const struct trace_set *set, bool *repeats)
+{
+    struct string_table hosts = {0};
+    bool checked = true;
+
+    FOR_EACH_FILE (set, file) {
+        const char *run = xla_run_in(file->path);
+        struct string_entry *host =
+            run ? string_table_add(&hosts,
+                                   hash_add_bytes(0, file->path, (size_t)(run - file->path)),
+                                   base_name(file->path))
+                : NULL;
+
+        checked &= !run || host;
+        *repeats |= host && host->value++;
+    }
+    string_table_free(&hosts);
+    return checked;
+}
+
+static bool name_xla_captures(struct trace_set *set)
+{
+    bool repeats = false;
+
+    if (!repeats_xla_host(set, &repeats))
+        return out_of_memory();
+    FOR_EACH_FILE (set, file) {
+        const char *run = repeats ? xla_run_in(file->path) : NULL;
+
+        if (run)
+            snprintf(file->name.stage, sizeof file->name.stage, "%.*s", (int)strcspn(run, "/"),
+                     run);
+    }
+    return true;
+}
+
 bool choose_capture(struct trace_set *set)
 {
     const char *wanted = set->options.capture;
     char list[ERROR_SIZE];
     bool is_a_name = false;
 
+    if (!name_xla_captures(set))
+        return false;
     list_captures(set, list);
     FOR_EACH_FILE (set, file)
         is_a_name |= wanted && is_called(file, wanted);

@@ -30,6 +30,7 @@ size_t stem_length(const char *name)
         length = without(name, length, format_ending(format));
         length = without(name, length, formats[format].other_ending ?: "");
     }
+    length = without(name, length, PROTO_ENDING);
     /* PyTorch's names end in .pt.trace.json. */
     return without(name, without(name, length, ".trace"), ".pt");
 }
@@ -118,15 +119,39 @@ static const char *find_axes(const char *stem, const char *between, char after, 
     return found;
 }
 
-/* torchtitan gives each capture a folder. */
-static void read_iteration(const char *path, struct file_name *name)
+/* A rank must end the name, since "rank8_lr3" is more likely a setting of an experiment. */
+static bool read_rank_folder(const char *folder, int32_t *rank)
 {
-    const char *end = base_name(path) - (base_name(path) > path), *folder = end;
+    const char *word = find_number(folder, "rank", "-_.=", rank);
+    const char *digits = word ? word + strcspn(word, "0123456789") : NULL;
 
-    while (folder > path && folder[-1] != '/')
-        folder--;
-    if (!strncmp(folder, "iteration_", strlen("iteration_")))
-        snprintf(name->stage, sizeof name->stage, "%.*s", (int)(end - folder), folder);
+    return digits && !digits[strspn(digits, "0123456789")];
+}
+
+/* The nearest folder holds. torchtitan gives each capture one. */
+static void read_folders(const char *path, struct file_name *name)
+{
+    char folder[NAME_MAX + 1];
+    int32_t rank;
+
+    for (const char *at = path, *end; (end = strchr(at, '/')); at = end + 1) {
+        snprintf(folder, sizeof folder, "%.*s", (int)(end - at), at);
+        if (!strncmp(folder, "iteration_", strlen("iteration_")))
+            memcpy(name->stage, folder, sizeof folder);
+        if (read_rank_folder(folder, &rank)) {
+            name->folder_rank = rank;
+            name->rank_folder_length = (size_t)(end - path);
+        }
+    }
+}
+
+const char *xla_run_in(const char *path)
+{
+    static const char parent[] = "plugins/profile/";
+    const char *run = strstr(path, parent);
+
+    run = run ? run + strlen(parent) : NULL;
+    return run && strchr(run, '/') == base_name(path) - 1 ? run : NULL;
 }
 
 /* Other endings, such as a host or a time, differ within a capture. */
@@ -157,7 +182,7 @@ struct file_name file_name_parse(const char *path)
     if ((start = find_axes(stem, "", '_', &label, &end)) && rank == end + 1 &&
         memchr(start, '_', (size_t)(end - start)))
         name.label = label;
-    read_iteration(path, &name);
+    read_folders(path, &name);
     return name;
 }
 

@@ -100,6 +100,30 @@ static bool tells_apart(struct rank_assignment *numbering, enum scheme scheme)
     return true;
 }
 
+static bool have_one_rank_folder(const struct trace_file *a, const struct trace_file *b)
+{
+    return a->name.rank_folder_length == b->name.rank_folder_length &&
+           !memcmp(a->path, b->path, a->name.rank_folder_length);
+}
+
+/* A folder that holds all files names their rank only if it says nothing else: not "lora_rank8". */
+static void ignore_common_rank_folder(struct trace_set *set)
+{
+    FOR_EACH_FILE (set, file)
+        if (!have_one_rank_folder(set->files.items[0], file))
+            return;
+    FOR_EACH_FILE (set, file) {
+        const char *end = file->path + file->name.rank_folder_length, *folder = end;
+
+        while (folder > file->path && folder[-1] != '/')
+            folder--;
+        if (file->has_rank_of_folder && strncasecmp(folder, "rank", strlen("rank")) != 0) {
+            file->has_rank_of_folder = false;
+            file->rank = UNKNOWN;
+        }
+    }
+}
+
 static void measure(struct rank_assignment *numbering)
 {
     FOR_EACH_FILE (numbering->set, file) {
@@ -128,11 +152,18 @@ static bool overlap(const struct trace_file *a, const struct trace_file *b)
            b->anchor_ns + b->first_ns < a->anchor_ns + a->last_ns;
 }
 
+/* A rank's folder may hold the traces of several tools, of which at most one knows the rank. */
+static bool share_rank_folder(const struct trace_file *a, const struct trace_file *b)
+{
+    return (a->has_rank_of_folder || b->has_rank_of_folder) && have_one_rank_folder(a, b);
+}
+
 static bool number_foreign(struct rank_assignment *numbering)
 {
     struct trace_set *set = numbering->set;
     enum scheme scheme = 0;
 
+    ignore_common_rank_folder(set);
     measure(numbering);
     for (;; scheme++) {
         if (!release_all(numbering))
@@ -148,6 +179,10 @@ static bool number_foreign(struct rank_assignment *numbering)
         int32_t rank = (int32_t)number_by(numbering, scheme, file);
         const struct trace_file *holder = holder_of(numbering, rank);
 
+        if (holder && share_rank_folder(holder, file)) {
+            *rank_of(file) = rank;
+            continue;
+        }
         if (holder && !set->options.mixes_captures)
             return refuse_pair(holder, file, rank);
         if (scheme == SCHEME_REPLICAS || scheme == SCHEME_TP_PP_DP)

@@ -1,5 +1,6 @@
 #include "input/traces/statements.h"
 
+#include "trace/formats/json/scanner.h"
 #include "trace/json_text/json_numbers.h"
 
 #include <jansson.h>
@@ -85,6 +86,10 @@ static void read_rank(struct trace_file *file)
     file->rank = small_number(json_object_get(info, "rank"));
     if (file->rank == UNKNOWN)
         file->rank = file->name.rank;
+    if (file->rank == UNKNOWN && file->name.rank_folder_length) {
+        file->rank = file->name.folder_rank;
+        file->has_rank_of_folder = true;
+    }
     if (file->rank != UNKNOWN)
         label_by_groups(file, json_object_get(info, "pg_config"));
     json_decref(info);
@@ -98,14 +103,33 @@ static bool read_time_key(const struct trace_file *file, const char *key, struct
     return text && read_microseconds(text + (*text == '"'), time) && time->ns >= 0;
 }
 
+/* VizTracer and others have it among their own metadata. */
+const char *find_time_base(const struct top_level_key *member)
+{
+    static const char key[] = "\"" TIME_BASE_KEY "\":";
+
+    if (!strcmp(member->key, TIME_BASE_KEY))
+        return member->value;
+    if (*member->value != '{')
+        return NULL;
+    for (const char *at = member->value; *at == '{' || *at == ',';
+         at += 1 + compact_item_length(at + 1))
+        if (!strncmp(at + 1, key, strlen(key)))
+            return at + 1 + strlen(key);
+    return NULL;
+}
+
 static bool read_base_ns(const struct trace_file *file, int64_t *base_ns)
 {
-    const char *text = trace_file_key(file, "baseTimeNanoseconds");
+    const char *text = trace_file_key(file, TIME_BASE_KEY);
     char *end = NULL;
+
+    for (size_t i = 0; !text && i < file->keys.count; i++)
+        text = find_time_base(&file->keys.items[i]);
     /* It has 64 bits of precision, and also takes what has been through a double. */
     long double base = text ? strtold(text + (*text == '"'), &end) : 0;
 
-    if (!end || (*end && *end != '"') || !(base > 0 && base < JSON_TIME_LIMIT_NS))
+    if (!end || !strchr("\",}", *end) || !(base > 0 && base < JSON_TIME_LIMIT_NS))
         return false;
     *base_ns = (int64_t)base;
     return true;

@@ -1,6 +1,7 @@
 #include "input/traces/top_level_keys.h"
 
 #include "base/string_table.h"
+#include "input/traces/statements.h"
 #include "trace/formats/json/scanner.h"
 #include "trace/json_text/json_text.h"
 
@@ -38,32 +39,49 @@ static size_t put_devices(FILE *text, const char *list, size_t known)
     return count;
 }
 
-static bool put_key(const struct trace_set *set, FILE *text, const struct top_level_key *member,
-                    struct merged_keys *keys)
+/* What says when time 0 is has to change with that. NULL when memory runs out. */
+static char *rebased_value(const struct trace_set *set, const struct top_level_key *member)
 {
-    const char *value = member->value;
+    bool is_in_microseconds = !strcmp(member->key, "beginningOfTime");
+    const char *base = is_in_microseconds ? member->value : find_time_base(member);
+    char *value;
 
-    if (!strcmp(member->key, "metadata")) {
+    if (!base)
+        return strdup(member->value);
+    return asprintf(&value, "%.*s%" PRId64 "%s", (int)(base - member->value), member->value,
+                    set->unix_time_ns / (is_in_microseconds ? 1000 : 1),
+                    base + compact_item_length(base)) < 0
+               ? NULL
+               : value;
+}
+
+static bool put_member(FILE *text, const char *name, const char *value, struct merged_keys *keys)
+{
+    if (!strcmp(name, "metadata")) {
         int length = *value == '{' ? (int)strlen(value) - 2 : 0;
 
         if (length > 0 && (keys->metadata = strndup(value, (size_t)length + 1)))
             *keys->metadata = ',';
         return length <= 0 || keys->metadata;
     }
-    char *key = malloc(JSON_STRING_SIZE(strlen(member->key)) + 1);
+    char *key = malloc(JSON_STRING_SIZE(strlen(name)) + 1);
 
     if (!key)
         return false;
-    *put_string(key, member->key) = '\0';
-    /* These say when time 0 is, which has changed. */
-    if (!strcmp(member->key, "baseTimeNanoseconds"))
-        fprintf(text, ",\n%s:%" PRId64, key, set->unix_time_ns);
-    else if (!strcmp(member->key, "beginningOfTime"))
-        fprintf(text, ",\n%s:%" PRId64, key, set->unix_time_ns / 1000);
-    else
-        fprintf(text, ",\n%s:%s", key, value);
+    *put_string(key, name) = '\0';
+    fprintf(text, ",\n%s:%s", key, value);
     free(key);
     return true;
+}
+
+static bool put_key(const struct trace_set *set, FILE *text, const struct top_level_key *member,
+                    struct merged_keys *keys)
+{
+    char *value = rebased_value(set, member);
+    bool is_put = value && put_member(text, member->key, value, keys);
+
+    free(value);
+    return is_put;
 }
 
 static bool put_keys(const struct trace_set *set, FILE *text, struct merged_keys *keys)

@@ -216,6 +216,13 @@ static bool states_twice(const struct trace_file *file, const char *key)
     return false;
 }
 
+static bool has_text(const struct trace_file *file, const char *key)
+{
+    const char *value = trace_file_key(file, key);
+
+    return value && value[0] == '"' && value[1] != '"';
+}
+
 bool trace_file_report(const struct trace_file *file)
 {
     const struct json_fault *cut = &file->findings.cut;
@@ -229,13 +236,20 @@ bool trace_file_report(const struct trace_file *file)
     if (cut->reason)
         notice("%s: byte %" PRIu64 ": %s; taking the %s before that", file->path, cut->offset,
                cut->reason, counted(file->findings.events, "event").text);
-    if (states_twice(file, "distributedInfo") || states_twice(file, "baseTimeNanoseconds"))
+    if (states_twice(file, "distributedInfo") || states_twice(file, TIME_BASE_KEY))
         notice("%s holds several traces; all get the rank and the time base of the first",
                file->path);
     if (file->totals.repaired)
         notice("%s: repaired %s, such as a negative duration, a stray time of 0 or an end with no "
                "begin",
                file->path, counted(file->totals.repaired, "inconsistent event").text);
+    if (file->totals.async_arrows)
+        notice("%s: left out arrows that are bound to async slices, in %s", file->path,
+               counted(file->totals.async_arrows, "event").text);
+    if (!file->is_ours && has_text(file, "systemTraceEvents"))
+        notice("%s: the kernel's events in \"systemTraceEvents\" are kept as text, and not placed "
+               "on the timeline",
+               file->path);
     if (file->lacks_index)
         notice("%s is cut short, or its index is damaged; taking the blocks that are intact",
                file->path);

@@ -47,6 +47,7 @@ struct trace_file {
 
     /* Of its first reader. */
     int32_t rank, world_size; /* as stated, or UNKNOWN */
+    bool has_rank_of_folder;
     struct label label;
     int32_t replica; /* tells worlds apart that number their ranks alike */
 

@@ -1,6 +1,7 @@
 #include "trace/formats/json/event_parser.h"
 
 #include "trace/json_text/json_numbers.h"
+#include "trace/json_text/time_fields.h"
 
 #include <string.h>
 
@@ -191,8 +192,11 @@ ALWAYS_INLINE const char *parse_member(struct parser *parser, const char *at,
     if (!(at = scan_key(parser->scanner, at, &parser->details, STRING_AS_TEXT)))
         return NULL;
     enum field field = find_field(type + 1, (size_t)(parser->details.at - type - 1));
-    if (field == FIELD_UNKNOWN)
+    if (field == FIELD_UNKNOWN) {
+        event->has_thread_time |= parser->details.at - type == sizeof THREAD_TIME_KEY &&
+                                  !memcmp(type + 1, THREAD_TIME_KEY, strlen(THREAD_TIME_KEY));
         return pack_value(parser, at, type, DETAIL_FIELD_BIT);
+    }
     parser->details.at = type;
     parser->values[field] = at;
     parser->waiting |= field >= FIELD_DUR ? 1U << field : 0;
@@ -285,6 +289,10 @@ static void take_fields_of_phase(struct parser *parser, struct import_event *eve
         break;
     case 'B':
         take_binding(parser, event);
+        take(parser, FIELD_DUR);
+        break;
+    case 'E':
+        take(parser, FIELD_DUR);
         break;
     case 'i':
     case 'I':

@@ -60,9 +60,11 @@ enum json_outcome json_import(int fd, const char *path, struct import *import,
 {
     struct json_handler handler = {&(struct destinations){import, observer}, take_event,
                                    take_description, take_key, observer->spare_cores};
-    enum json_outcome outcome = json_read_file(fd, &handler, findings);
 
     (void)path;
+    import_take_as_file(import);
+    enum json_outcome outcome = json_read_file(fd, &handler, findings);
+
     if (outcome == JSON_FAILED) {
         snprintf(error, ERROR_SIZE, "%s", strerror(errno));
     } else if (outcome == JSON_NO_TRACE && findings->cut.reason) {

@@ -7,6 +7,9 @@
 #include "trace/import/import.h"
 #include "trace/json_text/json_numbers.h"
 
+/* The top-level key that gives the Unix time of a trace's time 0. */
+#define TIME_BASE_KEY "baseTimeNanoseconds"
+
 enum {
     JSON_DEPTH_LIMIT = 256,      /* of arrays and objects within one value */
     JSON_VALUE_LIMIT = 64 << 20, /* bytes of one event, or of another top-level value */

@@ -45,6 +45,14 @@ struct track {
     ARRAY(char) held; /* events that must follow a slice that is still open */
     struct call_fields call;
     int64_t last_marker_bytes;
+    int64_t last_end_ns; /* of a slice or an instant */
+};
+
+/* The latest start or step of a flow, which may be among its track's held events. */
+struct held_flow {
+    uint64_t id;
+    int64_t time_ns;
+    const struct track *track;
 };
 
 struct stream {
@@ -59,6 +67,7 @@ struct stream {
         struct fragment arguments;
     } comms[64];
     struct time_digits time_digits;
+    struct held_flow held_flows[16]; /* direct-mapped */
     bool failed;
 };
 

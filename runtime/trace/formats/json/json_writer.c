@@ -2,6 +2,7 @@
 #include "trace/formats/json/json_writer.h"
 
 #include "trace/formats/json/json_stream.h"
+#include "trace/import/import.h"
 #include "trace/json_text/json_details.h"
 #include "trace/model/meaning_words.h"
 #include "trace/model/names.h"
@@ -251,6 +252,7 @@ ALWAYS_INLINE void end_slice(struct stream *stream, struct track *track, const s
         write_async(stream, track, &named, 'e', slice.async_id);
         return;
     }
+    track->last_end_ns = end->time_ns;
     struct site_text *site = json_stream_site(stream, slice.site);
     bool has_fields = track->call.depth > track->open.count;
     uint32_t likeness = likeness_of(end, slice.site, has_fields ? track->call.sent : 0);
@@ -376,22 +378,62 @@ static void add_to_lists(struct stream *stream, struct track *track, const struc
                 event->time_ns, track->held.count);
 }
 
-static void write_flow(struct stream *stream, struct track *track, const struct event *event)
+/* Perfetto takes the parts of a flow that have one time in the order of the file, and so loses an
+ * arrow whose start is still held. Its end comes a nanosecond later. */
+static int64_t time_after_held_part(struct stream *stream, const struct track *track,
+                                    const struct event *flow)
 {
+    struct held_flow *held = &stream->held_flows[flow->flow % COUNT_OF(stream->held_flows)];
+    int64_t time_ns = flow->time_ns;
+
+    if (held->id == flow->flow && held->track && held->track != track && held->track->held.count &&
+        (flow->tag == FLOW_STEP || flow->tag == FLOW_END))
+        time_ns = MAX(time_ns, held->time_ns + 1);
+    if (flow->tag == FLOW_START || flow->tag == FLOW_STEP)
+        *held = (struct held_flow){flow->flow, time_ns, track};
+    return time_ns;
+}
+
+/* Perfetto binds a flow to the slice that began last, even if that has ended since. An end, which
+ * closes no whole slice, makes it notice. */
+static void pass_ended_slices(struct stream *stream, struct track *track, int64_t time_ns)
+{
+    if (!track->open.count || track->last_end_ns >= time_ns ||
+        track->last_end_ns <= track->open.items[track->open.count - 1].begin_ns)
+        return;
+    char *at = json_stream_room(stream, track->ids.length);
+
+    if (!at)
+        return;
+    at = PUT_LITERAL(at, EVENT_OPENING "E\",\"name\":\"" IDLE_END_NAME "\",\"cat\":\"" OWN_CATEGORY
+                                       "\"");
+    close_event(stream, track, put_place(at, stream, track, time_ns - 1), time_ns - 1,
+                track->held.count);
+    track->last_end_ns = INT64_MIN;
+}
+
+static void write_flow(struct stream *stream, struct track *track, const struct event *given)
+{
+    struct event flow = *given;
     char fields[80], *at = PUT_LITERAL(fields, ",\"id\":");
 
+    if (flow.tag != FLOW_END_AT_NEXT)
+        pass_ended_slices(stream, track, flow.time_ns);
+    flow.time_ns = time_after_held_part(stream, track, given);
     /* Readers hold a number in a double. */
-    at = event->flow >> 53 ? put_id(at, event->flow) : put_unsigned(at, event->flow);
-    stpcpy(at, event->tag == FLOW_END ? ",\"bp\":\"e\"" : "");
-    write_point(stream, track, event,
-                event->tag == FLOW_START  ? 's'
-                : event->tag == FLOW_STEP ? 't'
-                                          : 'f',
+    at = flow.flow >> 53 ? put_id(at, flow.flow) : put_unsigned(at, flow.flow);
+    stpcpy(at, flow.tag == FLOW_END ? ",\"bp\":\"e\"" : "");
+    write_point(stream, track, &flow,
+                flow.tag == FLOW_START  ? 's'
+                : flow.tag == FLOW_STEP ? 't'
+                                        : 'f',
                 fields);
 }
 
 static void write_instant(struct stream *stream, struct track *track, const struct event *event)
 {
+    if (event->tag == 't')
+        track->last_end_ns = event->time_ns;
     if (track->is_async)
         write_async(stream, track, event, 'n', event->flow);
     else

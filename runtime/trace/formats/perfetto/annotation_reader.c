@@ -31,6 +31,27 @@ bool check_json(struct decoder *decoder, struct bytes text)
     return false;
 }
 
+/* The older NestedValue has its own fields for what an annotation holds. An object or an array
+ * stays an ANNOTATION_NESTED. */
+static struct field unwrapped(struct bytes nested)
+{
+    static const uint32_t numbers[] = {[NESTED_INTEGER] = ANNOTATION_INTEGER,
+                                       [NESTED_REAL] = ANNOTATION_REAL,
+                                       [NESTED_BOOL] = ANNOTATION_BOOL,
+                                       [NESTED_STRING] = ANNOTATION_STRING};
+    struct field value = {0};
+
+    if (find_field(nested, NESTED_TYPE).value)
+        return (struct field){ANNOTATION_NESTED, .content = nested};
+    for (struct field field; take_field(&nested, &field);) {
+        if (field.number < COUNT_OF(numbers) && numbers[field.number]) {
+            value = field;
+            value.number = numbers[field.number];
+        }
+    }
+    return value;
+}
+
 /* Finds the key, which may be NULL, and the field with the value. False if it is damaged. */
 static bool split(struct decoder *decoder, struct bytes annotation, const char **key,
                   struct field *value)
@@ -43,7 +64,7 @@ static bool split(struct decoder *decoder, struct bytes annotation, const char *
         else if (field.number == ANNOTATION_KEY)
             *key = set_text(decoder, &decoder->key, field.content);
         else
-            *value = field;
+            *value = field.number == ANNOTATION_NESTED ? unwrapped(field.content) : field;
     }
     return !annotation.size;
 }
@@ -93,6 +114,7 @@ static bool read_scalar(struct decoder *decoder, const struct field *value, stru
             set_string(detail, DETAIL_STRING, set_text(decoder, &decoder->value, value->content));
         return true;
     default:
+        decoder->omissions |= value->number ? 1U << OMITS_TYPED_ARGUMENTS : 0;
         set_string(detail, DETAIL_JSON, "null");
         return true;
     }
@@ -100,17 +122,17 @@ static bool read_scalar(struct decoder *decoder, const struct field *value, stru
 
 static bool is_nested(const struct field *value)
 {
-    return value->number == ANNOTATION_MEMBER || value->number == ANNOTATION_ITEM;
+    return value->number == ANNOTATION_MEMBER || value->number == ANNOTATION_ITEM ||
+           value->number == ANNOTATION_NESTED;
 }
 
 static bool append(struct decoder *decoder, text_buffer *json, const char *text)
 {
-    append_text(decoder, json, (struct bytes){(const unsigned char *)text, strlen(text)});
+    append_text(decoder, json, bytes_of(text));
     return !decoder->out_of_memory && json->count <= DETAILS_SIZE_LIMIT;
 }
 
-/* Appends `,"key":value`, or `,value` if it has no key. */
-static bool append_member(struct decoder *decoder, text_buffer *json, struct detail member)
+bool append_member(struct decoder *decoder, text_buffer *json, struct detail member)
 {
     static const char no_key[] = "\"\":";
     details_buffer packed = {0};
@@ -135,35 +157,72 @@ static bool append_member(struct decoder *decoder, text_buffer *json, struct det
     return fits && json->count <= DETAILS_SIZE_LIMIT;
 }
 
+/* The first member's comma becomes the bracket. */
+bool enclose_members(struct decoder *decoder, text_buffer *json, size_t first, bool is_object)
+{
+    if ((json->count == first && !append(decoder, json, ",")) ||
+        !append(decoder, json, is_object ? "}" : "]"))
+        return false;
+    json->items[first] = is_object ? '{' : '[';
+    return true;
+}
+
+/* What is left to read of an object or an array. */
+struct children {
+    struct bytes rest, keys; /* a NestedValue has its keys in a list of their own */
+    uint32_t number;         /* of their fields */
+    bool is_object, is_old;
+};
+
+static struct children children_of(struct bytes annotation, const struct field *value)
+{
+    if (value->number != ANNOTATION_NESTED)
+        return (struct children){annotation, .number = value->number,
+                                 .is_object = value->number == ANNOTATION_MEMBER};
+    bool is_object = find_field(value->content, NESTED_TYPE).value == NESTED_IS_OBJECT;
+
+    return (struct children){value->content, value->content,
+                             is_object ? NESTED_MEMBER : NESTED_ITEM, is_object, true};
+}
+
+/* As split(), for the next child. */
+static bool split_child(struct decoder *decoder, struct children *children, struct bytes child,
+                        const char **key, struct field *value)
+{
+    if (!children->is_old)
+        return split(decoder, child, key, value);
+    *value = unwrapped(child);
+    for (struct field field; children->is_object && !*key && take_field(&children->keys, &field);)
+        if (field.number == NESTED_KEY)
+            *key = set_text(decoder, &decoder->key, field.content);
+    return true;
+}
+
 /* Appends an object or an array. Only other producers write these. */
 /* NOLINTNEXTLINE(misc-no-recursion): the depth is limited. */
-static bool append_nested(struct decoder *decoder, text_buffer *json, struct bytes annotation,
-                          uint32_t kind, int depth)
+static bool append_nested(struct decoder *decoder, text_buffer *json, struct children children,
+                          int depth)
 {
     size_t first = json->count;
     char digits[24];
 
-    for (struct field child, value; take_field(&annotation, &child);) {
+    for (struct field child, value; take_field(&children.rest, &child);) {
         struct detail member = {.type = DETAIL_JSON, .text = ""};
 
-        if (child.number != kind)
+        if (child.number != children.number)
             continue;
-        if (!split(decoder, child.content, &member.key, &value) ||
-            (kind == ANNOTATION_MEMBER && !member.key))
+        if (!split_child(decoder, &children, child.content, &member.key, &value) ||
+            (children.is_object && !member.key))
             return false;
-        member.key = kind == ANNOTATION_MEMBER ? member.key : NULL;
+        member.key = children.is_object ? member.key : NULL;
         if (!(is_nested(&value) ? depth < JSON_DEPTH_LIMIT
                                 : read_scalar(decoder, &value, &member, digits)) ||
             !append_member(decoder, json, member) ||
             (is_nested(&value) &&
-             !append_nested(decoder, json, child.content, value.number, depth + 1)))
+             !append_nested(decoder, json, children_of(child.content, &value), depth + 1)))
             return false;
     }
-    /* It has a child, whose comma becomes the bracket. */
-    if (!append(decoder, json, kind == ANNOTATION_MEMBER ? "}" : "]"))
-        return false;
-    json->items[first] = kind == ANNOTATION_MEMBER ? '{' : '[';
-    return true;
+    return enclose_members(decoder, json, first, children.is_object);
 }
 
 bool read_annotation(struct decoder *decoder, struct bytes annotation, bool is_field)
@@ -180,7 +239,7 @@ bool read_annotation(struct decoder *decoder, struct bytes annotation, bool is_f
 
     text_buffer json = {0};
     /* Its members have used the key's buffer. */
-    bool added = append_nested(decoder, &json, annotation, value.number, 1) &&
+    bool added = append_nested(decoder, &json, children_of(annotation, &value), 1) &&
                  split(decoder, annotation, &detail.key, &value);
     if (added) {
         set_string(&detail, DETAIL_JSON, json.items);

@@ -80,6 +80,7 @@ struct encoder {
 struct open_slice {
     uint64_t async_id;
     uint32_t site;
+    bool has_thread_time;
 };
 
 struct track {

@@ -3,6 +3,9 @@
 #include "trace/formats/perfetto/packet_source.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
 
 enum {
     DESCRIPTION_LIMIT = 1 << 30
@@ -19,8 +22,10 @@ struct packet_reader {
 struct packet_fields {
     struct event_packet event;
     struct bytes defaults, interned, snapshot, track, description;
+    struct field old_descriptor;
     uint64_t flags, version, stretch, clock, timestamp;
-    bool has_timestamp, has_other_data, follows_loss;
+    uint32_t other_data; /* the number of a field that we do not read, or 0 */
+    bool has_timestamp, follows_loss;
 };
 
 /* What Perfetto's service and its clients note about the trace itself. */
@@ -72,6 +77,10 @@ static void sort_field(struct packet_fields *fields, const struct field *field)
     case PACKET_TRACK:
         fields->track = field->content;
         break;
+    case PACKET_OLD_PROCESS:
+    case PACKET_OLD_THREAD:
+        fields->old_descriptor = *field;
+        break;
     case PACKET_OWN_VERSION:
         fields->version = field->value;
         break;
@@ -91,8 +100,16 @@ static void sort_field(struct packet_fields *fields, const struct field *field)
     case PACKET_OWN_ROLE:
         break;
     default:
-        fields->has_other_data |= field->type == WIRE_BYTES && !is_bookkeeping(field->number);
+        if (field->type == WIRE_BYTES && !is_bookkeeping(field->number))
+            fields->other_data = field->number;
     }
+}
+
+static enum omission omission_of_packet(uint32_t field)
+{
+    if (field == PACKET_PERF_SAMPLE || field == PACKET_STREAMED_SAMPLES)
+        return OMITS_SAMPLES;
+    return field == PACKET_FTRACE ? OMITS_FTRACE : OMITS_OTHER_PACKETS;
 }
 
 static void note_damage(struct packet_reader *reader)
@@ -157,11 +174,20 @@ static bool read_packet(struct packet_reader *reader, struct bytes packet)
     bool has_time = fields.has_timestamp &&
                     convert_time(decoder, fields.clock ? fields.clock : sequence->default_clock,
                                  fields.timestamp, &fields.event.time_ns);
-    if (fields.track.at)
+    if (fields.track.at) {
         read_track(decoder, fields.event.packet, fields.track);
+        if (!sequence->stretch)
+            follow_thread(decoder, find_field(fields.track, TRACK_UUID).value,
+                          find_field(fields.track, TRACK_OF_THREAD).content);
+    }
+    if (fields.old_descriptor.number)
+        read_old_descriptor(decoder, &fields.old_descriptor);
     if (fields.event.event.at && fields.has_timestamp)
         return has_time && read_track_event(decoder, &fields.event);
-    decoder->findings->other_packets += fields.has_other_data || fields.event.event.at;
+    if (read_old_time(decoder, fields.event.event, &fields.event.time_ns))
+        return read_track_event(decoder, &fields.event);
+    if (fields.other_data || fields.event.event.at)
+        decoder->findings->omitted[omission_of_packet(fields.other_data)]++;
     return true;
 }
 
@@ -189,6 +215,19 @@ static void hand_on_description(struct packet_reader *reader)
             !json_hand_on_description(handler, decoder->json.items, decoder->json.count);
 }
 
+/* As the key that says so in JSON. */
+static void hand_on_time_base(struct decoder *decoder)
+{
+    const struct json_handler *handler = &decoder->handler;
+    int64_t base_ns = (int64_t)-decoder->clocks[WALL_CLOCK].offset_ns;
+    char digits[24];
+    int length = snprintf(digits, sizeof digits, "%" PRId64, base_ns);
+
+    if (base_ns > 0 && handler->key)
+        decoder->is_stopped =
+            !handler->key(handler->context, TIME_BASE_KEY, digits, (size_t)length);
+}
+
 static void read_packets(struct packet_reader *reader)
 {
     struct decoder *decoder = &reader->decoder;
@@ -204,11 +243,12 @@ static void read_packets(struct packet_reader *reader)
         if (decoder->is_stopped || decoder->out_of_memory || decoder->findings->newer_version)
             return;
     }
-    release_flow_starts(decoder);
     if (reader->packets.source.damage)
         note_cut(reader, reader->packets.source.damage);
     if (reader->own_sequence || reader->description.count)
         hand_on_description(reader);
+    else
+        hand_on_time_base(decoder);
 }
 
 static void free_decoder(struct decoder *decoder)
@@ -224,10 +264,8 @@ static void free_decoder(struct decoder *decoder)
     map_free(&decoder->sequence_of_id);
     map_free(&decoder->track_of_uuid);
     map_free(&decoder->process_of_pid);
-    map_free(&decoder->start_of_flow);
     ARRAY_FREE(decoder->sequences);
     ARRAY_FREE(decoder->tracks);
-    ARRAY_FREE(decoder->flow_starts);
     ARRAY_FREE(decoder->details);
     ARRAY_FREE(decoder->name);
     ARRAY_FREE(decoder->category);
@@ -242,6 +280,8 @@ enum json_outcome perfetto_scan(int fd, const struct json_handler *handler,
     struct packet_reader reader = {
         .decoder = {.handler = handler ? *handler : (struct json_handler){0},
                     .findings = findings,
+                    .fd = fd,
+                    .start = lseek(fd, 0, SEEK_CUR),
                     .trace_clock = BOOT_CLOCK},
         .packets.source = {.fd = fd, .error = fd < 0 ? EBADF : 0}};
 

@@ -62,6 +62,27 @@ static bool add_key(void *takers, const char *key, const char *value, size_t siz
     return !keys || keys->key(keys->context, key, value, size);
 }
 
+static void report_omissions(const struct perfetto_findings *findings, const char *path)
+{
+    static const char *const names[OMISSION_COUNT] = {
+        [OMITS_FTRACE] = "of the kernel's ftrace events, such as scheduling",
+        [OMITS_SAMPLES] = "of samples",
+        [OMITS_OTHER_PACKETS] = "with other data than track events, or in zstd compression",
+        [OMITS_STACKS] = "call stacks",
+        [OMITS_INSTRUCTIONS] = "instruction counts",
+        [OMITS_ARROWS] = "arrows that are bound to async slices or instants",
+        [OMITS_TYPED_ARGUMENTS] = "arguments that need their producer's schema"};
+
+    for (enum omission kind = 0; kind < OMISSION_COUNT; kind++) {
+        uint64_t count = findings->omitted[kind];
+
+        if (count && kind <= OMITS_OTHER_PACKETS)
+            notice("%s: left out %s %s", path, counted(count, "packet").text, names[kind]);
+        else if (count)
+            notice("%s: left out %s, in %s", path, names[kind], counted(count, "event").text);
+    }
+}
+
 static void report(const struct perfetto_findings *findings, const char *path,
                    struct import *import)
 {
@@ -75,13 +96,7 @@ static void report(const struct perfetto_findings *findings, const char *path,
         notice("%s is cut short at byte %" PRIu64 ": %s; what comes before is kept", path,
                findings->cut_offset, findings->cut);
     }
-    if (findings->other_packets)
-        notice("%s: left out %s with other data than track events, such as scheduling, samples or "
-               "zstd compression",
-               path, counted(findings->other_packets, "packet").text);
-    if (findings->thinned)
-        notice("%s: left out fields of %s, such as source locations, call stacks or thread times",
-               path, counted(findings->thinned, "event").text);
+    report_omissions(findings, path);
 }
 
 bool perfetto_read(int fd, const char *path, struct import *import, const struct json_handler *keys,
@@ -91,6 +106,7 @@ bool perfetto_read(int fd, const char *path, struct import *import, const struct
                                    .key = add_key};
     struct perfetto_findings findings;
 
+    import_take_as_file(import);
     lseek(fd, 0, SEEK_SET);
     enum json_outcome outcome = perfetto_scan(fd, &handler, &findings);
 

@@ -19,10 +19,21 @@ bool perfetto_is_trace(const void *start, size_t size);
 MUST_CHECK bool perfetto_read(int fd, const char *path, struct import *import,
                               const struct json_handler *keys, char error[ERROR_SIZE]);
 
+/* What we cannot carry. The first three are packets, and the others parts of events. */
+enum omission {
+    OMITS_FTRACE,
+    OMITS_SAMPLES,
+    OMITS_OTHER_PACKETS,
+    OMITS_STACKS,
+    OMITS_INSTRUCTIONS,
+    OMITS_ARROWS,
+    OMITS_TYPED_ARGUMENTS,
+    OMISSION_COUNT
+};
+
 struct perfetto_findings {
-    uint64_t events;        /* that were handed on */
-    uint64_t other_packets; /* with data that is no track event */
-    uint64_t thinned;       /* events with fields that we do not read */
+    uint64_t events; /* that were handed on */
+    uint64_t omitted[OMISSION_COUNT];
     uint64_t damaged;       /* parts that were left out */
     uint64_t damage_offset; /* of the first, in the file once it is out of gzip */
     const char *cut;        /* why the trace ends early, or NULL */

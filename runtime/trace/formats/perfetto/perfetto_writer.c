@@ -7,6 +7,7 @@
 #include "trace/formats/perfetto/annotation_writer.h"
 #include "trace/formats/perfetto/frame.h"
 #include "trace/formats/perfetto/track_writer.h"
+#include "trace/json_text/time_fields.h"
 #include "trace/model/meaning_words.h"
 #include "trace/model/names.h"
 
@@ -16,6 +17,8 @@ struct packet {
     const struct fields *site;
     uint32_t request;
     struct call_fields *lists;
+    uint64_t thread_time_track;
+    int64_t thread_time_ns;
 
     char *start, *event;
     struct drafted details;
@@ -32,9 +35,31 @@ ALWAYS_INLINE char *open_event(struct packet *packet, struct stream *stream,
                                    (packet->lists ? call_fields_size(packet->lists) : 0)))))
         return NULL;
     packet->event = open_message(put_sequence(packet->start, stream), field);
-    return event->thread
-               ? put_number(packet->event, TRACK_EVENT_TRACK, stream->tracks[event->thread].uuid)
-               : packet->event;
+    char *at = packet->event;
+
+    if (UNLIKELY(packet->thread_time_track))
+        at = put_number(put_number(at, TRACK_EVENT_EXTRA_INTEGER_TRACK, packet->thread_time_track),
+                        TRACK_EVENT_EXTRA_INTEGER, (uint64_t)packet->thread_time_ns);
+    return event->thread ? put_number(at, TRACK_EVENT_TRACK, stream->tracks[event->thread].uuid)
+                         : at;
+}
+
+/* Comes before the packet is opened. A negative time is none. */
+ALWAYS_INLINE void set_thread_time(struct packet *packet, struct stream *stream,
+                                   const struct event *event, int64_t time_ns)
+{
+    if (LIKELY(time_ns < 0))
+        return;
+    packet->thread_time_track = write_thread_time_track(stream, event->thread);
+    packet->thread_time_ns = time_ns;
+}
+
+static int64_t thread_time_at_end(const struct event *end)
+{
+    int64_t start_ns = time_field_ns(event_details(end), THREAD_TIME_KEY);
+    int64_t duration_ns = time_field_ns(event_details(end), THREAD_DURATION_KEY);
+
+    return MIN(start_ns, duration_ns) < 0 ? UNKNOWN : start_ns + duration_ns;
 }
 
 /* `phase` is what the event is in JSON, or 0 if its fields tell. */
@@ -140,14 +165,16 @@ static void write_async(struct stream *stream, const struct event *event, unsign
 ALWAYS_INLINE void begin_slice(struct stream *stream, struct track *track,
                                const struct event *begin)
 {
-    stream->encoder->failed |=
-        !ARRAY_PUSH(track->open, (struct open_slice){begin->flow, begin->site});
+    stream->encoder->failed |= !ARRAY_PUSH(
+        track->open, (struct open_slice){begin->flow, begin->site, begin->thread_time_ns >= 0});
     if (UNLIKELY(track->is_async)) {
         write_async(stream, begin, 'b', begin->site, begin->flow);
         return;
     }
     const struct fields *site = fields_of_site(stream, begin->site);
     struct packet packet = {.site = site};
+
+    set_thread_time(&packet, stream, begin, begin->thread_time_ns);
     char *at = open_event(&packet, stream, begin, PACKET_TRACK_EVENT, NULL);
 
     if (LIKELY(at))
@@ -169,6 +196,8 @@ ALWAYS_INLINE void end_slice(struct stream *stream, struct track *track, const s
     struct packet packet = {0};
     if (track->call.depth > track->open.count)
         packet = (struct packet){.request = track->call.sent, .lists = &track->call};
+    if (UNLIKELY(slice->has_thread_time))
+        set_thread_time(&packet, stream, end, thread_time_at_end(end));
     char *at = open_event(&packet, stream, end, PACKET_TRACK_EVENT, event_details(end));
 
     if (UNLIKELY(!at))
@@ -285,12 +314,26 @@ static void write_instant(struct stream *stream, const struct event *event)
 {
     const struct fields *site = fields_of_site(stream, event->site);
     struct packet packet = {.site = site};
+
+    if (event->tag == 't')
+        set_thread_time(&packet, stream, event,
+                        time_field_ns(event_details(event), THREAD_TIME_KEY));
     char *at = open_event(&packet, stream, event, PACKET_TRACK_EVENT, event_details(event));
 
     if (at)
         close_event(&packet, stream,
                     put_remarks(put_fields(put_scope(at, event->tag), site, site->size), event),
                     event->time_ns, 0);
+}
+
+static char scope_of_mark(const struct details *details)
+{
+    struct detail field;
+
+    for (size_t offset = 0; details_next(details, &offset, &field);)
+        if (field.is_field && field.type == DETAIL_STRING && strcmp(field.key, "s") == 0)
+            return *field.text;
+    return 't';
 }
 
 /* Of the phases that we only pass on, Perfetto shows one: a mark, as an instant. */
@@ -300,12 +343,17 @@ static void write_as_phase(struct stream *stream, const struct event *event, int
     bool is_shown = phase == 'R';
     bool is_plain = phase > ' ' && phase < 0x7f && phase != '"' && phase != '\\';
     struct packet packet = {.site = site};
+    int scope = is_shown ? scope_of_mark(event_details(event)) : 0;
+
+    if (scope == 't')
+        set_thread_time(&packet, stream, event,
+                        time_field_ns(event_details(event), THREAD_TIME_KEY));
     char *at = open_event(&packet, stream, event, is_shown ? PACKET_TRACK_EVENT : PACKET_OWN_EVENT,
                           event_details(event));
 
     if (at)
         close_event(&packet, stream,
-                    put_fields(is_shown ? put_scope(at, 't') : at, site, site->label_size),
+                    put_fields(is_shown ? put_scope(at, scope) : at, site, site->label_size),
                     event->time_ns, is_plain ? (uint32_t)phase : '?');
 }
 

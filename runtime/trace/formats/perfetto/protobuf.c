@@ -89,3 +89,32 @@ struct field find_field(struct bytes message, uint32_t number)
             found = field;
     return found;
 }
+
+static bool take_packed(struct repeated *repeated, struct field *value)
+{
+    struct bytes *packed = &repeated->packed;
+
+    *value = (struct field){.number = repeated->number, .type = repeated->type};
+    if (repeated->type == WIRE_VARINT)
+        return take_varint(packed, &value->value);
+    if (packed->size < sizeof value->value)
+        return false;
+    memcpy(&value->value, packed->at, sizeof value->value);
+    packed->at += sizeof value->value;
+    packed->size -= sizeof value->value;
+    return true;
+}
+
+bool take_repeated(struct repeated *repeated, struct field *value)
+{
+    while (!take_packed(repeated, value)) {
+        do {
+            if (!take_field(&repeated->message, value))
+                return false;
+        } while (value->number != repeated->number);
+        repeated->packed = value->content;
+        if (value->type != WIRE_BYTES)
+            break;
+    }
+    return true;
+}

@@ -91,7 +91,16 @@ MUST_CHECK bool take_field(struct bytes *from, struct field *field);
 /* The last field with this number, or a zeroed one. */
 struct field find_field(struct bytes message, uint32_t number);
 
-/* By which a text or a message is known again. */
+/* The values of a repeated field of numbers, packed or not. Set the first three. */
+struct repeated {
+    struct bytes message;
+    uint32_t number;
+    enum wire_type type; /* of one value */
+    struct bytes packed;
+};
+
+MUST_CHECK bool take_repeated(struct repeated *repeated, struct field *value);
+
 static inline double field_double(const struct field *field)
 {
     double number;

@@ -28,15 +28,34 @@ void clear_sequence(struct sequence *sequence)
 {
     map_free(&sequence->interned);
     ARRAY_FREE(sequence->texts);
-    sequence->default_clock = sequence->default_track = 0;
+    map_free(&sequence->counter_totals);
+    ARRAY_FREE(sequence->event_defaults);
+    sequence->default_clock = sequence->default_track = sequence->thread_track = 0;
     sequence->has_state = false;
+}
+
+void follow_thread(struct decoder *decoder, uint64_t uuid, struct bytes thread)
+{
+    if (!thread.at || !decoder->sequence->has_state)
+        return;
+    decoder->sequence->thread_track = uuid;
+    decoder->sequence->time_us = find_field(thread, THREAD_REFERENCE_US).value;
+    decoder->sequence->thread_time_us = find_field(thread, THREAD_REFERENCE_CPU_US).value;
 }
 
 void read_defaults(struct decoder *decoder, struct bytes defaults)
 {
-    decoder->sequence->default_clock = find_field(defaults, DEFAULTS_CLOCK).value;
-    decoder->sequence->default_track =
-        find_field(find_field(defaults, DEFAULTS_TRACK_EVENT).content, TRACK_EVENT_TRACK).value;
+    struct sequence *sequence = decoder->sequence;
+    struct bytes of_events = find_field(defaults, DEFAULTS_TRACK_EVENT).content;
+
+    sequence->default_clock = find_field(defaults, DEFAULTS_CLOCK).value;
+    sequence->default_track = find_field(of_events, TRACK_EVENT_TRACK).value;
+    sequence->event_defaults.count = 0;
+    if (of_events.size &&
+        decoder_check(decoder, ARRAY_RESERVE(sequence->event_defaults, of_events.size))) {
+        memcpy(sequence->event_defaults.items, of_events.at, of_events.size);
+        sequence->event_defaults.count = of_events.size;
+    }
 }
 
 static uint64_t key_of(unsigned table, uint64_t iid)
@@ -49,7 +68,8 @@ void read_interned(struct decoder *decoder, struct bytes interned)
     struct sequence *sequence = decoder->sequence;
 
     for (struct field entry; take_field(&interned, &entry);) {
-        if (entry.number > INTERNED_KEY && entry.number != INTERNED_STRING)
+        if (entry.number > INTERNED_LOCATION && entry.number != INTERNED_LOG_TEXT &&
+            entry.number != INTERNED_STRING)
             continue;
         uint64_t *place = map_insert(
             &sequence->interned, key_of(entry.number, find_field(entry.content, ENTRY_IID).value));
@@ -57,7 +77,10 @@ void read_interned(struct decoder *decoder, struct bytes interned)
 
         if (!decoder_check(decoder, place) || *place)
             continue;
-        append_text(decoder, &sequence->texts, find_field(entry.content, ENTRY_TEXT).content);
+        append_text(decoder, &sequence->texts,
+                    entry.number == INTERNED_LOCATION
+                        ? location_as_json(decoder, entry.content)
+                        : find_field(entry.content, ENTRY_TEXT).content);
         if (decoder->out_of_memory)
             return;
         sequence->texts.count++;
@@ -149,4 +172,16 @@ bool convert_time(struct decoder *decoder, uint64_t id, uint64_t timestamp, int6
     }
     *time_ns = (int64_t)timestamp;
     return timestamp <= (uint64_t)JSON_TIME_LIMIT_NS;
+}
+
+bool read_old_time(struct decoder *decoder, struct bytes event, int64_t *time_ns)
+{
+    struct field delta = find_field(event, TRACK_EVENT_DELTA_US);
+    struct field absolute = find_field(event, TRACK_EVENT_TIME_US);
+
+    decoder->sequence->time_us += delta.value;
+    return (delta.number || absolute.number) &&
+           convert_time(decoder, MONOTONIC_CLOCK,
+                        1000 * (delta.number ? decoder->sequence->time_us : absolute.value),
+                        time_ns);
 }

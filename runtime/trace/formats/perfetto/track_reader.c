@@ -6,10 +6,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum {
-    ANCESTOR_LIMIT = 64 /* parents may form a circle */
-};
-
 static struct known_track *look_up(const struct decoder *decoder, const struct map *map,
                                    uint64_t key)
 {
@@ -27,13 +23,19 @@ struct known_track *track_of(struct decoder *decoder, uint64_t uuid)
     return decoder_check(decoder, number && *number) ? &decoder->tracks.items[*number - 1] : NULL;
 }
 
-static struct import_id pid_of(const struct decoder *decoder, const struct known_track *track)
+const struct known_track *owner_of_track(const struct decoder *decoder,
+                                         const struct known_track *track)
 {
     for (int i = 0; track && !track->is_process && !track->is_thread; i++)
         track = track->parent && i < ANCESTOR_LIMIT
                     ? look_up(decoder, &decoder->track_of_uuid, track->parent)
                     : NULL;
-    if (!track)
+    return track;
+}
+
+static struct import_id pid_of(const struct decoder *decoder, const struct known_track *track)
+{
+    if (!(track = owner_of_track(decoder, track)))
         return (struct import_id){0};
     const struct known_track *process =
         look_up(decoder, &decoder->process_of_pid, (uint64_t)track->pid);
@@ -101,9 +103,8 @@ static void emit_sort_index(struct decoder *decoder, struct import_event place, 
 }
 
 static void read_process(struct decoder *decoder, struct known_track *track, struct bytes packet,
-                         struct bytes descriptor)
+                         struct bytes descriptor, struct bytes process)
 {
-    struct bytes process = find_field(descriptor, TRACK_PROCESS).content;
     struct field name = find_field(process, PROCESS_NAME);
     struct detail detail;
 
@@ -133,9 +134,8 @@ static void read_process(struct decoder *decoder, struct known_track *track, str
 }
 
 static void read_thread(struct decoder *decoder, struct known_track *track, struct bytes packet,
-                        struct bytes descriptor)
+                        struct bytes descriptor, struct bytes thread)
 {
-    struct bytes thread = find_field(descriptor, TRACK_OF_THREAD).content;
     struct field system_tid = find_field(packet, PACKET_OWN_SYSTEM_TID);
     struct import_event place = {0};
 
@@ -180,12 +180,36 @@ void read_track(struct decoder *decoder, struct bytes packet, struct bytes descr
     track->is_thread = find_field(descriptor, TRACK_OF_THREAD).number;
     track->is_process = !track->is_thread && find_field(descriptor, TRACK_PROCESS).number;
     track->is_counter = counter.number;
+    track->counter_type = find_field(counter.content, COUNTER_TYPE).value;
     track->is_incremental = find_field(counter.content, COUNTER_IS_INCREMENTAL).value;
     track->multiplier = (int64_t)find_field(counter.content, COUNTER_MULTIPLIER).value;
     if (track->is_thread)
-        read_thread(decoder, track, packet, descriptor);
+        read_thread(decoder, track, packet, descriptor,
+                    find_field(descriptor, TRACK_OF_THREAD).content);
     else if (track->is_process)
-        read_process(decoder, track, packet, descriptor);
+        read_process(decoder, track, packet, descriptor,
+                     find_field(descriptor, TRACK_PROCESS).content);
+}
+
+void read_old_descriptor(struct decoder *decoder, const struct field *descriptor)
+{
+    struct bytes content = descriptor->content, none = {0};
+    bool is_thread = descriptor->number == PACKET_OLD_THREAD;
+    uint64_t uuid = hash_add(hash_add(descriptor->number, find_field(content, THREAD_PID).value),
+                             is_thread ? find_field(content, THREAD_TID).value : 0);
+    struct known_track *track = track_of(decoder, uuid);
+
+    if (!track)
+        return;
+    track->descriptor_hash = uuid;
+    track->is_thread = is_thread;
+    track->is_process = !is_thread;
+    if (is_thread) {
+        read_thread(decoder, track, none, none, content);
+        follow_thread(decoder, uuid, content);
+    } else {
+        read_process(decoder, track, none, none, content);
+    }
 }
 
 void end_open_slices(struct decoder *decoder, uint64_t sequence)

@@ -97,6 +97,23 @@ void write_thread_track(struct stream *stream, uint32_t index)
                      : put_number(at, PACKET_OWN_SYSTEM_TID, (uint64_t)thread->system_id));
 }
 
+/* Perfetto takes a slice's thread times from this counter's values at its two ends. */
+uint64_t write_thread_time_track(struct stream *stream, uint32_t thread)
+{
+    uint64_t uuid = stream->tracks[thread].uuid | UINT64_C(1) << 61;
+    char *packet = stretch_adds_track(stream->encoder, uuid) ? open_packet(stream, 0) : NULL;
+
+    if (!packet)
+        return uuid;
+    char *track = open_track(packet, stream), *at = put_number(track, TRACK_UUID, uuid);
+    char *counter =
+        open_message(put_number(at, TRACK_PARENT, stream->tracks[thread].uuid), TRACK_COUNTER);
+
+    at = close_message(counter, put_number(counter, COUNTER_TYPE, COUNTS_THREAD_TIME));
+    close_packet(stream, packet, close_message(track, at));
+    return uuid;
+}
+
 static bool has_text(const struct detail *detail)
 {
     return detail->type == DETAIL_STRING || detail->type == DETAIL_JSON;

@@ -14,5 +14,7 @@ void write_thread_track(struct stream *stream, uint32_t thread);
 
 /* Writes each number of a counter event to the track of its series. May start new stretches. */
 void write_counter_values(struct stream *stream, const struct event *event, const char *name);
+/* Returns its uuid. */
+uint64_t write_thread_time_track(struct stream *stream, uint32_t thread);
 
 #endif
