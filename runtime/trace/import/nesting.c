@@ -14,7 +14,8 @@ enum {
     WAITING_FLOW_LIMIT = 1024,
     /* An end may move by this part of its slice, or by the unit to which producers round. */
     ADJUSTABLE_PART = 100,
-    ADJUSTABLE_NS = 1000
+    ADJUSTABLE_NS = 1000,
+    ADJUSTED_SLICES_LIMIT = 256 /* for one new slice, which bounds the work */
 };
 
 struct nested_slice {
@@ -230,7 +231,8 @@ static void adjust_crossed_slices(struct strand *strand, int64_t begin_ns, int64
     size_t depth = depth_at(strand, begin_ns), first = depth;
 
     for (; first && open[first - 1].end.time_ns < end_ns; first--)
-        if (!may_end_at(strand->row, &open[first - 1],
+        if (depth - first == ADJUSTED_SLICES_LIMIT ||
+            !may_end_at(strand->row, &open[first - 1],
                         nearer_of(open[first - 1].end.time_ns, begin_ns, end_ns)))
             return;
     for (size_t i = first; i < depth; i++)

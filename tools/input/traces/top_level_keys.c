@@ -46,7 +46,7 @@ static char *rebased_value(const struct trace_set *set, const struct top_level_k
     const char *base = is_in_microseconds ? member->value : find_time_base(member);
     char *value;
 
-    if (!base)
+    if (!is_in_microseconds && !base)
         return strdup(member->value);
     return asprintf(&value, "%.*s%" PRId64 "%s", (int)(base - member->value), member->value,
                     set->unix_time_ns / (is_in_microseconds ? 1000 : 1),

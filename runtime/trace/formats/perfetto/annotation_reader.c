@@ -143,7 +143,7 @@ bool append_member(struct decoder *decoder, text_buffer *json, struct detail mem
         details_add(&packed, &member) &&
         decoder_check(decoder,
                       ARRAY_RESERVE(*json, json->count + details_json_size(details_in(&packed))));
-    if (fits) {
+    if (fits && json->items) {
         char *start = json->items + json->count,
              *end = put_details(start, details_in(&packed), false);
 
