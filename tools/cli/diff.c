@@ -11,6 +11,7 @@
 enum {
     OPTION_A_RANKS = FIRST_OWN_OPTION,
     OPTION_B_RANKS,
+    OPTION_OPERATORS,
     OPTION_MEASURE,
     OPTION_MAX_INCREASE,
     OPTION_NOISE
@@ -27,6 +28,8 @@ struct diff {
 static const struct command_option options[] = {
     {"a-ranks", OPTION_A_RANKS, "LIST", "the ranks of side A, in place of --ranks"},
     {"b-ranks", OPTION_B_RANKS, "LIST", "the ranks of side B, in place of --ranks"},
+    {"operators", OPTION_OPERATORS, NULL,
+     "compare GPU time by launching operator and input shapes"},
     {"measure", OPTION_MEASURE, "total|self|mean|min|max|stddev|p50|p90|p99",
      "what to compare (total)"},
     {"max-increase", OPTION_MAX_INCREASE, "[PATTERN=]PERCENT",
@@ -54,6 +57,9 @@ static const char *take_option(void *context, int option, const char *value)
     struct diff *diff = context;
 
     switch (option) {
+    case OPTION_OPERATORS:
+        diff->comparison.is_of_operators = true;
+        return NULL;
     case OPTION_MEASURE:
         return comparison_set_measure(&diff->comparison, value);
     case OPTION_MAX_INCREASE:
@@ -68,13 +74,17 @@ static const char *take_option(void *context, int option, const char *value)
     }
 }
 
-static bool read_side(struct diff *diff, int side, const struct run *run)
+static bool read_side(struct diff *diff, int side, int input)
 {
-    struct filter filter = diff->question.filter;
+    struct compared_run run = {&diff->runs[input], diff->question.filter, false};
 
-    if (diff->ranks[side].ranks.count)
-        filter.selection.ranks = diff->ranks[side].ranks;
-    return comparison_read(&diff->comparison, side, run, &filter);
+    FOR_EACH_FILE (&diff->inputs[input].traces, file)
+        run.states_world_size |= file->world_size > 0;
+    if (diff->ranks[side].ranks.count) {
+        run.filter.selection.ranks = diff->ranks[side].ranks;
+        diff->comparison.has_own_ranks = true;
+    }
+    return comparison_read(&diff->comparison, side, run);
 }
 
 static bool compare(struct diff *diff, char **names, int count)
@@ -86,7 +96,7 @@ static bool compare(struct diff *diff, char **names, int count)
         if (!open_run(&diff->runs[i], &diff->inputs[i], names + i, 1, diff->question.layout))
             return false;
     }
-    if (!read_side(diff, 0, &diff->runs[0]) || !read_side(diff, 1, &diff->runs[count - 1]) ||
+    if (!read_side(diff, 0, 0) || !read_side(diff, 1, count - 1) ||
         !comparison_finish(&diff->comparison))
         return false;
     losses_print(&diff->comparison.losses[0], "side A: ", notice);
@@ -106,8 +116,11 @@ static int run_diff(struct diff *diff, char **names, int count)
         return EXIT_MISUSE;
     if (count != 2 && (count != 1 || !diff->ranks[0].ranks.count || !diff->ranks[1].ranks.count))
         return reject_lack(&diff_command, "two inputs, or one with --a-ranks and --b-ranks");
+    if (question->ignores_shapes && !diff->comparison.is_of_operators)
+        return reject_lack(&diff_command, "--operators for --no-shapes");
     if (!comparison_start(&diff->comparison, question->grouping, question->table))
         return EXIT_MISUSE;
+    diff->comparison.answer.ignores_shapes = question->ignores_shapes;
     return compare(diff, names, count) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

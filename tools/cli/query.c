@@ -19,9 +19,11 @@ static void reject_topic(const char *name)
         help_print_topics(stderr);
 }
 
-static bool fits_together(const struct topic *topic, const char *name, const struct filter *filter,
-                          int input_count)
+static bool fits_together(const struct topic *topic, const char *name,
+                          const struct question *question, int input_count)
 {
+    const struct filter *filter = &question->filter;
+
     if (!name) {
         reject_lack(&query_command, "a topic and an input");
         help_print_topics(stderr);
@@ -32,6 +34,8 @@ static bool fits_together(const struct topic *topic, const char *name, const str
     } else if ((filter->only_roots || filter->parents.count) &&
                !(topic->roles & (ROLE_ZONE | ROLE_GPU_ZONE | ROLE_LOCK_WAIT))) {
         notice("--root and --parent are for zones, not for %s", topic->name);
+    } else if (question->ignores_shapes && !topic->has_shapes) {
+        notice("--no-shapes is for operators, not for %s", topic->name);
     } else {
         return true;
     }
@@ -41,6 +45,8 @@ static bool fits_together(const struct topic *topic, const char *name, const str
 static bool give_answer(struct answer *answer, struct question *question, char **names, int count)
 {
     struct run run;
+
+    answer->ignores_shapes = question->ignores_shapes;
     bool answered = open_run(&run, &question->inputs, names, count, question->layout) &&
                     answer_read(answer, &run, &question->filter);
 
@@ -63,8 +69,7 @@ static int ask(struct question *question, char **words, int count)
     struct answer answer = {0};
     int status = EXIT_MISUSE;
 
-    if (question_makes_sense(question) &&
-        fits_together(topic, name, &question->filter, count - 1) &&
+    if (question_makes_sense(question) && fits_together(topic, name, question, count - 1) &&
         answer_start(&answer, topic, question->grouping, question->table))
         status = give_answer(&answer, question, words + 1, count - 1) ? EXIT_SUCCESS : EXIT_FAILURE;
     answer_free(&answer);
@@ -94,6 +99,8 @@ const struct command query_command = {
         {{"One zone, on each rank of a pipeline stage",
           "rankweave query zones job.rwv --where pp=1 --by rank --name backward"},
          {"What one step was made of", "rankweave query zones job.rwv --parent step --frame 3"},
+         {"Which of PyTorch's operators kept the GPU busy",
+          "rankweave query operators job.rwv --limit 20"},
          {"The ten longest MPI calls",
           "rankweave query occurrences job.rwv --category mpi --sort -duration --limit 10"}},
     .run = query};

@@ -14,12 +14,13 @@ const struct command_option question_options[] = {
     {"thread", 'T', "PATTERN", "only threads of this name; * and ? are wildcards"},
     {"from", 'f', "TIME", "only what starts from this time on, such as 90s or 1500ms"},
     {"to", 't', "TIME", "only what starts before this time"},
-    {"frame", 'F', "[SERIES:]N", "only what starts in this frame of its rank"},
+    {"frame", 'F', "[SERIES:]N[-M]", "only what starts in these frames or steps of its rank"},
     {"name", 'n', "PATTERN", "only what has this name"},
     {"category", 'c', "LIST", "only these categories, such as mpi or kernel"},
     {"root", 'R', NULL, "only zones that lie in no other"},
     {"parent", 'P', "PATTERN", "only the direct children of this zone"},
-    {"by", 'b', "LIST", "statistics for each rank, host, thread, tp, cp, dp, pp or ep"},
+    {"by", 'b', "LIST", "statistics for each rank, host, thread, frame, tp, cp, dp, pp or ep"},
+    {"no-shapes", 'S', NULL, "one row for an operator, whatever its inputs"},
     {"sort", 's', "COLUMN", "in rising order of this column; -COLUMN for falling"},
     {"limit", 'L', "N", "only the first N rows"},
     {"json", 'j', NULL, "for scripts; times are integer nanoseconds"},
@@ -71,25 +72,34 @@ static const char *parse_grouping(const char *text, unsigned *grouping)
                        : is_word(text, length, "rank")   ? BY_RANK
                        : is_word(text, length, "host")   ? BY_HOST
                        : is_word(text, length, "thread") ? BY_THREAD
+                       : is_word(text, length, "frame")  ? BY_FRAME
                                                          : 0;
 
         if (!bit)
-            return "use rank, host, thread, tp, cp, dp, pp or ep, with commas between them";
+            return "use rank, host, thread, frame, tp, cp, dp, pp or ep, with commas between them";
         *grouping |= bit;
         text += length;
     } while (*text++);
     return NULL;
 }
 
-/* UNKNOWN if it is none. */
-static int64_t whole_number(const char *text)
+/* Returns the rest, or NULL if it starts with none. */
+static const char *read_whole_number(const char *text, int64_t *number)
 {
     char *rest;
 
     errno = 0;
-    long long number = strtoll(text, &rest, 10);
+    *number = strtoll(text, &rest, 10);
+    return isdigit((unsigned char)*text) && !errno ? rest : NULL;
+}
 
-    return isdigit((unsigned char)*text) && !*rest && !errno ? number : UNKNOWN;
+static const char *parse_limit(const char *text, size_t *limit)
+{
+    int64_t number;
+
+    text = read_whole_number(text, &number);
+    *limit = (size_t)number;
+    return text && !*text && number ? NULL : "use a number of rows, from 1";
 }
 
 static const char *parse_frame(const char *text, struct filter *filter)
@@ -99,8 +109,13 @@ static const char *parse_frame(const char *text, struct filter *filter)
     filter->has_frame = true;
     filter->frame_series = text;
     filter->frame_series_length = colon ? (size_t)(colon - text) : 0;
-    filter->frame_index = whole_number(colon ? colon + 1 : text);
-    return filter->frame_index < 0 ? "use a frame's index, such as 3 or epoch:3" : NULL;
+    text = read_whole_number(colon ? colon + 1 : text, &filter->first_frame);
+    filter->last_frame = filter->first_frame;
+    if (text && *text == '-')
+        text = read_whole_number(text + 1, &filter->last_frame);
+    return text && !*text && filter->first_frame <= filter->last_frame
+               ? NULL
+               : "use a frame's index, such as 3, 3-7 or epoch:3";
 }
 
 static const char *add_pattern(pattern_list *patterns, const char *pattern)
@@ -138,12 +153,14 @@ const char *question_take_option(void *context, int option, const char *value)
         return add_pattern(&filter->parents, value);
     case 'b':
         return parse_grouping(value, &question->grouping);
+    case 'S':
+        question->ignores_shapes = true;
+        return NULL;
     case 's':
         question->table.sort = value;
         return NULL;
     case 'L':
-        question->table.limit = (size_t)MAX(whole_number(value), 0);
-        return question->table.limit ? NULL : "use a number of rows, from 1";
+        return parse_limit(value, &question->table.limit);
     case 'j':
     case 'C':
         question->table.format = option == 'j' ? TABLE_JSON : TABLE_CSV;

@@ -12,6 +12,7 @@ struct question {
     const char *layout;
     struct filter filter;
     unsigned grouping;
+    bool ignores_shapes;
     struct table_options table;
 };
 

@@ -1,6 +1,7 @@
-/* `rankweave status` only reads spools, so it never stops or signals the job. */
+/* `rankweave status` only reads spools and dumps, so it never stops or signals the job. */
 #include "cli/options.h"
 #include "status/examination.h"
+#include "status/flight_status.h"
 #include "status/status_json.h"
 #include "status/status_text.h"
 #include "terminal/progress.h"
@@ -55,6 +56,19 @@ static int watch(const struct request *request)
     }
 }
 
+static int examine(const struct request *request)
+{
+    flight_file_list dumps = {0};
+    int status = EXIT_FAILURE;
+
+    if (flight_files_find(&dumps, request->names, request->count))
+        status = !dumps.count                                    ? watch(request)
+                 : flight_status_print(&dumps, request->as_json) ? EXIT_SUCCESS
+                                                                 : EXIT_FAILURE;
+    flight_files_free(&dumps);
+    return status;
+}
+
 static const char *take_option(void *context, int option, const char *value)
 {
     struct request *request = context;
@@ -73,7 +87,7 @@ static int tell_status(struct words words)
         return status;
     request.names = words.items;
     request.count = words.count;
-    return words.count ? watch(&request) : reject_lack(&status_command, "a spool");
+    return words.count ? examine(&request) : reject_lack(&status_command, "a spool");
 }
 
 const struct command status_command = {
@@ -81,9 +95,12 @@ const struct command status_command = {
     .purpose = "say where each rank of a running or dead job is, and why",
     .usage = "rankweave status SPOOL... [OPTIONS]",
     .description = "Says where each rank of a running or dead job is, for how long, and on whom it "
-                   "waits, and ends in a diagnosis. SPOOL is as for 'rankweave merge'.",
+                   "waits, and ends in a diagnosis. SPOOL is as for 'rankweave merge', or else the "
+                   "JSON dumps of PyTorch's flight recorder, or their folder.",
     .options = {options},
     .examples = {{"Find the rank that a hung job is stuck on",
                   "rankweave status merged-1234.trace.json.gz.spool"},
-                 {"Follow a running job", "rankweave status job.rwv.spool --watch"}},
+                 {"Follow a running job", "rankweave status job.rwv.spool --watch"},
+                 {"Find the rank that PyTorch's flight recorder misses in a collective",
+                  "rankweave status dumps/"}},
     .run = tell_status};

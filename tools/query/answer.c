@@ -84,7 +84,9 @@ static bool read_rank(void *context, size_t index, size_t worker)
     if (answer_check(answer, walk_start(&answer->walk, rank, reading->filter)) &&
         answer->walk.has_frame == reading->filter->has_frame) {
         __atomic_store_n(&reading->has_frame, true, __ATOMIC_RELAXED);
-        walk_rank(answer);
+        if (!(answer->groups.grouping & BY_FRAME) ||
+            answer_check(answer, walk_find_steps(&answer->walk)))
+            walk_rank(answer);
     }
     walk_free(&answer->walk);
     return !answer->out_of_memory;
@@ -113,9 +115,15 @@ static void read_on_all_cores(struct answer *answer, struct reading *reading)
 
 bool answer_read(struct answer *answer, const struct run *run, const struct filter *filter)
 {
-    struct reading reading = {run, filter, answer, false};
+    struct filter own = *filter;
+    struct reading reading = {run, &own, answer, false};
     bool has_rank = false, is_parallel = answer->topic->add_row;
 
+    own.step_preference = steps_preference_of_run(run);
+    if (answer->groups.grouping & BY_FRAME && !own.step_preference) {
+        notice("--by frame: the run has no frames or steps");
+        return false;
+    }
     for (size_t i = 0; i < run->ranks.count; i++)
         is_parallel &= run->ranks.items[i].process->sites.count <= MOST_SITES_IN_PARALLEL;
     if (is_parallel)
@@ -150,7 +158,7 @@ bool answer_finish(struct answer *answer)
         answer->topic->write_row(answer, answer->groups.rows.items[i]);
     if (!answer->out_of_memory)
         table_finish(&answer->table);
-    if (answer->topic->when_absent && answer->not_measured)
+    if (answer->topic->when_absent && !answer->topic->is_from_pytorch && answer->not_measured)
         notice("not measured: %s", answer->not_measured);
     else if (answer->topic->when_absent && !answer->table.added)
         notice("%s", answer->topic->when_absent);
@@ -162,6 +170,7 @@ void answer_free(struct answer *answer)
     table_free(&answer->table);
     groups_free(&answer->groups);
     ARRAY_FREE(answer->json);
+    string_table_free(&answer->texts);
 }
 
 void answer_list(struct answer *answer, const struct walk_thread *thread, const struct cell *cells,
@@ -180,17 +189,23 @@ void answer_write(struct answer *answer, const struct group_row *row, const stru
 {
     struct cell whole[COLUMN_LIMIT];
 
-    memcpy(place_cells(whole, answer->groups.grouping, row->rank, row->thread), cells,
-           count * sizeof *cells);
+    memcpy(place_cells(whole, answer->groups.grouping, row), cells, count * sizeof *cells);
     table_add(&answer->table, whole);
 }
 
 void *answer_row(struct answer *answer, const struct item *item, uint64_t subject, const char *part)
 {
-    void *row = groups_row(&answer->groups, answer->walk.rank, item, subject, part);
+    void *row = groups_row(&answer->groups, &answer->walk, item, subject, part);
 
     answer_check(answer, row);
     return row;
+}
+
+const char *answer_keep(struct answer *answer, const char *text)
+{
+    const char *kept = text ? string_table_intern(&answer->texts, text) : "";
+
+    return answer_check(answer, kept) ? kept : "";
 }
 
 struct cell answer_arguments(struct answer *answer, const struct details *details)

@@ -3,6 +3,7 @@
 #define RANKWEAVE_QUERY_ANSWER_H
 
 #include "base/compiler.h"
+#include "base/string_table.h"
 #include "query/groups.h"
 #include "trace/model/losses.h"
 
@@ -16,6 +17,8 @@ struct topic {
     bool sees_unselected;
     bool is_folded;          /* as text, its rows are the input of flame graph tools */
     const char *when_absent; /* for what is recorded only on request; or NULL */
+    bool is_from_pytorch;    /* so what our own sampler could not measure is beside the point */
+    bool has_shapes;
     void (*visit)(struct answer *answer, const struct item *item);
 
     /* For a statistic. */
@@ -36,6 +39,8 @@ struct answer {
     struct walk walk;
     void *state;
     text_buffer json;
+    struct string_table texts;
+    bool ignores_shapes;      /* may be set once it is started */
     const char *not_measured; /* says a selected rank; or NULL */
     struct losses losses;     /* of the ranks that the last answer_read() selected */
     bool out_of_memory;
@@ -69,6 +74,10 @@ void answer_write(struct answer *answer, const struct group_row *row, const stru
 /* As groups_row(), for the rank that is being read. */
 void *answer_row(struct answer *answer, const struct item *item, uint64_t subject,
                  const char *part);
+
+/* A copy that lasts as long as the answer. It takes NULL too, and gives "" for that. A topic that
+ * reads on all cores cannot use it. */
+const char *answer_keep(struct answer *answer, const char *text);
 
 /* An object of the arguments. It is valid until the next call. */
 struct cell answer_arguments(struct answer *answer, const struct details *details);

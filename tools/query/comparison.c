@@ -3,9 +3,14 @@
 #include "base/hash.h"
 #include "base/notice.h"
 #include "base/wording.h"
+#include "query/launches.h"
+#include "query/steady_name.h"
 
 #include <stdio.h>
 #include <string.h>
+
+#define COMPARED_COLUMNS \
+    "name category a_count b_count a_ns b_ns change_ns change_percent only_in over_limit"
 
 enum {
     NAMED_BREACH_LIMIT = 20
@@ -23,6 +28,7 @@ struct side {
 struct compared_row {
     struct group_row row;
     struct side sides[2];
+    const char *types; /* of an operator's inputs */
     size_t number;
 };
 
@@ -34,20 +40,82 @@ const char *comparison_set_measure(struct comparison *comparison, const char *na
     return "use total, self, mean, min, max, stddev, p50, p90 or p99";
 }
 
+static struct compared_row *add_time(struct answer *answer, const struct item *item,
+                                     uint64_t subject, const char *shapes, int64_t duration_ns,
+                                     int64_t self_ns)
+{
+    struct comparison *comparison = (struct comparison *)answer;
+    struct compared_row *zone = answer_row(answer, item, subject, shapes);
+
+    if (!zone)
+        return NULL;
+    struct side *side = &zone->sides[comparison->side];
+
+    comparison->has_zones[comparison->side] = true;
+    if (answer_check(answer, distribution_add(&side->durations, duration_ns)))
+        add_to(&side->self_ns, self_ns);
+    return zone;
+}
+
+static const char *keep_steady(struct answer *answer, const char *name)
+{
+    if (!answer_check(answer, ARRAY_RESERVE(answer->json, strlen(name) + 1)))
+        return "";
+    make_name_steady(memcpy(answer->json.items, name, strlen(name) + 1));
+    return answer_keep(answer, answer->json.items);
+}
+
+struct compared_site {
+    const char *name; /* NULL until it is needed */
+    uint64_t subject;
+};
+
+typedef ARRAY(struct compared_site) compared_sites;
+
 /* Two profiles seldom hold the same steps, so all of PyTorch's steps count as one zone. */
 static void count_zone(struct answer *answer, const struct item *item)
 {
     const struct walk_site *site = item->site;
-    uint64_t subject = site->series == site->name ? site->hash : hash_add_text(1, site->category);
-    struct compared_row *zone = answer_row(answer, item, subject, NULL);
+    compared_sites *sites = answer->state;
 
-    if (!zone)
+    if (!answer_check(answer, ARRAY_EXTEND(*sites, answer->walk.sites.count)))
         return;
-    struct side *side = &zone->sides[((struct comparison *)answer)->side];
+    struct compared_site *known = &sites->items[site - answer->walk.sites.items];
 
-    zone->row.name = site->series;
-    if (answer_check(answer, distribution_add(&side->durations, item->duration_ns)))
-        add_to(&side->self_ns, item->self_ns);
+    if (!known->name) {
+        known->name = site->frame_in_name >= 0 ? site->series : keep_steady(answer, site->name);
+        known->subject = hash_add_text(hash_add_text(0, known->name), site->category);
+    }
+    if (!item->is_selected && (!answer->walk.filter->names.count ||
+                               !walk_selects_as(&answer->walk, item, known->name, site->category)))
+        return;
+    struct compared_row *zone =
+        add_time(answer, item, known->subject, NULL, item->duration_ns, item->self_ns);
+
+    if (zone)
+        zone->row.name = known->name;
+}
+
+static void forget_sites(struct answer *answer)
+{
+    ARRAY_FREE(*(compared_sites *)answer->state);
+}
+
+static void count_operator(struct answer *answer, const struct operator_call *call)
+{
+    struct compared_row *zone =
+        add_time(answer, call->item, call->subject, call->shapes, call->gpu_ns, call->gpu_ns);
+
+    if (zone) {
+        zone->row.name = call->name;
+        zone->row.category = call->category;
+        zone->types = call->types;
+    }
+}
+
+static void count_operators(struct answer *answer)
+{
+    launches_visit_operators(answer, count_operator);
 }
 
 static int64_t change_of(const struct compared_row *zone)
@@ -71,19 +139,40 @@ static const struct increase_limit *limit_of(struct comparison *comparison, cons
     return found;
 }
 
+/* A limit for all zones lets some be removed, but not those that were asked for by name. */
+static bool is_lost(const struct comparison *comparison, const struct compared_row *zone,
+                    const struct increase_limit *limit)
+{
+    const pattern_list *names = &comparison->runs[0].filter.names;
+    bool is_spelled_out = limit->pattern && strcmp(limit->pattern, zone->row.name) == 0;
+
+    for (size_t i = 0; i < names->count; i++)
+        is_spelled_out |= strcmp(names->items[i], zone->row.name) == 0;
+    return !zone->sides[1].durations.count && (limit->pattern || names->count) &&
+           (is_spelled_out || zone->sides[0].durations.total_ns > comparison->noise_ns);
+}
+
 static void name_breach(const struct comparison *comparison, const struct compared_row *zone,
                         double percent, double limit)
 {
-    char rank[32] = "", rise[48] = "";
+    const struct group_row *row = &zone->row;
+    char place[320] = "", rise[48] = "", *at = place;
 
+    if (*row->part)
+        at += sprintf(at, " with the shapes %.200s", row->part);
     if (comparison->answer.groups.grouping & BY_RANK)
-        snprintf(rank, sizeof rank, " on rank %d", zone->row.rank->process->rank);
+        at += sprintf(at, " on rank %d", row->rank->process->rank);
+    if (row->frame >= 0)
+        sprintf(at, " in frame %lld", (long long)row->frame);
     if (zone->sides[0].measured_ns)
         snprintf(rise, sizeof rise, " by %.1f%%,", percent);
-    notice("the %s time of '%.200s'%s rose%s from %s to %s; the limit is %g%%",
-           measures[comparison->measure], zone->row.name, rank, rise,
-           duration((uint64_t)zone->sides[0].measured_ns).text,
-           duration((uint64_t)zone->sides[1].measured_ns).text, limit);
+    if (!zone->sides[1].durations.count)
+        notice("side B lacks '%.200s'%s, so its limit cannot be checked", row->name, place);
+    else
+        notice("the %s time of '%.200s'%s rose%s from %s to %s; the limit is %g%%",
+               measures[comparison->measure], row->name, place, rise,
+               duration((uint64_t)zone->sides[0].measured_ns).text,
+               duration((uint64_t)zone->sides[1].measured_ns).text, limit);
 }
 
 static void write_zone(struct answer *answer, const struct group_row *row)
@@ -95,34 +184,55 @@ static void write_zone(struct answer *answer, const struct group_row *row)
     int64_t change_ns = change_of(zone);
     double percent = 100 * (double)change_ns / (double)MAX(a->measured_ns, 1);
     bool is_over =
-        limit && change_ns > comparison->noise_ns && (!a->measured_ns || percent > limit->percent);
+        limit &&
+        (is_lost(comparison, zone, limit) ||
+         (change_ns > comparison->noise_ns && (!a->measured_ns || percent > limit->percent)));
+    const struct cell cells[] = {text_cell(row->name),
+                                 text_cell(row->category),
+                                 INTEGER_CELL(a->durations.count),
+                                 INTEGER_CELL(b->durations.count),
+                                 DURATION_CELL(a->measured_ns),
+                                 DURATION_CELL(b->measured_ns),
+                                 DURATION_CELL(change_ns),
+                                 cell_if(a->measured_ns, real_cell(percent)),
+                                 text_cell(!a->durations.count   ? "b"
+                                           : !b->durations.count ? "a"
+                                                                 : NULL),
+                                 cell_if(limit, BOOL_CELL(is_over)),
+                                 text_cell(row->part),
+                                 text_cell(zone->types)};
 
     if (is_over && ++comparison->breaches <= NAMED_BREACH_LIMIT)
         name_breach(comparison, zone, percent, limit->percent);
-    answer_write(answer, row,
-                 CELLS(text_cell(row->name), text_cell(row->category),
-                       INTEGER_CELL(a->durations.count), INTEGER_CELL(b->durations.count),
-                       DURATION_CELL(a->measured_ns), DURATION_CELL(b->measured_ns),
-                       DURATION_CELL(change_ns), cell_if(a->measured_ns, real_cell(percent)),
-                       text_cell(!a->durations.count   ? "b"
-                                 : !b->durations.count ? "a"
-                                                       : NULL),
-                       cell_if(limit, BOOL_CELL(is_over))));
+    answer_write(answer, row, cells, COUNT_OF(cells) - (comparison->is_of_operators ? 0 : 2));
 }
 
 bool comparison_start(struct comparison *comparison, unsigned grouping,
                       struct table_options options)
 {
-    static const struct topic topic = {
-        .name = "diff",
-        .columns =
-            "name category a_count b_count a_ns b_ns change_ns change_percent only_in over_limit",
-        .roles = ROLE_ZONE | ROLE_GPU_ZONE,
-        .visit = count_zone,
-        .row_size = sizeof(struct compared_row),
-        .write_row = write_zone};
+    static const struct topic zones = {.name = "diff",
+                                       .columns = COMPARED_COLUMNS,
+                                       .roles = ROLE_ZONE | ROLE_GPU_ZONE,
+                                       .sees_unselected = true,
+                                       .visit = count_zone,
+                                       .row_size = sizeof(struct compared_row),
+                                       .write_row = write_zone,
+                                       .state_size = sizeof(compared_sites),
+                                       .end_rank = forget_sites};
+    static const struct topic operators = {.name = "diff",
+                                           .columns = COMPARED_COLUMNS " shapes types",
+                                           GATHERS_LAUNCHES,
+                                           .has_shapes = true,
+                                           .visit = launches_take,
+                                           .row_size = sizeof(struct compared_row),
+                                           .write_row = write_zone,
+                                           .end_rank = count_operators};
 
-    return answer_start(&comparison->answer, &topic, grouping, options);
+    for (size_t i = 0; i < comparison->limits.count; i++)
+        if (comparison->limits.items[i].pattern && !comparison->is_of_operators)
+            make_name_steady(comparison->limits.items[i].pattern);
+    return answer_start(&comparison->answer, comparison->is_of_operators ? &operators : &zones,
+                        grouping, options);
 }
 
 static bool measure_side(struct side *side, size_t measure)
@@ -181,16 +291,44 @@ bool comparison_finish(struct comparison *comparison)
     return true;
 }
 
-bool comparison_read(struct comparison *comparison, int side, const struct run *run,
-                     const struct filter *filter)
+bool comparison_read(struct comparison *comparison, int side, struct compared_run run)
 {
     comparison->side = side;
-    for (int32_t rank = 0; rank < run->world_size; rank++)
-        comparison->missing_ranks[side] +=
-            selection_has_rank(&filter->selection, rank) && run_index_of(run, rank) < 0;
-    bool was_read = answer_read(&comparison->answer, run, filter);
+    comparison->runs[side] = run;
+    bool was_read = answer_read(&comparison->answer, run.run, &comparison->runs[side].filter);
+
     comparison->losses[side] = comparison->answer.losses;
     return was_read;
+}
+
+static size_t count_missing_ranks(const struct compared_run *side)
+{
+    size_t count = 0;
+
+    for (int32_t rank = 0; rank < side->run->world_size; rank++)
+        count +=
+            selection_has_rank(&side->filter.selection, rank) && run_index_of(side->run, rank) < 0;
+    return count;
+}
+
+/* A run that says that it is smaller than the other has not lost the ranks beyond its size. */
+static bool has_lost_a_rank(const struct comparison *comparison, int side)
+{
+    const struct compared_run *own = &comparison->runs[side], *other = &comparison->runs[!side];
+
+    if (comparison->has_own_ranks)
+        return count_missing_ranks(own) > count_missing_ranks(other);
+    for (size_t i = 0; i < other->run->ranks.count; i++) {
+        const struct run_rank *rank = &other->run->ranks.items[i];
+        int32_t number = rank->process->rank;
+
+        if (filter_has_rank(&other->filter, rank) && run_index_of(own->run, number) < 0 &&
+            (number < own->run->world_size || !own->states_world_size))
+            return true;
+    }
+    /* A larger run may lack ranks that the other never had. */
+    return own->run->world_size > other->run->world_size &&
+           count_missing_ranks(own) > count_missing_ranks(other);
 }
 
 /* Zones that were not recorded would pass for time saved. */
@@ -201,7 +339,8 @@ bool comparison_keeps_limits(const struct comparison *comparison)
                                               LOSS_UNRECORDED_CHILDREN};
 
     for (int side = 0; comparison->limits.count && side < 2; side++) {
-        bool lacks_zones = comparison->missing_ranks[side] > comparison->missing_ranks[!side];
+        bool lacks_zones =
+            has_lost_a_rank(comparison, side) || (side && !comparison->has_zones[side]);
 
         for (size_t i = 0; i < COUNT_OF(of_zones); i++)
             lacks_zones |= comparison->losses[side].counts[of_zones[i]] > 0;

@@ -1,4 +1,4 @@
-/* Compares the zones of two sides, each of which is some ranks of a run. */
+/* Compares the zones, or the operators, of two sides, each of which is some ranks of a run. */
 #ifndef RANKWEAVE_QUERY_COMPARISON_H
 #define RANKWEAVE_QUERY_COMPARISON_H
 
@@ -11,16 +11,27 @@ struct increase_limit {
     bool has_matched;
 };
 
-/* Set the measure and the limits, start it, read side 0 and side 1, and finish it. */
+struct compared_run {
+    const struct run *run;
+    struct filter filter;
+    bool states_world_size; /* if not, its last ranks can be missing unnoticed */
+};
+
+/* Set the measure, the limits and what is compared, start it, read side 0 and side 1, and finish
+ * it. */
 struct comparison {
     struct answer answer;
     size_t measure;
     ARRAY(struct increase_limit) limits;
     int64_t noise_ns;
+    bool is_of_operators;
+    bool has_own_ranks; /* the sides are not meant to have the same */
+
     int side;
+    struct compared_run runs[2];
     size_t breaches;
     struct losses losses[2];
-    size_t missing_ranks[2]; /* of those that are asked for */
+    bool has_zones[2];
 };
 
 /* Returns NULL, or what is wrong with the name. */
@@ -29,8 +40,7 @@ const char *comparison_set_measure(struct comparison *comparison, const char *na
 /* These are false after a message. Finishing names what has broken a limit. */
 MUST_CHECK bool comparison_start(struct comparison *comparison, unsigned grouping,
                                  struct table_options options);
-MUST_CHECK bool comparison_read(struct comparison *comparison, int side, const struct run *run,
-                                const struct filter *filter);
+MUST_CHECK bool comparison_read(struct comparison *comparison, int side, struct compared_run run);
 MUST_CHECK bool comparison_finish(struct comparison *comparison);
 
 /* False if a limit was broken or, with a message, if a side lacks too much to tell. */

@@ -9,6 +9,8 @@
 #define STATISTICS_COLUMNS "mean_ns min_ns max_ns stddev_ns p50_ns p90_ns p99_ns"
 
 enum {
+    STATISTIC_MAX = 2,
+    STATISTIC_P50 = 4,
     STATISTICS_COUNT = 7,
     FIRST_DURATIONS = 4
 };

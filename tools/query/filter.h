@@ -19,9 +19,10 @@ struct filter {
     pattern_list names, threads, parents;
     bool only_roots;
     bool has_frame;
-    int64_t frame_index;
+    int64_t first_frame, last_frame;
     const char *frame_series; /* not ended by a NUL */
     size_t frame_series_length;
+    int step_preference; /* the run's, so that all its ranks mean the same by a step */
 };
 
 /* As the shell matches; or else the very text, which may have brackets. */

@@ -15,11 +15,14 @@ void place_add_columns(struct table *table, unsigned grouping)
             table_add_columns(table, axis_name(axis));
     if (grouping & BY_THREAD)
         table_add_columns(table, "thread");
+    if (grouping & BY_FRAME)
+        table_add_columns(table, "frame");
 }
 
-struct cell *place_cells(struct cell *cells, unsigned grouping, const struct run_rank *rank,
-                         const char *thread)
+struct cell *place_cells(struct cell *cells, unsigned grouping, const struct group_row *row)
 {
+    const struct run_rank *rank = row->rank;
+
     if (grouping & BY_RANK) {
         *cells++ = INTEGER_CELL(rank->process->rank);
         *cells++ = text_cell(rank->label_text);
@@ -30,15 +33,19 @@ struct cell *place_cells(struct cell *cells, unsigned grouping, const struct run
         if (grouping >> axis & 1)
             *cells++ = known_cell(rank->label.coordinate[axis]);
     if (grouping & BY_THREAD)
-        *cells++ = text_cell(thread);
+        *cells++ = text_cell(row->thread);
+    if (grouping & BY_FRAME)
+        *cells++ = known_cell(row->frame);
     return cells;
 }
 
 static uint64_t key_of(unsigned grouping, const struct run_rank *rank, const struct item *item,
-                       uint64_t hash)
+                       int64_t frame, uint64_t hash)
 {
     if (!grouping)
         return hash;
+    if (grouping & BY_FRAME)
+        hash = hash_add(hash, (uint64_t)frame);
     if (grouping & BY_RANK)
         hash = hash_add(hash, (uint64_t)rank->process->rank);
     else if (grouping & BY_HOST)
@@ -81,10 +88,13 @@ bool group_row_set_part(struct group_row *row, const char *part)
     return set_text(&row->part, part);
 }
 
-void *groups_row(struct groups *groups, const struct run_rank *rank, const struct item *item,
+void *groups_row(struct groups *groups, const struct walk *walk, const struct item *item,
                  uint64_t subject, const char *part)
 {
-    uint64_t *index = map_insert(&groups->indexes, key_of(groups->grouping, rank, item, subject));
+    int64_t frame =
+        groups->grouping & BY_FRAME && item ? walk_step_at(walk, item->start_ns) : UNKNOWN;
+    uint64_t *index =
+        map_insert(&groups->indexes, key_of(groups->grouping, walk->rank, item, frame, subject));
 
     if (!index || *index)
         return index ? groups->rows.items[*index - 1] : NULL;
@@ -95,7 +105,8 @@ void *groups_row(struct groups *groups, const struct run_rank *rank, const struc
         return NULL;
     }
     *index = groups->rows.count;
-    row->rank = rank;
+    row->rank = walk->rank;
+    row->frame = frame;
     row->source = item ? item->site->source : NULL;
     row->name = item ? item->site->name : "";
     row->category = item ? item->site->category : "";
@@ -140,10 +151,10 @@ static int compare_rows(const void *left, const void *right, void *context)
     const struct group_row *b = *(struct group_row *const *)right;
     const struct groups *groups = context;
     struct cell x[PLACE_CELL_LIMIT], y[PLACE_CELL_LIMIT];
-    ptrdiff_t count = place_cells(x, groups->grouping, a->rank, a->thread) - x;
+    ptrdiff_t count = place_cells(x, groups->grouping, a) - x;
     int order = 0;
 
-    place_cells(y, groups->grouping, b->rank, b->thread);
+    place_cells(y, groups->grouping, b);
     for (ptrdiff_t i = 0; !order && i < count; i++)
         order = x[i].type != y[i].type ? COMPARE(y[i].type, x[i].type)
                 : cell_has_text(&x[i]) ? strverscmp(x[i].text, y[i].text)

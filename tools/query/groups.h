@@ -11,11 +11,12 @@
 enum grouping {
     BY_RANK = 1 << AXIS_COUNT,
     BY_HOST = BY_RANK << 1,
-    BY_THREAD = BY_RANK << 2
+    BY_THREAD = BY_RANK << 2,
+    BY_FRAME = BY_RANK << 3
 };
 
 enum {
-    PLACE_CELL_LIMIT = AXIS_COUNT + 4
+    PLACE_CELL_LIMIT = AXIS_COUNT + 5
 };
 
 /* A topic's own sums follow it, in a struct that begins with it. */
@@ -24,6 +25,7 @@ struct group_row {
     const struct site *source;   /* or NULL */
     const char *name, *category;
     const char *thread, *part; /* its own, unless they are empty */
+    int64_t frame;             /* or UNKNOWN */
     struct distribution durations;
 };
 
@@ -37,13 +39,12 @@ struct groups {
 void place_add_columns(struct table *table, unsigned grouping);
 
 /* Returns the end of the cells that it has filled in. */
-struct cell *place_cells(struct cell *cells, unsigned grouping, const struct run_rank *rank,
-                         const char *thread);
+struct cell *place_cells(struct cell *cells, unsigned grouping, const struct group_row *row);
 
 /* Adds a zeroed row if it is new. `item` may be NULL unless threads are kept apart. `subject` is a
  * hash, and `part` is NULL or a text to keep with it. NULL when memory runs out. */
-MUST_CHECK void *groups_row(struct groups *groups, const struct run_rank *rank,
-                            const struct item *item, uint64_t subject, const char *part);
+MUST_CHECK void *groups_row(struct groups *groups, const struct walk *walk, const struct item *item,
+                            uint64_t subject, const char *part);
 
 /* False when memory runs out. */
 MUST_CHECK bool group_row_set_part(struct group_row *row, const char *part);

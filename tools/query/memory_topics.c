@@ -1,23 +1,37 @@
 /* Topics about allocations. A block belongs to the thread that allocated it, whichever frees it. */
 #include "base/hash.h"
-#include "base/string_table.h"
 #include "query/topics.h"
+#include "query/torch_arguments.h"
 
 #include <string.h>
+
+/* An event of ours or of PyTorch's. */
+struct memory_event {
+    const char *pool;
+    const char *address; /* or NULL */
+    bool is_allocation, is_selected;
+    int64_t bytes; /* or UNKNOWN */
+    /* What PyTorch holds afterwards, with all from before the trace; or UNKNOWN. */
+    int64_t total_bytes, reserved_bytes;
+    char address_text[ADDRESS_TEXT_SIZE];
+};
 
 struct pool_row {
     struct group_row row;
     int64_t allocations, frees, allocated_bytes, usage_bytes, peak_bytes, leaks, leaked_bytes;
+    int64_t peak_reserved_bytes;
 };
 
-/* What one process holds of one row. */
+/* What one process holds of one pool; or one thread, if those are kept apart. */
 struct level {
-    struct pool_row *pool;
+    struct item item; /* that gives it its place, and has no event */
+    const char *pool;
     int64_t bytes;
+    bool has_changed; /* within the time window */
 };
 
 struct block {
-    const struct walk_site *site; /* NULL once it is freed */
+    const char *pool; /* NULL once it is freed */
     const struct walk_thread *thread;
     int64_t time_ns, bytes;
     size_t level; /* from 1; 0 if no row counts it */
@@ -31,69 +45,130 @@ struct allocations {
     ARRAY(size_t) vacancies;
     struct map live; /* indexes of blocks, by a hash of process, pool and address */
     ARRAY(struct level) levels;
-    struct map level_numbers; /* by a hash of process and row */
-    struct string_table stacks;
-    bool has_reached_window;
+    struct map level_numbers; /* by a hash of process, pool and thread */
+    struct map shares;        /* what a level has added to the usage of a row, by a hash of both */
 };
 
-static int64_t allocated_bytes(const struct item *item)
+static void read_torch_event(struct answer *answer, const struct item *item,
+                             struct memory_event *event)
 {
-    return item_integer(item, "allocated", UNKNOWN);
+    int64_t change = MAX(item_integer(item, "Bytes", 0), -INT64_MAX),
+            address = item_integer(item, "Addr", 0);
+    char device[DEVICE_NAME_SIZE];
+
+    torch_device_name(item, device);
+    event->pool = answer_keep(answer, device);
+    event->address = address ? address_text((uint64_t)address, event->address_text) : NULL;
+    event->is_allocation = change > 0;
+    event->bytes = llabs(change);
+    event->total_bytes = item_integer(item, "Total Allocated", UNKNOWN);
+    event->reserved_bytes = item_integer(item, "Total Reserved", UNKNOWN);
 }
 
-static size_t level_of(struct answer *answer, const struct item *item)
+static void read_event(struct answer *answer, const struct item *item, struct memory_event *event)
+{
+    if (item->site->kind == KIND_MEMORY) {
+        int64_t allocated = item_integer(item, "allocated", UNKNOWN);
+
+        *event =
+            (struct memory_event){item->site->name,
+                                  item_text(item, "address"),
+                                  allocated >= 0,
+                                  item->is_selected,
+                                  allocated >= 0 ? allocated : item_integer(item, "freed", UNKNOWN),
+                                  UNKNOWN,
+                                  UNKNOWN,
+                                  ""};
+    } else {
+        read_torch_event(answer, item, event);
+        event->is_selected =
+            walk_selects_as(&answer->walk, item, event->pool, item->site->category);
+    }
+}
+
+/* 0 if no row counts it. What is held when the time window opens counts too. */
+static size_t level_of(struct answer *answer, const struct item *item, const char *pool)
 {
     struct allocations *allocations = answer->state;
-    struct pool_row *pool = answer_row(answer, item, item->site->name_hash, NULL);
-    uint64_t key = hash_add(hash_add(0, (uintptr_t)pool), item->thread->source->subprocess);
-    uint64_t *number = pool ? map_insert(&allocations->level_numbers, key) : NULL;
+    struct level level = {*item, pool, 0, false};
 
-    if (number && !*number && ARRAY_PUSH(allocations->levels, (struct level){pool, 0}))
+    level.item.event = NULL;
+    level.item.is_in_range = item->thread->is_selected && item->start_ns < answer->walk.to_ns;
+    if (!answer->topic->write_row ||
+        !walk_selects_as(&answer->walk, &level.item, pool, item->site->category))
+        return 0;
+    uint64_t owner = answer->groups.grouping & BY_THREAD ? item->thread->hash : 0;
+    uint64_t *number =
+        map_insert(&allocations->level_numbers,
+                   hash_add_text(hash_add(owner, item->thread->source->subprocess), pool));
+
+    if (number && !*number && ARRAY_PUSH(allocations->levels, level))
         *number = allocations->levels.count;
     return answer_check(answer, number && *number) ? *number : 0;
 }
 
-/* What is held when the time window opens counts towards its peak. */
-static void reach_window(struct allocations *allocations)
+static struct pool_row *row_at(struct answer *answer, struct level *level, int64_t time_ns)
 {
-    for (size_t i = 0; !allocations->has_reached_window && i < allocations->levels.count; i++) {
-        const struct level *level = &allocations->levels.items[i];
+    level->item.start_ns = time_ns;
+    struct pool_row *pool = answer_row(answer, &level->item, hash_add_text(0, level->pool), NULL);
 
-        level->pool->peak_bytes = MAX(level->pool->peak_bytes, level->bytes);
+    if (pool) {
+        pool->row.name = level->pool;
+        pool->row.category = "";
     }
-    allocations->has_reached_window = true;
+    return pool;
 }
 
-static void change_level(struct answer *answer, const struct block *block, int64_t time_ns,
-                         bool is_allocation)
+static void note_usage(struct answer *answer, struct pool_row *pool, const struct level *level)
 {
     struct allocations *allocations = answer->state;
+    uint64_t *share =
+        map_insert(&allocations->shares, hash_add(hash_add(0, (uintptr_t)pool),
+                                                  (uint64_t)(level - allocations->levels.items)));
 
-    if (!block->level || time_ns >= answer->walk.to_ns)
+    if (!answer_check(answer, share))
         return;
-    struct level *level = &allocations->levels.items[block->level - 1];
-    struct pool_row *pool = level->pool;
-
-    add_to(&level->bytes, is_allocation ? block->bytes : -block->bytes);
-    if (time_ns < answer->walk.from_ns)
-        return;
+    add_to(&pool->usage_bytes, level->bytes - (int64_t)*share);
+    *share = (uint64_t)level->bytes;
     pool->peak_bytes = MAX(pool->peak_bytes, level->bytes);
-    pool->allocations += is_allocation;
-    pool->frees += !is_allocation;
-    add_to(&pool->allocated_bytes, is_allocation ? block->bytes : 0);
 }
 
-static const char *keep_stack(struct answer *answer, const char *stack)
+/* PyTorch's totals are those of the process, and so say nothing of one thread. */
+static bool counts_whole_process(const struct answer *answer)
 {
-    struct allocations *allocations = answer->state;
-    const char *kept = string_table_intern(&allocations->stacks, stack);
+    return !(answer->groups.grouping & BY_THREAD) && !answer->walk.filter->threads.count;
+}
 
-    answer_check(answer, kept);
-    return kept;
+/* `bytes` is the size of the block, which is 0 for one that the trace does not allocate. */
+static void change_level(struct answer *answer, size_t number, int64_t time_ns, int64_t bytes,
+                         const struct memory_event *event)
+{
+    if (!number || time_ns >= answer->walk.to_ns)
+        return;
+    struct level *level = &((struct allocations *)answer->state)->levels.items[number - 1];
+    int64_t before = level->bytes;
+
+    add_to(&level->bytes, event->is_allocation ? bytes : -bytes);
+    if (event->total_bytes >= 0 && counts_whole_process(answer)) {
+        before = level->bytes = event->total_bytes;
+        add_to(&before, event->is_allocation ? -event->bytes : event->bytes);
+    }
+    level->bytes = MAX(level->bytes, 0);
+    struct pool_row *pool = time_ns >= answer->walk.from_ns ? row_at(answer, level, time_ns) : NULL;
+
+    if (!pool)
+        return;
+    level->has_changed = true;
+    note_usage(answer, pool, level);
+    pool->peak_bytes = MAX(pool->peak_bytes, before);
+    pool->peak_reserved_bytes = MAX(pool->peak_reserved_bytes, event->reserved_bytes);
+    pool->allocations += event->is_allocation;
+    pool->frees += !event->is_allocation;
+    add_to(&pool->allocated_bytes, event->is_allocation ? bytes : 0);
 }
 
 static void add_block(struct answer *answer, const struct item *item, uint64_t key,
-                      const char *address)
+                      const struct memory_event *event)
 {
     struct allocations *allocations = answer->state;
     size_t index = allocations->vacancies.count
@@ -107,69 +182,88 @@ static void add_block(struct answer *answer, const struct item *item, uint64_t k
     struct block *block = &allocations->blocks.items[index];
 
     *live = index;
-    *block = (struct block){item->site, item->thread, item->start_ns, allocated_bytes(item),
-                            .is_selected = item->is_selected};
-    snprintf(block->address, sizeof block->address, "%s", address);
-    if (!answer->topic->write_row && item_text(item, "stack"))
-        block->stack = keep_stack(answer, item_text(item, "stack"));
-    if (answer->topic->write_row && item->site->is_selected && item->thread->is_selected &&
-        item->start_ns < answer->walk.to_ns)
-        block->level = level_of(answer, item);
-    change_level(answer, block, item->start_ns, true);
+    *block = (struct block){event->pool,
+                            item->thread,
+                            item->start_ns,
+                            event->bytes,
+                            level_of(answer, item, event->pool),
+                            .is_selected = event->is_selected};
+    snprintf(block->address, sizeof block->address, "%s", event->address);
+    if (!answer->topic->write_row)
+        block->stack = answer_keep(answer, item_text(item, "stack"));
+    change_level(answer, block->level, item->start_ns, block->bytes, event);
 }
 
 /* An address that is allocated twice has been freed in between. */
 static void follow_block(struct answer *answer, const struct item *item)
 {
+    static const struct memory_event unseen_release = {.total_bytes = UNKNOWN};
     struct allocations *allocations = answer->state;
-    const char *address = item_text(item, "address");
+    bool is_of_torch = item->site->kind != KIND_MEMORY;
+    struct memory_event event;
 
-    if (!address)
+    read_event(answer, item, &event);
+    if (!event.address) {
+        /* PyTorch's first releases with these events gave no addresses. */
+        if (is_of_torch && event.bytes)
+            change_level(answer, level_of(answer, item, event.pool), item->start_ns, event.bytes,
+                         &event);
         return;
+    }
     uint64_t key =
-        hash_add_text(hash_add(item->site->name_hash, item->thread->source->subprocess), address);
+        hash_add_text(hash_add_text(item->thread->source->subprocess, event.pool), event.address);
     const uint64_t *live = map_find(&allocations->live, key);
 
-    if (item->start_ns >= answer->walk.from_ns)
-        reach_window(allocations);
     if (live) {
-        change_level(answer, &allocations->blocks.items[*live], item->start_ns, false);
-        allocations->blocks.items[*live].site = NULL;
+        struct block *block = &allocations->blocks.items[*live];
+
+        change_level(answer, block->level, item->start_ns, block->bytes,
+                     event.is_allocation ? &unseen_release : &event);
+        block->pool = NULL;
         answer_check(answer, ARRAY_PUSH(allocations->vacancies, *live));
         map_remove(&allocations->live, key);
+    } else if (is_of_torch && !event.is_allocation) {
+        change_level(answer, level_of(answer, item, event.pool), item->start_ns, 0, &event);
     }
-    if (allocated_bytes(item) >= 0)
-        add_block(answer, item, key, address);
+    if (event.is_allocation)
+        add_block(answer, item, key, &event);
 }
 
 static bool is_leak(const struct block *block)
 {
-    return block->site && block->is_selected;
+    return block->pool && block->is_selected;
 }
 
 static void free_allocations(struct allocations *allocations)
 {
-    string_table_free(&allocations->stacks);
     ARRAY_FREE(allocations->blocks);
     ARRAY_FREE(allocations->vacancies);
     ARRAY_FREE(allocations->levels);
     map_free(&allocations->live);
     map_free(&allocations->level_numbers);
+    map_free(&allocations->shares);
 }
 
 static void end_pools(struct answer *answer)
 {
     struct allocations *allocations = answer->state;
 
-    reach_window(allocations);
-    for (size_t i = 0; i < allocations->levels.count; i++)
-        add_to(&allocations->levels.items[i].pool->usage_bytes, allocations->levels.items[i].bytes);
+    for (size_t i = 0; i < allocations->levels.count; i++) {
+        struct level *level = &allocations->levels.items[i];
+        struct pool_row *pool =
+            level->has_changed ? NULL : row_at(answer, level, answer->walk.from_ns);
+
+        if (pool)
+            note_usage(answer, pool, level);
+    }
     for (size_t i = 0; i < allocations->blocks.count; i++) {
         const struct block *block = &allocations->blocks.items[i];
+        struct pool_row *pool =
+            is_leak(block) && block->level
+                ? row_at(answer, &allocations->levels.items[block->level - 1], block->time_ns)
+                : NULL;
 
-        if (is_leak(block) && block->level) {
-            struct pool_row *pool = allocations->levels.items[block->level - 1].pool;
-
+        if (pool) {
             pool->leaks++;
             add_to(&pool->leaked_bytes, block->bytes);
         }
@@ -181,11 +275,13 @@ static void write_pool(struct answer *answer, const struct group_row *row)
 {
     const struct pool_row *pool = (const struct pool_row *)row;
 
-    answer_write(answer, row,
-                 CELLS(text_cell(row->name), INTEGER_CELL(pool->allocations),
-                       INTEGER_CELL(pool->frees), INTEGER_CELL(pool->allocated_bytes),
-                       INTEGER_CELL(pool->usage_bytes), INTEGER_CELL(pool->peak_bytes),
-                       INTEGER_CELL(pool->leaks), INTEGER_CELL(pool->leaked_bytes)));
+    answer_write(
+        answer, row,
+        CELLS(text_cell(row->name), INTEGER_CELL(pool->allocations), INTEGER_CELL(pool->frees),
+              INTEGER_CELL(pool->allocated_bytes), INTEGER_CELL(pool->usage_bytes),
+              INTEGER_CELL(pool->peak_bytes), INTEGER_CELL(pool->leaks),
+              INTEGER_CELL(pool->leaked_bytes),
+              cell_if(pool->peak_reserved_bytes, INTEGER_CELL(pool->peak_reserved_bytes))));
 }
 
 static int compare_blocks(const void *left, const void *right)
@@ -207,7 +303,7 @@ static void list_leaks(struct answer *answer)
 
         if (is_leak(block))
             answer_list(answer, block->thread,
-                        CELLS(MOMENT_CELL(block->time_ns), text_cell(block->site->name),
+                        CELLS(MOMENT_CELL(block->time_ns), text_cell(block->pool),
                               text_cell(block->address), INTEGER_CELL(block->bytes),
                               text_cell(block->stack)));
     }
@@ -216,25 +312,26 @@ static void list_leaks(struct answer *answer)
 
 static void list_memory_event(struct answer *answer, const struct item *item)
 {
-    bool is_allocation = allocated_bytes(item) >= 0;
+    struct memory_event event;
 
-    answer_list(
-        answer, item->thread,
-        CELLS(MOMENT_CELL(item->start_ns), text_cell(item->site->name),
-              text_cell(is_allocation ? "allocated" : "freed"),
-              text_cell(item_text(item, "address")),
-              known_cell(item_integer(item, is_allocation ? "allocated" : "freed", UNKNOWN)),
-              text_cell(item_text(item, "stack"))));
+    read_event(answer, item, &event);
+    if (event.is_selected)
+        answer_list(answer, item->thread,
+                    CELLS(MOMENT_CELL(item->start_ns), text_cell(event.pool),
+                          text_cell(event.is_allocation ? "allocated" : "freed"),
+                          text_cell(event.address), known_cell(event.bytes),
+                          text_cell(item_text(item, "stack"))));
 }
 
 const struct topic memory_topics[] = {
     {"memory", "each pool's usage, peak and leaks",
-     "name allocations frees allocated_bytes usage_bytes peak_bytes leaks leaked_bytes", NULL,
-     ROLE_MEMORY, .sees_unselected = true, .visit = follow_block,
+     "name allocations frees allocated_bytes usage_bytes peak_bytes leaks leaked_bytes "
+     "peak_reserved_bytes",
+     NULL, ROLE_MEMORY, .sees_unselected = true, .visit = follow_block,
      .row_size = sizeof(struct pool_row), .write_row = write_pool,
      .state_size = sizeof(struct allocations), .end_rank = end_pools},
     {"memory-events", "each allocation and release", "time_ns name event address bytes stack", NULL,
-     ROLE_MEMORY, .visit = list_memory_event},
+     ROLE_MEMORY, .sees_unselected = true, .visit = list_memory_event},
     {"leaks", "each allocation that is never freed", "time_ns name address bytes stack", NULL,
      ROLE_MEMORY, .sees_unselected = true, .visit = follow_block,
      .state_size = sizeof(struct allocations), .end_rank = list_leaks},

@@ -45,7 +45,7 @@ static void count_in_capture(struct answer *answer, const struct item *item)
 
 static void add_rank_without_events(struct answer *answer)
 {
-    if (!(answer->groups.grouping & BY_THREAD))
+    if (!(answer->groups.grouping & (BY_THREAD | BY_FRAME)))
         answer_row(answer, NULL, 0, NULL);
 }
 

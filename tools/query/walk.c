@@ -1,13 +1,12 @@
 #include "query/walk.h"
 
+#include "base/binary_search.h"
 #include "base/hash.h"
 #include "base/string_table.h"
+#include "trace/model/names.h"
 
 #include <stdio.h>
 #include <string.h>
-
-#define DEFAULT_SERIES "frame"
-#define PYTORCH_SERIES "ProfilerStep"
 
 enum {
     BATCH = 256,
@@ -42,24 +41,28 @@ static unsigned roles_of_slice(struct meaning meaning)
     }
 }
 
-/* A step of PyTorch's has its number only in its name, as in "ProfilerStep#12". So has the
- * annotation that repeats it on the GPU. */
-static int64_t number_of_step(enum site_kind kind, const char *name)
+/* The annotation that repeats a step of PyTorch's on the GPU has its number too. */
+static void describe_steps(struct walk_site *site, const struct steps *steps)
 {
-    static const char prefix[] = PYTORCH_SERIES "#";
+    bool may_have_number = site->kind == KIND_PROFILER_STEP || site->kind == KIND_GPU_ANNOTATION ||
+                           site->kind == KIND_FRAME;
 
-    if ((kind != KIND_PROFILER_STEP && kind != KIND_GPU_ANNOTATION && kind != KIND_FRAME) ||
-        strncmp(name, prefix, sizeof prefix - 1) != 0)
-        return UNKNOWN;
-    name += sizeof prefix - 1;
-    return *name && !name[strspn(name, "0123456789")] ? strtoll(name, NULL, 10) : UNKNOWN;
+    site->frame_in_name = may_have_number ? profiler_step_number(site->name) : UNKNOWN;
+    site->is_step = steps_are_timed_by(steps, site->source);
+    if (site->is_step || (site->frame_in_name >= 0 && site->slice_roles & ROLE_ZONE))
+        site->slice_roles |= ROLE_FRAME;
+    site->series = site->frame_in_name >= 0 ? PYTORCH_SERIES
+                   : site->is_step          ? steps->name
+                                            : site->name;
 }
 
 static void describe_site(struct walk_site *site, const struct site *source,
-                          const struct filter *filter)
+                          const struct walk *walk)
 {
+    const struct filter *filter = walk->filter;
+
     site->source = source && source->name ? source : NULL;
-    site->series = site->name = site_name(source);
+    site->name = site_name(source);
     site->category = site_category(source);
     site->name_hash = hash_add_text(0, site->name);
     site->hash = hash_add_text(site->name_hash, site->category);
@@ -68,15 +71,13 @@ static void describe_site(struct walk_site *site, const struct site *source,
         site->source_hash = hash_add_text(
             hash_add_text(hash_add(site->hash, source->line), source->file), source->function);
     site->kind = site_meaning(source).kind;
+    site->torch_backend = torch_backend_of(site->name);
     site->slice_roles = roles_of_slice(site_meaning(source));
-    site->instant_role = site->kind == KIND_LOG      ? ROLE_LOG
-                         : site->kind == KIND_MEMORY ? ROLE_MEMORY
-                                                     : ROLE_INSTANT;
-    site->frame_in_name = number_of_step(site->kind, site->name);
-    if (site->frame_in_name >= 0) {
-        site->slice_roles |= site->slice_roles & ROLE_ZONE ? ROLE_FRAME : 0;
-        site->series = PYTORCH_SERIES;
-    }
+    site->instant_role = site->kind == KIND_LOG          ? ROLE_LOG
+                         : site->kind == KIND_MEMORY     ? ROLE_MEMORY
+                         : is_torch_memory_event(source) ? ROLE_MEMORY | ROLE_INSTANT
+                                                         : ROLE_INSTANT;
+    describe_steps(site, &walk->steps);
     site->is_selected =
         (any_pattern_matches(&filter->names, site->name) ||
          (site->series != site->name && any_pattern_matches(&filter->names, site->series))) &&
@@ -144,17 +145,28 @@ static struct walk_site *site_of(const struct walk *walk, uint32_t site)
     return &walk->sites.items[MIN(site, walk->sites.count - 1)];
 }
 
+static bool has_wanted_parent(const struct filter *filter, const struct item *item)
+{
+    return item->parent ? !filter->only_roots && item->parent->is_wanted_parent
+                        : !filter->parents.count;
+}
+
+bool walk_selects_as(const struct walk *walk, const struct item *item, const char *name,
+                     const char *category)
+{
+    return item->is_in_range && has_wanted_parent(walk->filter, item) &&
+           any_pattern_matches(&walk->filter->names, name) &&
+           selection_has_category(&walk->filter->selection, category);
+}
+
 static void offer(struct walk *walk, struct item *item)
 {
-    const struct filter *filter = walk->filter;
-
     if (!(item->roles & walk->roles))
         return;
     item->is_in_range = item->thread->is_selected && item->start_ns >= walk->from_ns &&
                         item->start_ns < walk->to_ns;
-    item->is_selected = item->site->is_selected && item->is_in_range &&
-                        (item->parent ? !filter->only_roots && item->parent->is_wanted_parent
-                                      : !filter->parents.count);
+    item->is_selected =
+        item->site->is_selected && item->is_in_range && has_wanted_parent(walk->filter, item);
     walk->is_stopped |= !walk->visit(walk->context, item);
 }
 
@@ -177,6 +189,26 @@ static void begin_slice(struct walk *walk, struct walk_thread *thread, const str
     walk->out_of_memory |= !ARRAY_PUSH(thread->open, open);
 }
 
+static bool is_in_step(const struct walk_thread *thread)
+{
+    for (size_t i = thread->open.count; i--;)
+        if (thread->open.items[i].site->is_step)
+            return true;
+    return false;
+}
+
+static void number_frame(struct walk *walk, struct item *frame, struct walk_site *site)
+{
+    if (!site->is_step)
+        frame->frame_index = site->frame_in_name >= 0
+                                 ? site->frame_in_name
+                                 : item_integer(frame, "index", site->frames_seen++);
+    else if (is_in_step(frame->thread))
+        frame->roles &= ~(unsigned)ROLE_FRAME;
+    else
+        frame->frame_index = steps_take_number(&walk->steps, site->source, frame->event);
+}
+
 static void end_slice(struct walk *walk, struct walk_thread *thread, const struct event *end,
                       struct open_item slice, int64_t duration_ns)
 {
@@ -197,9 +229,7 @@ static void end_slice(struct walk *walk, struct walk_thread *thread, const struc
         item.parent = parent->site;
     }
     if (item.roles & ROLE_FRAME)
-        item.frame_index = slice.site->frame_in_name >= 0
-                               ? slice.site->frame_in_name
-                               : item_integer(&item, "index", slice.site->frames_seen++);
+        number_frame(walk, &item, slice.site);
     offer(walk, &item);
 }
 
@@ -279,6 +309,7 @@ bool walk_through(struct walk *walk, unsigned roles,
     walk->visit = visit;
     walk->context = context;
     walk->is_stopped = false;
+    walk->steps.ended = 0;
     for (size_t i = 0; i < walk->threads.count; i++)
         walk->threads.items[i].open.count = 0;
     for (size_t i = 0; i < walk->sites.count; i++)
@@ -292,22 +323,76 @@ bool walk_through(struct walk *walk, unsigned roles,
     return !walk->out_of_memory;
 }
 
-static bool narrow_to_frame(void *context, const struct item *frame)
+struct frame_search {
+    struct walk *walk;
+    int64_t from_ns, to_ns;
+};
+
+static bool widen_to_frame(void *context, const struct item *frame)
 {
-    struct walk *walk = context;
-    const struct filter *filter = walk->filter;
+    struct frame_search *search = context;
+    const struct filter *filter = search->walk->filter;
     const char *series = frame->site->series;
     size_t length = filter->frame_series_length;
 
-    walk->has_frame =
-        frame->frame_index == filter->frame_index &&
-        (length ? strncmp(series, filter->frame_series, length) == 0 && !series[length]
-                : strcmp(series, DEFAULT_SERIES) == 0 || strcmp(series, PYTORCH_SERIES) == 0);
-    if (walk->has_frame) {
-        walk->from_ns = MAX(walk->from_ns, frame->start_ns);
-        walk->to_ns = MIN(walk->to_ns, frame->start_ns + frame->duration_ns);
-    }
-    return !walk->has_frame;
+    if (frame->frame_index < filter->first_frame || frame->frame_index > filter->last_frame ||
+        (length ? strncmp(series, filter->frame_series, length) != 0 || series[length]
+                : !frame->site->is_step))
+        return true;
+    search->walk->has_frame = true;
+    search->from_ns = MIN(search->from_ns, frame->start_ns);
+    search->to_ns = MAX(search->to_ns, frame->start_ns + frame->duration_ns);
+    return frame->frame_index < filter->last_frame;
+}
+
+static bool narrow_to_frames(struct walk *walk)
+{
+    struct frame_search search = {walk, INT64_MAX, INT64_MIN};
+    bool has_searched = walk_through(walk, ROLE_FRAME, widen_to_frame, &search);
+
+    walk->from_ns = MAX(walk->from_ns, search.from_ns);
+    walk->to_ns = MIN(walk->to_ns, search.to_ns);
+    return has_searched;
+}
+
+static bool note_step(void *context, const struct item *frame)
+{
+    struct walk *walk = context;
+    struct step_period step = {frame->start_ns, frame->start_ns + frame->duration_ns,
+                               frame->frame_index};
+
+    walk->out_of_memory |= frame->site->is_step && !ARRAY_PUSH(walk->step_periods, step);
+    return true;
+}
+
+static int compare_steps(const void *left, const void *right)
+{
+    const struct step_period *a = left, *b = right;
+
+    return COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->end_ns, b->end_ns);
+}
+
+bool walk_find_steps(struct walk *walk)
+{
+    if (walk->steps.preference && !walk_through(walk, ROLE_FRAME, note_step, walk))
+        return false;
+    if (walk->step_periods.count)
+        qsort(walk->step_periods.items, walk->step_periods.count, sizeof(struct step_period),
+              compare_steps);
+    return true;
+}
+
+static bool has_step_begun(const void *steps, size_t index, int64_t time_ns)
+{
+    return ((const struct step_period *)steps)[index].start_ns <= time_ns;
+}
+
+int64_t walk_step_at(const struct walk *walk, int64_t time_ns)
+{
+    const struct step_period *steps = walk->step_periods.items;
+    size_t begun = lower_bound(steps, 0, walk->step_periods.count, time_ns, has_step_begun);
+
+    return begun && time_ns < steps[begun - 1].end_ns ? steps[begun - 1].number : UNKNOWN;
 }
 
 bool walk_start(struct walk *walk, const struct run_rank *rank, const struct filter *filter)
@@ -319,12 +404,15 @@ bool walk_start(struct walk *walk, const struct run_rank *rank, const struct fil
                           .filter = filter,
                           .from_ns = selection->from_ns ? selection->from_ns : INT64_MIN,
                           .to_ns = selection->to_ns ? selection->to_ns : INT64_MAX};
+    steps_choose(&walk->steps, process);
+    if (walk->steps.preference < filter->step_preference)
+        walk->steps.preference = 0;
     if (!ARRAY_EXTEND(walk->sites, process->sites.count + 1) || !describe_threads(walk))
         return false;
     for (size_t i = 0; i < walk->sites.count; i++)
         describe_site(&walk->sites.items[i],
-                      i < process->sites.count ? &process->sites.items[i] : NULL, filter);
-    return !filter->has_frame || walk_through(walk, ROLE_FRAME, narrow_to_frame, walk);
+                      i < process->sites.count ? &process->sites.items[i] : NULL, walk);
+    return !filter->has_frame || narrow_to_frames(walk);
 }
 
 void walk_free(struct walk *walk)
@@ -333,6 +421,7 @@ void walk_free(struct walk *walk)
         ARRAY_FREE(walk->threads.items[i].open);
     ARRAY_FREE(walk->threads);
     ARRAY_FREE(walk->sites);
+    ARRAY_FREE(walk->step_periods);
 }
 
 size_t sample_depth(const struct item *sample)

@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_QUERY_WALK_H
 #define RANKWEAVE_QUERY_WALK_H
 
-#include "analysis/timelines/run.h"
+#include "analysis/mpi/steps.h"
 #include "base/compiler.h"
 #include "query/filter.h"
 
@@ -31,9 +31,10 @@ struct walk_site {
     uint64_t name_hash, hash; /* the latter covers the category too */
     uint64_t source_hash;     /* and this the function, file and line */
     enum site_kind kind;
+    const char *torch_backend; /* of a call of a process group; or NULL */
     unsigned slice_roles, instant_role;
-    bool is_selected, is_wanted_parent;
-    const char *series; /* the name, without the number of a step of PyTorch's */
+    bool is_selected, is_wanted_parent, is_step;
+    const char *series; /* the name, without what tells one step from another */
     int64_t frames_seen, frame_in_name;
 };
 
@@ -58,11 +59,17 @@ struct item {
     int64_t frame_index;
 };
 
+struct step_period {
+    int64_t start_ns, end_ns, number;
+};
+
 struct walk {
     const struct run_rank *rank;
     const struct filter *filter;
     int64_t from_ns, to_ns;
     bool has_frame; /* the filter's */
+    struct steps steps;
+    ARRAY(struct step_period) step_periods; /* by their starts, once they are found */
 
     unsigned roles;
     /* Gets each thing that has one of the roles, selected or not, once it has ended. False stops
@@ -78,10 +85,18 @@ struct walk {
 /* These are false when memory runs out. */
 MUST_CHECK bool walk_start(struct walk *walk, const struct run_rank *rank,
                            const struct filter *filter);
+MUST_CHECK bool walk_find_steps(struct walk *walk);
 MUST_CHECK bool walk_through(struct walk *walk, unsigned roles,
                              bool (*visit)(void *context, const struct item *item), void *context);
 
 void walk_free(struct walk *walk);
+
+/* The number of the step at that time, or UNKNOWN. It needs walk_find_steps(). */
+int64_t walk_step_at(const struct walk *walk, int64_t time_ns);
+
+/* Whether the item would be selected if it had this name and category. */
+bool walk_selects_as(const struct walk *walk, const struct item *item, const char *name,
+                     const char *category);
 
 /* A sample's stack, from the outermost frame. */
 size_t sample_depth(const struct item *sample);

@@ -2,8 +2,6 @@
 
 #include "report/analysis_threads.h"
 
-#include <string.h>
-
 enum {
     BATCH = 256
 };
@@ -14,7 +12,7 @@ struct frame_search {
     bool has_first, has_last;
 };
 
-/* The pass over one rank. Steps do not nest, so each thread has at most one open. */
+/* The pass over one rank. A step within another is none, so each thread has at most one open. */
 struct frame_pass {
     const struct process *process;
     struct steps steps;
@@ -23,19 +21,7 @@ struct frame_pass {
         const struct site *site;
         size_t depth, open_slices;
     } * threads;
-    int64_t count;
 };
-
-/* Frames and PyTorch's steps have numbers of their own, and other steps count from 0. */
-static int64_t number_of(const struct site *site, const struct event *end, int64_t count)
-{
-    const char *mark = strrchr(site_name(site), '#');
-
-    if (site->meaning.kind == KIND_PROFILER_STEP && mark)
-        return strtoll(mark + 1, NULL, 10);
-    return site->meaning.kind == KIND_FRAME ? details_integer(event_details(end), "index", count)
-                                            : count;
-}
 
 static void take(struct frame_search *search, struct frame_pass *pass, const struct event *event)
 {
@@ -51,7 +37,7 @@ static void take(struct frame_search *search, struct frame_pass *pass, const str
         open->open_slices++;
     } else if (event->kind == EVENT_END && open->open_slices &&
                --open->open_slices == open->depth && open->site) {
-        int64_t number = number_of(open->site, event, pass->count++);
+        int64_t number = steps_take_number(&pass->steps, open->site, event);
 
         open->site = NULL;
         if (number < search->wanted.first || number > search->wanted.last)
@@ -103,14 +89,8 @@ bool frames_narrow(struct period *period, const struct run *run, struct frame_ra
                    struct kernel_patterns patterns)
 {
     struct frame_search search = {frames, {INT64_MAX, INT64_MIN}, false, false};
-    int preference = 0;
+    int preference = steps_preference_of_run(run);
 
-    for (size_t i = 0; i < run->ranks.count; i++) {
-        struct steps steps = {0};
-
-        steps_choose(&steps, run->ranks.items[i].process);
-        preference = MAX(preference, steps.preference);
-    }
     if (!preference && !search_iterations(&search, run, patterns))
         return false;
     for (size_t i = 0; preference && i < run->ranks.count; i++)

@@ -30,16 +30,18 @@ const char *comm_title(const struct comm *comm, char id[COMM_ID_TEXT_SIZE])
     return comm->name && *comm->name ? comm->name : id;
 }
 
-static PRINTF_LIKE(2) void say(struct inquiry *inquiry, const char *format, ...)
+void diagnosis_say(struct diagnosis *diagnosis, const char *format, ...)
 {
-    char *text = inquiry->diagnosis->text;
+    char *text = diagnosis->text;
     size_t length = strlen(text);
     va_list arguments;
 
     va_start(arguments, format);
-    vsnprintf(text + length, sizeof inquiry->diagnosis->text - length, format, arguments);
+    vsnprintf(text + length, sizeof diagnosis->text - length, format, arguments);
     va_end(arguments);
 }
+
+#define say(inquiry, ...) diagnosis_say((inquiry)->diagnosis, __VA_ARGS__)
 
 static void add(struct inquiry *inquiry, rank_list *list, int32_t rank)
 {

@@ -14,6 +14,9 @@ struct diagnosis {
 /* False when memory runs out. */
 MUST_CHECK bool diagnose(const struct wait_graph *graph, struct diagnosis *diagnosis);
 
+/* Adds to its text. */
+void diagnosis_say(struct diagnosis *diagnosis, const char *format, ...) PRINTF_LIKE(2);
+
 /* Its name if it has one, else its id. */
 const char *comm_title(const struct comm *comm, char id[COMM_ID_TEXT_SIZE]);
 

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-static json_t *list_of(const rank_list *ranks)
+json_t *json_of_ranks(const rank_list *ranks)
 {
     json_t *list = json_array();
 
@@ -27,7 +27,7 @@ static json_t *json_of_rank(const struct wait_graph *graph, int32_t rank)
                                        "for_ns", (json_int_t)status->spans.items[i].for_ns));
     if (wait_graph_targets(graph, rank, &targets, LISTED_TARGET_LIMIT)) {
         rank_list_tidy(&targets);
-        waits_on = list_of(&targets);
+        waits_on = json_of_ranks(&targets);
     }
     ARRAY_FREE(targets);
     return json_pack("{si ss so so so so so so sI so so}", "rank", rank, "state",
@@ -47,10 +47,18 @@ bool status_print_json(const struct wait_graph *graph, const struct diagnosis *d
 
     for (int32_t rank = 0; rank < graph->job->world_size; rank++)
         ranks = with_item(ranks, json_of_rank(graph, rank));
-    json_t *status = json_pack("{sb so so s{ss so}}", "running", graph->job->is_running, "ranks",
-                               ranks, "culprit_ranks", list_of(&diagnosis->culprits), "diagnosis",
+    return status_print_json_of(json_boolean(graph->job->is_running), ranks, diagnosis,
+                                &graph->job->losses);
+}
+
+bool status_print_json_of(json_t *is_running, json_t *ranks, const struct diagnosis *diagnosis,
+                          const struct losses *losses)
+{
+    json_t *status = json_pack("{so so so s{ss so}}", "running", is_running, "ranks", ranks,
+                               "culprit_ranks", json_of_ranks(&diagnosis->culprits), "diagnosis",
                                "kind", diagnosis->kind, "text", any_string(diagnosis->text));
-    if (!(status = with_field(status, "losses", json_of_losses(&graph->job->losses))))
+
+    if (!(status = with_field(status, "losses", json_of_losses(losses))))
         return false;
     json_dumpf(status, stdout, JSON_COMPACT | JSON_ENSURE_ASCII);
     putchar('\n');

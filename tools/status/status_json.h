@@ -5,8 +5,17 @@
 #include "base/compiler.h"
 #include "status/diagnosis.h"
 
+#include <jansson.h>
+
 /* False when memory runs out. */
 MUST_CHECK bool status_print_json(const struct wait_graph *graph,
                                   const struct diagnosis *diagnosis);
+/* The same, of its parts. It takes over the first two. */
+MUST_CHECK bool status_print_json_of(json_t *is_running, json_t *ranks,
+                                     const struct diagnosis *diagnosis,
+                                     const struct losses *losses);
+
+/* NULL when memory runs out. */
+MUST_CHECK json_t *json_of_ranks(const rank_list *ranks);
 
 #endif

@@ -129,7 +129,7 @@ static void free_pass(struct mpi_pass *pass)
     mpi_windows_free(&pass->shared);
     volumes_free(&pass->by_sender);
     volumes_free(&pass->by_target);
-    ARRAY_FREE(pass->steps.durations_ns);
+    steps_free(&pass->steps);
     free(pass->sites);
     free(pass->threads);
 }

@@ -249,15 +249,28 @@ static void leave_call(struct mpi_pass *pass, struct thread_state *thread,
     thread->first_polls = 0;
 }
 
+static void end_step(struct mpi_pass *pass, const struct thread_state *thread,
+                     const struct open_slice *slice, const struct event *end)
+{
+    for (size_t i = thread->open.count; i--;)
+        if (thread->open.items[i].facts->is_step)
+            return;
+    struct step_time step = {steps_take_number(&pass->steps, slice->facts->site, end),
+                             end->time_ns - slice->begin_ns};
+
+    if (!(end->flags & (EVENT_UNFINISHED | EVENT_CLIPPED)) &&
+        is_judged(pass, slice->begin_ns, end->time_ns))
+        mail_check(pass->mail, ARRAY_PUSH(pass->steps.times, step));
+}
+
 static void take_end(struct mpi_pass *pass, struct thread_state *thread, const struct event *end)
 {
     if (!thread->open.count)
         return;
     const struct open_slice *slice = &thread->open.items[--thread->open.count];
 
-    if (UNLIKELY(slice->facts->is_step) && !(end->flags & (EVENT_UNFINISHED | EVENT_CLIPPED)))
-        mail_check(pass->mail, steps_add(&pass->steps, end->time_ns - slice->begin_ns,
-                                         is_judged(pass, slice->begin_ns, end->time_ns)));
+    if (UNLIKELY(slice->facts->is_step))
+        end_step(pass, thread, slice, end);
     if (!thread->is_followed || slice->facts->meaning.kind == KIND_FLOW)
         return;
     if (thread->call_depth == thread->open.count + 1)

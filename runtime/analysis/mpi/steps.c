@@ -2,6 +2,7 @@
 
 #include "base/compiler.h"
 #include "trace/json_text/json_values.h"
+#include "trace/model/names.h"
 
 #include <string.h>
 
@@ -10,21 +11,34 @@
 #define STEP_NAME "step"
 
 enum {
-    BY_SPAN = 1,
-    BY_PYTORCH,
+    BY_VLLM = 1,
+    BY_SGLANG,
+    BY_GPU_SPAN,
+    BY_SPAN,
     BY_NAMED_FRAMES,
+    BY_PYTORCH,
     BY_FRAMES
 };
 
 static int preference_for(const struct site *site)
 {
-    enum site_kind kind = site_meaning(site).kind;
+    const char *name = site_name(site), *series;
 
-    if (kind == KIND_FRAME)
-        return strcmp(site_name(site), DEFAULT_FRAME_NAME) == 0 ? BY_FRAMES : BY_NAMED_FRAMES;
-    if (kind == KIND_KERNEL && strcmp(site_name(site), STEP_NAME) == 0)
-        return BY_SPAN;
-    return kind == KIND_PROFILER_STEP ? BY_PYTORCH : kind == KIND_STEP ? BY_SPAN : 0;
+    switch (site_meaning(site).kind) {
+    case KIND_FRAME:
+        return strcmp(name, DEFAULT_FRAME_NAME) == 0 ? BY_FRAMES
+               : profiler_step_number(name) >= 0     ? BY_PYTORCH
+                                                     : BY_NAMED_FRAMES;
+    case KIND_PROFILER_STEP:
+        return BY_PYTORCH;
+    case KIND_KERNEL:
+        return strcmp(name, STEP_NAME) == 0 ? BY_GPU_SPAN : 0;
+    case KIND_STEP:
+        series = serving_step_series(name);
+        return !series ? BY_SPAN : strcmp(series, SGLANG_SERIES) == 0 ? BY_SGLANG : BY_VLLM;
+    default:
+        return 0;
+    }
 }
 
 void steps_choose(struct steps *steps, const struct process *process)
@@ -38,15 +52,37 @@ void steps_choose(struct steps *steps, const struct process *process)
             (preference == BY_NAMED_FRAMES && steps->preference == preference &&
              strcmp(site_name(site), steps->name) < 0)) {
             steps->preference = preference;
-            steps->name = preference == BY_PYTORCH ? "ProfilerStep" : site_name(site);
+            steps->name = preference == BY_PYTORCH  ? PYTORCH_SERIES
+                          : preference <= BY_SGLANG ? serving_step_series(site_name(site))
+                                                    : site_name(site);
         }
     }
+}
+
+int steps_preference_of_run(const struct run *run)
+{
+    struct steps steps = {0};
+
+    for (size_t i = 0; i < run->ranks.count; i++)
+        steps_choose(&steps, run->ranks.items[i].process);
+    return steps.preference;
 }
 
 bool steps_are_timed_by(const struct steps *steps, const struct site *site)
 {
     return steps->preference && preference_for(site) == steps->preference &&
-           (steps->preference == BY_PYTORCH || strcmp(site_name(site), steps->name) == 0);
+           (steps->preference != BY_NAMED_FRAMES || strcmp(site_name(site), steps->name) == 0);
+}
+
+int64_t steps_take_number(struct steps *steps, const struct site *site, const struct event *end)
+{
+    int64_t own = steps->preference == BY_PYTORCH ? profiler_step_number(site_name(site))
+                  : site_meaning(site).kind == KIND_FRAME
+                      ? details_integer(event_details(end), "index", UNKNOWN)
+                      : UNKNOWN;
+
+    steps->ended++;
+    return own >= 0 ? own : steps->ended - 1;
 }
 
 bool steps_merge(struct steps *all, const struct steps *rank)
@@ -54,45 +90,59 @@ bool steps_merge(struct steps *all, const struct steps *rank)
     if (rank->preference < all->preference)
         return true;
     if (rank->preference > all->preference)
-        all->durations_ns.count = 0;
+        steps_free(all);
     if (rank->preference > all->preference || rank->rank < all->rank) {
         all->preference = rank->preference;
         all->name = rank->name;
         all->rank = rank->rank;
     }
-    if (!ARRAY_EXTEND(all->durations_ns, rank->durations_ns.count))
-        return false;
-    for (size_t i = 0; i < rank->durations_ns.count; i++)
-        all->durations_ns.items[i] = MAX(all->durations_ns.items[i], rank->durations_ns.items[i]);
+    for (size_t i = 0; i < rank->times.count; i++) {
+        struct step_time step = rank->times.items[i];
+        uint64_t *place = map_insert(&all->places, (uint64_t)step.number);
+
+        if (!place || (!*place && !ARRAY_PUSH(all->times, step)))
+            return false;
+        *place = *place ?: all->times.count;
+        struct step_time *known = &all->times.items[*place - 1];
+
+        known->duration_ns = MAX(known->duration_ns, step.duration_ns);
+    }
     return true;
 }
 
-static int compare_durations(const void *a, const void *b)
+/* Of equal ones, the earliest comes last, and so is called the slowest. */
+static int compare_times(const void *left, const void *right)
 {
-    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+    const struct step_time *a = left, *b = right;
+
+    return COMPARE(a->duration_ns, b->duration_ns) ?: COMPARE(b->number, a->number);
 }
 
 json_t *steps_describe(struct steps *steps)
 {
-    /* The first frame also holds all that came before it. */
-    size_t skipped = steps->preference >= BY_NAMED_FRAMES && steps->durations_ns.count > 1;
-    size_t end = steps->durations_ns.count, slowest = 0;
-
-    while (skipped < end && !steps->durations_ns.items[skipped])
-        skipped++;
-    while (skipped < end && !steps->durations_ns.items[end - 1])
-        end--;
-    size_t count = end - skipped;
+    struct step_time *times = steps->times.items;
+    size_t count = steps->times.count;
+    const uint64_t *first = map_find(&steps->places, 0);
 
     if (!count)
         return json_null();
-    int64_t *durations = steps->durations_ns.items + skipped;
-    for (size_t i = 0; i < count; i++)
-        slowest = durations[i] > durations[slowest] ? i : slowest;
-    qsort(durations, count, sizeof *durations, compare_durations);
-    return json_pack("{so sI sI sI sI sI}", "name", any_string(steps->name), "count",
-                     (json_int_t)count, "min_ns", (json_int_t)durations[0], "median_ns",
-                     (json_int_t)(durations[(count - 1) / 2] + durations[count / 2]) / 2, "max_ns",
-                     (json_int_t)durations[count - 1], "slowest",
-                     (json_int_t)slowest + (json_int_t)skipped);
+    /* The first frame also holds all that came before it. */
+    if (first && count > 1 &&
+        (steps->preference == BY_FRAMES || steps->preference == BY_NAMED_FRAMES))
+        times[*first - 1] = times[--count];
+    steps->times.count = count;
+    map_free(&steps->places);
+    qsort(times, count, sizeof *times, compare_times);
+    return json_pack(
+        "{so sI sI sI sI sI}", "name", any_string(steps->name), "count", (json_int_t)count,
+        "min_ns", (json_int_t)times[0].duration_ns, "median_ns",
+        (json_int_t)(times[(count - 1) / 2].duration_ns + times[count / 2].duration_ns) / 2,
+        "max_ns", (json_int_t)times[count - 1].duration_ns, "slowest",
+        (json_int_t)times[count - 1].number);
+}
+
+void steps_free(struct steps *steps)
+{
+    ARRAY_FREE(steps->times);
+    map_free(&steps->places);
 }

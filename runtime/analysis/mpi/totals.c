@@ -8,11 +8,11 @@ enum letter_kind {
     LETTER_STEPS
 };
 
-/* The name follows the durations. */
+/* The name follows the times. */
 struct steps_letter {
     int32_t preference, rank;
     size_t count;
-    int64_t durations_ns[];
+    struct step_time times[];
 };
 
 struct totals_gathering {
@@ -63,27 +63,26 @@ static void take_steps(void *context, const struct letter *letter)
 {
     const struct totals_gathering *gathering = context;
     const struct steps_letter *sent = letter->data;
-    struct steps steps = {sent->preference,
-                          sent->rank,
-                          string_table_intern(&gathering->totals->names,
-                                              (const char *)(sent->durations_ns + sent->count)),
-                          {(int64_t *)sent->durations_ns, sent->count, sent->count}};
+    struct steps steps = {
+        sent->preference, sent->rank,
+        string_table_intern(&gathering->totals->names, (const char *)(sent->times + sent->count)),
+        .times = {(struct step_time *)sent->times, sent->count, sent->count}};
 
     mail_check(gathering->mail, steps.name && steps_merge(&gathering->totals->steps, &steps));
 }
 
 static void send_steps(const struct steps *steps, struct mail *mail)
 {
-    size_t count = steps->durations_ns.count, name_size = strlen(steps->name) + 1;
-    struct steps_letter *letter =
-        mail_write(mail, 0, LETTER_STEPS, sizeof *letter + count * sizeof(int64_t) + name_size);
+    size_t count = steps->times.count, name_size = strlen(steps->name) + 1;
+    struct steps_letter *letter = mail_write(
+        mail, 0, LETTER_STEPS, sizeof *letter + count * sizeof *letter->times + name_size);
 
     if (!letter)
         return;
     *letter = (struct steps_letter){steps->preference, steps->rank, count};
     for (size_t i = 0; i < count; i++)
-        letter->durations_ns[i] = steps->durations_ns.items[i];
-    memcpy(letter->durations_ns + count, steps->name, name_size);
+        letter->times[i] = steps->times.items[i];
+    memcpy(letter->times + count, steps->name, name_size);
 }
 
 static void send_totals(const struct totals *totals, struct mail *mail)
@@ -148,6 +147,6 @@ void totals_free(struct totals *totals)
 {
     ARRAY_FREE(totals->pairs);
     volumes_free(&totals->by_size);
-    ARRAY_FREE(totals->steps.durations_ns);
+    steps_free(&totals->steps);
     string_table_free(&totals->names);
 }

@@ -20,6 +20,12 @@ static const char *const communication_patterns[] = {
     /* DeepEP */
     "deep_ep::", "dpsk::ep::", NULL};
 
+/* Inductor names a kernel after all operators of its part of the graph, but never fuses a
+ * collective into it. */
+static const char *const inductor_patterns[] = {
+    "^triton_poi_fused", "^triton_red_fused", "^triton_per_fused", "^triton_tem_fused",
+    "^triton_for_fused", "^triton_spl_fused", "^triton_unk_fused", NULL};
+
 static const char *const copy_patterns[] = {"^Memcpy", "^Memset", "^dma", NULL};
 
 static bool starts_with(const char *text, const char *start)
@@ -91,15 +97,36 @@ static enum site_kind kind_of_category(const char *category)
     return strcasecmp(category, "kernel") == 0 ? KIND_KERNEL : KIND_SPAN;
 }
 
+const char *serving_step_series(const char *name)
+{
+    if (starts_with(name, SGLANG_SERIES "[") && fnmatch("*[[][A-Z][A-Z]*]", name, 0) == 0)
+        return SGLANG_SERIES;
+    return starts_with(name, VLLM_SERIES "_") &&
+                   (fnmatch("*_context_[0-9]*_generation_[0-9]*", name, 0) == 0 ||
+                    fnmatch("*_new_[0-9]*_cached_[0-9]*", name, 0) == 0)
+               ? VLLM_SERIES
+               : NULL;
+}
+
+int64_t profiler_step_number(const char *name)
+{
+    if (!starts_with(name, PYTORCH_SERIES "#"))
+        return UNKNOWN;
+    name += sizeof PYTORCH_SERIES;
+    return *name && !name[strspn(name, "0123456789")] ? strtoll(name, NULL, 10) : UNKNOWN;
+}
+
 static enum site_kind kind_by_convention(const char *name, const char *category)
 {
     enum site_kind kind = kind_of_category(category);
 
+    if (kind == KIND_KERNEL && matches_any(inductor_patterns, name))
+        return kind;
     if (kind == KIND_KERNEL || kind == KIND_GPU_COPY)
         return matches_any(communication_patterns, name) ? KIND_COMMUNICATION_KERNEL
                : matches_any(copy_patterns, name)        ? KIND_GPU_COPY
                                                          : kind;
-    if (starts_with(name, "ProfilerStep#") && kind != KIND_FRAME && kind != KIND_GPU_ANNOTATION)
+    if (starts_with(name, PYTORCH_SERIES "#") && kind != KIND_FRAME && kind != KIND_GPU_ANNOTATION)
         return KIND_PROFILER_STEP;
     if (kind != KIND_SPAN)
         return kind;
@@ -108,7 +135,7 @@ static enum site_kind kind_by_convention(const char *name, const char *category)
         return KIND_OWN_WORK;
     if (strcmp(category, NCCL_CATEGORY) == 0 && strcmp(name, "ncclCommInit") == 0)
         return KIND_NCCL_INIT;
-    return strcmp(name, "step") == 0 ? KIND_STEP : KIND_SPAN;
+    return strcmp(name, "step") == 0 || serving_step_series(name) ? KIND_STEP : KIND_SPAN;
 }
 
 struct meaning meaning_by_convention(const char *name, const char *category)
@@ -195,6 +222,62 @@ struct meaning meaning_of_mpi_function(const char *name)
              find_mpi_function(plain, &meaning))
         meaning.traits |= CALL_IS_NONBLOCKING;
     return meaning;
+}
+
+const char *torch_backend_of(const char *name)
+{
+    static const char *const backends[] = {"nccl", "gloo", "mpi",  "ucc",  "xccl",
+                                           "rccl", "hccl", "mccl", "ncclx"};
+    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz");
+
+    for (size_t i = 0; name[length] == ':' && name[length + 1] != ':' && i < COUNT_OF(backends);
+         i++)
+        if (strncmp(name, backends[i], length) == 0 && !backends[i][length])
+            return backends[i];
+    return NULL;
+}
+
+static bool starts_with_but_for_underscores(const char *text, const char *start)
+{
+    for (; *start; text++, start++) {
+        text += strspn(text, "_");
+        start += strspn(start, "_");
+        if ((*text | CASE_BIT) != *start)
+            return false;
+    }
+    return true;
+}
+
+const struct torch_operation *torch_operation_named(const char *name)
+{
+    /* A name comes before those that it starts with. */
+    static const struct torch_operation operations[] = {
+        {"barrier", KIND_BARRIER, NULL, false, false},
+        {"allreduce", KIND_ALL_TO_ALL, "ncclAllReduce", true, false},
+        {"allgather", KIND_ALL_TO_ALL, "ncclAllGather", true, true},
+        {"reduce_scatter", KIND_ALL_TO_ALL, "ncclReduceScatter", true, false},
+        {"all_to_all", KIND_ALL_TO_ALL, "ncclAlltoAll", false, false},
+        {"broadcast", KIND_ONE_TO_ALL, "ncclBroadcast", true, false},
+        {"scatter", KIND_ONE_TO_ALL, "ncclScatter", false, false},
+        {"reduce", KIND_ALL_TO_ONE, "ncclReduce", true, false},
+        {"gather", KIND_ALL_TO_ONE, "ncclGather", true, true},
+        {"send", KIND_SEND, "ncclSend", false, false},
+        {"recv", KIND_RECEIVE, "ncclRecv", false, false},
+    };
+
+    if (torch_backend_of(name))
+        name = strchr(name, ':') + 1;
+    if (starts_with_but_for_underscores(name, "allreduce_barrier"))
+        name = "barrier";
+    for (size_t i = 0; i < COUNT_OF(operations); i++)
+        if (starts_with_but_for_underscores(name, operations[i].name))
+            return &operations[i];
+    return NULL;
+}
+
+bool is_torch_memory_event(const struct site *site)
+{
+    return strcmp(site_name(site), "[memory]") == 0;
 }
 
 bool names_give_meaning(const struct site *site)
