@@ -10,7 +10,7 @@ import pytest
 
 from support import perfetto
 from support.build import BUILD, MPIEXEC, RANKWEAVE, SOURCE, need_mpi
-from support.foreign import real_traces, span, write
+from support.foreign import kineto_trace, real_traces, span, write
 from support.jobs import mpirun, rankweave, run, under_rankweave
 from support.python import run_script
 from support.queries import table
@@ -26,8 +26,10 @@ def example(tmp_path_factory):
     options = ("--no-gather", "--spool", folder / "spool")
     with contextlib.chdir(folder):
         mpirun(RANKS, *under_rankweave(BUILD / "examples" / "annotations", options=options))
+    profile = write(folder / "profile.json", kineto_trace())
     for extension in ("json", "pftrace", "rwv"):
         rankweave("merge", folder / "spool", "-o", folder / f"t.{extension}")
+        rankweave("merge", profile, "-o", folder / f"torch.{extension}")
     return folder
 
 
@@ -81,6 +83,8 @@ def test_every_format_gives_the_same_answer(example):
         if re.match("sample|folded|scheduling|switches|collectives", topic):
             stored = STORED / ("simulated_nccl" if topic == "collectives" else "samples")
             inputs = [f"{stored}.{extension}" for extension in ("json.gz", "pftrace", "rwv")]
+        if re.match("operators|.*-idle|launches", topic):
+            inputs = [example / f"torch.{extension}" for extension in ("json", "pftrace", "rwv")]
         # Events of one moment on two threads have no order.
         first, *others = (
             Counter(rankweave("query", topic, path, "--csv").stdout.splitlines()) for path in inputs

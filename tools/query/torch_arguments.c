@@ -141,6 +141,8 @@ bool torch_message_of(struct answer *answer, const struct item *item, struct tor
         answer_keep(answer, name ?: strchr(item->site->name, ':') + 1), group_of(answer, item),
         answer_keep(answer, item_text(item, "Process Group Description")),
         name ? stated_bytes(item, name) : UNKNOWN, item_integer(item, "Group size", UNKNOWN)};
+    if (strcmp(message->group_description, "undefined") == 0)
+        message->group_description = "";
     if (message->bytes < 0 && is_backend_call)
         message->bytes =
             bytes_of_inputs(torch_input_shapes(answer, item), torch_input_types(answer, item));

@@ -37,14 +37,20 @@ static void complete_by_call(struct torch_collective *collective, const struct l
     complete(&collective->message, call->message);
 }
 
+/* The innermost that has a message, from this one outwards; or NULL. */
 static const struct host_call *call_that_tells(const struct launches *launches,
-                                               const struct gpu_work *work)
+                                               const struct host_call *call)
 {
-    const struct host_call *call = work->launch ?: work->origin;
-
     while (call && !call->message)
         call = host_call_outer(launches, call);
     return call;
+}
+
+static const char *plain_name(const char *name)
+{
+    const struct torch_operation *operation = torch_operation_named(name);
+
+    return operation ? operation->name : name;
 }
 
 static bool is_of_nccl(const struct gpu_work *work)
@@ -56,7 +62,8 @@ static bool is_of_nccl(const struct gpu_work *work)
 static bool add_kernel(collective_list *list, size_t *places, const struct launches *launches,
                        const struct gpu_work *work)
 {
-    const struct host_call *call = call_that_tells(launches, work);
+    const struct host_call *call =
+        call_that_tells(launches, work->launch) ?: call_that_tells(launches, work->origin);
     size_t *place = call ? &places[call - launches->calls.items] : &(size_t){0};
     struct torch_collective collective = {
         &work->item, is_of_nccl(work) ? NCCL_CATEGORY : work->item.site->category, untold,
@@ -69,10 +76,8 @@ static bool add_kernel(collective_list *list, size_t *places, const struct launc
     complete(&collective.message, work->message);
     if (call)
         complete_by_call(&collective, launches, call);
-    if (!*collective.message.name)
-        collective.message.name = work->item.site->name;
-    else if (torch_operation_named(collective.message.name))
-        collective.message.name = torch_operation_named(collective.message.name)->name;
+    collective.message.name =
+        *collective.message.name ? plain_name(collective.message.name) : work->item.site->name;
     *place = list->count + 1;
     return ARRAY_PUSH(*list, collective);
 }
@@ -86,8 +91,7 @@ static bool add_call(collective_list *list, const struct launches *launches,
     /* The backends for GPUs only enqueue. */
     if (strstr(collective.backend, "ccl"))
         collective.duration_ns = UNKNOWN;
-    if (torch_operation_named(collective.message.name))
-        collective.message.name = torch_operation_named(collective.message.name)->name;
+    collective.message.name = plain_name(collective.message.name);
     return ARRAY_PUSH(*list, collective);
 }
 

@@ -176,7 +176,17 @@ static const struct flight_entry *entry_of(const struct flight_inquiry *inquiry,
     return inquiry->waits->places[*wait->ranks.items].entry;
 }
 
-/* Gives the awaited ranks that are in no operation and have, or lack, a dump. Returns the first
+/* A rank that is the last in a collective, which the others have left, is merely behind. */
+static bool is_held_up(const struct flight_inquiry *inquiry, int32_t rank)
+{
+    const struct flight_place *place = &inquiry->waits->places[rank];
+
+    return place->entry && (place->entry->is_message || place->wait->targets.count ||
+                            place->wait->ranks.count > 1 ||
+                            !inquiry->dumps->groups.items[place->entry->group].states_members);
+}
+
+/* Gives the awaited ranks that nothing holds up and that have, or lack, a dump. Returns the first
  * wait for any of them, with its own share of them in `of_first`; or NULL. */
 static const struct flight_wait *find_absent(struct flight_inquiry *inquiry, bool has_dump,
                                              rank_list *all, rank_list *of_first)
@@ -189,8 +199,7 @@ static const struct flight_wait *find_absent(struct flight_inquiry *inquiry, boo
         for (size_t at = 0; wait->ranks.count && at < wait->targets.count; at++) {
             int32_t rank = wait->targets.items[at];
 
-            if (inquiry->waits->places[rank].entry ||
-                inquiry->dumps->ranks.items[rank].has_dump != has_dump)
+            if (is_held_up(inquiry, rank) || inquiry->dumps->ranks.items[rank].has_dump != has_dump)
                 continue;
             first = first ?: wait;
             add(inquiry, all, rank);
