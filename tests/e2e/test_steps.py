@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.foreign import span, write
+from support.foreign import real_traces, span, write
 from support.jobs import rankweave
 from support.queries import table
 
@@ -66,6 +66,12 @@ def test_one_number_everywhere(kind, name, first):
     assert table("frame total_ns", *work, "--by", "frame", "--sort", "frame") == [
         (number, 2 * (length - 20) * US) for number, length in enumerate(LENGTHS, first)
     ]
+
+
+def test_the_slowest_step_of_a_real_job():
+    folder = real_traces().parent / "cases" / "pytorch" / "gloo_ddp_slow_loader_rank2"
+    assert steps_of(folder) == ("ProfilerStep", 5, 94_866, 6)
+    assert max(table("duration_ns", "frame-times", folder, "--frame", 6)) == (94_866_830,)
 
 
 def test_captures_that_begin_at_different_steps():

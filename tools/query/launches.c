@@ -171,6 +171,8 @@ static bool has_begun(const void *keys, size_t index, int64_t time_ns)
 /* The last that had begun by then, or else the first: a GPU's clock may be a little early. */
 static struct host_call *find_call(const call_index *index, int64_t id, int64_t time_ns)
 {
+    if (!index->items)
+        return NULL;
     size_t first = lower_bound(index->items, 0, index->count, id, has_lower_id);
     size_t end = lower_bound(index->items, first, index->count, id, has_id_up_to);
     size_t begun = lower_bound(index->items, first, end, time_ns, has_begun);

@@ -145,7 +145,7 @@ static struct walk_site *site_of(const struct walk *walk, uint32_t site)
     return &walk->sites.items[MIN(site, walk->sites.count - 1)];
 }
 
-static bool has_wanted_parent(const struct filter *filter, const struct item *item)
+ALWAYS_INLINE bool has_wanted_parent(const struct filter *filter, const struct item *item)
 {
     return item->parent ? !filter->only_roots && item->parent->is_wanted_parent
                         : !filter->parents.count;
