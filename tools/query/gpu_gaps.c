@@ -1,7 +1,7 @@
 #include "query/gpu_gaps.h"
 
 enum {
-    /* What a GPU may need to start work that is ready. Holistic Trace Analysis allows as much. */
+    /* What a GPU may need to start work that is ready. */
     START_LATENCY_NS = 30000
 };
 
