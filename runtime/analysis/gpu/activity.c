@@ -3,6 +3,7 @@
 #include "analysis/gpu/blocking.h"
 #include "analysis/gpu/kernel_name.h"
 #include "base/hash.h"
+#include "trace/model/names.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -193,7 +194,7 @@ static bool note_cpu_moment(struct gpu_pass *pass, struct track_state *track,
 static bool note_step(struct gpu_pass *pass, const struct site *site)
 {
     int64_t number = site_meaning(site).kind == KIND_PROFILER_STEP
-                         ? number_of_profiler_step(site_name(site))
+                         ? profiler_step_number(site_name(site))
                          : UNKNOWN;
 
     return number == UNKNOWN ||

@@ -50,7 +50,7 @@ static bool end_together(const struct part_row *a, const struct part_row *b)
 
 static void group_by_times(struct row_group all)
 {
-    uint64_t groups = 0;
+    uint64_t groups = (uint64_t)all.rows->parts->lane << 32;
 
     FOR_EACH_ROW (all, row)
         row->group_id = 0;
@@ -70,7 +70,7 @@ static void group_by_times(struct row_group all)
     rows_sort(all);
 }
 
-static struct merit try_guess(struct row_group all, size_t guess, bool by_lane)
+static struct merit try_guess(struct row_group all, size_t guess)
 {
     struct meeting meeting;
     struct merit merit = {0, 0};
@@ -78,7 +78,7 @@ static struct merit try_guess(struct row_group all, size_t guess, bool by_lane)
     if (guess == BY_TIMES)
         group_by_times(all);
     else
-        rows_group_by(all, guesses[guess], by_lane);
+        rows_group_by(all, guesses[guess]);
     FOR_EACH_GROUP (all, group)
         for (rows_rewind(group); group.size > 1 && rows_find_meeting(group, &meeting);
              rows_step(group))
@@ -111,21 +111,21 @@ static size_t count_parts(struct row_group all)
 }
 
 /* Leaves the rows in the groups of the best guess. */
-static struct merit guess_best(struct row_group all, bool by_lane)
+static struct merit guess_best(struct row_group all)
 {
-    struct merit best = try_guess(all, 0, by_lane);
+    struct merit best = try_guess(all, 0);
     size_t chosen = 0;
 
     for (size_t guess = 1;
          guess < BY_TIMES + (best.met < ALIKE_MEETINGS * (double)count_parts(all)); guess++) {
-        struct merit merit = try_guess(all, guess, by_lane);
+        struct merit merit = try_guess(all, guess);
 
         if (is_better(merit, best)) {
             best = merit;
             chosen = guess;
         }
     }
-    return try_guess(all, chosen, by_lane);
+    return try_guess(all, chosen);
 }
 
 static int compare_lanes(const void *left, const void *right)
@@ -161,15 +161,38 @@ static bool split_lanes(row_list *lanes, struct row_group series)
     return true;
 }
 
+static int compare_rows_by_lane(const void *left, const void *right)
+{
+    return COMPARE(((const struct part_row *)left)->parts->lane,
+                   ((const struct part_row *)right)->parts->lane);
+}
+
+static struct merit guess_each_lane(row_list *lanes)
+{
+    struct part_row *end = lanes->items + lanes->count;
+    struct merit all = {0, 0};
+
+    qsort(lanes->items, lanes->count, sizeof *lanes->items, compare_rows_by_lane);
+    for (struct part_row *first = lanes->items, *next = first; first < end; first = next) {
+        while (next < end && !compare_rows_by_lane(first, next))
+            next++;
+        struct merit merit = guess_best((struct row_group){first, (size_t)(next - first)});
+
+        all.met += merit.met;
+        all.transfer_ns += merit.met * merit.transfer_ns;
+    }
+    all.transfer_ns /= MAX(all.met, 1);
+    return all;
+}
+
 /* Several groups may run the same kernel. Each then mostly has a stream of its own. */
 bool groups_guess(row_list *guessed, struct row_group series)
 {
-    struct merit whole = guess_best(series, false);
+    struct merit whole = guess_best(series);
 
     if (!split_lanes(guessed, series))
         return false;
-    if (guessed->count > series.size &&
-        !is_better(whole, guess_best((struct row_group){guessed->items, guessed->count}, true)))
+    if (guessed->count > series.size && !is_better(whole, guess_each_lane(guessed)))
         return true;
     FOR_EACH_ROW (series, row)
         qsort(row->parts, row->count, sizeof *row->parts, compare_places);

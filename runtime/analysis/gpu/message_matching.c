@@ -349,7 +349,7 @@ bool messages_match(struct row_group series, int64_t clock_error_ns)
         has_stages |= row->label.coordinate[AXIS_PP] > 0;
     /* Messages pass along a pipeline. */
     if (has_stages && !series.rows->parts->facts.has_named_group)
-        rows_group_by(series, 1 << AXIS_TP | 1 << AXIS_CP | 1 << AXIS_DP, false);
+        rows_group_by(series, 1 << AXIS_TP | 1 << AXIS_CP | 1 << AXIS_DP);
     FOR_EACH_GROUP (series, group)
         if (!match_group(group, part_tolerance_ns(group.rows->parts, clock_error_ns)))
             return false;

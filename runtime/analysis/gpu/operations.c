@@ -1,7 +1,7 @@
 #include "analysis/gpu/operations.h"
 
 #include "base/hash.h"
-#include "trace/model/model.h"
+#include "trace/model/names.h"
 
 #include <string.h>
 
@@ -22,33 +22,34 @@ static const char *text_argument(const struct details *details, const char *key)
 
 static enum operation_kind kind_named(const char *operation, enum operation_kind otherwise)
 {
-    static const struct {
-        const char *name;
-        enum operation_kind kind;
-    } kinds[] = {{"send", OPERATION_SEND},        {"recv", OPERATION_RECEIVE},
-                 {"recvAnySource", OPERATION_RECEIVE}, {"coalesced", OPERATION_MESSAGES},
-                 {"broadcast", OPERATION_ROOTED}, {"reduce", OPERATION_ROOTED},
-                 {"gather", OPERATION_ROOTED},    {"scatter", OPERATION_ROOTED}};
+    const struct torch_operation *known = torch_operation_named(operation);
 
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (strcmp(operation, kinds[i].name) == 0)
-            return kinds[i].kind;
-    return otherwise;
+    switch (known ? known->kind : KIND_SPAN) {
+    case KIND_SEND:
+        return OPERATION_SEND;
+    case KIND_RECEIVE:
+        return OPERATION_RECEIVE;
+    case KIND_ONE_TO_ALL:
+    case KIND_ALL_TO_ONE:
+        return OPERATION_ROOTED;
+    default:
+        return otherwise;
+    }
 }
 
 static enum operation_kind kind_of_kernel(const char *name, const char *operation)
 {
     /* All-to-alls share the kernel of messages, and only PyTorch's argument tells them apart. The
      * older ncclKernel_SendRecv dates from before that argument, so its lack says nothing there. */
-    if (!*operation && strstr(name, "DevKernel_SendRecv"))
+    if ((!*operation || strcmp(operation, "coalesced") == 0) && strstr(name, "DevKernel_SendRecv"))
         return OPERATION_MESSAGES;
     if (strstr(name, "Kernel_Broadcast") || strstr(name, "Kernel_Reduce_"))
         return OPERATION_ROOTED;
     /* Serving engines mostly reduce with kernels of their own. */
-    bool is_known = after(name, "nccl") || strstr(name, "cross_device_reduce") || strstr(name, "all_reduce_kernel");
-    enum operation_kind kind = kind_named(operation, is_known ? OPERATION_COLLECTIVE : OPERATION_UNKNOWN);
+    bool is_known = after(name, "nccl") || strstr(name, "cross_device_reduce") ||
+                    strstr(name, "all_reduce_kernel");
 
-    return kind == OPERATION_MESSAGES && !strstr(name, "SendRecv") ? OPERATION_COLLECTIVE : kind;
+    return kind_named(operation, is_known ? OPERATION_COLLECTIVE : OPERATION_UNKNOWN);
 }
 
 static int32_t rank_or_unknown(int64_t number)
@@ -60,12 +61,14 @@ struct operation_facts operation_of_kernel(const char *name, const struct detail
 {
     const char *group = text_argument(details, "Process Group Name");
     enum operation_kind kind = kind_of_kernel(name, text_argument(details, "Collective name"));
-    uint64_t group_hash = hash_add_text(hash_add_text(0, group), text_argument(details, "Process Group Ranks"));
+    uint64_t group_hash =
+        hash_add_text(hash_add_text(0, group), text_argument(details, "Process Group Ranks"));
 
     return (struct operation_facts){
         .series = hash_add_text(group_hash, operation_is_message(kind) ? "" : name),
         .sequence = MAX(details_integer(details, "Seq", UNKNOWN), UNKNOWN),
-        .peer = rank_or_unknown(details_integer(details, kind == OPERATION_SEND ? "Dst Rank" : "Src Rank", UNKNOWN)),
+        .peer = rank_or_unknown(
+            details_integer(details, kind == OPERATION_SEND ? "Dst Rank" : "Src Rank", UNKNOWN)),
         .kind = (uint8_t)kind,
         .has_named_group = *group};
 }
@@ -100,14 +103,8 @@ int32_t peer_of_operator(const char *name, const struct details *details)
     /* The tensors and the group come first. */
     const char *peer = after(text_argument(details, "Concrete Inputs"), "[\"\",\"\",\"");
 
-    if (!peer || *peer < '0' || *peer > '9' || (strcmp(name, "c10d::send") != 0 && strcmp(name, "c10d::recv_") != 0))
+    if (!peer || *peer < '0' || *peer > '9' ||
+        (strcmp(name, "c10d::send") != 0 && strcmp(name, "c10d::recv_") != 0))
         return UNKNOWN;
     return rank_or_unknown(strtoll(peer, NULL, 10));
-}
-
-int64_t number_of_profiler_step(const char *name)
-{
-    const char *digits = after(name, "ProfilerStep#");
-
-    return digits && *digits >= '0' && *digits <= '9' ? MIN(strtoll(digits, NULL, 10), INT32_MAX) : UNKNOWN;
 }

@@ -44,7 +44,4 @@ struct operation_facts operation_of_gloo(const char *name, const struct details 
 bool is_communicating_operator(const char *name);
 int32_t peer_of_operator(const char *name, const struct details *details);
 
-/* Of "ProfilerStep#12"; UNKNOWN for any other name. */
-int64_t number_of_profiler_step(const char *name);
-
 #endif

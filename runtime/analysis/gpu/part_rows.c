@@ -12,7 +12,8 @@ bool rows_next_group(struct row_group all, struct row_group *group)
 {
     struct part_row *first = group->rows + group->size, *end = all.rows + all.size, *next = first;
 
-    while (next < end && next->parts->facts.series == first->parts->facts.series && next->group_id == first->group_id)
+    while (next < end && next->parts->facts.series == first->parts->facts.series &&
+           next->group_id == first->group_id)
         next++;
     *group = (struct row_group){first, (size_t)(next - first)};
     return group->size;
@@ -32,10 +33,10 @@ void rows_sort(struct row_group all)
         qsort(all.rows, all.size, sizeof *all.rows, compare_rows);
 }
 
-void rows_group_by(struct row_group all, unsigned axes, bool by_lane)
+void rows_group_by(struct row_group all, unsigned axes)
 {
     FOR_EACH_ROW (all, row) {
-        row->group_id = hash_add(0, by_lane ? row->parts->lane : 0);
+        row->group_id = hash_add(0, row->parts->lane);
         for (int axis = 0; axis < AXIS_COUNT; axis++)
             if (axes >> axis & 1)
                 row->group_id = hash_add(row->group_id, (uint32_t)row->label.coordinate[axis]);
@@ -81,7 +82,8 @@ static bool is_behind(const struct part_row *row, const struct profiled_part *la
 
     if (part->facts.sequence != UNKNOWN && last->facts.sequence != UNKNOWN)
         return part->facts.sequence < last->facts.sequence;
-    return row->next + 1 < row->count && part->end_ns - last->start_ns < (last->end_ns - last->start_ns) / 2 &&
+    return row->next + 1 < row->count &&
+           part->end_ns - last->start_ns < (last->end_ns - last->start_ns) / 2 &&
            llabs(part[1].end_ns - last->end_ns) < last->end_ns - part->end_ns;
 }
 
@@ -107,7 +109,8 @@ struct period rows_shared_period(struct row_group group)
     struct period shared = WHOLE_TRACE;
 
     FOR_EACH_ROW (group, row)
-        shared = (struct period){MAX(shared.from_ns, row->captured.from_ns), MIN(shared.to_ns, row->captured.to_ns)};
+        shared = (struct period){MAX(shared.from_ns, row->captured.from_ns),
+                                 MIN(shared.to_ns, row->captured.to_ns)};
     return shared;
 }
 
@@ -122,5 +125,7 @@ size_t row_count_within(const struct part_row *row, struct period period)
 
 int64_t part_tolerance_ns(const struct profiled_part *part, int64_t clock_error_ns)
 {
-    return clock_error_ns != UNKNOWN ? clock_error_ns : part->facts.is_on_cpu ? WALL_CLOCK_ERROR_NS : 0;
+    return clock_error_ns != UNKNOWN ? clock_error_ns
+           : part->facts.is_on_cpu   ? WALL_CLOCK_ERROR_NS
+                                     : 0;
 }

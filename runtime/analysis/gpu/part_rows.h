@@ -27,7 +27,8 @@ struct row_group {
     size_t size;
 };
 
-#define FOR_EACH_ROW(group, row) for (struct part_row *row = (group).rows; row < (group).rows + (group).size; row++)
+#define FOR_EACH_ROW(group, row) \
+    for (struct part_row *row = (group).rows; row < (group).rows + (group).size; row++)
 
 /* The rows are in order of series, group and rank. Gives each run of one series and group. */
 #define FOR_EACH_GROUP(all, group) \
@@ -35,8 +36,8 @@ struct row_group {
 
 bool rows_next_group(struct row_group all, struct row_group *group);
 void rows_sort(struct row_group all);
-/* Groups those that agree on these axes, a bit each, and on their lane if `by_lane`. */
-void rows_group_by(struct row_group all, unsigned axes, bool by_lane);
+/* Groups those that agree on these axes, a bit each, and on the lane of their first part. */
+void rows_group_by(struct row_group all, unsigned axes);
 
 /* What the parts at which a walk stands have in common. */
 struct meeting {

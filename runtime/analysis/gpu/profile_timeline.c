@@ -187,15 +187,26 @@ static bool add_waits(struct weaver *weaver, const struct profiled_part *part,
     return true;
 }
 
-/* The data of a receive that did not block is needed by the rank's next message, at the latest. In
- * a run with other times, it may be late. */
+/* A message that ends while its rank is blocked by something else may not have been awaited yet. */
+static bool is_awaited(const struct weaver *weaver, const struct profiled_part *part,
+                       struct segment_range range)
+{
+    const int32_t *blockers = weaver->blockers.items;
+
+    return !operation_is_message(part->facts.kind) || blockers[range.first] == 1 ||
+           blockers[range.last] == 1 || range.last + 1 == weaver->blockers.count ||
+           !blockers[range.last + 1] ||
+           timeline_length_ns(&weaver->timeline, range.last + 1) < STAMP_ERROR_NS;
+}
+
+/* The data of a receive that was not awaited is needed by the rank's next message, at the latest.
+ * In a run with other times, it may be late. */
 static bool add_hidden_receive(struct weaver *weaver, const struct profiled_part *part,
                                const struct profiled_part *end)
 {
     const struct profiled_part *next = part;
 
-    if (part->facts.kind < OPERATION_RECEIVE || part->match.tie != TIE_DIRECT ||
-        part_blocked_ns(part))
+    if (part->facts.kind < OPERATION_RECEIVE || part->match.tie != TIE_DIRECT)
         return true;
     while (next < end && next->facts.series == part->facts.series && next->start_ns < part->end_ns)
         next++;
@@ -224,9 +235,10 @@ static bool add_dependencies(struct weaver *weaver)
             for (uint32_t segment = range.first; segment <= range.last; segment++)
                 timeline->regions.items[segment] = UNMATCHED_REGION;
     for (const struct profiled_part *part = first; part < end; part++) {
-        if ((part->match.tie > TIE_FREE && find_segments(weaver, part, &range) &&
-             !add_waits(weaver, part, range)) ||
-            !add_hidden_receive(weaver, part, end))
+        bool waits = part->match.tie > TIE_FREE && find_segments(weaver, part, &range) &&
+                     is_awaited(weaver, part, range);
+
+        if (!(waits ? add_waits(weaver, part, range) : add_hidden_receive(weaver, part, end)))
             return false;
         if (part->match.tie != TIE_JOINT || !part_starts_with_rank(part) ||
             !is_within(weaver, part->start_ns) || part->start_ns > part->match.arrival_ns)

@@ -6,8 +6,9 @@
 
 enum {
     LEAST_PAIRS_FOR_DRIFT = 24,
-    /* Messages are paired because their ends agree, so they seem to fit better than they do. */
-    MESSAGE_DOUBT_NS = 100000,
+    /* Messages without peers are paired because their ends agree, so they seem to fit better than
+     * they do. */
+    MESSAGE_DOUBT_NS = 150000,
     /* Where the group is named, the kernels are known to belong together. */
     NAMED_SPREAD_LIMIT_NS = 20000000
 };
@@ -45,8 +46,10 @@ static bool next_shared_series(const struct trace_file *known, const struct trac
     for (; next && next < file->collectives.kept.items + file->collectives.kept.count;
          next += pairing->own.count) {
         pairing->own = collectives_of_series(&file->collectives, next->series);
-        pairing->known = collectives_of_series(&known->collectives, next->series);
-        if (pairing->known.count && may_pair(known, file, next))
+        pairing->known =
+            collectives_of_series(&known->collectives, series_at_peer(next, file->rank));
+        if (pairing->known.count && (next->peer == UNKNOWN || next->peer == known->rank) &&
+            may_pair(known, file, next))
             return true;
     }
     return false;
@@ -142,7 +145,7 @@ static void pair_messages(struct pairs *pairs, struct trace_file *known,
          own < pairing->own.items + pairing->own.count; own++) {
         const struct collective *other = series_nearest(pairing->known, own->end_ns + offset_ns);
 
-        if (llabs(other->end_ns - own->end_ns - offset_ns) <= 2 * width_ns)
+        if (llabs(other->end_ns - own->end_ns - offset_ns) <= width_ns)
             add_pair(pairs, known, file, other, own);
     }
 }
@@ -277,23 +280,28 @@ static void keep_better(struct collective_fit *best, struct collective_fit fit)
         *best = fit;
 }
 
-/* A series that does not name its group may be that of different groups, so each is fitted by
- * itself. */
+/* A series that does not name its group may be that of different groups, and sends may be over long
+ * before their receives. So each of those is fitted by itself. */
+static bool is_pooled(const struct collective *kernel)
+{
+    return kernel->has_named_group && !kernel->is_message;
+}
+
 static void fit_all(struct pairs *pairs, struct trace_file *known, struct trace_file *file,
                     struct collective_fit *best)
 {
     const struct series_pairing start = start_pairing(known, file);
 
     for (struct series_pairing pairing = start; next_shared_series(known, file, &pairing);)
-        if (pairing.own.items->has_named_group && !pairing.own.items->is_message)
+        if (is_pooled(pairing.own.items))
             pair_in_order(pairs, known, file, &pairing);
     *best = fit_of(pairs, NAMED_SPREAD_LIMIT_NS);
     for (struct series_pairing pairing = start; next_shared_series(known, file, &pairing);) {
-        bool is_message = pairing.own.items->is_message;
+        bool is_message = pairing.own.items->is_message && pairing.own.items->peer == UNKNOWN;
 
         if (is_message)
             pair_messages(pairs, known, file, &pairing);
-        else if (!pairing.own.items->has_named_group)
+        else if (!is_pooled(pairing.own.items))
             pair_in_order(pairs, known, file, &pairing);
         struct collective_fit fit = fit_of(pairs, END_SPREAD_LIMIT_NS);
 

@@ -26,17 +26,30 @@ static int compare_series(const void *left, const void *right)
 
 static void keep_earliest(struct collectives *collectives)
 {
-    qsort(collectives->kept.items, collectives->kept.count, sizeof(struct collective), compare_starts);
+    qsort(collectives->kept.items, collectives->kept.count, sizeof(struct collective),
+          compare_starts);
     collectives->kept.count = MIN(collectives->kept.count, COLLECTIVES_KEPT);
 }
 
 static bool take_step(struct collectives *collectives, const struct import_event *event)
 {
-    int64_t number = number_of_profiler_step(event->name);
+    int64_t number = profiler_step_number(event->name);
 
     return number == UNKNOWN || collectives->steps.count == STEPS_KEPT ||
            meaning_by_convention(event->name, event->category).kind != KIND_PROFILER_STEP ||
            ARRAY_PUSH(collectives->steps, (struct step_start){number, event->time_ns});
+}
+
+static uint64_t channel_hash(bool is_send, int32_t peer)
+{
+    return hash_add(hash_add(1, is_send), (uint32_t)peer);
+}
+
+uint64_t series_at_peer(const struct collective *kernel, int32_t own_rank)
+{
+    return kernel->peer == UNKNOWN ? kernel->series
+                                   : kernel->series ^ channel_hash(kernel->is_send, kernel->peer) ^
+                                         channel_hash(!kernel->is_send, own_rank);
 }
 
 static bool take_kernel(struct collectives *collectives, const struct import_event *event)
@@ -49,17 +62,34 @@ static bool take_kernel(struct collectives *collectives, const struct import_eve
         return true;
     if (collectives->kept.count == 2 * (size_t)COLLECTIVES_KEPT)
         keep_earliest(collectives);
-    return ARRAY_PUSH(collectives->kept, (struct collective){facts.series, event->time_ns, event->time_ns + event->duration_ns, facts.sequence,
-                                                             (uint32_t)event->tid.number, facts.has_named_group, operation_is_message(facts.kind)});
+    struct collective kernel = {facts.series,
+                                event->time_ns,
+                                event->time_ns + event->duration_ns,
+                                facts.sequence,
+                                (uint32_t)event->tid.number,
+                                UNKNOWN,
+                                facts.has_named_group,
+                                operation_is_message(facts.kind),
+                                facts.kind == OPERATION_SEND};
+
+    if (kernel.is_message)
+        kernel.sequence = UNKNOWN; /* its two ends count differently */
+    if (kernel.is_message && facts.kind != OPERATION_MESSAGES && facts.peer != UNKNOWN) {
+        kernel.peer = facts.peer;
+        kernel.series ^= channel_hash(kernel.is_send, kernel.peer);
+    }
+    return ARRAY_PUSH(collectives->kept, kernel);
 }
 
 bool collectives_take(struct collectives *collectives, const struct import_event *event)
 {
-    if (event->phase != 'X' || !event->category || !event->name || !event->time_ns || event->duration_ns < 0 || event->duration_ns > (INT64_C(1) << 50))
+    if (event->phase != 'X' || !event->category || !event->name || !event->time_ns ||
+        event->duration_ns < 0 || event->duration_ns > (INT64_C(1) << 50))
         return true;
     if (UNLIKELY(*event->name == 'P') && !take_step(collectives, event))
         return false;
-    return (*event->category | 0x20) != 'k' || strcasecmp(event->category, "kernel") != 0 || take_kernel(collectives, event);
+    return (*event->category | 0x20) != 'k' || strcasecmp(event->category, "kernel") != 0 ||
+           take_kernel(collectives, event);
 }
 
 /* The numbers of streams differ between ranks, but not the order in which they are first used. */
@@ -87,7 +117,8 @@ void collectives_finish(struct collectives *collectives)
         return;
     keep_earliest(collectives);
     qsort(all, collectives->kept.count, sizeof *all, compare_series);
-    for (struct collective *first = all, *end = all; first < all + collectives->kept.count; first = end) {
+    for (struct collective *first = all, *end = all; first < all + collectives->kept.count;
+         first = end) {
         while (end < all + collectives->kept.count && end->series == first->series)
             end++;
         if (!first->has_named_group && !first->is_message)
@@ -109,8 +140,10 @@ static bool is_of_no_higher_series(const void *all, size_t index, int64_t series
 struct series_run collectives_of_series(const struct collectives *collectives, uint64_t series)
 {
     const struct collective *all = collectives->kept.items;
-    size_t first = lower_bound(all, 0, collectives->kept.count, (int64_t)series, is_of_lower_series);
-    size_t end = lower_bound(all, first, collectives->kept.count, (int64_t)series, is_of_no_higher_series);
+    size_t first =
+        lower_bound(all, 0, collectives->kept.count, (int64_t)series, is_of_lower_series);
+    size_t end =
+        lower_bound(all, first, collectives->kept.count, (int64_t)series, is_of_no_higher_series);
 
     return (struct series_run){first < end ? all + first : NULL, end - first};
 }

@@ -1,6 +1,6 @@
-/* The communication kernels of one trace file. All members leave a collective at nearly the same time,
- * however late some of them arrived, so the ends relate two files' clocks. So do those of a send and
- * its receive. */
+/* The communication kernels of one trace file. All members leave a collective at nearly the same
+ * time, however late some of them arrived, so the ends relate two files' clocks. So do those of a
+ * send and its receive. */
 #ifndef RANKWEAVE_INPUT_TRACES_COLLECTIVES_H
 #define RANKWEAVE_INPUT_TRACES_COLLECTIVES_H
 
@@ -19,7 +19,8 @@ struct collective {
     int64_t start_ns, end_ns;
     int64_t sequence;
     uint32_t stream;
-    bool has_named_group, is_message;
+    int32_t peer; /* of a message, or UNKNOWN. Each peer and direction has a series of its own. */
+    bool has_named_group, is_message, is_send;
 };
 
 struct step_start {
@@ -41,6 +42,8 @@ struct series_run {
 /* Takes any event. False when memory runs out. */
 MUST_CHECK bool collectives_take(struct collectives *collectives, const struct import_event *event);
 void collectives_finish(struct collectives *collectives);
+/* The series of its partners. `own_rank` is that of the file that it is in. */
+uint64_t series_at_peer(const struct collective *kernel, int32_t own_rank);
 /* Its count is 0 if there is no such series. */
 struct series_run collectives_of_series(const struct collectives *collectives, uint64_t series);
 void collectives_free(struct collectives *collectives);

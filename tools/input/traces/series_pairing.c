@@ -38,13 +38,16 @@ static ptrdiff_t first_paired(ptrdiff_t shift)
 
 static double offset_at(const struct series_pairing *pairing, ptrdiff_t own, ptrdiff_t shift)
 {
-    return (double)pairing->known.items[own + shift].end_ns - (double)pairing->own.items[own].end_ns;
+    return (double)pairing->known.items[own + shift].end_ns -
+           (double)pairing->own.items[own].end_ns;
 }
 
-/* By how much the offset changes from pair to pair. Wrong pairs have the jitter of the work between. */
+/* By how much the offset changes from pair to pair. Wrong pairs have the jitter of the work
+ * between. */
 static double roughness_ns(const struct series_pairing *pairing, ptrdiff_t shift)
 {
-    ptrdiff_t first = first_paired(shift), own = (ptrdiff_t)pairing->own.count, known = (ptrdiff_t)pairing->known.count;
+    ptrdiff_t first = first_paired(shift), own = (ptrdiff_t)pairing->own.count,
+              known = (ptrdiff_t)pairing->known.count;
     ptrdiff_t count = MIN(own, known - shift) - first;
     double sum_ns = 0;
 
@@ -63,9 +66,11 @@ static double roughness_ns(const struct series_pairing *pairing, ptrdiff_t shift
 
 static ptrdiff_t shift_at_offset(const struct series_pairing *pairing, int64_t offset_ns)
 {
-    const struct collective *own = series_nearest(pairing->own, pairing->known.items->end_ns - offset_ns);
+    const struct collective *own =
+        series_nearest(pairing->own, pairing->known.items->end_ns - offset_ns);
 
-    return (series_nearest(pairing->known, own->end_ns + offset_ns) - pairing->known.items) - (own - pairing->own.items);
+    return (series_nearest(pairing->known, own->end_ns + offset_ns) - pairing->known.items) -
+           (own - pairing->own.items);
 }
 
 static bool find_shift_by_numbers(const struct series_pairing *pairing, ptrdiff_t *shift)
@@ -86,21 +91,27 @@ static bool agrees_with_wall(const struct series_pairing *pairing, ptrdiff_t shi
     double roughness = roughness_ns(pairing, shift);
 
     return isfinite(roughness) &&
-           fabs(offset_at(pairing, first_paired(shift), shift) - (double)pairing->wall_offset_ns) <= STAMP_ERROR_NS + 2 * roughness;
+           fabs(offset_at(pairing, first_paired(shift), shift) - (double)pairing->wall_offset_ns) <=
+               STAMP_ERROR_NS + 2 * roughness;
 }
 
 /* Whether its pairs mostly overlap, at an offset that the steps or the wall clocks bear out. */
 static bool is_convincing(const struct series_pairing *pairing, ptrdiff_t shift, double roughness)
 {
-    ptrdiff_t first = first_paired(shift), end = MIN((ptrdiff_t)pairing->own.count, (ptrdiff_t)pairing->known.count - shift);
+    ptrdiff_t first = first_paired(shift),
+              end = MIN((ptrdiff_t)pairing->own.count, (ptrdiff_t)pairing->known.count - shift);
     double length_ns = 0;
 
     for (ptrdiff_t i = first; i < end; i++) {
-        const struct collective *own = &pairing->own.items[i], *known = &pairing->known.items[i + shift];
+        const struct collective *own = &pairing->own.items[i],
+                                *known = &pairing->known.items[i + shift];
 
-        length_ns += (double)MIN(own->end_ns - own->start_ns, known->end_ns - known->start_ns) / (double)(end - first);
+        length_ns += (double)MIN(own->end_ns - own->start_ns, known->end_ns - known->start_ns) /
+                     (double)(end - first);
     }
-    return roughness < length_ns / 4 && (pairing->has_step || fabs(offset_at(pairing, first, shift) - (double)pairing->wall_offset_ns) < USUAL_SKEW_NS);
+    return roughness < length_ns / 4 &&
+           (pairing->has_step || fabs(offset_at(pairing, first, shift) -
+                                      (double)pairing->wall_offset_ns) < USUAL_SKEW_NS);
 }
 
 /* In a very regular job several shifts fit about as well, and then the likeliest wins. */
@@ -111,16 +122,19 @@ bool pairing_find_shift(const struct series_pairing *pairing, ptrdiff_t *shift)
     ptrdiff_t by_wall = shift_at_offset(pairing, pairing->wall_offset_ns), likeliest = by_wall;
 
     if (pairing->has_step)
-        likeliest = (ptrdiff_t)count_ended(pairing->known, pairing->own_step_ns + pairing->step_offset_ns) -
-                    (ptrdiff_t)count_ended(pairing->own, pairing->own_step_ns);
+        likeliest =
+            (ptrdiff_t)count_ended(pairing->known, pairing->own_step_ns + pairing->step_offset_ns) -
+            (ptrdiff_t)count_ended(pairing->own, pairing->own_step_ns);
     else if (!agrees_with_wall(pairing, by_wall))
         likeliest = 0;
-    double own_roughness = roughness_ns(pairing, *shift = likeliest), least_ns = own_roughness / 3 - 1000;
+    double own_roughness = roughness_ns(pairing, *shift = likeliest),
+           least_ns = own_roughness / 3 - 1000;
 
     if (is_convincing(pairing, likeliest, own_roughness))
         return true;
     for (ptrdiff_t i = 0; i <= 2 * (ptrdiff_t)SHIFTS_TRIED; i++) {
-        ptrdiff_t tried = (pairing->has_step ? likeliest : by_wall) + (i % 2 ? -(i + 1) / 2 : i / 2);
+        ptrdiff_t tried =
+            (pairing->has_step ? likeliest : by_wall) + (i % 2 ? -(i + 1) / 2 : i / 2);
         double roughness = roughness_ns(pairing, tried);
 
         if (roughness < least_ns) {
@@ -136,6 +150,24 @@ static int compare_numbers(const void *left, const void *right)
     return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
 }
 
+/* A kernel that follows another at once makes a peak too, as narrow but less full. */
+static int64_t fullest_peak(const int64_t *votes, size_t count, int64_t width_ns)
+{
+    int64_t best_ns = 0;
+
+    for (size_t first = 0, end = 0, most = 0; first < count; first++) {
+        while (end < count && votes[end] - votes[first] <= width_ns)
+            end++;
+        int64_t middle_ns = votes[(first + end) / 2];
+
+        if ((COMPARE(end - first, most) ?: COMPARE(llabs(best_ns), llabs(middle_ns))) > 0) {
+            most = end - first;
+            best_ns = middle_ns;
+        }
+    }
+    return best_ns;
+}
+
 bool pairing_find_peak(const struct series_pairing *pairing, int64_t *offset_ns, int64_t *width_ns)
 {
     int64_t votes[VOTERS * VOTES_EACH];
@@ -145,7 +177,10 @@ bool pairing_find_peak(const struct series_pairing *pairing, int64_t *offset_ns,
         int64_t end_ns = pairing->own.items[i].end_ns + pairing->wall_offset_ns;
         size_t middle = count_ended(pairing->known, end_ns);
 
-        for (size_t at = middle - MIN(middle, VOTES_EACH / 2); at < MIN(middle + VOTES_EACH / 2, pairing->known.count) && middle && middle < pairing->known.count; at++)
+        for (size_t at = middle - MIN(middle, VOTES_EACH / 2);
+             at < MIN(middle + VOTES_EACH / 2, pairing->known.count) && middle &&
+             middle < pairing->known.count;
+             at++)
             if (llabs(pairing->known.items[at].end_ns - end_ns) <= USUAL_SKEW_NS)
                 votes[count++] = pairing->known.items[at].end_ns - end_ns;
         voters += middle && middle < pairing->known.count;
@@ -154,17 +189,11 @@ bool pairing_find_peak(const struct series_pairing *pairing, int64_t *offset_ns,
 
     qsort(votes, count, sizeof *votes, compare_numbers);
     *width_ns = WIDEST_PEAK_NS;
-    *offset_ns = INT64_MAX;
-    for (size_t i = 0; i + needed <= count; i++) {
-        int64_t width = votes[i + needed - 1] - votes[i], middle = votes[i + needed / 2];
-
-        if ((COMPARE(width, *width_ns) ?: COMPARE(llabs(middle), llabs(*offset_ns))) < 0) {
-            *width_ns = width;
-            *offset_ns = middle;
-        }
-    }
-    bool is_found = *offset_ns != INT64_MAX;
-
-    *offset_ns = is_found ? *offset_ns + pairing->wall_offset_ns : 0;
-    return is_found;
+    for (size_t i = 0; i + needed <= count; i++)
+        *width_ns = MIN(*width_ns, votes[i + needed - 1] - votes[i]);
+    if (*width_ns == WIDEST_PEAK_NS)
+        return false;
+    *width_ns = 4 * *width_ns + STAMP_ERROR_NS;
+    *offset_ns = fullest_peak(votes, count, *width_ns) + pairing->wall_offset_ns;
+    return true;
 }
