@@ -200,3 +200,38 @@ bool groups_guess(row_list *guessed, struct row_group series)
     memcpy(guessed->items, series.rows, series.size * sizeof *series.rows);
     return true;
 }
+
+static bool fits_as_messages(const struct part_row *lane, int64_t clock_error_ns)
+{
+    size_t fitting = 0;
+
+    for (const struct profiled_part *part = lane->parts; part < lane->parts + lane->count; part++) {
+        int64_t transfer_ns = part->end_ns - MAX(part->start_ns, part->match.arrival_ns);
+
+        fitting += part->facts.kind != OPERATION_MESSAGES ||
+                   (part->match.tie != TIE_UNMATCHED &&
+                    part->match.spread_ns - transfer_ns / 2 - END_AGREEMENT_NS <= clock_error_ns);
+    }
+    return 2 * fitting >= lane->count;
+}
+
+bool groups_guess_for_all_to_alls(row_list *guessed, struct row_group series,
+                                  int64_t clock_error_ns)
+{
+    size_t kept = 0;
+
+    if (!split_lanes(guessed, series))
+        return false;
+    for (struct part_row *lane = guessed->items; lane < guessed->items + guessed->count; lane++) {
+        if (fits_as_messages(lane, clock_error_ns))
+            continue;
+        for (struct profiled_part *part = lane->parts; part < lane->parts + lane->count; part++) {
+            part->match = (struct match){0};
+            part->lane = 0;
+        }
+        guessed->items[kept++] = *lane;
+    }
+    if ((guessed->count = kept))
+        guess_best((struct row_group){guessed->items, kept});
+    return true;
+}

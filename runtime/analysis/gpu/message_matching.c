@@ -32,11 +32,12 @@ static void tie_to(const struct end *waiter, const struct end *partner, bool is_
     bool was_ready = partner->part->facts.kind == OPERATION_SEND &&
                      partner->part->start_ns <= waiter->part->start_ns + STAMP_ERROR_NS;
 
-    waiter->part->match = (struct match){.arrival_ns = was_ready ? partner->part->queue_start_ns
-                                                                 : partner->part->start_ns,
-                                         .cause = partner->row->rank,
-                                         .tie = TIE_DIRECT,
-                                         .is_inferred = is_inferred};
+    waiter->part->match = (struct match){
+        .arrival_ns = was_ready ? partner->part->queue_start_ns : partner->part->start_ns,
+        .spread_ns = llabs(partner->part->end_ns - waiter->part->end_ns),
+        .cause = partner->row->rank,
+        .tie = TIE_DIRECT,
+        .is_inferred = is_inferred};
 }
 
 static int compare_channels(const struct end *a, const struct end *b)

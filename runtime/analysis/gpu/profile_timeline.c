@@ -3,7 +3,8 @@
 #include "base/hash.h"
 
 enum {
-    LEAST_BEATS = 3
+    LEAST_BEATS = 3,
+    LAUNCH_GAP_NS = 50000
 };
 
 /* A moment at which a segment may begin. */
@@ -122,9 +123,9 @@ static enum wait_state state_of(const struct weaver *weaver, const struct profil
         return NO_WAIT_STATE;
     if (part->facts.kind == OPERATION_SEND && weaver->blockers.items[segment] == 1)
         return WAIT_LATE_RECEIVER;
-    return operation_is_message(part->facts.kind) ? WAIT_LATE_SENDER
+    return part->match.tie == TIE_JOINT           ? WAIT_ALL_TO_ALL
            : part->facts.kind == OPERATION_ROOTED ? WAIT_LATE_BROADCAST
-                                                  : WAIT_ALL_TO_ALL;
+                                                  : WAIT_LATE_SENDER;
 }
 
 static struct dependency joint_dependency(struct weaver *weaver, const struct profiled_part *part)
@@ -167,7 +168,7 @@ static bool add_waits(struct weaver *weaver, const struct profiled_part *part,
                                         .cause = (uint32_t)match->cause};
 
         if (!is_end && until_ns >= start_ns[1])
-            dependency.is_interrupted = true;
+            dependency.is_not_replayed = true;
         else if (!is_end && !is_aside && until_ns <= *start_ns)
             continue;
         else if (match->tie == TIE_JOINT)
@@ -181,21 +182,31 @@ static bool add_waits(struct weaver *weaver, const struct profiled_part *part,
         dependency.synchronises = is_end && dependency.is_joint && match->stops_all;
         if (until_ns >= start_ns[1])
             timeline->regions.items[segment] = weaver->communication_region;
-        if (!ARRAY_PUSH(timeline->dependencies, dependency))
+        struct dependency exposed = {.segment = dependency.segment,
+                                     .is_not_replayed = true,
+                                     .state = dependency.state,
+                                     .can_wait = true,
+                                     .arrival_ns = start_ns[1],
+                                     .cause = dependency.cause};
+
+        if (!ARRAY_PUSH(timeline->dependencies, dependency) ||
+            (is_aside && match->is_hidden_on_last && !ARRAY_PUSH(timeline->dependencies, exposed)))
             return false;
     }
     return true;
 }
 
-/* A message that ends while its rank is blocked by something else may not have been awaited yet. */
-static bool is_awaited(const struct weaver *weaver, const struct profiled_part *part,
-                       struct segment_range range)
+/* An operation that ends while its rank is blocked by something else may not have been awaited yet.
+ */
+static bool is_awaited(const struct weaver *weaver, struct segment_range range)
 {
     const int32_t *blockers = weaver->blockers.items;
+    int64_t alone_ns = 0;
 
-    return !operation_is_message(part->facts.kind) || blockers[range.first] == 1 ||
-           blockers[range.last] == 1 || range.last + 1 == weaver->blockers.count ||
-           !blockers[range.last + 1] ||
+    for (uint32_t segment = range.first; segment <= range.last; segment++)
+        alone_ns += blockers[segment] == 1 ? timeline_length_ns(&weaver->timeline, segment) : 0;
+    return alone_ns > LAUNCH_GAP_NS || blockers[range.last] == 1 ||
+           range.last + 1 == weaver->blockers.count || !blockers[range.last + 1] ||
            timeline_length_ns(&weaver->timeline, range.last + 1) < STAMP_ERROR_NS;
 }
 
@@ -236,7 +247,7 @@ static bool add_dependencies(struct weaver *weaver)
                 timeline->regions.items[segment] = UNMATCHED_REGION;
     for (const struct profiled_part *part = first; part < end; part++) {
         bool waits = part->match.tie > TIE_FREE && find_segments(weaver, part, &range) &&
-                     is_awaited(weaver, part, range);
+                     is_awaited(weaver, range);
 
         if (!(waits ? add_waits(weaver, part, range) : add_hidden_receive(weaver, part, end)))
             return false;

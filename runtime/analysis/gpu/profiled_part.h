@@ -16,13 +16,15 @@ enum tie {
 
 struct match {
     int64_t arrival_ns;
-    int64_t spread_ns; /* of the starts in a collective */
+    int64_t spread_ns; /* of the starts in a collective, or of the ends of a message */
     int64_t noise_ns;  /* a wait no longer than this proves nothing */
     uint64_t group_id;
     uint32_t group_size;
     int32_t cause; /* the rank that arrived */
     uint8_t tie;
-    bool stops_all; /* it is a collective that blocks every member */
+    bool stops_all;         /* it is a collective that blocks every member */
+    bool is_hidden_on_last; /* that rank went on working, so only its lateness exposed the transfer
+                             */
     bool is_inferred;
 };
 

@@ -13,7 +13,7 @@ static bool is_link(const struct timelines *timelines, const struct timeline *ti
                     const struct dependency *dependency)
 {
     if (dependency->cause == NO_TIMELINE || dependency->state == WAIT_AT_END ||
-        dependency->is_interrupted || dependency->arrival_ns <= timelines->start_ns)
+        dependency->is_not_replayed || dependency->arrival_ns <= timelines->start_ns)
         return false;
     return dependency->is_joint ? dependency->can_wait || dependency->is_awaited
                                 : dependency->can_wait && dependency->cause != timeline->id;

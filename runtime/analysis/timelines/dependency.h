@@ -98,8 +98,9 @@ struct dependency {
         struct message message;
         struct {
             uint32_t series : 22; /* of a collective; 0 for none */
-            /* The wait goes on in the next segment, which alone depends on the true arrival. */
-            uint32_t is_interrupted : 1;
+            /* It only says who was waited for. Another dependency has the true arrival, for the
+             * replay. */
+            uint32_t is_not_replayed : 1;
             /* The transfer runs beside the timeline, which only awaits its end. So the segment ends
              * that long after the arrival, however early it begins. */
             uint32_t transfers_aside : 1;
