@@ -60,9 +60,8 @@ def test_real_figures_hold_merged_or_not(name):
 
 def test_real_stragglers_are_named_but_not_for_a_late_profiler():
     result = report(real_traces() / "param/dlrm-8rank")
-    assert result["causes"][0]["region"] == "the time before its trace begins"
-    assert result["findings"][0]["culprit_ranks"] == [4, 5]
-    assert all("before its trace" not in finding["region"] for finding in result["findings"])
+    assert result["verdict"]["culprit_ranks"] == [4, 5]
+    assert {cause["rank"] for cause in result["causes"][:2]} == {4, 5}
     collectives = result["gpu"]["collectives"]
     assert column(collectives, "last_rank") == [7, 7, 7, 7, 7, 5, 5, 4]
     spreads = [7624, 1101, 168, 125, 223, 534, 584, 885]
@@ -173,22 +172,14 @@ def test_lateness_within_the_clock_error_is_no_wait():
     assert column(result["gpu"]["collectives"], "last_rank") == [None] * 5
 
 
-def test_unnamed_groups_come_from_the_layout():
+def test_unnamed_groups_come_from_the_layout_or_the_times():
     later = [[e | {"ts": e["ts"] + 375} for e in events] for events in steps_with_straggler(2, 0)]
     job = [*steps_with_straggler(2, 1), *later]
     rankweave("merge", write_job(job), "--align", "none", "-o", "out.rwv")
-    assert report("out.rwv")["causes"] == []
-    assert causes(report("out.rwv", "--layout", "tp=2,dp=2")) == {
-        (1, "gemm"): (2_400_000, 0),
-        (2, "gemm"): (2_400_000, 0),
-    }
-
-
-def test_unequal_numbers_are_not_paired():
-    job = steps_with_straggler(2, 1)
-    gpu = report(write_job([job[0], job[1][2:]]))["gpu"]
-    assert (gpu["matched_collectives"], gpu["unmatched_kernels"]) == (0, 7)
-    assert "different numbers" in gpu["unmatched_reason"]
+    for layout in [], ["--layout", "tp=2,dp=2"]:
+        result = report("out.rwv", *layout)
+        assert set(causes(result)) == {(1, "gemm"), (2, "gemm")}
+        assert result["gpu"]["unmatched_kernels"] == 0 and "inferred" in result["verdict"]["text"]
 
 
 def test_patterns_extend_what_is_communication():

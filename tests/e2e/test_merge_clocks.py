@@ -68,7 +68,7 @@ def test_ranks_are_reached_through_their_process_groups():
     ("second", "reason"),
     [
         (kineto_trace(1, 2, step_us=3000, clock=lambda t: t + 50), "before they begin"),
-        (kineto_trace(1, 2, steps=5, clock=lambda t: t + 50), "different numbers"),
+        (kineto_trace(1, 2, steps=2, clock=lambda t: t + 50), "fewer than 3"),
     ],
     ids=range(2),
 )

@@ -43,7 +43,8 @@ typedef ARRAY(struct open_slice) open_slices;
 struct track_state {
     open_slices stack;
     bool is_in_operator;
-    bool communicates; /* it has started an operation */
+    bool has_just_begun; /* its innermost slice has no other in it */
+    bool communicates;   /* it has started an operation */
 };
 
 /* The pass over one rank's events. */
@@ -219,6 +220,7 @@ static bool begin(struct gpu_pass *pass, struct track_state *track, const struct
     if (slice.role == ROLE_OPERATOR && track->is_in_operator)
         slice.role = ROLE_NONE;
     track->is_in_operator |= slice.role == ROLE_OPERATOR;
+    track->has_just_begun = true;
     if (class != GPU_NOT_WORK) {
         pass->active[class]++;
         if (!times->has_work)
@@ -305,7 +307,9 @@ static bool end(struct gpu_pass *pass, struct track_state *track, const struct e
 {
     struct open_slice slice = track->stack.items[--track->stack.count];
     enum gpu_class class = class_of(pass, slice.site);
+    bool is_innermost = track->has_just_begun;
 
+    track->has_just_begun = false;
     if (slice.role != ROLE_NONE)
         remove_latest_of(&pass->by_role[slice.role], slice.thread);
     track->is_in_operator &= slice.role != ROLE_OPERATOR;
@@ -322,7 +326,8 @@ static bool end(struct gpu_pass *pass, struct track_state *track, const struct e
     total->max_ns = MAX(total->max_ns, length_ns);
     if (class == GPU_COMMUNICATION)
         end_part(pass, &slice, event);
-    return class == GPU_COMMUNICATION ||
+    /* A CUDA span around others may be around communication too. */
+    return class == GPU_COMMUNICATION || !is_innermost ||
            ARRAY_PUSH(pass->surroundings.work, (struct gpu_work){{slice.start_ns, pass->now_ns},
                                                                  correlation_of(event),
                                                                  slice.thread});

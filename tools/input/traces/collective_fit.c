@@ -9,6 +9,9 @@ enum {
     /* Messages without peers are paired because their ends agree, so they seem to fit better than
      * they do. */
     MESSAGE_DOUBT_NS = 150000,
+    /* Kernels that may not belong together are doubted by this part of the offset that they ask
+     * for. */
+    OFFSET_PART = 16,
     /* Where the group is named, the kernels are known to belong together. */
     NAMED_SPREAD_LIMIT_NS = 20000000
 };
@@ -305,7 +308,12 @@ static void fit_all(struct pairs *pairs, struct trace_file *known, struct trace_
             pair_in_order(pairs, known, file, &pairing);
         struct collective_fit fit = fit_of(pairs, END_SPREAD_LIMIT_NS);
 
-        fit.doubt_ns += is_message ? MESSAGE_DOUBT_NS : 0;
+        if (is_message)
+            fit.doubt_ns += MESSAGE_DOUBT_NS *
+                            (int64_t)MIN(pairing.own.count, pairing.known.count) /
+                            (int64_t)MAX(fit.pairs, 1U);
+        if (is_message || !pairing.own.items->has_named_group)
+            fit.doubt_ns += MIN(llabs(fit.line.offset_ns), USUAL_SKEW_NS) / OFFSET_PART;
         if (fit.why_declined || is_plausible(&pairing, &fit))
             keep_better(best, fit);
     }
