@@ -1,4 +1,4 @@
-"""The verdict on a profiler's traces of pipelines, of overlapped transfers and of uneven captures."""
+"""The verdict on a profiler's traces of pipelines, overlapped transfers and uneven captures."""
 
 import itertools
 import json

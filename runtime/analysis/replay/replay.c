@@ -26,7 +26,7 @@ enum letter_kind {
 
 struct timeline_letter {
     uint32_t id, replica;
-    int64_t end_ns, idle_ns;
+    int64_t start_ns, end_ns, idle_ns;
 };
 
 struct replay {
@@ -38,7 +38,9 @@ struct replay {
     struct step_teller *tellers;   /* by place */
     ARRAY(int64_t) sampled_starts; /* of segments, in order */
     step_buffer steps;
-    struct replayer replayer; /* only on member 0 */
+    /* Only on member 0 */
+    struct replayer replayer;
+    ARRAY(int64_t) replica_spans_ns; /* from each one's first start to the end of the run */
 };
 
 static void take_changes(void *context, const struct letter *letter)
@@ -64,8 +66,14 @@ static void take_timeline(void *context, const struct letter *letter)
     struct replay *replay = context;
     const struct timeline_letter *sent = letter->data;
 
-    mail_check(replay->mail, replayer_add_timeline(&replay->replayer, sent->id, sent->replica,
-                                                   sent->end_ns, sent->idle_ns));
+    if (!mail_check(replay->mail,
+                    ARRAY_EXTEND(replay->replica_spans_ns, (size_t)sent->replica + 1) &&
+                        replayer_add_timeline(&replay->replayer, sent->id, sent->replica,
+                                              sent->end_ns, sent->idle_ns)))
+        return;
+    int64_t *span_ns = &replay->replica_spans_ns.items[sent->replica];
+
+    *span_ns = MAX(*span_ns, replay->timelines->end_ns - sent->start_ns);
 }
 
 static void take_steps(void *context, const struct letter *letter)
@@ -158,7 +166,8 @@ static void announce_timelines(struct replay *replay)
         MAIL_SEND(replay->mail, 0, LETTER_TIMELINE, struct timeline_letter, timeline->id,
                   replica_of(&replay->plan.stretches->replicas,
                              timelines_rank_of(timelines, timeline->id)),
-                  end_ns, timeline->is_main ? MAX(timelines->end_ns - end_ns, 0) : -1);
+                  timeline->starts.items[0], end_ns,
+                  timeline->is_main ? MAX(timelines->end_ns - end_ns, 0) : -1);
     }
     mail_deliver(replay->mail, handlers, replay);
 }
@@ -213,8 +222,12 @@ static bool keep_lengths(struct replay *replay)
         for (size_t lane = 0; lane < replay->plan.lane_count; lane++) {
             double *length_ns =
                 &results->lengths_ns.items[first + lane * replicas + timeline->replica];
+            /* A server that was profiled after another has not taken the other's time. */
+            double span_ns = replay->plan.lanes[lane].is_apart
+                                 ? (double)replay->replica_spans_ns.items[timeline->replica]
+                                 : elapsed_ns;
 
-            *length_ns = fmax(*length_ns, elapsed_ns + timeline->gains.ns[lane]);
+            *length_ns = fmax(*length_ns, span_ns + timeline->gains.ns[lane]);
         }
     }
     return true;
@@ -240,7 +253,8 @@ static double transfer_factor_of(const struct replay_plan *plan, size_t lane)
         return 1;
     const struct change *change = &plan->lanes[lane];
 
-    if (change->kind == CHANGE_WHAT_IF && what_ifs_of_region(plan->what_ifs, "", REGION_COMMUNICATION) >> change->what_if & 1)
+    if (change->kind == CHANGE_WHAT_IF &&
+        what_ifs_of_region(plan->what_ifs, "", REGION_COMMUNICATION) >> change->what_if & 1)
         return plan->what_ifs->all[change->what_if].factor;
     return change->kind != CHANGE_IDEAL_NETWORK;
 }
@@ -278,6 +292,7 @@ bool replay_run(struct replay_results *results, struct stretches *stretches,
     free(replay.tellers);
     free(replay.plan.region_what_ifs);
     ARRAY_FREE(replay.sampled_starts);
+    ARRAY_FREE(replay.replica_spans_ns);
     ARRAY_FREE(replay.steps);
     return mail_all_are_well(replay.mail);
 }

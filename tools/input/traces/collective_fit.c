@@ -31,12 +31,17 @@ struct pairs {
     int64_t *scratch;
 };
 
-/* Pipeline stages run the same kernels at the same pace, but not together. */
+/* Pipeline stages run the same kernels at the same pace, but not together. Only the next one gets
+ * their messages. */
 static bool may_pair(const struct trace_file *a, const struct trace_file *b,
                      const struct collective *kernel)
 {
-    return kernel->has_named_group || kernel->is_message ||
-           a->label.coordinate[AXIS_PP] == b->label.coordinate[AXIS_PP];
+    int64_t stages_apart =
+        llabs((int64_t)a->label.coordinate[AXIS_PP] - b->label.coordinate[AXIS_PP]);
+
+    if (kernel->is_message)
+        return kernel->peer != UNKNOWN || stages_apart <= 1;
+    return kernel->has_named_group || !stages_apart;
 }
 
 /* Moves on to the next series that both files have. Starts with a zeroed pairing. */
@@ -309,9 +314,10 @@ static void fit_all(struct pairs *pairs, struct trace_file *known, struct trace_
         struct collective_fit fit = fit_of(pairs, END_SPREAD_LIMIT_NS);
 
         if (is_message)
-            fit.doubt_ns += MESSAGE_DOUBT_NS *
-                            (int64_t)MIN(pairing.own.count, pairing.known.count) /
-                            (int64_t)MAX(fit.pairs, 1U);
+            fit.doubt_ns +=
+                MESSAGE_DOUBT_NS *
+                (int64_t)MAX(MIN(pairing.own.count, pairing.known.count) / MAX(2 * fit.pairs, 1U),
+                             1U);
         if (is_message || !pairing.own.items->has_named_group)
             fit.doubt_ns += MIN(llabs(fit.line.offset_ns), USUAL_SKEW_NS) / OFFSET_PART;
         if (fit.why_declined || is_plausible(&pairing, &fit))

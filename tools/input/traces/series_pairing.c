@@ -19,6 +19,16 @@ static bool ends_before(const void *all, size_t index, int64_t time_ns)
     return ((const struct collective *)all)[index].end_ns < time_ns;
 }
 
+static bool starts_before(const void *all, size_t index, int64_t time_ns)
+{
+    return ((const struct collective *)all)[index].start_ns < time_ns;
+}
+
+static ptrdiff_t count_begun(struct series_run run, int64_t time_ns)
+{
+    return (ptrdiff_t)lower_bound(run.items, 0, run.count, time_ns, starts_before);
+}
+
 static size_t count_ended(struct series_run run, int64_t time_ns)
 {
     return lower_bound(run.items, 0, run.count, time_ns, ends_before);
@@ -122,9 +132,8 @@ bool pairing_find_shift(const struct series_pairing *pairing, ptrdiff_t *shift)
     ptrdiff_t by_wall = shift_at_offset(pairing, pairing->wall_offset_ns), likeliest = by_wall;
 
     if (pairing->has_step)
-        likeliest =
-            (ptrdiff_t)count_ended(pairing->known, pairing->own_step_ns + pairing->step_offset_ns) -
-            (ptrdiff_t)count_ended(pairing->own, pairing->own_step_ns);
+        likeliest = count_begun(pairing->known, pairing->own_step_ns + pairing->step_offset_ns) -
+                    count_begun(pairing->own, pairing->own_step_ns);
     else if (!agrees_with_wall(pairing, by_wall))
         likeliest = 0;
     double own_roughness = roughness_ns(pairing, *shift = likeliest),
@@ -150,18 +159,21 @@ static int compare_numbers(const void *left, const void *right)
     return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
 }
 
-/* A kernel that follows another at once makes a peak too, as narrow but less full. */
+/* A kernel that follows another at once makes a peak too, as narrow but less full. So does the same
+ * kernel of the next micro-batch, but further away. */
 static int64_t fullest_peak(const int64_t *votes, size_t count, int64_t width_ns)
 {
     int64_t best_ns = 0;
+    double most = 0;
 
-    for (size_t first = 0, end = 0, most = 0; first < count; first++) {
+    for (size_t first = 0, end = 0; first < count; first++) {
         while (end < count && votes[end] - votes[first] <= width_ns)
             end++;
         int64_t middle_ns = votes[(first + end) / 2];
+        double weight = (double)(end - first) / (double)(USUAL_SKEW_NS + llabs(middle_ns));
 
-        if ((COMPARE(end - first, most) ?: COMPARE(llabs(best_ns), llabs(middle_ns))) > 0) {
-            most = end - first;
+        if (weight > most) {
+            most = weight;
             best_ns = middle_ns;
         }
     }
@@ -194,6 +206,12 @@ bool pairing_find_peak(const struct series_pairing *pairing, int64_t *offset_ns,
     if (*width_ns == WIDEST_PEAK_NS)
         return false;
     *width_ns = 4 * *width_ns + STAMP_ERROR_NS;
-    *offset_ns = fullest_peak(votes, count, *width_ns) + pairing->wall_offset_ns;
+    size_t agreeing = 0;
+
+    for (size_t i = 0; i < count; i++)
+        agreeing += llabs(votes[i]) <= STAMP_ERROR_NS;
+    /* Clocks do not agree that well by chance. */
+    *offset_ns =
+        pairing->wall_offset_ns + (agreeing >= needed ? 0 : fullest_peak(votes, count, *width_ns));
     return true;
 }
