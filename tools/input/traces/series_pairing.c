@@ -154,25 +154,62 @@ bool pairing_find_shift(const struct series_pairing *pairing, ptrdiff_t *shift)
     return isfinite(least_ns) || (!likeliest && pairing->known.count == pairing->own.count);
 }
 
-static int compare_numbers(const void *left, const void *right)
+/* A pair of kernels that would end together at this offset. */
+struct vote {
+    int64_t offset_ns;
+    double length_ns; /* of the longer */
+};
+
+struct poll {
+    struct vote votes[VOTERS * VOTES_EACH];
+    size_t count, voters;
+};
+
+static int compare_votes(const void *left, const void *right)
 {
-    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
+    return COMPARE(((const struct vote *)left)->offset_ns, ((const struct vote *)right)->offset_ns);
 }
 
-/* A kernel that follows another at once makes a peak too, as narrow but less full. So does the same
- * kernel of the next micro-batch, but further away. */
-static int64_t fullest_peak(const int64_t *votes, size_t count, int64_t width_ns)
+static void take_votes(struct poll *poll, const struct series_pairing *pairing)
 {
+    poll->count = poll->voters = 0;
+    for (const struct collective *own = pairing->own.items;
+         own < pairing->own.items + pairing->own.count && poll->voters < VOTERS; own++) {
+        int64_t end_ns = own->end_ns + pairing->wall_offset_ns;
+        size_t middle = count_ended(pairing->known, end_ns);
+
+        if (!middle || middle == pairing->known.count)
+            continue;
+        poll->voters++;
+        for (size_t i = middle - MIN(middle, VOTES_EACH / 2);
+             i < MIN(middle + VOTES_EACH / 2, pairing->known.count); i++) {
+            const struct collective *known = &pairing->known.items[i];
+
+            if (llabs(known->end_ns - end_ns) <= USUAL_SKEW_NS)
+                poll->votes[poll->count++] = (struct vote){
+                    known->end_ns - end_ns,
+                    (double)MAX(known->end_ns - known->start_ns, own->end_ns - own->start_ns)};
+        }
+    }
+    qsort(poll->votes, poll->count, sizeof *poll->votes, compare_votes);
+}
+
+/* The kernels of the next micro-batch make a peak too, and so do those that follow another at once.
+ * The true one explains the most waiting, and is likely to be near. */
+static int64_t likeliest_peak(const struct poll *poll, size_t needed, int64_t width_ns)
+{
+    const struct vote *votes = poll->votes;
     int64_t best_ns = 0;
-    double most = 0;
+    double most = 0, length_ns = 0;
 
-    for (size_t first = 0, end = 0; first < count; first++) {
-        while (end < count && votes[end] - votes[first] <= width_ns)
-            end++;
-        int64_t middle_ns = votes[(first + end) / 2];
-        double weight = (double)(end - first) / (double)(USUAL_SKEW_NS + llabs(middle_ns));
+    for (size_t first = 0, end = 0; first < poll->count; length_ns -= votes[first++].length_ns) {
+        while (end < poll->count && votes[end].offset_ns - votes[first].offset_ns <= width_ns)
+            length_ns += votes[end++].length_ns;
+        int64_t middle_ns = votes[(first + end) / 2].offset_ns;
+        double weight =
+            (double)(end - first) * length_ns / (double)(USUAL_SKEW_NS + llabs(middle_ns));
 
-        if (weight > most) {
+        if (end - first >= needed && weight > most) {
             most = weight;
             best_ns = middle_ns;
         }
@@ -182,36 +219,22 @@ static int64_t fullest_peak(const int64_t *votes, size_t count, int64_t width_ns
 
 bool pairing_find_peak(const struct series_pairing *pairing, int64_t *offset_ns, int64_t *width_ns)
 {
-    int64_t votes[VOTERS * VOTES_EACH];
-    size_t count = 0, voters = 0;
+    struct poll poll;
+    size_t agreeing = 0;
 
-    for (size_t i = 0; i < pairing->own.count && voters < VOTERS; i++) {
-        int64_t end_ns = pairing->own.items[i].end_ns + pairing->wall_offset_ns;
-        size_t middle = count_ended(pairing->known, end_ns);
+    take_votes(&poll, pairing);
+    size_t needed = MAX(poll.voters / 4, LEAST_VOTES);
 
-        for (size_t at = middle - MIN(middle, VOTES_EACH / 2);
-             at < MIN(middle + VOTES_EACH / 2, pairing->known.count) && middle &&
-             middle < pairing->known.count;
-             at++)
-            if (llabs(pairing->known.items[at].end_ns - end_ns) <= USUAL_SKEW_NS)
-                votes[count++] = pairing->known.items[at].end_ns - end_ns;
-        voters += middle && middle < pairing->known.count;
-    }
-    size_t needed = MAX(voters / 4, LEAST_VOTES);
-
-    qsort(votes, count, sizeof *votes, compare_numbers);
     *width_ns = WIDEST_PEAK_NS;
-    for (size_t i = 0; i + needed <= count; i++)
-        *width_ns = MIN(*width_ns, votes[i + needed - 1] - votes[i]);
+    for (size_t i = 0; i + needed <= poll.count; i++)
+        *width_ns = MIN(*width_ns, poll.votes[i + needed - 1].offset_ns - poll.votes[i].offset_ns);
     if (*width_ns == WIDEST_PEAK_NS)
         return false;
     *width_ns = 4 * *width_ns + STAMP_ERROR_NS;
-    size_t agreeing = 0;
-
-    for (size_t i = 0; i < count; i++)
-        agreeing += llabs(votes[i]) <= STAMP_ERROR_NS;
+    for (size_t i = 0; i < poll.count; i++)
+        agreeing += llabs(poll.votes[i].offset_ns) <= STAMP_ERROR_NS;
     /* Clocks do not agree that well by chance. */
-    *offset_ns =
-        pairing->wall_offset_ns + (agreeing >= needed ? 0 : fullest_peak(votes, count, *width_ns));
+    *offset_ns = pairing->wall_offset_ns +
+                 (agreeing >= needed ? 0 : likeliest_peak(&poll, needed, *width_ns));
     return true;
 }
