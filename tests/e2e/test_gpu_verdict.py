@@ -59,6 +59,16 @@ def test_a_slow_part_of_a_pipeline(slow, detail):
     assert ("inferred" in verdict["text"]) == (detail != "peers")
 
 
+@pytest.mark.parametrize("detail", ["peers", "nothing"])
+def test_the_size_of_the_team_changes_nothing(detail):
+    folder = write_job(pipelines(lambda rank: 10_000 + 700 * rank, detail)[0])
+    answers = [
+        rankweave("report", folder, "--json", env={"RANKWEAVE_PRIVATE_MEMBERS": members}).stdout
+        for members in (1, 2, 5)
+    ]
+    assert answers[0] == answers[1] == answers[2]
+
+
 def test_the_overloaded_stage_of_a_production_job():
     """Its authors give 15% for sharing the work evenly."""
     result = report(real_traces() / "bytedance/last-stage-overloaded", "--layout", "dp=2,pp=4")

@@ -18,12 +18,10 @@ static MPI_Request make(const char *kind)
     MPI_Cart_create(MPI_COMM_WORLD, 1, (int[]){3}, (int[]){1}, 0, &ring);
     if (strcmp(kind, "allreduce") == 0)
         PERSISTENT_FORM(Allreduce)
-        (&value, values, 1, MPI_INT, MPI_SUM, ring, MPI_INFO_NULL, &request);
-    else if (strcmp(kind, "barrier") == 0)
-        PERSISTENT_FORM(Barrier)(ring, MPI_INFO_NULL, &request);
-    else
-        PERSISTENT_FORM(Neighbor_allgather)
-        (&value, 1, MPI_INT, values, 1, MPI_INT, ring, MPI_INFO_NULL, &request);
+    (&value, values, 1, MPI_INT, MPI_SUM, ring, MPI_INFO_NULL, &request);
+    else if (strcmp(kind, "barrier") == 0) PERSISTENT_FORM(Barrier)(ring, MPI_INFO_NULL, &request);
+    else PERSISTENT_FORM(Neighbor_allgather)(&value, 1, MPI_INT, values, 1, MPI_INT, ring,
+                                             MPI_INFO_NULL, &request);
     return request;
 }
 #endif

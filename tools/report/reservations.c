@@ -80,7 +80,9 @@ json_t *with_reservations(json_t *report, const struct run *run, const struct bl
         return with_field(report, "verdict", NULL);
     fputs(text_at(verdict, "text"), text);
     if (blame->infers_partners)
-        fputs(". The trace does not name all groups and peers, so they were inferred from the layout and the times", text);
+        fputs(". The trace does not name all groups and peers, so they were inferred from the "
+              "layout and the times",
+              text);
     long plain_size = ftell(text);
     bool said = say_missing_ranks(text, run);
     say_losses(text, &losses, blame);

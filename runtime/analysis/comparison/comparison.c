@@ -128,8 +128,8 @@ static void send_efforts(struct comparison *comparison, size_t index, size_t bat
     letter->head = head;
     for (size_t i = 0; i < head.count; i++) {
         letter->efforts[i] = (struct effort){.partner = NO_PARTNER};
-            effort_measure(&letter->efforts[i], timelines, &comparison->cursors[index], first + i,
-                           comparison->by_region_ns);
+        effort_measure(&letter->efforts[i], timelines, &comparison->cursors[index], first + i,
+                       comparison->by_region_ns);
     }
 }
 

@@ -192,7 +192,8 @@ bool guilt_decide(struct rank_stretches *rank, const struct stretch_lead *leads,
         struct standing *standing = &trial.standings[i];
 
         /* A slow worker's tasks have been tested against chance already. */
-        standing->is_guilty = standing->straggles && (habit->is_guilty || is_in_bout(habit, i) || standing->is_slow_worker);
+        standing->is_guilty = standing->straggles && (habit->is_guilty || is_in_bout(habit, i) ||
+                                                      standing->is_slow_worker);
     }
     free(trial.habits);
     return true;

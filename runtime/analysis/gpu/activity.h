@@ -38,9 +38,9 @@ struct activity {
     struct gpu_times times;           /* these two cover the judged period */
     ARRAY(struct kernel_total) sites; /* as the process numbers them */
     int32_t rank;
-    bool is_active;                   /* it has work on a GPU, or operations; else the rest is empty */
-    struct period captured;           /* from its first event to its last */
-    struct period active;             /* of the GPU; without one, the same */
+    bool is_active;         /* it has work on a GPU, or operations; else the rest is empty */
+    struct period captured; /* from its first event to its last */
+    struct period active;   /* of the GPU; without one, the same */
     ARRAY(struct doing) doings;
     uint32_t idle_region;
     ARRAY(struct profiled_part) parts; /* by series, then by start */

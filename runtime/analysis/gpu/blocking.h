@@ -1,5 +1,5 @@
-/* Finds out for how long an operation held its own rank up. One that runs beside the rank's work costs
- * nothing, however long it waits. */
+/* Finds out for how long an operation held its own rank up. One that runs beside the rank's work
+ * costs nothing, however long it waits. */
 #ifndef RANKWEAVE_ANALYSIS_GPU_BLOCKING_H
 #define RANKWEAVE_ANALYSIS_GPU_BLOCKING_H
 
@@ -19,14 +19,16 @@ struct gpu_work {
 struct surroundings {
     ARRAY(struct gpu_work) work; /* in any order */
     ARRAY(int64_t) gpu_starts;   /* of work and communication; these two in order */
-    ARRAY(int64_t) cpu_moments;  /* at which a thread that starts operations began or ended a slice */
-    period_list runtime_calls;   /* by end; in a long one, the CPU waits for the GPU */
-    period_list cpu_work;        /* in any annotation or operator */
+    ARRAY(int64_t)
+        cpu_moments;           /* at which a thread that starts operations began or ended a slice */
+    period_list runtime_calls; /* by end; in a long one, the CPU waits for the GPU */
+    period_list cpu_work;      /* in any annotation or operator */
 };
 
-/* Sets each part's `blocked`. Leaves only the work of the main streams, in order of time. False when
- * memory runs out. */
-MUST_CHECK bool blocking_find(struct profiled_part *parts, size_t count, struct surroundings *surroundings, size_t stream_count);
+/* Sets each part's `blocked`. Leaves only the work of the main streams, in order of time. False
+ * when memory runs out. */
+MUST_CHECK bool blocking_find(struct profiled_part *parts, size_t count,
+                              struct surroundings *surroundings, size_t stream_count);
 void surroundings_free(struct surroundings *surroundings);
 
 #endif

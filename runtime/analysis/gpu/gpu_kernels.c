@@ -1,5 +1,5 @@
-/* Each rank sends its parts to the home of their series. The home matches them, and tells each rank what
- * its parts depend on. */
+/* Each rank sends its parts to the home of their series. The home matches them, and tells each rank
+ * what its parts depend on. */
 #include "analysis/gpu/gpu_kernels.h"
 
 #include "analysis/gpu/profile_timeline.h"
@@ -30,21 +30,25 @@ struct matches_letter {
     struct placed_match matches[];
 };
 
-static void send_row(struct mail *mail, const struct run_rank *rank, const struct activity *activity, size_t first, size_t count)
+static void send_row(struct mail *mail, const struct run_rank *rank,
+                     const struct activity *activity, size_t first, size_t count)
 {
     const struct profiled_part *parts = activity->parts.items + first;
     const char *name = site_name(&rank->process->sites.items[parts->site]);
     size_t name_size = strlen(name) + 1;
-    struct row_letter *row = mail_write(mail, team_home_of(mail->team, parts->facts.series), LETTER_ROW,
-                                        sizeof *row + count * sizeof *parts + name_size);
+    struct row_letter *row =
+        mail_write(mail, team_home_of(mail->team, parts->facts.series), LETTER_ROW,
+                   sizeof *row + count * sizeof *parts + name_size);
 
     if (!row)
         return;
-    *row = (struct row_letter){rank->process->rank, (uint32_t)count, rank->label, activity->captured};
+    *row =
+        (struct row_letter){rank->process->rank, (uint32_t)count, rank->label, activity->captured};
     memcpy(mempcpy(row->parts, parts, count * sizeof *parts), name, name_size);
 }
 
-static void send_rows(struct mail *mail, const struct run_rank *rank, const struct activity *activity)
+static void send_rows(struct mail *mail, const struct run_rank *rank,
+                      const struct activity *activity)
 {
     const struct profiled_part *parts = activity->parts.items;
 
@@ -77,8 +81,9 @@ static void take_row(void *context, const struct letter *letter)
 
 static void send_matches(struct mail *mail, const struct part_row *row)
 {
-    struct matches_letter *letter = mail_write(mail, team_member_of(mail->team, row->rank), LETTER_MATCHES,
-                                               sizeof *letter + row->count * sizeof *letter->matches);
+    struct matches_letter *letter =
+        mail_write(mail, team_member_of(mail->team, row->rank), LETTER_MATCHES,
+                   sizeof *letter + row->count * sizeof *letter->matches);
 
     if (!letter)
         return;
@@ -91,7 +96,8 @@ static void take_matches(void *context, const struct letter *letter)
 {
     struct gpu_kernels *kernels = context;
     const struct matches_letter *sent = letter->data;
-    struct activity *activity = &kernels->activities[timelines_index_of_rank(kernels->timelines, sent->rank)];
+    struct activity *activity =
+        &kernels->activities[timelines_index_of_rank(kernels->timelines, sent->rank)];
 
     for (size_t i = 0; i < (letter->size - sizeof *sent) / sizeof *sent->matches; i++) {
         activity->parts.items[sent->matches[i].place].match = sent->matches[i].match;
@@ -99,7 +105,8 @@ static void take_matches(void *context, const struct letter *letter)
     }
 }
 
-static letter_handler *const handlers[] = {[LETTER_ROW] = take_row, [LETTER_MATCHES] = take_matches};
+static letter_handler *const handlers[] = {
+    [LETTER_ROW] = take_row, [LETTER_MATCHES] = take_matches};
 
 /* Whether the matches stand. If not, there are no collectives. */
 static bool count_matches(struct gpu_kernels *kernels)
@@ -130,7 +137,8 @@ static bool match_parts(struct gpu_kernels *kernels)
     for (size_t i = 0; stand && i < kernels->matching.rows.count; i++)
         send_matches(mail, &kernels->matching.rows.items[i]);
     mail_deliver(mail, handlers, kernels);
-    return mail_sum(mail, &kernels->inferred_kernels, 1) && mail_sum(mail, &kernels->ranks_with_gpu, 1);
+    return mail_sum(mail, &kernels->inferred_kernels, 1) &&
+           mail_sum(mail, &kernels->ranks_with_gpu, 1);
 }
 
 bool gpu_kernels_read(struct gpu_kernels *kernels, struct timelines *timelines,
@@ -140,10 +148,11 @@ bool gpu_kernels_read(struct gpu_kernels *kernels, struct timelines *timelines,
     struct mail *mail = timelines->mail;
     struct profile_window window;
 
-    *kernels = (struct gpu_kernels){.timelines = timelines,
-                                    .activities = calloc(run->ranks.count + 1, sizeof *kernels->activities),
-                                    .matching = {.clock_error_ns = run->clock_error_ns, .judged = options->judged},
-                                    .rank_count = (int64_t)run->ranks.count};
+    *kernels = (struct gpu_kernels){
+        .timelines = timelines,
+        .activities = calloc(run->ranks.count + 1, sizeof *kernels->activities),
+        .matching = {.clock_error_ns = run->clock_error_ns, .judged = options->judged},
+        .rank_count = (int64_t)run->ranks.count};
     mail_check(mail, kernels->activities);
     if (!mail_sum(mail, &kernels->rank_count, 1) || !kernels->activities)
         return false;
@@ -154,11 +163,13 @@ bool gpu_kernels_read(struct gpu_kernels *kernels, struct timelines *timelines,
             if (!mail->failed_here)
                 send_rows(mail, &run->ranks.items[i], &kernels->activities[i]);
         }
-    if (!match_parts(kernels) || !profile_window_agree(&window, mail, kernels->activities, run->ranks.count))
+    if (!match_parts(kernels) ||
+        !profile_window_agree(&window, mail, kernels->activities, run->ranks.count))
         return false;
     for (size_t i = 0; i < run->ranks.count && !mail->failed_here; i++)
         if (kernels->activities[i].is_active)
-            profile_timeline_make(timelines, i, &kernels->activities[i], &window, kernels->rank_count);
+            profile_timeline_make(timelines, i, &kernels->activities[i], &window,
+                                  kernels->rank_count);
     return timelines_join(timelines, EXTENT_OF_PROFILES);
 }
 

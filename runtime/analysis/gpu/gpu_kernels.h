@@ -1,5 +1,5 @@
-/* The front end for a profiler's traces. Each rank has one timeline. Its segments are its kernels, the
- * operations that block it, and where the GPU is idle or there is none, what the CPU does. */
+/* The front end for a profiler's traces. Each rank has one timeline. Its segments are its kernels,
+ * the operations that block it, and where the GPU is idle or there is none, what the CPU does. */
 #ifndef RANKWEAVE_ANALYSIS_GPU_GPU_KERNELS_H
 #define RANKWEAVE_ANALYSIS_GPU_GPU_KERNELS_H
 

@@ -1,6 +1,6 @@
 /* Finds the parts on different ranks that are one operation, and says what each depends on. A
- * profiler mostly does not number them, so they are paired in order, as far as their times bear that
- * out. */
+ * profiler mostly does not number them, so they are paired in order, as far as their times bear
+ * that out. */
 #ifndef RANKWEAVE_ANALYSIS_GPU_KERNEL_MATCHING_H
 #define RANKWEAVE_ANALYSIS_GPU_KERNEL_MATCHING_H
 

@@ -1,5 +1,5 @@
-/* Matches a profiler's sends with its receives: by their peers where it names them, and else by their
- * times. */
+/* Matches a profiler's sends with its receives: by their peers where it names them, and else by
+ * their times. */
 #ifndef RANKWEAVE_ANALYSIS_GPU_MESSAGE_MATCHING_H
 #define RANKWEAVE_ANALYSIS_GPU_MESSAGE_MATCHING_H
 

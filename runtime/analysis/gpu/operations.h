@@ -5,7 +5,7 @@
 #include "base/details.h"
 
 enum {
-    PAIRS_PER_TOLERATED_CONFLICT = 50,
+    STREAMS_TOLD_APART = 16,
     STAMP_ERROR_NS = 5000, /* of a GPU's times, as a profiler converts them */
     END_SPREAD_LIMIT_NS = 1000000
 };
@@ -40,7 +40,7 @@ struct operation_facts operation_of_kernel(const char *name, const struct detail
 
 bool is_gloo_operation(const char *name);
 struct operation_facts operation_of_gloo(const char *name, const struct details *details);
-/* Whether this operator starts an operation. Those of sends and receives may give the peer. */
+/* Whether this operator starts an operation. That of a send or a receive may give the peer. */
 bool is_communicating_operator(const char *name);
 int32_t peer_of_operator(const char *name, const struct details *details);
 

@@ -5,7 +5,8 @@
 #include "analysis/gpu/profile_window.h"
 
 /* Records a lack of memory in the mail. */
-void profile_timeline_make(struct timelines *timelines, size_t rank_index, const struct activity *activity,
-                           const struct profile_window *window, int64_t rank_count);
+void profile_timeline_make(struct timelines *timelines, size_t rank_index,
+                           const struct activity *activity, const struct profile_window *window,
+                           int64_t rank_count);
 
 #endif

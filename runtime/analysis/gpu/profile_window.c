@@ -25,8 +25,9 @@ struct agreement {
     int64_t most[EXTREME_COUNT];
 };
 
-#define FOR_EACH_ACTIVE(agreement, activity) \
-    for (const struct activity *activity = (agreement)->activities; activity < (agreement)->activities + (agreement)->count; activity++) \
+#define FOR_EACH_ACTIVE(agreement, activity)                                  \
+    for (const struct activity *activity = (agreement)->activities;           \
+         activity < (agreement)->activities + (agreement)->count; activity++) \
         if (activity->is_active)
 
 static bool find_extremes(struct agreement *agreement)
@@ -36,9 +37,14 @@ static bool find_extremes(struct agreement *agreement)
     FOR_EACH_ACTIVE (agreement, activity) {
         struct period captured = activity->captured;
         size_t steps = activity->steps.count;
-        int64_t own[EXTREME_COUNT] = {~captured.from_ns, captured.from_ns, ~captured.to_ns, ~activity->active.from_ns,
-                                      activity->active.to_ns, ~(captured.to_ns - captured.from_ns),
-                                      steps ? activity->steps.items[0].number : INT64_MAX, steps ? ~activity->steps.items[steps - 1].number : 0};
+        int64_t own[EXTREME_COUNT] = {~captured.from_ns,
+                                      captured.from_ns,
+                                      ~captured.to_ns,
+                                      ~activity->active.from_ns,
+                                      activity->active.to_ns,
+                                      ~(captured.to_ns - captured.from_ns),
+                                      steps ? activity->steps.items[0].number : INT64_MAX,
+                                      steps ? ~activity->steps.items[steps - 1].number : 0};
 
         for (int i = 0; i < EXTREME_COUNT; i++)
             agreement->most[i] = MAX(agreement->most[i], own[i]);
@@ -46,8 +52,8 @@ static bool find_extremes(struct agreement *agreement)
     return mail_maximum(agreement->mail, agreement->most, EXTREME_COUNT);
 }
 
-/* A rank whose profiler starts late falls behind, and is the last in each collective until it has caught
- * up. Returns the last such arrival, or INT64_MIN. */
+/* A rank whose profiler starts late falls behind, and is the last in each collective until it has
+ * caught up. Returns the last such arrival, or INT64_MIN. */
 static int64_t end_of_lag_ns(const struct activity *activity, int64_t slight_ns)
 {
     const struct profiled_part *parts = activity->parts.items, *end = parts + activity->parts.count;
@@ -64,11 +70,13 @@ static int64_t end_of_lag_ns(const struct activity *activity, int64_t slight_ns)
     return lag_ns > slight_ns ? last_ns : INT64_MIN;
 }
 
-/* A late rank may be a true straggler too, so this leaves out at most a step, or half of the run. */
+/* A late rank may be a true straggler too, so this leaves out at most a step, or half of the run.
+ */
 static bool leave_out_lag(struct agreement *agreement, struct profile_window *window)
 {
     const int64_t *most = agreement->most;
-    int64_t length_ns = MAX(~most[FIRST_STOP] - most[LAST_CAPTURE], 0), slight_ns = length_ns / SLIGHT_PART, end_ns = INT64_MIN;
+    int64_t length_ns = MAX(~most[FIRST_STOP] - most[LAST_CAPTURE], 0),
+            slight_ns = length_ns / SLIGHT_PART, end_ns = INT64_MIN;
 
     FOR_EACH_ACTIVE (agreement, activity)
         if (activity->captured.from_ns - ~most[FIRST_CAPTURE] > slight_ns &&
@@ -79,7 +87,8 @@ static bool leave_out_lag(struct agreement *agreement, struct profile_window *wi
     if (end_ns != INT64_MIN && window->first_step < window->last_step)
         window->first_step++;
     else if (end_ns != INT64_MIN && length_ns)
-        window->period.from_ns = MAX(window->period.from_ns, MIN(end_ns, most[LAST_CAPTURE] + length_ns / 2));
+        window->period.from_ns =
+            MAX(window->period.from_ns, MIN(end_ns, most[LAST_CAPTURE] + length_ns / 2));
     return true;
 }
 
@@ -99,7 +108,8 @@ static bool find_shared_period(struct agreement *agreement, struct profile_windo
     return are_well;
 }
 
-bool profile_window_agree(struct profile_window *window, struct mail *mail, const struct activity *activities, size_t count)
+bool profile_window_agree(struct profile_window *window, struct mail *mail,
+                          const struct activity *activities, size_t count)
 {
     struct agreement agreement = {mail, activities, .count = count};
     const int64_t *most = agreement.most;
@@ -111,14 +121,18 @@ bool profile_window_agree(struct profile_window *window, struct mail *mail, cons
         return true;
     window->period.from_ns = ~most[FIRST_WORK];
     /* Captures that hardly overlap are of servers that were profiled one after another. */
-    if (!window_has_steps(window) && ~most[FIRST_STOP] - most[LAST_CAPTURE] >= ~most[SHORTEST_CAPTURE] / 4)
-        window->period = (struct period){MAX(most[LAST_CAPTURE], ~most[FIRST_WORK]), ~most[FIRST_STOP]};
+    if (!window_has_steps(window) &&
+        ~most[FIRST_STOP] - most[LAST_CAPTURE] >= ~most[SHORTEST_CAPTURE] / 4)
+        window->period =
+            (struct period){MAX(most[LAST_CAPTURE], ~most[FIRST_WORK]), ~most[FIRST_STOP]};
     return leave_out_lag(&agreement, window) && find_shared_period(&agreement, window);
 }
 
-struct period profile_window_of_rank(const struct profile_window *window, const struct activity *activity)
+struct period profile_window_of_rank(const struct profile_window *window,
+                                     const struct activity *activity)
 {
-    struct period own = {MAX(activity->captured.from_ns, window->period.from_ns), MIN(activity->active.to_ns, window->period.to_ns)};
+    struct period own = {MAX(activity->captured.from_ns, window->period.from_ns),
+                         MIN(activity->active.to_ns, window->period.to_ns)};
 
     for (size_t i = 0; window_has_steps(window) && i < activity->steps.count; i++) {
         const struct profiled_step *step = &activity->steps.items[i];

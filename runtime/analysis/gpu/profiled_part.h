@@ -42,6 +42,10 @@ struct profiled_part {
     struct match match;
 };
 
+/* Takes parts whose lane is their track, and whose end is INT64_MAX if they have none. Drops the
+ * latter, and returns how many are left. Sorts them, and sets their places, lanes and queues. */
+size_t parts_put_in_order(struct profiled_part *parts, size_t count);
+
 /* Of two durations, which a damaged trace can make as long as it likes. */
 static inline int64_t saturated_sum(int64_t a, int64_t b)
 {

@@ -150,7 +150,8 @@ ALWAYS_INLINE bool pass_on(struct replayer *replayer, const struct link *link, s
 {
     gains = less_slack(gains, waited_ns - link->after_ns);
     for (int lane = 0; UNLIKELY(link->transfers_aside) && lane < LANES; lane++)
-        gains.ns[lane] += replayer->transfer_factors[lane] * (double)MAX(waited_ns - link->after_ns, 0);
+        gains.ns[lane] +=
+            replayer->transfer_factors[lane] * (double)MAX(waited_ns - link->after_ns, 0);
     for (int lane = 0; UNLIKELY(link->cut_lanes) && lane < LANES; lane++)
         gains.ns[lane] = link->cut_lanes >> lane & 1 ? -INFINITY : gains.ns[lane];
     if (link->is_joint) {

@@ -232,7 +232,8 @@ static void fit_to_extent(struct timelines *timelines, struct timeline *timeline
                                 .arrival_ns = timelines->end_ns,
                                 .cause = timelines->last_timeline};
 
-    for (size_t i = 0; i < timeline->regions.count && timeline->starts.items[i] < timelines->start_ns; i++)
+    for (size_t i = 0;
+         i < timeline->regions.count && timeline->starts.items[i] < timelines->start_ns; i++)
         timeline->starts.items[i] = timelines->start_ns;
     timeline->starts.items[timeline->regions.count] = timelines->end_ns;
     if (timeline->is_main && timelines->extent == EXTENT_OF_A_JOB)
@@ -266,8 +267,7 @@ bool timelines_join(struct timelines *timelines, enum extent extent)
     size_t dependencies = 0;
 
     timelines->extent = extent;
-    if (!number_timelines(timelines) || !find_extent(timelines) ||
-        !find_last_timelines(timelines))
+    if (!number_timelines(timelines) || !find_extent(timelines) || !find_last_timelines(timelines))
         return false;
     for (size_t i = 0; i < timelines->own.count; i++) {
         fit_to_extent(timelines, timelines->own.items[i]);

@@ -41,7 +41,7 @@ struct recent_gap {
 enum extent {
     /* It starts once all are under way, and those that end early wait for the last. */
     EXTENT_OF_A_JOB,
-    /* Each rank's profiler chose when to record, so a rank is judged from its start to its end. */
+    /* A rank is judged from its own start to its own end, and waits for nobody after that. */
     EXTENT_OF_PROFILES
 };
 

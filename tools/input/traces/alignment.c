@@ -8,9 +8,12 @@
 #include <string.h>
 
 enum {
-    /* A large job would try every pair of files. So a file is fitted only to so many, and to those of
-     * nearby ranks, which may share its host. */
+    /* A large job would try every pair of files. So a file is fitted only to so many, and to those
+     * of nearby ranks, which may share its host. While it has no good fit, it tries a sample of the
+     * rest. */
     FIT_LIMIT = 8,
+    SAMPLED_FITS = 64,
+    GOOD_FIT_NS = 150000,
     NEARBY_RANKS = 8,
     /* How much less the error counts that a known file already has. */
     INHERITED_PART = 8
@@ -18,7 +21,7 @@ enum {
 
 struct tie {
     bool is_aligned;
-    int fits;
+    size_t offers;                  /* of files that share some kernels with it */
     const struct trace_file *known; /* with the best fit so far, or NULL */
     struct collective_fit fit;
 };
@@ -35,21 +38,32 @@ static int64_t doubt_of(const struct trace_file *known, const struct collective_
     return fit->doubt_ns + known->residual_ns / INHERITED_PART;
 }
 
-static bool try_to_tie(struct trace_file *known, struct trace_file *file, struct tie *tie)
+static bool is_worth_fitting(const struct trace_file *known, const struct trace_file *file,
+                             struct tie *tie, size_t file_count)
 {
-    bool is_nearby = llabs((int64_t)known->rank - file->rank) < NEARBY_RANKS;
+    bool lacks_good_fit = !tie->known || tie->fit.doubt_ns > GOOD_FIT_NS;
+
+    return tie->offers++ < FIT_LIMIT || llabs((int64_t)known->rank - file->rank) < NEARBY_RANKS ||
+           (lacks_good_fit &&
+            (tie->offers + (uint32_t)file->rank) % (1 + (file_count - 1) / SAMPLED_FITS) == 0);
+}
+
+static bool try_to_tie(struct trace_file *known, struct trace_file *file, struct tie *tie,
+                       size_t file_count)
+{
     struct collective_fit fit;
 
-    if (tie->is_aligned || (tie->fits >= FIT_LIMIT * (tie->known ? 1 : 16) && !is_nearby) || !may_share_collectives(known, file))
+    if (tie->is_aligned || !may_share_collectives(known, file) ||
+        !is_worth_fitting(known, file, tie, file_count))
         return true;
     if (!fit_collectives(known, file, &fit))
         return false;
-    tie->fits++;
     if (fit.why_declined && (!file->why_declined || fit.pairs > file->evidence)) {
         file->why_declined = fit.why_declined;
         file->evidence = fit.pairs;
     }
-    if (!fit.why_declined && (!tie->known || doubt_of(known, &fit) < doubt_of(tie->known, &tie->fit))) {
+    if (!fit.why_declined &&
+        (!tie->known || doubt_of(known, &fit) < doubt_of(tie->known, &tie->fit))) {
         tie->known = known;
         tie->fit = fit;
     }
@@ -77,7 +91,8 @@ static size_t choose_next(const struct tie *ties, size_t count)
         best++;
     for (size_t i = best + 1; i < count; i++)
         if (!ties[i].is_aligned && ties[i].known &&
-            (!ties[best].known || doubt_of(ties[i].known, &ties[i].fit) < doubt_of(ties[best].known, &ties[best].fit)))
+            (!ties[best].known ||
+             doubt_of(ties[i].known, &ties[i].fit) < doubt_of(ties[best].known, &ties[best].fit)))
             best = i;
     return best;
 }
@@ -85,13 +100,13 @@ static size_t choose_next(const struct tie *ties, size_t count)
 static bool offer_to_all(struct trace_set *set, struct tie *ties, size_t known)
 {
     for (size_t i = 0; i < set->files.count; i++)
-        if (!try_to_tie(set->files.items[known], set->files.items[i], &ties[i]))
+        if (!try_to_tie(set->files.items[known], set->files.items[i], &ties[i], set->files.count))
             return false;
     return true;
 }
 
-/* The best fits come first, so that ranks which meet most closely agree best. Files that the reference
- * does not reach are still aligned among each other. */
+/* The best fits come first, so that ranks which meet most closely agree best. Files that the
+ * reference does not reach are still aligned among each other. */
 static bool align_by_collectives(struct trace_set *set)
 {
     size_t count = set->files.count, left = count;
@@ -106,7 +121,8 @@ static bool align_by_collectives(struct trace_set *set)
         size_t next = choose_next(ties, count);
 
         ties[next].is_aligned = true;
-        has_memory = (!ties[next].known || apply(set->files.items[next], &ties[next])) && offer_to_all(set, ties, next);
+        has_memory = (!ties[next].known || apply(set->files.items[next], &ties[next])) &&
+                     offer_to_all(set, ties, next);
     }
     free(ties);
     return has_memory;

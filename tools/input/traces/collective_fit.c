@@ -5,6 +5,7 @@
 #include <math.h>
 
 enum {
+    PAIRS_PER_TOLERATED_CONFLICT = 50,
     LEAST_PAIRS_FOR_DRIFT = 24,
     /* Messages without peers are paired because their ends agree, so they seem to fit better than
      * they do. */

@@ -6,10 +6,6 @@
 
 #include <string.h>
 
-enum {
-    STREAMS_TOLD_APART = 16
-};
-
 static int compare_starts(const void *left, const void *right)
 {
     const struct collective *a = left, *b = right;

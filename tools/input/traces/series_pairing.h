@@ -1,5 +1,5 @@
-/* Finds out which kernels of a series in one file belong to which in another, whose clock may be off by
- * any amount and whose profiler may have started at another step. */
+/* Finds out which kernels of a series in one file belong to which in another, whose clock may be
+ * off by any amount and whose profiler may have started at another step. */
 #ifndef RANKWEAVE_INPUT_TRACES_SERIES_PAIRING_H
 #define RANKWEAVE_INPUT_TRACES_SERIES_PAIRING_H
 

@@ -2,8 +2,8 @@
 #ifndef RANKWEAVE_INPUT_TRACES_TRACE_FILE_H
 #define RANKWEAVE_INPUT_TRACES_TRACE_FILE_H
 
-#include "input/traces/collectives.h"
 #include "base/compiler.h"
+#include "input/traces/collectives.h"
 #include "input/traces/file_name.h"
 #include "trace/clocks/clock_model.h"
 #include "trace/formats/formats.h"
