@@ -34,8 +34,11 @@ def test_a_group_may_list_its_ranks_in_a_text(ranks, size, label):
     assert Merged(write("t.json", trace)).labels == {41: label}
 
 
-@pytest.mark.parametrize(("operation", "method"), [(None, "wall"), ("all_to_allv", "collectives")])
-def test_the_kernel_of_messages_aligns_clocks_only_as_an_all_to_all(operation, method):
+@pytest.mark.parametrize(
+    ("operation", "method"),
+    [(None, "collectives"), ("all_to_allv", "collectives"), ("gather", "wall")],
+)
+def test_the_kernel_of_messages_aligns_clocks_unless_it_has_a_root(operation, method):
     for rank in range(2):
         trace = kineto_trace(rank, 2, steps=20, clock=lambda time, rank=rank: time + 300 * rank)
         for kernel in (e for e in trace["traceEvents"] if e.get("cat") == "kernel"):
