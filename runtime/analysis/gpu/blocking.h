@@ -17,12 +17,11 @@ struct gpu_work {
 
 /* What a rank did besides. A zeroed one is empty. */
 struct surroundings {
-    ARRAY(struct gpu_work) work; /* in any order */
-    ARRAY(int64_t) gpu_starts;   /* of work and communication; these two in order */
-    ARRAY(int64_t)
-        cpu_moments;           /* at which a thread that starts operations began or ended a slice */
-    period_list runtime_calls; /* by end; in a long one, the CPU waits for the GPU */
-    period_list cpu_work;      /* in any annotation or operator */
+    ARRAY(struct gpu_work) work; /* in any order; the others are in order */
+    ARRAY(int64_t) gpu_starts;   /* of work and communication */
+    ARRAY(int64_t) cpu_moments;  /* the slices' ends and begins on threads that start operations */
+    period_list runtime_calls;   /* by end; in a long one, the CPU waits for the GPU */
+    period_list cpu_work;        /* in any annotation or operator */
 };
 
 /* Sets each part's `blocked`. Leaves only the work of the main streams, in order of time. False
