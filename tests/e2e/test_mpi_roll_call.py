@@ -1,6 +1,7 @@
 """Ranks communicate only if all are traced. Otherwise the job is unharmed, and leaves spools."""
 
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -101,7 +102,15 @@ def test_a_job_of_several_programs_is_gathered():
 @pytest.mark.parametrize("plan", ["tttl", "ttt-", "--t-"])
 @pytest.mark.parametrize("options", [[], ASYNC_MODEX] if IS_OPEN_MPI else [[]])
 def test_on_two_hosts(plan, options):
-    assert_outcome(run(on_cluster(2, 2, *options, *by_plan(plan)), timeout=40), plan)
+    command = on_cluster(2, 2, *options, *by_plan(plan))
+    result = run(command, status=None, timeout=40)
+    # With no fence before it, Open MPI's MPI_Init on rare occasions misses a peer's address.
+    if options and "PML add procs failed" in result.stderr:
+        for spool in Path().glob("*.spool"):
+            shutil.rmtree(spool)
+        result = run(command, status=None, timeout=40)
+    assert result.returncode == 0, result.stderr
+    assert_outcome(result, plan)
 
 
 def test_an_earlier_program_of_the_launch_does_not_count():

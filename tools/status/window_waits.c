@@ -60,6 +60,7 @@ static struct relation *add_relation(struct window_waits *waits, int32_t rank, u
         return NULL;
     uint64_t *number = map_insert(&user->numbers, key_of(window, peer));
 
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): an array with room has items */
     if (number && !*number && ARRAY_PUSH(user->relations, (struct relation){window, .peer = peer}))
         *number = user->relations.count;
     waits->out_of_memory |= !number || !*number;

@@ -17,7 +17,7 @@ bool mpi_gaps_pass_local_call(struct thread_gaps *gaps, const struct site *site,
 
     gaps->local = site;
     gaps->local_segment = segment;
-    if (is_within && last && last->range.last == passed.range.first) {
+    if (is_within && gaps->among_locals.count && last->range.last == passed.range.first) {
         last->range.last = segment;
         return true;
     }

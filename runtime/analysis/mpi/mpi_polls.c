@@ -108,7 +108,8 @@ static bool take_finding_call(struct mpi_thread *thread, struct poll_loop *loop,
                                     : NULL;
 
     /* Merging sets the share. */
-    if (loop->off_cpu.preempted_ns && (!last || last->range.first != segment) &&
+    if (loop->off_cpu.preempted_ns &&
+        (!timeline->starvations.count || last->range.first != segment) &&
         !ARRAY_PUSH(timeline->starvations, (struct starvation){{segment, segment}, 0}))
         return false;
     thread->call.has_waited = pastime != PASTIME_WORKING;

@@ -134,6 +134,7 @@ static uint32_t hold(struct replayer *replayer, const struct gains *gains)
 
 static void release(struct replayer *replayer, uint32_t number)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it has been held */
     replayer->held.items[number - 1].takers = replayer->first_free;
     replayer->first_free = number;
 }

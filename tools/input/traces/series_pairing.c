@@ -202,7 +202,7 @@ static int64_t likeliest_peak(const struct poll *poll, size_t needed, int64_t wi
     int64_t best_ns = 0;
     double most = 0, length_ns = 0;
 
-    for (size_t first = 0, end = 0; first < poll->count; length_ns -= votes[first++].length_ns) {
+    for (size_t first = 0, end = 0; first < poll->count; first++) {
         while (end < poll->count && votes[end].offset_ns - votes[first].offset_ns <= width_ns)
             length_ns += votes[end++].length_ns;
         int64_t middle_ns = votes[(first + end) / 2].offset_ns;
@@ -213,6 +213,7 @@ static int64_t likeliest_peak(const struct poll *poll, size_t needed, int64_t wi
             most = weight;
             best_ns = middle_ns;
         }
+        length_ns -= votes[first].length_ns;
     }
     return best_ns;
 }
