@@ -72,10 +72,10 @@ static struct function *function_of(struct contrast *contrast, const struct walk
 {
     uint64_t *index = site->source ? map_insert(&contrast->indexes, site->source_hash) : NULL;
 
-    if (index && !*index && ARRAY_EXTEND(contrast->functions, contrast->functions.count + 1)) {
+    if (index && !*index &&
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): an array with room has items */
+        ARRAY_PUSH(contrast->functions, (struct function){.source = site->source}))
         *index = contrast->functions.count - 1;
-        contrast->functions.items[*index].source = site->source;
-    }
     contrast->out_of_memory |= site->source && (!index || !*index);
     return index && *index ? &contrast->functions.items[*index] : NULL;
 }
