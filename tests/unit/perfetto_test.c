@@ -233,6 +233,9 @@ static char *json_of_details(const struct details *details, bool fields)
 
 static bool list_event(void *context, struct import_event *event)
 {
+    /* Only JSON needs these. */
+    if (event->name && strcmp(event->name, IDLE_END_NAME) == 0)
+        return true;
     struct listing *listing = context;
     char *arguments = json_of_details(event->details, false),
          *fields = json_of_details(event->details, true);
@@ -240,9 +243,6 @@ static bool list_event(void *context, struct import_event *event)
     int *depth = &listing->depths[rank][thread];
     char *head = NULL, *line;
 
-    /* Only JSON needs these. */
-    if (event->name && strcmp(event->name, IDLE_END_NAME) == 0)
-        return true;
     if (event->phase == 'E' && CHECK(*depth)) {
         head = listing->open[rank][thread][--*depth].head;
         event->duration_ns = event->time_ns - listing->open[rank][thread][*depth].time_ns;
