@@ -146,7 +146,9 @@ def test_ranks_have_their_samples_on_the_timeline_in_every_format():
     assert_samples_lie_in_their_spans(trace)
     slow = [s for s in trace.within("most") if "spans" not in s.stack]
     assert {sample.pid for sample in slow} == {trace.ranks[1]["pid"]} and len(slow) == about(100)
-    waiting = [s for s in trace.samples if any("MPI_Barrier" in name for name in s.stack)]
+    # Our own barrier in MPI_Finalize runs on our own stack, where the program's frames are not.
+    programs = [s for s in trace.samples if "finish" not in s.stack]
+    waiting = [s for s in programs if any("MPI_Barrier" in name for name in s.stack)]
     assert waiting and sum("main" in s.stack for s in waiting) > 0.9 * len(waiting)
     rankweave("merge", SPOOL, "-o", "t.rwv")
     rankweave("merge", "t.rwv", "-o", "t.json")
