@@ -135,7 +135,7 @@ static void explain_lost_place(const char *problem)
 static struct known_site *add(struct site_key *key)
 {
     const char **texts = key->texts;
-    bool is_place_of_call = key->location || key->stack;
+    bool is_place_of_call = key->location || key->stack || (key->meaning.library && key->line);
     uint32_t limit = is_place_of_call ? CALL_SITE_LIMIT : KNOWN_SITE_LIMIT;
     uint32_t id = newest ? newest->site.id + 1 : 1;
     size_t size = sizeof(struct known_site) + sizeof key->meaning;
@@ -243,6 +243,15 @@ uint32_t sites_id_of_call(const char *name, const char *category, struct meaning
     const struct known_site *known = find(&contents, meaning, location, stack);
 
     return (known == &overflow ? find(&contents, meaning, LOCATION_UNKNOWN, 0) : known)->site.id;
+}
+
+uint32_t sites_id_of_placed_call(const rankweave_site *contents, struct meaning meaning)
+{
+    const struct known_site *known = find(contents, meaning, LOCATION_UNKNOWN, 0);
+
+    return known == &overflow
+               ? sites_id_of_call(contents->name, contents->category, meaning, LOCATION_UNKNOWN, 0)
+               : known->site.id;
 }
 
 uint32_t sites_id(rankweave_site *site)

@@ -38,6 +38,10 @@ uint32_t sites_id(rankweave_site *site) PRIVATE_EXPORT(sites_id);
 uint32_t sites_id_of_call(const char *name, const char *category, struct meaning meaning,
                           uint64_t location, uint32_t stack) PRIVATE_EXPORT(sites_id_of_call);
 
+/* The same for a call whose function, file and line are known already. */
+uint32_t sites_id_of_placed_call(const rankweave_site *contents, struct meaning meaning)
+    PRIVATE_EXPORT(sites_id_of_placed_call);
+
 bool sites_is_shown(uint32_t id) PRIVATE_EXPORT(sites_is_shown);
 
 /* Call these with the session lock held. */
