@@ -5,7 +5,7 @@
 
 #include "mpi/calls/call.h"
 #include "mpi/calls/callers.h"
-#include "mpi/calls/off_cpu.h"
+#include "record/off_cpu/off_cpu.h"
 
 ALWAYS_INLINE int32_t portable_peer(int peer)
 {

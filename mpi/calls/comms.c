@@ -14,7 +14,6 @@ struct known_comm *comm_buckets[1 << COMM_BUCKET_BITS];
 struct known_comm unknown_comm;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static uint32_t comm_count;
 static struct map connections; /* how many were made before, by members and tag */
 
 void comm_forget(uintptr_t handle)
@@ -52,7 +51,7 @@ static void publish(uintptr_t handle, const struct known_comm *facts)
 
 static void define(uintptr_t handle, struct known_comm facts, uint64_t id, enum comm_kind kind)
 {
-    facts.index = __atomic_add_fetch(&comm_count, 1, __ATOMIC_RELAXED);
+    facts.index = session_number_comm();
     facts.id = id;
     facts.collectives = facts.children = facts.windows_and_files = 0;
     session_define(BLOCK_COMM,

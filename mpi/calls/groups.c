@@ -57,7 +57,7 @@ static uint32_t intern(uint64_t hash, const run_list *runs)
     pthread_mutex_lock(&mutex);
     uint64_t *index = map_insert(&index_by_hash, hash);
     if (index && !*index) {
-        *index = index_by_hash.count;
+        *index = session_number_group();
         session_define(BLOCK_GROUP, &(struct group_block){.group = (uint32_t)*index}, runs->items,
                        runs->count * sizeof *runs->items);
     }

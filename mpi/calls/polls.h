@@ -5,7 +5,7 @@
 #define RANKWEAVE_MPI_CALLS_POLLS_H
 
 #include "mpi/calls/completion.h"
-#include "mpi/calls/off_cpu.h"
+#include "record/off_cpu/off_cpu.h"
 
 enum poll_kind {
     POLL_TEST,

@@ -10,6 +10,8 @@
 
 static void explain_empty_run(void)
 {
+    if (at_exit_explain_empty_torch_run())
+        return;
     if (library_hides_wrappers())
         notice("nothing was recorded: %s finds its MPI before our wrappers. Link MPI dynamically, "
                "and -lrankweave-mpi before it",

@@ -21,12 +21,28 @@ struct workspace {
     int64_t waiting_ns[FRONT_END_COUNT];
     struct gpu_kernels kernels;
     struct costs costs;
+    int64_t enqueues; /* whether any host only hands operations to its GPU */
     bool is_too_long;
 };
+
+static bool enqueues(const struct process *process)
+{
+    for (size_t i = 0; i < process->sites.count; i++) {
+        struct meaning meaning = process->sites.items[i].meaning;
+
+        if (meaning.traits & CALL_ONLY_ENQUEUES && meaning.kind != KIND_CONSTRUCTOR)
+            return true;
+    }
+    return false;
+}
 
 static bool read_front_ends(struct workspace *work, struct analysis *analysis,
                             const struct run *share)
 {
+    for (size_t i = 0; i < share->ranks.count; i++)
+        work->enqueues |= enqueues(share->ranks.items[i].process);
+    if (!mail_maximum(&work->mail, &work->enqueues, 1))
+        return false;
     for (int i = 0; i < FRONT_END_COUNT; i++)
         if (!timelines_start(&work->timelines[i], &work->mail, share))
             return false;
@@ -62,8 +78,10 @@ static enum front_end choose_front_end(const struct workspace *work, const struc
 
     if (!timelines[MPI_CALLS].count)
         return timelines[on_gpus].count ? on_gpus : MPI_CALLS;
-    return has_gpu_times && work->waiting_ns[on_gpus] > work->waiting_ns[MPI_CALLS] ? on_gpus
-                                                                                    : MPI_CALLS;
+    /* A host that enqueues sees the wait for the end of the run too, and little else. */
+    int64_t on_hosts_ns = work->enqueues ? work->waiting_ns[MPI_CALLS] / 2 - 1 : work->waiting_ns[MPI_CALLS];
+
+    return has_gpu_times && work->waiting_ns[on_gpus] > on_hosts_ns ? on_gpus : MPI_CALLS;
 }
 
 static bool explain(struct workspace *work, struct analysis *analysis)
@@ -80,7 +98,7 @@ static bool explain(struct workspace *work, struct analysis *analysis)
         chosen == GPU_KERNELS ? work->kernels.matched_kernels : timelines->count;
     blame->infers_partners = chosen == GPU_KERNELS && work->kernels.inferred_kernels;
     blame->lacks_gpu_times =
-        (nccl->untimed > nccl->timed || nccl->ranks_without_times) && !kernels_stand_in;
+        (nccl->untimed > nccl->timed || nccl->ranks_without_times || (work->enqueues && !nccl->timed)) && !kernels_stand_in;
     return regions_share(&timelines->regions, &work->mail, &analysis->regions) &&
            delays_trace(timelines, &work->costs) &&
            blame_start(blame, &work->mail, timelines->run) &&

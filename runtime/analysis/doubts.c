@@ -86,15 +86,14 @@ const char *doubt_about_finding(const struct analysis *analysis, const struct fi
 
     if (may_wait_unseen_on_gpus(&analysis->blame, accuses))
         return "NCCL operations have no GPU times, so the report cannot tell whether a rank holds "
-               "the others up";
+               "the others up; 'run --gpu' records them where NCCL allows it";
     if (has_seen_too_little(analysis, accuses))
         return "too little of the run was recorded to tell whether a rank holds the others up";
     if (finding && finding->kind == FINDING_TRANSFER && finding->saving < LEAST_SAVING)
         return "some ranks spend much of the time in transfer while others work, so neither a "
                "quicker network nor less work alone would shorten the run";
     if (finding && finding->kind == FINDING_DEPENDENCY && may_be_held_up_by_thread(analysis))
-        return "one rank causes most of the waiting, but several of its threads call MPI, and the "
-               "report cannot "
-               "tell whether it is slow";
+        return "one rank causes most of the waiting, but several of its threads communicate, and the "
+               "report cannot tell whether it is slow";
     return doubt_about_calls(analysis, finding);
 }

@@ -281,3 +281,12 @@ const char *temporary_folder(void)
 
     return folder && folder[0] == '/' ? folder : "/tmp";
 }
+
+const char *path_from_here(const char *path)
+{
+    char folder[PATH_MAX];
+    size_t length = getcwd(folder, sizeof folder) ? strlen(folder) : 0;
+
+    return length && strncmp(path, folder, length) == 0 && path[length] == '/' ? path + length + 1
+                                                                               : path;
+}

@@ -78,5 +78,7 @@ static inline int64_t file_changed_ns(const struct stat *status)
 
 /* $TMPDIR, or /tmp. */
 const char *temporary_folder(void);
+/* The end of `path`, if that leads to it from the current folder; else all of it. */
+const char *path_from_here(const char *path);
 
 #endif

@@ -190,11 +190,27 @@ bool launcher_misses_workers(void)
     return false;
 }
 
+static bool take_over_from_parent(struct launcher *launcher)
+{
+    const char *text = text_of(PARENT_RANK_VARIABLE);
+    char *rest;
+    long rank = strtol(text, &rest, 10), size = strtol(rest, &rest, 10);
+
+    if (*rest != ' ' || rank < 0 || rank >= size || size > INT32_MAX)
+        return false;
+    launcher->rank = (int32_t)rank;
+    launcher->world_size = (int32_t)size;
+    snprintf(launcher->run, RUN_NAME_SIZE, "%s", rest + 1);
+    return true;
+}
+
 void launcher_detect(struct launcher *launcher)
 {
     *launcher = (struct launcher){.rank = -1};
-    detect_rank(launcher);
-    detect_run(launcher->run, launcher->rank >= 0);
+    if (!take_over_from_parent(launcher)) {
+        detect_rank(launcher);
+        detect_run(launcher->run, launcher->rank >= 0);
+    }
     for (char *at = launcher->run; *at; at++)
         if (!isalnum((unsigned char)*at) && *at != '-' && (*at != '.' || at == launcher->run))
             *at = '_';

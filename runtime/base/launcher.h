@@ -13,6 +13,9 @@ enum {
 /* `rankweave run` passes the run's name on in this, to the processes that its program starts. */
 #define RUN_NAME_VARIABLE "RANKWEAVE_PRIVATE_RUN"
 
+/* A rank of a PyTorch job passes on its rank, the job's size and the run's name in this. */
+#define PARENT_RANK_VARIABLE "RANKWEAVE_PRIVATE_PARENT"
+
 struct launcher {
     int32_t rank;       /* -1 without a launcher */
     int32_t world_size; /* 0 if unknown */

@@ -52,6 +52,7 @@ struct settings {
     bool monotonic_clock;
     bool no_gather;
     bool no_nvtx;
+    bool no_torch;
     bool all_traced;
     bool keep_spool;
     bool as_array;

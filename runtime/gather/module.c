@@ -36,15 +36,6 @@ static bool complete_process(struct process *process, const struct gather_reques
     return true;
 }
 
-static const char *shortest_name(const char *path)
-{
-    char folder[PATH_MAX];
-    size_t length = getcwd(folder, sizeof folder) ? strlen(folder) : 0;
-
-    return length && strncmp(path, folder, length) == 0 && path[length] == '/' ? path + length + 1
-                                                                               : path;
-}
-
 struct gathering {
     const struct gather_request *request;
     reader_list ranks; /* in order; empty after a failure */
@@ -183,6 +174,7 @@ static void run_pipeline(struct team *team, void *context)
         .output_path = request->output_path,
         .keeps_existing = request->keeps_existing,
         .written_path = request->written_path,
+        .ends_job = true,
         .output_fd = request->output_fd,
         .format = request->format,
         .as_array = request->as_array,
@@ -196,8 +188,8 @@ static void run_pipeline(struct team *team, void *context)
     if (team->member == 0 && !written)
         notice("%s", error);
     else if (team->member == 0 && request->output_path && (!request->is_quiet || is_too_large))
-        summary_print(&summary, shortest_name(request->written_path),
-                      shortest_name(request->spool_folder), notice);
+        summary_print(&summary, path_from_here(request->written_path),
+                      path_from_here(request->spool_folder), notice);
     team->exchange(team, &(struct exchange){.values = &is_too_large, .value_count = 1});
     gathering->result = !written       ? GATHER_FAILED
                         : is_too_large ? GATHER_TOO_LARGE_TO_VIEW

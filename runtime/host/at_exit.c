@@ -1,6 +1,8 @@
 #include "host/at_exit.h"
 
 #include "base/files.h"
+#include "base/loaded_libraries.h"
+#include "base/notice.h"
 #include "record/export/ending.h"
 #include "record/session/module.h"
 #include "record/session/sampled_program.h"
@@ -56,6 +58,16 @@ bool at_exit_run_is_empty(void)
     return session_identity()->run_pid == getpid() && !child_left_something();
 }
 
+bool at_exit_explain_empty_torch_run(void)
+{
+    if (!library_is_loaded("libtorch_python"))
+        return false;
+    if (at_exit_run_is_empty())
+        notice("nothing was recorded: we saw no span from %s, and no work of PyTorch's",
+               program_invocation_short_name);
+    return true;
+}
+
 /* Then it has to write the trace, even if it has recorded nothing itself. */
 static bool may_be_last_of_family(void)
 {
@@ -76,7 +88,8 @@ bool at_exit_finish(void)
         ending_of_hosted_session();
         return false;
     }
-    if (getpid() != own_pid || session_identity()->is_detected)
+    if (getpid() != own_pid || session_identity()->is_detected ||
+        session_identity()->is_in_torch_job)
         return false;
     launcher_detect(&launcher);
     return launcher.rank <= 0;
@@ -87,6 +100,8 @@ static void load_module_if_needed(void *unused)
     const char *problem;
 
     (void)unused;
+    if (session_identity()->is_in_torch_job)
+        return;
     session_start_for_children();
     if (session_spool_size() || may_be_last_of_family())
         IGNORE(module_load(&problem));

@@ -17,5 +17,7 @@ bool at_exit_finish(void);
 
 /* Whether this is the process that `run` became, and none of its children has recorded. */
 bool at_exit_run_is_empty(void);
+/* Says so for a Python that has imported torch, where MPI is beside the point. False for others. */
+bool at_exit_explain_empty_torch_run(void);
 
 #endif

@@ -12,6 +12,8 @@ static void end_at_exit(void *unused)
     bool is_empty = at_exit_finish();
     const struct identity *identity = session_identity();
 
+    if (is_empty && at_exit_explain_empty_torch_run())
+        return;
     if (is_empty && at_exit_run_is_empty())
         notice("nothing was recorded: we saw no span from %s, and this rankweave was built "
                "without MPI",

@@ -5,6 +5,7 @@ rankweave_folder(record OBJECT
 add_subdirectory(session)
 add_subdirectory(export)
 add_subdirectory(api)
+add_subdirectory(off_cpu)
 
 add_library(rankweave SHARED)
 add_library(rankweave::rankweave ALIAS rankweave)

@@ -56,13 +56,32 @@ bool session_define_if_room(enum block_type type, const void *payload, size_t si
     return has_room;
 }
 
-void session_spool_folder(char folder[PATH_MAX])
+uint32_t session_number_group(void)
+{
+    static uint32_t count;
+
+    return __atomic_add_fetch(&count, 1, __ATOMIC_RELAXED);
+}
+
+uint32_t session_number_comm(void)
+{
+    static uint32_t count;
+
+    return __atomic_add_fetch(&count, 1, __ATOMIC_RELAXED);
+}
+
+void session_spool_path(char path[PATH_MAX])
 {
     struct session_lock lock = session_lock();
 
-    path_format(folder, "%s", spool_path());
-    path_to_parent(folder);
+    path_format(path, "%s", spool_path());
     session_unlock(lock);
+}
+
+void session_spool_folder(char folder[PATH_MAX])
+{
+    session_spool_path(folder);
+    path_to_parent(folder);
 }
 
 uint64_t session_spool_size(void)

@@ -47,6 +47,7 @@ struct identity {
     bool is_detected;     /* the settings, the launcher and the host are filled in */
     bool is_hosted;       /* by `run` or the MPI wrappers, which then see to the trace */
     bool has_mpi;         /* it, or the process that it was forked from */
+    bool is_in_torch_job; /* whose Python code sees to the trace */
     bool leads_family;    /* it writes the trace */
     bool is_child;        /* forked from a traced process, or invited by one */
 };

@@ -1,15 +1,35 @@
-"""Records torch.profiler's traces of the real jobs in programs/torch/train.py."""
+"""Runs the real PyTorch jobs in programs/torch, under rankweave or with torch.profiler."""
 
 import os
 from pathlib import Path
 from typing import NamedTuple
 
-from support.build import SOURCE, lacking
-from support.jobs import run
+from support.build import RANKWEAVE, SOURCE, lacking
+from support.jobs import messages_of, preloading, run
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 PYTORCH = CACHE / "rankweave-ci" / "pytorch"
-TRAIN = SOURCE / "tests" / "programs" / "torch" / "train.py"
+OLDER_PYTORCH = CACHE / "rankweave-ci" / "pytorch-old"
+PROGRAMS = SOURCE / "tests" / "programs" / "torch"
+TRAIN = PROGRAMS / "train.py"
+QUIET = {"OMP_NUM_THREADS": 1, "GLOO_SOCKET_IFNAME": "lo", "PYTHONDONTWRITEBYTECODE": 1}
+
+
+def command_of(installation, name="python"):
+    if not (installation / "ready").exists():
+        lacking(f"conda-forge's pytorch-cpu in {installation}, where .ci/run installs it")
+    return installation / "bin" / name
+
+
+def run_traced(*command, options=(), env=None, **how):
+    """Under `run`, with the default name for the trace unless `options` has another."""
+    traced = [*preloading(), RANKWEAVE, "run", *options, "--", *command]
+    return run(traced, env={**QUIET, **(env or {})}, **how)
+
+
+def traces_written(result):
+    """In the order in which they were written."""
+    return [line.split()[1] for line in messages_of(result) if line.startswith("wrote ")]
 
 
 class TorchJob(NamedTuple):
@@ -23,8 +43,6 @@ class TorchJob(NamedTuple):
 
 def record(jobs, folder, with_stack=False):
     """Runs all in one launch, since importing torch is slow. Returns each job's folder."""
-    if not (PYTORCH / "ready").exists():
-        lacking(f"conda-forge's pytorch-cpu in {PYTORCH}, where .ci/run installs it")
-    command = [PYTORCH / "bin" / "python", TRAIN, folder, *jobs, *["--with-stack"] * with_stack]
+    command = [command_of(PYTORCH), TRAIN, folder, *jobs, *["--with-stack"] * with_stack]
     run(command, env={"OMP_NUM_THREADS": 1}, timeout=300)
     return {job: Path(folder, f"{job.kind}-{job.cause}") for job in jobs}

@@ -2,6 +2,7 @@ add_executable(rankweave-cli
     collect.c
     commands.c
     completion.c
+    conclude.c
     diff.c
     help.c
     info.c

@@ -48,7 +48,7 @@ static void print_ranks(const json_t *ranks)
     int label_width = widest(ranks, "label"), host_width = widest(ranks, "host");
 
     print_line("%5s  %-*s  %-*s  %12s  %10s  %10s  %11s", "rank", label_width, "label", host_width,
-               "host", "events", "dropped", "MPI time", "clock error");
+               "host", "events", "dropped", "in calls", "clock error");
     for (size_t i = 0; i < json_array_size(ranks); i++) {
         const json_t *rank = json_array_get(ranks, i);
         print_line("%5llu  %-*s  %-*s  %12llu  %10llu  %10s  %11s%s",

@@ -1,5 +1,6 @@
 #include "base/notice.h"
 #include "cli/completion.h"
+#include "cli/conclude.h"
 #include "cli/help.h"
 #include "cli/manual.h"
 #include "cli/options.h"
@@ -13,6 +14,8 @@ static int dispatch(const char *name, struct words words)
 {
     if (command_named(name))
         return command_named(name)->run(words);
+    if (strcmp(name, "private-conclude") == 0)
+        return conclude_job(words);
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0)
         return help_command.run(words);
     if (strcmp(name, "--version") == 0)

@@ -54,6 +54,9 @@ static int run(struct words words)
         return reject_lack(&run_command, "a program");
     if (!read_settings_strictly(&settings) || !spares_inputs_of_program(settings.output, &words))
         return EXIT_MISUSE;
+    /* A job that a rank of another starts under a `run` of its own is no part of that one. */
+    unsetenv(PARENT_RANK_VARIABLE);
+    unsetenv("RANKWEAVE_PRIVATE_OVERSEER");
     launcher_detect(&launcher);
     if (!prepare_environment(&launcher, &settings))
         return EXIT_FAILURE;
@@ -71,7 +74,8 @@ const struct command run_command = {
     .name = "run",
     .purpose = "trace a program, under mpirun, srun or torchrun, or alone",
     .usage = "mpirun -n N rankweave run [OPTIONS] [--] PROGRAM [ARGUMENTS]",
-    .description = "Runs PROGRAM and, at MPI_Finalize, writes one trace of all its ranks.\n"
+    .description = "Runs PROGRAM and writes one trace of all its ranks, at MPI_Finalize or when a "
+                   "PyTorch job ends.\n"
                    "Each option is also a variable: --spool-limit is RANKWEAVE_SPOOL_LIMIT, and so "
                    "on. Defaults are in brackets.",
     .operands = OPERANDS_PROGRAM,
@@ -79,6 +83,7 @@ const struct command run_command = {
                   "mpirun -n 4 rankweave run --layout tp=2,dp=2 -- lmp -in in.melt"},
                  {"Under Slurm, keep the last events of a long job on local disks",
                   "srun rankweave run --keep-last 100M --spool /var/tmp/spool -- ./solver"},
+                 {"Trace a PyTorch job", "rankweave run -- torchrun --nproc-per-node 4 train.py"},
                  {"Trace the spans of a program that has no MPI",
                   "rankweave run -o steps.pftrace -- python3 train.py"}},
     .run = run};

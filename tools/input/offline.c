@@ -71,7 +71,6 @@ bool run_offline(const struct inputs *inputs, struct pipeline_input request,
 
     request.reader_count = inputs->ranks.count;
     request.readers = calloc(request.reader_count, sizeof(struct reader *));
-    request.is_offline = true;
     request.has_spare_cores = spare_cores_per_thread(request.reader_count);
     request.reference_rank = inputs->reference_rank;
     request.layout_ranks = inputs->layout_ranks;

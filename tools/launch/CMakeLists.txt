@@ -10,4 +10,5 @@ target_compile_definitions(rankweave_launch PRIVATE
     LIBRARY_FOLDER_FROM_PROGRAM="${library_folder_from_program}"
     CUDA_LIBRARY="librankweave-cuda.so.0"
     RECORDER_LIBRARY="librankweave.so.0"
+    TORCH_LIBRARY="librankweave-torch.so.${PROJECT_VERSION}"
     WRAPPER_LIBRARY="${host_file}")

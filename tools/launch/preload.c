@@ -84,6 +84,15 @@ bool preload_wrappers(void)
     return is_set;
 }
 
+/* A PyTorch job ends by running this program again. */
+bool preload_torch_hook(void)
+{
+    char library[PATH_MAX], program[PATH_MAX];
+
+    return !find_library(TORCH_LIBRARY, library) || !realpath("/proc/self/exe", program) ||
+           (setenv("RANKWEAVE_PRIVATE_PROGRAM", program, 1) == 0 && preload(library));
+}
+
 static int open_program(const char *program)
 {
     const char *folders = getenv("PATH");

@@ -83,12 +83,12 @@ def _package_files(build: Path) -> Iterator[tuple[str, Path]]:
             yield path.name, path
     yield "bin/rankweave", build / "bin" / "rankweave"
     # A wheel has no links, so a library goes in once, under the name that it is loaded by.
-    libraries = sorted((build / "lib").iterdir())
+    libraries = sorted(path for path in (build / "lib").rglob("*") if path.is_file())
     linked = {path.resolve() for path in libraries if path.is_symlink()}
     for path in libraries:
         is_soname = path.is_symlink() and path.suffix != ".so"
         if is_soname or path.resolve() not in linked:
-            yield f"lib/{path.name}", path
+            yield str(path.relative_to(build)), path
 
 
 def _shared_files(build: Path) -> Iterator[tuple[str, Path]]:

@@ -3,8 +3,10 @@
 
 #include "base/hash.h"
 #include "query/torch_collectives.h"
+#include "trace/model/names.h"
 
 #include <math.h>
+#include <string.h>
 
 struct collective_row {
     struct group_row row; /* its part is the communicator's id */
@@ -25,21 +27,46 @@ static void add_collective(struct answer *answer, struct collective_row *row, in
     row->best_bus_bytes_per_s = MAX(row->best_bus_bytes_per_s, bus_bytes_per_s);
 }
 
+/* PyTorch's call only starts a collective, and another slice of the same name has its time. */
+static struct collective_row *row_of(struct answer *answer, const struct item *item, const char *id,
+                                     bool is_of_torch)
+{
+    uint64_t name = is_of_torch ? hash_add_text(0, item->site->name) : item->site->hash;
+    struct collective_row *row = answer_row(answer, item, hash_add_text(name, id), NULL);
+
+    if (row && !row->row.part)
+        answer_check(answer, group_row_set_part(&row->row, id));
+    return row;
+}
+
 static void count_call(struct answer *answer, const struct item *item, const struct comm *comm)
 {
-    struct collective_row *row =
-        answer_row(answer, item, hash_add(item->site->hash, comm->id), NULL);
+    bool is_of_torch = comm->kind == COMM_OF_TORCH;
     char id[COMM_ID_TEXT_SIZE];
+
+    comm_id_text(comm->id, id);
+    struct collective_row *row = row_of(answer, item, id, is_of_torch);
 
     if (!row)
         return;
-    if (!row->count) {
-        comm_id_text(comm->id, id);
-        answer_check(answer, group_row_set_part(&row->row, id));
-    }
     row->comm_name = comm->name;
-    add_collective(answer, row, MAX(item->event->bytes, 0), item->duration_ns,
+    add_collective(answer, row, MAX(item->event->bytes, 0),
+                   is_of_torch ? UNKNOWN : item->duration_ns,
                    item_integer(item, "bus_bytes_per_s", 0));
+}
+
+static void time_torch_call(struct answer *answer, const struct item *item)
+{
+    struct detail comm;
+
+    if (!details_find(event_details(item->event), "comm", &comm) || comm.type != DETAIL_STRING)
+        return;
+    struct collective_row *row = row_of(answer, item, comm.text, true);
+
+    if (!row)
+        return;
+    row->row.category = "torch";
+    answer_check(answer, distribution_add(&row->row.durations, item->duration_ns));
 }
 
 static void take_item(struct answer *answer, const struct item *item)
@@ -47,7 +74,10 @@ static void take_item(struct answer *answer, const struct item *item)
     const struct event *end = item->event;
     const struct comm *comm = process_comm(answer->walk.rank->process, end->comm);
 
-    if (!comm)
+    if (item->is_selected && end->kind == EVENT_END &&
+        strcmp(item->site->category, TORCH_OPERATION_CATEGORY) == 0)
+        time_torch_call(answer, item);
+    else if (!comm)
         launches_take(answer, item);
     else if (item->is_selected && end->kind == EVENT_END && event_is_numbered_collective(end) &&
              !(end->flags & EVENT_ESTIMATED))
@@ -92,7 +122,7 @@ static void write_collective(struct answer *answer, const struct group_row *row)
         cell_if(own->best_bus_bytes_per_s, INTEGER_CELL(own->best_bus_bytes_per_s)),
         cell_if(times->count, DURATION_CELL(times->total_ns))};
 
-    if (own->bytes > 0 && times->total_ns > 0)
+    if (own->bytes > 0 && times->total_ns > 0 && (int64_t)times->count == own->count)
         cells[8 + STATISTICS_COUNT] =
             INTEGER_CELL(llround(fmin((double)own->bytes * 1e9 / (double)times->total_ns, 1e18)));
     if (!times->count || answer_check(answer, distribution_describe(times, cells + 8)))

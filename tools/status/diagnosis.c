@@ -99,7 +99,8 @@ static bool find_mismatch(struct inquiry *inquiry)
     }
     if (camp_count)
         say(inquiry, "Ranks called different collectives as number %llu on %.100s:",
-            (unsigned long long)graph->mismatch_ordinal + 1, comm_title(graph->mismatch_comm, id));
+            /* PyTorch counts from 1, and so do its groups in a spool. */
+            (unsigned long long)graph->mismatch_ordinal + (graph->mismatch_comm->kind != COMM_OF_TORCH), comm_title(graph->mismatch_comm, id));
     for (size_t camp = 0; camp < camp_count; camp++) {
         rank_list_tidy(&camps[camp]);
         say(inquiry, " %s called %s", named(&camps[camp]).text, kinds[camp]->name);
@@ -118,14 +119,29 @@ static bool has_aborted(const struct inquiry *inquiry, int32_t rank)
     return inquiry->ranks[rank].meaning.kind == KIND_ABORT;
 }
 
+static bool has_exited_from(const struct rank_status *status, enum library library)
+{
+    return status->reader && status->reader->process.exited &&
+           process_calls(&status->reader->process, LIBRARY_MPI) == (library == LIBRARY_MPI);
+}
+
 static bool has_exited(const struct inquiry *inquiry, int32_t rank)
 {
-    return inquiry->ranks[rank].reader && inquiry->ranks[rank].reader->process.exited;
+    return has_exited_from(&inquiry->ranks[rank], LIBRARY_MPI);
+}
+
+/* The failure of a call is most likely the work of another rank. */
+static bool has_failed(const struct inquiry *inquiry, int32_t rank)
+{
+    return has_exited_from(&inquiry->ranks[rank], LIBRARY_TORCH) && !inquiry->ranks[rank].call;
 }
 
 static bool has_died_alone(const struct inquiry *inquiry, int32_t rank)
 {
-    return inquiry->ranks[rank].state == RANK_DEAD && inquiry->graph->job->is_running;
+    const struct rank_status *status = &inquiry->ranks[rank];
+
+    return status->state == RANK_DEAD && inquiry->graph->job->is_running &&
+           !status->was_left_by_error;
 }
 
 static bool find_death(struct inquiry *inquiry)
@@ -135,6 +151,7 @@ static bool find_death(struct inquiry *inquiry)
         const char *verb;
     } deaths[] = {{has_aborted, "called MPI_Abort"},
                   {has_exited, "exited without MPI_Finalize"},
+                  {has_failed, "exited with an error"},
                   {has_died_alone, "died"}};
     rank_list *culprits = &inquiry->diagnosis->culprits;
 
@@ -282,8 +299,8 @@ static bool find_deadlock(struct inquiry *inquiry)
     for (size_t i = 0; i < cycle.count; i++) {
         if (inquiry->ranks[cycle.items[i]].main_is_outside_mpi) {
             say(inquiry,
-                " But the main thread of rank %d is outside MPI, and may yet end the wait.",
-                cycle.items[i]);
+                " But the main thread of rank %d is %s, and may yet end the wait.",
+                cycle.items[i], inquiry->graph->job->outside);
             break;
         }
         if (inquiry->ranks[cycle.items[i]].pauses_between_polls) {

@@ -1,6 +1,8 @@
 #include "status/rank_status.h"
 
 #include "base/compiler.h"
+#include "base/hash.h"
+#include "base/map.h"
 #include "trace/model/nccl_functions.h"
 
 enum {
@@ -25,6 +27,7 @@ struct thread_status {
     ARRAY(struct slice) unfinished; /* innermost first */
     ARRAY(struct event) awaited;
     struct event polls;
+    struct slice failed; /* its last call that has failed, if its site is not 0 */
 };
 
 const char *rank_state_name(enum rank_state state)
@@ -37,6 +40,8 @@ const char *rank_state_name(enum rank_state state)
 
 static bool follow(struct thread_status *thread, const struct event *event)
 {
+    if (event->kind == EVENT_COMPLETE || event->kind == EVENT_START || event->kind == EVENT_SEND)
+        thread->failed.site = 0;
     if (event->kind >= EVENT_AWAIT_SEND && event->kind <= EVENT_AWAIT_COLLECTIVE)
         return ARRAY_PUSH(thread->awaited, *event);
     if (event->kind == EVENT_END && thread->open.count) {
@@ -46,6 +51,8 @@ static bool follow(struct thread_status *thread, const struct event *event)
         slice.tag = event->tag;
         if (event->flags & EVENT_UNFINISHED)
             return ARRAY_PUSH(thread->unfinished, slice);
+        if (event->flags & EVENT_FAILED)
+            thread->failed = slice;
     }
     thread->unfinished.count = thread->awaited.count = 0;
     thread->last_event_ns = event->time_ns;
@@ -59,8 +66,13 @@ static bool follow(struct thread_status *thread, const struct event *event)
 static const struct slice *open_call(const struct process *process,
                                      const struct thread_status *thread)
 {
+    /* The reader has a call of PyTorch's await its partners if the process has died of it. */
+    if (thread->awaited.count && thread->failed.site &&
+        process_meaning(process, thread->failed.site).library == LIBRARY_TORCH)
+        return &thread->failed;
     for (size_t i = 0; i < thread->unfinished.count; i++)
-        if (process_meaning(process, thread->unfinished.items[i].site).library == LIBRARY_MPI)
+        if (library_runs_on_threads(
+                process_meaning(process, thread->unfinished.items[i].site).library))
             return &thread->unfinished.items[i];
     return NULL;
 }
@@ -169,6 +181,7 @@ static bool describe(struct rank_status *status, struct thread_status *thread, i
     const struct slice *call = open_call(process, thread);
     bool has_memory = true;
 
+    status->was_left_by_error = call == &thread->failed;
     status->is_polling = !call && is_polling(thread, end_ns);
     status->pauses_between_polls =
         status->is_polling &&
@@ -226,6 +239,24 @@ static struct losses losses_of_spool(const struct process *process, const struct
     return losses_of_rank(process, &outcome);
 }
 
+/* Keeps the last collective of each communicator of PyTorch's. */
+static bool note_collective(struct rank_status *status, const struct thread_status *thread,
+                          const struct event *end)
+{
+    if (end->kind != EVENT_END || !event_is_numbered_collective(end) || !thread->open.count)
+        return true;
+    const struct process *process = &status->reader->process;
+    uint32_t site = thread->open.items[thread->open.count - 1].site;
+
+    if (process_meaning(process, site).library != LIBRARY_TORCH ||
+        !process_comm(process, end->comm))
+        return true;
+    if (!ARRAY_EXTEND(status->last_collectives, process->comms.count))
+        return false;
+    status->last_collectives.items[end->comm] = (struct last_collective){site, end->ordinal};
+    return true;
+}
+
 static bool read_rank_status(struct rank_status *status)
 {
     struct reader *reader = status->reader;
@@ -240,7 +271,8 @@ static bool read_rank_status(struct rank_status *status)
         for (size_t i = 0; i < count; i++)
             flaws_count(&flaws, process, &events[i]);
         for (const struct event *event = events; event < events + count; event++) {
-            has_memory &= follow(&threads[event->thread], event);
+            has_memory &= note_collective(status, &threads[event->thread], event) &&
+                          follow(&threads[event->thread], event);
             end_ns =
                 MAX(end_ns, event->time_ns + (event->kind == EVENT_POLLS ? event->observed_ns : 0));
         }
@@ -265,15 +297,89 @@ static bool read_rank_status(struct rank_status *status)
 
 static const char *name_the_outside(const struct job_status *job)
 {
-    bool has_nccl = false, has_mpi = false;
+    bool has_nccl = false, has_mpi = false, has_torch = false;
 
     for (int32_t rank = 0; rank < job->world_size; rank++) {
         const struct reader *reader = job->ranks[rank].reader;
 
         has_nccl |= reader && process_has_nccl(&reader->process);
         has_mpi |= reader && process_calls(&reader->process, LIBRARY_MPI);
+        has_torch |= reader && process_calls(&reader->process, LIBRARY_TORCH);
     }
+    if (has_torch)
+        return "outside communication";
     return !has_nccl ? "outside MPI" : has_mpi ? "outside MPI and NCCL" : "outside NCCL";
+}
+
+/* Keeps, by communicator, 1 more than the least number that a member has reached; and by
+ * communicator and number, a hash of the collective's name, or 1 if the members disagree. */
+static bool note_progress(const struct rank_status *status, struct map *progress)
+{
+    const struct process *process = &status->reader->process;
+
+    for (uint32_t i = 1; i < process->comms.count; i++) {
+        const struct comm *comm = &process->comms.items[i];
+        struct last_collective last = i < status->last_collectives.count
+                                          ? status->last_collectives.items[i]
+                                          : (struct last_collective){0};
+        uint64_t name = hash_add_text(0, site_name(site_of(process, last.site))), *value;
+
+        if (comm->kind != COMM_OF_TORCH)
+            continue;
+        if (!(value = map_insert(progress, comm->id)))
+            return false;
+        *value = MIN(*value ?: UINT64_MAX, last.ordinal + 1);
+        if (!(value = map_insert(progress, hash_add(comm->id, last.ordinal))))
+            return false;
+        *value = !*value || *value == name ? name : 1;
+    }
+    return true;
+}
+
+/* Without NCCL's own records, a rank that waits for its GPU is in no call. But its GPU cannot get
+ * past a collective that another member has not enqueued, or has enqueued as another kind. */
+static bool find_enqueued_waits(struct rank_status *status, const struct map *progress)
+{
+    const struct process *process = &status->reader->process;
+
+    for (uint32_t i = 1; i < status->last_collectives.count; i++) {
+        struct last_collective last = status->last_collectives.items[i];
+        struct meaning meaning = process_meaning(process, last.site);
+        uint64_t id = process->comms.items[i].id;
+        struct event awaited = event_at(0, 0, EVENT_AWAIT_COLLECTIVE);
+
+        if (!last.site || !(meaning.traits & CALL_ONLY_ENQUEUES) ||
+            meaning.kind == KIND_CONSTRUCTOR ||
+            (*map_find(progress, id) > last.ordinal &&
+             *map_find(progress, hash_add(id, last.ordinal)) != 1))
+            continue;
+        awaited.comm = status->comm = i;
+        awaited.ordinal = MIN(last.ordinal, *map_find(progress, id));
+        status->call_site = site_of(process, last.site);
+        status->call = site_name(status->call_site);
+        status->call_site = *status->call_site->function ? status->call_site : NULL;
+        status->meaning = meaning;
+        status->waits_on_gpu = true;
+        status->state = state_of(status);
+        if (!ARRAY_PUSH(status->awaited, awaited))
+            return false;
+    }
+    return true;
+}
+
+static bool find_waits_for_gpus(struct job_status *job)
+{
+    struct rank_status *end = job->ranks + job->world_size;
+    struct map progress = {0};
+    bool has_memory = true;
+
+    for (struct rank_status *rank = job->ranks; has_memory && rank < end; rank++)
+        has_memory = !rank_is_known(rank) || note_progress(rank, &progress);
+    for (struct rank_status *rank = job->ranks; has_memory && rank < end; rank++)
+        if ((rank->state == RANK_RUNNING || rank->state == RANK_DEAD) && !rank->call)
+            has_memory = find_enqueued_waits(rank, &progress);
+    map_free(&progress);
+    return has_memory;
 }
 
 bool job_status_read(struct job_status *job)
@@ -290,6 +396,8 @@ bool job_status_read(struct job_status *job)
         end_ns = MAX(end_ns, rank->end_ns);
         losses_add(&job->losses, &rank->losses);
     }
+    if (!find_waits_for_gpus(job))
+        return false;
     /* In a dead job, a rank was where it is at least until the last of the others did something. */
     for (struct rank_status *rank = job->ranks; rank < job->ranks + job->world_size; rank++) {
         if (rank->state != RANK_DEAD)
@@ -308,6 +416,7 @@ void job_status_free(struct job_status *job)
     for (int32_t rank = 0; job->ranks && rank < job->world_size; rank++) {
         ARRAY_FREE(job->ranks[rank].spans);
         ARRAY_FREE(job->ranks[rank].awaited);
+        ARRAY_FREE(job->ranks[rank].last_collectives);
     }
     free(job->ranks);
 }

@@ -21,6 +21,11 @@ struct open_span {
     int64_t for_ns;
 };
 
+struct last_collective {
+    uint32_t site; /* 0 if there is none */
+    uint64_t ordinal;
+};
+
 struct rank_status {
     struct reader *reader; /* NULL for a missing rank */
     enum rank_state state;
@@ -30,6 +35,7 @@ struct rank_status {
     uint32_t comm;
     int32_t peer, tag; /* of that call, unless it is a poll or NCCL's */
     int64_t for_ns;    /* in that call, or since its last event; of a dead rank, at least that */
+    bool was_left_by_error; /* the call has failed, and nothing has followed */
     bool is_polling;
     bool pauses_between_polls;     /* so it sleeps there, or works */
     bool waits_on_gpu;             /* the call is an NCCL operation */
@@ -38,6 +44,7 @@ struct rank_status {
     bool main_is_outside_mpi;      /* while another thread is in it */
     ARRAY(struct open_span) spans; /* outermost first */
     ARRAY(struct event) awaited;
+    ARRAY(struct last_collective) last_collectives; /* by communicator; only PyTorch's */
     int64_t end_ns; /* on the wall clock: its last sign of life */
     struct losses losses;
 };

@@ -468,7 +468,7 @@ bool wait_graph_build(struct wait_graph *graph, const struct job_status *job)
             watch(graph, rank);
         graph->nodes.items[rank].is_stuck =
             status->call &&
-            (status->state == RANK_DEAD ? !job->is_running
+            (status->state == RANK_DEAD ? !job->is_running || status->was_left_by_error
                                         : status->for_ns >= STUCK_NS && !status->has_busy_thread);
         all_look_out &= !graph->nodes.items[rank].is_stuck || only_looks_out(status);
     }

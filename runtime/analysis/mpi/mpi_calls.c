@@ -7,6 +7,11 @@ enum {
     BATCH = 256
 };
 
+static bool has_calls(const struct process *process)
+{
+    return process_calls(process, LIBRARY_MPI) || process_calls(process, LIBRARY_TORCH);
+}
+
 static void read_events(struct mpi_pass *pass, struct reader *reader)
 {
     const struct process *process = pass->process;
@@ -38,11 +43,14 @@ static void read_events(struct mpi_pass *pass, struct reader *reader)
 /* The call in which a thread stopped gives way to the wait for the end of the run. */
 static void keep_timeline(struct mpi_pass *pass, struct thread_state *thread)
 {
-    static const struct site finalize = {.name = "MPI_Finalize", .function = "", .file = ""};
+    static const struct site endings[] = {{.name = "exit", .function = "", .file = ""},
+                                          {.name = "MPI_Finalize", .function = "", .file = ""}};
+    const struct site *finalize = &endings[process_calls(pass->process, LIBRARY_MPI) ||
+                                           !process_calls(pass->process, LIBRARY_TORCH)];
     struct timeline *timeline = &thread->mpi.timeline;
     dependency_list *dependencies = &timeline->dependencies;
     uint32_t call = thread->mpi.call.segment;
-    const struct site *next = pass->finalize_ns == INT64_MAX ? NULL : &finalize;
+    const struct site *next = pass->finalize_ns == INT64_MAX ? NULL : finalize;
 
     if (thread->has_stopped) {
         mpi_pass_add_starvations(pass, thread, timeline->starts.items[call]);
@@ -58,7 +66,7 @@ static void keep_timeline(struct mpi_pass *pass, struct thread_state *thread)
     while (timeline->beats.count &&
            timeline->beats.items[timeline->beats.count - 1].segment >= timeline->regions.count)
         timeline->beats.count--;
-    timelines_keep(pass->timelines, pass->rank, timeline, finalize.name);
+    timelines_keep(pass->timelines, pass->rank, timeline, finalize->name);
 }
 
 static bool has_called(const struct thread_state *thread)
@@ -144,7 +152,7 @@ static void read_rank(struct mpi_pass pass, size_t index)
     pass.rank = &pass.timelines->ranks[index];
     pass.sites = calloc(process->sites.count + 1, sizeof *pass.sites);
     pass.threads = calloc(process->threads.count + 1, sizeof *pass.threads);
-    pass.has_calls |= process_calls(process, LIBRARY_MPI);
+    pass.has_calls |= has_calls(process);
     pass.names_requests = details_integer(details_in(&process->facts), TIMES_OFF_CPU_FACT, 0);
     steps_choose(&pass.steps, process);
     if (mail_check(pass.mail, pass.sites && pass.threads)) {
@@ -164,7 +172,7 @@ bool mpi_calls_read(struct timelines *timelines, const struct analysis_options *
     int64_t is_piece_with_mpi = 0;
 
     for (size_t i = 0; timelines->is_piece && i < run->ranks.count; i++)
-        is_piece_with_mpi |= process_calls(run->ranks.items[i].process, LIBRARY_MPI);
+        is_piece_with_mpi |= has_calls(run->ranks.items[i].process);
     if (!mail_maximum(timelines->mail, &is_piece_with_mpi, 1))
         return false;
     struct mpi_pass pass = {.shared.timelines = timelines,

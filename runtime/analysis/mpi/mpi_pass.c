@@ -10,6 +10,8 @@ static enum region_kind kind_of_call(struct meaning meaning)
 {
     bool blocks = !(meaning.traits & (CALL_IS_NONBLOCKING | CALL_IS_PERSISTENT));
 
+    if (meaning.traits & CALL_ONLY_ENQUEUES)
+        return REGION_LOCAL_CALL;
     if (kind_is_on_file(meaning.kind))
         return meaning.traits & CALL_IS_COLLECTIVE_IO ? REGION_COLLECTIVE_IO : REGION_OWN_IO;
     switch (meaning.kind) {
@@ -39,7 +41,7 @@ static struct site_facts *learn_site(struct mpi_pass *pass, const struct event *
         return facts;
     const struct site *site = index < process->sites.count ? &process->sites.items[index] : NULL;
     struct meaning meaning = site_meaning(site);
-    bool is_call = meaning.library == LIBRARY_MPI || meaning.kind == KIND_OWN_WORK;
+    bool is_call = library_runs_on_threads(meaning.library) || meaning.kind == KIND_OWN_WORK;
     enum region_kind kind = is_call ? kind_of_call(meaning) : REGION_WORK;
 
     *facts = (struct site_facts){

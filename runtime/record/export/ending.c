@@ -54,6 +54,11 @@ static bool was_only_a_starter(struct ending *ending)
     return ending->identity->is_hosted && sampled_program_was_a_starter();
 }
 
+static bool is_in_torch_job(struct ending *ending)
+{
+    return ending->identity->is_in_torch_job;
+}
+
 static bool is_child_of_mpi_rank(struct ending *ending)
 {
     return ending->identity->has_mpi && !ending->identity->leads_family;
@@ -130,7 +135,7 @@ static int leave_spool_for_merge(struct ending *ending)
     if (identity->launcher.rank <= 0)
         kept_spools_explain_once(identity->settings.no_gather
                                      ? "--no-gather is set"
-                                     : "these processes have no MPI to gather with");
+                                     : "these processes have no way to gather their events");
     return 0;
 }
 
@@ -194,6 +199,7 @@ static const struct ending_case {
     bool (*applies)(struct ending *ending);
     int (*act)(struct ending *ending);
 } cases[] = {
+    {is_in_torch_job, leave_spool},
     {was_only_a_starter, delete_spool},
     {is_child_of_mpi_rank, leave_spool},
     {is_one_of_several, leave_spool_for_merge},

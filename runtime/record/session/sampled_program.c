@@ -84,12 +84,25 @@ void sampled_program_start(void)
     errno = saved_errno;
 }
 
+static bool has_only_samples(void)
+{
+    struct session_lock lock = session_lock();
+    bool is_so = holds_only_samples(spool_descriptor());
+
+    session_unlock(lock);
+    return is_so;
+}
+
+void sampled_program_discard(void)
+{
+    if (program_pid != getpid() || !has_only_samples())
+        return;
+    session_stop();
+    session_delete_spool();
+}
+
 bool sampled_program_was_a_starter(void)
 {
-    if (program_pid != getpid() || when_output_changed() == output_changed_ns)
-        return false;
-    struct session_lock lock = session_lock();
-    bool has_only_samples = holds_only_samples(spool_descriptor());
-    session_unlock(lock);
-    return has_only_samples;
+    return program_pid == getpid() && when_output_changed() != output_changed_ns &&
+           has_only_samples();
 }

@@ -9,6 +9,9 @@
 /* Starts its session. Call it at load time. It keeps errno. */
 void sampled_program_start(void) PRIVATE_EXPORT(sampled_program_start);
 
+/* For one that turns out to be a launcher: stops sampling it, and deletes the samples. */
+void sampled_program_discard(void) PRIVATE_EXPORT(sampled_program_discard);
+
 /* For its exit: whether it has only started another program, which has written the trace. */
 bool sampled_program_was_a_starter(void);
 

@@ -122,6 +122,7 @@ void session_detect(struct identity *detected, bool complains)
     launcher_detect(&detected->launcher);
     settings_from_environment(&detected->settings, complains && detected->launcher.rank <= 0);
     gethostname(detected->host, sizeof detected->host - 1);
+    detected->is_in_torch_job |= detected->is_hosted && getenv(PARENT_RANK_VARIABLE);
     detected->is_detected = true;
 }
 
@@ -217,6 +218,43 @@ void session_start_for_mpi(void)
     }
     session_unlock(lock);
     session_start();
+}
+
+void session_start_for_torch(int32_t rank, int32_t world_size, const char *run)
+{
+    struct identity *identity = session_identity_to_change();
+    struct session_lock lock = session_lock();
+    char folder[PATH_MAX];
+
+    if (!identity->is_detected)
+        session_detect(identity, true);
+    identity->launcher.rank = rank;
+    identity->launcher.world_size = world_size;
+    if (run)
+        snprintf(identity->launcher.run, sizeof identity->launcher.run, "%s", run);
+    identity->is_in_torch_job = identity->leads_family = true;
+    identity->is_child = false;
+    if (session_is_recording()) {
+        spool_identify(identity);
+        path_format(folder, "%s", spool_path());
+        path_to_parent(folder);
+        family_leave();
+        family_locate_in(folder, identity);
+    } else if (session_state == SESSION_ARMED) {
+        family_leave();
+        start_recording();
+    }
+    session_unlock(lock);
+    sampling_start();
+}
+
+void session_leave_to_torch(void)
+{
+    struct session_lock lock = session_lock();
+
+    session_identity_to_change()->is_in_torch_job = true;
+    session_unlock(lock);
+    session_stop();
 }
 
 bool session_open(const struct identity *chosen)

@@ -22,6 +22,12 @@ void session_start_for_children(void) PRIVATE_EXPORT(session_start_for_children)
 /* Starts it, or takes over one that is running, as that of an MPI rank. */
 void session_start_for_mpi(void) PRIVATE_EXPORT(session_start_for_mpi);
 
+/* The same for a rank of a PyTorch job. `run` is NULL to keep the run's name. */
+void session_start_for_torch(int32_t rank, int32_t world_size, const char *run)
+    PRIVATE_EXPORT(session_start_for_torch);
+/* Stops it, and has the process write no trace at its exit. */
+void session_leave_to_torch(void) PRIVATE_EXPORT(session_leave_to_torch);
+
 /* Replaces what the launcher said, and moves the spool to where it then belongs. */
 void session_identify(const struct launcher *launcher, const struct settings *settings)
     PRIVATE_EXPORT(session_identify);

@@ -100,7 +100,8 @@ enum call_traits {
     CALL_TAKES_ANY = 1 << 3,      /* a wait or a poll that is content with some of its requests */
     CALL_IS_COLLECTIVE_IO = 1 << 4,
     CALL_MAY_WAIT = 1 << 5, /* a KIND_OTHER_CALL that can block on another process */
-    CALL_TRAIT_COUNT = 6
+    CALL_ONLY_ENQUEUES = 1 << 6, /* for a GPU, so its length says nothing about the operation's */
+    CALL_TRAIT_COUNT = 7
 };
 
 /* The end of a KIND_WINDOW_LOCK has this or 0 in its tag, and that of a KIND_CONTROL its level. */

@@ -26,6 +26,10 @@ struct nesting {
     struct polled
         polled[POLL_RUNS_KEPT]; /* of the last few of those, by their number modulo this */
     struct off_cpu_since_call off_cpu;
+    /* PyTorch raises an error when a partner dies or a wait times out, and the process usually ends
+     * of it. If no communication follows, it counts as still waiting there. */
+    bool was_left_by_error;
+    struct open_call failed_call;
     struct {
         struct open_call call;
         uint32_t spans_outside;

@@ -41,6 +41,8 @@ ALWAYS_INLINE void enter_call(struct spool_reader *self, struct nesting *nesting
 
     nesting->open[nesting->calls++].spans_outside = nesting->spans;
     call_enter(decoder, call, record);
+    if (UNLIKELY(nesting->was_left_by_error))
+        nesting->was_left_by_error = call->role == ROLE_PLAIN || call->role == ROLE_LIFETIME;
     if (call->site != HIDDEN_SITE)
         off_cpu_enter_call(decoder, &nesting->off_cpu);
     if (UNLIKELY(call->entry.partners))
@@ -53,6 +55,11 @@ ALWAYS_INLINE void end_call(struct spool_reader *self, struct nesting *nesting,
 {
     struct open_call *call = &nesting->open[--nesting->calls].call;
 
+    if (UNLIKELY(record && record->kind == RECORD_FAIL) && call->role != ROLE_PLAIN &&
+        process_meaning(&self->reader.process, call->site).library == LIBRARY_TORCH) {
+        nesting->was_left_by_error = true;
+        nesting->failed_call = *call;
+    }
     if (record)
         call_leave(&self->decoder, call, record);
     else
@@ -212,8 +219,9 @@ static void close_threads(struct spool_reader *self, const struct event *full)
             self->awaited_step = 1;
             self->awaited.count = 0;
             if (!process->finished)
-                awaited_find(&self->awaited, decoder, call, nesting->polled,
-                             MIN(nesting->poll_runs, POLL_RUNS_KEPT));
+                awaited_find(&self->awaited, decoder,
+                             nesting->was_left_by_error ? &nesting->failed_call : call,
+                             nesting->polled, MIN(nesting->poll_runs, POLL_RUNS_KEPT));
         } else if (self->awaited_step <= self->awaited.count) {
             *decoder->next++ = self->awaited.items[self->awaited_step++ - 1];
         } else if (nesting->spans || call) {

@@ -265,14 +265,58 @@ static bool renumber(struct ranking *ranking)
     return true;
 }
 
+/* PyTorch's ranks know their places. The parent that has started them has none, or its launcher's,
+ * and neither has any other process that leads no family of its own. */
+static bool place_parents_of_torch_ranks(const struct ranking *ranking)
+{
+    struct string_table families = {0};
+    bool placed = true;
+
+    for (size_t i = 0; placed && i < ranking->count; i++) {
+        const struct process *process = process_of(ranking, i);
+
+        ranking->ranks[i] = process_calls(process, LIBRARY_TORCH) ? process->rank : UNKNOWN;
+        placed = ranking->ranks[i] == UNKNOWN ||
+                 (note_worker(ranking, family_entry(&families, process, process->rank), i) &&
+                  note_worker(ranking, family_entry(&families, process, UNKNOWN), i));
+    }
+    for (size_t i = 0; placed && i < ranking->count; i++) {
+        struct process *process = process_of(ranking, i);
+        const struct string_entry *family = family_entry(&families, process, process->rank);
+
+        if (family && !family->value)
+            family = family_entry(&families, process, UNKNOWN);
+        if (!(placed = family) || !family->value || ranking->ranks[i] != UNKNOWN ||
+            process->comms.count)
+            continue;
+        process->rank = ranking->ranks[family->value - 1];
+        process->world_size = process_of(ranking, family->value - 1)->world_size;
+        placed =
+            !process->leads_family || step_down(process, process_of(ranking, family->value - 1));
+    }
+    string_table_free(&families);
+    return placed;
+}
+
 bool workers_become_ranks(struct reader *const *spools, size_t count, bool *found)
 {
     struct ranking ranking = {spools, count, .next_rank = 0};
+    bool has_comms = false, has_torch = false;
 
     *found = false;
-    for (size_t i = 0; i < count; i++)
-        if (spools[i]->process.comms.count)
-            return true;
+    for (size_t i = 0; i < count; i++) {
+        has_comms |= spools[i]->process.comms.count > 0;
+        has_torch |= process_calls(&spools[i]->process, LIBRARY_TORCH);
+    }
+    if (has_torch) {
+        ranking.ranks = malloc(count * sizeof *ranking.ranks);
+        bool placed = ranking.ranks && place_parents_of_torch_ranks(&ranking);
+
+        free(ranking.ranks);
+        return placed;
+    }
+    if (has_comms)
+        return true;
     bool has_memory = list_members(&ranking);
 
     *found = has_memory && ranking.members.count && members_share_a_rank(&ranking);

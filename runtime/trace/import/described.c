@@ -190,7 +190,7 @@ static bool is_in_its_place(const struct described *self, const struct record *r
 {
     enum track_role role = catalog_of(self)->tracks.items[record->track].thread.role;
 
-    if (meaning.library == LIBRARY_MPI)
+    if (library_runs_on_threads(meaning.library))
         return record->kind == RECORD_SLICE && may_call(self, record);
     if (meaning.library == LIBRARY_NCCL)
         return record->kind == RECORD_SLICE && is_on_named_track(self, record) &&
@@ -221,7 +221,7 @@ static bool take_call(struct described *self, struct process *process, const str
     if (take_polls(arguments, record, event))
         return true;
     if (meaning.kind != KIND_INIT && meaning.kind != KIND_FINALIZE) {
-        event->flags |= meaning.library == LIBRARY_MPI ? EVENT_IS_MPI_TIME : 0;
+        event->flags |= library_runs_on_threads(meaning.library) ? EVENT_IS_MPI_TIME : 0;
         if (!take_envelope(self, process, meaning.kind, arguments, event))
             return false;
     }

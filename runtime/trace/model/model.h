@@ -258,6 +258,12 @@ static inline bool kind_is_collective(enum site_kind kind)
     return kind >= KIND_BARRIER && kind <= KIND_OTHER_COLLECTIVE;
 }
 
+/* Whether its calls are slices of the threads that make them, and hold those up. */
+static inline bool library_runs_on_threads(enum library library)
+{
+    return library == LIBRARY_MPI || library == LIBRARY_TORCH;
+}
+
 static inline bool kind_is_gpu_work(enum site_kind kind)
 {
     return kind >= KIND_KERNEL && kind <= KIND_GPU_COPY;

@@ -6,6 +6,9 @@
 
 #include "trace/model/model.h"
 
+/* Of a slice that shows an operation of PyTorch's from its start to its end. */
+#define TORCH_OPERATION_CATEGORY "torch_operation"
+
 /* An instant in OWN_CATEGORY that a writer adds for viewers. It is no event of the model. */
 #define TIME_ZERO_NAME "time 0"
 

@@ -89,6 +89,7 @@ void collect_summary(struct collector *collector, struct summary *summary)
         ranks[i].rank = rank->process->rank;
         ranks[i].finished = rank->process->finished;
         ranks[i].is_alive = rank->process->is_alive;
+        ranks[i].calls_mpi = process_calls(rank->process, LIBRARY_MPI);
         ranks[i].has_wrapped = rank->process->has_wrapped;
         ranks[i].clock_error_ns = rank->clock.error_ns;
         ranks[i].tally = rank->tally;

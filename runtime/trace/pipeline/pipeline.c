@@ -75,9 +75,9 @@ bool pipeline_run(struct team *team, const struct pipeline_input *input, struct 
     struct collector collector = {.job = &job, .writer = writer, .output.fd = -1};
     struct output *output = &collector.output;
     struct output_rules rules = {.keeps_existing = input->keeps_existing,
-                                 .waits_for_reader = input->is_offline,
-                                 .skips_sync = input->is_offline,
-                                 .may_fill_disk = input->is_offline};
+                                 .waits_for_reader = !input->ends_job,
+                                 .skips_sync = !input->ends_job,
+                                 .may_fill_disk = !input->ends_job};
 
     if (team->member == 0 && input->output_path)
         output_open(output, input->output_path, rules, row->is_gzip);

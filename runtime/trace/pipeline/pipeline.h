@@ -18,7 +18,9 @@ struct pipeline_input {
     const char *output_path;
     bool keeps_existing; /* takes the first free name of NAME.json, NAME-2.json, ... */
     char *written_path;  /* NULL, or PATH_MAX bytes in which member 0 gets the name that it took */
-    bool is_offline; /* no job waits and no spool goes: it waits for a reader, and does not sync */
+    /* Then a stream's reader is not awaited for long, the disk is not filled, and the trace is
+     * synced, since the spools will go. */
+    bool ends_job;
     bool has_spare_cores; /* one for each member */
     int output_fd;        /* an empty file, for when there is no path */
     /* With FORMAT_NONE the path's extension picks it, or only the description is written. */

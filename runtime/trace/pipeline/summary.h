@@ -24,7 +24,7 @@ struct tally {
 
 struct rank_summary {
     int32_t rank;
-    bool finished, is_alive, has_wrapped;
+    bool finished, is_alive, has_wrapped, calls_mpi;
     char label[LABEL_TEXT_SIZE];
     int64_t clock_error_ns; /* negative if unknown */
     struct tally tally;

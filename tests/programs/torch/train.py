@@ -30,7 +30,7 @@ RANKS, WIDTH, BATCH, MICRO_BATCHES = 4, 16, 8, 4
 UNRECORDED_STEPS, RECORDED_STEPS = 2, 6
 # Of one step on one rank. The delay is more than the slack of any stage of the pipeline.
 LAYER_SECONDS, DELAY_SECONDS = 0.06, 0.12
-CAUSES = ("none", "loader", "gc", "layer")
+CAUSES = ("none", "loader", "gc", "layer", "function")  # Only job.py plants the last.
 
 
 class Samples(Dataset):

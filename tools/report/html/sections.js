@@ -151,7 +151,7 @@ function addCauses() {
 function addReasons() {
   const place = ({ file, line }) => (file ? file.split("/").pop() + (line ? `:${line}` : "") : null);
   addTable("samples", "", "Where the culprit's samples differ",
-    "CPU time outside MPI for each rank, with callees. Self is the function's own code.",
+    "CPU time outside communication for each rank, with callees. Self is the function's own code.",
     report.samples?.functions.map((row) => ({ ...row, place: place(row) })),
     [["Function", "name"], ["Source", "place"], ["Extra", "extra_ns", duration],
       ["Culprit", "culprit_ns", duration], ["Peers", "peer_ns", duration],
@@ -163,7 +163,7 @@ function addReasons() {
 }
 
 function addCpuTime() {
-  addTable("cpu", "", "On and off the CPU", "For the thread that began MPI. Preempted is ready, but kept from running.",
+  addTable("cpu", "", "On and off the CPU", "For the thread that began the job. Preempted is ready, but kept from running.",
     report.ranks.filter((rank) => rank.cpu).map(({ rank, label, cpu }) => ({ rank, label, ...cpu })),
     [...RANK_COLUMNS, ["CPUs", "affinity"], ["Running", "running_ns", duration],
       ["Preempted", "preempted_ns", duration], ["Blocked", "blocked_ns", duration]]);

@@ -1,8 +1,8 @@
 /* Notes for how long a thread was without its CPU. The entries into calls, their returns and the
  * first of a run of polls cut its time into stretches. Losing the CPU makes a stretch long, so only
  * the end of a long one asks the kernel. The reader works out which call a record belongs to. */
-#ifndef RANKWEAVE_MPI_CALLS_OFF_CPU_H
-#define RANKWEAVE_MPI_CALLS_OFF_CPU_H
+#ifndef RANKWEAVE_RECORD_OFF_CPU_OFF_CPU_H
+#define RANKWEAVE_RECORD_OFF_CPU_OFF_CPU_H
 
 #include "clock/clock.h"
 

@@ -1,4 +1,4 @@
-#include "mpi/calls/off_cpu.h"
+#include "record/off_cpu/off_cpu.h"
 
 #include "record/facts.h"
 #include "record/ring.h"

@@ -1,0 +1,86 @@
+"""The functions of librankweave-torch. They keep the GIL. calls.h and rank.h describe them."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from ctypes import c_char_p, c_int64, c_uint64, c_void_p
+from typing import Any
+
+from . import LIBRARY
+
+_library = ctypes.PyDLL(LIBRARY)
+
+
+def _function(name: str, result: Any = None, *parameters: Any) -> Any:
+    """Without `parameters` it takes bytes and 32-bit numbers, which is quicker."""
+    function = _library[name if name.startswith("rankweave_") else f"rankweave_private_torch_{name}"]
+    function.restype = result
+    if parameters:
+        function.argtypes = parameters
+    return function
+
+
+_int = ctypes.c_int32
+
+span_site = _function("rankweave_site_for", c_void_p)
+begin_span = _function("rankweave_begin", None, c_void_p)
+end_span = _function("rankweave_end")
+name_span = _function("name_span")
+add_step = _function("add_step", None, c_int64, c_uint64, c_uint64)
+now_ticks = _function("now_ticks", c_uint64)
+
+call_site = _function("call_site", _int)
+define_group = _function("define_group", _int, c_uint64, c_char_p, c_void_p, _int, _int)
+enter = _function("enter", c_uint64)
+leave = _function("leave", None, c_int64, _int)
+fail = _function("fail")
+wait_on = _function("wait_on")
+complete = _function("complete", None, _int, _int, _int, c_int64)
+release = _function("release")
+note_failed_poll = _function("note_failed_poll")
+end_ticks = _function("end_ticks", c_uint64, c_uint64, c_uint64)
+add_operation = _function(
+    "add_operation", None, c_char_p, c_char_p, c_uint64, c_uint64, c_uint64, c_int64, c_int64
+)
+
+start_recording = _function("start_recording", _int)
+become_rank = _function("become_rank", _int)
+become_launcher = _function("become_launcher")
+begin_job = _function("begin_job")
+end_job = _function("end_job")
+note_exit_status = _function("note_exit_status")
+local_ns = _function("local_ns", c_int64)
+add_marker = _function("add_marker", None, c_int64, c_int64, c_int64)
+create_memory_file = _function("create_memory_file", _int)
+_ask = _function("ask", c_char_p)
+_say = _function("say")
+_say_spools_are_kept = _function("say_spools_are_kept")
+
+NO_PEER, ANY_PEER, NO_TAG, UNKNOWN_BYTES = -2, -1, -1, -1
+
+_said: set[str] = set()
+
+
+def encode(text: object) -> bytes:
+    return str(text).encode(errors="backslashreplace").replace(b"\0", b"\\x00")
+
+
+def ask(question: str) -> str:
+    return os.fsdecode(_ask(question.encode()))
+
+
+def ask_number(question: str) -> int:
+    return int(ask(question))
+
+
+def say_once(text: str) -> None:
+    """Once for the job, since every rank has the same news."""
+    rank = ask_number("rank") if ask("run") else os.environ.get("RANK", "0")
+    if text not in _said and str(rank) in ("-1", "0"):
+        _say(encode(text))
+    _said.add(text)
+
+
+def say_spools_are_kept(reason: str) -> None:
+    _say_spools_are_kept(encode(reason))
