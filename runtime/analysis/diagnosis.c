@@ -1,6 +1,7 @@
 #include "analysis/diagnosis.h"
 
 #include "analysis/replay/replay.h"
+#include "analysis/timelines/segment_times.h"
 
 #include <string.h>
 
@@ -194,6 +195,25 @@ static bool compare_with_light_ranks(struct examination *examination)
     return stretches_compare(stretches) && find_culprits(examination, false);
 }
 
+static bool measure_steady_starvation(struct diagnosis *diagnosis, struct timelines *timelines)
+{
+    struct period steady = diagnosis->phases.steady;
+
+    for (size_t i = 0; i < timelines->own.count; i++) {
+        const struct timeline *timeline = timelines->own.items[i];
+        struct segment_cursor cursor = {timeline, 0, 0};
+        bool starves = timeline->starvations.count || timeline->spread_starvation.limit_ns;
+        double starved_ns = 0;
+
+        for (uint32_t segment = 0; starves && segment < timeline->regions.count; segment++)
+            if (timeline->starts.items[segment + 1] > steady.from_ns &&
+                timeline->starts.items[segment] < steady.to_ns)
+                starved_ns += segment_times_at(&cursor, segment).starved_ns;
+        diagnosis->steady_starved_ns = MAX(diagnosis->steady_starved_ns, (int64_t)starved_ns);
+    }
+    return mail_maximum(timelines->mail, &diagnosis->steady_starved_ns, 1);
+}
+
 static bool conclude(struct examination *examination)
 {
     struct diagnosis *diagnosis = examination->diagnosis;
@@ -238,7 +258,7 @@ bool diagnosis_make(struct diagnosis *diagnosis, struct timelines *timelines,
         phases_find(&diagnosis->phases, &examination.stretches, options->first_iteration,
                     options->last_iteration) &&
         find_culprits(&examination, true) && compare_with_light_ranks(&examination) &&
-        is_examiner(&examination))
+        measure_steady_starvation(diagnosis, timelines) && is_examiner(&examination))
         mail_check(examination.mail, conclude(&examination));
     stretches_free(&examination.stretches);
     ARRAY_FREE(examination.changes.all);

@@ -26,6 +26,17 @@ static double share_saved_by(const struct analysis *analysis, enum change_kind k
     return share_saved(analysis, analysis->diagnosis.saving_ns[kind], analysis->diagnosis.replica);
 }
 
+/* Ranks may crowd the cores only while they set up, as when each imports a large library. */
+static bool culprits_rule_steady_loop(const struct diagnosis *diagnosis)
+{
+    struct period steady = diagnosis->phases.steady;
+    double saving_ns = diagnosis->saving_ns[CHANGE_MEND];
+
+    return diagnosis->culprits.all->is_in_steady_loop &&
+           saving_ns >= NOTABLE_SAVING * (double)(steady.to_ns - steady.from_ns) &&
+           saving_ns > 2 * (double)diagnosis->steady_starved_ns;
+}
+
 /* Culprits are what users ask about, so they come before other causes that cost more. But where
  * missing cores cost more, any other figure is the crowded machine's as much as the program's. */
 static const struct finding *choose(const struct analysis *analysis,
@@ -45,7 +56,7 @@ static const struct finding *choose(const struct analysis *analysis,
     double saving = culprits ? share_saved_by(analysis, CHANGE_MEND) : 0;
 
     if (starved && starved->weight > saving && starved->weight > heaviest->weight / 2)
-        return starved;
+        return culprits && culprits_rule_steady_loop(&analysis->diagnosis) ? culprits : starved;
     return culprits && (!heaviest || saving >= MIN(NOTABLE_SAVING, heaviest->weight)) ? culprits
                                                                                       : heaviest;
 }

@@ -1,5 +1,7 @@
 """Small jobs on gloo. Each scene that is named gets three forked ranks, or under torchrun its own."""
 
+import gc
+import importlib
 import os
 import signal
 import sys
@@ -156,10 +158,15 @@ def play(rank, name, meeting_file):
 
 def main():
     if "RANK" in os.environ:
-        dist.init_process_group("gloo")
+        meeting = f"file://{os.environ['MEETING_FILE']}" if "MEETING_FILE" in os.environ else None
+        place = {"rank": int(os.environ["RANK"]), "world_size": int(os.environ["WORLD_SIZE"])}
+        dist.init_process_group("gloo", meeting, **place)
         SCENES[sys.argv[1]](dist.get_rank())
         dist.destroy_process_group()
         return
+    if any(name.startswith("by_") for name in sys.argv):
+        importlib.import_module("torch._dynamo")  # DDP does, and each rank would pay for it.
+    gc.freeze()
     for name in sys.argv[1:]:
         with tempfile.TemporaryDirectory() as folder:
             method = os.environ.get("START_METHOD", "fork")

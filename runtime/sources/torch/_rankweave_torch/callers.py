@@ -23,7 +23,9 @@ _sites: dict[tuple[object, ...], int] = {}
 
 def _judge(file: str) -> bool:
     is_standard = file.startswith(_STANDARD_FOLDER) and "-packages" not in file
-    verdict = not (is_standard or file.startswith(_PASSED_FOLDERS) or "torchinductor" in file)
+    # The compiler's generated code, and a library through which PyTorch maps over tensors.
+    is_helper = "torchinductor" in file or f"{os.sep}optree{os.sep}" in file
+    verdict = not (is_standard or is_helper or file.startswith(_PASSED_FOLDERS))
     _is_programs[file] = verdict
     return verdict
 
