@@ -1,6 +1,7 @@
 #include "mpi/calls/callers.h"
 
 #include "record/images.h"
+#include "record/python.h"
 #include "record/session/session.h"
 #include "record/sites.h"
 #include "record/stacks.h"
@@ -13,7 +14,8 @@
 enum {
     /* A frame may be smaller next time. There is always this much readable memory above it. */
     STEP_LIMIT_WORDS = 256,
-    UNSTEADY_STEP = 0
+    UNSTEADY_STEP = 0,
+    STEP_INTO_PYTHON = STEP_LIMIT_WORDS + 1 /* the interpreter knows the caller */
 };
 
 struct caller_set caller_cache[FUNCTION_COUNT][1 << CALLER_SET_BITS];
@@ -101,6 +103,34 @@ static uint32_t site_at(enum function function, uint64_t location, uint32_t stac
                             stack);
 }
 
+static bool is_in_mpi4py(uint64_t location)
+{
+    return strncmp(images_file_name(location), "MPI.", 4) == 0 &&
+           strstr(images_path(location), "/mpi4py/");
+}
+
+/* 0 if the thread is on no line of Python, as when mpi4py finalizes MPI at the exit. */
+static uint32_t site_in_python(enum function function)
+{
+    uint64_t location = python_own_location();
+
+    return location ? site_at(function, location, 0) : 0;
+}
+
+/* For a call that returns to `address`, beyond all go-betweens. */
+static uint32_t settle_on(enum function function, uint64_t address, uint64_t location)
+{
+    struct cpython python;
+
+    if (is_in_mpi4py(location) && python_open(&python)) {
+        remember(function, address, CALLER_IS_FURTHER | STEP_INTO_PYTHON);
+        return site_in_python(function) ?: site_at(function, location, 0);
+    }
+    uint32_t site = site_at(function, location, 0);
+    remember(function, address, site);
+    return site;
+}
+
 struct climb {
     enum function function;
     const uint64_t *first_slot;
@@ -135,8 +165,7 @@ static bool climb_past_go_betweens(void *context, uint64_t address, const uint64
     uint64_t location = location_of(address);
     if (is_go_between(climb->function, location))
         return true;
-    climb->site = site_at(climb->function, location, 0);
-    remember(climb->function, climb->address, climb->site);
+    climb->site = settle_on(climb->function, climb->address, location);
     return false;
 }
 
@@ -149,6 +178,11 @@ static uint32_t site_with_stack(enum function function, bool has_location)
         first++;
     if (first == count)
         return 0;
+    size_t caller = first;
+    while (caller < count && is_in_mpi4py(locations[caller]))
+        caller++;
+    if (caller < count && location_image(locations[caller]) == IMAGE_OF_PYTHON)
+        first = caller;
     return site_at(function, has_location ? locations[first] : LOCATION_UNKNOWN,
                    stacks_intern_locations(locations + first, count - first));
 }
@@ -165,9 +199,7 @@ static __attribute__((noinline)) uint32_t learn(enum function function, const ui
     uint64_t location = settings->no_call_sites ? LOCATION_UNKNOWN : location_of(address - 1);
     if (location != LOCATION_UNKNOWN && is_go_between(function, location))
         unwinder_walk(climb_past_go_betweens, &climb);
-    if (!climb.site)
-        remember(function, address, climb.site = site_at(function, location, 0));
-    return climb.site;
+    return climb.site ?: settle_on(function, address, location);
 }
 
 uint32_t callers_find(enum function function, const uint64_t *slot)
@@ -179,6 +211,8 @@ uint32_t callers_find(enum function function, const uint64_t *slot)
         value = entry % CALLER_IS_FURTHER;
         if (!(entry & CALLER_IS_FURTHER))
             return (uint32_t)value;
+        if (value == STEP_INTO_PYTHON)
+            return site_in_python(function) ?: learn(function, slot);
         if (value == UNSTEADY_STEP)
             break;
     }

@@ -1,7 +1,8 @@
 rankweave_folder(record OBJECT
     SOURCES allowance.c arguments.c error_stream.c facts.c family.c flight.c images.c loader.c
-        mirror.c ring.c sites.c spool.c spool_access.c spool_writer.c stacks.c state.c unwinder.c
-    USES rankweave_spool_reader)
+        mirror.c mixed_stack.c python.c python_places.c ring.c sites.c spool.c spool_access.c
+        spool_writer.c stacks.c state.c unwinder.c
+    USES rankweave_cpython rankweave_spool_reader)
 add_subdirectory(session)
 add_subdirectory(export)
 add_subdirectory(api)

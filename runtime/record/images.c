@@ -246,7 +246,9 @@ const char *images_path(uint64_t location)
 
 const char *images_file_name(uint64_t location)
 {
-    return file_names[location_image(location) % IMAGE_LIMIT] ?: "";
+    uint32_t image = location_image(location);
+
+    return image < IMAGE_LIMIT && file_names[image] ? file_names[image] : "";
 }
 
 bool images_is_ours(uint64_t location)

@@ -3,6 +3,8 @@
 #include "base/hash.h"
 #include "base/notice.h"
 #include "record/images.h"
+#include "record/mixed_stack.h"
+#include "record/python.h"
 #include "record/spool.h"
 #include "record/state.h"
 #include "record/unwinder.h"
@@ -102,6 +104,7 @@ uint32_t stacks_intern(uint64_t *addresses, size_t count)
 
 struct capture {
     uint64_t *addresses;
+    uint64_t *bottoms; /* NULL if they are not wanted */
     size_t count;
 };
 
@@ -109,19 +112,48 @@ static bool take_address(void *context, uint64_t address, const uint64_t *slot)
 {
     struct capture *capture = context;
 
-    (void)slot;
+    if (capture->bottoms)
+        capture->bottoms[capture->count] =
+            slot || !capture->count ? (uintptr_t)slot : capture->bottoms[capture->count - 1];
     capture->addresses[capture->count++] = address;
     return capture->count < STACK_DEPTH_LIMIT;
 }
 
+static size_t capture_native(struct capture capture)
+{
+    unwinder_walk(take_address, &capture);
+    images_locate(capture.addresses, capture.count);
+    return capture.count;
+}
+
+/* Kept apart, since it needs more stack than a thread without Python may have. */
+static __attribute__((noinline)) size_t capture_mixed(const struct cpython *python, uint64_t thread,
+                                                      uint64_t locations[STACK_DEPTH_LIMIT])
+{
+    uint64_t natives[STACK_DEPTH_LIMIT], bottoms[STACK_DEPTH_LIMIT], evaluator = python_evaluator();
+    struct cpython_frame frames[STACK_DEPTH_LIMIT];
+    struct anchored_frame anchored[STACK_DEPTH_LIMIT];
+    size_t count = cpython_walk(python, thread, frames, STACK_DEPTH_LIMIT);
+
+    images_locate(&evaluator, 1);
+    struct native_stack native = {natives, bottoms,
+                                  capture_native((struct capture){natives, bottoms, 0}),
+                                  location_image(evaluator)};
+    for (size_t i = 0; i < count; i++)
+        anchored[i] =
+            (struct anchored_frame){python_locate_own_frame(python, &frames[i]), frames[i].anchor};
+    return count ? mixed_stack_make(&native, anchored, count, locations, STACK_DEPTH_LIMIT) : 0;
+}
+
 size_t stacks_capture(uint64_t locations[STACK_DEPTH_LIMIT])
 {
-    struct capture capture = {locations, 0};
-    size_t kept = 0;
+    struct cpython python;
+    uint64_t thread = python_open(&python) ? python_own_thread() : 0;
+    size_t count = thread ? capture_mixed(&python, thread, locations) : 0, kept = 0;
 
-    unwinder_walk(take_address, &capture);
-    images_locate(locations, capture.count);
-    for (size_t i = 0; i < capture.count; i++)
+    if (!count)
+        count = capture_native((struct capture){locations, NULL, 0});
+    for (size_t i = 0; i < count; i++)
         if (!images_is_ours(locations[i]))
             locations[kept++] = locations[i];
     return kept;

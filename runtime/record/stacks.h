@@ -21,7 +21,8 @@ uint32_t stacks_intern(uint64_t *addresses, size_t count) PRIVATE_EXPORT(stacks_
 uint32_t stacks_intern_locations(const uint64_t *locations, size_t count)
     PRIVATE_EXPORT(stacks_intern_locations);
 
-/* Fills in the calling thread's locations, without our own, and returns how many. */
+/* Fills in the calling thread's locations, with those of Python and without our own, and returns
+ * how many. */
 size_t stacks_capture(uint64_t locations[STACK_DEPTH_LIMIT]) PRIVATE_EXPORT(stacks_capture);
 
 /* The id of the calling thread's stack if the settings ask for stacks of this kind, or else 0. */

@@ -1,4 +1,4 @@
-/* `rankweave status` only reads spools and dumps, so it never stops or signals the job. */
+/* `rankweave status` only reads spools, dumps and memory, so it never stops or signals the job. */
 #include "cli/options.h"
 #include "status/examination.h"
 #include "status/flight_status.h"
@@ -24,12 +24,12 @@ static bool show_status(const struct inputs *inputs, const struct request *reque
                         bool *is_running)
 {
     struct examination found;
-    bool shown = examine_job(inputs, &found);
+    bool shown = examine_job(inputs, &found) && examine_python(inputs, &found);
 
     if (shown && request->watches && !request->as_json)
         fputs(terminal_takes_escapes(STDOUT_FILENO) ? "\033[H\033[2J" : "\n", stdout);
-    shown = shown && (request->as_json ? status_print_json(&found.graph, &found.diagnosis)
-                                       : status_print_text(&found.graph, &found.diagnosis));
+    shown = shown && (request->as_json ? status_print_json(&found)
+                                       : status_print_text(&found));
     if (!shown)
         notice(OUT_OF_MEMORY);
     *is_running = found.job.is_running;

@@ -1,6 +1,7 @@
 #include "report/contrast.h"
 
 #include "base/map.h"
+#include "cpython/files.h"
 #include "query/walk.h"
 #include "trace/json_text/json_values.h"
 
@@ -14,6 +15,13 @@ enum {
 /* A function explains the culprits' extra time if this much of it is spent under the function. */
 #define EXPLAINING_SHARE 0.5
 
+/* Whose Python function it is. A later one makes a better reason. */
+enum python_owner {
+    OWNER_NONE,
+    OWNER_PACKAGE,
+    OWNER_PROGRAM
+};
+
 struct times {
     double self_ns, total_ns;
 };
@@ -24,6 +32,7 @@ struct function {
     double culprit_samples, depths;
     uint64_t last_sample;
     bool is_of_runtime;
+    enum python_owner owner;
 };
 
 struct contrast {
@@ -42,10 +51,10 @@ static bool begins_with_any(const char *text, const char *const *prefixes)
 }
 
 /* Waiting ranks spin there, and the report has accounted for that time. */
-static bool is_in_mpi(const struct item *sample)
+static bool is_in_communication(const struct item *sample)
 {
     static const char *const prefixes[] = {"MPI_",  "PMPI_", "wrap_MPI_", "wrap_PMPI_", "ompi_",
-                                           "opal_", "MPIR_", "MPIDI_",    NULL};
+                                           "opal_", "MPIR_", "MPIDI_", "c10d::", "gloo::", NULL};
 
     for (size_t depth = 0; depth < sample_depth(sample); depth++)
         if (begins_with_any(sample_frame(sample, depth)->name, prefixes))
@@ -59,13 +68,26 @@ static bool is_of_runtime(const struct item *frame)
     static const char *const images[] = {
         "libc.",   "libc-",      "libm.",      "libm-",       "libmvec", "ld-linux",
         "[vdso]",  "linux-vdso", "libpthread", "libstdc++",   "libc++",  "libgcc_s",
-        "libgomp", "libomp",     "libiomp5",   "libgfortran", NULL};
+        "libgomp", "libomp",     "libiomp5",   "libgfortran", "libtorch", "libc10", NULL};
     static const char *const folders[] = {"/usr/include/", "/usr/lib/gcc/", NULL};
     const char *image = item_text(frame, "image") ?: "", *slash = strrchr(image, '/');
     const struct site *source = frame->site->source;
 
-    return begins_with_any(slash ? slash + 1 : image, images) ||
+    if (strcmp(image, PYTHON_IMAGE_PATH) == 0)
+        return python_file_is_of_framework(source->file ?: "");
+    return python_file_is_interpreter(slash ? slash + 1 : image) || python_file_is_of_framework(image) || begins_with_any(slash ? slash + 1 : image, images) ||
            begins_with_any(source->file ?: "", folders) || strstr(source->name, "@plt") || !*image;
+}
+
+/* A <module>, <lambda> or <genexpr> is no better a name than a native function. */
+static enum python_owner owner_of(const struct item *frame)
+{
+    const struct site *source = frame->site->source;
+
+    if (strcmp(item_text(frame, "image") ?: "", PYTHON_IMAGE_PATH) != 0 || is_of_runtime(frame) ||
+        source->name[0] == '<' || strstr(source->name, ".<locals>.<"))
+        return OWNER_NONE;
+    return python_file_is_installed(source->file ?: "") ? OWNER_PACKAGE : OWNER_PROGRAM;
 }
 
 static struct function *function_of(struct contrast *contrast, const struct walk_site *site)
@@ -101,9 +123,11 @@ static bool visit(void *context, const struct item *item)
     struct function *function;
 
     if (item->roles & ROLE_STACK_FRAME) {
-        if ((function = function_of(contrast, item->site)))
+        if ((function = function_of(contrast, item->site))) {
             function->is_of_runtime = is_of_runtime(item);
-    } else if (item->is_in_range && !is_in_mpi(item)) {
+            function->owner = owner_of(item);
+        }
+    } else if (item->is_in_range && !is_in_communication(item)) {
         double ns = (double)MAX(item_integer(item, "cpu_ns", 0), 0);
 
         contrast->samples++;
@@ -178,23 +202,30 @@ static const struct function *inner(const struct function *a, const struct funct
 }
 
 /* The explaining functions are a chain of calls. The best name for it is one that only the culprits
- * run, and else the innermost that is the program's. */
+ * run, and else the innermost that is the program's. In a Python program, it is a Python function. */
 static json_t *with_explanation(json_t *samples, const struct contrast *contrast)
 {
     const struct function *all = contrast->functions.items, *end = all + contrast->functions.count;
     const struct function *innermost = NULL, *own = NULL, *unique = NULL, *caller = NULL;
     double noise_ns = LEAST_EXTRA_SAMPLES * all->culprit.total_ns / MAX(all->culprit_samples, 1);
     double least_ns = MAX(EXPLAINING_SHARE * extra_ns(all), noise_ns);
-    const struct function *last = all + 1;
+    const struct function *last = all + 1, *eligible = NULL;
+    enum python_owner owner = OWNER_NONE;
 
-    for (; extra_ns(all) > noise_ns && last < end && extra_ns(last) > least_ns; last++) {
-        innermost = inner(innermost, last);
-        if (!last->is_of_runtime)
-            own = inner(own, last);
-        if (!last->is_of_runtime && last->peer.total_ns < last->culprit.total_ns / 20)
-            unique = inner(unique, last);
+    for (; extra_ns(all) > noise_ns && last < end && extra_ns(last) > least_ns; last++)
+        owner = MAX(owner, last->owner);
+    for (const struct function *function = all + 1; function < last; function++) {
+        innermost = inner(innermost, function);
+        if (function->is_of_runtime)
+            continue;
+        own = inner(own, function);
+        if (function->owner != owner)
+            continue;
+        eligible = inner(eligible, function);
+        if (function->peer.total_ns < function->culprit.total_ns / 20)
+            unique = inner(unique, function);
     }
-    const struct function *best = unique ?: own ?: innermost;
+    const struct function *best = unique ?: eligible ?: innermost;
     const struct function *callee = own != best ? own : NULL;
     for (const struct function *other = all + 1; other < last; other++) {
         if (!other->is_of_runtime && depth_of(other) < depth_of(best))

@@ -13,6 +13,21 @@ json_t *json_of_ranks(const rank_list *ranks)
     return list;
 }
 
+static json_t *json_of_python(const struct python_status *python)
+{
+    if (!python->stack.count)
+        return json_null();
+    json_t *stack = json_array();
+    for (size_t i = 0; i < python->stack.count; i++) {
+        const struct python_line *line = &python->stack.items[i];
+
+        stack = with_item(stack, json_pack("{so so so}", "function", any_string(line->function),
+                                           "file", any_string(line->file), "line",
+                                           line->line ? json_integer(line->line) : json_null()));
+    }
+    return json_pack("{ss so}", "source", python->is_live ? "process" : "sample", "stack", stack);
+}
+
 static json_t *json_of_rank(const struct wait_graph *graph, int32_t rank)
 {
     const struct rank_status *status = &graph->job->ranks[rank];
@@ -41,13 +56,14 @@ static json_t *json_of_rank(const struct wait_graph *graph, int32_t rank)
                      "for_ns", (json_int_t)status->for_ns, "spans", spans, "waits_on", waits_on);
 }
 
-bool status_print_json(const struct wait_graph *graph, const struct diagnosis *diagnosis)
+bool status_print_json(const struct examination *examination)
 {
+    const struct wait_graph *graph = &examination->graph;
     json_t *ranks = json_array();
 
     for (int32_t rank = 0; rank < graph->job->world_size; rank++)
-        ranks = with_item(ranks, json_of_rank(graph, rank));
-    return status_print_json_of(json_boolean(graph->job->is_running), ranks, diagnosis,
+        ranks = with_item(ranks, with_field(json_of_rank(graph, rank), "python", json_of_python(&examination->python.items[rank])));
+    return status_print_json_of(json_boolean(graph->job->is_running), ranks, &examination->diagnosis,
                                 &graph->job->losses);
 }
 

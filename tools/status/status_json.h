@@ -3,13 +3,12 @@
 #define RANKWEAVE_STATUS_STATUS_JSON_H
 
 #include "base/compiler.h"
-#include "status/diagnosis.h"
+#include "status/examination.h"
 
 #include <jansson.h>
 
 /* False when memory runs out. */
-MUST_CHECK bool status_print_json(const struct wait_graph *graph,
-                                  const struct diagnosis *diagnosis);
+MUST_CHECK bool status_print_json(const struct examination *examination);
 /* The same, of its parts. It takes over the first two. */
 MUST_CHECK bool status_print_json_of(json_t *is_running, json_t *ranks,
                                      const struct diagnosis *diagnosis,

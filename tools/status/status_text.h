@@ -3,10 +3,9 @@
 #define RANKWEAVE_STATUS_STATUS_TEXT_H
 
 #include "base/compiler.h"
-#include "status/diagnosis.h"
+#include "status/examination.h"
 
 /* False when memory runs out. */
-MUST_CHECK bool status_print_text(const struct wait_graph *graph,
-                                  const struct diagnosis *diagnosis);
+MUST_CHECK bool status_print_text(const struct examination *examination);
 
 #endif

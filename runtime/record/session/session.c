@@ -8,6 +8,7 @@
 #include "record/facts.h"
 #include "record/family.h"
 #include "record/images.h"
+#include "record/python.h"
 #include "record/ring.h"
 #include "record/session/cpu_share.h"
 #include "record/session/sampling.h"
@@ -144,6 +145,7 @@ static void start_recording(void)
     facts_define_all();
     sites_define_all();
     images_define_all();
+    python_define_all();
     stacks_define_all();
     set_state(SESSION_RECORDING);
     cpu_share_begin_locked();

@@ -8,8 +8,11 @@ else()
     target_sources(rankweave_sampling PRIVATE frame_rules_none.c)
 endif()
 
-add_library(rankweave-sample MODULE harvest.c journal.c plan.c proc.c sampler.c threads.c)
+add_library(rankweave-sample MODULE
+    escort.c glimpses.c harvest.c journal.c plan.c proc.c python_codes.c python_stack.c sampler.c
+    threads.c)
 rankweave_shared_library(rankweave-sample)
 set_target_properties(rankweave-sample PROPERTIES SUFFIX ".so.${PROJECT_VERSION}")
-target_link_libraries(rankweave-sample PRIVATE rankweave_sampling rankweave Threads::Threads)
+target_link_libraries(rankweave-sample PRIVATE
+    rankweave_sampling rankweave_cpython rankweave Threads::Threads)
 install(TARGETS rankweave-sample LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")

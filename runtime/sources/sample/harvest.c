@@ -2,11 +2,18 @@
 
 #include "clock/clock.h"
 #include "record/images.h"
+#include "sources/sample/escort.h"
 #include "sources/sample/frame_rules.h"
+#include "sources/sample/python_codes.h"
+#include "sources/sample/python_stack.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+
+enum {
+    FRAME_LIMIT = SAMPLE_DEPTH_LIMIT - 2 /* (kernel) and (truncated) may come on top */
+};
 
 struct entry {
     uint64_t time_ns, position;
@@ -25,8 +32,27 @@ static int compare_entries(const void *left, const void *right)
                                     : COMPARE(a->position, b->position);
 }
 
+static size_t unwind_with_python(const struct entry *entry, const struct plan *plan,
+                                 const struct snapshot *snapshot, uint64_t *stack, bool *is_whole)
+{
+    static struct frame_state states[FRAME_LIMIT];
+    struct watched_thread *thread = entry->thread;
+    uint64_t natives[FRAME_LIMIT];
+    struct unwound_sample sample = {entry->position, entry->time_ns, natives, states, 0, false};
+
+    sample.count =
+        unwind_with_states(snapshot, &thread->trail, natives, states, FRAME_LIMIT, &sample.is_whole);
+    images_locate(natives, sample.count);
+    thread->has_run_python = thread->has_run_python || python_stack_shows_python(plan, &sample);
+    size_t depth = python_stack_make(plan, &thread->glimpses, &sample, stack, FRAME_LIMIT);
+    if (!depth)
+        memcpy(stack, natives, (depth = sample.count) * sizeof *stack);
+    *is_whole = sample.is_whole;
+    return depth;
+}
+
 /* `words` are the registers and the stack. Returns the depth. */
-static size_t locate_stack(struct trail *trail, const uint64_t *words, bool has_copy,
+static size_t locate_stack(const struct entry *entry, const struct plan *plan, const uint64_t *words,
                            bool is_in_kernel, uint64_t *stack)
 {
     struct snapshot snapshot = {0};
@@ -38,13 +64,19 @@ static size_t locate_stack(struct trail *trail, const uint64_t *words, bool has_
     if (*words++ != PERF_SAMPLE_REGS_ABI_NONE) {
         for (size_t i = 0; i < REGISTER_COUNT; i++)
             snapshot.registers[REGISTER_AT(i)] = *words++;
-        if (has_copy && *words) {
+        if (plan->unwinds && *words) {
             snapshot.stack = (const unsigned char *)(words + 1);
             snapshot.stack_size = MIN(words[1 + *words / sizeof *words], *words);
         }
-        size_t count = unwind(&snapshot, trail, stack + depth, SAMPLE_DEPTH_LIMIT - 2, &is_whole);
-        images_locate(stack + depth, count);
-        depth += count;
+        if (plan->python.layout) {
+            depth += unwind_with_python(entry, plan, &snapshot, stack + depth, &is_whole);
+        } else {
+            size_t count =
+                unwind(&snapshot, &entry->thread->trail, stack + depth, FRAME_LIMIT, &is_whole);
+
+            images_locate(stack + depth, count);
+            depth += count;
+        }
     }
     if (!is_whole || !depth)
         stack[depth++] = LOCATION_TRUNCATED;
@@ -72,7 +104,7 @@ static void take_sample(const struct entry *entry, const struct plan *plan,
         &thread->written, entry->time_ns,
         &(struct sample){(uint32_t)MIN((double)plan->timer.sample_period * scale, UINT32_MAX),
                          thread->counters, thread->counts, stack,
-                         locate_stack(&thread->trail, words, plan->unwinds, is_in_kernel, stack)});
+                         locate_stack(entry, plan, words, is_in_kernel, stack)});
     memset(thread->counts, 0, sizeof thread->counts);
     thread->counters = 0;
 }
@@ -206,4 +238,6 @@ void harvest_free(bool is_forked_child)
     ARRAY_FREE(entries);
     restated_chunk = 0;
     frame_rules_free(is_forked_child);
+    python_codes_free(is_forked_child);
+    escort_forget();
 }

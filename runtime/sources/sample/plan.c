@@ -2,9 +2,13 @@
 
 #include "base/files.h"
 #include "base/local_ranks.h"
+#include "record/images.h"
+#include "record/python.h"
 #include "sources/sample/frame_rules.h"
 
+#include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -193,6 +197,38 @@ static void plan_timer(struct plan *plan)
     plan->timer.exclude_kernel = stream_probe(plan->timer, 0) != 0;
 }
 
+static uint64_t size_of_function(uint64_t address)
+{
+    const ElfW(Sym) *symbol = NULL;
+    Dl_info found;
+
+    return dladdr1((void *)(uintptr_t)address, &found, (void **)&symbol, RTLD_DL_SYMENT) && symbol
+               ? symbol->st_size
+               : 0;
+}
+
+/* Returns why there will be no Python frames, or NULL. */
+static const char *plan_python(struct plan *plan)
+{
+    static struct cpython_pages pages;
+    struct cpython python;
+    uint64_t word;
+
+    if (!python_open(&python))
+        return "this interpreter is not a release of CPython 3.11 to 3.14 with the GIL";
+    if (!plan->unwinds)
+        return "stacks cannot be followed";
+    python.process = getpid();
+    python.pages = &pages;
+    if (!cpython_read(&python, python.runtime, &word, sizeof word))
+        return "process_vm_readv is refused";
+    plan->python = python;
+    plan->evaluator = python_evaluator();
+    plan->evaluator_size = size_of_function(plan->evaluator);
+    images_locate(&plan->evaluator, 1);
+    return NULL;
+}
+
 void plan_make(struct plan *plan, const struct sample_request *request)
 {
     const char *why_no_callers = request->hz ? frame_rules_prepare() : NULL;
@@ -223,6 +259,9 @@ void plan_make(struct plan *plan, const struct sample_request *request)
         plan_counters(plan);
     if (!error && why_no_callers)
         add_missing(plan, "the callers of sampled functions", why_no_callers);
+    const char *why_no_python = !error && request->hz && python_evaluator() ? plan_python(plan) : NULL;
+    if (why_no_python)
+        add_missing(plan, "Python functions", why_no_python);
     bool deserves_warning = *plan->missing;
     /* This is how most systems are set up, so it is only noted. */
     if (!error && request->hz && plan->timer.exclude_kernel)

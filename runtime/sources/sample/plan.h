@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_SOURCES_SAMPLE_PLAN_H
 #define RANKWEAVE_SOURCES_SAMPLE_PLAN_H
 
+#include "cpython/interpreter.h"
 #include "modules/sample_module.h"
 #include "sources/sample/stream.h"
 
@@ -18,6 +19,9 @@ struct plan {
     struct perf_event_attr timer;
     unsigned groups[GROUP_LIMIT];
     size_t group_count;
+    /* Without a layout, no Python frames are read. */
+    struct cpython python;
+    uint64_t evaluator, evaluator_size; /* the location of its evaluation loop */
     size_t lockable_bytes, expected_threads;
     char missing[1536];
 };

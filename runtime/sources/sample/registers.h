@@ -9,8 +9,12 @@ enum {
     REGISTER_FRAME = 6,
     REGISTER_STACK = 7,
     REGISTER_PC = 16,
-    REGISTER_COUNT = 17
+    REGISTER_COUNT = 17,
+    PRESERVED_COUNT = 6
 };
+
+/* Those that a call leaves as they were. */
+#define PRESERVED_AT(index) ((const uint8_t[]){3, 6, 12, 13, 14, 15}[index])
 
 /* In the kernel's numbering: all but the flags and the segments. */
 #define SAMPLED_REGISTERS UINT64_C(0xff01ff)
@@ -24,8 +28,11 @@ enum {
     REGISTER_LINK = 30,
     REGISTER_STACK = 31,
     REGISTER_PC = 32,
-    REGISTER_COUNT = 33
+    REGISTER_COUNT = 33,
+    PRESERVED_COUNT = 10
 };
+
+#define PRESERVED_AT(index) (19 + (index))
 
 #define SAMPLED_REGISTERS ((UINT64_C(1) << REGISTER_COUNT) - 1)
 #define REGISTER_AT(index) (index)

@@ -26,6 +26,7 @@ enum {
     SHORTEST_USAGE_INTERVAL_MS = 20,
     LOSS_WAIT_MS = 20,
     PATIENCE_MS = 5000,
+    WAKES_PER_ROUND = 32, /* a long round would make us late for the next sample */
     FRUITLESS_ROUND_LIMIT = 16
 };
 
@@ -121,6 +122,8 @@ static bool do_round(bool *is_last)
     if (is_due)
         note_usage(now_ns, &process);
     threads_drop(&threads, *is_last || starts_over);
+    if (plan.python.layout)
+        threads_sort_out(&threads, &plan, now_ns);
     if (starts_over) {
         waker_close();
         waker_open();
@@ -159,6 +162,22 @@ static void release_all(bool is_forked_child)
     proc_close();
 }
 
+/* Sleeps until the next round. In between, it wakes for each sample of a Python thread. */
+static void await_round(uint32_t asked)
+{
+    uint64_t left_ns = (uint64_t)USAGE_INTERVAL_MS * MS - MIN(round_ns - usage_ns, (uint64_t)USAGE_INTERVAL_MS * MS);
+    uint64_t due_ns = clock_monotonic_ns() + left_ns;
+
+    for (int wakes = 0; waker_wait((int)((left_ns + MS - 1) / MS)) && plan.python.layout; wakes++) {
+        pthread_mutex_lock(&round_mutex);
+        bool is_due = threads_catch_glimpses(&threads, &plan);
+        pthread_mutex_unlock(&round_mutex);
+        left_ns = due_ns - MIN(clock_monotonic_ns(), due_ns);
+        if (is_due || !left_ns || wakes == WAKES_PER_ROUND || get(&rounds_asked) != asked)
+            break;
+    }
+}
+
 static void *keep_sampling(void *unused)
 {
     prctl(PR_SET_NAME, SAMPLER_THREAD_NAME);
@@ -183,7 +202,7 @@ static void *keep_sampling(void *unused)
         /* A file that is always ready must not make us spin. */
         if (fruitless == FRUITLESS_ROUND_LIMIT)
             poll(NULL, 0, 2);
-        waker_wait(USAGE_INTERVAL_MS - (int)((round_ns - usage_ns) / MS));
+        await_round(asked);
     }
     publish(&stage, STAGE_IDLE);
     return unused;

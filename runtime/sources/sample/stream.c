@@ -115,7 +115,7 @@ bool stream_open(struct stream *stream, pid_t thread, struct perf_event_attr lea
         close_event(member_fd);
     }
     is_open = is_open && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
-    if (is_open && leader.watermark)
+    if (is_open && (leader.watermark || leader.wakeup_events))
         waker_watch(fd);
     close_event(fd);
     if (!is_open)
@@ -178,6 +178,17 @@ uint64_t stream_skip(const struct stream *stream, uint64_t *position)
     return *(const uint64_t *)bytes_at(stream, header->type == PERF_RECORD_SAMPLE
                                                    ? start + sizeof *header
                                                    : *position - 2 * sizeof(uint64_t));
+}
+
+const struct perf_event_header *stream_header(const struct stream *stream, uint64_t position)
+{
+    return (const void *)bytes_at(stream, position);
+}
+
+uint32_t stream_sample_cpu(const struct stream *stream, uint64_t position)
+{
+    return *(const uint32_t *)bytes_at(stream, position + sizeof(struct perf_event_header) +
+                                                   sizeof(uint64_t));
 }
 
 /* A sample starts with its registers, and ends with the size of its stack. */

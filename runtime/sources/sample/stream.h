@@ -57,6 +57,11 @@ static inline bool stream_is_nearly_full(const struct stream *stream)
     return stream_head(stream) - stream_tail(stream) > stream->size / 8 * 7;
 }
 
+static inline bool stream_is_due(const struct stream *stream)
+{
+    return stream_head(stream) - stream_tail(stream) > stream->size / 8 * 3;
+}
+
 static inline void stream_release(struct stream *stream, uint64_t position)
 {
     if (stream->page)
@@ -65,6 +70,9 @@ static inline void stream_release(struct stream *stream, uint64_t position)
 
 /* Returns the time of the record at `*position`, and moves past it. */
 uint64_t stream_skip(const struct stream *stream, uint64_t *position);
+/* These two copy nothing, and suit any record and any sample. */
+const struct perf_event_header *stream_header(const struct stream *stream, uint64_t position);
+uint32_t stream_sample_cpu(const struct stream *stream, uint64_t position);
 void stream_prefetch(const struct stream *stream, uint64_t position);
 /* Valid until the next call. */
 const struct perf_event_header *stream_record(const struct stream *stream, uint64_t position);

@@ -9,7 +9,8 @@
 #include <unistd.h>
 
 enum {
-    LOOK_LIMIT = 4
+    LOOK_LIMIT = 4,
+    SAMPLES_TO_RULE_OUT_PYTHON = 32
 };
 
 static void close_streams(struct watched_thread *thread)
@@ -17,12 +18,25 @@ static void close_streams(struct watched_thread *thread)
     for (size_t i = 0; i < GROUP_LIMIT; i++)
         stream_close(&thread->groups[i]);
     stream_close(&thread->alarm);
+    glimpses_free(&thread->glimpses);
+}
+
+static struct perf_event_attr leader_for(const struct watched_thread *thread,
+                                         const struct plan *plan, size_t size)
+{
+    struct perf_event_attr leader = plan_leader_for(plan, size);
+
+    if (thread->wakes_for_each_sample) {
+        leader.watermark = 0;
+        leader.wakeup_events = 1;
+    }
+    return leader;
 }
 
 /* Other processes of the user may have used up what we took to be our share of locked memory. */
 static bool open_first_group(struct watched_thread *thread, const struct plan *plan, size_t size)
 {
-    while (!stream_open(&thread->groups[0], thread->written.id, plan_leader_for(plan, size),
+    while (!stream_open(&thread->groups[0], thread->written.id, leader_for(thread, plan, size),
                         plan->groups[0], size))
         if (errno != ENOMEM || (size /= 2) < plan_least_buffer_size())
             return false;
@@ -75,6 +89,7 @@ static bool add_thread(thread_list *threads, struct plan *plan, pid_t id)
     }
     thread->written.id = id;
     thread->is_listed = true;
+    thread->wakes_for_each_sample = plan->python.layout;
     /* The ids in /proc may be those of another namespace. */
     if (proc_thread_cpu_ns(id) < 0)
         return false;
@@ -146,6 +161,53 @@ bool threads_take_alarms(const thread_list *threads)
         stream_release(alarm, head);
     }
     return any;
+}
+
+bool threads_catch_glimpses(const thread_list *threads, const struct plan *plan)
+{
+    bool is_any_due = false;
+
+    for (size_t i = 0; i < threads->count; i++) {
+        struct watched_thread *thread = threads->items[i];
+
+        if (thread->wakes_for_each_sample)
+            glimpses_catch(&thread->glimpses, plan, &thread->groups[0], thread->written.id);
+        for (size_t group = 0; group < plan->group_count; group++)
+            is_any_due |= stream_is_due(&thread->groups[group]);
+        is_any_due |= stream_head(&thread->alarm) != stream_tail(&thread->alarm);
+    }
+    return is_any_due;
+}
+
+/* An event's way of waking is set when it is opened. */
+static void reopen(struct watched_thread *thread, struct plan *plan, uint64_t now_ns)
+{
+    size_t size = thread->groups[0].size;
+
+    stream_close(&thread->groups[0]);
+    glimpses_free(&thread->glimpses);
+    journal_state(&thread->written, now_ns, SAMPLER_UNSEEN, 0);
+    if (open_first_group(thread, plan, size))
+        note_first_state(thread);
+    else if (errno != ESRCH)
+        plan_lacks_events(plan, "some threads", errno);
+}
+
+void threads_sort_out(const thread_list *threads, struct plan *plan, uint64_t now_ns)
+{
+    for (size_t i = 0; i < threads->count; i++) {
+        struct watched_thread *thread = threads->items[i];
+        /* The main thread starts the interpreter, however long that takes. */
+        bool may_run_python = thread->written.id == plan->python.process ||
+                              thread->has_run_python ||
+                              (thread->wakes_for_each_sample &&
+                               thread->glimpses.samples_outside_python < SAMPLES_TO_RULE_OUT_PYTHON);
+
+        if (may_run_python == thread->wakes_for_each_sample || !thread->groups[0].page)
+            continue;
+        thread->wakes_for_each_sample = may_run_python;
+        reopen(thread, plan, now_ns);
+    }
 }
 
 void threads_drop(thread_list *threads, bool all)

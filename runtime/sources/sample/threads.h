@@ -4,6 +4,7 @@
 #define RANKWEAVE_SOURCES_SAMPLE_THREADS_H
 
 #include "base/array.h"
+#include "sources/sample/glimpses.h"
 #include "sources/sample/journal.h"
 #include "sources/sample/plan.h"
 #include "sources/sample/unwind.h"
@@ -13,6 +14,9 @@ struct watched_thread {
     struct stream groups[GROUP_LIMIT];
     struct stream alarm; /* wakes us at once when the thread starts another, or ends */
     struct trail trail;
+    struct glimpses glimpses;
+    bool has_run_python;
+    bool wakes_for_each_sample; /* as long as it may be running Python */
     /* What /proc said when we began to watch, until that is written. */
     enum sampler_kind first_state;
     uint32_t first_cpu;
@@ -29,6 +33,11 @@ typedef ARRAY(struct watched_thread *) thread_list;
 void threads_look_around(thread_list *threads, struct plan *plan, pid_t own);
 /* Whether any thread has started or ended since the last call. */
 bool threads_take_alarms(const thread_list *threads);
+/* Reads the Python frames of those that have new samples. True if a buffer should be emptied. */
+bool threads_catch_glimpses(const thread_list *threads, const struct plan *plan);
+/* Changes how threads wake us that have turned out to run Python, or not to. Their buffers must
+ * have been emptied up to `now_ns`. */
+void threads_sort_out(const thread_list *threads, struct plan *plan, uint64_t now_ns);
 /* Stops watching those that have ended, or all. They stay in the list while /proc lists them. */
 void threads_drop(thread_list *threads, bool all);
 

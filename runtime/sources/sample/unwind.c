@@ -224,8 +224,21 @@ static void follow_trail(const struct snapshot *snapshot, struct trail *trail)
     trail->count = 0;
 }
 
+static void note_state(const struct walk *walk, struct frame_state *state)
+{
+    state->stack_pointer = walk->registers[REGISTER_STACK];
+    for (size_t i = 0; i < PRESERVED_COUNT; i++)
+        state->preserved[i] = walk->registers[PRESERVED_AT(i)];
+}
+
 size_t unwind(const struct snapshot *snapshot, struct trail *trail, uint64_t *addresses,
               size_t room, bool *is_whole)
+{
+    return unwind_with_states(snapshot, trail, addresses, NULL, room, is_whole);
+}
+
+size_t unwind_with_states(const struct snapshot *snapshot, struct trail *trail, uint64_t *addresses,
+                          struct frame_state *states, size_t room, bool *is_whole)
 {
     struct walk walk = {.snapshot = snapshot, .trail = trail, .was_interrupted = true};
     size_t count = 0;
@@ -238,6 +251,8 @@ size_t unwind(const struct snapshot *snapshot, struct trail *trail, uint64_t *ad
         uint64_t address = pc - !walk.was_interrupted;
         const struct frame_rules *rules = frame_rules_at(address);
 
+        if (states)
+            note_state(&walk, &states[count]);
         /* A signal's frame has the return address of a call that was never made. */
         addresses[count++] = rules && rules->is_signal ? pc : address;
         *is_whole = rules && rules->is_known && rules->is_outermost;

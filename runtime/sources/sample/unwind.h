@@ -20,9 +20,17 @@ struct snapshot {
     size_t stack_size;
 };
 
+struct frame_state {
+    uint64_t stack_pointer;
+    uint64_t preserved[PRESERVED_COUNT];
+};
+
 /* Fills in from 1 to `room` addresses, innermost first, each within its instruction, and returns
  * how many. `*is_whole` if they reach the thread's first function. */
 size_t unwind(const struct snapshot *snapshot, struct trail *trail, uint64_t *addresses,
               size_t room, bool *is_whole);
+/* The same, and each frame's registers too unless `states` is NULL. */
+size_t unwind_with_states(const struct snapshot *snapshot, struct trail *trail, uint64_t *addresses,
+                          struct frame_state *states, size_t room, bool *is_whole);
 
 #endif

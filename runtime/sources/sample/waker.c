@@ -56,7 +56,7 @@ void waker_watch(int event_fd)
 }
 
 /* Unlike epoll_wait(), poll() takes nothing from a file that has meanwhile become the program's. */
-void waker_wait(int limit_ms)
+bool waker_wait(int limit_ms)
 {
     struct pollfd files[] = {{events.fd, POLLIN, 0}, {bell.fd, POLLIN, 0}};
     eventfd_t calls;
@@ -65,6 +65,7 @@ void waker_wait(int limit_ms)
         poll(NULL, 0, BLIND_WAIT_MS);
     else if (files[1].revents && is_ours(&bell, MARK_BELL))
         eventfd_read(bell.fd, &calls);
+    return files[0].revents == POLLIN;
 }
 
 void waker_call(void)

@@ -12,7 +12,8 @@ bool waker_is_lost(void);
 
 /* This lasts as long as the event does, even without its descriptor. */
 void waker_watch(int event_fd);
-void waker_wait(int limit_ms);
+/* True if it was woken by an event. */
+bool waker_wait(int limit_ms);
 /* Any thread may call this. */
 void waker_call(void);
 

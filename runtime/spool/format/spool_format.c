@@ -59,6 +59,8 @@ size_t block_head_size(uint32_t type)
         [BLOCK_CALL_SITE] = sizeof(struct call_site_block),
         [BLOCK_NCCL_COMM] = sizeof(struct nccl_comm_block),
         [BLOCK_NCCL_TEXT] = sizeof(struct nccl_text_block),
+        [BLOCK_PYTHON] = sizeof(struct python_block),
+        [BLOCK_PYTHON_PLACE] = sizeof(struct python_place_block),
         [BLOCK_COMM_NAME] = sizeof(struct comm_name_block),
     };
 

@@ -57,7 +57,9 @@ enum block_type {
     BLOCK_STACKS,
     BLOCK_CALL_SITE,
     BLOCK_NCCL_COMM, /* this and the next: nccl_format.h */
-    BLOCK_NCCL_TEXT
+    BLOCK_NCCL_TEXT,
+    BLOCK_PYTHON,
+    BLOCK_PYTHON_PLACE
 };
 
 struct block_header {
@@ -149,6 +151,8 @@ enum {
     LOCATION_OFFSET_BITS = 48,
     LOCATION_UNKNOWN = 0,
     IMAGE_LIMIT = 1 << 14,
+    IMAGE_OF_PYTHON = 0xffff, /* its offsets are the numbers of Python places */
+    PYTHON_PLACE_LIMIT = 1 << 18,
     BUILD_ID_LIMIT = 32,
     STACK_DEPTH_LIMIT = 256,
     STACK_NODE_LIMIT = 1 << 19
@@ -180,6 +184,24 @@ struct image_block {
     uint64_t bias;       /* what the loader added to the file's addresses */
     int64_t changed_ns;  /* the file's time, if it has no build id */
     uint8_t build_id[BUILD_ID_LIMIT];
+};
+
+/* What the frames of Python functions have for an image's path. */
+#define PYTHON_IMAGE_PATH "(python)"
+
+/* Where another process finds this one's CPython. While it lives it has `token` at
+ * `token_address`, which tells it from any other with its pid. */
+struct python_block {
+    uint64_t version; /* as in Py_Version */
+    uint64_t runtime, code_type;
+    uint64_t token_address, token;
+};
+
+/* A line of Python. Followed by its function and file, each ending in NUL. */
+struct python_place_block {
+    uint32_t place; /* from 1 */
+    uint32_t line, first_line;
+    uint32_t reserved;
 };
 
 struct stack_node {

@@ -12,6 +12,16 @@ const struct image *code_image(const struct code *code, uint64_t location)
                                                                         : NULL;
 }
 
+const struct python_place *code_python_place(const struct code *code, uint64_t location)
+{
+    uint64_t place = location_offset(location);
+
+    return location_image(location) == IMAGE_OF_PYTHON && place < code->python_places.count &&
+                   code->python_places.items[place].function
+               ? &code->python_places.items[place]
+               : NULL;
+}
+
 size_t code_stack(const struct code *code, uint32_t stack, uint64_t locations[STACK_DEPTH_LIMIT])
 {
     size_t count = 0;
@@ -48,4 +58,7 @@ void code_free(struct code *code)
     ARRAY_FREE(code->images);
     ARRAY_FREE(code->stacks);
     ARRAY_FREE(code->call_sites);
+    for (size_t i = 0; i < code->python_places.count; i++)
+        free(code->python_places.items[i].function);
+    ARRAY_FREE(code->python_places);
 }

@@ -12,6 +12,12 @@ struct image {
     char *path; /* NULL if the definition is lost */
 };
 
+struct python_place {
+    char *function; /* NULL if the definition is lost; it owns the file's text too */
+    const char *file;
+    uint32_t line, first_line;
+};
+
 enum {
     STACK_TEXT_LIMIT = 12 << 10
 };
@@ -30,6 +36,8 @@ struct code {
     ARRAY(struct image) images;
     ARRAY(struct stack_node) stacks;
     ARRAY(struct call_site_block) call_sites;
+    ARRAY(struct python_place) python_places;
+    struct python_block python; /* zeroed if the process has no interpreter that we know */
 
     /* Without these, events have no stacks. */
     stack_describer *describe;
@@ -40,6 +48,9 @@ struct code {
 
 /* NULL if the location lies in no known image. */
 const struct image *code_image(const struct code *code, uint64_t location);
+
+/* NULL if the location is no known line of Python. */
+const struct python_place *code_python_place(const struct code *code, uint64_t location);
 
 /* Fills in a stack's locations, innermost first, and returns how many. Any id is safe. */
 size_t code_stack(const struct code *code, uint32_t stack, uint64_t locations[STACK_DEPTH_LIMIT]);

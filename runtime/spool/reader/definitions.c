@@ -314,6 +314,26 @@ static enum definition_result add_call_site(struct code *code, const char *paylo
     return taken_unless_no_memory(ARRAY_PUSH(code->call_sites, block));
 }
 
+static enum definition_result add_python_place(struct code *code, const char *payload, size_t size)
+{
+    struct python_place_block block;
+    const char *texts[2];
+
+    memcpy(&block, payload, sizeof block);
+    if (!block.place || block.place >= PYTHON_PLACE_LIMIT ||
+        !split_texts(payload + sizeof block, payload + size, texts, COUNT_OF(texts)))
+        return DEFINITION_INVALID;
+    size_t texts_size = size - sizeof block + 1;
+    char *copy = ARRAY_EXTEND(code->python_places, (size_t)block.place + 1) ? malloc(texts_size) : NULL;
+    if (!copy)
+        return DEFINITION_NO_MEMORY;
+    memcpy(copy, texts[0], texts_size);
+    struct python_place *place = &code->python_places.items[block.place];
+    free(place->function);
+    *place = (struct python_place){copy, copy + (texts[1] - texts[0]), block.line, block.first_line};
+    return DEFINITION_TAKEN;
+}
+
 enum definition_result definitions_add(struct definitions *definitions, uint32_t type,
                                        const char *payload, size_t size)
 {
@@ -348,6 +368,11 @@ enum definition_result definitions_add(struct definitions *definitions, uint32_t
         return add_stacks(&definitions->code, payload, size);
     case BLOCK_CALL_SITE:
         return add_call_site(&definitions->code, payload);
+    case BLOCK_PYTHON:
+        memcpy(&definitions->code.python, payload, sizeof definitions->code.python);
+        return DEFINITION_TAKEN;
+    case BLOCK_PYTHON_PLACE:
+        return add_python_place(&definitions->code, payload, size);
     default:
         return DEFINITION_TAKEN;
     }

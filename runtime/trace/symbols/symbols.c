@@ -28,6 +28,7 @@ struct known_file {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct cache {
     struct map files; /* by a hash of path and build */
+    struct map python_frames; /* by a hash of the place */
     struct string_table texts;
     size_t open_files;
 } cache;
@@ -190,11 +191,31 @@ static struct frames *look_up(struct known_file *known, const struct image *imag
     return NULL;
 }
 
+static const struct frames *resolve_python(const struct python_place *place)
+{
+    uint64_t key = hash_add_text((uint64_t)place->first_line << 32 | place->line, place->function);
+    struct lookup lookup = {.path = PYTHON_IMAGE_PATH};
+
+    lock();
+    uint64_t *slot = map_insert(&cache.python_frames, hash_add_text(key, place->file));
+    if (slot && !*slot) {
+        take_frame(&lookup, &(struct frame){place->function, place->file, place->file, "",
+                                            place->line, place->first_line});
+        *slot = (uintptr_t)lookup.frames;
+    }
+    const struct frames *frames = slot ? (const struct frames *)(uintptr_t)*slot : NULL;
+    unlock();
+    return frames;
+}
+
 const struct frames *symbols_resolve(const struct code *code, uint64_t location)
 {
     const struct image *image = code_image(code, location);
     uint64_t offset = image ? location_offset(location) : 0;
+    const struct python_place *place = code_python_place(code, location);
 
+    if (place)
+        return resolve_python(place);
     lock();
     struct known_file *known = find_file(image);
     uint64_t *slot = known ? map_insert(&known->frames, offset) : NULL;

@@ -1,0 +1,3 @@
+rankweave_folder(cpython
+    SOURCES code.c files.c frames.c interpreter.c layout.c
+    USES rankweave_base)
