@@ -67,7 +67,7 @@ static bool read_text(const struct cpython *python, uint64_t address, char *text
     if (!cpython_read_paged(python, address, head, sizeof head))
         return false;
     uint64_t length = MIN(cpython_word_in(head, CPYTHON_OBJECT_LENGTH), size - 1);
-    unsigned state = head[CPYTHON_TEXT_STATE], width = state >> 2 & 7;
+    unsigned state = head[CPYTHON_TEXT_STATE], width = state >> CPYTHON_TEXT_WIDTH_SHIFT & 7;
     if (!(state & CPYTHON_TEXT_IS_COMPACT) || (width != 1 && width != 2 && width != 4))
         return false;
     if (state & CPYTHON_TEXT_IS_ASCII) {

@@ -106,11 +106,12 @@ static size_t list_python_places(const struct code *code, const struct sampled_s
 
     for (size_t i = stack->depth; i-- && count < PYTHON_STACK_LIMIT;) {
         const struct image *image = code_image(code, stack->locations[i]);
+        const struct python_place *place = code_python_place(code, stack->locations[i]);
 
         if (image && python_file_is_interpreter(path_file_name(image->path)))
             break;
-        if ((places[count] = code_python_place(code, stack->locations[i])))
-            count++;
+        if (place)
+            places[count++] = place;
     }
     return count;
 }
@@ -119,6 +120,7 @@ static bool read_last_sample(struct python_status *status, struct spool_file *fi
 {
     const struct python_place *places[PYTHON_STACK_LIMIT];
     struct sampled_stack stack = {0};
+    size_t count = 0;
     struct sampler_note note;
     struct cursor cursor;
 
@@ -131,10 +133,10 @@ static bool read_last_sample(struct python_status *status, struct spool_file *fi
         stack.depth = note.head.shared <= stack.depth ? note.head.shared + note.location_count : 0;
         for (size_t i = note.head.shared; i < stack.depth; i++)
             stack.locations[i] = sampler_note_location(&note, i - note.head.shared);
+        count = list_python_places(&file->definitions.code, &stack, places) ?: count;
     }
     bool has_memory = !cursor.out_of_memory;
     cursor_free(&cursor);
-    size_t count = list_python_places(&file->definitions.code, &stack, places);
     for (size_t i = 0; has_memory && i < count; i++)
         has_memory = add_line(status, places[i]->function, places[i]->file, places[i]->line);
     return has_memory;

@@ -1,5 +1,5 @@
 /* Where in Python a rank's main thread is: read from the process if it lives on this host, and
- * else from its last sample. */
+ * else from the last sample that names a line of Python. */
 #ifndef RANKWEAVE_STATUS_PYTHON_STATUS_H
 #define RANKWEAVE_STATUS_PYTHON_STATUS_H
 
