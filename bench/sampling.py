@@ -3,8 +3,9 @@
 import json
 import os
 import re
+import sys
 from collections import defaultdict
-from statistics import fmean, quantiles
+from statistics import fmean, median, quantiles
 
 from harness import RANKWEAVE, TRACE, Word, mpirun, program, read_back, run, under_rankweave
 from table import Row, at_most
@@ -13,6 +14,22 @@ HZ = 1000
 STEPS = 300
 SAMPLE = f"--sample {HZ}"
 OWN_FUNCTIONS = ("smooth", "force", "shuffle", "compare")
+
+# Prints the percentage of its time that goes in pauses. Unlike its speed, that is steady.
+PYTHON_PAUSES = """
+from time import perf_counter_ns as now
+def down(depth):
+    if depth:
+        return down(depth - 1)
+    paused, start = 0, now()
+    last = start
+    while last - start < 10**9:
+        before, last = last, now()
+        if last - before > 2000:
+            paused += last - before
+    print(100 * paused / (last - start))
+down(30)
+"""
 
 
 def under_perf(*command: Word, options: str = "") -> list[Word]:
@@ -51,6 +68,17 @@ def overhead(repeats: int) -> list[Row]:
     return rows
 
 
+def python_overhead(repeats: int) -> Row:
+    command: list[Word] = [sys.executable, "-c", PYTHON_PAUSES]
+
+    def paused(words: list[Word]) -> float:
+        return float(run(words).stdout.split()[-1])
+
+    sampled = under_rankweave(*command, options=SAMPLE.split())
+    added = median(paused(sampled) - paused(command) for _ in range(repeats))
+    return Row(f"Taken from a Python thread by `{SAMPLE}`, 30 calls deep", f"{added:.1f}%")
+
+
 def shares() -> Row:
     command: list[Word] = [program("kernels"), 5 * STEPS]
     mpirun(1, *under_rankweave(*command, options=SAMPLE.split()))
@@ -66,4 +94,4 @@ def shares() -> Row:
 
 
 def sampling(repeats: int) -> list[Row]:
-    return [*overhead(10 * repeats), shares()]
+    return [*overhead(10 * repeats), python_overhead(3 * repeats), shares()]

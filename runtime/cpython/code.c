@@ -37,7 +37,8 @@ bool cpython_read_code(const struct cpython *python, uint64_t address, struct cp
     *code = (struct cpython_code){
         .start = start,
         .end = start + CPYTHON_INSTRUCTION_SIZE * cpython_word_in(head, CPYTHON_OBJECT_LENGTH),
-        .body = start + CPYTHON_INSTRUCTION_SIZE * (uint64_t)int_in(head, layout->code_first_traceable),
+        .body =
+            start + CPYTHON_INSTRUCTION_SIZE * (uint64_t)int_in(head, layout->code_first_traceable),
         .name = cpython_word_in(head, CPYTHON_CODE_NAME),
         .file = cpython_word_in(head, CPYTHON_CODE_FILE),
         .lines = cpython_word_in(head, CPYTHON_CODE_LINES),

@@ -10,8 +10,8 @@ enum {
 };
 
 struct cpython_code {
-    uint64_t start, end; /* of its instructions */
-    uint64_t body;       /* the first of them after those that set a frame up */
+    uint64_t start, end;        /* of its instructions */
+    uint64_t body;              /* the first of them after those that set a frame up */
     uint64_t name, file, lines; /* objects */
     uint64_t first_line;
 };

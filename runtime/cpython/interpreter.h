@@ -1,4 +1,5 @@
-/* A CPython interpreter, and its memory. Nothing here takes the GIL, calls Python or writes to it. */
+/* A CPython interpreter, and its memory. Nothing here takes the GIL, calls Python or writes to it.
+ */
 #ifndef RANKWEAVE_CPYTHON_INTERPRETER_H
 #define RANKWEAVE_CPYTHON_INTERPRETER_H
 

@@ -66,8 +66,11 @@ static const struct known_place *add(const struct place_key *key)
         explain_lost_place(number < PYTHON_PLACE_LIMIT ? OUT_OF_MEMORY : "it has no room for more");
         return NULL;
     }
-    *known = (struct known_place){{number, key->line, key->first_line, 0}, *key->bucket, newest,
-                                  key->function_size, key->file_size};
+    *known = (struct known_place){{number, key->line, key->first_line, 0},
+                                  *key->bucket,
+                                  newest,
+                                  key->function_size,
+                                  key->file_size};
     memcpy(mempcpy(known->texts, key->function, key->function_size), key->file, key->file_size);
     if (session_is_recording())
         define(known);
@@ -79,7 +82,8 @@ static const struct known_place *add(const struct place_key *key)
 uint64_t python_places_locate(const char *function, const char *file, uint32_t first_line,
                               uint32_t line)
 {
-    struct place_key key = {function, file, strlen(function) + 1, strlen(file) + 1, first_line, line, NULL};
+    struct place_key key = {function, file, strlen(function) + 1, strlen(file) + 1, first_line,
+                            line,     NULL};
     uint64_t hash = hash_add_bytes(line, function, key.function_size);
 
     key.bucket = &buckets[hash_add_bytes(hash, file, key.file_size) % BUCKET_COUNT];

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.build import CC, HAS_LIBDW, MPIEXEC, SOURCE, lacking, need_system_mpi
+from support.build import CC, HAS_LIBDW, MPIEXEC, SOURCE, lacking, need_command, need_system_mpi
 from support.jobs import TRACE, rankweave, run, traced, under_rankweave
 from support.samples import AT_1_KHZ, Sampled, need_perf_events
 from support.spools import SPOOL, eventually, running, spool_of, status_of
@@ -121,9 +121,13 @@ def test_a_sampler_that_is_late_names_the_running_function_and_no_wrong_caller()
 def test_an_interpreter_in_a_library():
     folder = interpreter("3.14").parents[1]
     options = [f"-L{folder}/lib", f"-Wl,-rpath,{folder}/lib", "-lpython3.14"]
-    trace = play_scenes(build("embedding", "embedding.c", *options), ["env", f"PYTHONHOME={folder}"])
+    trace = play_scenes(
+        build("embedding", "embedding.c", *options), ["env", f"PYTHONHOME={folder}"]
+    )
     assert_nothing_is_misplaced(trace)
-    assert any(s[-4:] == ("main", "<module>", "wrapped", "burn") for s in whole_stacks(trace, "burn"))
+    assert any(
+        s[-4:] == ("main", "<module>", "wrapped", "burn") for s in whole_stacks(trace, "burn")
+    )
 
 
 def test_an_unknown_interpreter_keeps_its_native_frames():
@@ -154,6 +158,18 @@ def test_the_call_sites_of_mpi4py_are_lines_of_python(options):
         ]
 
 
+def test_the_verdict_leaves_out_pytorchs_communication():
+    need_mpi4py()
+    need_stacks()
+    need_command("c++")
+    run(["c++", "-g", "-shared", "-fPIC", PROGRAMS / "communication.cpp", "-o", "gloo.so"])
+    traced(2, sys.executable, RANKS, "gloo", options=AT_1_KHZ)
+    assert Sampled(TRACE).cpu_ms("gloo::spin") > 100
+    samples = json.loads(rankweave("report", TRACE, "--json").stdout)["samples"]
+    assert samples["function"]["name"] == "rebalance"
+    assert not [f for f in samples["functions"] if f["name"] == "gloo::spin"]
+
+
 def test_the_verdict_names_the_programs_function_and_not_the_standard_librarys():
     need_mpi4py()
     need_stacks()
@@ -165,7 +181,9 @@ def test_the_verdict_names_the_programs_function_and_not_the_standard_librarys()
 
 
 def hanging(*options):
-    return running([MPIEXEC, "-n", 2, *under_rankweave(sys.executable, RANKS, "hang", options=options)])
+    return running(
+        [MPIEXEC, "-n", 2, *under_rankweave(sys.executable, RANKS, "hang", options=options)]
+    )
 
 
 def await_the_hang():

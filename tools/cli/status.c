@@ -28,8 +28,7 @@ static bool show_status(const struct inputs *inputs, const struct request *reque
 
     if (shown && request->watches && !request->as_json)
         fputs(terminal_takes_escapes(STDOUT_FILENO) ? "\033[H\033[2J" : "\n", stdout);
-    shown = shown && (request->as_json ? status_print_json(&found)
-                                       : status_print_text(&found));
+    shown = shown && (request->as_json ? status_print_json(&found) : status_print_text(&found));
     if (!shown)
         notice(OUT_OF_MEMORY);
     *is_running = found.job.is_running;

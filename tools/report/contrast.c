@@ -53,9 +53,22 @@ static bool begins_with_any(const char *text, const char *const *prefixes)
 /* Waiting ranks spin there, and the report has accounted for that time. */
 static bool is_in_communication(const struct item *sample)
 {
-    static const char *const prefixes[] = {"MPI_",  "PMPI_", "wrap_MPI_", "wrap_PMPI_", "ompi_",
-                                           "opal_", "MPIR_", "MPIDI_", "c10d::", "gloo::", NULL};
+    static const char *const prefixes[] = {"MPI_",
+                                           "PMPI_",
+                                           "wrap_MPI_",
+                                           "wrap_PMPI_",
+                                           "ompi_",
+                                           "opal_",
+                                           "MPIR_",
+                                           "MPIDI_",
+                                           "c10d::",
+                                           "gloo::",
+                                           "torch::distributed::c10d::",
+                                           NULL};
+    static const char *const threads[] = {"gloo_", "pt_gloo_", NULL};
 
+    if (begins_with_any(sample->thread->source->name, threads))
+        return true;
     for (size_t depth = 0; depth < sample_depth(sample); depth++)
         if (begins_with_any(sample_frame(sample, depth)->name, prefixes))
             return true;
@@ -66,16 +79,18 @@ static bool is_in_communication(const struct item *sample)
 static bool is_of_runtime(const struct item *frame)
 {
     static const char *const images[] = {
-        "libc.",   "libc-",      "libm.",      "libm-",       "libmvec", "ld-linux",
-        "[vdso]",  "linux-vdso", "libpthread", "libstdc++",   "libc++",  "libgcc_s",
-        "libgomp", "libomp",     "libiomp5",   "libgfortran", "libtorch", "libc10", NULL};
+        "libc.",      "libc-",       "libm.",     "libm-",  "libmvec",  "ld-linux", "[vdso]",
+        "linux-vdso", "libpthread",  "libstdc++", "libc++", "libgcc_s", "libgomp",  "libomp",
+        "libiomp5",   "libgfortran", "libtorch",  "libc10", NULL};
     static const char *const folders[] = {"/usr/include/", "/usr/lib/gcc/", NULL};
     const char *image = item_text(frame, "image") ?: "", *slash = strrchr(image, '/');
     const struct site *source = frame->site->source;
 
     if (strcmp(image, PYTHON_IMAGE_PATH) == 0)
         return python_file_is_of_framework(source->file ?: "");
-    return python_file_is_interpreter(slash ? slash + 1 : image) || python_file_is_of_framework(image) || begins_with_any(slash ? slash + 1 : image, images) ||
+    return python_file_is_interpreter(slash ? slash + 1 : image) ||
+           python_file_is_of_framework(image) ||
+           begins_with_any(slash ? slash + 1 : image, images) ||
            begins_with_any(source->file ?: "", folders) || strstr(source->name, "@plt") || !*image;
 }
 
@@ -202,7 +217,8 @@ static const struct function *inner(const struct function *a, const struct funct
 }
 
 /* The explaining functions are a chain of calls. The best name for it is one that only the culprits
- * run, and else the innermost that is the program's. In a Python program, it is a Python function. */
+ * run, and else the innermost that is the program's. In a Python program, it is a Python function.
+ */
 static json_t *with_explanation(json_t *samples, const struct contrast *contrast)
 {
     const struct function *all = contrast->functions.items, *end = all + contrast->functions.count;

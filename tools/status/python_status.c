@@ -1,8 +1,8 @@
 #include "status/python_status.h"
 
+#include "base/files.h"
 #include "cpython/code.h"
 #include "cpython/files.h"
-#include "base/files.h"
 #include "trace/sources/samples/catalog.h"
 
 enum {
@@ -71,7 +71,8 @@ static bool read_process(struct python_status *status, const struct python_block
     if (pid <= 0 || !has_token(&python, block) || !cpython_recognise(&python, block->version))
         return true;
     for (size_t i = 0; i < READING_ATTEMPTS && !status->stack.count; i++)
-        if (!try_reading(status, &python, i < READING_ATTEMPTS / 2 ? 0 : i + 1 - READING_ATTEMPTS / 2))
+        if (!try_reading(status, &python,
+                         i < READING_ATTEMPTS / 2 ? 0 : i + 1 - READING_ATTEMPTS / 2))
             return false;
     if (!has_token(&python, block))
         python_status_free(status);

@@ -62,9 +62,10 @@ bool status_print_json(const struct examination *examination)
     json_t *ranks = json_array();
 
     for (int32_t rank = 0; rank < graph->job->world_size; rank++)
-        ranks = with_item(ranks, with_field(json_of_rank(graph, rank), "python", json_of_python(&examination->python.items[rank])));
-    return status_print_json_of(json_boolean(graph->job->is_running), ranks, &examination->diagnosis,
-                                &graph->job->losses);
+        ranks = with_item(ranks, with_field(json_of_rank(graph, rank), "python",
+                                            json_of_python(&examination->python.items[rank])));
+    return status_print_json_of(json_boolean(graph->job->is_running), ranks,
+                                &examination->diagnosis, &graph->job->losses);
 }
 
 bool status_print_json_of(json_t *is_running, json_t *ranks, const struct diagnosis *diagnosis,

@@ -50,7 +50,8 @@ static void describe_python(const struct python_status *python, char text[PYTHON
 
 /* Each text is a key within the scope of the one before, so ranks that are alike reach one entry.
  */
-static struct string_entry *find_alike(struct string_table *table, const struct rank_status *status, const struct python_status *python)
+static struct string_entry *find_alike(struct string_table *table, const struct rank_status *status,
+                                       const struct python_status *python)
 {
     const struct site *site = status->call_site;
     char numbers[64], place[PYTHON_TEXT_SIZE];

@@ -6,8 +6,9 @@
 #include <time.h>
 
 enum {
-    /* From a sample to the switch that it causes, the thread is in the kernel. */
-    SWITCH_DELAY_LIMIT_NS = 50000,
+    /* From a sample to the switch that it causes, the thread is in the kernel. In a virtual machine
+     * that takes tens of microseconds. */
+    SWITCH_DELAY_LIMIT_NS = 100000,
     READING_DELAY_LIMIT_NS = 250000,
     ALWAYS_CHECKED_FRAMES = 2
 };
@@ -124,9 +125,11 @@ void glimpses_catch(struct glimpses *glimpses, const struct plan *plan, const st
     if (!glimpses->state)
         return;
     size_t count = cpython_walk(python, glimpses->state, frames, COUNT_OF(frames));
-    bool is_prompt = news.samples == 1 && ns_since(news.time_ns) < READING_DELAY_LIMIT_NS;
-    /* Either the thread has not run since, or it is in one long call on another CPU. */
+    bool is_prompt = ns_since(news.time_ns) < READING_DELAY_LIMIT_NS;
+    /* Either the thread has not run since, or it is in one long call on another CPU. After a sample
+     * that we missed, both may be mere chance. */
     if (place_frames(glimpses, python, frames, count, news.oldest_ns, &is_unchanged) &&
+        news.samples == 1 &&
         ((news.has_stood_still && stream_head(stream) == news.head) || (is_prompt && is_unchanged)))
         keep_latest(glimpses, news.position, frames->code + python->layout->code_instructions);
     escort_follow(thread, news.cpu, news.time_ns, plan->timer.sample_period);

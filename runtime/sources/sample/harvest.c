@@ -40,8 +40,8 @@ static size_t unwind_with_python(const struct entry *entry, const struct plan *p
     uint64_t natives[FRAME_LIMIT];
     struct unwound_sample sample = {entry->position, entry->time_ns, natives, states, 0, false};
 
-    sample.count =
-        unwind_with_states(snapshot, &thread->trail, natives, states, FRAME_LIMIT, &sample.is_whole);
+    sample.count = unwind_with_states(snapshot, &thread->trail, natives, states, FRAME_LIMIT,
+                                      &sample.is_whole);
     images_locate(natives, sample.count);
     thread->has_run_python = thread->has_run_python || python_stack_shows_python(plan, &sample);
     size_t depth = python_stack_make(plan, &thread->glimpses, &sample, stack, FRAME_LIMIT);
@@ -52,8 +52,8 @@ static size_t unwind_with_python(const struct entry *entry, const struct plan *p
 }
 
 /* `words` are the registers and the stack. Returns the depth. */
-static size_t locate_stack(const struct entry *entry, const struct plan *plan, const uint64_t *words,
-                           bool is_in_kernel, uint64_t *stack)
+static size_t locate_stack(const struct entry *entry, const struct plan *plan,
+                           const uint64_t *words, bool is_in_kernel, uint64_t *stack)
 {
     struct snapshot snapshot = {0};
     size_t depth = 0;

@@ -259,7 +259,8 @@ void plan_make(struct plan *plan, const struct sample_request *request)
         plan_counters(plan);
     if (!error && why_no_callers)
         add_missing(plan, "the callers of sampled functions", why_no_callers);
-    const char *why_no_python = !error && request->hz && python_evaluator() ? plan_python(plan) : NULL;
+    const char *why_no_python =
+        !error && request->hz && python_evaluator() ? plan_python(plan) : NULL;
     if (why_no_python)
         add_missing(plan, "Python functions", why_no_python);
     bool deserves_warning = *plan->missing;

@@ -48,8 +48,8 @@ static uint64_t fingerprint_of(const struct cpython *python, const struct iovec 
 
     for (size_t i = 0; i < PIECE_COUNT; i++)
         size += pieces[i].iov_len;
-    if (process_vm_readv(python->process, &(struct iovec){bytes, size}, 1, pieces, PIECE_COUNT, 0) !=
-        (ssize_t)size)
+    if (process_vm_readv(python->process, &(struct iovec){bytes, size}, 1, pieces, PIECE_COUNT,
+                         0) != (ssize_t)size)
         return 0;
     uint64_t hash = hash_add_bytes(0, bytes + python->layout->code_first_line, sizeof(int32_t));
     for (size_t i = 0; i < COUNT_OF(fields); i++)
@@ -92,7 +92,8 @@ static struct known_code *learn(const struct cpython *python, uint64_t address, 
                    [PIECE_LINES] = end_of(python, head.lines, CPYTHON_BYTES_DATA)},
         .since_ns = time_ns,
         .is_our_wrapper = python_file_is_our_wrapper(names.file)};
-    code->file = memcpy(mempcpy(code->function, names.function, function_size), names.file, file_size);
+    code->file =
+        memcpy(mempcpy(code->function, names.function, function_size), names.file, file_size);
     if ((code->fingerprint = fingerprint_of(python, code->pieces)))
         return code;
     free(code);

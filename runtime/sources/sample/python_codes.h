@@ -9,7 +9,8 @@ struct known_code;
 
 /* Reads the object anew if it has changed, and then vouches for it from `time_ns` on. NULL if none
  * lies there. What these two return is valid until the next call of either. */
-struct known_code *python_codes_at(const struct cpython *python, uint64_t address, uint64_t time_ns);
+struct known_code *python_codes_at(const struct cpython *python, uint64_t address,
+                                   uint64_t time_ns);
 /* The known one that had an instruction at this address at that time, or NULL. */
 struct known_code *python_codes_holding(const struct cpython *python, uint64_t instruction,
                                         uint64_t time_ns);

@@ -51,7 +51,8 @@ static struct witness witness_in(const struct plan *plan, const struct unwound_s
 static uint64_t locate_witness(const struct plan *plan, struct witness witness, uint64_t time_ns)
 {
     struct known_code *code =
-        witness.code_start ? python_codes_holding(&plan->python, witness.instruction, time_ns) : NULL;
+        witness.code_start ? python_codes_holding(&plan->python, witness.instruction, time_ns)
+                           : NULL;
 
     cpython_forget_pages(&plan->python);
     return code && !known_code_is_our_wrapper(code)
@@ -86,9 +87,10 @@ static size_t stack_from_glimpse(const struct plan *plan, const struct anchored_
 
     for (size_t i = 0; i < sample->count; i++)
         bottoms[i] = sample->states[i].stack_pointer;
-    size_t depth = mixed_stack_make(&(struct native_stack){sample->locations, bottoms, sample->count,
-                                                           location_image(plan->evaluator)},
-                                    frames, count, stack, room);
+    size_t depth =
+        mixed_stack_make(&(struct native_stack){sample->locations, bottoms, sample->count,
+                                                location_image(plan->evaluator)},
+                         frames, count, stack, room);
     if (depth)
         sample->is_whole = depth < room && count < SAMPLE_DEPTH_LIMIT;
     return depth;

@@ -14,7 +14,6 @@ struct unwound_sample {
     const struct frame_state *states;
     size_t count;
     bool is_whole;
-
 };
 
 bool python_stack_shows_python(const struct plan *plan, const struct unwound_sample *sample);

@@ -165,7 +165,8 @@ static void release_all(bool is_forked_child)
 /* Sleeps until the next round. In between, it wakes for each sample of a Python thread. */
 static void await_round(uint32_t asked)
 {
-    uint64_t left_ns = (uint64_t)USAGE_INTERVAL_MS * MS - MIN(round_ns - usage_ns, (uint64_t)USAGE_INTERVAL_MS * MS);
+    uint64_t left_ns = (uint64_t)USAGE_INTERVAL_MS * MS -
+                       MIN(round_ns - usage_ns, (uint64_t)USAGE_INTERVAL_MS * MS);
     uint64_t due_ns = clock_monotonic_ns() + left_ns;
 
     for (int wakes = 0; waker_wait((int)((left_ns + MS - 1) / MS)) && plan.python.layout; wakes++) {

@@ -198,10 +198,10 @@ void threads_sort_out(const thread_list *threads, struct plan *plan, uint64_t no
     for (size_t i = 0; i < threads->count; i++) {
         struct watched_thread *thread = threads->items[i];
         /* The main thread starts the interpreter, however long that takes. */
-        bool may_run_python = thread->written.id == plan->python.process ||
-                              thread->has_run_python ||
-                              (thread->wakes_for_each_sample &&
-                               thread->glimpses.samples_outside_python < SAMPLES_TO_RULE_OUT_PYTHON);
+        bool may_run_python =
+            thread->written.id == plan->python.process || thread->has_run_python ||
+            (thread->wakes_for_each_sample &&
+             thread->glimpses.samples_outside_python < SAMPLES_TO_RULE_OUT_PYTHON);
 
         if (may_run_python == thread->wakes_for_each_sample || !thread->groups[0].page)
             continue;

@@ -324,13 +324,15 @@ static enum definition_result add_python_place(struct code *code, const char *pa
         !split_texts(payload + sizeof block, payload + size, texts, COUNT_OF(texts)))
         return DEFINITION_INVALID;
     size_t texts_size = size - sizeof block + 1;
-    char *copy = ARRAY_EXTEND(code->python_places, (size_t)block.place + 1) ? malloc(texts_size) : NULL;
+    char *copy =
+        ARRAY_EXTEND(code->python_places, (size_t)block.place + 1) ? malloc(texts_size) : NULL;
     if (!copy)
         return DEFINITION_NO_MEMORY;
     memcpy(copy, texts[0], texts_size);
     struct python_place *place = &code->python_places.items[block.place];
     free(place->function);
-    *place = (struct python_place){copy, copy + (texts[1] - texts[0]), block.line, block.first_line};
+    *place =
+        (struct python_place){copy, copy + (texts[1] - texts[0]), block.line, block.first_line};
     return DEFINITION_TAKEN;
 }
 

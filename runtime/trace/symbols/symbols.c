@@ -27,7 +27,7 @@ struct known_file {
 /* libdw is not safe for threads, so one lock guards all. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct cache {
-    struct map files; /* by a hash of path and build */
+    struct map files;         /* by a hash of path and build */
     struct map python_frames; /* by a hash of the place */
     struct string_table texts;
     size_t open_files;

@@ -1,6 +1,6 @@
 /* Native code for scenes.py. The kernel's sample says which of these runs, whatever we make of
  * Python's frames. */
-#define BURN(rounds) \
+#define BURN(rounds)                               \
     for (volatile long i = 0; i < (rounds); i++) { \
     }
 

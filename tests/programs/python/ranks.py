@@ -1,5 +1,6 @@
 """An mpi4py job whose rank 1 is slow, or with `hang` never joins the last barrier."""
 
+import ctypes
 import fractions
 import sys
 import time
@@ -37,6 +38,8 @@ def main():
         compute(0.003)
         if world.rank == 1:
             rebalance()
+        if world.rank == 1 and "gloo" in sys.argv:
+            ctypes.CDLL("./gloo.so").communicate()
         exchange()  # exchanging
     if "hang" in sys.argv and world.rank == 1:
         doze()
