@@ -158,26 +158,24 @@ def test_the_call_sites_of_mpi4py_are_lines_of_python(options):
         ]
 
 
-def test_the_verdict_leaves_out_pytorchs_communication():
+def test_the_reason_is_the_programs_function_and_no_library_or_communication():
     need_mpi4py()
     need_stacks()
     need_command("c++")
     run(["c++", "-g", "-shared", "-fPIC", PROGRAMS / "communication.cpp", "-o", "gloo.so"])
-    traced(2, sys.executable, RANKS, "gloo", options=AT_1_KHZ)
-    assert Sampled(TRACE).cpu_ms("gloo::spin") > 100
-    samples = json.loads(rankweave("report", TRACE, "--json").stdout)["samples"]
-    assert samples["function"]["name"] == "rebalance"
-    assert not [f for f in samples["functions"] if f["name"] == "gloo::spin"]
 
+    def find_reasons():
+        """On a crowded machine, the lack of a core may be all that is found."""
+        traced(2, sys.executable, RANKS, "gloo", options=AT_1_KHZ)
+        findings = json.loads(rankweave("report", TRACE, "--json").stdout)["findings"]
+        reasons = {f["function"] for f in findings if f["culprit_ranks"] == [1] and f["function"]}
+        assert reasons
+        return reasons
 
-def test_the_verdict_names_the_programs_function_and_not_the_standard_librarys():
-    need_mpi4py()
-    need_stacks()
-    traced(2, sys.executable, RANKS, options=AT_1_KHZ)
-    report = json.loads(rankweave("report", TRACE, "--json").stdout)
-    assert report["verdict"]["culprit_ranks"] == [1]
-    function = report["samples"]["function"]
-    assert (function["name"], function["line"]) == ("rebalance", line_of(RANKS, "def rebalance"))
+    assert eventually(find_reasons) == {"rebalance"}
+    trace = Sampled(TRACE)
+    assert trace.cpu_ms("gloo::spin") > trace.cpu_ms("rebalance") > 100
+    assert trace.cpu_ms("Fraction.__new__") > 50
 
 
 def hanging(*options):

@@ -122,7 +122,7 @@ def test_python_is_sampled():
             sum(range(20000))
     """
     run_script(script, env={"RANKWEAVE_SAMPLE": 1000})
-    assert Sampled("t.json").cpu_ms("_PyEval_EvalFrameDefault") == about(100)
+    assert Sampled("t.json").cpu_ms("<module>") == about(100)
 
 
 def assert_samples_lie_in_their_spans(trace):

@@ -1,11 +1,11 @@
-// Spends 40 ms of CPU time under a name like those in PyTorch's gloo.
+// Spends 50 ms of CPU time under a name like those in PyTorch's gloo.
 #include <ctime>
 
 namespace gloo
 {
 void spin()
 {
-    for (std::clock_t end = std::clock() + CLOCKS_PER_SEC / 25; std::clock() < end;)
+    for (std::clock_t end = std::clock() + CLOCKS_PER_SEC / 20; std::clock() < end;)
         for (volatile int i = 0; i < 100000; i = i + 1) {
         }
 }
