@@ -22,6 +22,7 @@ from report import report
 from sampling import sampling
 from scale import scale
 from table import Row, print_table
+from torch_step import torch_step
 from whole_cost import whole_cost
 from whole_job import empty_job, hpcc
 from wildcards import wildcards
@@ -35,6 +36,7 @@ IN_THE_JOB = (
     empty_job,
     hpcc,
     python,
+    torch_step,
     nccl,
     nvtx,
     sampling,

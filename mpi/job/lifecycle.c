@@ -225,7 +225,7 @@ static void start_tracing(void *unused)
     }
     roll_call_withdraw();
     cpu_share_begin();
-    off_cpu_start();
+    off_cpu_start(200);
     __atomic_store_n(&is_tracing, true, __ATOMIC_RELEASE);
 }
 

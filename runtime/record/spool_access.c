@@ -56,6 +56,15 @@ bool session_define_if_room(enum block_type type, const void *payload, size_t si
     return has_room;
 }
 
+void session_note_failure(void)
+{
+    struct session_lock lock = session_lock();
+
+    if (spool_descriptor() >= 0 && spool_set_property("exited", "1"))
+        spool_set_property("finished", "0");
+    session_unlock(lock);
+}
+
 uint32_t session_number_group(void)
 {
     static uint32_t count;

@@ -17,6 +17,9 @@ void session_define(enum block_type type, const void *head, const void *tail, si
 /* The same for a large block with no head. False if the spool is at its limit. */
 MUST_CHECK bool session_define_if_room(enum block_type type, const void *payload, size_t size);
 
+/* For a process that fails after its recording has ended in good order. */
+void session_note_failure(void) PRIVATE_EXPORT(session_note_failure);
+
 /* The next free numbers. MPI's wrappers and PyTorch's may both define some. */
 uint32_t session_number_group(void) PRIVATE_EXPORT(session_number_group);
 uint32_t session_number_comm(void) PRIVATE_EXPORT(session_number_comm);

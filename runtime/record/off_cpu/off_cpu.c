@@ -16,8 +16,6 @@ enum {
     NOTABLE_NS = 50000,
     /* The CPU clock and the wall clock may differ in rate by less than one part in this many. */
     RATE_TOLERANCE = 1024,
-    /* The readings may take one part in this many of a thread's time. */
-    COST_DIVISOR = 200,
     /* After a long stretch, a system call takes about this many times as long as in a loop. */
     COLD_FACTOR = 2,
     /* However dear the quick readings are, they leave this part of that to the run queue's. */
@@ -43,6 +41,7 @@ int64_t long_stretch_ticks = INT64_MAX;
 
 static FAST_THREAD_LOCAL struct account account;
 static double ns_per_tick;
+static int64_t cost_divisor;
 
 /* These three are negative if the kernel does not tell. */
 static int64_t read_cpu_ns(void)
@@ -81,7 +80,7 @@ static int64_t read_queued_ns(void)
 static void charge(int64_t cost_ns)
 {
     account.paid_ns =
-        MAX(account.paid_ns, account.wall_ns - SAVED_ALLOWANCE_NS) + cost_ns * COST_DIVISOR;
+        MAX(account.paid_ns, account.wall_ns - SAVED_ALLOWANCE_NS) + cost_ns * cost_divisor;
 }
 
 /* How much of `off_ns` a thread that has slept spent in the run queue. If it cannot afford to ask,
@@ -149,7 +148,7 @@ static void take_reading(uint64_t ticks)
     watch_closely_if(off_ns >= length_ns + notable_ns);
     bool has_slept = off_ns >= notable_ns && has_slept_since_asked();
     charge(MIN((int64_t)clock_monotonic_ns() - wall_ns,
-               (passed_ns - passed_ns / QUEUE_SHARE_DIVISOR) / COST_DIVISOR));
+               (passed_ns - passed_ns / QUEUE_SHARE_DIVISOR) / cost_divisor));
     /* A thread that never slept was ready all along, also while a hypervisor had its CPU. */
     int64_t preempted_ns = has_slept ? queued_part(off_ns) : off_ns;
     account.queued_ns += has_slept ? 0 : off_ns;
@@ -199,15 +198,16 @@ static int64_t quick_reading_cost_ns(void)
     return least_ns > 0 && last_ns > 0 ? least_ns : -1;
 }
 
-void off_cpu_start(void)
+void off_cpu_start(int64_t divisor)
 {
     struct calibration calibration = clock_calibrate();
     int64_t cost_ns = quick_reading_cost_ns();
 
+    cost_divisor = divisor;
     ns_per_tick = calibration_ns_per_tick(&calibration);
     if (cost_ns < 0 || !(ns_per_tick > 0))
         return;
     long_stretch_ticks =
-        (int64_t)((double)MAX(LONG_STRETCH_NS, cost_ns * COLD_FACTOR * COST_DIVISOR) / ns_per_tick);
+        (int64_t)((double)MAX(LONG_STRETCH_NS, cost_ns * COLD_FACTOR * cost_divisor) / ns_per_tick);
     facts_add((rankweave_arg[]){rankweave_int(TIMES_OFF_CPU_FACT, 1)}, 1);
 }

@@ -23,7 +23,8 @@ extern FAST_THREAD_LOCAL struct stretch stretch;
 /* No stretch is long before off_cpu_start(), or where the kernel cannot tell. */
 extern int64_t long_stretch_ticks;
 
-void off_cpu_start(void);
+/* The readings may take one part in `divisor` of a thread's time. */
+void off_cpu_start(int64_t divisor);
 
 /* These keep errno, and are no cancellation points. The second returns the time after it. */
 void off_cpu_record(uint64_t ticks);

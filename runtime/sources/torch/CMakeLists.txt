@@ -1,7 +1,8 @@
 # The library that `run` preloads, and beside it the Python code that it loads into PyTorch.
 set(python_folder rankweave-${PROJECT_VERSION}/_rankweave_torch)
 
-add_library(rankweave-torch MODULE calls.c entry.c operation_ends.c passing_on.c rank.c)
+add_library(rankweave-torch MODULE
+    calls.c entry.c operation_ends.c passing_on.c quick_functions.c rank.c spans.c)
 rankweave_shared_library(rankweave-torch)
 set_target_properties(rankweave-torch PROPERTIES SUFFIX ".so.${PROJECT_VERSION}")
 target_compile_definitions(rankweave-torch PRIVATE PYTHON_FOLDER="${python_folder}")

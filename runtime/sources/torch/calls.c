@@ -143,7 +143,7 @@ static void note_request(enum record_kind kind, uint32_t request)
         ring_append(thread_ring->chunk.last_ticks, kind, &record, WORDS_OF(record));
 }
 
-void await(uint32_t request)
+void wait_on(uint32_t request)
 {
     note_request(RECORD_AWAIT, request);
 }
@@ -206,11 +206,6 @@ void note_failed_poll(uint32_t site, uint32_t request)
     memcpy(polls.place, record, sizeof *record);
 }
 
-uint64_t now_ticks(void)
-{
-    return clock_ticks();
-}
-
 void add_operation(const char *name, const char *track, uint64_t group_id, uint64_t start_ticks,
                    uint64_t end_ticks, int64_t ordinal, int64_t bytes)
 {
@@ -221,20 +216,6 @@ void add_operation(const char *name, const char *track, uint64_t group_id, uint6
                             rankweave_int("bytes", bytes)};
 
     note_append(&(struct note){NOTE_SLICE_IN_TICKS, note_site(name, TORCH_OPERATION_CATEGORY),
-                               .values = {start_ticks, end_ticks}, .track = track, .args = args,
+                               .values = {start_ticks, end_ticks ?: clock_ticks()}, .track = track, .args = args,
                                .arg_count = COUNT_OF(args) - (bytes < 0)});
-}
-
-void add_step(int64_t index, uint64_t start_ticks, uint64_t end_ticks)
-{
-    rankweave_arg arg = rankweave_int("index", index);
-
-    note_append(&(struct note){NOTE_SLICE_IN_TICKS, note_site("step", "frame"),
-                               .values = {start_ticks, end_ticks}, .track = "steps", .args = &arg,
-                               .arg_count = 1});
-}
-
-void name_span(const char *name)
-{
-    rankweave_span_args((rankweave_arg[]){rankweave_string("name", name)}, 1);
 }

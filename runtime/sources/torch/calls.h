@@ -16,24 +16,20 @@ uint32_t define_group(uint64_t id, const char *name, const int32_t *runs, uint32
                       int32_t own_rank) FOR_PYTHON(define_group);
 
 /* Returns the time. A collective has its number in `tag`. */
-uint64_t enter(uint32_t site, uint32_t group, int32_t peer, int32_t tag) FOR_PYTHON(enter);
+uint64_t enter(uint32_t site, uint32_t group, int32_t peer, int32_t tag);
 /* `bytes` is negative if it is not known, and `request` is 0 if the call has started none. */
-void leave(int64_t bytes, uint32_t request) FOR_PYTHON(leave);
+void leave(int64_t bytes, uint32_t request);
 void fail(void) FOR_PYTHON(fail);
 
 /* These lie between the entry and the return. */
-void await(uint32_t request) FOR_PYTHON(wait_on);
-void complete(uint32_t request, int32_t peer, int32_t tag, int64_t bytes) FOR_PYTHON(complete);
+void wait_on(uint32_t request);
+void complete(uint32_t request, int32_t peer, int32_t tag, int64_t bytes);
 void release(uint32_t request) FOR_PYTHON(release);
 
-void note_failed_poll(uint32_t site, uint32_t request) FOR_PYTHON(note_failed_poll);
+void note_failed_poll(uint32_t site, uint32_t request);
 
-uint64_t now_ticks(void) FOR_PYTHON(now_ticks);
-/* These are slices on tracks of their own. */
+/* Shows it on a track of its own. An `end_ticks` of 0 is now. */
 void add_operation(const char *name, const char *track, uint64_t group_id, uint64_t start_ticks, uint64_t end_ticks,
-                   int64_t ordinal, int64_t bytes) FOR_PYTHON(add_operation);
-void add_step(int64_t index, uint64_t start_ticks, uint64_t end_ticks) FOR_PYTHON(add_step);
-/* For the innermost span. */
-void name_span(const char *name) FOR_PYTHON(name_span);
+                   int64_t ordinal, int64_t bytes);
 
 #endif

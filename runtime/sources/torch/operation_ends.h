@@ -12,6 +12,6 @@ void operation_ends_prepare(void);
 
 /* When the operation at this address ended. 0 if it has not since `start_ticks`, or if that is not
  * known: backends need not tell, and only recent ends are kept. */
-uint64_t operation_end_ticks(uint64_t address, uint64_t start_ticks) FOR_PYTHON(end_ticks);
+uint64_t operation_end_ticks(uint64_t address, uint64_t start_ticks);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "base/compiler.h"
 
-/* For what _rankweave_torch/native.py calls. It holds the GIL meanwhile. */
+/* For what _rankweave_torch/native.py calls through ctypes. It holds the GIL meanwhile. */
 #define FOR_PYTHON(name) PRIVATE_EXPORT(torch_##name)
 
 /* `own` is our function of that name. NULL if no other loaded file has one. Keeps errno. */

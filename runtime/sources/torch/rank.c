@@ -8,6 +8,7 @@
 #include "record/session/cpu_share.h"
 #include "record/session/sampled_program.h"
 #include "record/session/session.h"
+#include "sources/torch/spans.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -15,6 +16,11 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+enum {
+    /* The rest of the 1% that we may add to a step goes to the hooks. */
+    OFF_CPU_COST_DIVISOR = 1000
+};
 
 static struct calibration calibration;
 static pid_t calibrated_pid, ended_pid;
@@ -49,7 +55,8 @@ void become_launcher(void)
 void begin_job(void)
 {
     cpu_share_begin();
-    off_cpu_start();
+    off_cpu_start(OFF_CPU_COST_DIVISOR);
+    allow_incidental_spans();
 }
 
 static void take_exit_status(int status, void *unused)
@@ -68,13 +75,8 @@ void end_job(void)
 
 void note_exit_status(int status)
 {
-    static const char unfinished[] = "finished\0"
-                                     "0\0"
-                                     "exited\0"
-                                     "1";
-
-    if (status % 256 && ended_pid == getpid() && session_spool_size())
-        session_define(BLOCK_PROPERTIES, NULL, unfinished, sizeof unfinished);
+    if (status % 256 && ended_pid == getpid())
+        session_note_failure();
 }
 
 const char *ask(const char *question)

@@ -69,7 +69,7 @@ facts = {
     "saved": len(saved.getvalue()),
     "save": pickle.loads(pickle.dumps(torch.save)) is torch.save,
     "site": getattr(sys.modules.get("sitecustomize"), "MARK", None),
-    "path": [os.environ.get("PYTHONPATH"), sys.path],
+    "path": [os.environ.get("PYTHONPATH"), [p for p in sys.path if not p.startswith("/tmp/tmp")]],
     "main": sorted(name for name in globals() if not name.startswith("__")),
 }
 print(json.dumps(facts))

@@ -3,6 +3,7 @@
 import gc
 import importlib
 import os
+import select
 import signal
 import sys
 import tempfile
@@ -22,7 +23,7 @@ RANKS, ODD_RANK = 3, 1
 
 def steps(count, seconds=0.0):
     for _ in range(count):
-        time.sleep(seconds)
+        select.select([], [], [], seconds)  # time.sleep() is off where the clock is skewed.
         dist.all_reduce(torch.ones(4))
 
 

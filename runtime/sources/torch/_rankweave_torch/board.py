@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from . import native
+
 LONGEST_NAP_S = 0.02
 
 
@@ -16,7 +18,7 @@ def wait_until(condition: Callable[[], object], deadline: float) -> bool:
     while not condition():
         if time.monotonic() >= deadline:
             return False
-        time.sleep(nap_s)
+        native.nap(round(nap_s * 1e6))
         nap_s = min(2 * nap_s, LONGEST_NAP_S)
     return True
 

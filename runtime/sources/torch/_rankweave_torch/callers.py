@@ -17,6 +17,8 @@ _PASSED_FOLDERS = (
 )
 _STANDARD_FOLDER = os.path.dirname(os.__file__) + os.sep
 
+Place = tuple[str, str, int]  # a function, its file and a line
+
 _is_programs: dict[str, bool] = {}
 _sites: dict[tuple[object, ...], int] = {}
 
@@ -39,24 +41,28 @@ def _innermost_of_program(frame: FrameType | None) -> FrameType | None:
     return frame
 
 
-def site(name: str, form: str, only_enqueues: bool = False) -> int:
-    """`form` is one of those in calls.c."""
+def here() -> Place:
     frame = _innermost_of_program(sys._getframe(1))
     if frame is None and threading.current_thread() is not threading.main_thread():
         # A GPU's backward pass runs on a thread of PyTorch's, while the program waits for it.
         main = sys._current_frames().get(threading.main_thread().ident or 0)
         frame = _innermost_of_program(main)
-    code = frame and frame.f_code
-    place = (code.co_filename, code.co_firstlineno, frame.f_lasti) if frame and code else None
-    known = _sites.get(key := (name, form, only_enqueues, place))
+    if frame is None:
+        return "", "", 0
+    code = frame.f_code
+    return code.co_name, code.co_filename, frame.f_lineno or 0
+
+
+def site_at(place: Place, name: str, form: str, only_enqueues: bool = False) -> int:
+    """`form` is one of those in calls.c."""
+    known = _sites.get(key := (place, name, form, only_enqueues))
     if known is None:
-        function, file = (code.co_name, code.co_filename) if code else ("", "")
+        function, file = map(native.encode, place[:2])
         known = _sites[key] = native.call_site(
-            name.encode(),
-            form.encode(),
-            int(only_enqueues),
-            native.encode(function),
-            native.encode(file),
-            (frame.f_lineno or 0) if frame else 0,
+            name.encode(), form.encode(), int(only_enqueues), function, file, place[2]
         )
     return known
+
+
+def site(name: str, form: str, only_enqueues: bool = False) -> int:
+    return site_at(here(), name, form, only_enqueues)

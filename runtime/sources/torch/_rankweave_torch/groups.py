@@ -16,14 +16,16 @@ class Group:
         self.id, self.number = define(name, members) if _own_rank in members else (0, 0)
         self.track = native.encode(f"operations on {name}")
         self.collectives = 0
-        # Of PyTorch's "cpu:gloo,cuda:nccl", or of a single name.
-        self._backends = dict(pair.rpartition(":")[::2] for pair in backends.lower().split(","))
+        # By whether the tensors are on the CPU.
+        self.only_enqueues = [_only_enqueues(backends, is_on_cpu) for is_on_cpu in (False, True)]
 
-    def only_enqueues(self, is_on_cpu: bool) -> bool:
-        """Whether the host hands the operation to a device, and never learns when it ends."""
-        names = (name for device, name in self._backends.items() if (device == "cpu") == is_on_cpu)
-        name = next(names, "") or self._backends.get("", "")
-        return name[1:4] == "ccl" or not (is_on_cpu or name in ("gloo", "mpi"))
+
+def _only_enqueues(backends: str, is_on_cpu: bool) -> bool:
+    """Whether the host hands an operation to a device, and never learns when it ends. `backends` is
+    one name, or a list such as "cpu:gloo,cuda:nccl"."""
+    pairs = (pair.rpartition(":") for pair in backends.lower().split(","))
+    name = next((name for at, _, name in pairs if not at or (at == "cpu") == is_on_cpu), "")
+    return name[1:4] == "ccl" or not (is_on_cpu or name in ("gloo", "mpi"))
 
 
 _by_name: dict[str, Group] = {}

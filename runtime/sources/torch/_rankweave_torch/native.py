@@ -1,4 +1,4 @@
-"""The functions of librankweave-torch. They keep the GIL. calls.h and rank.h describe them."""
+"""The functions of librankweave-torch. They keep the GIL. Its headers describe them."""
 
 from __future__ import annotations
 
@@ -23,26 +23,22 @@ def _function(name: str, result: Any = None, *parameters: Any) -> Any:
 
 _int = ctypes.c_int32
 
-span_site = _function("rankweave_site_for", c_void_p)
-begin_span = _function("rankweave_begin", None, c_void_p)
-end_span = _function("rankweave_end")
-name_span = _function("name_span")
-add_step = _function("add_step", None, c_int64, c_uint64, c_uint64)
-now_ticks = _function("now_ticks", c_uint64)
+_quick = _function("quick_function", ctypes.py_object)
 
+begin_span, end_span = _quick(b"begin_span"), _quick(b"end_span")
+enter, leave = _quick(b"enter"), _quick(b"leave")
+wait_on, complete = _quick(b"wait_on"), _quick(b"complete")
+note_failed_poll, address_in = _quick(b"note_failed_poll"), _quick(b"address_in")
+end_ticks, add_operation = _quick(b"end_ticks"), _quick(b"add_operation")
+
+span_site = _function("rankweave_site_for", c_void_p)
+name_span = _function("name_span")
+flush_step = _function("flush_step")
+forget_spans = _function("forget_spans")
 call_site = _function("call_site", _int)
 define_group = _function("define_group", _int, c_uint64, c_char_p, c_void_p, _int, _int)
-enter = _function("enter", c_uint64)
-leave = _function("leave", None, c_int64, _int)
 fail = _function("fail")
-wait_on = _function("wait_on")
-complete = _function("complete", None, _int, _int, _int, c_int64)
 release = _function("release")
-note_failed_poll = _function("note_failed_poll")
-end_ticks = _function("end_ticks", c_uint64, c_uint64, c_uint64)
-add_operation = _function(
-    "add_operation", None, c_char_p, c_char_p, c_uint64, c_uint64, c_uint64, c_int64, c_int64
-)
 
 start_recording = _function("start_recording", _int)
 become_rank = _function("become_rank", _int)
@@ -56,6 +52,8 @@ create_memory_file = _function("create_memory_file", _int)
 _ask = _function("ask", c_char_p)
 _say = _function("say")
 _say_spools_are_kept = _function("say_spools_are_kept")
+# It lets go of the GIL. time.sleep() would be off where a tool such as faketime shifts the clock.
+nap = ctypes.CDLL(None).usleep
 
 NO_PEER, ANY_PEER, NO_TAG, UNKNOWN_BYTES = -2, -1, -1, -1
 

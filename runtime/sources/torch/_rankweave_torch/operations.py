@@ -64,6 +64,7 @@ def check(torch: Any) -> None:
     """Raises unless the operators are as we know them."""
     for name, overload in _overloads(torch):
         operator, places = OPERATORS[name], _places(overload)
+        overload._handle.redispatch_boxed  # noqa: B018
         if operator.payload >= places["process_group"] or operator.peer not in ("", *places):
             raise NotImplementedError(f"c10d::{name} has other arguments")
 
@@ -94,39 +95,43 @@ def _kernel(torch: Any, keys: _Keys, overload: Any, operator: Operator) -> Funct
     no_peer = native.ANY_PEER if form == "receive" else native.NO_PEER
     unbox_group, unbox_work = torch.distributed.ProcessGroup.unbox, torch.distributed.Work.unbox
 
-    @patching.harmless
-    def enter(args: Any, is_on_cpu: bool) -> waits.Operation:
+    def enter(args: Any, is_on_cpu: bool) -> tuple[waits.Operation, bool]:
         group = groups.find(unbox_group(args[group_place]))
-        only_enqueues = group.only_enqueues(is_on_cpu)
-        site = callers.site(name, form, only_enqueues)
+        only_enqueues, place = group.only_enqueues[is_on_cpu], callers.here()
+        site = callers.site_at(place, name, form, only_enqueues)
         size = _size(args[payload]) if has_size else native.UNKNOWN_BYTES
         peer = no_peer if peer_place is None else args[peer_place]
         if tag_place is None:
             tag = group.collectives = group.collectives % 0x7FFFFFFF + 1
         else:
             tag = args[tag_place]
-        operation = waits.Operation(name, group, peer, tag, size, only_enqueues)
+        operation = waits.Operation(name, group, peer, tag, size, place)
         waits.end_implicit_wait()
         operation.start_ticks = native.enter(site, group.number, peer, tag)
-        return operation
+        return operation, only_enqueues
 
     def kernel(keyset: Any, *args: Any, **kwargs: Any) -> Any:
         rest, is_on_cpu = keys.read(keyset)
-        operation = None if is_on_cpu is None else enter(args, is_on_cpu)
-        if operation is None:
-            return overload.redispatch(rest, *args, **kwargs)
+        operation, only_enqueues = None, False
         try:
-            result = overload.redispatch(rest, *args, **kwargs)
+            if is_on_cpu is not None:
+                operation, only_enqueues = enter(args, is_on_cpu)
+        except Exception as error:
+            patching.admit(error)
+        try:
+            result = redispatch(rest, *args, **kwargs)
         except BaseException:
-            native.fail()
+            if operation:
+                native.fail()
             raise
-        if result is None or operation.only_enqueues:
+        if operation and (result is None or only_enqueues):
             native.leave(operation.size, 0)
-        else:
+        elif operation:
             work = result[-1] if type(result) is tuple else result
             waits.leave_with_request(operation, unbox_work(work), args[0], sys._getframe().f_back)
         return result
 
+    redispatch = overload._handle.redispatch_boxed
     return kernel
 
 

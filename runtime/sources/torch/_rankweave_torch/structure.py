@@ -4,71 +4,52 @@ from __future__ import annotations
 
 import gc
 import io
-import threading
 from typing import Any
 
-from . import native, patching, spans, waits
+from . import native, patching, waits
+from .native import begin_span, end_span
 from .patching import Decorator, Function
 
 NAME_LIMIT = 4096  # of ranges; further ones share a site, and have their name as an argument
+# enum span_manner in spans.h
+IS_PASS, ONLY_OUTERMOST, OPENS_STEP, CLOSES_STEP, IS_INCIDENTAL = 1, 2, 4, 8, 16
 
-FORWARD, BACKWARD = spans.site("forward"), spans.site("backward")
-OPTIMIZER, DATA = spans.site("optimizer"), spans.site("data loader")
-COLLECTION, FURTHER_RANGE = spans.site("garbage collection"), spans.site("record_function")
-# PyTorch's own ranges. Those with no site would only repeat a span of ours.
+Span = tuple[int, int]  # its site and its manner
+
+
+def _span(name: str, manner: int = 0) -> Span:
+    return native.span_site(native.encode(name), b"torch", None, None, 0), manner
+
+
+BACKWARD, FURTHER_RANGE = _span("backward", IS_PASS), _span("record_function")
+COLLECTION = _span("garbage collection", IS_INCIDENTAL)
+NO_SPAN = 0, 0
+# PyTorch's own ranges. Those with no span would only repeat one of ours.
 OWN_RANGES = {
-    "Optimizer.step#": OPTIMIZER,
-    "Optimizer.zero_grad#": spans.site("zero_grad"),
-    "enumerate(DataLoader)#": 0,
-    "DistributedDataParallel.forward": 0,
-    "ProfilerStep#": 0,
+    "Optimizer.step#": _span("optimizer", CLOSES_STEP),
+    "Optimizer.zero_grad#": _span("zero_grad"),
+    "enumerate(DataLoader)#": NO_SPAN,
+    "DistributedDataParallel.forward": NO_SPAN,
+    "ProfilerStep#": NO_SPAN,
 }
 
-
-class _Thread(threading.local):
-    # A module that is called in a forward or backward pass, or to load data, starts no pass.
-    is_in_pass = False
-
-
-class _Steps:
-    """A step runs to the end of the last optimizer before the next batch or forward pass."""
-
-    def __init__(self) -> None:
-        self.index = self.start_ticks = self.end_ticks = 0
-
-    def go_on(self) -> None:
-        if self.end_ticks:
-            native.add_step(self.index, self.start_ticks, self.end_ticks)
-            self.index, self.start_ticks, self.end_ticks = self.index + 1, self.end_ticks, 0
-        elif not self.start_ticks:
-            self.start_ticks = native.now_ticks()
-
-    def note_optimizer(self) -> None:
-        if self.start_ticks:
-            self.end_ticks = native.now_ticks()
+_ranges: dict[str, Span] = {}
+_tokens_of_ranges: dict[int, int] = {}
+_token_of_collection = 0
 
 
-_thread = _Thread()
-steps = _Steps()
-_range_sites: dict[str, int] = {}
-_open_ranges: dict[int, spans.Span] = {}
-_is_in_collection = False
+def _as_span(name: str, manner: int) -> Decorator:
+    site, _ = _span(name)
+    is_compiling = patching.is_compiling
 
-
-def _as_pass(site: int, belongs_to_step: bool = True) -> Decorator:
     def decorator(original: Function) -> Function:
         def wrapper(*args: Any, **kwargs: Any) -> Any:
-            if patching.is_compiling() or _thread.is_in_pass:
+            if is_compiling() or not (token := begin_span(site, manner)):
                 return original(*args, **kwargs)
-            span = spans.begin(site)
             try:
-                _thread.is_in_pass = True
-                if belongs_to_step:
-                    steps.go_on()
                 return original(*args, **kwargs)
             finally:
-                _thread.is_in_pass = False
-                spans.end(span)
+                end_span(token)
 
         return wrapper
 
@@ -79,44 +60,36 @@ def _as_backward(original: Function) -> Function:
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         if patching.is_compiling():
             return original(*args, **kwargs)
-        span, was_in_pass = spans.begin(BACKWARD), _thread.is_in_pass
-        has_failed = True
+        token = begin_span(*BACKWARD)
+        waits.backward_passes += 1
         try:
-            _thread.is_in_pass = True
-            result = original(*args, **kwargs)
-            has_failed = False
-            return result
+            return original(*args, **kwargs)
+        except BaseException:
+            waits.abandon_implicit_wait()
+            raise
         finally:
-            waits.end_backward_pass(has_failed)
-            _thread.is_in_pass = was_in_pass
-            spans.end(span)
+            waits.end_backward_pass()
+            end_span(token)
 
     return wrapper
 
 
 def _as_checkpoint(original: Function) -> Function:
-    site = spans.site("checkpoint")
+    recorded = _as_span("checkpoint", 0)(original)
 
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         # Pickling a tensor saves it into memory.
-        if patching.is_compiling() or (len(args) > 1 and isinstance(args[1], io.BytesIO)):
-            return original(*args, **kwargs)
-        span = spans.begin(site)
-        try:
-            return original(*args, **kwargs)
-        finally:
-            spans.end(span)
+        is_to_memory = len(args) > 1 and isinstance(args[1], io.BytesIO)
+        return (original if is_to_memory else recorded)(*args, **kwargs)
 
     return wrapper
 
 
-def _site_of_range(name: str) -> int:
-    site = next((site for start, site in OWN_RANGES.items() if name.startswith(start)), None)
-    if site is None:
-        site = spans.site(name) if len(_range_sites) < NAME_LIMIT else FURTHER_RANGE
-    if len(_range_sites) < NAME_LIMIT and not name.startswith("ProfilerStep#"):
-        _range_sites[name] = site
-    return site
+def _span_of_range(name: str) -> Span:
+    span = next((span for start, span in OWN_RANGES.items() if name.startswith(start)), None)
+    if len(_ranges) >= NAME_LIMIT or name.startswith("ProfilerStep#"):
+        return span or FURTHER_RANGE
+    return _ranges.setdefault(name, span or _span(name))
 
 
 def _entering_range(original: Function) -> Function:
@@ -124,14 +97,13 @@ def _entering_range(original: Function) -> Function:
         result = original(self)
         if patching.is_compiling():
             return result
-        site = _range_sites.get(name := self.name)
-        if site is None:
-            site = _site_of_range(str(name))
-        if site and (span := spans.begin(site)):
-            spans.end(_open_ranges.pop(id(self), None))
-            _open_ranges[id(self)] = span
-            if site == FURTHER_RANGE:
-                native.name_span(native.encode(name))
+        span = _ranges.get(self.name) or _span_of_range(self.name)
+        if span is not NO_SPAN:
+            end_span(_tokens_of_ranges.pop(id(self), 0))
+            if token := begin_span(*span):
+                _tokens_of_ranges[id(self)] = token
+            if token and span is FURTHER_RANGE:
+                native.name_span(native.encode(self.name))
         return result
 
     return wrapper
@@ -139,36 +111,30 @@ def _entering_range(original: Function) -> Function:
 
 def _leaving_range(original: Function) -> Function:
     def wrapper(self: Any, *args: Any, **kwargs: Any) -> Any:
-        if not patching.is_compiling() and (span := _open_ranges.pop(id(self), None)):
-            if span.site == OPTIMIZER:
-                steps.note_optimizer()
-            spans.end(span)
+        if not patching.is_compiling():
+            end_span(_tokens_of_ranges.pop(id(self), 0))
         return original(self, *args, **kwargs)
 
     return wrapper
 
 
 def _note_collection(phase: str, info: object) -> None:
-    """A collection alone does not start the recording of a launcher or a helper."""
-    global _is_in_collection
-    if phase == "start" and spans.has_begun:
-        _is_in_collection = True
-        native.begin_span(COLLECTION)
-    elif _is_in_collection:
-        _is_in_collection = False
-        native.end_span()
+    global _token_of_collection
+    end_span(_token_of_collection)
+    _token_of_collection = begin_span(*COLLECTION) if phase == "start" else 0
 
 
 def attach(torch: Any) -> None:
-    loading = torch.utils.data.dataloader
-    patching.wrap(torch.nn.Module, "_call_impl", _as_pass(FORWARD))
+    loading, outermost = torch.utils.data.dataloader, IS_PASS | ONLY_OUTERMOST
+    patching.wrap(torch.nn.Module, "_call_impl", _as_span("forward", outermost | OPENS_STEP))
     patching.wrap(torch.autograd, "_engine_run_backward", _as_backward)
     patching.wrap(torch.autograd.profiler.record_function, "__enter__", _entering_range)
     patching.wrap(torch.autograd.profiler.record_function, "__exit__", _leaving_range)
-    patching.wrap(loading.DataLoader, "__iter__", _as_pass(DATA))
-    patching.wrap(loading._BaseDataLoaderIter, "__next__", _as_pass(DATA))
+    waiting_for_data = _as_span("data loader", outermost | OPENS_STEP)
+    patching.wrap(loading.DataLoader, "__iter__", waiting_for_data)
+    patching.wrap(loading._BaseDataLoaderIter, "__next__", waiting_for_data)
     for fetcher in loading._utils.fetch._BaseDatasetFetcher.__subclasses__():
-        patching.wrap(fetcher, "fetch", _as_pass(spans.site("load batch"), belongs_to_step=False))
+        patching.wrap(fetcher, "fetch", _as_span("load batch", outermost))
     patching.wrap(torch.serialization, "save", _as_checkpoint)
     for name in ("save", "async_save"):
         patching.wrap_if_imported("torch.distributed.checkpoint", name, _as_checkpoint)
@@ -177,14 +143,11 @@ def attach(torch: Any) -> None:
 
 
 def finish() -> None:
-    if steps.end_ticks:
-        steps.go_on()
+    native.flush_step()
     if _note_collection in gc.callbacks:
         gc.callbacks.remove(_note_collection)
 
 
 def forget_parent() -> None:
-    global steps, _is_in_collection
-    steps, _is_in_collection, _thread.is_in_pass = _Steps(), False, False
-    _open_ranges.clear()
-    spans.forget_parent()
+    _tokens_of_ranges.clear()
+    native.forget_spans()

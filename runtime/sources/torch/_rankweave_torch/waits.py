@@ -5,7 +5,6 @@ We hold no Work, since that would keep its tensors alive. An operation is known 
 
 from __future__ import annotations
 
-import ctypes
 import threading
 import weakref
 from collections.abc import Sequence
@@ -21,15 +20,15 @@ LISTED_LIMIT = 4  # AWAITED_LIMIT of the spool; a wait for more is taken to be f
 
 class Operation:
     __slots__ = (
-        *("name", "group", "peer", "tag", "size", "only_enqueues"),
+        *("name", "group", "peer", "tag", "size", "place"),
         *("start_ticks", "address", "request", "storages", "future"),
     )
 
     def __init__(
-        self, name: str, group: groups.Group, peer: int, tag: int, size: int, only_enqueues: bool
+        self, name: str, group: groups.Group, peer: int, tag: int, size: int, place: callers.Place
     ) -> None:
         self.name, self.group, self.peer, self.tag, self.size = name, group, peer, tag, size
-        self.only_enqueues = only_enqueues
+        self.place = place
         self.start_ticks = self.address = self.request = 0
         self.storages: Sequence[int] = ()
         self.future: Any = None  # only until the end of the backward pass that has started it
@@ -49,14 +48,16 @@ _by_future: weakref.WeakKeyDictionary[Any, Operation] = weakref.WeakKeyDictionar
 _of_backward: list[Operation] = []
 _next_request = 0
 _watched_backward = -1
+backward_passes = 0  # that are under way
 _ends_are_told = False
 _torch: Any = None
 _future_of: Function
+_queue_callback: Function
 
 
 def _address(work: Any) -> int:
-    """pybind11 keeps the C++ object's address first in its instances."""
-    return ctypes.c_size_t.from_address(id(work) + object.__basicsize__).value
+    address: int = native.address_in(work, object.__basicsize__)
+    return address
 
 
 def _storages(tensors: Any) -> list[int]:
@@ -75,27 +76,19 @@ def _close(operation: Operation, before_ticks: int = 0, has_just_ended: bool = F
     start_ticks, group = operation.start_ticks, operation.group
     end_ticks = native.end_ticks(operation.address, start_ticks)
     _ends_are_told |= bool(end_ticks)
-    # Gloo completes a future just before it tells us of the end.
-    if not end_ticks and has_just_ended:
-        end_ticks = native.now_ticks()
-    if end_ticks and not 0 < before_ticks < end_ticks and operation.name not in ("send", "recv"):
-        native.add_operation(
-            operation.name.encode(),
-            group.track,
-            group.id,
-            start_ticks,
-            end_ticks,
-            operation.tag,
-            operation.size,
-        )
+    # Gloo completes a future just before it tells us of the end, and never tells of a message's.
+    is_known = (end_ticks and not 0 < before_ticks < end_ticks) or has_just_ended
+    if is_known and operation.name not in ("send", "recv"):
+        name, number, size = operation.name.encode(), operation.tag, operation.size
+        native.add_operation(name, group.track, group.id, start_ticks, end_ticks, number, size)
 
 
 def _is_open(operation: Operation) -> bool:
     return _open.get(operation.address) is operation
 
 
-def _enter_wait(awaited: Sequence[Operation]) -> None:
-    site = callers.site(f"wait({awaited[0].name})", "wait")
+def _enter_wait(awaited: Sequence[Operation], place: callers.Place) -> None:
+    site = callers.site_at(place, f"wait({awaited[0].name})", "wait")
     native.enter(site, 0, native.NO_PEER, native.NO_TAG)
     if len(awaited) <= LISTED_LIMIT:
         for operation in awaited:
@@ -112,7 +105,7 @@ def _leave_wait(completed: Sequence[Operation], by_future: bool = False) -> None
 
 def wait_in(awaited: Sequence[Operation], function: Function, *args: Any, **kwargs: Any) -> Any:
     end_implicit_wait()
-    _enter_wait(awaited)
+    _enter_wait(awaited, callers.here())
     try:
         result = function(*args, **kwargs)
     except BaseException:
@@ -136,7 +129,7 @@ def _begin_implicit_wait(awaited: list[Operation]) -> None:
     awaited[:] = filter(_is_open, awaited)
     if awaited:
         _thread.implicit = awaited[:]
-        _enter_wait(awaited)
+        _enter_wait(awaited, awaited[0].place)
 
 
 def end_implicit_wait(is_done: bool = False) -> None:
@@ -156,7 +149,7 @@ def _as_blocking(original: Function) -> Function:
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         if patching.is_compiling():
             return original(*args, **kwargs)
-        _thread.blocking = []
+        started = _thread.blocking = []
         try:
             result = original(*args, **kwargs)
         except BaseException:
@@ -164,7 +157,8 @@ def _as_blocking(original: Function) -> Function:
             raise
         finally:
             _thread.blocking = None
-        end_implicit_wait(is_done=True)
+        if started:
+            end_implicit_wait(is_done=True)
         return result
 
     return wrapper
@@ -172,7 +166,7 @@ def _as_blocking(original: Function) -> Function:
 
 @patching.harmless
 def _before_reducer() -> None:
-    _torch.autograd.Variable._execution_engine.queue_callback(_after_reducer)
+    _queue_callback(_after_reducer)
     _begin_implicit_wait(_of_backward)
 
 
@@ -181,17 +175,15 @@ def _after_reducer() -> None:
     if awaited := _thread.implicit:
         _thread.implicit = ()
         _leave_wait([o for o in awaited if o.future is None or o.future.done()], by_future=True)
-    _of_backward[:] = filter(_is_open, _of_backward)
 
 
-def end_backward_pass(has_failed: bool) -> None:
-    if has_failed:
-        abandon_implicit_wait()
+def end_backward_pass() -> None:
+    global backward_passes
+    backward_passes -= 1
     # Those of a pass within another may yet be awaited.
-    if _of_backward and _torch._C._current_graph_task_id() < 0:
-        for operation in _of_backward:
-            operation.future = None
-        _of_backward.clear()
+    if not backward_passes:
+        while _of_backward:
+            _of_backward.pop().future = None
 
 
 def _leave_to_reducer(operation: Operation, future: Any) -> None:
@@ -204,7 +196,7 @@ def _leave_to_reducer(operation: Operation, future: Any) -> None:
         _of_backward.append(operation)
         if backward != _watched_backward:
             _watched_backward = backward
-            _torch.autograd.Variable._execution_engine.queue_callback(_before_reducer)
+            _queue_callback(_before_reducer)
 
 
 @patching.harmless
@@ -231,7 +223,9 @@ def leave_with_request(
         _thread.blocking.append(operation)
         _begin_implicit_wait(_thread.blocking)
     elif caller is None or caller.f_code.co_name == "_engine_run_backward":
-        _leave_to_reducer(operation, _future_of(work) if operation.name == "all_reduce" else None)
+        # The end of an inner pass, as under activation checkpointing, need not be the reducer's.
+        is_inner = backward_passes > 1 and operation.name == "all_reduce"
+        _leave_to_reducer(operation, _future_of(work) if is_inner else None)
     else:
         operation.storages = _storages(outputs)
         for storage in operation.storages:
@@ -301,7 +295,8 @@ def _waiting_for_future(original: Function) -> Function:
 
 
 def attach(torch: Any) -> None:
-    global _torch, _future_of
+    global _torch, _future_of, _queue_callback
+    _queue_callback = torch.autograd.Variable._execution_engine.queue_callback
     _torch, dist, _future_of = torch, torch.distributed, torch.distributed.Work.get_future
     if dist.Work.__mro__[-2].__name__ != "pybind11_object":
         raise NotImplementedError("its classes are not pybind11's")
@@ -323,6 +318,8 @@ def finish() -> None:
 
 
 def forget_parent() -> None:
+    global backward_passes
+    backward_passes = 0
     _open.clear()
     _by_storage.clear()
     _of_backward.clear()

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from . import callers, ending, groups, native, operations, patching, spans
+from . import callers, ending, groups, native, operations, patching
 from .patching import Function
 
 _place: tuple[int, int] | None = None  # the rank and the size that the trace has
@@ -93,7 +93,6 @@ def _initialising(original: Function) -> Function:
             _expect_place(given)
         if not native.start_recording():
             return original(*args, **kwargs)
-        spans.has_begun = True
         site = callers.site("init_process_group", "init" if is_first else "local")
         result = _recorded(site, 0, initialise, (given, is_first, args, kwargs), {})
         _has_begun = True
@@ -109,7 +108,7 @@ def _new_group(given: dict[str, Any]) -> tuple[int, int] | None:
     if not members or not _has_begun:
         return None
     group = groups.add(given["group_name"], given.get("group_desc"), members, backend)
-    only_enqueues = group.only_enqueues(is_on_cpu=True)
+    only_enqueues = group.only_enqueues[True] or "gloo" not in backend
     return (callers.site("new_group", "constructor", only_enqueues), group.number) if group.number else None
 
 
