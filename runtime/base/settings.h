@@ -57,6 +57,8 @@ struct settings {
     bool keep_spool;
     bool as_array;
     bool traces_nccl;
+    bool traces_io;
+    bool traces_openmp;
     enum gpu_times gpu_times;
     bool scheduling;
     bool counters;

@@ -84,6 +84,16 @@ bool preload_wrappers(void)
     return is_set;
 }
 
+bool preload_part(const char *name)
+{
+    char library[PATH_MAX];
+
+    if (find_library(name, library))
+        return preload(library);
+    notice("cannot find %s among the libraries of this rankweave", name);
+    return false;
+}
+
 /* A PyTorch job ends by running this program again. */
 bool preload_torch_hook(void)
 {

@@ -8,7 +8,8 @@
 
 /* Each ends with a zeroed entry. */
 extern const struct topic run_topics[], zone_topics[], point_topics[], collective_topics[],
-    gpu_topics[], memory_topics[], lock_topics[], sample_topics[], scheduling_topics[];
+    gpu_topics[], memory_topics[], lock_topics[], sample_topics[], scheduling_topics[],
+    site_topics[], io_topics[], openmp_topics[];
 
 /* NULL if there is none. */
 const struct topic *topic_named(const char *name);

@@ -4,8 +4,11 @@
 #include "analysis/waits/waits.h"
 #include "report/analysis_threads.h"
 #include "report/gpu_report.h"
+#include "report/io_report.h"
+#include "report/openmp_report.h"
 #include "report/reasons.h"
 #include "report/reservations.h"
+#include "report/site_report.h"
 #include "report/tables.h"
 #include "trace/json_text/json_values.h"
 
@@ -177,6 +180,7 @@ static json_t *describe(const struct run *run, struct analysis *analysis,
         table_of_ranks(run, blame, blame->has_communication ? analysis->evidence.path_ns : NULL));
     report = with_gpu(with_totals(report, &analysis->totals), &analysis->gpu, blame);
     report = with_reservations(with_reasons(report, run, blame), run, blame);
+    report = with_openmp(with_io(with_sites(report, run, analysis), run, analysis), run, analysis);
     return options->has_heat_map ? with_field(report, "heat", heat_map_of(run, blame)) : report;
 }
 

@@ -2,7 +2,11 @@
 #include "base/notice.h"
 #include "base/wording.h"
 #include "report/gpu_report.h"
+#include "report/io_report.h"
+#include "report/openmp_report.h"
 #include "report/report.h"
+#include "report/report_lines.h"
+#include "report/site_report.h"
 #include "trace/json_text/json_values.h"
 
 #include <math.h>
@@ -11,48 +15,12 @@
 #include <string.h>
 
 enum {
-    WIDTH = 100,
     RANKS_SHOWN = 8,
     ITEMS_SHOWN = 3,
     PHASES_SHOWN = 5,
     FINDINGS_SHOWN = 5,
     FUNCTIONS_SHOWN = 4
 };
-
-/* Breaks the line at spaces, and starts the rest under its text. */
-PRINTF_LIKE(2) static void print_wrapped(const char *title, const char *format, ...)
-{
-    char text[ERROR_SIZE];
-    int indent = title ? 15 : 0;
-    va_list arguments;
-
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    make_printable(text);
-    for (const char *at = text; *at; title = "") {
-        size_t length = strlen(at), room = (size_t)(WIDTH - indent);
-        const char *space = length > room ? memrchr(at, ' ', room + 1) : NULL;
-
-        length = space && space > at ? (size_t)(space - at)
-                 : length > room     ? 1 + strcspn(at + 1, " ")
-                                     : length;
-        printf("%-*s%.*s\n", indent, title ? title : "", (int)length, at);
-        at += length + (at[length] == ' ');
-    }
-}
-
-static struct text time_at(const json_t *object, const char *key)
-{
-    return json_is_integer(json_object_get(object, key))
-               ? duration((uint64_t)integer_at(object, key))
-               : (struct text){"-"};
-}
-
-static double percent(int64_t part, int64_t whole)
-{
-    return whole > 0 ? 100 * (double)part / (double)whole : 0;
-}
 
 /* The item with the highest value that comes after `above` in that order, or NULL. */
 static const json_t *next_highest(const json_t *list, const char *key, const json_t *above)
@@ -352,6 +320,9 @@ void report_print(const json_t *report)
     print_overview(report);
     print_ranks(json_object_get(report, "ranks"));
     print_waits(report);
+    sites_print(report);
+    io_print(report);
+    openmp_print(report);
     print_samples(report);
     print_groups(report);
     print_messages(report);

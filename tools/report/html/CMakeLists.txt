@@ -21,7 +21,7 @@ function(read_with_hash name)
 endfunction()
 
 read_with_hash(style page.css)
-read_with_hash(script basics.js tables.js charts.js sections.js)
+read_with_hash(script basics.js tables.js charts.js sites.js io.js openmp.js sections.js)
 configure_file(page.html page.html @ONLY)
 file(READ "${CMAKE_CURRENT_BINARY_DIR}/page.html" page_bytes HEX)
 string(REGEX REPLACE "(..)" "0x\\1," page_bytes "${page_bytes}")

@@ -246,6 +246,9 @@ addFindings();
 addOverview();
 addPhases();
 addCauses();
+addSites();
+addFiles();
+addThreads();
 addReasons();
 if (report.gpu) {
   addGpuTime();

@@ -1,0 +1,3 @@
+#include "query/topics.h"
+
+const struct topic io_topics[] = {{0}};

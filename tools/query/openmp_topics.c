@@ -1,0 +1,3 @@
+#include "query/topics.h"
+
+const struct topic openmp_topics[] = {{0}};

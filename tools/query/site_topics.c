@@ -1,0 +1,3 @@
+#include "query/topics.h"
+
+const struct topic site_topics[] = {{0}};

@@ -1,0 +1,12 @@
+#ifndef RANKWEAVE_REPORT_SITE_REPORT_H
+#define RANKWEAVE_REPORT_SITE_REPORT_H
+
+#include "analysis/analysis.h"
+
+#include <jansson.h>
+
+/* Takes over `report`, and gives NULL when memory runs out. */
+json_t *with_sites(json_t *report, const struct run *run, const struct analysis *analysis);
+void sites_print(const json_t *report);
+
+#endif
