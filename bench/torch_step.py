@@ -31,7 +31,9 @@ def _added(pairs: list[list[float]]) -> tuple[float, float]:
 def torch_step(repeats: int) -> list[Row]:
     if not PYTHON.exists():
         return [Row("torch_step", f"not measured: it needs a Python with PyTorch at {PYTHON}")]
-    ours, step_ms = _added([p for _ in range(repeats) for p in _job("pairs", STEPS, is_traced=True)])
+    ours, step_ms = _added(
+        [p for _ in range(repeats) for p in _job("pairs", STEPS, is_traced=True)]
+    )
     theirs, _ = _added(_job("profiler", STEPS, is_traced=False))
     ((early, late),) = _job("memory", SHORT_STEPS, is_traced=True)
     read_back(TRACE, {"wait(all_reduce)": RANKS * SHORT_STEPS})

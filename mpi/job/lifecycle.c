@@ -66,7 +66,9 @@ bool lifecycle_enter_init(enum function function, const void *frame)
     if (stage != STAGE_BEFORE_INIT)
         return false;
     launcher_detect(&launcher);
-    stage = library_is_ours(launcher.rank <= 0) ? STAGE_RUNNING : STAGE_UNTRACED;
+    /* Many libraries start MPI only to ask whether there is any. The ranks are then PyTorch's. */
+    stage = library_is_ours(launcher.rank <= 0) && !launcher_is_torchrun_alone() ? STAGE_RUNNING
+                                                                                 : STAGE_UNTRACED;
     /* Even a process that cannot record has to join the others' collectives. */
     if (stage == STAGE_RUNNING) {
         session_start_for_mpi();

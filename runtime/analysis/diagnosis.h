@@ -10,7 +10,7 @@ struct diagnosis {
     bool is_made;
     struct phases phases;
     int64_t steady_starved_ns; /* the longest that a rank lacked a CPU within the longest loop */
-    struct rank_case *cases; /* by rank index */
+    struct rank_case *cases;   /* by rank index */
     struct parties culprits;
     bool *is_light;         /* by rank index: it has much less work than the rest */
     bool are_culprits_most; /* they were found by comparing them with the light ranks */

@@ -93,7 +93,8 @@ const char *doubt_about_finding(const struct analysis *analysis, const struct fi
         return "some ranks spend much of the time in transfer while others work, so neither a "
                "quicker network nor less work alone would shorten the run";
     if (finding && finding->kind == FINDING_DEPENDENCY && may_be_held_up_by_thread(analysis))
-        return "one rank causes most of the waiting, but several of its threads communicate, and the "
+        return "one rank causes most of the waiting, but several of its threads communicate, and "
+               "the "
                "report cannot tell whether it is slow";
     return doubt_about_calls(analysis, finding);
 }

@@ -177,6 +177,15 @@ static void detect_run(char *run, bool has_rank)
         memcpy(run + length, suffix, sizeof suffix);
 }
 
+bool launcher_is_torchrun_alone(void)
+{
+    for (size_t i = 1; i < COUNT_OF(rank_variables); i++)
+        if (strcmp(rank_variables[i].rank, "SLURM_PROCID") != 0 && getenv(rank_variables[i].rank))
+            return false;
+    return getenv(OVERSEER_VARIABLE) && getenv("TORCHELASTIC_RUN_ID") &&
+           number_of("WORLD_SIZE") > 1;
+}
+
 bool launcher_misses_workers(void)
 {
     const char *own_rank = rank_variables[0].rank, *own_size = rank_variables[0].size;

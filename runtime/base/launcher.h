@@ -16,6 +16,9 @@ enum {
 /* A rank of a PyTorch job passes on its rank, the job's size and the run's name in this. */
 #define PARENT_RANK_VARIABLE "RANKWEAVE_PRIVATE_PARENT"
 
+/* The outermost Python that has imported torch sets this; see _rankweave_torch/roster.py. */
+#define OVERSEER_VARIABLE "RANKWEAVE_PRIVATE_OVERSEER"
+
 struct launcher {
     int32_t rank;       /* -1 without a launcher */
     int32_t world_size; /* 0 if unknown */
@@ -25,6 +28,9 @@ struct launcher {
 };
 
 void launcher_detect(struct launcher *launcher);
+
+/* Whether this is a worker of a traced torchrun, in which MPI would be a world of one. */
+bool launcher_is_torchrun_alone(void);
 
 /* Whether a script or torchrun has given ranks of their own to more workers than the launcher
  * around it knows of. */

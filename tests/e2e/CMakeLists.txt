@@ -37,5 +37,5 @@ endforeach()
 # These record how long things take, or fill the machine with ranks.
 set_tests_properties(
     accuracy clocks report_reasons report_runs sampling sampling_safety scale single_faults
-    torch_verdict ways_to_wait
+    torch_jobs torch_verdict ways_to_wait
     PROPERTIES RUN_SERIAL ON)

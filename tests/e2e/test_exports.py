@@ -35,7 +35,8 @@ def exported(library):
 @pytest.mark.parametrize("library", sorted(FILES))
 def test_a_library_exports_exactly_its_list(library):
     families = rf"^(P?MPIX?_)\w+$|^(rankweave_private_)\w+(?=@@RANKWEAVE_PRIVATE_{VERSION}$)"
-    names = {re.sub(families, r"\1\2*", name) for name in exported(library)}
+    families += r"|^(rankweave_private_torch_)\w+$"
+    names = {re.sub(families, r"\1\2\3*", name) for name in exported(library)}
     only_in_open_mpi_4 = {"MPIX_*", "PMPIX_*"}
     assert names - only_in_open_mpi_4 == promised(library) - only_in_open_mpi_4
 

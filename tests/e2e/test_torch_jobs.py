@@ -90,8 +90,12 @@ def test_ranks_have_their_labels_and_the_parts_of_each_step(runs, job):
 def test_the_wait_for_gradients_is_in_the_backward_pass_and_apart_from_their_start(runs):
     trace = Trace(runs.traces[PLANTED[0]])
     own = [s for s in trace.slices if s.rank == 0 and s.category == "torch"]
-    starts, waits = ([s for s in own if s.name == name] for name in ("all_reduce", "wait(all_reduce)"))
-    assert len(starts) == len(waits) == 8 and {s.parent.name for s in starts + waits} == {"backward"}
+    starts, waits = (
+        [s for s in own if s.name == name] for name in ("all_reduce", "wait(all_reduce)")
+    )
+    assert len(starts) == len(waits) == 8 and {s.parent.name for s in starts + waits} == {
+        "backward"
+    }
     assert sum(s.duration for s in waits) > 0.5e9 > 4 * sum(s.duration for s in starts)
 
 

@@ -21,8 +21,12 @@ FORWARD = "import torch; torch.nn.ReLU()(torch.ones(1))"
 def assert_last_rank_is_slow(trace):
     ranks = trace.description["ranks"]
     assert all(rank["finished"] for rank in ranks)
-    assert sum((s.name, s.category) == ("all_reduce", "torch") for s in trace.slices) == 20 * len(ranks)
-    assert [len(ranks) - 1] in [finding["culprit_ranks"] for finding in report(trace.path)["findings"]]
+    assert sum((s.name, s.category) == ("all_reduce", "torch") for s in trace.slices) == 20 * len(
+        ranks
+    )
+    assert [len(ranks) - 1] in [
+        finding["culprit_ranks"] for finding in report(trace.path)["findings"]
+    ]
 
 
 @needs_cluster
@@ -30,12 +34,14 @@ def assert_last_rank_is_slow(trace):
 def test_hosts_with_skewed_clocks_and_local_disks_write_one_trace(launcher):
     """torchrun's store outlives the ranks. Without it, the store ends with the default group."""
     script = {
-        "torchrun": f"{command_of(PYTORCH, 'torchrun')} --nnodes 2 --node-rank $OMPI_COMM_WORLD_RANK"
-        " --master-addr node0 --nproc-per-node 1",
+        "torchrun": f"{command_of(PYTORCH, 'torchrun')} --nnodes 2"
+        " --node-rank $OMPI_COMM_WORLD_RANK --master-addr node0 --nproc-per-node 1",
         "python": "env RANK=$OMPI_COMM_WORLD_RANK WORLD_SIZE=2 MASTER_ADDR=node0 MASTER_PORT=29500"
         f" {command_of(OLDER_PYTORCH)}",
     }[launcher]
-    Path("job.sh").write_text(f"{script} {SCENES} slow_rank && find /var/tmp -type f | sed s/^/left:/\n")
+    Path("job.sh").write_text(
+        f"{script} {SCENES} slow_rank && find /var/tmp -type f | sed s/^/left:/\n"
+    )
     result = run_on_hosts(
         *(2, 1, "bash", "job.sh"),
         options=[LOCAL_SPOOL],
@@ -53,7 +59,16 @@ def test_hosts_with_skewed_clocks_and_local_disks_write_one_trace(launcher):
 
 
 def test_ranks_that_each_have_their_own_run_write_one_trace():
-    command = [*preloading(), RANKWEAVE, "run", "-o", TRACE, command_of(PYTORCH), SCENES, "slow_rank"]
+    command = [
+        *preloading(),
+        RANKWEAVE,
+        "run",
+        "-o",
+        TRACE,
+        command_of(PYTORCH),
+        SCENES,
+        "slow_rank",
+    ]
     place = {**QUIET, "WORLD_SIZE": 2, "MEETING_FILE": Path("store").resolve()}
     for rank in [start(command, {**place, "RANK": rank}) for rank in range(2)]:
         finish(rank)
@@ -63,7 +78,9 @@ def test_ranks_that_each_have_their_own_run_write_one_trace():
 
 def test_spawned_workers_are_ranks_and_their_loaders_and_parent_are_not():
     options = ["-o", TRACE, "--scheduling"]
-    run_traced(command_of(OLDER_PYTORCH), SCENES, "loader", options=options, env={"START_METHOD": "spawn"})
+    run_traced(
+        command_of(OLDER_PYTORCH), SCENES, "loader", options=options, env={"START_METHOD": "spawn"}
+    )
     trace = Trace(TRACE)
     assert [len(rank["subprocesses"]) for rank in trace.ranks.values()] == [2, 1, 1]
     assert [s.rank for s in trace.slices if s.name == "load batch"] == [0] * 4 + [1] * 4 + [2] * 4
@@ -87,7 +104,9 @@ def test_the_compiler_the_profiler_and_sitecustomize_work_as_before(version):
 
 def test_a_python_that_never_imports_torch_loads_nothing_more():
     command = [sys.executable, "-c", "import sys; print(sorted(sys.modules), sys.meta_path[0])"]
-    modules = [result.stdout.partition(" at ")[0] for result in (run(command), run_traced(*command))]
+    modules = [
+        result.stdout.partition(" at ")[0] for result in (run(command), run_traced(*command))
+    ]
     assert modules[0] == modules[1]
 
 

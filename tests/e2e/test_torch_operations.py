@@ -131,7 +131,11 @@ def diagnosed(kind):
 
 @pytest.mark.parametrize(
     ("scene", "kind"),
-    [("skips", "not_entered"), ("calls_another", "mismatch"), ("enqueued_and_skipped", "not_entered")],
+    [
+        ("skips", "not_entered"),
+        ("calls_another", "mismatch"),
+        ("enqueued_and_skipped", "not_entered"),
+    ],
 )
 def test_status_names_the_rank_that_others_hang_on_and_merge_recovers_the_job(python, scene, kind):
     with hanging(python, scene):

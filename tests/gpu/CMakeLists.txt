@@ -60,6 +60,13 @@ if(has_cuda AND RANKWEAVE_WITH_MPI)
 endif()
 
 # Layer 3: a real GPU. Without one these are skipped, also in CI.
+find_program(PYTHON_WITH_TORCH python3)
+if(PYTHON_WITH_TORCH)
+    add_test(NAME real_gpu_torch COMMAND "${PYTHON_WITH_TORCH}"
+        "${CMAKE_CURRENT_SOURCE_DIR}/real/torch_nccl.py" "$<TARGET_FILE:rankweave-cli>")
+    set_tests_properties(real_gpu_torch PROPERTIES
+        LABELS gpu TIMEOUT 300 SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu)
+endif()
 if(NOT has_nvcc)
     add_custom_target(real-gpu-tests
         COMMAND "${CMAKE_COMMAND}" -E echo "These need nvcc, g++ and libcudart; set CUDA_HOME"
@@ -70,6 +77,7 @@ rankweave_compile_kernels(spin_object real/spin.cu)
 add_library(spin STATIC "${spin_object}")
 set_target_properties(spin PROPERTIES LINKER_LANGUAGE C)
 add_custom_target(real-gpu-tests)
+add_dependencies(real-gpu-tests rankweave-torch)
 if(RANKWEAVE_WITH_MPI)
     add_dependencies(real-gpu-tests rankweave-cli rankweave-mpi)
 else()

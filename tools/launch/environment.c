@@ -56,7 +56,6 @@ bool prepare_environment(const struct launcher *launcher, const struct settings 
     if (launcher->rank <= 0)
         settings_name_misspelt_variables();
     return preload_wrappers() && (settings->no_torch || preload_torch_hook()) &&
-           describe_run(launcher) &&
-           arrange_nvtx_injection(!settings->no_nvtx) &&
+           describe_run(launcher) && arrange_nvtx_injection(!settings->no_nvtx) &&
            (!settings->traces_nccl || offer_nccl_plugin(launcher));
 }

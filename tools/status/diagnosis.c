@@ -100,7 +100,9 @@ static bool find_mismatch(struct inquiry *inquiry)
     if (camp_count)
         say(inquiry, "Ranks called different collectives as number %llu on %.100s:",
             /* PyTorch counts from 1, and so do its groups in a spool. */
-            (unsigned long long)graph->mismatch_ordinal + (graph->mismatch_comm->kind != COMM_OF_TORCH), comm_title(graph->mismatch_comm, id));
+            (unsigned long long)graph->mismatch_ordinal +
+                (graph->mismatch_comm->kind != COMM_OF_TORCH),
+            comm_title(graph->mismatch_comm, id));
     for (size_t camp = 0; camp < camp_count; camp++) {
         rank_list_tidy(&camps[camp]);
         say(inquiry, " %s called %s", named(&camps[camp]).text, kinds[camp]->name);
@@ -298,8 +300,7 @@ static bool find_deadlock(struct inquiry *inquiry)
     say(inquiry, ".");
     for (size_t i = 0; i < cycle.count; i++) {
         if (inquiry->ranks[cycle.items[i]].main_is_outside_mpi) {
-            say(inquiry,
-                " But the main thread of rank %d is %s, and may yet end the wait.",
+            say(inquiry, " But the main thread of rank %d is %s, and may yet end the wait.",
                 cycle.items[i], inquiry->graph->job->outside);
             break;
         }

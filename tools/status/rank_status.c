@@ -241,7 +241,7 @@ static struct losses losses_of_spool(const struct process *process, const struct
 
 /* Keeps the last collective of each communicator of PyTorch's. */
 static bool note_collective(struct rank_status *status, const struct thread_status *thread,
-                          const struct event *end)
+                            const struct event *end)
 {
     if (end->kind != EVENT_END || !event_is_numbered_collective(end) || !thread->open.count)
         return true;

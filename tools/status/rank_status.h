@@ -45,7 +45,7 @@ struct rank_status {
     ARRAY(struct open_span) spans; /* outermost first */
     ARRAY(struct event) awaited;
     ARRAY(struct last_collective) last_collectives; /* by communicator; only PyTorch's */
-    int64_t end_ns; /* on the wall clock: its last sign of life */
+    int64_t end_ns;                                 /* on the wall clock: its last sign of life */
     struct losses losses;
 };
 

@@ -8,7 +8,7 @@ set_target_properties(rankweave-torch PROPERTIES SUFFIX ".so.${PROJECT_VERSION}"
 target_compile_definitions(rankweave-torch PRIVATE PYTHON_FOLDER="${python_folder}")
 # PyTorch's exceptions pass through us.
 target_compile_options(rankweave-torch PRIVATE -fasynchronous-unwind-tables)
-target_link_libraries(rankweave-torch PRIVATE rankweave_off_cpu rankweave_model rankweave ${CMAKE_DL_LIBS})
+target_link_libraries(rankweave-torch PRIVATE rankweave_off_cpu rankweave_model rankweave Threads::Threads ${CMAKE_DL_LIBS})
 install(TARGETS rankweave-torch LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 
 file(GLOB sources CONFIGURE_DEPENDS _rankweave_torch/*.py)

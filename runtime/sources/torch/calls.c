@@ -34,7 +34,8 @@ static const struct form {
     {"blocking_barrier", KIND_BARRIER, ROLE_BARRIER, 0},
     {"barrier", KIND_BARRIER, ROLE_BARRIER, CALL_IS_NONBLOCKING},
     {"all_to_all", KIND_ALL_TO_ALL, ROLE_BARRIER, CALL_IS_NONBLOCKING},
-    {"uneven_all_to_all", KIND_ALL_TO_ALL, ROLE_COLLECTIVE, CALL_IS_NONBLOCKING | CALL_SIZES_DIFFER},
+    {"uneven_all_to_all", KIND_ALL_TO_ALL, ROLE_COLLECTIVE,
+     CALL_IS_NONBLOCKING | CALL_SIZES_DIFFER},
     {"one_to_all", KIND_ONE_TO_ALL, ROLE_COLLECTIVE, CALL_IS_NONBLOCKING},
     {"all_to_one", KIND_ALL_TO_ONE, ROLE_COLLECTIVE, CALL_IS_NONBLOCKING},
     {"send", KIND_SEND, ROLE_SEND, CALL_IS_NONBLOCKING},
@@ -53,8 +54,8 @@ static FAST_THREAD_LOCAL struct {
 /* What the host only enqueues orders no clocks, and is no message. */
 static struct form enqueued(struct form form)
 {
-    form.role = form.role == ROLE_BARRIER || form.role == ROLE_COLLECTIVE ? ROLE_COLLECTIVE
-                                                                          : ROLE_PLAIN;
+    form.role =
+        form.role == ROLE_BARRIER || form.role == ROLE_COLLECTIVE ? ROLE_COLLECTIVE : ROLE_PLAIN;
     form.traits = CALL_ONLY_ENQUEUES;
     return form;
 }
@@ -88,7 +89,8 @@ uint32_t define_group(uint64_t id, const char *name, const int32_t *runs, uint32
 
     snprintf(named.name, sizeof named.name, "%s", name);
     session_define(BLOCK_GROUP, &members, runs, run_count * sizeof(struct rank_run));
-    session_define(BLOCK_COMM, &(struct comm_block){comm_id_of(id), named.comm, members.group, 0, own_rank},
+    session_define(BLOCK_COMM,
+                   &(struct comm_block){comm_id_of(id), named.comm, members.group, 0, own_rank},
                    &(uint8_t){COMM_OF_TORCH}, 1);
     session_define(BLOCK_COMM_NAME, &named, NULL, 0);
     return named.comm;
@@ -192,8 +194,7 @@ void note_failed_poll(uint32_t site, uint32_t request)
     struct wide digest = wide_from(handle_digest(HANDLE_MARK | request));
 
     site %= SITE_LIMIT;
-    if (!session_start() ||
-        (!(polls.place && continues_polls(site)) && !begin_polls(site, digest)))
+    if (!session_start() || (!(polls.place && continues_polls(site)) && !begin_polls(site, digest)))
         return;
     uint64_t ticks = MAX(clock_ticks(), polls.last_ticks), round = ticks - polls.last_ticks;
 
@@ -216,6 +217,6 @@ void add_operation(const char *name, const char *track, uint64_t group_id, uint6
                             rankweave_int("bytes", bytes)};
 
     note_append(&(struct note){NOTE_SLICE_IN_TICKS, note_site(name, TORCH_OPERATION_CATEGORY),
-                               .values = {start_ticks, end_ticks ?: clock_ticks()}, .track = track, .args = args,
-                               .arg_count = COUNT_OF(args) - (bytes < 0)});
+                               .values = {start_ticks, end_ticks ?: clock_ticks()}, .track = track,
+                               .args = args, .arg_count = COUNT_OF(args) - (bytes < 0)});
 }

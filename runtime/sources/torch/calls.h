@@ -1,5 +1,5 @@
-/* Records PyTorch's communication in the records of MPI calls. Each operation is a request: one call
- * starts it, and another completes it. */
+/* Records PyTorch's communication in the records of MPI calls. Each operation is a request: one
+ * call starts it, and another completes it. */
 #ifndef RANKWEAVE_SOURCES_TORCH_CALLS_H
 #define RANKWEAVE_SOURCES_TORCH_CALLS_H
 
@@ -29,7 +29,7 @@ void release(uint32_t request) FOR_PYTHON(release);
 void note_failed_poll(uint32_t site, uint32_t request);
 
 /* Shows it on a track of its own. An `end_ticks` of 0 is now. */
-void add_operation(const char *name, const char *track, uint64_t group_id, uint64_t start_ticks, uint64_t end_ticks,
-                   int64_t ordinal, int64_t bytes);
+void add_operation(const char *name, const char *track, uint64_t group_id, uint64_t start_ticks,
+                   uint64_t end_ticks, int64_t ordinal, int64_t bytes);
 
 #endif

@@ -1,5 +1,5 @@
-/* The way into a Python program that imports torch. PyTorch's extension module starts with a call of
- * c10::initLogging(), which is in another library, and so comes to us first. That needs neither
+/* The way into a Python program that imports torch. PyTorch's extension module starts with a call
+ * of c10::initLogging(), which is in another library, and so comes to us first. That needs neither
  * PYTHONPATH nor sitecustomize, and costs other programs nothing. */
 #include "base/files.h"
 #include "base/loaded_libraries.h"
@@ -15,21 +15,21 @@
 #define PYTORCH_BINDING "libtorch_python"
 
 /* It leaves no name in the program's __main__, and no compiled file in our folder. */
-#define LOADER                                                                                    \
-    "exec('''\n"                                                                                  \
-    "import importlib.util, os, sys\n"                                                            \
-    "library = os.fsdecode(bytes.fromhex('%s'))\n"                                                \
-    "start = os.path.join(os.path.dirname(library), '" PYTHON_FOLDER "', '__init__.py')\n"        \
-    "saved, sys.dont_write_bytecode = sys.dont_write_bytecode, True\n"                            \
-    "try:\n"                                                                                      \
-    "    spec = importlib.util.spec_from_file_location('_rankweave_torch', start)\n"              \
-    "    package = sys.modules[spec.name] = importlib.util.module_from_spec(spec)\n"              \
-    "    package.LIBRARY = library\n"                                                             \
-    "    spec.loader.exec_module(package)\n"                                                      \
-    "except Exception as error:\n"                                                                \
-    "    print('rankweave: PyTorch is not traced:', repr(error), file=sys.stderr)\n"              \
-    "finally:\n"                                                                                  \
-    "    sys.dont_write_bytecode = saved\n"                                                       \
+#define LOADER                                                                             \
+    "exec('''\n"                                                                           \
+    "import importlib.util, os, sys\n"                                                     \
+    "library = os.fsdecode(bytes.fromhex('%s'))\n"                                         \
+    "start = os.path.join(os.path.dirname(library), '" PYTHON_FOLDER "', '__init__.py')\n" \
+    "saved, sys.dont_write_bytecode = sys.dont_write_bytecode, True\n"                     \
+    "try:\n"                                                                               \
+    "    spec = importlib.util.spec_from_file_location('_rankweave_torch', start)\n"       \
+    "    package = sys.modules[spec.name] = importlib.util.module_from_spec(spec)\n"       \
+    "    package.LIBRARY = library\n"                                                      \
+    "    spec.loader.exec_module(package)\n"                                               \
+    "except Exception as error:\n"                                                         \
+    "    print('rankweave: PyTorch is not traced:', repr(error), file=sys.stderr)\n"       \
+    "finally:\n"                                                                           \
+    "    sys.dont_write_bytecode = saved\n"                                                \
     "''', {})\n"
 
 static void init_logging(void);
@@ -73,7 +73,6 @@ __attribute__((destructor)) static void admit_missed_entry(void)
 {
     const char *rank = getenv("RANK");
 
-    if (!has_entered && rank && strcmp(rank, "0") == 0 &&
-        library_is_loaded(PYTORCH_BINDING))
+    if (!has_entered && rank && strcmp(rank, "0") == 0 && library_is_loaded(PYTORCH_BINDING))
         notice("PyTorch was not traced, since this version starts in a way that we do not know");
 }

@@ -9,7 +9,8 @@
 typedef void finisher(void *work, void *exception);
 
 static finisher finish;
-__attribute__((visibility("default"), alias("finish"))) finisher exported_finish __asm__(WORK_FINISH);
+__attribute__((visibility("default"), alias("finish")))
+finisher exported_finish __asm__(WORK_FINISH);
 
 static finisher *real_finish;
 static struct recent_end {

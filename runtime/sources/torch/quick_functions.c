@@ -1,5 +1,6 @@
-/* The functions that each step calls, as builtins of Python's. Through ctypes they would cost several
- * times as much. This uses only Python's stable interface, and so needs none of its headers. */
+/* The functions that each step calls, as builtins of Python's. Through ctypes they would cost
+ * several times as much. This uses only Python's stable interface, and so needs none of its
+ * headers. */
 #include "sources/torch/calls.h"
 #include "sources/torch/operation_ends.h"
 #include "sources/torch/spans.h"
@@ -39,24 +40,24 @@ static uint64_t address_in(const char *instance, uint64_t head_size)
     return address;
 }
 
-#define QUICK_FUNCTIONS(X)                                                         \
-    X(begin_span, begin_span((rankweave_site *)(uintptr_t)BITS(0), WORD(1)))       \
-    X(end_span, (end_span(BITS(0)), 0))                                            \
-    X(enter, enter(WORD(0), WORD(1), INT(2), INT(3)))                              \
-    X(leave, (leave(SIZE(0), WORD(1)), 0))                                         \
-    X(wait_on, (wait_on(WORD(0)), 0))                                              \
-    X(complete, (complete(WORD(0), INT(1), INT(2), SIZE(3)), 0))                   \
-    X(note_failed_poll, (note_failed_poll(WORD(0), WORD(1)), 0))                   \
-    X(end_ticks, operation_end_ticks(BITS(0), BITS(1)))                            \
-    X(add_operation,                                                               \
+#define QUICK_FUNCTIONS(X)                                                               \
+    X(begin_span, begin_span((rankweave_site *)(uintptr_t)BITS(0), WORD(1)))             \
+    X(end_span, (end_span(BITS(0)), 0))                                                  \
+    X(enter, enter(WORD(0), WORD(1), INT(2), INT(3)))                                    \
+    X(leave, (leave(SIZE(0), WORD(1)), 0))                                               \
+    X(wait_on, (wait_on(WORD(0)), 0))                                                    \
+    X(complete, (complete(WORD(0), INT(1), INT(2), SIZE(3)), 0))                         \
+    X(note_failed_poll, (note_failed_poll(WORD(0), WORD(1)), 0))                         \
+    X(end_ticks, operation_end_ticks(BITS(0), BITS(1)))                                  \
+    X(add_operation,                                                                     \
       (add_operation(TEXT(0), TEXT(1), BITS(2), BITS(3), BITS(4), SIZE(5), SIZE(6)), 0)) \
     X(address_in, address_in(arguments[0], BITS(1)))
 
-#define DEFINE(name, value)                                                     \
+#define DEFINE(name, value)                                                      \
     static void *quick_##name(void *self, void *const *arguments, ssize_t count) \
-    {                                                                           \
-        (void)self, (void)count;                                                \
-        return to_number(value);                                                \
+    {                                                                            \
+        (void)self, (void)count;                                                 \
+        return to_number(value);                                                 \
     }
 #define LIST(name, value) {#name, quick_##name, METH_FASTCALL, NULL},
 

@@ -3,8 +3,11 @@
 #include "clock/clock.h"
 #include "record/api/note.h"
 
+#include <pthread.h>
+#include <stdlib.h>
+
 enum {
-    DEPTH_LIMIT = 64,
+    DEPTH_LIMIT = 256,
     STRAY_LIMIT = 64
 };
 
@@ -13,10 +16,13 @@ struct open_span {
     uint32_t token, manner;
 };
 
+/* The list is on the heap, since thread-local variables take room from every thread's stack. */
 static FAST_THREAD_LOCAL struct {
     uint32_t count, passes;
-    struct open_span open[DEPTH_LIMIT];
+    struct open_span *open;
 } thread;
+static pthread_key_t list_key;
+static bool has_list_key;
 
 static uint32_t last_token;
 static bool has_begun;
@@ -67,6 +73,23 @@ static void end_strays(void)
             strays[i] = strays[--stray_count];
 }
 
+static void free_list(void *list)
+{
+    free(list);
+    thread = (__typeof__(thread)){0};
+}
+
+static bool has_room(void)
+{
+    if (UNLIKELY(!thread.open)) {
+        has_list_key = has_list_key || pthread_key_create(&list_key, free_list) == 0;
+        thread.open = has_list_key ? malloc(DEPTH_LIMIT * sizeof *thread.open) : NULL;
+        if (thread.open)
+            pthread_setspecific(list_key, thread.open);
+    }
+    return thread.open && thread.count < DEPTH_LIMIT;
+}
+
 uint64_t begin_span(rankweave_site *site, unsigned manner)
 {
     if ((manner & SPAN_ONLY_OUTERMOST && thread.passes) ||
@@ -74,7 +97,7 @@ uint64_t begin_span(rankweave_site *site, unsigned manner)
         return 0;
     if (UNLIKELY(stray_count))
         end_strays();
-    if (thread.count == DEPTH_LIMIT) {
+    if (!has_room()) {
         note_losses(1);
         return 0;
     }

@@ -1,5 +1,5 @@
-/* The spans of training, on the calling thread. They nest in the trace even if the program ends them
- * out of order. The caller holds the GIL. A token is 0 for a span that was not begun. */
+/* The spans of training, on the calling thread. They nest in the trace even if the program ends
+ * them out of order. The caller holds the GIL. A token is 0 for a span that was not begun. */
 #ifndef RANKWEAVE_SOURCES_TORCH_SPANS_H
 #define RANKWEAVE_SOURCES_TORCH_SPANS_H
 

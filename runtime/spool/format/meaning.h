@@ -99,7 +99,7 @@ enum call_traits {
     CALL_SIZES_DIFFER = 1 << 2,   /* a collective whose member may send nothing, and yet receive */
     CALL_TAKES_ANY = 1 << 3,      /* a wait or a poll that is content with some of its requests */
     CALL_IS_COLLECTIVE_IO = 1 << 4,
-    CALL_MAY_WAIT = 1 << 5, /* a KIND_OTHER_CALL that can block on another process */
+    CALL_MAY_WAIT = 1 << 5,      /* a KIND_OTHER_CALL that can block on another process */
     CALL_ONLY_ENQUEUES = 1 << 6, /* for a GPU, so its length says nothing about the operation's */
     CALL_TRAIT_COUNT = 7
 };

@@ -9,7 +9,8 @@
 
 /* If the spools have such workers, sets `*found` and makes each member of a communicator a leader
  * whose rank is its place in the largest one. Their other processes, the parent among them, become
- * children of their family's first worker. A job with MPI or PyTorch's groups keeps their ranks. False without memory.
+ * children of their family's first worker. A job with MPI or PyTorch's groups keeps their ranks.
+ * False without memory.
  */
 MUST_CHECK bool workers_become_ranks(struct reader *const *spools, size_t count, bool *found);
 

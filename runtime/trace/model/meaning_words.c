@@ -3,8 +3,8 @@
 #include <string.h>
 
 static const char *const libraries[] = {"", "mpi", "nccl", "torch", "posix", "openmp"};
-static const char *const traits[] = {"nonblocking", "persistent",    "sizes_differ",
-                                     "takes_any",   "collective_io", "may_wait", "only_enqueues"};
+static const char *const traits[] = {"nonblocking",   "persistent", "sizes_differ", "takes_any",
+                                     "collective_io", "may_wait",   "only_enqueues"};
 static const char *const roles[] = {"program", "samples",    "scheduling",
                                     "usage",   "gpu_stream", "nccl"};
 static const char *const comm_kinds[] = {"mpi", "nccl", "torch", "window", "file"};

@@ -108,6 +108,7 @@ void summary_print(const struct summary *summary, const char *path, const char *
         print_line("%s did not finish; what was still open is marked unfinished",
                    counted((uint64_t)summary->unfinished_ranks, "rank").text);
     if (summary->ranks > 1 && summary->most_mpi.tally.mpi_ns)
-        print_line("most %s: %s; least: %s", summary->most_mpi.calls_mpi ? "MPI time" : "time in communication", mpi_time(&summary->most_mpi).text,
-                   mpi_time(&summary->least_mpi).text);
+        print_line("most %s: %s; least: %s",
+                   summary->most_mpi.calls_mpi ? "MPI time" : "time in communication",
+                   mpi_time(&summary->most_mpi).text, mpi_time(&summary->least_mpi).text);
 }

@@ -1,4 +1,4 @@
-"""Small jobs on gloo. Each scene that is named gets three forked ranks, or under torchrun its own."""
+"""Small jobs on gloo. Each named scene gets three forked ranks, unless a launcher gives ranks."""
 
 import gc
 import importlib

@@ -24,10 +24,11 @@ def wait_until(condition: Callable[[], object], deadline: float) -> bool:
 
 
 class Board:
-    def __init__(self, store: Any) -> None:
+    def __init__(self, store: Any, rank: int) -> None:
         self._store = store
-        # A launcher's store outlives a restart of its workers.
-        self._prefix = f"rankweave/{os.environ.get('TORCHELASTIC_RESTART_COUNT', 0)}/"
+        # A launcher's store outlives a restart of its workers, and each program that they run.
+        restart = f"rankweave/{os.environ.get('TORCHELASTIC_RESTART_COUNT', 0)}"
+        self._prefix = f"{restart}/{store.add(f'{restart}/visits/{rank}', 1)}/"
 
     def add(self, key: str, amount: int = 1) -> int:
         return int(self._store.add(self._prefix + key, amount))

@@ -1,4 +1,4 @@
-"""What a process does when it ends. If it is no rank and has none, the recorder sees to the trace."""
+"""What a process does when it ends. Outside a job of ranks, the recorder sees to the trace."""
 
 from __future__ import annotations
 
@@ -9,14 +9,17 @@ import time
 from typing import Any
 
 from . import callers, labels, meeting, native, overseer, patching, structure, waits
+from .board import wait_until
 from .patching import Function
 from .roster import Entry, Roster
 
 _roster: Roster | None = None
 _entry: Entry | None = None
 _meeting: meeting.Meeting | None = None
-_store_lasts = _has_stopped = _has_ended = False
+_is_attached = _store_lasts = _has_stopped = _has_ended = _was_forked = False
 _asked_status: object = None  # of the last sys.exit()
+# Destroying the parent's store here would wait for threads that a child does not have.
+_inherited: list[object] = []
 
 
 def _the_roster() -> Roster:
@@ -42,6 +45,18 @@ def enrol() -> None:
         rank, size = native.ask_number("rank"), native.ask_number("world_size")
         _entry = Entry("", rank, size, "", os.getpid(), spool, os.stat(spool).st_mtime_ns)
         _update(trouble="" if native.ask_number("gathers") else "--no-gather is set")
+
+
+def _enrol_without_group() -> None:
+    """For a worker that has a rank from its launcher, and has made no process group."""
+    if native.become_rank(native.ask_number("rank"), native.ask_number("world_size"), None):
+        enrol()
+
+
+def oversee_own_workers() -> None:
+    """A launcher's job has ended when it has, whatever Python has started it."""
+    if not _the_roster().is_own():
+        _the_roster().make_own()
 
 
 def _noting_exit(original: Function) -> Function:
@@ -111,7 +126,7 @@ def _leave_meeting() -> meeting.Meeting | None:
         return None
     try:
         needs_store = met.needs_store()
-        is_complete = met.rank != 0 or met.are_all_present()
+        is_complete = met.rank != 0 or wait_until(met.are_all_present, time.monotonic() + 1)
     except RuntimeError:  # The store has gone with rank 0.
         needs_store, is_complete = met.is_far, True
     _update(token=met.token, trouble="" if is_complete else "some ranks are not traced")
@@ -131,7 +146,9 @@ def _stop(has_failed: bool, met: meeting.Meeting | None) -> None:
             return
         except (RuntimeError, OSError) as error:
             cause = str(error).partition("\n")[0][:200]
-            _update(token="" if met.is_far else met.token, trouble=f"the hosts cannot gather ({cause})")
+            _update(
+                token="" if met.is_far else met.token, trouble=f"the hosts cannot gather ({cause})"
+            )
     native.end_job()
     native.note_exit_status(int(has_failed))
     if _entry and not has_failed:
@@ -157,9 +174,7 @@ def _end(status: object) -> None:
     is_worker = native.ask("spool") and native.ask_number("rank") >= 0
     is_child = "RANKWEAVE_PRIVATE_PARENT" in os.environ or _was_forked
     if not _entry and is_worker and not is_child and not _the_roster().is_own():
-        # It has a rank from its launcher, but has made no process group.
-        if native.become_rank(native.ask_number("rank"), native.ask_number("world_size"), None):
-            enrol()
+        _enrol_without_group()
     entries = _the_roster().entries()
     if native.ask_number("has_mpi") or not (_entry or entries or native.ask_number("is_in_job")):
         return
@@ -175,7 +190,8 @@ def _end(status: object) -> None:
 
 
 def _at_exit() -> None:
-    _end(getattr(sys, "last_value", None) or _asked_status)
+    if _is_attached:
+        _end(getattr(sys, "last_value", None) or _asked_status)
 
 
 def _exiting_at_once(original: Function) -> Function:
@@ -190,9 +206,6 @@ def _exiting_at_once(original: Function) -> Function:
     return wrapper
 
 
-_was_forked = False
-
-
 def _forget_parent() -> None:
     global _entry, _meeting, _has_stopped, _has_ended, _was_forked
     _inherited.append(_meeting)
@@ -202,12 +215,13 @@ def _forget_parent() -> None:
     labels.forget_parent()
 
 
-# Destroying the parent's store here would wait for threads that a child does not have.
-_inherited: list[object] = []
-
-
 def attach() -> None:
+    global _is_attached
     _the_roster()
     patching.wrap(os, "_exit", _exiting_at_once)
     os.register_at_fork(after_in_child=_forget_parent)
-    atexit.register(_at_exit)
+    _is_attached = True
+
+
+# Handlers run last to first. This one is to follow torch's, and multiprocessing's for its children.
+atexit.register(_at_exit)

@@ -64,7 +64,9 @@ def define(name: str, members: Sequence[int]) -> tuple[int, int]:
 
 def add(name: str, description: str | None, members: Sequence[int], backends: str) -> Group:
     title = f"{description if description not in (None, '', 'undefined') else 'group'}:{name}"
-    _by_name[name] = Group("default_pg" if description == "default_pg" else title, members, backends)
+    _by_name[name] = Group(
+        "default_pg" if description == "default_pg" else title, members, backends
+    )
     return _by_name[name]
 
 

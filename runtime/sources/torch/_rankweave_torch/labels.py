@@ -69,7 +69,11 @@ def attach(torch: Any) -> None:
     for module, path, decorator in (
         ("distributed.device_mesh", "DeviceMesh.__init__", patching.followed_by(_take_mesh)),
         ("nn.parallel", "DistributedDataParallel.__init__", _take_group("dp", "process_group")),
-        ("distributed.fsdp", "FullyShardedDataParallel.__init__", _take_group("dp", "process_group")),
+        (
+            "distributed.fsdp",
+            "FullyShardedDataParallel.__init__",
+            _take_group("dp", "process_group"),
+        ),
         ("distributed.fsdp._fully_shard._fsdp_param_group", "FSDPParamGroup.__init__", sharding),
         ("distributed.pipelining.stage", "_PipelineStageBase.__init__", _take_group("pp", "group")),
         (

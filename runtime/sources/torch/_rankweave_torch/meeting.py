@@ -21,7 +21,7 @@ class Meeting:
     """A rank is near if it shares rank 0's host and spool folder, and otherwise far."""
 
     def __init__(self, store: Any, rank: int, size: int) -> None:
-        self.board, self.rank, self.size = Board(store), rank, size
+        self.board, self.rank, self.size = Board(store, rank), rank, size
         self.token = ""  # rank 0's name for the job; "" until it is known
         self.is_far = self.is_shared = self.owns_clock = False
 
@@ -48,7 +48,9 @@ class Meeting:
             native.become_rank(self.rank, self.size, first["run"].encode())
         folder = os.path.dirname(native.ask("spool"))
         self.token = first["token"]
-        self.is_shared = os.path.dirname(first["spool"]) == folder and os.path.exists(first["spool"])
+        self.is_shared = os.path.dirname(first["spool"]) == folder and os.path.exists(
+            first["spool"]
+        )
         self.is_far = not self.is_shared or first["host"] != native.ask("host")
         clock = native.ask("clock")
         self.owns_clock = clock != first["clock"] and self.board.add(f"clock/{clock}") == 1
@@ -83,21 +85,26 @@ class Meeting:
         self.board.put(f"{self.rank}/files", json.dumps([native.ask("host"), files]).encode())
         if self.is_shared:
             return ""
-        wait_until(lambda: self.board.has("collecting"), deadline)
-        # Rank 0 takes the others' spools too, one after another.
-        taken = -1
-        while not self.board.has(f"{self.rank}/taken") and taken < (taken := self.board.count("taken")):
-            wait_until(
-                lambda: self.board.count("taken") > taken,  # noqa: B023
-                max(deadline, time.monotonic() + END_PATIENCE_S * self.board.has("collecting")),
-            )
-        is_taken = self.board.has(f"{self.rank}/taken")
+        is_taken = self._is_taken(deadline)
         self.board.add("gone")
         if not is_taken:
             return "rank 0 has not ended yet, and will get a copy"
         for path in spools if not native.ask_number("keeps_spool") else ():
             os.unlink(path)
         return ""
+
+    def _is_taken(self, deadline: float) -> bool:
+        """Rank 0 takes the spools one after another, so we wait for as long as it gets on."""
+        seen = -1
+
+        def has_got_on() -> bool:
+            return self.board.has("collecting") and self.board.count("taken") > seen
+
+        while wait_until(has_got_on, deadline):
+            seen, deadline = self.board.count("taken"), time.monotonic() + END_PATIENCE_S
+            if self.board.has(f"{self.rank}/taken"):
+                return True
+        return False
 
     def _put_file(self, path: str) -> int:
         """Returns the number of pieces."""
@@ -134,7 +141,9 @@ class Meeting:
                 if not (listed := json.loads(self.board.take(f"{rank}/files"))):
                     continue
                 files = listed[1].items()
-                paths = [self._take_file(os.path.basename(p), n, own.folder, mode) for p, n in files]
+                paths = [
+                    self._take_file(os.path.basename(p), n, own.folder, mode) for p, n in files
+                ]
                 entries.append(own._replace(rank=rank, spool=paths[0], children=paths[1:]))
                 copied += any(pieces for _, pieces in files)
                 self.board.put(f"{rank}/taken", b"1")

@@ -14,7 +14,9 @@ _library = ctypes.PyDLL(LIBRARY)
 
 def _function(name: str, result: Any = None, *parameters: Any) -> Any:
     """Without `parameters` it takes bytes and 32-bit numbers, which is quicker."""
-    function = _library[name if name.startswith("rankweave_") else f"rankweave_private_torch_{name}"]
+    function = _library[
+        name if name.startswith("rankweave_") else f"rankweave_private_torch_{name}"
+    ]
     function.restype = result
     if parameters:
         function.argtypes = parameters

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import sys
 from typing import Any, NamedTuple
 
@@ -61,10 +62,13 @@ def _overloads(torch: Any) -> list[tuple[str, Any]]:
 
 
 def check(torch: Any) -> None:
-    """Raises unless the operators are as we know them."""
+    """Raises unless the operators and their dispatcher are as we know them."""
+    _Keys(torch).read(torch._C.DispatchKeySet(torch._C.DispatchKey.CPU))
+    if "with_keyset" not in inspect.signature(torch.library.Library.impl).parameters:
+        raise NotImplementedError("its kernels cannot redispatch")
     for name, overload in _overloads(torch):
         operator, places = OPERATORS[name], _places(overload)
-        overload._handle.redispatch_boxed  # noqa: B018
+        patching.require(overload._handle, "redispatch_boxed")
         if operator.payload >= places["process_group"] or operator.peer not in ("", *places):
             raise NotImplementedError(f"c10d::{name} has other arguments")
 
@@ -147,7 +151,7 @@ def _wait_tensor_kernel(keys: _Keys, overload: Any) -> Function:
 
 
 def attach(torch: Any) -> None:
-    """No other kernel has the key BackendSelect, and it comes after autograd's and the compiler's."""
+    """BackendSelect has no other kernel, and comes after autograd's keys and the compiler's."""
     if _libraries:
         return
     keys = _Keys(torch)

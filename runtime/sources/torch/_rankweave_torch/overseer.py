@@ -63,7 +63,7 @@ def _finish_job(entries: list[Entry], own_spool: str) -> None:
 
 
 def finish_jobs(entries: list[Entry], has_failed: bool) -> None:
-    """A launcher that restarts its workers, or a script that spawns them twice, has several jobs."""
+    """A launcher that restarts its workers has several jobs, and so may a script."""
     jobs: dict[tuple[str, str], list[Entry]] = {}
     for entry in entries:
         if has_failed and not entry.trouble:

@@ -38,6 +38,11 @@ def harmless(function: Function) -> Function:
     return guarded
 
 
+def require(owner: object, *names: str) -> None:
+    for name in names:
+        getattr(owner, name)
+
+
 def _holders(module: ModuleType, name: str, function: object) -> list[object]:
     """The modules of its package that have imported the function by name."""
     package = module.__name__.partition(".")[0]
@@ -63,7 +68,9 @@ def wrap_if_imported(module: str, path: str, decorator: Decorator) -> None:
 
     def wrap_now() -> None:
         *classes, name = path.split(".")
-        owner = functools.reduce(lambda at, part: getattr(at, part, None), classes, sys.modules[module])
+        owner: object = sys.modules[module]
+        for inner in classes:
+            owner = getattr(owner, inner, None)
         if hasattr(owner, name):
             wrap(owner, name, decorator)
 

@@ -54,9 +54,9 @@ class Roster:
         self._place = os.environ.get(VARIABLE, "")
         self._owner = 0
         if not self._is_reachable():
-            self._make_own()
+            self.make_own()
 
-    def _make_own(self) -> None:
+    def make_own(self) -> None:
         name = f"rankweave-{os.urandom(8).hex()}"
         self._owner, self._descriptor = os.getpid(), native.create_memory_file(name.encode())
         self._place = os.environ[VARIABLE] = f"/proc/{self._owner}/fd/{self._descriptor} {name}"
@@ -74,7 +74,7 @@ class Roster:
 
     def add(self, entries: list[Entry]) -> None:
         if not self._is_reachable():
-            self._make_own()
+            self.make_own()
         descriptor = os.open(self._place.partition(" ")[0], os.O_WRONLY | os.O_APPEND)
         try:
             write(descriptor, entries)

@@ -1,4 +1,4 @@
-"""The parts of training: steps, forward and backward, the optimizer, data, collections and saves."""
+"""The parts of training: steps, passes, the optimizer, data, collections and checkpoints."""
 
 from __future__ import annotations
 

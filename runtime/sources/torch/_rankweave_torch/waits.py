@@ -69,7 +69,7 @@ def _storages(tensors: Any) -> list[int]:
 def _close(operation: Operation, before_ticks: int = 0, has_just_ended: bool = False) -> None:
     """Shows it from its start to its end, if that is known."""
     global _ends_are_told
-    del _open[operation.address]
+    _open.pop(operation.address, None)  # Two threads may wait for one operation.
     operation.future = None
     for storage in operation.storages:
         _by_storage.pop(storage, None)
@@ -300,8 +300,8 @@ def attach(torch: Any) -> None:
     _torch, dist, _future_of = torch, torch.distributed, torch.distributed.Work.get_future
     if dist.Work.__mro__[-2].__name__ != "pybind11_object":
         raise NotImplementedError("its classes are not pybind11's")
-    for needed in ("_storage_address", "_current_graph_task_id"):
-        getattr(torch._C, needed)
+    patching.require(torch._C, "_storage_address", "_current_graph_task_id")
+    patching.require(dist.Work, "unbox")
     patching.wrap(dist.Work, "wait", _waiting_for_work)
     patching.wrap(dist.Work, "is_completed", _polling_work)
     patching.wrap(dist.Work, "get_future", _giving_future)

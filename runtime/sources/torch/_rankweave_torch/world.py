@@ -68,7 +68,10 @@ def _begin_world(given: dict[str, Any], is_first: bool) -> None:
     groups.find(dist.group.WORLD)
     operations.attach(torch)
     if is_first:
-        is_by_variables = not given.get("store") and given.get("init_method") in (None, "env://")
+        is_by_variables = given.get("store") is None and given.get("init_method") in (
+            None,
+            "env://",
+        )
         ending.meet(dist.distributed_c10d._get_default_store(), is_by_variables)
         native.begin_job()
 
@@ -109,7 +112,11 @@ def _new_group(given: dict[str, Any]) -> tuple[int, int] | None:
         return None
     group = groups.add(given["group_name"], given.get("group_desc"), members, backend)
     only_enqueues = group.only_enqueues[True] or "gloo" not in backend
-    return (callers.site("new_group", "constructor", only_enqueues), group.number) if group.number else None
+    return (
+        (callers.site("new_group", "constructor", only_enqueues), group.number)
+        if group.number
+        else None
+    )
 
 
 def _constructing(original: Function) -> Function:
@@ -118,7 +125,7 @@ def _constructing(original: Function) -> Function:
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         if patching.is_compiling() or not (new := _new_group(bind(args, kwargs))):
             return original(*args, **kwargs)
-        return _recorded(*new, original, args, kwargs)
+        return _recorded(new[0], new[1], original, args, kwargs)
 
     return wrapper
 
@@ -127,7 +134,9 @@ def _destroying(original: Function) -> Function:
     def wrapper(group: Any = None) -> Any:
         if not _has_begun or group not in (None, sys.modules["torch.distributed"].group.WORLD):
             return original(group)
-        result = _recorded(callers.site("destroy_process_group", "local"), 0, original, (group,), {})
+        result = _recorded(
+            callers.site("destroy_process_group", "local"), 0, original, (group,), {}
+        )
         ending.lose_store()
         return result
 
@@ -137,6 +146,7 @@ def _destroying(original: Function) -> Function:
 def _launching(original: Function) -> Function:
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         native.become_launcher()
+        patching.harmless(ending.oversee_own_workers)()
         return original(*args, **kwargs)
 
     return wrapper
@@ -144,8 +154,8 @@ def _launching(original: Function) -> Function:
 
 def attach(torch: Any) -> None:
     c10d = torch.distributed.distributed_c10d
-    for needed in (c10d._get_default_store, c10d.get_backend_config, c10d.Work.unbox):
-        assert needed
+    patching.require(c10d, "_get_default_store", "get_backend_config", "get_process_group_ranks")
+    patching.require(c10d.ProcessGroup, "unbox", "group_name", "group_desc")
     patching.wrap(c10d, "init_process_group", _initialising)
     patching.wrap(c10d, "_new_process_group_helper", _constructing)
     patching.wrap(c10d, "destroy_process_group", _destroying)
