@@ -40,7 +40,7 @@ def torch_step(repeats: int) -> list[Row]:
     return [
         Row(
             f"Added to a DDP step of {step_ms:.0f} ms, in percent",
-            f"{100 * ours:.2f}; `torch.profiler` adds {100 * theirs:.1f}, before it writes its trace",
+            f"{100 * ours:.2f}; `torch.profiler` adds {100 * theirs:.1f}, without its export",
             at_most(100 * ours, 1),
         ),
         Row(

@@ -34,7 +34,7 @@ static bool culprits_rule_steady_loop(const struct diagnosis *diagnosis)
 
     return diagnosis->culprits.all->is_in_steady_loop &&
            saving_ns >= NOTABLE_SAVING * (double)(steady.to_ns - steady.from_ns) &&
-           saving_ns > 2 * (double)diagnosis->steady_starved_ns;
+           saving_ns > (double)diagnosis->steady_starved_ns;
 }
 
 /* Culprits are what users ask about, so they come before other causes that cost more. But where

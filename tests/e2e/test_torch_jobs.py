@@ -118,5 +118,6 @@ def test_torchrun_with_a_compiled_model_samples_and_loader_workers():
     assert [len(rank["subprocesses"]) for rank in trace.ranks.values()] == [1, 1]
     assert sum(s.name == "load batch" for s in trace.slices) == 16
     assert sum(s.name == "wait(all_reduce)" for s in trace.slices) == 16
+    assert {s.rank for s in trace.slices if s.name == "compile"} == {0, 1}
     culprits = [f for f in found["findings"] if f["culprit_ranks"] == [1]]
     assert "tokenize" in [finding["function"] for finding in culprits], found["verdict"]

@@ -6,6 +6,7 @@
 
 enum {
     LEAST_ITERATIONS = 3,
+    WARM_UP_PART = 4, /* of a loop's rounds, at most this part is its warm-up */
     /* A region that fills less than this part of its time makes no phase. Nor does a loop, or a gap
      * between two, that is shorter than this part of the longest loop. */
     SMALLEST_PART = 100
@@ -138,24 +139,71 @@ static bool divide(struct phase_search *search)
            (done_ns >= end_ns || add_phase(search, (struct period){done_ns, end_ns}, false));
 }
 
-static struct period find_iterations(const struct phase_search *search, int64_t first, int64_t last)
+/* Where the next round of the counting region starts, from `*segment` on; else the loop's end. */
+static int64_t next_round_ns(const struct phase_search *search, uint32_t *segment)
 {
     const struct timeline *timeline = search->timeline;
-    struct period wanted = {0, search->phases->steady.to_ns};
-    int64_t seen = 0;
-    bool is_in_round = false;
+    uint32_t i = *segment, end = timeline_last_segment(timeline);
 
-    for (uint32_t i = 0; i < timeline_last_segment(timeline) && seen <= last + 1; i++) {
-        is_in_round &= region_is_own_doing(timelines_kind_of(search->timelines, timeline, i));
-        if (is_in_round || timeline_region(timeline, i) != search->steady_region ||
-            !timeline_length_ns(timeline, i))
-            continue;
-        is_in_round = true;
-        wanted.from_ns = seen == first ? timeline->starts.items[i] : wanted.from_ns;
-        wanted.to_ns = seen == last + 1 ? timeline->starts.items[i] : wanted.to_ns;
-        seen++;
-    }
-    return seen > last ? wanted : (struct period){0, 0};
+    while (i < end && (timeline_region(timeline, i) != search->steady_region ||
+                       !timeline_length_ns(timeline, i)))
+        i++;
+    int64_t start_ns = i < end ? timeline->starts.items[i] : search->phases->steady.to_ns;
+
+    while (i < end && region_is_own_doing(timelines_kind_of(search->timelines, timeline, i)))
+        i++;
+    *segment = MAX(i, MIN(*segment + 1, end));
+    return start_ns;
+}
+
+static int64_t start_of_round(const struct phase_search *search, int64_t round)
+{
+    uint32_t segment = 0;
+    int64_t start_ns = 0;
+
+    for (int64_t seen = 0; seen <= round && start_ns != search->phases->steady.to_ns; seen++)
+        start_ns = next_round_ns(search, &segment);
+    return start_ns;
+}
+
+static struct period find_iterations(const struct phase_search *search, int64_t first, int64_t last)
+{
+    return start_of_round(search, last) < search->phases->steady.to_ns
+               ? (struct period){start_of_round(search, first), start_of_round(search, last + 1)}
+               : (struct period){0, 0};
+}
+
+/* A program that compiles or loads itself on first use may spend longer on its first rounds than on
+ * all the others. Those are then a phase of their own. */
+static bool split_off_warm_up(struct phase_search *search)
+{
+    struct phases *phases = search->phases;
+    struct period steady = phases->steady;
+    size_t index = 0;
+
+    while (index < phases->all.count && phases->all.items[index].period.to_ns != steady.to_ns)
+        index++;
+    int64_t rounds = index < phases->all.count ? phases->all.items[index].iterations : 0;
+    if (rounds < WARM_UP_PART)
+        return true;
+    int64_t last_warm = rounds / WARM_UP_PART, warm = 0;
+    int64_t usual_ns = (steady.to_ns - start_of_round(search, last_warm)) / (rounds - last_warm);
+    uint32_t segment = 0;
+
+    if (length_of(steady) < 2 * usual_ns * rounds)
+        return true;
+    int64_t start_ns = next_round_ns(search, &segment);
+    for (; warm < last_warm && steady.to_ns - start_ns > usual_ns * (rounds - warm) / 2 * 3; warm++)
+        start_ns = next_round_ns(search, &segment);
+    if (start_ns <= steady.from_ns || !ARRAY_EXTEND(phases->all, phases->all.count + 1))
+        return start_ns <= steady.from_ns;
+    struct phase *phase = &phases->all.items[index];
+
+    memmove(phase + 1, phase, (phases->all.count - 1 - index) * sizeof *phase);
+    phase[0].period.to_ns = phase[1].period.from_ns = phases->steady.from_ns = start_ns;
+    phase[0].iterations = MAX(warm, 1);
+    phase[1].iterations -= warm;
+    return true;
 }
 
 static void search_and_tell(struct phases *phases, const struct stretches *stretches,
@@ -166,7 +214,7 @@ static void search_and_tell(struct phases *phases, const struct stretches *stret
                                   .steady_region = NO_REGION};
 
     mail_check(mail, region_times_take(&search.times, search.timelines, rank->timeline) &&
-                         divide(&search));
+                         divide(&search) && split_off_warm_up(&search));
     region_times_free(&search.times);
     struct phases_letter head = {phases->steady, {0, 0}};
 

@@ -67,6 +67,9 @@ def late(way):
         for _ in range(6):
             time.sleep(0.08 if rank == ODD_RANK else 0.01)
             way(model, torch.ones(2))
+        # PyTorch can hang if a group goes while its thread still lets go of a Python callback.
+        time.sleep(0.02)
+        dist.barrier()
 
     return scene
 

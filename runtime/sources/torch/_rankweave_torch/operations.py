@@ -80,11 +80,12 @@ class _Keys:
         keys = torch._C.DispatchKey
         self._below = torch._C._dispatch_keyset_full_after(keys.BackendSelect)
         self._meta, self._cpu = keys.Meta, (keys.CPU, keys.SparseCPU)
-        self._known: dict[int, tuple[Any, bool | None]] = {}
+        self._identity = getattr(torch._C.DispatchKeySet, "raw_repr", repr)  # The first is newer.
+        self._known: dict[object, tuple[Any, bool | None]] = {}
 
     def read(self, keyset: Any) -> tuple[Any, bool | None]:
         """The rest of the keys, and whether the tensors are on the CPU; None if nowhere."""
-        known = self._known.get(raw := keyset.raw_repr())
+        known = self._known.get(raw := self._identity(keyset))
         if known is None:
             rest = keyset & self._below
             is_on_cpu = None if rest.has(self._meta) else rest.highestPriorityTypeId() in self._cpu

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import gc
 import io
+import sys
 from typing import Any
 
-from . import native, patching, waits
+from . import imports, native, patching, waits
 from .native import begin_span, end_span
 from .patching import Decorator, Function
 
@@ -124,6 +125,15 @@ def _note_collection(phase: str, info: object) -> None:
     _token_of_collection = begin_span(*COLLECTION) if phase == "start" else 0
 
 
+@patching.harmless
+def _follow_compiler() -> None:
+    site, _ = _span("compile")
+    tokens: list[int] = []
+    handler = sys.modules["torch._dynamo.callback"].callback_handler
+    handler.register_start_callback(lambda *_: tokens.append(begin_span(site, 0)))
+    handler.register_end_callback(lambda *_: end_span(tokens.pop() if tokens else 0))
+
+
 def attach(torch: Any) -> None:
     loading, outermost = torch.utils.data.dataloader, IS_PASS | ONLY_OUTERMOST
     patching.wrap(torch.nn.Module, "_call_impl", _as_span("forward", outermost | OPENS_STEP))
@@ -139,6 +149,7 @@ def attach(torch: Any) -> None:
     for name in ("save", "async_save"):
         patching.wrap_if_imported("torch.distributed.checkpoint", name, _as_checkpoint)
     patching.wrap_if_imported("safetensors.torch", "save_file", _as_checkpoint)
+    imports.after_import("torch._dynamo.callback", _follow_compiler)
     gc.callbacks.append(_note_collection)
 
 
