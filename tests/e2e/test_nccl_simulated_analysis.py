@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +12,7 @@ from support.build import MPIEXEC
 from support.jobs import TRACE, finish, rankweave, start
 from support.nccl import MS, SPOOL, US, Job, S, needs_plugin
 from support.spools import eventually
+from support.traces import text_of
 
 pytestmark = needs_plugin
 
@@ -247,3 +249,20 @@ def test_a_chain_of_receives_leads_to_its_end_past_a_destroyed_communicator():
     assert culprits == [2] and "in ncclRecv" in text
     verdict = answer("report", SPOOL)["verdict"]
     assert (verdict["culprit_ranks"], verdict["region"]) == ([2], "stage")
+
+
+def test_the_verdict_on_a_pytorch_job_rests_on_the_plugins_times():
+    """Its hosts only enqueue, and wait for nothing but the end of the run."""
+    job = Job(4)
+    job.steps(job.comm(), 20, late=2)
+    trace = job.trace()
+    document = json.loads(text_of(TRACE))
+    for operation in (s for s in trace.slices if s.name == "ncclAllReduce"):
+        call = {"ph": "X", "name": "all_reduce", "cat": "torch", "ts": operation.start / US}
+        place = {"pid": trace.ranks[operation.rank]["pid"], "tid": 900_000 + operation.rank}
+        meaning = {"meaning": "torch all_to_all only_enqueues", "dur": 1}
+        document["traceEvents"].append(call | place | meaning)
+    Path("joined.json").write_text(json.dumps(document))
+    verdict = answer("report", "joined.json")["verdict"]
+    assert (verdict["culprit_ranks"], verdict["region"]) == ([2], "load data")
+    assert verdict["saving"] == pytest.approx(answer("report", TRACE)["verdict"]["saving"])
