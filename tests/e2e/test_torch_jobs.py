@@ -90,8 +90,12 @@ def test_ranks_have_their_labels_and_the_parts_of_each_step(runs, job):
 def test_the_wait_for_gradients_is_in_the_backward_pass_and_apart_from_their_start(runs):
     trace = Trace(runs.traces[PLANTED[0]])
     own = [s for s in trace.slices if s.rank == 0 and s.category == "torch"]
-    starts, waits = ([s for s in own if s.name == name] for name in ("all_reduce", "wait(all_reduce)"))
-    assert len(starts) == len(waits) == 8 and {s.parent.name for s in starts + waits} == {"backward"}
+    starts, waits = (
+        [s for s in own if s.name == name] for name in ("all_reduce", "wait(all_reduce)")
+    )
+    assert len(starts) == len(waits) == 8 and {s.parent.name for s in starts + waits} == {
+        "backward"
+    }
     assert sum(s.duration for s in waits) > 0.5e9 > 4 * sum(s.duration for s in starts)
 
 
@@ -114,5 +118,6 @@ def test_torchrun_with_a_compiled_model_samples_and_loader_workers():
     assert [len(rank["subprocesses"]) for rank in trace.ranks.values()] == [1, 1]
     assert sum(s.name == "load batch" for s in trace.slices) == 16
     assert sum(s.name == "wait(all_reduce)" for s in trace.slices) == 16
+    assert {s.rank for s in trace.slices if s.name == "compile"} == {0, 1}
     culprits = [f for f in found["findings"] if f["culprit_ranks"] == [1]]
     assert "tokenize" in [finding["function"] for finding in culprits], found["verdict"]

@@ -1,4 +1,4 @@
-"""Small jobs on gloo. Each scene that is named gets three forked ranks, or under torchrun its own."""
+"""Small jobs on gloo. Each named scene gets three forked ranks, unless a launcher gives ranks."""
 
 import gc
 import importlib
@@ -67,6 +67,9 @@ def late(way):
         for _ in range(6):
             time.sleep(0.08 if rank == ODD_RANK else 0.01)
             way(model, torch.ones(2))
+        # PyTorch can hang if a group goes while its thread still lets go of a Python callback.
+        time.sleep(0.02)
+        dist.barrier()
 
     return scene
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import sys
 from typing import Any, NamedTuple
 
@@ -61,10 +62,13 @@ def _overloads(torch: Any) -> list[tuple[str, Any]]:
 
 
 def check(torch: Any) -> None:
-    """Raises unless the operators are as we know them."""
+    """Raises unless the operators and their dispatcher are as we know them."""
+    _Keys(torch).read(torch._C.DispatchKeySet(torch._C.DispatchKey.CPU))
+    if "with_keyset" not in inspect.signature(torch.library.Library.impl).parameters:
+        raise NotImplementedError("its kernels cannot redispatch")
     for name, overload in _overloads(torch):
         operator, places = OPERATORS[name], _places(overload)
-        overload._handle.redispatch_boxed  # noqa: B018
+        patching.require(overload._handle, "redispatch_boxed")
         if operator.payload >= places["process_group"] or operator.peer not in ("", *places):
             raise NotImplementedError(f"c10d::{name} has other arguments")
 
@@ -76,11 +80,12 @@ class _Keys:
         keys = torch._C.DispatchKey
         self._below = torch._C._dispatch_keyset_full_after(keys.BackendSelect)
         self._meta, self._cpu = keys.Meta, (keys.CPU, keys.SparseCPU)
-        self._known: dict[int, tuple[Any, bool | None]] = {}
+        self._identity = getattr(torch._C.DispatchKeySet, "raw_repr", repr)  # The first is newer.
+        self._known: dict[object, tuple[Any, bool | None]] = {}
 
     def read(self, keyset: Any) -> tuple[Any, bool | None]:
         """The rest of the keys, and whether the tensors are on the CPU; None if nowhere."""
-        known = self._known.get(raw := keyset.raw_repr())
+        known = self._known.get(raw := self._identity(keyset))
         if known is None:
             rest = keyset & self._below
             is_on_cpu = None if rest.has(self._meta) else rest.highestPriorityTypeId() in self._cpu
@@ -147,7 +152,7 @@ def _wait_tensor_kernel(keys: _Keys, overload: Any) -> Function:
 
 
 def attach(torch: Any) -> None:
-    """No other kernel has the key BackendSelect, and it comes after autograd's and the compiler's."""
+    """BackendSelect has no other kernel, and comes after autograd's keys and the compiler's."""
     if _libraries:
         return
     keys = _Keys(torch)
