@@ -102,7 +102,7 @@ static bool explain(struct workspace *work, struct analysis *analysis)
     return regions_share(&timelines->regions, &work->mail, &analysis->regions) &&
            delays_trace(timelines, &work->costs) &&
            blame_start(blame, &work->mail, timelines->run) &&
-           evidence_gather(&analysis->evidence, timelines, blame) &&
+           evidence_gather(&analysis->evidence, timelines, blame, work->options->counts_rank) &&
            costs_gather(&work->costs, &work->mail, &analysis->regions, blame) &&
            (!blame->has_communication ||
             diagnosis_make(&analysis->diagnosis, timelines, blame, work->options));

@@ -427,6 +427,6 @@ def test_diff():
 )
 def test_limits_of_diff(options, broken):
     sides = write_ranks("a", steps()), write_ranks("b", [*steps(2), zone("new", 400, 4)])
-    rows, messages = diff(*sides, *options.split(), status=int(bool(broken)))
+    rows, messages = diff(*sides, *options.split(), "--table=zones", status=int(bool(broken)))
     assert [row["name"] for row in rows if row["over_limit"]] == broken
     assert [message.split("'")[1] for message in messages] == broken

@@ -16,13 +16,15 @@ add_executable(rankweave-cli
     question.c
     report.c
     run.c
+    scaling.c
     status.c)
 add_executable(rankweave::cli ALIAS rankweave-cli)
 rankweave_compile(rankweave-cli)
 add_dependencies(rankweave-product rankweave-cli)
 set_target_properties(rankweave-cli PROPERTIES OUTPUT_NAME rankweave EXPORT_NAME cli)
 target_link_libraries(rankweave-cli PRIVATE
-    rankweave_html rankweave_launch rankweave_merge rankweave_report rankweave_status)
+    rankweave_compare rankweave_html rankweave_launch rankweave_merge rankweave_report
+    rankweave_status)
 
 # The command writes its own manual page, so a cross build has one only if it has an emulator.
 if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)

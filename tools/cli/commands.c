@@ -4,9 +4,17 @@
 
 #include <string.h>
 
-const struct command *const commands[] = {
-    &run_command,   &merge_command, &report_command,  &status_command, &info_command,
-    &query_command, &diff_command,  &collect_command, &help_command,   NULL};
+const struct command *const commands[] = {&run_command,
+                                          &merge_command,
+                                          &report_command,
+                                          &status_command,
+                                          &info_command,
+                                          &query_command,
+                                          &diff_command,
+                                          &scaling_command,
+                                          &collect_command,
+                                          &help_command,
+                                          NULL};
 
 const struct command *command_named(const char *name)
 {

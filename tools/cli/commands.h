@@ -49,7 +49,7 @@ struct command {
 };
 
 extern const struct command run_command, merge_command, report_command, status_command,
-    info_command, query_command, diff_command, collect_command, help_command;
+    info_command, query_command, diff_command, scaling_command, collect_command, help_command;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];

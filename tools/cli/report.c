@@ -145,7 +145,8 @@ static bool show(const struct run *run, const struct request *request)
 
     if (!report)
         return false;
-    bool written = !request->page.path || html_report_write(report, request->page.path);
+    bool written =
+        !request->page.path || html_report_write(report_page, report, request->page.path);
     keep_printing_out_of(request->page.path);
     json_object_del(report, "heat");
     if (request->as_json) {

@@ -4,7 +4,9 @@
 #include "base/notice.h"
 #include "base/wording.h"
 #include "query/launches.h"
+#include "query/sentence.h"
 #include "query/steady_name.h"
+#include "trace/json_text/json_values.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -30,6 +32,8 @@ struct compared_row {
     struct side sides[2];
     const char *types; /* of an operator's inputs */
     size_t number;
+    const struct increase_limit *limit; /* or NULL */
+    bool is_over;
 };
 
 const char *comparison_set_measure(struct comparison *comparison, const char *name)
@@ -38,6 +42,11 @@ const char *comparison_set_measure(struct comparison *comparison, const char *na
         if (strcmp(name, measures[comparison->measure]) == 0)
             return NULL;
     return "use total, self, mean, min, max, stddev, p50, p90 or p99";
+}
+
+const char *comparison_measure(const struct comparison *comparison)
+{
+    return measures[comparison->measure];
 }
 
 static struct compared_row *add_time(struct answer *answer, const struct item *item,
@@ -131,10 +140,11 @@ static const struct increase_limit *limit_of(struct comparison *comparison, cons
     for (size_t i = 0; i < comparison->limits.count; i++) {
         struct increase_limit *limit = &comparison->limits.items[i];
 
-        if (limit->pattern ? pattern_matches(limit->pattern, name) : !found || !found->pattern) {
-            limit->has_matched = true;
+        if (limit->pattern && !pattern_matches(limit->pattern, name))
+            continue;
+        limit->has_matched = true;
+        if (limit->pattern || !found || !found->pattern)
             found = limit;
-        }
     }
     return found;
 }
@@ -152,8 +162,20 @@ static bool is_lost(const struct comparison *comparison, const struct compared_r
            (is_spelled_out || zone->sides[0].durations.total_ns > comparison->noise_ns);
 }
 
-static void name_breach(const struct comparison *comparison, const struct compared_row *zone,
-                        double percent, double limit)
+static double percent_of(const struct compared_row *zone)
+{
+    return 100 * (double)change_of(zone) / (double)MAX(zone->sides[0].measured_ns, 1);
+}
+
+static bool breaks_limit(const struct comparison *comparison, const struct compared_row *zone)
+{
+    return zone->limit &&
+           (is_lost(comparison, zone, zone->limit) ||
+            (change_of(zone) > comparison->noise_ns &&
+             (!zone->sides[0].measured_ns || percent_of(zone) > zone->limit->percent)));
+}
+
+static json_t *describe_breach(const struct comparison *comparison, const struct compared_row *zone)
 {
     const struct group_row *row = &zone->row;
     char place[320] = "", rise[48] = "", *at = place;
@@ -165,46 +187,89 @@ static void name_breach(const struct comparison *comparison, const struct compar
     if (row->frame >= 0)
         sprintf(at, " in frame %lld", (long long)row->frame);
     if (zone->sides[0].measured_ns)
-        snprintf(rise, sizeof rise, " by %.1f%%,", percent);
+        snprintf(rise, sizeof rise, " by %.1f%%,", percent_of(zone));
     if (!zone->sides[1].durations.count)
-        notice("side B lacks '%.200s'%s, so its limit cannot be checked", row->name, place);
-    else
-        notice("the %s time of '%.200s'%s rose%s from %s to %s; the limit is %g%%",
-               measures[comparison->measure], row->name, place, rise,
-               duration((uint64_t)zone->sides[0].measured_ns).text,
-               duration((uint64_t)zone->sides[1].measured_ns).text, limit);
+        return sentence_of("side B lacks '%.200s'%s, so its limit cannot be checked", row->name,
+                           place);
+    return sentence_of("the %s time of '%.200s'%s rose%s from %s to %s; the limit is %g%%",
+                       measures[comparison->measure], row->name, place, rise,
+                       duration((uint64_t)zone->sides[0].measured_ns).text,
+                       duration((uint64_t)zone->sides[1].measured_ns).text, zone->limit->percent);
+}
+
+json_t *with_zone_breaches(json_t *list, const struct comparison *comparison)
+{
+    const struct groups *groups = &comparison->answer.groups;
+
+    for (size_t i = 0, named = 0; i < groups->rows.count && named < NAMED_BREACH_LIMIT; i++) {
+        const struct compared_row *zone = (const struct compared_row *)groups->rows.items[i];
+
+        if (zone->is_over) {
+            list = with_item(list, describe_breach(comparison, zone));
+            named++;
+        }
+    }
+    if (comparison->breaches <= NAMED_BREACH_LIMIT)
+        return list;
+    return with_item(
+        list, sentence_of("in all, %s broke a limit", counted(comparison->breaches, "zone").text));
+}
+
+/* Fills in a cell for each column of the table. */
+static void fill_cells(struct cell *cells, const struct answer *answer, const struct group_row *row)
+{
+    const struct compared_row *zone = (const struct compared_row *)row;
+    const struct side *a = &zone->sides[0], *b = &zone->sides[1];
+    const struct cell own[] = {text_cell(row->name),
+                               text_cell(row->category),
+                               INTEGER_CELL(a->durations.count),
+                               INTEGER_CELL(b->durations.count),
+                               DURATION_CELL(a->measured_ns),
+                               DURATION_CELL(b->measured_ns),
+                               DURATION_CELL(change_of(zone)),
+                               cell_if(a->measured_ns, real_cell(percent_of(zone))),
+                               text_cell(!a->durations.count   ? "b"
+                                         : !b->durations.count ? "a"
+                                                               : NULL),
+                               cell_if(zone->limit, BOOL_CELL(zone->is_over)),
+                               text_cell(row->part),
+                               text_cell(zone->types)};
+
+    memcpy(place_cells(cells, answer->groups.grouping, row), own, sizeof own);
 }
 
 static void write_zone(struct answer *answer, const struct group_row *row)
 {
-    struct comparison *comparison = (struct comparison *)answer;
-    const struct compared_row *zone = (const struct compared_row *)row;
-    const struct side *a = &zone->sides[0], *b = &zone->sides[1];
-    const struct increase_limit *limit = limit_of(comparison, row->name);
-    int64_t change_ns = change_of(zone);
-    double percent = 100 * (double)change_ns / (double)MAX(a->measured_ns, 1);
-    bool is_over =
-        limit &&
-        (is_lost(comparison, zone, limit) ||
-         (change_ns > comparison->noise_ns && (!a->measured_ns || percent > limit->percent)));
-    const struct cell cells[] = {text_cell(row->name),
-                                 text_cell(row->category),
-                                 INTEGER_CELL(a->durations.count),
-                                 INTEGER_CELL(b->durations.count),
-                                 DURATION_CELL(a->measured_ns),
-                                 DURATION_CELL(b->measured_ns),
-                                 DURATION_CELL(change_ns),
-                                 cell_if(a->measured_ns, real_cell(percent)),
-                                 text_cell(!a->durations.count   ? "b"
-                                           : !b->durations.count ? "a"
-                                                                 : NULL),
-                                 cell_if(limit, BOOL_CELL(is_over)),
-                                 text_cell(row->part),
-                                 text_cell(zone->types)};
+    struct cell cells[COLUMN_LIMIT];
 
-    if (is_over && ++comparison->breaches <= NAMED_BREACH_LIMIT)
-        name_breach(comparison, zone, percent, limit->percent);
-    answer_write(answer, row, cells, COUNT_OF(cells) - (comparison->is_of_operators ? 0 : 2));
+    fill_cells(cells, answer, row);
+    table_add(&answer->table, cells);
+}
+
+static json_t *value_of(const struct cell *cell)
+{
+    return cell->type == CELL_NULL   ? json_null()
+           : cell->type == CELL_BOOL ? json_boolean(cell->integer)
+           : cell->type == CELL_REAL ? json_real(cell->real)
+           : cell_has_text(cell)     ? any_string(cell->text)
+                                     : json_integer(cell->integer);
+}
+
+json_t *comparison_rows(const struct comparison *comparison, size_t limit)
+{
+    const struct answer *answer = &comparison->answer;
+    json_t *rows = json_array();
+
+    for (size_t i = 0; i < MIN(answer->groups.rows.count, limit); i++) {
+        struct cell cells[COLUMN_LIMIT];
+        json_t *row = json_object();
+
+        fill_cells(cells, answer, answer->groups.rows.items[i]);
+        for (size_t column = 0; column < answer->table.column_count; column++)
+            row = with_field(row, answer->table.columns[column].name, value_of(&cells[column]));
+        rows = with_item(rows, row);
+    }
+    return rows;
 }
 
 bool comparison_start(struct comparison *comparison, unsigned grouping,
@@ -268,7 +333,7 @@ static bool have_all_matched(const struct comparison *comparison)
     return true;
 }
 
-bool comparison_finish(struct comparison *comparison)
+bool comparison_settle(struct comparison *comparison)
 {
     struct answer *answer = &comparison->answer;
     struct groups *groups = &answer->groups;
@@ -280,15 +345,20 @@ bool comparison_finish(struct comparison *comparison)
         zone->number = i;
         answer_check(answer, measure_side(&zone->sides[0], comparison->measure) &&
                                  measure_side(&zone->sides[1], comparison->measure));
-        limit_of(comparison, zone->row.name);
+        zone->limit = limit_of(comparison, zone->row.name);
+        zone->is_over = breaks_limit(comparison, zone);
+        comparison->breaches += zone->is_over;
     }
     if (groups->rows.count)
         qsort(groups->rows.items, groups->rows.count, sizeof *groups->rows.items, compare_changes);
-    if (!have_all_matched(comparison) || !answer_finish(answer))
-        return false;
-    if (comparison->breaches > NAMED_BREACH_LIMIT)
-        notice("in all, %s broke a limit", counted(comparison->breaches, "zone").text);
-    return true;
+    if (answer->out_of_memory)
+        notice(OUT_OF_MEMORY);
+    return !answer->out_of_memory && have_all_matched(comparison);
+}
+
+bool comparison_print(struct comparison *comparison)
+{
+    return answer_finish(&comparison->answer);
 }
 
 bool comparison_read(struct comparison *comparison, int side, struct compared_run run)
@@ -331,26 +401,17 @@ static bool has_lost_a_rank(const struct comparison *comparison, int side)
            count_missing_ranks(own) > count_missing_ranks(other);
 }
 
-/* Zones that were not recorded would pass for time saved. */
-bool comparison_keeps_limits(const struct comparison *comparison)
+bool comparison_lacks_part(const struct comparison *comparison, int side)
 {
     static const enum loss_kind of_zones[] = {LOSS_DROPPED_EVENTS, LOSS_STOPPED_RANKS,
                                               LOSS_UNNAMED_EVENTS, LOSS_DAMAGED_BLOCKS,
                                               LOSS_UNRECORDED_CHILDREN};
+    bool lacks_part = has_lost_a_rank(comparison, side) ||
+                      (side && comparison->has_zones[0] && !comparison->has_zones[1]);
 
-    for (int side = 0; comparison->limits.count && side < 2; side++) {
-        bool lacks_zones =
-            has_lost_a_rank(comparison, side) || (side && !comparison->has_zones[side]);
-
-        for (size_t i = 0; i < COUNT_OF(of_zones); i++)
-            lacks_zones |= comparison->losses[side].counts[of_zones[i]] > 0;
-        if (lacks_zones) {
-            notice("--max-increase cannot be checked, since side %c lacks a part of its run",
-                   'A' + side);
-            return false;
-        }
-    }
-    return !comparison->breaches;
+    for (size_t i = 0; i < COUNT_OF(of_zones); i++)
+        lacks_part |= comparison->losses[side].counts[of_zones[i]] > 0;
+    return lacks_part;
 }
 
 void comparison_free(struct comparison *comparison)

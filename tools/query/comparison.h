@@ -5,6 +5,8 @@
 #include "base/compiler.h"
 #include "query/answer.h"
 
+#include <jansson.h>
+
 struct increase_limit {
     char *pattern; /* or NULL for all zones */
     double percent;
@@ -17,8 +19,7 @@ struct compared_run {
     bool states_world_size; /* if not, its last ranks can be missing unnoticed */
 };
 
-/* Set the measure, the limits and what is compared, start it, read side 0 and side 1, and finish
- * it. */
+/* Set the measure, the limits and what is compared, start it, read both sides, and settle it. */
 struct comparison {
     struct answer answer;
     size_t measure;
@@ -36,15 +37,23 @@ struct comparison {
 
 /* Returns NULL, or what is wrong with the name. */
 const char *comparison_set_measure(struct comparison *comparison, const char *name);
+const char *comparison_measure(const struct comparison *comparison);
 
-/* These are false after a message. Finishing names what has broken a limit. */
+/* These are false after a message. */
 MUST_CHECK bool comparison_start(struct comparison *comparison, unsigned grouping,
                                  struct table_options options);
 MUST_CHECK bool comparison_read(struct comparison *comparison, int side, struct compared_run run);
-MUST_CHECK bool comparison_finish(struct comparison *comparison);
+MUST_CHECK bool comparison_settle(struct comparison *comparison);
+MUST_CHECK bool comparison_print(struct comparison *comparison);
 
-/* False if a limit was broken or, with a message, if a side lacks too much to tell. */
-bool comparison_keeps_limits(const struct comparison *comparison);
+/* The first `limit` rows, as objects. NULL when memory runs out. */
+MUST_CHECK json_t *comparison_rows(const struct comparison *comparison, size_t limit);
+
+/* Adds a sentence to the list for each zone that has broken a limit. It takes the list over. */
+MUST_CHECK json_t *with_zone_breaches(json_t *list, const struct comparison *comparison);
+
+/* Whether the side has lost what would pass for time saved. */
+bool comparison_lacks_part(const struct comparison *comparison, int side);
 
 void comparison_free(struct comparison *comparison);
 

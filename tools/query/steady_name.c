@@ -79,3 +79,40 @@ void make_name_steady(char *name)
     }
     *end = '\0';
 }
+
+/* The length of a ".constprop.0" or the like at the start of `text`. */
+static size_t clone_suffix_length(const char *text)
+{
+    static const char *const suffixes[] = {".constprop.", ".isra.", ".part.", ".lto_priv.",
+                                           ".llvm."};
+
+    for (size_t i = 0; *text == '.' && i < COUNT_OF(suffixes); i++) {
+        size_t digits = hex_digits_after(text, suffixes[i]);
+
+        if (digits)
+            return strlen(suffixes[i]) + digits;
+    }
+    return 0;
+}
+
+void make_code_name_steady(char *name)
+{
+    char *end = name;
+
+    make_name_steady(name);
+    for (const char *next = name; *next;) {
+        size_t length;
+
+        if ((length = hex_digits_after(next, "+0x"))) {
+            next += strlen("+0x") + length;
+        } else if ((length = hex_digits_after(next, "ProfilerStep#"))) {
+            end = mempcpy(end, "ProfilerStep", strlen("ProfilerStep"));
+            next += strlen("ProfilerStep#") + length;
+        } else if ((length = clone_suffix_length(next))) {
+            next += length;
+        } else {
+            *end++ = *next++;
+        }
+    }
+    *end = '\0';
+}

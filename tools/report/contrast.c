@@ -51,7 +51,7 @@ static bool begins_with_any(const char *text, const char *const *prefixes)
 }
 
 /* Waiting ranks spin there, and the report has accounted for that time. */
-static bool is_in_communication(const struct item *sample)
+bool is_in_communication(const struct item *sample)
 {
     static const char *const prefixes[] = {"MPI_",
                                            "PMPI_",
@@ -154,7 +154,7 @@ static bool visit(void *context, const struct item *item)
     return !contrast->out_of_memory;
 }
 
-static bool was_sampled(const struct process *process)
+bool was_sampled(const struct process *process)
 {
     for (size_t i = 0; i < process->threads.count; i++)
         if (process->threads.items[i].role == TRACK_ROLE_SAMPLES)

@@ -17,4 +17,9 @@ enum side {
 MUST_CHECK json_t *contrast_samples(const struct run *run, struct period period,
                                     const enum side *sides);
 
+struct item;
+
+bool was_sampled(const struct process *process);
+bool is_in_communication(const struct item *sample);
+
 #endif

@@ -181,6 +181,7 @@ static json_t *describe(const struct run *run, struct analysis *analysis,
     report = with_gpu(with_totals(report, &analysis->totals), &analysis->gpu, blame);
     report = with_reservations(with_reasons(report, run, blame), run, blame);
     report = with_openmp(with_io(with_sites(report, run, analysis), run, analysis), run, analysis);
+    report = options->extend ? options->extend(report, analysis) : report;
     return options->has_heat_map ? with_field(report, "heat", heat_map_of(run, blame)) : report;
 }
 

@@ -10,10 +10,14 @@
 
 #include <jansson.h>
 
+struct analysis;
+
 struct report_options {
     struct analysis_options analysis;
     struct frame_range frames;
     bool has_heat_map;
+    /* Takes the report over, and adds what a caller needs beyond it; or NULL. */
+    json_t *(*extend)(json_t *report, const struct analysis *analysis);
 };
 
 /* NULL after a message. */

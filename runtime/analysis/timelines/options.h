@@ -19,6 +19,7 @@ struct analysis_options {
     struct what_ifs what_ifs;
     /* Of the longest loop: the iterations whose period is wanted, or NO_ITERATION. */
     int64_t first_iteration, last_iteration;
+    const bool *counts_rank; /* by rank: whose time the regions' totals hold; NULL for all */
 };
 
 #endif

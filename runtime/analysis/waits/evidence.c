@@ -31,6 +31,8 @@ struct adder {
     int64_t *work_ns, *path_ns; /* by this member's regions */
     int64_t *rank_path_ns;      /* by its ranks */
     struct period judged;       /* in the trace's times */
+    int64_t *wait_ns;           /* by this member's regions */
+    const bool *counts_rank;
 };
 
 static void add_heat(struct rank_letter *rank, const struct adder *adder, int64_t from_ns,
@@ -91,13 +93,16 @@ ALWAYS_INLINE void add_busy_time(const struct adder *adder, struct rank_account 
 static void add_up_timeline(const struct adder *adder, struct rank_letter *rank,
                             struct timeline *timeline, int64_t from_ns, int64_t to_ns)
 {
+    bool counts = !adder->counts_rank || adder->counts_rank[rank->rank];
+
     for (size_t i = timeline->wait_count; i--;) {
         const struct dependency *wait = &timeline->dependencies.items[i];
         int64_t begin_ns = wait_begin_ns(timeline, wait), end_ns = wait_end_ns(timeline, wait);
 
         if (begin_ns == end_ns)
             continue;
-        add_busy_time(adder, &rank->account, timeline, end_ns, to_ns, true);
+        add_busy_time(adder, &rank->account, timeline, end_ns, to_ns, counts);
+        adder->wait_ns[timeline_region(timeline, wait->segment)] += counts ? end_ns - begin_ns : 0;
         to_ns = begin_ns;
         timeline->segment_hint = wait->segment;
         if (wait_is_proven(adder->timelines, end_ns - begin_ns)) {
@@ -110,7 +115,7 @@ static void add_up_timeline(const struct adder *adder, struct rank_letter *rank,
             add_busy_time(adder, &rank->account, timeline, begin_ns, end_ns, false);
         }
     }
-    add_busy_time(adder, &rank->account, timeline, from_ns, to_ns, true);
+    add_busy_time(adder, &rank->account, timeline, from_ns, to_ns, counts);
     add_starved_time(adder->timelines, &rank->account, timeline);
 }
 
@@ -158,6 +163,7 @@ static void take_region(void *context, const struct letter *letter)
 
     total->work_ns += region->total.work_ns;
     total->path_ns += region->total.path_ns;
+    total->wait_ns += region->total.wait_ns;
 }
 
 static void send_all(struct adder *adder)
@@ -173,16 +179,18 @@ static void send_all(struct adder *adder)
     }
     for (size_t i = 0; i < timelines->regions.kinds.count; i++)
         MAIL_SEND(timelines->mail, 0, LETTER_REGION, struct region_letter,
-                  timelines->regions.shared_numbers[i], {adder->work_ns[i], adder->path_ns[i]});
+                  timelines->regions.shared_numbers[i],
+                  {adder->work_ns[i], adder->path_ns[i], adder->wait_ns[i]});
     mail_deliver_all(timelines->mail, handlers, adder);
 }
 
-bool evidence_gather(struct evidence *evidence, struct timelines *timelines, struct blame *blame)
+bool evidence_gather(struct evidence *evidence, struct timelines *timelines, struct blame *blame,
+                     const bool *counts_rank)
 {
     struct mail *mail = timelines->mail;
     size_t region_count = timelines->regions.kinds.count;
     int64_t *times_ns =
-        calloc(2 * region_count + timelines->run->ranks.count + 1, sizeof *times_ns);
+        calloc(3 * region_count + timelines->run->ranks.count + 1, sizeof *times_ns);
 
     if (mail->team->member == 0) {
         evidence->regions = calloc(timelines->regions.shared_count + 1, sizeof *evidence->regions);
@@ -197,9 +205,11 @@ bool evidence_gather(struct evidence *evidence, struct timelines *timelines, str
             blame,
             times_ns,
             times_ns + region_count,
-            times_ns + 2 * region_count,
+            times_ns + 3 * region_count,
             left_out_restore(&timelines->left_out,
-                             (struct period){timelines->start_ns, timelines->end_ns})};
+                             (struct period){timelines->start_ns, timelines->end_ns}),
+            times_ns + 2 * region_count,
+            counts_rank};
 
         if (critical_path_find(timelines, adder.path_ns, adder.rank_path_ns))
             send_all(&adder);

@@ -12,6 +12,7 @@ struct state_total {
 struct region_total {
     int64_t work_ns; /* of all ranks, without waiting */
     int64_t path_ns; /* on the critical path */
+    int64_t wait_ns; /* the rest of the ranks' time in it */
 };
 
 /* A zeroed one is empty. */
@@ -26,7 +27,7 @@ struct evidence {
 /* All members call it, once the waits are found and the regions shared. Member 0 gets the evidence,
  * and in `blame` all but the causes. False if any member has failed. */
 MUST_CHECK bool evidence_gather(struct evidence *evidence, struct timelines *timelines,
-                                struct blame *blame);
+                                struct blame *blame, const bool *counts_rank);
 void evidence_free(struct evidence *evidence);
 
 #endif

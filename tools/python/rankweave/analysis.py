@@ -99,18 +99,37 @@ class Trace:
         rows: list[_Row] = _run(["query", topic, *self._paths], self._options | options)
         return rows
 
-    def diff(self, other: Trace | _Path | None = None, **options: object) -> list[_Row]:
-        """The rows of `rankweave diff`, with this as side A. Without `other`, give `a_ranks` and
-        `b_ranks`. `max_increase` is a percentage, or a dict of them by name; None names all."""
-        sides = [self]
-        if other is not None:
-            sides.append(other if isinstance(other, Trace) else Trace([other], self._options))
-        if any(len(side._paths) > 1 or side._options != self._options for side in sides):
+    def _paths_beside(self, others: Iterable[Trace | _Path | None]) -> list[str]:
+        runs = [self] + [
+            other if isinstance(other, Trace) else Trace([other], self._options)
+            for other in others
+            if other is not None
+        ]
+        if any(len(run._paths) > 1 or run._options != self._options for run in runs):
             raise ValueError("each side must be one path, opened with the same options; see save()")
-        rows: list[_Row] = _run(
-            ["diff", *(side._paths[0] for side in sides)], self._options | options
-        )
+        return [run._paths[0] for run in runs]
+
+    def diff(self, other: Trace | _Path | None = None, **options: object) -> list[_Row]:
+        """The rows of `rankweave diff`, with this as side A: the zones, or `table="times"`,
+        `"regions"` or `"functions"`. Without `other`, give `a_ranks` and `b_ranks`.
+        `max_increase` is a percentage, or a dict of them by name; None is the general limit."""
+        rows: list[_Row] = _run(["diff", *self._paths_beside([other])], self._options | options)
         return rows
+
+    def compare(self, other: Trace | _Path | None = None, **options: object) -> dict[str, Any]:
+        """As diff(), but the whole answer, with all its tables. `html=PATH` also writes the page."""
+        whole: dict[str, Any] = _run(
+            ["diff", *self._paths_beside([other])], {**self._options, **options, "table": "all"}
+        )
+        return whole
+
+    def scaling(self, *others: Trace | _Path, **options: object) -> dict[str, Any]:
+        """The result of `rankweave scaling` for this run and the others, in any order."""
+        # Labels play no part in it.
+        scaling: dict[str, Any] = _run(
+            ["scaling", *self._paths_beside(others)], self._options | {"layout": None} | options
+        )
+        return scaling
 
     def report(self, **options: object) -> dict[str, Any]:
         """The result of `rankweave report`. `html=PATH` also writes the page."""

@@ -20,11 +20,19 @@ function(read_with_hash name)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
 endfunction()
 
-read_with_hash(style page.css)
-read_with_hash(script basics.js tables.js charts.js sites.js io.js openmp.js sections.js)
-configure_file(page.html page.html @ONLY)
-file(READ "${CMAKE_CURRENT_BINARY_DIR}/page.html" page_bytes HEX)
-string(REGEX REPLACE "(..)" "0x\\1," page_bytes "${page_bytes}")
+# Sets NAME_bytes to the page of a command, which runs these scripts after the common ones.
+function(make_page name)
+    read_with_hash(style page.css)
+    read_with_hash(script basics.js tables.js charts.js ${ARGN})
+    configure_file(page.html ${name}.html @ONLY)
+    file(READ "${CMAKE_CURRENT_BINARY_DIR}/${name}.html" bytes HEX)
+    string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+    set(${name}_bytes "${bytes}" PARENT_SCOPE)
+endfunction()
+
+make_page(report sites.js io.js openmp.js sections.js)
+make_page(diff comparing.js diff.js)
+make_page(scaling comparing.js scaling.js)
 configure_file(page.c.in page.c @ONLY)
 
 rankweave_folder(html

@@ -4,7 +4,7 @@
 const report = JSON.parse(document.getElementById("report").textContent);
 const findings = (report.findings ?? []).map((finding, index) => ({ ...finding, number: index + 1 }));
 const phases = report.phases ?? [];
-const culprits = new Set(report.verdict.culprit_ranks);
+const culprits = new Set(report.verdict?.culprit_ranks);
 
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -72,4 +72,9 @@ function addSection(id, className, title, note, ...content) {
   section.append(...(note ? [element("p", "note", note)] : []), ...content);
   document.querySelector("main").append(section);
   return section;
+}
+// A figure is [title, text].
+function figureList(figures) {
+  return element("dl", "", ...figures.map(([title, text]) =>
+    element("div", "", element("dt", "", title), element("dd", "", element("bdi", "", text)))));
 }

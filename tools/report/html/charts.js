@@ -36,6 +36,14 @@ function penFor(canvas, width, height) {
       use(colour, alpha);
       context.fillRect(snap(x), snap(y), snap(x + w) - snap(x), snap(y + h) - snap(y));
     },
+    line(colour, points) {
+      use(colour, 1);
+      context.strokeStyle = context.fillStyle;
+      context.lineWidth = 2 * ratio;
+      context.beginPath();
+      for (const [x, y] of points) context.lineTo(x * ratio, y * ratio);
+      context.stroke();
+    },
     text(colour, words, x, y, align = "left") {
       use(colour, 1);
       context.textAlign = align;
@@ -60,6 +68,14 @@ function chart(description, height, draw) {
     linesAt = draw(penFor(canvas, canvas.clientWidth, height), canvas.clientWidth);
   });
   return canvas;
+}
+
+// Once the page has all its sections.
+function drawCharts() {
+  const redraw = () => redraws.forEach((draw) => draw());
+  addEventListener("resize", redraw);
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
+  redraw();
 }
 
 function swatch(colour, title) {

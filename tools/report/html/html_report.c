@@ -1,7 +1,6 @@
 #include "report/html/html_report.h"
 
 #include "base/notice.h"
-#include "report/html/page.h"
 #include "trace/output/output.h"
 
 #include <errno.h>
@@ -37,9 +36,9 @@ static int put_escaped(const char *text, size_t size, void *context)
     return 0;
 }
 
-bool html_report_write(const json_t *report, const char *path)
+bool html_report_write(const unsigned char *empty_page, const json_t *report, const char *path)
 {
-    const char *page = (const char *)html_page, *place = strstr(page, HTML_REPORT_PLACE);
+    const char *page = (const char *)empty_page, *place = strstr(page, HTML_REPORT_PLACE);
     const char *rest = place + strlen(HTML_REPORT_PLACE);
     struct output output;
     struct json_sink sink = {.output = &output};

@@ -37,10 +37,6 @@ const EFFICIENCIES = [
   ["OpenMP efficiency", "openmp"],
 ];
 
-function addTable(id, className, title, note, rows, columns, firstKey) {
-  if (rows?.length) addSection(id, className, title, note, sortableTable(rows, columns, firstKey));
-}
-
 function addHeader() {
   const names = [report.program, report.id].filter(Boolean).map(plain);
   const size = report.ranks.length < report.world_size ? `${grouped(report.ranks.length)} of ` : "";
@@ -54,12 +50,6 @@ function addHeader() {
   document.title = ["rankweave report", ...names].join(" \u00b7 ");
   document.querySelector("main").append(element("header", "", element("strong", "", "rankweave report"),
     ...facts.flatMap((fact, index) => [index ? " \u00b7 " : null, element("bdi", "", fact)])));
-}
-
-// A figure is [title, text].
-function figureList(figures) {
-  return element("dl", "", ...figures.map(([title, text]) =>
-    element("div", "", element("dt", "", title), element("dd", "", element("bdi", "", text)))));
 }
 
 function addVerdict() {
@@ -257,8 +247,4 @@ if (report.gpu) {
 addCommunication();
 addRanks();
 addCpuTime();
-
-const redraw = () => redraws.forEach((draw) => draw());
-addEventListener("resize", redraw);
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
-redraw();
+drawCharts();

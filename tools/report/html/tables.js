@@ -31,7 +31,7 @@ function sortableTable(rows, allColumns, firstKey) {
     body.replaceChildren(
       ...sorted.slice(0, limit).map((row) => {
         const cells = columns.map(([, key, format]) => tableCell(row[key], format));
-        return element("tr", culprits.has(row.rank) ? "culprit" : "", ...cells);
+        return element("tr", culprits.has(row.rank) || row.over_limit ? "culprit" : "", ...cells);
       }),
     );
     more.hidden = limit >= rows.length;
@@ -64,4 +64,8 @@ function sortableTable(rows, allColumns, firstKey) {
   else sort(first, true);
   const table = element("table", "", element("thead", "", element("tr", "", ...headers)), body);
   return element("div", "", element("div", "scroll", table), more);
+}
+
+function addTable(id, className, title, note, rows, columns, firstKey) {
+  if (rows?.length) addSection(id, className, title, note, sortableTable(rows, columns, firstKey));
 }
