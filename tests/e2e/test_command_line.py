@@ -21,7 +21,18 @@ from support.build import (
 from support.jobs import messages_of, mpirun, preloading, rankweave, run, under_rankweave
 from support.terminal import on_terminal
 
-COMMANDS = "run merge report status info query diff scaling collect help".split()
+COMMANDS = [
+    "run",
+    "merge",
+    "report",
+    "status",
+    "info",
+    "query",
+    "diff",
+    "scaling",
+    "collect",
+    "help",
+]
 COMPLETIONS = SOURCE / "tools" / "cli" / "completions"
 ON_PATH = {"PATH": f"{RANKWEAVE.parent}:{os.environ['PATH']}"}
 

@@ -39,7 +39,7 @@ def test_it_opens_with_the_times_of_the_report():
         "busy": (640, 2100),
         "step": (None, None),
     }
-    assert whole["a"]["efficiency"] == report_on(sides[0])["efficiency"]
+    assert whole["a"]["efficiency"] == pytest.approx(report_on(sides[0])["efficiency"])
     assert whole["functions"] is None and whole["breaches"] is None
     lines = rankweave("diff", *sides).stdout.splitlines()
     assert lines[0].startswith("B takes 2.50 times as long as A") and "Compute grew" in lines[0]
@@ -116,7 +116,11 @@ def test_two_ranks_of_one_run():
     trace = job("t.json", [100, 200, 400])
     whole = whole_diff(trace, "--a-ranks", "0-1", "--b-ranks", 2, "--max-increase", 10, status=1)
     times = sides_of(whole["times"])
-    assert (whole["decided_by"], times["busy"], times["waiting"]) == ("busy", (640, 1640), (1000, 0))
+    assert (whole["decided_by"], times["busy"], times["waiting"]) == (
+        "busy",
+        (640, 1640),
+        (1000, 0),
+    )
     assert sides_of(whole["regions"])["MPI_Allreduce"] == (1040, 40)
     assert sum(row["a_ns"] for row in whole["regions"]) == times["elapsed"][0] * US
     assert {row["a_path_ns"] for row in whole["regions"]} == {None}
@@ -204,7 +208,11 @@ def test_profiles_are_compared_by_the_same_steps():
     assert scaling(a, b)["runs"][1]["speedup"] is None
     whole = whole_diff(a, b, "--frame", "1-2")
     times = sides_of(whole["times"])
-    assert (times["elapsed"], times["waiting"], times["io"]) == ((500, 700), (100, 200), (None,) * 2)
+    assert (times["elapsed"], times["waiting"], times["io"]) == (
+        (500, 700),
+        (100, 200),
+        (None,) * 2,
+    )
     assert sides_of(whole["regions"])["gemm"] == (300, 400)
 
 

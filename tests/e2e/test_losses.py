@@ -57,7 +57,8 @@ def test_a_gate_does_not_pass_on_what_was_not_recorded():
     traced(2, JOB, "one", options=SMALL_SPOOL)
     gate = ["diff", TRACE, TRACE, "--max-increase", "10"]
     assert "cannot be checked" in rankweave(*gate, status=1).stderr
-    rankweave(*gate, "--ranks", "0")
+    assert "stopped recording" in rankweave(*gate, "--ranks", "0", status=1).stderr
+    rankweave(*gate, "--ranks", "0", "--table", "zones")
 
 
 def test_a_piece_from_before_the_stop_is_judged_whole():

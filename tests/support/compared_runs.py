@@ -1,4 +1,4 @@
-"""Runs for `diff` and `scaling`, whose figures can be worked out by hand. Times are microseconds."""
+"""Runs for `diff` and `scaling`, with figures that can be worked out. Times are microseconds."""
 
 import json
 
@@ -23,7 +23,7 @@ def loop(path, *stages, transfer=10, steps=STEPS, io=0, finished=True, program=N
             end = now + max(work) + transfer
             for rank in range(ranks):
                 numbered = {"comm": "world", "bytes": 8, "collective": trace.collectives["world"]}
-                trace.call(rank, "Allreduce", now + work[rank], end, **numbered, **site)
+                trace.call(rank, "Allreduce", now + work[rank], end, **site, **numbered)
             trace.collectives["world"] += 1
             now = end
     for rank in range(ranks):

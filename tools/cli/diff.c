@@ -168,11 +168,12 @@ static bool picks_zones(const struct diff *diff)
            filter->only_roots || filter->selection.categories || diff->comparison.is_of_operators;
 }
 
-/* With --to, both sides have the length that the user gave them. */
+/* With --to, the user sets the length of both sides. The analysis knows no series of frames. */
 static bool is_about_zones(const struct diff *diff)
 {
     return diff->shown == SHOW_ZONES || picks_zones(diff) || diff->has_measure ||
-           diff->question.grouping || diff->question.filter.selection.to_ns;
+           diff->question.grouping || diff->question.filter.selection.to_ns ||
+           diff->question.filter.frame_series_length;
 }
 
 static bool has_limits(const struct diff *diff)
@@ -308,8 +309,7 @@ static bool print(struct diff *diff)
         return difference_print_table(rows, &diff->table) || out_of_memory();
     }
     if (is_one_object(diff)) {
-        json_dumpf(diff->difference, stdout,
-                   JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(7));
+        json_dumpf(diff->difference, stdout, JSON_COMPACT | JSON_ENSURE_ASCII);
         putchar('\n');
         return true;
     }

@@ -111,7 +111,7 @@ json_t *sampled_functions_of(const struct run *run, const struct filter *filter)
         }
         walk_free(&walk);
     }
-    json_t *rows = tally.out_of_memory ? NULL : ranks ? describe(&tally, ranks) : json_null();
+    json_t *rows = tally.out_of_memory ? NULL : ranks > 0 ? describe(&tally, ranks) : json_null();
 
     ARRAY_FREE(tally.functions);
     string_table_free(&tally.files);

@@ -42,12 +42,17 @@ static void sort_by_size(struct summary *runs, size_t count)
 /* Profiles are as long as their windows were. */
 static bool has_other_window(const struct series *series, const struct summary *run)
 {
-    return series->base && run->is_profile && summaries_differ_in_steps(series->base, run);
+    return run->is_profile && summaries_differ_in_steps(series->base, run);
+}
+
+static bool shows_two_runs(const struct series *series)
+{
+    return series->base && series->largest && series->base != series->largest;
 }
 
 static bool is_comparable(const struct series *series, const struct summary *run)
 {
-    return summary_is_whole(run) && !has_other_window(series, run);
+    return series->base && summary_is_whole(run) && !has_other_window(series, run);
 }
 
 /* What would be left of a time of the base, if the run scaled perfectly. */
@@ -187,7 +192,7 @@ static json_t *with_loser(json_t *regions, const struct series *series, const js
 /* It may move the base to a larger run. */
 static json_t *table_of_regions(struct series *series)
 {
-    if (series->base == series->largest || !series->base->regions || !series->largest->regions)
+    if (!shows_two_runs(series) || !series->base->regions || !series->largest->regions)
         return json_null();
     json_t *lists = json_array();
 
@@ -232,7 +237,7 @@ static struct text worst_factor_in_words(const json_t *base, const json_t *large
 
 static json_t *headline(const struct series *series, const json_t *runs)
 {
-    if (series->base == series->largest)
+    if (!shows_two_runs(series))
         return json_string(series->count == 1
                                ? "One run shows its efficiencies, but not how the program scales."
                                : "Fewer than two of the runs can be compared.");
@@ -255,7 +260,7 @@ static json_t *headline(const struct series *series, const json_t *runs)
 /* Whether a rank's compute time is much nearer to what the other kind of scaling would give. */
 static bool looks_like_other_kind(const struct series *series)
 {
-    if (series->base == series->largest)
+    if (!shows_two_runs(series))
         return false;
     double growth = size_of(series->largest) / size_of(series->base);
     double scalability = computation_scalability(series, series->largest);
@@ -304,11 +309,12 @@ json_t *scaling_make(struct summary *runs, size_t count, bool is_weak)
     json_t *rows = json_array();
 
     sort_by_size(runs, count);
-    for (size_t i = 0; i < count; i++)
-        if (is_comparable(&series, &runs[i])) {
-            series.base = series.base ?: &runs[i];
+    for (size_t i = 0; i < count; i++) {
+        if (!series.base && summary_is_whole(&runs[i]))
+            series.base = &runs[i];
+        if (is_comparable(&series, &runs[i]))
             series.largest = &runs[i];
-        }
+    }
     for (size_t i = 0; i < count; i++)
         rows = with_item(rows, describe_run(&series, &runs[i]));
     struct series of_regions = series;

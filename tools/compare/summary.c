@@ -30,8 +30,8 @@ static json_t *with_regions(json_t *report, const struct analysis *analysis)
         if (total->work_ns || total->wait_ns)
             rows = with_item(rows, json_pack("{so ss sI sI}", "name", any_string(name), "kind",
                                              kind_name(regions->kinds.items[i], name), "time_ns",
-                                             (json_int_t)(total->work_ns + total->wait_ns),
-                                             "path_ns", (json_int_t)total->path_ns));
+                                             (json_int_t)total->work_ns + total->wait_ns, "path_ns",
+                                             (json_int_t)total->path_ns));
     }
     report = with_field(report, "is_of_mpi", json_boolean(analysis->blame.is_of_mpi));
     report = with_field(report, "unjudged_ns", json_integer(analysis->blame.unjudged_ns));
@@ -104,7 +104,7 @@ static double mean_of(const json_t *report, const bool *selected, const char *ke
             count++;
         }
     }
-    return count ? sum / count : (double)NAN;
+    return count > 0 ? sum / count : (double)NAN;
 }
 
 static json_t *with_figures(json_t *object, const json_t *report, const bool *selected)

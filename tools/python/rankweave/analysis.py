@@ -117,7 +117,7 @@ class Trace:
         return rows
 
     def compare(self, other: Trace | _Path | None = None, **options: object) -> dict[str, Any]:
-        """As diff(), but the whole answer, with all its tables. `html=PATH` also writes the page."""
+        """As diff(), but the whole answer, with all its tables. `html=PATH` writes the page."""
         whole: dict[str, Any] = _run(
             ["diff", *self._paths_beside([other])], {**self._options, **options, "table": "all"}
         )
