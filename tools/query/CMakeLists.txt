@@ -5,3 +5,4 @@ rankweave_folder(query
         io_topics.c openmp_topics.c site_topics.c
         topics.c torch_arguments.c torch_collectives.c walk.c zone_topics.c
     USES rankweave_analysis rankweave_pipeline m)
+target_sources(rankweave_query PRIVATE openmp_times.c)

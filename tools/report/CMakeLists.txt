@@ -4,3 +4,4 @@ rankweave_folder(report
         io_report.c openmp_report.c site_report.c
         reasons.c report.c report_lines.c report_text.c reservations.c tables.c
     USES rankweave_cpython rankweave_query)
+target_sources(rankweave_report PRIVATE openmp_summary.c unseen_threads.c)

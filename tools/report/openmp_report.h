@@ -1,3 +1,4 @@
+/* What the report says of threads: in its efficiencies, in its verdict, and in its text. */
 #ifndef RANKWEAVE_REPORT_OPENMP_REPORT_H
 #define RANKWEAVE_REPORT_OPENMP_REPORT_H
 

@@ -89,14 +89,21 @@ static void print_time(const json_t *report)
 
 static void print_efficiency(const json_t *efficiency)
 {
+    char whole[64] = "unknown; between the ranks,", threads[32] = "";
+
+    if (json_is_real(json_object_get(efficiency, "parallel")))
+        snprintf(whole, sizeof whole, "%.2f =", number_at(efficiency, "parallel"));
+    if (json_is_real(json_object_get(efficiency, "openmp")))
+        snprintf(threads, sizeof threads, " x OpenMP %.2f", number_at(efficiency, "openmp"));
     if (json_is_real(json_object_get(efficiency, "transfer")))
-        print_wrapped("efficiency", "%.2f = load balance %.2f x serialisation %.2f x transfer %.2f",
-                      number_at(efficiency, "parallel"), number_at(efficiency, "load_balance"),
-                      number_at(efficiency, "serialisation"), number_at(efficiency, "transfer"));
+        print_wrapped("efficiency", "%s load balance %.2f x serialisation %.2f x transfer %.2f%s",
+                      whole, number_at(efficiency, "load_balance"),
+                      number_at(efficiency, "serialisation"), number_at(efficiency, "transfer"),
+                      threads);
     else
-        print_wrapped("efficiency", "%.2f = load balance %.2f x communication %.2f",
-                      number_at(efficiency, "parallel"), number_at(efficiency, "load_balance"),
-                      number_at(efficiency, "communication"));
+        print_wrapped("efficiency", "%s load balance %.2f x communication %.2f%s", whole,
+                      number_at(efficiency, "load_balance"), number_at(efficiency, "communication"),
+                      threads);
 }
 
 static void print_phases(const json_t *report)
@@ -130,7 +137,7 @@ static void print_overview(const json_t *report)
                   time_at(report, "elapsed_ns").text, period_at(report, "start_ns", "end_ns").text,
                   knows_error ? time_at(report, "clock_error_ns").text
                               : "unknown, so short waits may be wrong");
-    if (json_is_object(efficiency)) {
+    if (json_is_real(json_object_get(efficiency, "load_balance"))) {
         print_time(report);
         print_efficiency(efficiency);
     }

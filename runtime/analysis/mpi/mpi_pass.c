@@ -91,6 +91,12 @@ static void enter_call(struct mpi_pass *pass, struct thread_state *thread,
     }
 }
 
+/* OpenMP's spans would take the place of names that say more. */
+static bool names_no_region(struct meaning meaning)
+{
+    return meaning.kind == KIND_FLOW || meaning.library == LIBRARY_OPENMP;
+}
+
 static void take_begin(struct mpi_pass *pass, struct thread_state *thread,
                        const struct event *begin)
 {
@@ -99,7 +105,7 @@ static void take_begin(struct mpi_pass *pass, struct thread_state *thread,
     mail_check(pass->mail,
                ARRAY_PUSH(thread->open, (struct open_slice){facts, begin->time_ns, thread->region,
                                                             thread->what_ifs}));
-    if (!thread->is_followed || thread->call_depth || facts->meaning.kind == KIND_FLOW)
+    if (!thread->is_followed || thread->call_depth || names_no_region(facts->meaning))
         return;
     if (facts->is_call)
         enter_call(pass, thread, facts, begin);
@@ -273,7 +279,7 @@ static void take_end(struct mpi_pass *pass, struct thread_state *thread, const s
 
     if (UNLIKELY(slice->facts->is_step))
         end_step(pass, thread, slice, end);
-    if (!thread->is_followed || slice->facts->meaning.kind == KIND_FLOW)
+    if (!thread->is_followed || names_no_region(slice->facts->meaning))
         return;
     if (thread->call_depth == thread->open.count + 1)
         leave_call(pass, thread, slice, end);

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "clock/clock.h"
 #include "record/facts.h"
+#include "record/session/other_threads.h"
 #include "record/state.h"
 
 #include <pthread.h>
@@ -67,6 +68,7 @@ void cpu_share_begin_locked(void)
     bool can_measure =
         pthread_getcpuclockid(pthread_self(), &thread_clock) == 0 && read_cpu_times(&first);
     generation = can_measure ? session_generation : 0;
+    other_threads_begin();
 }
 
 void cpu_share_begin(void)
@@ -80,6 +82,7 @@ void cpu_share_begin(void)
 
 void cpu_share_end(void)
 {
+    const char *openmp = other_threads_openmp();
     struct session_lock lock = session_lock();
     struct cpu_times last;
 
@@ -92,6 +95,7 @@ void cpu_share_end(void)
         facts_set(rankweave_int("running_ns", running_ns));
         facts_set(rankweave_int("preempted_ns", preempted_ns));
         facts_set(rankweave_int("blocked_ns", MAX(blocked_ns, 0)));
+        other_threads_end(thread, running_ns, openmp);
         facts_write();
     }
     generation = 0;

@@ -11,6 +11,7 @@
 #include "record/python.h"
 #include "record/ring.h"
 #include "record/session/cpu_share.h"
+#include "record/session/other_threads.h"
 #include "record/session/sampling.h"
 #include "record/session/sources.h"
 #include "record/sites.h"
@@ -218,6 +219,7 @@ void session_start_for_mpi(void)
         identity->is_detected = false;
         set_state(SESSION_ARMED);
     }
+    other_threads_expect_mpi();
     session_unlock(lock);
     session_start();
 }

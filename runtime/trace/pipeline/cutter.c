@@ -175,9 +175,9 @@ static void enter_silent_threads(struct cutter *cutter)
 
 static void take_begin(struct cutter *cutter, struct cut_thread *thread, const struct event *begin)
 {
+    enum library library = process_meaning(cutter->process, begin->site).library;
     struct cut_slice slice = {thread->held.count, begin->site, begin->flags,
-                              shows(cutter, begin->site),
-                              process_meaning(cutter->process, begin->site).library};
+                              shows(cutter, begin->site), library && library != LIBRARY_OPENMP};
 
     if (!ARRAY_PUSH(thread->open, slice)) {
         cutter->out_of_memory = true;

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "spool/reader/reader_state.h"
+#include "trace/symbols/names.h"
 #include "trace/symbols/symbols.h"
 
 #include <stdio.h>
@@ -17,6 +18,18 @@ static const struct frame *callers_frame(const struct frames *frames)
     while (i + 1 < frames->count && strncmp(frames->items[i].function, "MPI::", 5) == 0)
         i++;
     return &frames->items[i];
+}
+
+/* GCC makes a function such as "solve._omp_fn.0" of a parallel region, and inlines others into it. */
+static const struct frame *openmp_frame(const struct frames *frames, struct frame *copy,
+                                        char function[SITE_TEXT_LIMIT])
+{
+    *copy = frames->items[frames->count - 1];
+    if (!strstr(copy->function, "._omp_fn."))
+        return frames->items;
+    name_from_symbol(copy->function, function);
+    copy->function = function;
+    return copy;
 }
 
 bool name_spool_code(struct reader *spool)
@@ -40,6 +53,10 @@ bool name_spool_code(struct reader *spool)
             continue;
         const struct frames *frames = symbols_resolve(code, call->location);
         const struct frame *frame = frames ? callers_frame(frames) : NULL;
+        struct frame copy;
+        char function[SITE_TEXT_LIMIT];
+        if (frames && site->meaning.library == LIBRARY_OPENMP)
+            frame = openmp_frame(frames, &copy, function);
         if (!frame || !process_set_site(process, call->site,
                                         (const char *[]){site->name, site->category,
                                                          frame->function, frame->file},
