@@ -233,8 +233,8 @@ def test_slices_in_any_disorder_are_harmless():
     trace = json.loads(Path("plain.json").read_text())
     for index, event in enumerate(trace["traceEvents"]):
         if event.get("ph") == "X":
-            event["ts"] = [event["ts"], 0, 4e15][index % 3]
-            event["dur"] = [event["dur"], 4e15][index % 5 == 0]
+            event["ts"] = [event["ts"], 0, 1e15][index % 3]
+            event["dur"] = [event["dur"], 1e15][index % 5 == 0]
     Path("odd.json").write_text(json.dumps(trace))
     for row in query("openmp", "odd.json"):
         assert row["efficiency"] is None or 0 <= row["efficiency"] <= 1

@@ -11,7 +11,7 @@ from support.jobs import TRACE, mpirun, rankweave, run, under_rankweave
 from support.openmp import QUIET, built_with, line_of, report_of
 from support.toolchain import mpi_compiler
 
-GROMACS_OPTIONS = ["--openmp", "--sample"]
+GROMACS_OPTIONS = ["--openmp", "--sample", "1000"]
 
 
 def job(scene, *options, compiler="gcc"):
@@ -64,7 +64,7 @@ def test_threads_that_were_not_seen_are_named_with_their_option(scene, option):
     unseen = report["unseen_threads"]
     assert (unseen["ranks"], unseen["option"]) == ([0, 1], option)
     assert scene != "pthread" or unseen["running_ns"] == pytest.approx(3e8, rel=0.15)
-    assert f"'rankweave run {option}'" in report["verdict"]["text"]
+    assert f"'rankweave run {option}" in report["verdict"]["text"]
     assert report["verdict"]["is_partial"]
     assert report["efficiency"]["parallel"] is report["efficiency"]["openmp"] is None
     assert "efficiency unknown" in printed()

@@ -65,7 +65,7 @@ static json_t *describe(const struct unseen *unseen)
     else
         snprintf(text, sizeof text,
                  "%s %s busy threads that the trace does not show (%s on a CPU)%s; 'rankweave run "
-                 "--sample' shows what they do",
+                 "--sample 1000' shows what they do",
                  subject.text, verb, duration((uint64_t)unseen->running_ns).text,
                  unseen->was_traced ? ", and --openmp saw no parallel region there" : "");
     return json_pack("{so sI ss ss}", "ranks", ranks, "running_ns", (json_int_t)unseen->running_ns,

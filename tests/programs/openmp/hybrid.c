@@ -28,6 +28,12 @@ static void *spin(void *unused)
     return unused;
 }
 
+static __attribute__((noinline)) void uneven(void)
+{
+#pragma omp parallel num_threads(4) /* uneven */
+    work(omp_get_thread_num() == 3 ? 30 : 10);
+}
+
 static void step(const char *scene, int rank)
 {
     if (strcmp(scene, "serial") == 0) {
@@ -36,8 +42,7 @@ static void step(const char *scene, int rank)
         work(5);
         meet();
     } else if (strcmp(scene, "uneven") == 0) {
-#pragma omp parallel num_threads(4) /* uneven */
-        work(omp_get_thread_num() == 3 ? 30 : 10);
+        uneven();
         meet();
     } else if (strcmp(scene, "slow_rank") == 0) {
 #pragma omp parallel num_threads(4)

@@ -224,6 +224,7 @@ SEPARATE void forked(void)
 
     fflush(stdout);
     if (!fork()) {
+        omp_set_num_threads(4);
         uneven();
         exit(7);
     }
