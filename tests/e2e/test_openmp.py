@@ -1,7 +1,6 @@
 """`run --openmp` on GCC's and LLVM's runtimes: right times, and no harm."""
 
 import json
-
 import shutil
 from pathlib import Path
 
@@ -30,7 +29,9 @@ needs_names = pytest.mark.skipif(not HAS_LIBDW, reason="this build has no libdw"
 
 
 def traced(*command, options=(), env=None, **how):
-    words = under_rankweave(*command, options=["--openmp", *options], preload=how.pop("preload", ()))
+    words = under_rankweave(
+        *command, options=["--openmp", *options], preload=how.pop("preload", ())
+    )
     return run(words, env={**QUIET, **(env or {})}, **how)
 
 
@@ -76,6 +77,7 @@ def test_each_construct_gives_its_result_and_the_work_that_the_program_measured(
     assert by_name["locks"]["lock_wait_ns"] > 3e7 > by_name["barriers"]["lock_wait_ns"]
     zones = dict(table("name count", "zones", TRACE))
     assert zones["omp parallel"] == 20
+    assert len({row["line"] for row in rows if row["function"] == "loops"}) == 9
 
 
 @COMPILERS
@@ -128,9 +130,7 @@ def test_a_small_team_leaves_threads_unused_and_is_the_worst_region():
 
 def test_a_part_of_a_region_is_judged_by_itself():
     traced(built_with("gcc", "scenes.c"), "uneven")
-    *short, long = sorted(
-        table("duration_ns start_ns", "occurrences", TRACE, "--name", "omp work")
-    )
+    *short, long = sorted(table("duration_ns start_ns", "occurrences", TRACE, "--name", "omp work"))
     from_ns, to_ns = max(map(sum, short)) + 1000, sum(long) - 1000
     part = ["--from", f"{from_ns}ns", "--to", f"{to_ns}ns"]
     assert report_of(TRACE, *part)["efficiency"]["openmp"] == pytest.approx(0.25, abs=0.001)
@@ -167,9 +167,18 @@ def test_other_languages(compiler, source, result, function):
     assert row["function"] == function or not HAS_LIBDW
 
 
+@needs_names
+def test_a_stripped_library_names_the_function_that_has_the_region():
+    plugin = built_with("gcc", "plugin.c", "-shared", "-fPIC", "-s", "-Dstatic=")
+    traced(built_with("gcc", "host.c", "-fno-openmp", "-ldl"), f"now:{plugin}", "sum")
+    assert [row["function"] for row in regions_in()] == ["sum_of_numbers"]
+
+
 def renamed(path, new_path):
     """As a wheel renames a library, in it and in its users."""
-    Path(new_path).write_bytes(Path(path).read_bytes().replace(b"libgomp.so.1\0", b"libgomq.so.1\0"))
+    Path(new_path).write_bytes(
+        Path(path).read_bytes().replace(b"libgomp.so.1\0", b"libgomq.so.1\0")
+    )
 
 
 @pytest.mark.parametrize(

@@ -186,10 +186,10 @@ static struct thread_times times_of(struct pass *pass, const struct share *share
 {
     int64_t all_ns = MAX(length.all_ns - share->nested.all_ns, 0);
     int64_t free_ns = MAX(length.free_ns - share->nested.free_ns, 0);
-    struct thread_times times = {
-        .work_ns = MAX(share->work_ns - share->polls_ns, 0),
-        .wait_ns = MAX(free_ns - share->free_work_ns - share->free_lock_ns, 0),
-        .lock_wait_ns = share->free_lock_ns};
+    struct thread_times times = {.work_ns = MAX(share->work_ns - share->polls_ns, 0),
+                                 .wait_ns =
+                                     MAX(free_ns - share->free_work_ns - share->free_lock_ns, 0),
+                                 .lock_wait_ns = share->free_lock_ns};
 
     times.mpi_ns = MAX(all_ns - times.work_ns - times.wait_ns - times.lock_wait_ns, 0);
     /* For now, all but the waiting. */
@@ -302,8 +302,8 @@ static bool take(struct pass *pass, const struct event *event)
     if (event->kind != EVENT_BEGIN && event->kind != EVENT_END)
         return true;
     catch_up(pass, thread);
-    bool has_memory =
-        event->kind == EVENT_BEGIN ? take_begin(pass, thread, event) : take_end(pass, thread, event);
+    bool has_memory = event->kind == EVENT_BEGIN ? take_begin(pass, thread, event)
+                                                 : take_end(pass, thread, event);
 
     pass->threads_in_mpi -= thread->holds_team_in_mpi;
     thread->holds_team_in_mpi = thread->shares.count && doing(thread) == SLICE_MPI;
@@ -341,11 +341,10 @@ bool openmp_times_read(struct rank_times *times, struct reader *reader,
                        const struct openmp_reading *reading)
 {
     const struct process *process = &reader->process;
-    struct pass pass = {reading, process, times,
-                        calloc(process->threads.count + 1, sizeof *pass.threads),
-                        .last_ns = reading->period.from_ns == INT64_MIN
-                                       ? INT64_MIN
-                                       : bounded(reading->period.from_ns)};
+    struct pass pass = {
+        reading, process, times, calloc(process->threads.count + 1, sizeof *pass.threads),
+        .last_ns =
+            reading->period.from_ns == INT64_MIN ? INT64_MIN : bounded(reading->period.from_ns)};
     struct event events[BATCH];
     bool has_memory = pass.threads;
 

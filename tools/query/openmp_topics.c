@@ -47,7 +47,8 @@ static void count_outside(struct answer *answer, const char *name, int64_t threa
     bool is_wanted = (work_ns || idle_ns) && !(answer->groups.grouping & (BY_THREAD | BY_FRAME)) &&
                      !filter->threads.count && any_pattern_matches(&filter->names, name) &&
                      selection_has_category(&filter->selection, "openmp");
-    struct openmp_row *row = is_wanted ? answer_row(answer, NULL, hash_add_text(0, name), NULL) : NULL;
+    struct openmp_row *row =
+        is_wanted ? answer_row(answer, NULL, hash_add_text(0, name), NULL) : NULL;
 
     if (!row)
         return;

@@ -47,13 +47,12 @@ static struct phrase causes_of_idleness(const json_t *whole, const json_t *part)
     const struct {
         double share;
         const char *text;
-    } causes[] = {
-        {share_of(whole, part, "serial_idle_ns"), "while one runs serial code"},
-        {share_of(whole, part, "imbalance_ns"), "from uneven work in regions"},
-        {share_of(whole, part, "wait_ns") - share_of(whole, part, "imbalance_ns"),
-         "otherwise at barriers or starting up"},
-        {share_of(whole, part, "lock_wait_ns"), "waiting for locks"},
-        {share_of(whole, part, "unused_ns"), "left out of teams"}};
+    } causes[] = {{share_of(whole, part, "serial_idle_ns"), "while one runs serial code"},
+                  {share_of(whole, part, "imbalance_ns"), "from uneven work in regions"},
+                  {share_of(whole, part, "wait_ns") - share_of(whole, part, "imbalance_ns"),
+                   "otherwise at barriers or starting up"},
+                  {share_of(whole, part, "lock_wait_ns"), "waiting for locks"},
+                  {share_of(whole, part, "unused_ns"), "left out of teams"}};
     struct phrase list = {""};
 
     for (size_t i = 0, length = 0; i < COUNT_OF(causes); i++)
@@ -66,10 +65,12 @@ static struct phrase causes_of_idleness(const json_t *whole, const json_t *part)
 static struct phrase say_idleness(const json_t *openmp)
 {
     const json_t *worst = json_array_get(json_object_get(openmp, "regions"), 0);
-    double idle = share_of(openmp, openmp, "idle_ns"), in_worst = share_of(openmp, worst, "idle_ns");
+    double idle = share_of(openmp, openmp, "idle_ns"),
+           in_worst = share_of(openmp, worst, "idle_ns");
     struct phrase said;
-    int length = snprintf(said.text, sizeof said.text, "threads are idle %.0f%% of the time: %.250s",
-                          100 * idle, causes_of_idleness(openmp, openmp).text);
+    int length =
+        snprintf(said.text, sizeof said.text, "threads are idle %.0f%% of the time: %.250s",
+                 100 * idle, causes_of_idleness(openmp, openmp).text);
 
     if (in_worst >= idle / 4)
         snprintf(said.text + length, sizeof said.text - (size_t)length,
@@ -134,7 +135,8 @@ static bool tell_of_unseen(json_t *report, const json_t *unseen)
     json_t *verdict = json_object_get(report, "verdict");
     json_t *efficiency = json_object_get(report, "efficiency");
     const char *text = text_at(verdict, "text");
-    bool says_balanced = is_kind(verdict, "balanced") && !json_is_object(json_object_get(report, "openmp"));
+    bool says_balanced =
+        is_kind(verdict, "balanced") && !json_is_object(json_object_get(report, "openmp"));
 
     return reword(verdict, says_balanced ? "between its ranks, " : "", text, "",
                   text_at(unseen, "text")) &&
@@ -150,10 +152,10 @@ json_t *with_openmp(json_t *report, const struct run *run, const struct analysis
 
     const json_t *openmp = json_object_get(report, "openmp");
     const json_t *unseen = json_object_get(report, "unseen_threads");
-    bool has_memory =
-        (!json_is_object(openmp) || (add_efficiency(report, json_object_get(openmp, "efficiency")) &&
-                                     tell_of_idleness(report, openmp))) &&
-        (!json_is_object(unseen) || tell_of_unseen(report, unseen));
+    bool has_memory = (!json_is_object(openmp) ||
+                       (add_efficiency(report, json_object_get(openmp, "efficiency")) &&
+                        tell_of_idleness(report, openmp))) &&
+                      (!json_is_object(unseen) || tell_of_unseen(report, unseen));
 
     return has_memory ? report : with_field(report, "openmp", NULL);
 }

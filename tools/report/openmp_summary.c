@@ -123,12 +123,12 @@ static json_t *with_times(json_t *object, const struct thread_times *times, int6
                           int64_t idle_ns)
 {
     double all_ns = (double)times->work_ns + (double)idle_ns;
-    json_t *figures = json_pack(
-        "{sI sI sI sI sI sI so}", "work_ns", (json_int_t)times->work_ns, "idle_ns",
-        (json_int_t)idle_ns, "wait_ns", (json_int_t)times->wait_ns, "imbalance_ns",
-        (json_int_t)times->imbalance_ns, "lock_wait_ns", (json_int_t)times->lock_wait_ns,
-        "unused_ns", (json_int_t)unused_ns, "efficiency",
-        all_ns > 0 ? json_real((double)times->work_ns / all_ns) : json_null());
+    json_t *figures =
+        json_pack("{sI sI sI sI sI sI so}", "work_ns", (json_int_t)times->work_ns, "idle_ns",
+                  (json_int_t)idle_ns, "wait_ns", (json_int_t)times->wait_ns, "imbalance_ns",
+                  (json_int_t)times->imbalance_ns, "lock_wait_ns", (json_int_t)times->lock_wait_ns,
+                  "unused_ns", (json_int_t)unused_ns, "efficiency",
+                  all_ns > 0 ? json_real((double)times->work_ns / all_ns) : json_null());
 
     return json_object_update_new(object, figures) == 0 ? object
                                                         : with_field(object, "work_ns", NULL);
@@ -167,12 +167,12 @@ static json_t *worst_regions(struct region_table *regions)
     qsort(regions->rows.items, regions->rows.count, sizeof *regions->rows.items, compare_regions);
     for (size_t i = 0; i < MIN(regions->rows.count, REGIONS_LISTED); i++) {
         const struct region_sums *row = &regions->rows.items[i];
-        json_t *region = json_pack(
-            "{so so so sI sI sI}", "function", text_or_null(row->site->function), "file",
-            text_or_null(row->site->file), "line",
-            row->site->line ? json_integer(row->site->line) : json_null(), "count",
-            (json_int_t)row->count, "threads", (json_int_t)row->threads, "total_ns",
-            (json_int_t)row->total_ns);
+        json_t *region =
+            json_pack("{so so so sI sI sI}", "function", text_or_null(row->site->function), "file",
+                      text_or_null(row->site->file), "line",
+                      row->site->line ? json_integer(row->site->line) : json_null(), "count",
+                      (json_int_t)row->count, "threads", (json_int_t)row->threads, "total_ns",
+                      (json_int_t)row->total_ns);
 
         table = with_item(table, with_times(region, &row->times, row->unused_ns,
                                             idle_ns_of(&row->times, row->unused_ns)));

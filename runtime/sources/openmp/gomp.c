@@ -57,10 +57,10 @@ static void leave_region(const struct gomp_call *call)
     gomp_leave(call);
 }
 
-#define ENTER_REGION(name)                                       \
-    struct gomp_call call;                                       \
-    struct region region = {.body = body, .data = data};         \
-    call.origin = origin_of_body(body, data, __builtin_return_address(0));    \
+#define ENTER_REGION(name)                                                 \
+    struct gomp_call call;                                                 \
+    struct region region = {.body = body, .data = data};                   \
+    call.origin = origin_of_body(body, data, __builtin_return_address(0)); \
     __typeof__(name) *next = (__typeof__(name) *)enter_region(&call, &region, INDEX_##name)
 
 WRAPPER(void, GOMP_parallel, body_function *body, void *data, unsigned threads, unsigned flags)

@@ -21,8 +21,7 @@ struct gomp_thread {
 
 extern FAST_THREAD_LOCAL struct gomp_thread gomp_thread HIDDEN;
 
-/* Without data, the call may be a jump, and has the line of the statement before it. With data, it is
- * the better place: a body has no name in a stripped library, and may start with any of its lines. */
+/* Data lies in the caller's frame. Without any, the call may be a jump from a function's end. */
 ALWAYS_INLINE struct origin origin_of_body(body_function *body, const void *data,
                                            const void *return_address)
 {

@@ -67,9 +67,9 @@ static body_function *stand_in_for(body_function *body)
 }
 
 /* Only code that GCC has made calls these, and that is linked to a runtime. */
-#define ENTER_TASK(name)                                                                       \
-    struct gomp_call call;                                                                     \
-    call.origin = origin_of_body(body, data, __builtin_return_address(0));     \
+#define ENTER_TASK(name)                                                                          \
+    struct gomp_call call;                                                                        \
+    call.origin = origin_of_body(body, data, __builtin_return_address(0));                        \
     __typeof__(name) *next = (__typeof__(name) *)gomp_enter(&call, CONSTRUCT_TASK, INDEX_##name); \
     bool is_recorded = gomp_thread.activity == ACTIVITY_WORKING
 

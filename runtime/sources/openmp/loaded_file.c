@@ -1,6 +1,9 @@
 #include "sources/openmp/loaded_file.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 /* The linker defines these around our code. */
 extern const char first_byte[] __asm__("__ehdr_start") HIDDEN;
@@ -54,6 +57,29 @@ struct loaded_file loaded_file_number(size_t index)
 
     dl_iterate_phdr(take_if_wanted, &search);
     return search.found;
+}
+
+/* libc's functions would let a thread be cancelled here, and count as the program's I/O. */
+static bool read_at(long fd, void *buffer, size_t size, uint64_t offset)
+{
+    return syscall(SYS_pread64, fd, buffer, size, offset) == (long)size;
+}
+
+bool loaded_file_is_stripped(const struct loaded_file *file)
+{
+    const char *path = file->path && !*file->path ? "/proc/self/exe" : file->path;
+    long fd = path ? syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    ElfW(Ehdr) header;
+    ElfW(Shdr) section;
+
+    if (fd < 0)
+        return false;
+    bool is_stripped = read_at(fd, &header, sizeof header, 0);
+    for (size_t i = is_stripped ? header.e_shnum : 0; is_stripped && i--;)
+        is_stripped = read_at(fd, &section, sizeof section, header.e_shoff + i * sizeof section) &&
+                      section.sh_type != SHT_SYMTAB;
+    syscall(SYS_close, fd);
+    return is_stripped;
 }
 
 static uintptr_t dynamic_value(const struct loaded_file *file, ElfW(Sxword) tag)
@@ -122,7 +148,8 @@ static bool holds_all(const struct loaded_file *file, const char *start, size_t 
     return loaded_file_holds(file, start) && loaded_file_holds(file, start + size - 1);
 }
 
-/* The target of the instruction that ends at `end`, if it has this opcode and a relative address. */
+/* The target of the instruction that ends at `end`, if it has this opcode and a relative address.
+ */
 static const char *target_of(const struct loaded_file *file, const char *end, const char *opcode)
 {
     int32_t distance;

@@ -22,6 +22,9 @@ struct loaded_file loaded_file_number(size_t index);
 bool loaded_file_holds(const struct loaded_file *file, const void *address);
 bool is_our_code(const void *address);
 
+/* Whether it is seen to have no table of all its symbols. */
+bool loaded_file_is_stripped(const struct loaded_file *file);
+
 /* Some function of OpenMP's, other than ours, that the loader has bound the file to; or NULL. */
 const void *loaded_file_bound_function(const struct loaded_file *file, const char **name);
 

@@ -69,7 +69,8 @@ static void on_implicit_task(enum ompt_endpoint endpoint, ompt_word *region, omp
     }
 }
 
-/* Older runtimes give that barrier no kind of its own. It is the one after the body has returned. */
+/* Older runtimes give that barrier no kind of its own. It is the one after the body has returned.
+ */
 static bool ends_region(enum ompt_sync kind)
 {
     struct ompt_frame *frame = NULL;

@@ -27,12 +27,13 @@ static struct known_place *buckets[1 << BUCKET_BITS];
 static const struct {
     const char *name;
     struct meaning meaning;
-} descriptions[] =
-    {[CONSTRUCT_REGION] = {"omp parallel", {KIND_PARALLEL_REGION, LIBRARY_OPENMP, 0}},
-     [CONSTRUCT_TASK] = {"omp task", {KIND_OTHER_CALL, LIBRARY_OPENMP, 0}},
-     [CONSTRUCT_BARRIER] = {"omp barrier", {KIND_BARRIER, LIBRARY_OPENMP, 0}},
-     [CONSTRUCT_TASK_WAIT] = {"omp taskwait", {KIND_WAIT, LIBRARY_OPENMP, 0}},
-     [CONSTRUCT_LOCK_WAIT] = {"omp lock wait", {KIND_OTHER_CALL, LIBRARY_OPENMP, CALL_MAY_WAIT}}},
+} descriptions[] = {[CONSTRUCT_REGION] = {"omp parallel",
+                                          {KIND_PARALLEL_REGION, LIBRARY_OPENMP, 0}},
+                    [CONSTRUCT_TASK] = {"omp task", {KIND_OTHER_CALL, LIBRARY_OPENMP, 0}},
+                    [CONSTRUCT_BARRIER] = {"omp barrier", {KIND_BARRIER, LIBRARY_OPENMP, 0}},
+                    [CONSTRUCT_TASK_WAIT] = {"omp taskwait", {KIND_WAIT, LIBRARY_OPENMP, 0}},
+                    [CONSTRUCT_LOCK_WAIT] = {"omp lock wait",
+                                             {KIND_OTHER_CALL, LIBRARY_OPENMP, CALL_MAY_WAIT}}},
   share = {"omp work", {KIND_PARALLEL_REGION, LIBRARY_OPENMP, CALL_IS_NONBLOCKING}};
 
 ALWAYS_INLINE const void *address_of(const struct origin *origin)
@@ -69,8 +70,8 @@ static struct known_place *add(enum construct construct, const void *address)
     return known;
 }
 
-/* A function that ends with a construct may jump to the runtime, and so give away the return address
- * of its own caller. NULL if that is not seen to be the case. */
+/* A function that ends with a construct may jump to the runtime, and so give away the return
+ * address of its own caller. NULL if that is not seen to be the case. */
 static const void *function_that_jumped(const struct origin *origin, const struct loaded_file *file)
 {
     const void *callee =
@@ -80,11 +81,14 @@ static const void *function_that_jumped(const struct origin *origin, const struc
     return owner.path && !loaded_file_holds(&owner, origin->runtime_code) ? callee : NULL;
 }
 
+/* GCC gives a call of libgomp the line of whatever comes before it, so a body is the better place.
+ * But in a stripped file, only the function that makes the call may have a name. */
 static uint64_t location_of(const struct origin *origin, const struct loaded_file *file)
 {
     uint64_t address = (uintptr_t)origin->body;
 
-    if (origin->return_address && !is_our_code(origin->return_address))
+    if (origin->return_address && !is_our_code(origin->return_address) &&
+        (!origin->body || loaded_file_is_stripped(file)))
         address =
             (uintptr_t)function_that_jumped(origin, file) ?: (uintptr_t)origin->return_address - 1;
     if (!address)

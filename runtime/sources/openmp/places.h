@@ -22,8 +22,8 @@ struct place {
 /* Where a construct is. */
 struct origin {
     const void *return_address; /* or NULL */
-    const void *body; /* the function that GCC has made of a region or a task; or NULL */
-    const void *runtime_code; /* some of that of the runtime, if that gives the return address */
+    const void *body;           /* the function that GCC has made of a region or a task; or NULL */
+    const void *runtime_code;   /* some of that of the runtime, if that gives the return address */
 };
 
 /* Both keep errno, and are quick from the second time on. */

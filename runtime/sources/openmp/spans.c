@@ -64,8 +64,8 @@ bool lock_wait_was_long(uint64_t begin_ticks)
 #else
     const uint64_t ticks_per_s = 2500000000; /* near enough for a threshold */
 #endif
-    return ticks >
-           (clock_uses_counter ? ticks_per_s / (1000000000 / LONG_LOCK_WAIT_NS) : LONG_LOCK_WAIT_NS);
+    return ticks > (clock_uses_counter ? ticks_per_s / (1000000000 / LONG_LOCK_WAIT_NS)
+                                       : LONG_LOCK_WAIT_NS);
 }
 
 void lock_wait_record(uint32_t site, uint64_t begin_ticks)

@@ -20,7 +20,8 @@ static const struct frame *callers_frame(const struct frames *frames)
     return &frames->items[i];
 }
 
-/* GCC makes a function such as "solve._omp_fn.0" of a parallel region, and inlines others into it. */
+/* GCC makes a function such as "solve._omp_fn.0" of a parallel region, and inlines others into it.
+ */
 static const struct frame *openmp_frame(const struct frames *frames, struct frame *copy,
                                         char function[SITE_TEXT_LIMIT])
 {

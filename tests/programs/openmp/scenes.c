@@ -254,8 +254,13 @@ SEPARATE void killed(void)
     }
 }
 
-#define SCENES(X) X(uneven) X(barriers) X(loops) X(tasks) X(reductions) X(locks) X(nested) X(alone) X(cancelled) X(starters) X(forked) X(keeps_errno) X(killed)
-#define SCENE(name) if (strcmp(argv[word], #name) == 0) name();
+#define SCENES(X)                                                                        \
+    X(uneven)                                                                            \
+    X(barriers) X(loops) X(tasks) X(reductions) X(locks) X(nested) X(alone) X(cancelled) \
+        X(starters) X(forked) X(keeps_errno) X(killed)
+#define SCENE(name)                     \
+    if (strcmp(argv[word], #name) == 0) \
+        name();
 
 int main(int argc, char **argv)
 {

@@ -3,7 +3,8 @@
 #include <memory>
 #include <stdexcept>
 
-namespace grid {
+namespace grid
+{
 __attribute__((noinline)) void relax(int &caught)
 {
     auto shared = std::make_shared<int>(10);
