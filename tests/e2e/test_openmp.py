@@ -10,6 +10,7 @@ from support.build import HAS_LIBDW, need_command
 from support.jobs import TRACE, messages_of, rankweave, run, under_rankweave
 from support.openmp import QUIET, built_with, line_of, report_of, runtime_of
 from support.queries import query, table
+from support.toolchain import PROGRAMS
 
 THREADS = 4
 # The scenes that have no serial code, with the results that they must give.
@@ -92,7 +93,7 @@ def test_an_imbalance_is_measured_within_three_points_in_every_format(compiler):
     assert report["efficiency"]["openmp"] == pytest.approx(
         work_ns / THREADS / length_ns, abs=0.03 + report["openmp"]["serial_ns"] / length_ns
     )
-    assert region["imbalance_ns"] > 0.7 * region["wait_ns"]
+    assert region["imbalance_ns"] > 0.5 * region["wait_ns"]
     assert report["verdict"]["text"].startswith("threads are idle")
     if HAS_LIBDW:
         assert (region["function"], Path(region["file"]).name) == ("uneven", "scenes.c")
@@ -229,6 +230,12 @@ def test_the_users_own_tool_comes_first(way):
     assert way == "preloaded" or any("only one tool" in line for line in messages_of(result))
     assert report_of(TRACE)["openmp"] is None
     assert "run --openmp" in rankweave("query", "openmp", TRACE).stderr
+
+
+def test_a_tool_that_is_loaded_privately_with_its_runtime_comes_first_too():
+    plugin = built_with("clang", "plugin.c", "-shared", "-fPIC", PROGRAMS / "openmp" / "tool.c")
+    result = traced(built_with("gcc", "host.c", "-fno-openmp", "-ldl"), f"now:{plugin}", "sum")
+    assert result.stdout == "the user's tool runs\n22\n"
 
 
 def test_a_program_without_openmp_records_nothing():

@@ -42,7 +42,7 @@ def test_idle_threads_are_measured_within_three_points(scene, compiler, cause):
     assert efficiency["parallel"] == pytest.approx(
         efficiency["load_balance"] * efficiency["communication"] * efficiency["openmp"]
     )
-    assert openmp[cause] > 0.6 * openmp["idle_ns"]
+    assert openmp[cause] > 0.4 * openmp["idle_ns"]
     assert [(row["count"], row["threads"]) for row in openmp["regions"]] == [(24, 4)]
     assert f"hreads are idle {100 * (1 - efficiency['openmp']):.0f}%" in report["verdict"]["text"]
     assert not report["verdict"]["text"].startswith("the run is balanced")

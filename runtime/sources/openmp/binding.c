@@ -118,3 +118,21 @@ const struct runtime *binding_choose(const struct loaded_file *caller)
         found = runtime_in(false, &other);
     return found ?: &no_runtime;
 }
+
+void *binding_other_tool(void)
+{
+    void *found = dlsym(RTLD_NEXT, "ompt_start_tool");
+    struct loaded_file other;
+
+    /* It may have been loaded privately, along with the runtime. A runtime's own only looks on. */
+    for (size_t i = 0; !found && (other = loaded_file_number(i)).path; i++) {
+        void *scope = open_scope(&other), *entry = look_up(false, scope, "ompt_start_tool");
+
+        if (loaded_file_holds(&other, entry) &&
+            !loaded_file_holds(&other, look_up(false, scope, "__kmpc_fork_call")))
+            found = entry;
+        if (scope)
+            close_library(scope);
+    }
+    return found;
+}

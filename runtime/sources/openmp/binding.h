@@ -20,6 +20,9 @@ const struct runtime *binding_established(const struct loaded_file *caller);
 /* The one that the loader would choose for the file now. It is never NULL, but may be empty. */
 const struct runtime *binding_choose(const struct loaded_file *caller);
 
+/* The OMPT tool's entry that a runtime would have found without us, or NULL. */
+void *binding_other_tool(void);
+
 /* Changes when a library may have been unloaded, so that another may have its addresses. */
 extern unsigned binding_generation HIDDEN;
 

@@ -192,8 +192,7 @@ WRAPPER(struct ompt_tool *, ompt_start_tool, unsigned version, const char *runti
     static struct ompt_tool ours = {initialize, finalize, 0};
     static bool is_taken;
     int saved_errno = errno;
-    __typeof__(ompt_start_tool) *next =
-        (__typeof__(ompt_start_tool) *)dlsym(RTLD_NEXT, "ompt_start_tool");
+    __typeof__(ompt_start_tool) *next = (__typeof__(ompt_start_tool) *)binding_other_tool();
     struct ompt_tool *tool = next ? next(version, runtime) : NULL;
     const char *libraries = getenv("OMP_TOOL_LIBRARIES");
 
