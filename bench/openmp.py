@@ -7,7 +7,7 @@ from statistics import median
 from harness import RANKWEAVE, SOURCE, Word, run
 from table import Row, at_most
 
-BATCHES, BATCH = 8, 8192
+REGIONS = 65536
 RUNTIMES = {"gcc": "libgomp", "clang": "libomp"}
 TRACE = "out.rwv"
 WAYS: dict[str, list[Word]] = {
@@ -20,17 +20,19 @@ WAYS: dict[str, list[Word]] = {
 def check_trace(threads: int) -> None:
     rows = json.loads(run([RANKWEAVE, "query", "openmp", TRACE, "--json"]).stdout)
     found = [(row["count"], row["threads"]) for row in rows if row["count"]]
-    if sum(count * size for count, size in found) != 2 * BATCHES * BATCH * threads:
+    if sum(count * size for count, size in found) != 2 * REGIONS * threads:
         raise SystemExit(f"regions are missing: {found}")
 
 
 def costs(compiler: str, threads: int, repeats: int) -> list[Row]:
     """The ways take turns, so that they meet the same machine."""
     spinning = {"OMP_NUM_THREADS": str(threads), "OMP_WAIT_POLICY": "active"}
+    # A long batch includes writing the ring out, but a team rarely keeps its cores for that long.
+    size = 8192 if threads == 1 else 256
     times: dict[str, list[list[float]]] = {way: [] for way in WAYS}
     for _ in range(repeats):
         for way, words in WAYS.items():
-            printed = run([*words, f"./{compiler}", BATCHES], **spinning).stdout
+            printed = run([*words, f"./{compiler}", REGIONS // size, size], **spinning).stdout
             times[way].append(list(map(float, printed.split())))
     check_trace(threads)
     alone, off, on = ([median(each) for each in zip(*times[way], strict=True)] for way in WAYS)

@@ -1,12 +1,10 @@
-/* Prints the nanoseconds that an empty parallel region takes, and one with a barrier. Each is the
+/* usage: parallel_regions BATCHES SIZE
+ *
+ * Prints the nanoseconds that an empty parallel region takes, and one with a barrier. Each is the
  * mean of the quickest of many batches, so that other load on the machine matters little. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
-
-enum {
-    BATCH = 8192 /* so that each thread writes its ring out in each */
-};
 
 static double now_ns(void)
 {
@@ -16,20 +14,20 @@ static double now_ns(void)
     return 1e9 * (double)now.tv_sec + (double)now.tv_nsec;
 }
 
-static double quickest_ns(int batches, int has_barrier)
+static double quickest_ns(int batches, int size, int has_barrier)
 {
     double least_ns = 1e18;
 
     for (int batch = 0; batch < batches; batch++) {
         double start_ns = now_ns();
 
-        for (int i = 0; i < BATCH; i++) {
+        for (int i = 0; i < size; i++) {
 #pragma omp parallel
             if (has_barrier) {
 #pragma omp barrier
             }
         }
-        double mean_ns = (now_ns() - start_ns) / BATCH;
+        double mean_ns = (now_ns() - start_ns) / size;
         least_ns = mean_ns < least_ns ? mean_ns : least_ns;
     }
     return least_ns;
@@ -37,9 +35,11 @@ static double quickest_ns(int batches, int has_barrier)
 
 int main(int argc, char **argv)
 {
-    int batches = argc > 1 ? atoi(argv[1]) : 1;
-    double plain_ns = quickest_ns(batches, 0);
+    if (argc != 3)
+        return 2;
+    int batches = atoi(argv[1]), size = atoi(argv[2]);
+    double plain_ns = quickest_ns(batches, size, 0);
 
-    printf("%f %f\n", plain_ns, quickest_ns(batches, 1));
+    printf("%f %f\n", plain_ns, quickest_ns(batches, size, 1));
     return 0;
 }

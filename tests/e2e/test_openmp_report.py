@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.browser import Browser
-from support.build import HAS_LIBDW, SANITIZE, need_command, need_system_mpi
+from support.build import HAS_LIBDW, need_command, need_system_mpi
 from support.jobs import TRACE, mpirun, rankweave, run, under_rankweave
 from support.openmp import QUIET, built_with, line_of, report_of
 from support.toolchain import mpi_compiler
@@ -120,7 +120,6 @@ def write_water_box(side=7, spacing=0.31):
     )
 
 
-@pytest.mark.skipif(bool(SANITIZE), reason="a sanitizer cannot be preloaded into its C++")
 def test_hybrid_gromacs_gives_the_same_trajectory():
     need_system_mpi()
     write_water_box()

@@ -41,20 +41,31 @@ static struct phrase region_named(const json_t *region)
     return name;
 }
 
-/* The idle time within regions, and for a whole run that outside them, as shares of `whole`. */
-static struct phrase causes_of_idleness(const json_t *whole, const json_t *part)
+struct idleness {
+    double share;
+    const char *text;
+};
+
+static int compare_idleness(const void *left, const void *right)
 {
-    const struct {
-        double share;
-        const char *text;
-    } causes[] = {{share_of(whole, part, "serial_idle_ns"), "while one runs serial code"},
-                  {share_of(whole, part, "imbalance_ns"), "from uneven work in regions"},
-                  {share_of(whole, part, "wait_ns") - share_of(whole, part, "imbalance_ns"),
-                   "otherwise at barriers or starting up"},
-                  {share_of(whole, part, "lock_wait_ns"), "waiting for locks"},
-                  {share_of(whole, part, "unused_ns"), "left out of teams"}};
+    const struct idleness *a = left, *b = right;
+
+    return COMPARE(b->share, a->share) ?: strcmp(a->text, b->text);
+}
+
+/* The largest first. */
+static struct phrase causes_of_idleness(const json_t *openmp)
+{
+    double uneven = share_of(openmp, openmp, "imbalance_ns");
+    struct idleness causes[] = {
+        {share_of(openmp, openmp, "serial_idle_ns"), "while one runs serial code"},
+        {uneven, "from uneven work in regions"},
+        {share_of(openmp, openmp, "wait_ns") - uneven, "at barriers or starting up"},
+        {share_of(openmp, openmp, "lock_wait_ns"), "waiting for locks"},
+        {share_of(openmp, openmp, "unused_ns"), "left out of teams"}};
     struct phrase list = {""};
 
+    qsort(causes, COUNT_OF(causes), sizeof *causes, compare_idleness);
     for (size_t i = 0, length = 0; i < COUNT_OF(causes); i++)
         if (causes[i].share >= LEAST_SAID)
             length += (size_t)snprintf(list.text + length, sizeof list.text - length, "%s%.0f%% %s",
@@ -70,11 +81,12 @@ static struct phrase say_idleness(const json_t *openmp)
     struct phrase said;
     int length =
         snprintf(said.text, sizeof said.text, "threads are idle %.0f%% of the time: %.250s",
-                 100 * idle, causes_of_idleness(openmp, openmp).text);
+                 100 * idle, causes_of_idleness(openmp).text);
 
     if (in_worst >= idle / 4)
         snprintf(said.text + length, sizeof said.text - (size_t)length,
-                 "; the region `%.430s` has %.0f%%", region_named(worst).text, 100 * in_worst);
+                 "; the region `%.430s` accounts for %.0f%%", region_named(worst).text,
+                 100 * in_worst);
     return said;
 }
 
@@ -167,7 +179,7 @@ void openmp_print(const json_t *report)
 
     if (!json_is_object(openmp))
         return;
-    struct phrase causes = causes_of_idleness(openmp, openmp);
+    struct phrase causes = causes_of_idleness(openmp);
     print_wrapped("OpenMP", "efficiency %.2f with %s a rank%s%s", number_at(openmp, "efficiency"),
                   counted((uint64_t)integer_at(openmp, "threads"), "thread").text,
                   *causes.text ? "; idle " : "", causes.text);

@@ -13,7 +13,7 @@ struct region {
     void *data;
     const struct runtime *runtime;
     uint32_t share_site, team;
-};
+} __attribute__((aligned(64))); /* All threads read it, so it shares its cache line with nothing. */
 
 static void run_share(void *context)
 {
