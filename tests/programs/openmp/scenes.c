@@ -254,13 +254,25 @@ SEPARATE void killed(void)
     }
 }
 
-#define SCENES(X)                                                                        \
-    X(uneven)                                                                            \
-    X(barriers) X(loops) X(tasks) X(reductions) X(locks) X(nested) X(alone) X(cancelled) \
-        X(starters) X(forked) X(keeps_errno) X(killed)
-#define SCENE(name)                     \
-    if (strcmp(argv[word], #name) == 0) \
-        name();
+/* By direct calls, since a call through a pointer hides a function that ends with a jump. */
+#define SCENE(name) (strcmp(wanted, #name) == 0 ? name() : (void)0)
+
+static void play(const char *wanted)
+{
+    SCENE(uneven);
+    SCENE(barriers);
+    SCENE(loops);
+    SCENE(tasks);
+    SCENE(reductions);
+    SCENE(locks);
+    SCENE(nested);
+    SCENE(alone);
+    SCENE(cancelled);
+    SCENE(starters);
+    SCENE(forked);
+    SCENE(keeps_errno);
+    SCENE(killed);
+}
 
 int main(int argc, char **argv)
 {
@@ -269,7 +281,7 @@ int main(int argc, char **argv)
         int64_t start_ns = now_ns();
 
         worked_ns = result = 0;
-        SCENES(SCENE)
+        play(argv[word]);
         printf("%s %lld %lld %ld\n", argv[word], (long long)worked_ns,
                (long long)(now_ns() - start_ns), result);
     }
