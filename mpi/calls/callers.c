@@ -1,5 +1,6 @@
 #include "mpi/calls/callers.h"
 
+#include "mpi/calls/libraries.h"
 #include "record/images.h"
 #include "record/python.h"
 #include "record/session/session.h"
@@ -13,10 +14,15 @@
 
 enum {
     /* A frame may be smaller next time. There is always this much readable memory above it. */
-    STEP_LIMIT_WORDS = 256,
+    SAFE_STEP_WORDS = 256,
     UNSTEADY_STEP = 0,
-    STEP_INTO_PYTHON = STEP_LIMIT_WORDS + 1 /* the interpreter knows the caller */
+    STEP_INTO_PYTHON = CALLER_IS_FURTHER - 1 /* the interpreter knows the caller */
 };
+
+/* The part of the thread's stack that the unwinder has been through. Longer steps stay within it. */
+static FAST_THREAD_LOCAL struct {
+    uintptr_t low, high;
+} climbed;
 
 struct caller_set caller_cache[FUNCTION_COUNT][1 << CALLER_SET_BITS];
 
@@ -103,10 +109,9 @@ static uint32_t site_at(enum function function, uint64_t location, uint32_t stac
                             stack);
 }
 
-static bool is_in_mpi4py(uint64_t location)
+static bool is_passed_over(enum function function, uint64_t location)
 {
-    return strncmp(images_file_name(location), "MPI.", 4) == 0 &&
-           strstr(images_path(location), "/mpi4py/");
+    return libraries_hold(location) || is_go_between(function, location);
 }
 
 /* 0 if the thread is on no line of Python, as when mpi4py finalizes MPI at the exit. */
@@ -122,7 +127,7 @@ static uint32_t settle_on(enum function function, uint64_t address, uint64_t loc
 {
     struct cpython python;
 
-    if (is_in_mpi4py(location) && python_open(&python)) {
+    if (libraries_bind_python(location) && python_open(&python)) {
         remember(function, address, CALLER_IS_FURTHER | STEP_INTO_PYTHON);
         return site_in_python(function) ?: site_at(function, location, 0);
     }
@@ -146,9 +151,25 @@ static void remember_step(const struct climb *climb, const uint64_t *slot)
     uint64_t words = slot && climb->slot ? (uint64_t)(slot - climb->slot) : UNSTEADY_STEP;
     uint64_t known = caller_entry(climb->function, climb->address);
 
-    if (words > STEP_LIMIT_WORDS || (known && known % CALLER_IS_FURTHER != words))
+    if (words >= STEP_INTO_PYTHON || (known && known % CALLER_IS_FURTHER != words))
         words = UNSTEADY_STEP;
     remember(climb->function, climb->address, CALLER_IS_FURTHER | words);
+}
+
+/* A part that does not touch the known one may be of another stack, such as a coroutine's. */
+static void note_climbed(const uint64_t *from, const uint64_t *to)
+{
+    uintptr_t low = (uintptr_t)from, high = (uintptr_t)to;
+    bool touches = low <= climbed.high && high >= climbed.low;
+
+    climbed.low = touches ? MIN(climbed.low, low) : low;
+    climbed.high = touches ? MAX(climbed.high, high) : high;
+}
+
+static bool may_step(const uint64_t *at, uint64_t words)
+{
+    return LIKELY(words <= SAFE_STEP_WORDS) ||
+           ((uintptr_t)at >= climbed.low && (uintptr_t)at + words * sizeof *at <= climbed.high);
 }
 
 static bool climb_past_go_betweens(void *context, uint64_t address, const uint64_t *slot)
@@ -159,11 +180,13 @@ static bool climb_past_go_betweens(void *context, uint64_t address, const uint64
         return true;
     if (climb->has_begun)
         remember_step(climb, slot && return_address_in(slot) == address + 1 ? slot : NULL);
+    if (climb->has_begun && slot && climb->slot && slot > climb->slot)
+        note_climbed(climb->slot, slot);
     climb->slot = climb->has_begun ? slot : climb->first_slot;
     climb->has_begun = true;
     climb->address = address + 1;
     uint64_t location = location_of(address);
-    if (is_go_between(climb->function, location))
+    if (is_passed_over(climb->function, location))
         return true;
     climb->site = settle_on(climb->function, climb->address, location);
     return false;
@@ -178,12 +201,18 @@ static uint32_t site_with_stack(enum function function, bool has_location)
         first++;
     if (first == count)
         return 0;
-    size_t caller = first;
-    while (caller < count && is_in_mpi4py(locations[caller]))
+    size_t own = first;
+    while (own < count && is_passed_over(function, locations[own]))
+        own++;
+    size_t caller = own = own < count ? own : first;
+    while (caller < count && libraries_bind_python(locations[caller]))
         caller++;
-    if (caller < count && location_image(locations[caller]) == IMAGE_OF_PYTHON)
-        first = caller;
-    return site_at(function, has_location ? locations[first] : LOCATION_UNKNOWN,
+    /* The stack keeps the frames of a library, but not those of mpi4py. */
+    if (caller < count && location_image(locations[caller]) == IMAGE_OF_PYTHON) {
+        first = own == first ? caller : first;
+        own = caller;
+    }
+    return site_at(function, has_location ? locations[own] : LOCATION_UNKNOWN,
                    stacks_intern_locations(locations + first, count - first));
 }
 
@@ -197,7 +226,7 @@ static __attribute__((noinline)) uint32_t learn(enum function function, const ui
         (climb.site = site_with_stack(function, !settings->no_call_sites)))
         return climb.site;
     uint64_t location = settings->no_call_sites ? LOCATION_UNKNOWN : location_of(address - 1);
-    if (location != LOCATION_UNKNOWN && is_go_between(function, location))
+    if (location != LOCATION_UNKNOWN && is_passed_over(function, location))
         unwinder_walk(climb_past_go_betweens, &climb);
     return climb.site ?: settle_on(function, address, location);
 }
@@ -213,7 +242,7 @@ uint32_t callers_find(enum function function, const uint64_t *slot)
             return (uint32_t)value;
         if (value == STEP_INTO_PYTHON)
             return site_in_python(function) ?: learn(function, slot);
-        if (value == UNSTEADY_STEP)
+        if (value == UNSTEADY_STEP || !may_step(at, value))
             break;
     }
     return learn(function, slot);

@@ -1,6 +1,6 @@
 /* Gives each place that calls a function a site of its own. A call only looks its return address
- * up in a cache. For an address in a binding, the cache says how much further up the stack the
- * binding keeps its own, or that the caller is Python. */
+ * up in a cache. For an address in a binding or a library, the cache says how much further up the
+ * stack that keeps its own, or that the caller is Python. */
 #ifndef RANKWEAVE_MPI_CALLS_CALLERS_H
 #define RANKWEAVE_MPI_CALLS_CALLERS_H
 

@@ -21,6 +21,7 @@ struct workspace {
     int64_t waiting_ns[FRONT_END_COUNT];
     struct gpu_kernels kernels;
     struct costs costs;
+    struct call_log calls;
     int64_t enqueues; /* whether any host only hands operations to its GPU */
     bool is_too_long;
 };
@@ -46,7 +47,8 @@ static bool read_front_ends(struct workspace *work, struct analysis *analysis,
     for (int i = 0; i < FRONT_END_COUNT; i++)
         if (!timelines_start(&work->timelines[i], &work->mail, share))
             return false;
-    return mpi_calls_read(&work->timelines[MPI_CALLS], work->options, &analysis->totals) &&
+    return mpi_calls_read(&work->timelines[MPI_CALLS], work->options, &analysis->totals,
+                          &work->calls) &&
            nccl_records_read(&work->timelines[NCCL_RECORDS], &analysis->nccl) &&
            gpu_kernels_read(&work->kernels, &work->timelines[GPU_KERNELS], work->options);
 }
@@ -63,6 +65,16 @@ static bool find_waits(struct workspace *work)
             return false;
     }
     return true;
+}
+
+static bool add_up_sites(struct workspace *work, struct analysis *analysis)
+{
+    bool is_done =
+        site_costs_gather(&analysis->sites, &work->calls, &work->timelines[MPI_CALLS], work->options);
+
+    /* The later steps can use its memory. */
+    call_log_free(&work->calls);
+    return is_done;
 }
 
 /* A job may wait both in MPI and on its GPUs, at the same time. The verdict is on the larger.
@@ -115,7 +127,10 @@ bool analysis_run(struct analysis *analysis, struct team *team, const struct run
 
     *analysis = (struct analysis){0};
     bool is_done = read_front_ends(&work, analysis, share) && find_waits(&work) &&
-                   explain(&work, analysis) &&
+                   add_up_sites(&work, analysis);
+
+    if (is_done && !options->stops_at_sites)
+        is_done = explain(&work, analysis) &&
                    gpu_summary_gather(&analysis->gpu, &work.kernels, &analysis->blame) &&
                    totals_gather(&analysis->totals, &work.mail);
 
@@ -129,6 +144,7 @@ bool analysis_run(struct analysis *analysis, struct team *team, const struct run
     for (int i = 0; i < FRONT_END_COUNT; i++)
         timelines_free(&work.timelines[i]);
     costs_free(&work.costs);
+    call_log_free(&work.calls);
     mail_free(&work.mail);
     return is_done;
 }
@@ -140,5 +156,6 @@ void analysis_free(struct analysis *analysis)
     evidence_free(&analysis->evidence);
     regions_free(&analysis->regions);
     totals_free(&analysis->totals);
+    site_costs_free(&analysis->sites);
     gpu_summary_free(&analysis->gpu);
 }

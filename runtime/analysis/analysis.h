@@ -6,6 +6,7 @@
 #include "analysis/gpu/gpu_summary.h"
 #include "analysis/gpu/nccl_records.h"
 #include "analysis/mpi/totals.h"
+#include "analysis/site_costs.h"
 #include "analysis/waits/evidence.h"
 #include "base/notice.h"
 
@@ -16,6 +17,7 @@ struct analysis {
     struct diagnosis diagnosis;
     struct regions regions; /* by shared number; the causes' names lie in it */
     struct totals totals;
+    struct site_costs sites;
     struct gpu_summary gpu;
     struct nccl_counts nccl;
 };

@@ -40,13 +40,25 @@ static struct own_stack *take_stack(void)
     return stack == MAP_FAILED ? NULL : stack;
 }
 
+/* The first frame on our stack. It tells unwinders so, or they would take the stack for cut off. */
+static void rankweave_own_work(stack_work *work, void *context)
+{
+#if defined(__GCC_HAVE_DWARF2_CFI_ASM) && defined(__x86_64__)
+    __asm__ volatile(".cfi_undefined rip" ::: "memory");
+#elif defined(__GCC_HAVE_DWARF2_CFI_ASM) && defined(__aarch64__)
+    __asm__ volatile(".cfi_undefined x30" ::: "memory");
+#endif
+    work(context);
+    __asm__ volatile("" ::: "memory"); /* keeps the call from becoming a jump */
+}
+
 /* Not by swapcontext(), at which AddressSanitizer prints a warning in the program's name. */
 static void switch_to(struct own_stack *stack, stack_work *work, void *context)
 {
     getcontext(&stack->callee);
     stack->callee.uc_stack = (stack_t){.ss_sp = stack->frames, .ss_size = sizeof stack->frames};
     stack->callee.uc_link = &stack->caller;
-    makecontext(&stack->callee, (void (*)(void))work, 1, context);
+    makecontext(&stack->callee, (void (*)(void))rankweave_own_work, 2, work, context);
     stack->has_run = false;
     getcontext(&stack->caller);
     if (!stack->has_run) {

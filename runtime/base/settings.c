@@ -213,6 +213,8 @@ const struct setting setting_table[] = {
     {"no-torch", "RANKWEAVE_NO_TORCH", NULL, "leave PyTorch alone", parse_switch, FIELD(no_torch)},
     {"no-call-sites", "RANKWEAVE_NO_CALL_SITES", NULL, "do not note where each call is made",
      parse_switch, FIELD(no_call_sites)},
+    {"libraries", "RANKWEAVE_LIBRARIES", "LIST", "put their MPI calls at their callers, as for PETSc",
+     parse_text, FIELD(libraries)},
     {"no-command-line", "RANKWEAVE_NO_COMMAND_LINE", NULL,
      "leave the program's command line out of the trace", parse_switch, FIELD(no_command_line)},
     {"stacks", "RANKWEAVE_STACKS", "LIST", "record call stacks of spans, mpi, allocations or all",

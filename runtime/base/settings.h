@@ -41,6 +41,7 @@ struct settings {
     char include[SETTING_TEXT_SIZE];
     char exclude[SETTING_TEXT_SIZE];
     char categories[SETTING_TEXT_SIZE];
+    char libraries[SETTING_TEXT_SIZE];
     double resync_percent;
     double spool_share_percent; /* 0 for no such bound */
     uint64_t spool_limit_bytes;

@@ -7,6 +7,23 @@
 
 #include <string.h>
 
+enum {
+    OPTION_FOLDED = FIRST_OWN_OPTION
+};
+
+static const struct command_option own_options[] = {
+    {"folded", OPTION_FOLDED, NULL, "call paths as the input of flame graph tools"}, {0}};
+
+static const char *take_option(void *context, int option, const char *value)
+{
+    struct question *question = context;
+
+    if (option != OPTION_FOLDED)
+        return question_take_option(question, option, value);
+    question->table.is_folded = true;
+    return NULL;
+}
+
 static void reject_topic(const char *name)
 {
     struct suggestion suggestion = {.typed = name, .length = strlen(name)};
@@ -36,6 +53,9 @@ static bool fits_together(const struct topic *topic, const char *name,
         notice("--root and --parent are for zones, not for %s", topic->name);
     } else if (question->ignores_shapes && !topic->has_shapes) {
         notice("--no-shapes is for operators, not for %s", topic->name);
+    } else if (question->table.is_folded && !topic->is_folded) {
+        notice("--folded is for call-paths, not for %s; the topic folded has the samples' stacks",
+               topic->name);
     } else {
         return true;
     }
@@ -69,6 +89,8 @@ static int ask(struct question *question, char **words, int count)
     struct answer answer = {0};
     int status = EXIT_MISUSE;
 
+    if (topic && topic->folded && question->table.is_folded)
+        topic = topic->folded;
     if (question_makes_sense(question) && fits_together(topic, name, question, count - 1) &&
         answer_start(&answer, topic, question->grouping, question->table))
         status = give_answer(&answer, question, words + 1, count - 1) ? EXIT_SUCCESS : EXIT_FAILURE;
@@ -79,7 +101,7 @@ static int ask(struct question *question, char **words, int count)
 static int query(struct words words)
 {
     struct question question = {0};
-    int status = options_read(&query_command, &words, question_take_option, &question);
+    int status = options_read(&query_command, &words, take_option, &question);
 
     if (status == KEEP_GOING)
         status = ask(&question, words.items, words.count);
@@ -89,14 +111,16 @@ static int query(struct words words)
 
 const struct command query_command = {
     .name = "query",
-    .purpose = "print tables of zones, frames, logs, messages, memory and more",
+    .purpose = "print tables of call sites, zones, frames, messages and more",
     .usage = "rankweave query TOPIC INPUT... [OPTIONS]",
     .description = "Prints a table about a run. INPUT is as for 'rankweave merge': traces in JSON, "
                    ".pftrace or .rwv, folders of them, or the spools of a dead or running job.",
     .operands = OPERANDS_TOPIC_AND_FILES,
-    .options = {question_options, input_options},
+    .options = {question_options, own_options, input_options},
     .examples =
-        {{"One zone, on each rank of a pipeline stage",
+        {{"The MPI calls that cost most, and where they are made",
+          "rankweave query sites job.rwv --limit 10"},
+         {"One zone, on each rank of a pipeline stage",
           "rankweave query zones job.rwv --where pp=1 --by rank --name backward"},
          {"What one step was made of", "rankweave query zones job.rwv --parent step --frame 3"},
          {"Which of PyTorch's operators kept the GPU busy",

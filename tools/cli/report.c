@@ -148,6 +148,7 @@ static bool show(const struct run *run, const struct request *request)
     bool written = !request->page.path || html_report_write(report, request->page.path);
     keep_printing_out_of(request->page.path);
     json_object_del(report, "heat");
+    json_object_del(report, "flame");
     if (request->as_json) {
         json_dump_callback(report, print_unlocked, stdout,
                            JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(7));

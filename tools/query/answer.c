@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+#define NOTHING_RECORDED "the trace has no events of this kind"
+
 enum {
     /* Each thread has rows of its own, which with more names would multiply the memory. */
     MOST_SITES_IN_PARALLEL = 1 << 16
@@ -48,6 +50,7 @@ static bool visit(void *context, const struct item *item)
 {
     struct answer *answer = context;
 
+    answer->has_left_out |= !item->is_selected;
     if (item->is_selected || answer->topic->sees_unselected)
         answer->topic->visit(answer, item);
     return is_open(answer);
@@ -108,6 +111,7 @@ static void read_on_all_cores(struct answer *answer, struct reading *reading)
         if (!answer->out_of_memory)
             answer_check(answer, groups_take_over(&answer->groups, &parts[i].groups,
                                                   answer->topic->add_row));
+        answer->has_left_out |= parts[i].has_left_out;
         answer_free(&parts[i]);
     }
     free(parts);
@@ -124,6 +128,8 @@ bool answer_read(struct answer *answer, const struct run *run, const struct filt
         notice("--by frame: the run has no frames or steps");
         return false;
     }
+    if (answer->topic->prepare && !answer->topic->prepare(answer, run, filter))
+        return false;
     for (size_t i = 0; i < run->ranks.count; i++)
         is_parallel &= run->ranks.items[i].process->sites.count <= MOST_SITES_IN_PARALLEL;
     if (is_parallel)
@@ -131,11 +137,15 @@ bool answer_read(struct answer *answer, const struct run *run, const struct filt
     for (size_t i = 0; !is_parallel && i < run->ranks.count; i++)
         read_rank(&reading, i, 0);
     answer->losses = (struct losses){0};
+    if (answer->has_left_out)
+        answer->event_options = filter_event_options(filter);
     for (size_t i = 0; i < run->ranks.count; i++) {
         const struct process *process = run->ranks.items[i].process;
 
-        if (!filter_has_rank(filter, &run->ranks.items[i]))
+        if (!filter_has_rank(filter, &run->ranks.items[i])) {
+            answer->rank_options = filter_rank_options(filter);
             continue;
+        }
         struct losses losses = losses_of_final_rank(process);
 
         has_rank = true;
@@ -152,16 +162,30 @@ bool answer_read(struct answer *answer, const struct run *run, const struct filt
     return reading.has_frame;
 }
 
+static void explain_emptiness(const struct answer *answer)
+{
+    const char *of_events = answer->event_options.text, *of_ranks = answer->rank_options.text;
+
+    if (*of_events)
+        notice("nothing is left after %s%s%s; with fewer options, 'rankweave query %s' shows what "
+               "there is",
+               of_ranks, *of_ranks ? " and " : "", of_events, answer->topic->name);
+    else if (*of_ranks)
+        notice("on the ranks of %s, %s", of_ranks, answer->topic->when_absent ?: NOTHING_RECORDED);
+    else
+        notice("%s", answer->topic->when_absent ?: NOTHING_RECORDED);
+}
+
 bool answer_finish(struct answer *answer)
 {
     for (size_t i = 0; i < answer->groups.rows.count && !answer->out_of_memory; i++)
         answer->topic->write_row(answer, answer->groups.rows.items[i]);
     if (!answer->out_of_memory)
         table_finish(&answer->table);
-    if (answer->topic->when_absent && !answer->topic->is_from_pytorch && answer->not_measured)
+    if (answer->topic->roles & (ROLE_SAMPLE | ROLE_SCHEDULING) && answer->not_measured)
         notice("not measured: %s", answer->not_measured);
-    else if (answer->topic->when_absent && !answer->table.added)
-        notice("%s", answer->topic->when_absent);
+    if (!answer->table.added && !answer->out_of_memory && !answer->table.out_of_memory)
+        explain_emptiness(answer);
     return has_had_memory(answer);
 }
 
@@ -169,6 +193,8 @@ void answer_free(struct answer *answer)
 {
     table_free(&answer->table);
     groups_free(&answer->groups);
+    if (answer->prepared)
+        answer->topic->free_prepared(answer->prepared);
     ARRAY_FREE(answer->json);
     string_table_free(&answer->texts);
 }

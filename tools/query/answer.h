@@ -16,9 +16,9 @@ struct topic {
     unsigned roles;
     bool sees_unselected;
     bool is_folded;          /* as text, its rows are the input of flame graph tools */
-    const char *when_absent; /* for what is recorded only on request; or NULL */
-    bool is_from_pytorch;    /* so what our own sampler could not measure is beside the point */
+    const char *when_absent; /* why it may have no rows, and what would record some */
     bool has_shapes;
+    const struct topic *folded; /* what --folded makes of it; or NULL */
     void (*visit)(struct answer *answer, const struct item *item);
 
     /* For a statistic. */
@@ -26,6 +26,11 @@ struct topic {
     unsigned grouping; /* that it always has */
     void (*write_row)(struct answer *answer, const struct group_row *row);
     row_adder *add_row; /* with it, ranks are read on all cores; or NULL */
+
+    /* For a topic that needs the whole run before it reads a rank. It sets the answer's `prepared`,
+     * and is false after a message. */
+    bool (*prepare)(struct answer *answer, const struct run *run, const struct filter *filter);
+    void (*free_prepared)(void *prepared);
 
     /* For a topic that keeps something while a rank is read. It starts zeroed. */
     size_t state_size;
@@ -37,12 +42,15 @@ struct answer {
     struct table table;
     struct groups groups;
     struct walk walk;
-    void *state;
+    void *state, *prepared;
     text_buffer json;
     struct string_table texts;
     bool ignores_shapes;      /* may be set once it is started */
     const char *not_measured; /* says a selected rank; or NULL */
     struct losses losses;     /* of the ranks that the last answer_read() selected */
+    /* The options that have left out some of the ranks, and some events of the topic's kind */
+    struct text rank_options, event_options;
+    bool has_left_out;
     bool out_of_memory;
 };
 

@@ -13,6 +13,7 @@ enum cell_type {
     CELL_DURATION,
     CELL_MOMENT,
     CELL_REAL,
+    CELL_SHARE, /* from 0 to 1, which the text shows as a percentage */
     CELL_TEXT,
     CELL_JSON
 };
@@ -35,6 +36,11 @@ struct cell {
 static inline struct cell real_cell(double value)
 {
     return __builtin_isfinite(value) ? (struct cell){CELL_REAL, .real = value} : NULL_CELL;
+}
+
+static inline struct cell share_cell(int64_t part, int64_t whole)
+{
+    return whole > 0 ? (struct cell){CELL_SHARE, .real = (double)part / (double)whole} : NULL_CELL;
 }
 
 /* Null for no text, and for an empty one. */

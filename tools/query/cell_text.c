@@ -105,6 +105,9 @@ ALWAYS_INLINE char *put_plain_value(char *at, const struct cell *cell, enum tabl
                                       : at;
     case CELL_BOOL:
         return cell->integer ? PUT_LITERAL(at, "true") : PUT_LITERAL(at, "false");
+    case CELL_SHARE:
+        return format == TABLE_TEXT ? at + snprintf(at, NUMBER_ROOM, "%.1f%%", 100 * cell->real)
+                                    : put_real(at, cell->real, format);
     case CELL_REAL:
         return put_real(at, cell->real, format);
     default:

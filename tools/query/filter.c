@@ -3,6 +3,7 @@
 #include "analysis/timelines/run.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
 #include <string.h>
 
 bool pattern_matches(const char *pattern, const char *text)
@@ -31,6 +32,39 @@ bool filter_has_rank(const struct filter *filter, const struct run_rank *rank)
             matched |= 1U << range->axis;
     }
     return named == matched && selection_has_rank(&filter->selection, rank->process->rank);
+}
+
+static void add_option(struct text *list, bool is_given, const char *option)
+{
+    size_t length = strlen(list->text);
+
+    if (is_given)
+        snprintf(list->text + length, sizeof list->text - length, "%s%s", length ? " and " : "",
+                 option);
+}
+
+struct text filter_rank_options(const struct filter *filter)
+{
+    struct text list = {""};
+
+    add_option(&list, filter->selection.ranks.count, "--ranks");
+    add_option(&list, filter->places.count, "--where");
+    return list;
+}
+
+struct text filter_event_options(const struct filter *filter)
+{
+    struct text list = {""};
+
+    add_option(&list, filter->names.count, "--name");
+    add_option(&list, filter->selection.categories, "--category");
+    add_option(&list, filter->threads.count, "--thread");
+    add_option(&list, filter->selection.from_ns, "--from");
+    add_option(&list, filter->selection.to_ns, "--to");
+    add_option(&list, filter->has_frame, "--frame");
+    add_option(&list, filter->only_roots, "--root");
+    add_option(&list, filter->parents.count, "--parent");
+    return list;
 }
 
 void filter_free(struct filter *filter)

@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_QUERY_FILTER_H
 #define RANKWEAVE_QUERY_FILTER_H
 
+#include "base/wording.h"
 #include "trace/labels/label.h"
 #include "trace/pipeline/selection.h"
 
@@ -34,6 +35,11 @@ bool any_pattern_matches(const pattern_list *patterns, const char *text);
 struct run_rank;
 
 bool filter_has_rank(const struct filter *filter, const struct run_rank *rank);
+
+/* The options that are in force, such as "--name and --from": those that choose ranks, or those that
+ * choose among a rank's events. */
+struct text filter_rank_options(const struct filter *filter);
+struct text filter_event_options(const struct filter *filter);
 
 void filter_free(struct filter *filter);
 

@@ -3,6 +3,8 @@
 #include "base/hash.h"
 #include "query/topics.h"
 
+#define NO_LOCKS "the trace has no waits for locks; a program reports them with rankweave_lock_wait()"
+
 struct lock_row {
     struct group_row row;
     int64_t waits, contended, gave_up, wait_ns, contended_wait_ns, max_wait_ns;
@@ -112,9 +114,9 @@ const struct topic lock_topics[] = {
      "hold_ns max_hold_ns",
      "-wait_ns", ROLE_LOCK_WAIT | ROLE_LOCK_HOLD, .sees_unselected = true, .visit = count_lock,
      .row_size = sizeof(struct lock_row), .write_row = write_lock, .state_size = sizeof(struct map),
-     .end_rank = forget_releases},
+     .end_rank = forget_releases, .when_absent = NO_LOCKS},
     {"lock-waits", "each wait for a lock",
      "name address start_ns duration_ns shared contended gave_up parent", NULL,
      ROLE_LOCK_WAIT | ROLE_LOCK_HOLD, .sees_unselected = true, .visit = list_wait,
-     .state_size = sizeof(struct map), .end_rank = forget_releases},
+     .state_size = sizeof(struct map), .end_rank = forget_releases, .when_absent = NO_LOCKS},
     {0}};

@@ -5,6 +5,9 @@
 
 #include <string.h>
 
+#define NO_MEMORY "the trace has no allocations; a program reports them with rankweave_allocated(), and PyTorch's profiler does with profile_memory=True"
+#define NO_LEAKS "every allocation in the trace is freed, if it has any; 'rankweave query memory' counts them"
+
 /* An event of ours or of PyTorch's. */
 struct memory_event {
     const char *pool;
@@ -329,10 +332,10 @@ const struct topic memory_topics[] = {
      "peak_reserved_bytes",
      NULL, ROLE_MEMORY, .sees_unselected = true, .visit = follow_block,
      .row_size = sizeof(struct pool_row), .write_row = write_pool,
-     .state_size = sizeof(struct allocations), .end_rank = end_pools},
+     .state_size = sizeof(struct allocations), .end_rank = end_pools, .when_absent = NO_MEMORY},
     {"memory-events", "each allocation and release", "time_ns name event address bytes stack", NULL,
-     ROLE_MEMORY, .sees_unselected = true, .visit = list_memory_event},
+     ROLE_MEMORY, .sees_unselected = true, .visit = list_memory_event, .when_absent = NO_MEMORY},
     {"leaks", "each allocation that is never freed", "time_ns name address bytes stack", NULL,
      ROLE_MEMORY, .sees_unselected = true, .visit = follow_block,
-     .state_size = sizeof(struct allocations), .end_rank = list_leaks},
+     .state_size = sizeof(struct allocations), .end_rank = list_leaks, .when_absent = NO_LEAKS},
     {0}};

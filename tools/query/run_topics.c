@@ -5,6 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#define NO_THREADS "no thread has recorded a span, a call or an instant; 'rankweave query scheduling' lists the threads that were only sampled"
+#define NO_STREAMS "the trace has no work on GPUs; 'rankweave run --gpu' records NCCL's operations, and PyTorch's profiler records kernels"
+
 enum {
     LOSSES_TEXT_SIZE = 64 * LOSS_KIND_COUNT
 };
@@ -163,8 +166,8 @@ const struct topic run_topics[] = {
      .end_rank = add_rank_without_events},
     {"threads", "each thread and named track, and how busy it was", THREAD_COLUMNS, NULL,
      ROLE_ANY & ~ROLE_COUNTER, .visit = count_in_thread, .row_size = sizeof(struct thread_row),
-     .grouping = BY_RANK | BY_THREAD, .write_row = write_thread},
+     .grouping = BY_RANK | BY_THREAD, .write_row = write_thread, .when_absent = NO_THREADS},
     {"gpu-contexts", "each stream of each GPU, and how busy it was", THREAD_COLUMNS, NULL,
      ROLE_GPU_WORK, .visit = count_in_thread, .row_size = sizeof(struct thread_row),
-     .grouping = BY_RANK | BY_THREAD, .write_row = write_thread},
+     .grouping = BY_RANK | BY_THREAD, .write_row = write_thread, .when_absent = NO_STREAMS},
     {0}};

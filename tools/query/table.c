@@ -64,7 +64,7 @@ bool table_start(struct table *table)
 static int compare_values(const struct cell *a, const struct cell *b)
 {
     return cell_has_text(a)       ? COMPARE(strcmp(a->text, b->text), 0)
-           : a->type == CELL_REAL ? COMPARE(a->real, b->real)
+           : a->type >= CELL_REAL ? COMPARE(a->real, b->real)
                                   : COMPARE(a->integer, b->integer);
 }
 

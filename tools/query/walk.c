@@ -163,8 +163,7 @@ static void offer(struct walk *walk, struct item *item)
 {
     if (!(item->roles & walk->roles))
         return;
-    item->is_in_range = item->thread->is_selected && item->start_ns >= walk->from_ns &&
-                        item->start_ns < walk->to_ns;
+    item->is_in_range = walk_has_in_range(walk, item);
     item->is_selected =
         item->site->is_selected && item->is_in_range && has_wanted_parent(walk->filter, item);
     walk->is_stopped |= !walk->visit(walk->context, item);
@@ -387,12 +386,19 @@ static bool has_step_begun(const void *steps, size_t index, int64_t time_ns)
     return ((const struct step_period *)steps)[index].start_ns <= time_ns;
 }
 
-int64_t walk_step_at(const struct walk *walk, int64_t time_ns)
+const struct step_period *walk_step_around(const struct walk *walk, int64_t time_ns)
 {
     const struct step_period *steps = walk->step_periods.items;
     size_t begun = lower_bound(steps, 0, walk->step_periods.count, time_ns, has_step_begun);
 
-    return begun && time_ns < steps[begun - 1].end_ns ? steps[begun - 1].number : UNKNOWN;
+    return begun && time_ns < steps[begun - 1].end_ns ? &steps[begun - 1] : NULL;
+}
+
+int64_t walk_step_at(const struct walk *walk, int64_t time_ns)
+{
+    const struct step_period *step = walk_step_around(walk, time_ns);
+
+    return step ? step->number : UNKNOWN;
 }
 
 bool walk_start(struct walk *walk, const struct run_rank *rank, const struct filter *filter)

@@ -94,6 +94,16 @@ void walk_free(struct walk *walk);
 /* The number of the step at that time, or UNKNOWN. It needs walk_find_steps(). */
 int64_t walk_step_at(const struct walk *walk, int64_t time_ns);
 
+/* That step, or NULL. */
+const struct step_period *walk_step_around(const struct walk *walk, int64_t time_ns);
+
+/* Whether its thread and its start are selected. */
+static inline bool walk_has_in_range(const struct walk *walk, const struct item *item)
+{
+    return item->thread->is_selected && item->start_ns >= walk->from_ns &&
+           item->start_ns < walk->to_ns;
+}
+
 /* Whether the item would be selected if it had this name and category. */
 bool walk_selects_as(const struct walk *walk, const struct item *item, const char *name,
                      const char *category);

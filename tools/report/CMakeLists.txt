@@ -1,6 +1,6 @@
 add_subdirectory(html)
 rankweave_folder(report
-    SOURCES analysis_threads.c contrast.c cores.c frames.c gates.c gpu_print.c gpu_report.c
+    SOURCES contrast.c cores.c flame.c frames.c gates.c gpu_print.c gpu_report.c
         io_report.c openmp_report.c site_report.c
         reasons.c report.c report_lines.c report_text.c reservations.c tables.c
     USES rankweave_cpython rankweave_query)

@@ -57,6 +57,7 @@ static bool is_in_communication(const struct item *sample)
                                            "PMPI_",
                                            "wrap_MPI_",
                                            "wrap_PMPI_",
+                                           "rankweave_own_work",
                                            "ompi_",
                                            "opal_",
                                            "MPIR_",

@@ -1,6 +1,6 @@
 #include "report/frames.h"
 
-#include "report/analysis_threads.h"
+#include "query/analysis_threads.h"
 
 enum {
     BATCH = 256

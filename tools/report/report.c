@@ -2,7 +2,7 @@
 
 #include "analysis/verdict.h"
 #include "analysis/waits/waits.h"
-#include "report/analysis_threads.h"
+#include "query/analysis_threads.h"
 #include "report/gpu_report.h"
 #include "report/io_report.h"
 #include "report/openmp_report.h"
@@ -220,6 +220,7 @@ json_t *report_make(const struct run *run, const struct report_options *options)
     struct analysis analysis;
     json_t *report = NULL;
 
+    chosen.wants_call_paths = options->has_heat_map;
     if (options->frames.is_given &&
         !frames_narrow(&chosen.judged, run, options->frames, chosen.patterns))
         return NULL;

@@ -66,6 +66,7 @@ static void keep_timeline(struct mpi_pass *pass, struct thread_state *thread)
     while (timeline->beats.count &&
            timeline->beats.items[timeline->beats.count - 1].segment >= timeline->regions.count)
         timeline->beats.count--;
+    call_log_keep(pass, thread);
     timelines_keep(pass->timelines, pass->rank, timeline, finalize->name);
 }
 
@@ -130,6 +131,7 @@ static void free_pass(struct mpi_pass *pass)
         ARRAY_FREE(thread->mpi.found);
         ARRAY_FREE(thread->gaps.among_locals);
         ARRAY_FREE(thread->open);
+        call_marks_free(&thread->marks);
     }
     for (size_t i = 0; i < pass->shared.neighbours.count; i++)
         ARRAY_FREE(pass->shared.neighbours.items[i]);
@@ -166,7 +168,7 @@ static void read_rank(struct mpi_pass pass, size_t index)
 }
 
 bool mpi_calls_read(struct timelines *timelines, const struct analysis_options *options,
-                    struct totals *totals)
+                    struct totals *totals, struct call_log *calls)
 {
     const struct run *run = timelines->run;
     int64_t is_piece_with_mpi = 0;
@@ -180,6 +182,7 @@ bool mpi_calls_read(struct timelines *timelines, const struct analysis_options *
                             .timelines = timelines,
                             .mail = timelines->mail,
                             .totals = totals,
+                            .calls = calls,
                             .finalize_ns = INT64_MAX,
                             .paused_ns = INT64_MAX,
                             .has_calls = is_piece_with_mpi};

@@ -273,6 +273,8 @@ static void take_end(struct mpi_pass *pass, struct thread_state *thread, const s
 
     if (UNLIKELY(slice->facts->is_step))
         end_step(pass, thread, slice, end);
+    if (thread->call_depth == thread->open.count + 1)
+        call_log_add(pass, thread, slice->facts, thread->mpi.call.segment, slice->begin_ns, end);
     if (!thread->is_followed || slice->facts->meaning.kind == KIND_FLOW)
         return;
     if (thread->call_depth == thread->open.count + 1)
@@ -298,6 +300,7 @@ static void take_polls(struct mpi_pass *pass, struct thread_state *thread,
                         timeline_add_segment(timeline, polls->time_ns, facts->failed_region)))
         return;
     thread->first_polls = thread->first_polls ?: timeline_last_segment(timeline);
+    call_log_add(pass, thread, facts, timeline_last_segment(timeline), polls->time_ns, polls);
     thread->mpi_ns += polls->estimated_ns + 1;
     mpi_polls_take_run(&thread->mpi, &thread->polls, polls);
     add_segment(pass, thread, polls->time_ns + polls->estimated_ns, thread->region);

@@ -2,6 +2,7 @@
 #ifndef RANKWEAVE_ANALYSIS_MPI_MPI_PASS_H
 #define RANKWEAVE_ANALYSIS_MPI_MPI_PASS_H
 
+#include "analysis/mpi/call_log.h"
 #include "analysis/mpi/mpi_gaps.h"
 #include "analysis/mpi/mpi_polls.h"
 #include "analysis/mpi/mpi_windows.h"
@@ -28,6 +29,7 @@ struct open_slice {
 struct thread_state {
     struct mpi_thread mpi;
     struct thread_gaps gaps;
+    struct call_marks marks;
     struct poll_loop polls;
     struct window_loop window_loop;
     ARRAY(struct open_slice) open;
@@ -51,6 +53,7 @@ struct mpi_pass {
     struct timelines *timelines;
     struct mail *mail;
     struct totals *totals;
+    struct call_log *calls;
     const struct process *process;
     struct rank_timelines *rank;
     struct site_facts *sites;

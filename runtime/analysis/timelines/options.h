@@ -13,8 +13,16 @@ struct kernel_patterns {
     size_t count;
 };
 
+struct call_cost;
+
 struct analysis_options {
     struct period judged; /* in the trace's times; WHOLE_TRACE for all */
+    /* Of the calls of MPI and PyTorch; see site_costs.h. */
+    bool wants_call_paths;
+    bool stops_at_sites; /* so the rest of the analysis stays empty */
+    /* May be NULL. Each member gives it the calls of its own ranks. False when memory runs out. */
+    bool (*take_call)(void *taker, const struct call_cost *cost);
+    void *call_taker;
     struct kernel_patterns patterns;
     struct what_ifs what_ifs;
     /* Of the longest loop: the iterations whose period is wanted, or NO_ITERATION. */

@@ -51,6 +51,13 @@ static size_t unwind_with_python(const struct entry *entry, const struct plan *p
     return depth;
 }
 
+/* A larger copy costs every later sample, and would not help beyond the largest. */
+static void note_reach(struct watched_thread *thread, bool is_whole)
+{
+    if (!is_whole && thread->trail.reach <= LARGEST_STACK_COPY_SIZE)
+        thread->stack_reach = MAX(thread->stack_reach, thread->trail.reach);
+}
+
 /* `words` are the registers and the stack. Returns the depth. */
 static size_t locate_stack(const struct entry *entry, const struct plan *plan,
                            const uint64_t *words, bool is_in_kernel, uint64_t *stack)
@@ -77,6 +84,7 @@ static size_t locate_stack(const struct entry *entry, const struct plan *plan,
             images_locate(stack + depth, count);
             depth += count;
         }
+        note_reach(entry->thread, is_whole);
     }
     if (!is_whole || !depth)
         stack[depth++] = LOCATION_TRUNCATED;

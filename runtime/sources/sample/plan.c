@@ -118,14 +118,24 @@ size_t plan_buffer_size(const struct plan *plan, size_t thread_count)
     return size;
 }
 
-struct perf_event_attr plan_leader_for(const struct plan *plan, size_t buffer_size)
+/* Each sample takes the whole size from the buffer, so only deep stacks get more than the usual. */
+uint32_t plan_copy_size(size_t buffer_size, uint64_t reach)
+{
+    size_t size = STACK_COPY_SIZE;
+
+    while (size < MIN(reach, LARGEST_STACK_COPY_SIZE))
+        size *= 2;
+    size = MIN(MIN(size, LARGEST_STACK_COPY_SIZE), buffer_size / LEAST_SAMPLES_BUFFERED);
+    return (uint32_t)MAX(size, LEAST_STACK_COPY_SIZE);
+}
+
+struct perf_event_attr plan_leader_for(const struct plan *plan, size_t buffer_size, uint64_t reach)
 {
     struct perf_event_attr leader = plan->leader;
 
     leader.wakeup_watermark = (uint32_t)(buffer_size / 8 * 3);
     if (leader.sample_type & PERF_SAMPLE_STACK_USER)
-        leader.sample_stack_user = (uint32_t)MAX(
-            MIN(buffer_size / LEAST_SAMPLES_BUFFERED, STACK_COPY_SIZE), LEAST_STACK_COPY_SIZE);
+        leader.sample_stack_user = plan_copy_size(buffer_size, reach);
     return leader;
 }
 
@@ -247,7 +257,7 @@ void plan_make(struct plan *plan, const struct sample_request *request)
             PERF_SAMPLE_REGS_USER | (plan->unwinds ? PERF_SAMPLE_STACK_USER : 0);
         plan->leader.sample_regs_user = SAMPLED_REGISTERS;
     }
-    int error = stream_probe(plan_leader_for(plan, 0), 0);
+    int error = stream_probe(plan_leader_for(plan, 0, 0), 0);
     plan->has_events = !error;
     if (error)
         add_missing(plan,

@@ -7,7 +7,8 @@
 #include "sources/sample/stream.h"
 
 enum {
-    GROUP_LIMIT = 1 + COUNTER_PAGE_FAULTS / 2
+    GROUP_LIMIT = 1 + COUNTER_PAGE_FAULTS / 2,
+    LARGEST_STACK_COPY_SIZE = 63 << 10 /* the kernel's records are shorter than 64 kB */
 };
 
 struct plan {
@@ -35,6 +36,8 @@ void plan_lacks_events(struct plan *plan, const char *what, int error);
 size_t plan_least_buffer_size(void);
 /* For a further thread's first group, when `thread_count` have theirs. */
 size_t plan_buffer_size(const struct plan *plan, size_t thread_count);
-struct perf_event_attr plan_leader_for(const struct plan *plan, size_t buffer_size);
+/* How much of the stack each sample gets, for a thread whose walks have needed `reach` bytes. */
+uint32_t plan_copy_size(size_t buffer_size, uint64_t reach);
+struct perf_event_attr plan_leader_for(const struct plan *plan, size_t buffer_size, uint64_t reach);
 
 #endif

@@ -124,6 +124,7 @@ static bool do_round(bool *is_last)
     threads_drop(&threads, *is_last || starts_over);
     if (plan.python.layout)
         threads_sort_out(&threads, &plan, now_ns);
+    threads_deepen(&threads, &plan, now_ns);
     if (starts_over) {
         waker_close();
         waker_open();

@@ -24,7 +24,7 @@ static void close_streams(struct watched_thread *thread)
 static struct perf_event_attr leader_for(const struct watched_thread *thread,
                                          const struct plan *plan, size_t size)
 {
-    struct perf_event_attr leader = plan_leader_for(plan, size);
+    struct perf_event_attr leader = plan_leader_for(plan, size, thread->stack_reach);
 
     if (thread->wakes_for_each_sample) {
         leader.watermark = 0;
@@ -40,6 +40,7 @@ static bool open_first_group(struct watched_thread *thread, const struct plan *p
                         plan->groups[0], size))
         if (errno != ENOMEM || (size /= 2) < plan_least_buffer_size())
             return false;
+    thread->copy_size = plan_copy_size(size, thread->stack_reach);
     return true;
 }
 
@@ -179,7 +180,7 @@ bool threads_catch_glimpses(const thread_list *threads, const struct plan *plan)
     return is_any_due;
 }
 
-/* An event's way of waking is set when it is opened. */
+/* An event's way of waking and the size of its samples are set when it is opened. */
 static void reopen(struct watched_thread *thread, struct plan *plan, uint64_t now_ns)
 {
     size_t size = thread->groups[0].size;
@@ -207,6 +208,17 @@ void threads_sort_out(const thread_list *threads, struct plan *plan, uint64_t no
             continue;
         thread->wakes_for_each_sample = may_run_python;
         reopen(thread, plan, now_ns);
+    }
+}
+
+void threads_deepen(const thread_list *threads, struct plan *plan, uint64_t now_ns)
+{
+    for (size_t i = 0; i < threads->count; i++) {
+        struct watched_thread *thread = threads->items[i];
+
+        if (thread->groups[0].page &&
+            plan_copy_size(thread->groups[0].size, thread->stack_reach) > thread->copy_size)
+            reopen(thread, plan, now_ns);
     }
 }
 

@@ -14,6 +14,8 @@ struct watched_thread {
     struct stream groups[GROUP_LIMIT];
     struct stream alarm; /* wakes us at once when the thread starts another, or ends */
     struct trail trail;
+    uint64_t stack_reach; /* the most that a walk has lacked and could have had */
+    uint32_t copy_size;
     struct glimpses glimpses;
     bool has_run_python;
     bool wakes_for_each_sample; /* as long as it may be running Python */
@@ -38,6 +40,8 @@ bool threads_catch_glimpses(const thread_list *threads, const struct plan *plan)
 /* Changes how threads wake us that have turned out to run Python, or not to. Their buffers must
  * have been emptied up to `now_ns`. */
 void threads_sort_out(const thread_list *threads, struct plan *plan, uint64_t now_ns);
+/* Lets the samples of threads with deep stacks have more of them. The same holds. */
+void threads_deepen(const thread_list *threads, struct plan *plan, uint64_t now_ns);
 /* Stops watching those that have ended, or all. They stay in the list while /proc lists them. */
 void threads_drop(thread_list *threads, bool all);
 

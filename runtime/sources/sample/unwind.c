@@ -261,5 +261,7 @@ size_t unwind_with_states(const struct snapshot *snapshot, struct trail *trail, 
             break;
         *is_whole = !walk.registers[REGISTER_PC];
     }
+    trail->reach = MAX(walk.frame_address, walk.registers[REGISTER_STACK]) -
+                   snapshot->registers[REGISTER_STACK];
     return count;
 }

@@ -12,6 +12,7 @@
 struct trail {
     size_t count;
     uint64_t places[64];
+    uint64_t reach; /* how many bytes of the stack it used, or would have needed to go on */
 };
 
 struct snapshot {

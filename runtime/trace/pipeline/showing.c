@@ -1,6 +1,7 @@
 #include "trace/pipeline/showing.h"
 
 #include "trace/pipeline/job.h"
+#include "trace/sources/samples/samples_reader.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -46,6 +47,11 @@ static const char *given_pid(const struct process *process, const struct subproc
     return digits;
 }
 
+static bool holds_samples(const struct subprocess *subprocess)
+{
+    return subprocess && strcmp(subprocess->pid_text, SAMPLES_PID_TEXT) == 0;
+}
+
 /* Kineto gives the CPU and all GPUs one name, and older viewers do not show their labels. */
 static char *name_of(const struct job *job, const struct job_rank *rank,
                      const struct subprocess *subprocess)
@@ -57,6 +63,9 @@ static char *name_of(const struct job *job, const struct job_rank *rank,
     const char *labels = subprocess ? subprocess->labels : "";
     char pid[PID_DIGITS_SIZE];
 
+    if (holds_samples(subprocess))
+        return formatted("samples of rank %0*d%s%s", MIN(digits, 10), process->rank,
+                         *rank->label_text ? " " : "", rank->label_text);
     if (subprocess && !*own)
         own = given_pid(process, subprocess, pid);
     return formatted("%s%srank %0*d%s%s%s%s%s%s", rank->label_text, *rank->label_text ? " " : "",
@@ -90,13 +99,17 @@ static bool show_as_sglang(struct shown_process *shown, const struct job *job,
     return (shown->pid_text = formatted("%s %s", *label ? label : "[Unknown]", pid));
 }
 
-/* The rank's own process is an empty shell if all its threads were imported. */
-static bool shows_own_process(const struct process *process)
+/* The rank's own process is an empty shell if all its threads were imported. So are the GPUs of
+ * other ranks, which PyTorch's profiler lists in each. NULL when memory runs out. */
+static bool *find_shown_processes(const struct process *process)
 {
-    for (size_t i = 0; i < process->threads.count; i++)
-        if (!process->threads.items[i].subprocess)
-            return true;
-    return !process->subprocesses.count;
+    bool *is_shown = calloc(process->subprocesses.count + 1, sizeof *is_shown);
+
+    for (size_t i = 0; is_shown && i < process->threads.count; i++)
+        is_shown[process->threads.items[i].subprocess] = true;
+    if (is_shown && !process->threads.count)
+        is_shown[process->subprocesses.count > 0] = true;
+    return is_shown;
 }
 
 /* Perfetto knows a main thread by an id equal to the pid. */
@@ -122,16 +135,13 @@ static bool number_threads(struct showing *showing, const struct job *job,
     return numbered;
 }
 
-bool showing_start(struct showing *showing, const struct job *job, const struct job_rank *rank,
-                   const struct label *largest)
+static bool describe_processes(struct showing *showing, const struct job *job,
+                               const struct job_rank *rank, const struct label *largest,
+                               const bool *is_shown)
 {
     const struct process *process = rank->process;
     int32_t world_size = job->team->world_size;
 
-    showing->processes = calloc(process->subprocesses.count + 1, sizeof *showing->processes);
-    showing->tids = calloc(process->threads.count + 1, sizeof *showing->tids);
-    if (!showing->processes || !showing->tids)
-        return false;
     showing->process_count = process->subprocesses.count + 1;
     for (size_t i = 0; i < showing->process_count; i++) {
         const struct subprocess *subprocess = i ? &process->subprocesses.items[i - 1] : NULL;
@@ -139,13 +149,33 @@ bool showing_start(struct showing *showing, const struct job *job, const struct 
 
         shown->pid = id_in_rank(world_size, process->rank, i);
         shown->sort_index = label_sort_index(&rank->label, largest, process->rank, world_size);
+        /* After all ranks, so that those stay next to each other. */
+        if (holds_samples(subprocess))
+            shown->sort_index = INT32_MAX - world_size + process->rank;
         shown->labels = subprocess ? subprocess->labels : "";
-        if ((i || shows_own_process(process)) && !(shown->name = name_of(job, rank, subprocess)))
+        if ((is_shown[i] || (i && job->input->sglang_pids)) &&
+            !(shown->name = name_of(job, rank, subprocess)))
             return false;
         if (job->input->sglang_pids && shown->name && !show_as_sglang(shown, job, rank, subprocess))
             return false;
     }
-    return number_threads(showing, job, process);
+    return true;
+}
+
+bool showing_start(struct showing *showing, const struct job *job, const struct job_rank *rank,
+                   const struct label *largest)
+{
+    const struct process *process = rank->process;
+    bool *is_shown = find_shown_processes(process);
+
+    showing->processes = calloc(process->subprocesses.count + 1, sizeof *showing->processes);
+    showing->tids = calloc(process->threads.count + 1, sizeof *showing->tids);
+    bool is_started = is_shown && showing->processes && showing->tids &&
+                      describe_processes(showing, job, rank, largest, is_shown) &&
+                      number_threads(showing, job, process);
+
+    free(is_shown);
+    return is_started;
 }
 
 void showing_free(struct showing *showing)

@@ -315,6 +315,40 @@ bool spool_has_samples(const struct process *process)
     return false;
 }
 
+static bool has_recorded(const struct process *process, int32_t system_id)
+{
+    for (size_t i = 0; i < process->threads.count; i++)
+        if (process->threads.items[i].kind == TRACK_THREAD &&
+            process->threads.items[i].system_id == system_id)
+            return true;
+    return system_id == process->system_id;
+}
+
+/* A flame chart is as tall as the deepest stack, and libraries start threads that do next to
+ * nothing. With those tracks in a process of their own, several ranks fit on a screen. */
+static bool set_tall_tracks_aside(struct samples_reader *self, const struct process *spool)
+{
+    const struct sample_catalog *catalog = &self->catalog;
+    struct thread *tracks = self->reader.process.threads.items;
+    const uint32_t aside = 2;
+    bool has_samples = false;
+
+    for (size_t i = 0; i < catalog->threads.count; i++)
+        has_samples |= catalog->threads.items[i].samples_track != NO_TRACK;
+    if (!has_samples || spool->world_size < 2)
+        return true;
+    for (size_t i = 0; i < catalog->threads.count; i++) {
+        const struct sampled_thread *thread = &catalog->threads.items[i];
+
+        if (thread->samples_track != NO_TRACK)
+            tracks[thread->samples_track].subprocess = aside;
+        if (thread->scheduling_track != NO_TRACK && !has_recorded(spool, thread->system_id))
+            tracks[thread->scheduling_track].subprocess = aside;
+    }
+    return process_add_subprocess(
+        &self->reader.process, (struct subprocess){0, SAMPLES_PID_TEXT, "", SAMPLES_PID_TEXT, UNKNOWN});
+}
+
 struct reader *samples_reader_open(struct reader *spool)
 {
     const struct spool_file *whole = &((struct spool_reader *)spool)->file;
@@ -339,6 +373,7 @@ struct reader *samples_reader_open(struct reader *spool)
                     &self->reader.process,
                     (struct subprocess){spool->process.system_id, "", "", "", UNKNOWN}));
     check(self, sample_catalog_make(&self->catalog, &self->file, &self->reader.process) &&
+                    set_tall_tracks_aside(self, &spool->process) &&
                     (self->states = calloc(self->catalog.threads.count + 1, sizeof *self->states)));
     start_over(&self->reader);
     if (!self->reader.out_of_memory)

@@ -5,6 +5,9 @@
 
 #include "trace/model/reader.h"
 
+/* The pid and the name of the subprocess that has a rank's flame charts, in a job of several. */
+#define SAMPLES_PID_TEXT "samples"
+
 bool spool_has_samples(const struct process *process);
 
 /* The spool's reader must stay open while this one reads, and its clock be final. NULL when memory

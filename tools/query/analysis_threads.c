@@ -1,4 +1,4 @@
-#include "report/analysis_threads.h"
+#include "query/analysis_threads.h"
 
 #include "trace/team/parallel.h"
 #include "trace/team/thread_team.h"

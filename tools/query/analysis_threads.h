@@ -1,6 +1,6 @@
 /* Runs the analysis of a whole run in this process, with threads as the team's members. */
-#ifndef RANKWEAVE_REPORT_ANALYSIS_THREADS_H
-#define RANKWEAVE_REPORT_ANALYSIS_THREADS_H
+#ifndef RANKWEAVE_QUERY_ANALYSIS_THREADS_H
+#define RANKWEAVE_QUERY_ANALYSIS_THREADS_H
 
 #include "analysis/analysis.h"
 
