@@ -19,7 +19,8 @@ enum {
     STEP_INTO_PYTHON = CALLER_IS_FURTHER - 1 /* the interpreter knows the caller */
 };
 
-/* The part of the thread's stack that the unwinder has been through. Longer steps stay within it. */
+/* The part of the thread's stack that the unwinder has been through. Longer steps stay within it.
+ */
 static FAST_THREAD_LOCAL struct {
     uintptr_t low, high;
 } climbed;

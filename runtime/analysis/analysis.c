@@ -69,8 +69,8 @@ static bool find_waits(struct workspace *work)
 
 static bool add_up_sites(struct workspace *work, struct analysis *analysis)
 {
-    bool is_done =
-        site_costs_gather(&analysis->sites, &work->calls, &work->timelines[MPI_CALLS], work->options);
+    bool is_done = site_costs_gather(&analysis->sites, &work->calls, &work->timelines[MPI_CALLS],
+                                     work->options);
 
     /* The later steps can use its memory. */
     call_log_free(&work->calls);
@@ -91,7 +91,8 @@ static enum front_end choose_front_end(const struct workspace *work, const struc
     if (!timelines[MPI_CALLS].count)
         return timelines[on_gpus].count ? on_gpus : MPI_CALLS;
     /* A host that enqueues sees the wait for the end of the run too, and little else. */
-    int64_t on_hosts_ns = work->enqueues ? work->waiting_ns[MPI_CALLS] / 2 - 1 : work->waiting_ns[MPI_CALLS];
+    int64_t on_hosts_ns =
+        work->enqueues ? work->waiting_ns[MPI_CALLS] / 2 - 1 : work->waiting_ns[MPI_CALLS];
 
     return has_gpu_times && work->waiting_ns[on_gpus] > on_hosts_ns ? on_gpus : MPI_CALLS;
 }
@@ -109,8 +110,9 @@ static bool explain(struct workspace *work, struct analysis *analysis)
     blame->has_communication =
         chosen == GPU_KERNELS ? work->kernels.matched_kernels : timelines->count;
     blame->infers_partners = chosen == GPU_KERNELS && work->kernels.inferred_kernels;
-    blame->lacks_gpu_times =
-        (nccl->untimed > nccl->timed || nccl->ranks_without_times || (work->enqueues && !nccl->timed)) && !kernels_stand_in;
+    blame->lacks_gpu_times = (nccl->untimed > nccl->timed || nccl->ranks_without_times ||
+                              (work->enqueues && !nccl->timed)) &&
+                             !kernels_stand_in;
     return regions_share(&timelines->regions, &work->mail, &analysis->regions) &&
            delays_trace(timelines, &work->costs) &&
            blame_start(blame, &work->mail, timelines->run) &&
@@ -131,8 +133,8 @@ bool analysis_run(struct analysis *analysis, struct team *team, const struct run
 
     if (is_done && !options->stops_at_sites)
         is_done = explain(&work, analysis) &&
-                   gpu_summary_gather(&analysis->gpu, &work.kernels, &analysis->blame) &&
-                   totals_gather(&analysis->totals, &work.mail);
+                  gpu_summary_gather(&analysis->gpu, &work.kernels, &analysis->blame) &&
+                  totals_gather(&analysis->totals, &work.mail);
 
     if (work.is_too_long)
         snprintf(error, ERROR_SIZE, "the ranks' times add up to over 292 years");

@@ -179,7 +179,8 @@ static struct call_times advance_to(struct cursor *cursor, uint32_t call)
 
 static bool hand_on(const struct adder *adder, const struct call_cost *cost)
 {
-    return !adder->options->take_call || adder->options->take_call(adder->options->call_taker, cost);
+    return !adder->options->take_call ||
+           adder->options->take_call(adder->options->call_taker, cost);
 }
 
 static bool add_end_of_run(const struct adder *adder, struct cursor *cursor, struct call_cost cost)
@@ -206,7 +207,8 @@ static bool add_timeline(const struct adder *adder, const struct timeline *timel
 {
     const struct call_marks *marks = &adder->log->timelines.items[timeline->place];
     struct cursor cursor = {adder->timelines, timeline, 0, 0};
-    struct call_cost cost = {timelines_rank_of(adder->timelines, timeline->id), .thread = marks->thread};
+    struct call_cost cost = {timelines_rank_of(adder->timelines, timeline->id),
+                             .thread = marks->thread};
     uint32_t segment = 0;
 
     for (size_t i = 0, call = 0; i < marks->all.count; i++) {
@@ -300,7 +302,8 @@ static int compare_sites(const void *left, const void *right)
 bool site_costs_gather(struct site_costs *costs, const struct call_log *log,
                        const struct timelines *timelines, const struct analysis_options *options)
 {
-    static letter_handler *const handlers[] = {[LETTER_SITE] = take_site, [LETTER_PATH] = take_path};
+    static letter_handler *const handlers[] = {
+        [LETTER_SITE] = take_site, [LETTER_PATH] = take_path};
     struct adder adder = {costs, log, timelines, options};
     struct mail *mail = timelines->mail;
     int64_t has_stacks = log->has_stacks;

@@ -98,6 +98,18 @@ def test_a_stack_that_outruns_the_copy_keeps_its_inner_frames():
     assert min(map(len, stacks)) == 3 and max(map(len, stacks)) > 50
 
 
+def test_a_thread_with_a_deep_stack_gets_more_of_it_and_never_wrong_callers():
+    _, trace = sampled("tall")
+    samples, spans = trace.within("most"), trace.named("left")
+    whole = [s for s in samples if s.stack[0] != "(truncated)"]
+    assert len(whole) > len(samples) / 4 and whole == samples[-len(whole) :]
+    for sample in whole:
+        assert "main" in sample.stack
+        inside_ns = max(min(sample.time - s.start, s.end - sample.time) for s in spans)
+        if abs(inside_ns) > 50_000:
+            assert ("tall_left" if inside_ns > 0 else "tall_right") in sample.stack
+
+
 def test_threads_that_start_later_are_sampled_and_ours_is_not():
     _, trace = sampled("threads")
     assert trace.cpu_ms("less", "first") == about(100)
@@ -133,10 +145,22 @@ def assert_samples_lie_in_their_spans(trace):
         assert len(samples) > 15
         for sample in samples:
             assert any(
-                trace.ranks[span.rank]["pid"] == sample.pid
+                span.rank == trace.rank_of(sample)
                 and span.start - margin < sample.time < span.end + margin
                 for span in spans
             )
+
+
+def assert_ranks_are_compact(trace):
+    named = [e for e in trace.events if e["name"] == "thread_name"]
+    order = {
+        e["pid"]: e["args"]["sort_index"] for e in trace.events if e["name"] == "process_sort_index"
+    }
+    for rank in trace.ranks.values():
+        (aside,) = rank["subprocesses"]
+        tracks = {e["args"]["name"] for e in named if e["pid"] == rank["pid"]}
+        assert tracks - {"usage"} == {"main", f"main {rank['system_pid']} scheduling"}
+        assert all(order[aside["pid"]] > order[other["pid"]] for other in trace.ranks.values())
 
 
 def test_ranks_have_their_samples_on_the_timeline_in_every_format():
@@ -145,11 +169,15 @@ def test_ranks_have_their_samples_on_the_timeline_in_every_format():
     trace = Sampled(TRACE)
     assert_samples_lie_in_their_spans(trace)
     slow = [s for s in trace.within("most") if "spans" not in s.stack]
-    assert {sample.pid for sample in slow} == {trace.ranks[1]["pid"]} and len(slow) == about(100)
+    assert {trace.rank_of(sample) for sample in slow} == {1} and len(slow) == about(100)
+    assert_ranks_are_compact(trace)
     # Our own barrier in MPI_Finalize runs on our own stack, where the program's frames are not.
-    programs = [s for s in trace.samples if "finish" not in s.stack]
+    assert all(s.stack[0] == "rankweave_own_work" for s in trace.within("rankweave_own_work"))
+    programs = [s for s in trace.samples if s.stack[0] != "rankweave_own_work"]
     waiting = [s for s in programs if any("MPI_Barrier" in name for name in s.stack)]
     assert waiting and sum("main" in s.stack for s in waiting) > 0.9 * len(waiting)
+    rankweave("report", TRACE, "--html", "page.html")
+    assert re.search(r'"flame":\{"source":"samples".*,"most",', Path("page.html").read_text())
     rankweave("merge", SPOOL, "-o", "t.rwv")
     rankweave("merge", "t.rwv", "-o", "t.json")
     assert sorted(s[:4] for s in Sampled("t.json").samples) == sorted(s[:4] for s in trace.samples)

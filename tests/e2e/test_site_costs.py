@@ -76,7 +76,10 @@ def test_the_sums_are_the_reports_for_any_team(counting):
         assert row["run_share"] == pytest.approx(row["total_ns"] / (3 * whole["elapsed_ns"]))
         assert row["mpi_share"] == pytest.approx(row["total_ns"] / sum(totals))
     for members in (1, 3):
-        assert report(trace, env={"RANKWEAVE_PRIVATE_MEMBERS": members})["sites"] == rows
+        sites = report(trace, env={"RANKWEAVE_PRIVATE_MEMBERS": members})["sites"]
+        # The report rounds its shares.
+        for site, row in zip(sites, rows, strict=True):
+            assert site == row | {k: pytest.approx(row[k]) for k in ("run_share", "mpi_share")}
 
     part = report(trace, "--from", f"{whole['start_ns'] + whole['elapsed_ns'] // 2}ns")
     assert [sum(row[key] for row in part["sites"]) for key in TIMES] == [part[key] for key in TIMES]

@@ -7,6 +7,7 @@ import pytest
 
 from support.gpu_runs import report
 from support.jobs import messages_of, run
+from support.queries import query
 from support.torch_jobs import (
     OLDER_PYTORCH,
     PROGRAMS,
@@ -93,6 +94,14 @@ def test_the_wait_for_gradients_is_in_the_backward_pass_and_apart_from_their_sta
     starts, waits = ([s for s in own if s.name == name] for name in ("all_reduce", "wait(all_reduce)"))
     assert len(starts) == len(waits) == 8 and {s.parent.name for s in starts + waits} == {"backward"}
     assert sum(s.duration for s in waits) > 0.5e9 > 4 * sum(s.duration for s in starts)
+
+
+def test_the_sites_of_the_calls_have_the_reports_waiting(runs):
+    trace = runs.traces[PLANTED[0]]
+    sites = query("sites", trace)
+    assert sum(site["wait_ns"] for site in sites) == report(trace)["wait_ns"]
+    (waits,) = (site for site in sites if site["name"] == "wait(all_reduce)")
+    assert (waits["count"], waits["ranks"], Path(waits["file"]).name) == (32, 4, "job.py")
 
 
 def test_nothing_is_left_behind_and_no_message_speaks_of_mpi(runs):

@@ -138,6 +138,29 @@ static void deep(void)
     recurse(4, 1 << 16);
 }
 
+/* From the inside, these two look alike. */
+OWN_FRAME void tall_left(void)
+{
+    recurse(4, 5 << 10);
+    sink += 1;
+}
+
+OWN_FRAME void tall_right(void)
+{
+    recurse(4, 5 << 10);
+    sink += 2;
+}
+
+static void tall(void)
+{
+    for (int i = 0; i < 8; i++) {
+        RANKWEAVE_BEGIN("left");
+        tall_left();
+        RANKWEAVE_END();
+        tall_right();
+    }
+}
+
 static void *work(void *name)
 {
     prctl(PR_SET_NAME, name);
@@ -367,6 +390,7 @@ int main(int argc, char **argv)
     SCENE(callers)
     SCENE(moves)
     SCENE(deep)
+    SCENE(tall)
     SCENE(threads)
     SCENE(outlived)
     SCENE(sleeps)

@@ -43,6 +43,9 @@ class Sampled(Trace):
         track = self.track_names[event["tid"]]
         return Sample(tuple(stack), time, track, event["pid"], event["args"])
 
+    def rank_of(self, sample):
+        return self._rank_of[sample.pid]
+
     def within(self, function, track=""):
         return [s for s in self.samples if function in s.stack and s.track.startswith(track)]
 

@@ -162,7 +162,13 @@ bool answer_read(struct answer *answer, const struct run *run, const struct filt
     return reading.has_frame;
 }
 
-static void explain_emptiness(const struct answer *answer)
+/* Where the system refused to measure, no option would help. Most refuse time in the kernel. */
+static bool is_reason_enough(const char *not_measured)
+{
+    return not_measured && strstr(not_measured, "time in the kernel") != not_measured;
+}
+
+static void explain_emptiness(const struct answer *answer, const char *not_measured)
 {
     const char *of_events = answer->event_options.text, *of_ranks = answer->rank_options.text;
 
@@ -170,6 +176,8 @@ static void explain_emptiness(const struct answer *answer)
         notice("nothing is left after %s%s%s; with fewer options, 'rankweave query %s' shows what "
                "there is",
                of_ranks, *of_ranks ? " and " : "", of_events, answer->topic->name);
+    else if (is_reason_enough(not_measured))
+        return;
     else if (*of_ranks)
         notice("on the ranks of %s, %s", of_ranks, answer->topic->when_absent ?: NOTHING_RECORDED);
     else
@@ -182,10 +190,13 @@ bool answer_finish(struct answer *answer)
         answer->topic->write_row(answer, answer->groups.rows.items[i]);
     if (!answer->out_of_memory)
         table_finish(&answer->table);
-    if (answer->topic->roles & (ROLE_SAMPLE | ROLE_SCHEDULING) && answer->not_measured)
-        notice("not measured: %s", answer->not_measured);
+    const char *not_measured =
+        answer->topic->roles & (ROLE_SAMPLE | ROLE_SCHEDULING) ? answer->not_measured : NULL;
+
+    if (not_measured)
+        notice("not measured: %s", not_measured);
     if (!answer->table.added && !answer->out_of_memory && !answer->table.out_of_memory)
-        explain_emptiness(answer);
+        explain_emptiness(answer, not_measured);
     return has_had_memory(answer);
 }
 

@@ -46,7 +46,8 @@ bool call_ledger_fill(struct call_ledger *ledger, const struct run *run,
                                        .take_call = keep_call,
                                        .call_taker = ledger};
 
-    *ledger = (struct call_ledger){run, calloc(run->ranks.count + 1, sizeof *ledger->ranks), .rank_count = run->ranks.count};
+    *ledger = (struct call_ledger){run, calloc(run->ranks.count + 1, sizeof *ledger->ranks),
+                                   .rank_count = run->ranks.count};
     if (!ledger->ranks) {
         notice(OUT_OF_MEMORY);
         return false;
@@ -69,8 +70,8 @@ const struct call_entry *call_ledger_take(struct call_ledger *ledger, const stru
 {
     struct thread_ledger *thread = thread_of(ledger, walk, item->event->thread);
     struct meaning meaning = site_meaning(item->site->source);
-    bool is_call = meaning.library || meaning.kind == KIND_OWN_WORK ||
-                   item->event->kind == EVENT_POLLS;
+    bool is_call =
+        meaning.library || meaning.kind == KIND_OWN_WORK || item->event->kind == EVENT_POLLS;
 
     return is_call && thread && thread->taken < thread->calls.count &&
                    thread->calls.items[thread->taken].begin_ns == item->start_ns

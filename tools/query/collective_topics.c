@@ -8,7 +8,9 @@
 #include <math.h>
 #include <string.h>
 
-#define NO_COLLECTIVES "the trace has no collectives; 'rankweave run' records those of MPI and PyTorch unless --include or --exclude hides them, and with --gpu those of NCCL"
+#define NO_COLLECTIVES                                                                       \
+    "the trace has no collectives; 'rankweave run' records those of MPI and PyTorch unless " \
+    "--include or --exclude hides them, and with --gpu those of NCCL"
 
 struct collective_row {
     struct group_row row; /* its part is the communicator's id */
@@ -136,5 +138,6 @@ const struct topic collective_topics[] = {
      "name category comm comm_name count bytes best_bus_bytes_per_s total_ns " STATISTICS_COLUMNS
      " bytes_per_s",
      "-total_ns", GATHERS_LAUNCHES, .visit = take_item, .end_rank = count_torch_collectives,
-     .row_size = sizeof(struct collective_row), .write_row = write_collective, .when_absent = NO_COLLECTIVES},
+     .row_size = sizeof(struct collective_row), .write_row = write_collective,
+     .when_absent = NO_COLLECTIVES},
     {0}};

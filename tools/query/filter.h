@@ -36,8 +36,8 @@ struct run_rank;
 
 bool filter_has_rank(const struct filter *filter, const struct run_rank *rank);
 
-/* The options that are in force, such as "--name and --from": those that choose ranks, or those that
- * choose among a rank's events. */
+/* The options that are in force, such as "--name and --from": those that choose ranks, or those
+ * that choose among a rank's events. */
 struct text filter_rank_options(const struct filter *filter);
 struct text filter_event_options(const struct filter *filter);
 

@@ -167,8 +167,7 @@ static void write_lane(struct answer *answer, const struct group_row *row)
     answer_write(answer, row, cells, (size_t)(cell - cells));
 }
 
-#define OF_LAUNCHES \
-    GATHERS_LAUNCHES, .visit = launches_take, .when_absent = NO_WORK
+#define OF_LAUNCHES GATHERS_LAUNCHES, .visit = launches_take, .when_absent = NO_WORK
 
 const struct topic gpu_topics[] = {
     {"operators", "GPU time by the operator that launched it, and its input shapes",

@@ -3,7 +3,8 @@
 #include "base/hash.h"
 #include "query/topics.h"
 
-#define NO_LOCKS "the trace has no waits for locks; a program reports them with rankweave_lock_wait()"
+#define NO_LOCKS \
+    "the trace has no waits for locks; a program reports them with rankweave_lock_wait()"
 
 struct lock_row {
     struct group_row row;

@@ -5,8 +5,11 @@
 
 #include <string.h>
 
-#define NO_MEMORY "the trace has no allocations; a program reports them with rankweave_allocated(), and PyTorch's profiler does with profile_memory=True"
-#define NO_LEAKS "every allocation in the trace is freed, if it has any; 'rankweave query memory' counts them"
+#define NO_MEMORY                                                                           \
+    "the trace has no allocations; a program reports them with rankweave_allocated(), and " \
+    "PyTorch's profiler does with profile_memory=True"
+#define NO_LEAKS \
+    "every allocation in the trace is freed, if it has any; 'rankweave query memory' counts them"
 
 /* An event of ours or of PyTorch's. */
 struct memory_event {

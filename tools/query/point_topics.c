@@ -8,8 +8,12 @@
 
 #define NO_LOGS "the trace has no log messages; a program records them with rankweave_log()"
 #define NO_INSTANTS "the trace has no instants; a program records them with rankweave_instant()"
-#define NO_MESSAGES "the trace has no messages from one rank to another; 'rankweave run' records MPI's unless --include or --exclude hides them, and 'rankweave query collectives' has the collectives"
-#define NO_COUNTERS "the trace has no counters; a program records them with rankweave_counter(), and 'rankweave run --scheduling' records the use of CPU and memory"
+#define NO_MESSAGES                                                                             \
+    "the trace has no messages from one rank to another; 'rankweave run' records MPI's unless " \
+    "--include or --exclude hides them, and 'rankweave query collectives' has the collectives"
+#define NO_COUNTERS                                                                               \
+    "the trace has no counters; a program records them with rankweave_counter(), and 'rankweave " \
+    "run --scheduling' records the use of CPU and memory"
 
 static void list_log(struct answer *answer, const struct item *item)
 {
@@ -156,7 +160,8 @@ static void write_counter(struct answer *answer, const struct group_row *row)
 }
 
 const struct topic point_topics[] = {
-    {"logs", "each log message", "time_ns level text", NULL, ROLE_LOG, .visit = list_log, .when_absent = NO_LOGS},
+    {"logs", "each log message", "time_ns level text", NULL, ROLE_LOG, .visit = list_log,
+     .when_absent = NO_LOGS},
     {"instants", "each other instant", "time_ns name category args", NULL, ROLE_INSTANT,
      .visit = list_instant, .when_absent = NO_INSTANTS},
     {"messages", "each MPI or NCCL message, at its receiver",
@@ -164,7 +169,8 @@ const struct topic point_topics[] = {
      .visit = list_message, .when_absent = NO_MESSAGES},
     {"counters", "a summary of each series of each counter",
      "name series category count min max mean sum first last", NULL, ROLE_COUNTER,
-     .visit = count_sample, .row_size = sizeof(struct counter_row), .write_row = write_counter, .when_absent = NO_COUNTERS},
+     .visit = count_sample, .row_size = sizeof(struct counter_row), .write_row = write_counter,
+     .when_absent = NO_COUNTERS},
     {"counter-samples", "each value of those", "time_ns name series category value", NULL,
      ROLE_COUNTER, .visit = list_sample, .when_absent = NO_COUNTERS},
     {0}};

@@ -5,8 +5,12 @@
 #include <stdio.h>
 #include <string.h>
 
-#define NO_THREADS "no thread has recorded a span, a call or an instant; 'rankweave query scheduling' lists the threads that were only sampled"
-#define NO_STREAMS "the trace has no work on GPUs; 'rankweave run --gpu' records NCCL's operations, and PyTorch's profiler records kernels"
+#define NO_THREADS                                                                                 \
+    "no thread has recorded a span, a call or an instant; 'rankweave query scheduling' lists the " \
+    "threads that were only sampled"
+#define NO_STREAMS                                                                         \
+    "the trace has no work on GPUs; 'rankweave run --gpu' records NCCL's operations, and " \
+    "PyTorch's profiler records kernels"
 
 enum {
     LOSSES_TEXT_SIZE = 64 * LOSS_KIND_COUNT

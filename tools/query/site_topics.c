@@ -9,7 +9,8 @@
 #define NO_CALLS                                                                                  \
     "no calls of MPI or of PyTorch's process groups are selected; 'rankweave run' records them, " \
     "and 'rankweave query collectives' has those of a profiler's trace"
-#define TIME_COLUMNS "count total_ns run_share mpi_share wait_ns transfer_ns io_ns unmatched_ns bytes"
+#define TIME_COLUMNS \
+    "count total_ns run_share mpi_share wait_ns transfer_ns io_ns unmatched_ns bytes"
 #define SPREAD_COLUMNS "ranks rank_min_ns rank_mean_ns rank_max_ns max_rank"
 
 struct call_row {
@@ -63,7 +64,8 @@ static int64_t selected_ns(const struct answer *answer, const struct item *item)
     struct period period = {walk->from_ns, walk->to_ns};
 
     if (step)
-        period = (struct period){MAX(period.from_ns, step->start_ns), MIN(period.to_ns, step->end_ns)};
+        period =
+            (struct period){MAX(period.from_ns, step->start_ns), MIN(period.to_ns, step->end_ns)};
     return site_costs_judged_ns(costs_of(answer), period);
 }
 
@@ -130,7 +132,8 @@ static void count_call(struct answer *answer, const struct item *item)
 
 static void count_endings(struct answer *answer)
 {
-    static const struct walk_site site = {.name = END_OF_RUN_NAME, .category = "", .source_hash = 1};
+    static const struct walk_site site = {
+        .name = END_OF_RUN_NAME, .category = "", .source_hash = 1};
     const struct walk *walk = &answer->walk;
 
     for (size_t i = 0; i < walk->threads.count; i++) {
@@ -221,14 +224,15 @@ static void write_folded_path(struct answer *answer, const struct group_row *row
         answer_write(answer, row, CELLS(text_cell(row->part), DURATION_CELL(total_ns)));
 }
 
-#define OF_CALLS                                                                            \
-    ROLE_ZONE, .sees_unselected = true, .when_absent = NO_CALLS, .visit = count_call,       \
-               .row_size = sizeof(struct call_row), .end_rank = count_endings,              \
+#define OF_CALLS                                                                      \
+    ROLE_ZONE, .sees_unselected = true, .when_absent = NO_CALLS, .visit = count_call, \
+               .row_size = sizeof(struct call_row), .end_rank = count_endings,        \
                .free_prepared = free_ledger
 
-static const struct topic folded_paths = {
-    "call-paths",     "", "stack total_ns", "-total_ns", OF_CALLS, .prepare = analyse_paths,
-    .is_folded = true, .write_row = write_folded_path};
+static const struct topic folded_paths = {"call-paths",      "",
+                                          "stack total_ns",  "-total_ns",
+                                          OF_CALLS,          .prepare = analyse_paths,
+                                          .is_folded = true, .write_row = write_folded_path};
 
 const struct topic site_topics[] = {
     {"sites", "the time of MPI calls by the place that made them, with its waiting and spread",

@@ -5,9 +5,15 @@
 
 #include <string.h>
 
-#define NO_ZONES "the trace has no spans or MPI calls; 'rankweave run' records MPI calls, and a program marks spans with rankweave.h or the Python package"
-#define NO_GPU_ZONES "the trace has no work on GPUs; 'rankweave run --gpu' records NCCL's operations, and PyTorch's profiler records kernels"
-#define NO_FRAMES "the trace has no frames or steps; a program marks them with rankweave_frame() or with spans named step"
+#define NO_ZONES                                                                                   \
+    "the trace has no spans or MPI calls; 'rankweave run' records MPI calls, and a program marks " \
+    "spans with rankweave.h or the Python package"
+#define NO_GPU_ZONES                                                                       \
+    "the trace has no work on GPUs; 'rankweave run --gpu' records NCCL's operations, and " \
+    "PyTorch's profiler records kernels"
+#define NO_FRAMES                                                                                  \
+    "the trace has no frames or steps; a program marks them with rankweave_frame() or with spans " \
+    "named step"
 
 #define ZONE_COLUMNS "name category count total_ns self_ns " STATISTICS_COLUMNS
 #define OCCURRENCE_COLUMNS \
@@ -165,12 +171,14 @@ const struct topic zone_topics[] = {
      .end_rank = end_occurrences, .when_absent = NO_ZONES},
     {"locations", "the function, file and line of each zone",
      "name category count total_ns function line file", NULL, ROLE_ZONE | ROLE_GPU_ZONE,
-     .visit = count_location, .row_size = sizeof(struct zone_row), .write_row = write_location, .when_absent = NO_ZONES},
+     .visit = count_location, .row_size = sizeof(struct zone_row), .write_row = write_location,
+     .when_absent = NO_ZONES},
     {"gpu-zones", "statistics of kernels, copies and annotations on GPUs", ZONE_COLUMNS,
      "-total_ns", ROLE_GPU_ZONE, .visit = count_zone, .row_size = sizeof(struct zone_row),
      .write_row = write_zone, .add_row = add_zone, .when_absent = NO_GPU_ZONES},
     {"gpu-occurrences", "each of those", OCCURRENCE_COLUMNS, NULL, ROLE_GPU_ZONE,
-     .visit = list_occurrence, .state_size = sizeof(details_buffer), .end_rank = end_occurrences, .when_absent = NO_GPU_ZONES},
+     .visit = list_occurrence, .state_size = sizeof(details_buffer), .end_rank = end_occurrences,
+     .when_absent = NO_GPU_ZONES},
     {"frames", "statistics of each series of frames or steps",
      "name count total_ns " STATISTICS_COLUMNS, NULL, ROLE_FRAME, .visit = count_frame,
      .row_size = sizeof(struct group_row), .write_row = write_frames, .when_absent = NO_FRAMES},

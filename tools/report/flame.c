@@ -112,8 +112,9 @@ json_t *flame_of(const struct run *run, const struct analysis *analysis)
                      (int64_t)sites->paths.entries.items[i]->value);
     }
     json_t *flame = tree.out_of_memory ? NULL
-                    : tree.total_ns ? json_pack("{ss so}", "source", source, "frames", frames_of(&tree))
-                                    : json_null();
+                    : tree.total_ns
+                        ? json_pack("{ss so}", "source", source, "frames", frames_of(&tree))
+                        : json_null();
 
     string_table_free(&tree.frames);
     return flame;

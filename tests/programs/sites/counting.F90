@@ -18,9 +18,8 @@ contains
         COUNTED('MPI_Irecv'); call MPI_Irecv(token, 1, MPI_INTEGER, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, request)
         COUNTED('MPI_Send'); call MPI_Send(rank, 1, MPI_INTEGER, mod(rank + 1, ranks), 0, MPI_COMM_WORLD)
         done = .false.
-        do while (.not. done)
-            COUNTED('MPI_Test'); call MPI_Test(request, done, MPI_STATUS_IGNORE)
-        end do
+        ! On one line, since gfortran 12 may give a call the line of its loop.
+        do while (.not. done); COUNTED('MPI_Test'); call MPI_Test(request, done, MPI_STATUS_IGNORE); end do
         COUNTED('MPI_Allreduce'); call MPI_Allreduce(token, total, 1, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD)
     end subroutine
 end module

@@ -8,7 +8,8 @@ const FLAME_NOTES = {
 };
 
 function addSiteTable() {
-  const ifAnySite = (key, column) => (report.sites.some((site) => site[key]) ? [column] : []);
+  const ifNotable = (title, key) =>
+    (report.sites.some((site) => site[key] > report.sites[0].total_ns / 100) ? [[title, key, duration]] : []);
   const rows = report.sites.map((site) => ({
     ...site,
     place: [site.function, site.file && `(${site.file.split("/").at(-1)}:${site.line})`].filter(Boolean).join(" "),
@@ -19,8 +20,8 @@ function addSiteTable() {
     rows,
     [["Call", "name"], ["Made in", "place"], ["Calls", "count", grouped], ["Time", "total_ns", duration],
       ["Of run", "run_share", percent], ["Of MPI", "mpi_share", percent], ["Waiting", "wait_ns", duration],
-      ["Transfer", "transfer_ns", duration], ...ifAnySite("io_ns", ["I/O", "io_ns", duration]),
-      ...ifAnySite("unmatched_ns", ["Unmatched", "unmatched_ns", duration]), ["Bytes", "bytes", byteSize],
+      ["Transfer", "transfer_ns", duration], ...ifNotable("I/O", "io_ns"),
+      ...ifNotable("Unmatched", "unmatched_ns"), ["Bytes", "bytes", byteSize],
       ["Least", "rank_min_ns", duration], ["Mean", "rank_mean_ns", duration], ["Most", "rank_max_ns", duration],
       ["On rank", "max_rank", String]],
     "total_ns");

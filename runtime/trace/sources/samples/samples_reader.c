@@ -346,7 +346,8 @@ static bool set_tall_tracks_aside(struct samples_reader *self, const struct proc
             tracks[thread->scheduling_track].subprocess = aside;
     }
     return process_add_subprocess(
-        &self->reader.process, (struct subprocess){0, SAMPLES_PID_TEXT, "", SAMPLES_PID_TEXT, UNKNOWN});
+        &self->reader.process,
+        (struct subprocess){0, SAMPLES_PID_TEXT, "", SAMPLES_PID_TEXT, UNKNOWN});
 }
 
 struct reader *samples_reader_open(struct reader *spool)
