@@ -331,8 +331,11 @@ bool site_costs_gather(struct site_costs *costs, const struct call_log *log,
 
 int64_t site_costs_judged_ns(const struct site_costs *costs, struct period period)
 {
-    int64_t from_ns = MAX(left_out_crop(&costs->left_out, period.from_ns), costs->run.from_ns);
-    int64_t to_ns = MIN(left_out_crop(&costs->left_out, period.to_ns), costs->run.to_ns);
+    const struct left_out *left_out = &costs->left_out;
+    int64_t from_ns = MAX(left_out_crop(left_out, period.from_ns), costs->run.from_ns);
+    int64_t to_ns = period.to_ns == INT64_MAX
+                        ? costs->run.to_ns
+                        : MIN(left_out_crop(left_out, period.to_ns), costs->run.to_ns);
 
     return to_ns > from_ns ? to_ns - from_ns : 0;
 }

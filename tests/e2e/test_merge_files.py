@@ -71,6 +71,22 @@ def test_sglang_pids_and_sort_indexes():
     assert Merged("first.json").labels == merged.labels
 
 
+def test_the_unused_gpus_that_a_profile_lists_are_not_shown():
+    trace = kineto_trace()
+    trace["traceEvents"] += [
+        {"ph": "M", "name": name, "pid": gpu, "tid": 0, "args": args}
+        for gpu in range(1, 8)
+        for name, args in (
+            ("process_name", {"name": "python3"}),
+            ("process_labels", {"labels": f"GPU {gpu}"}),
+        )
+    ]
+    for source in (write("in.json", trace), "first.json"):
+        shown = [event["args"]["name"] for event in Merged(source).named("process_name")]
+        assert sorted(shown) == ["rank 00 python3 CPU", "rank 00 python3 GPU 0"]
+        os.rename("out.json", "first.json")
+
+
 def test_ranks_are_shown_by_dp_ep_pp_tp():
     places = [(0, 0, 0, 1), (0, 0, 1, 0), (0, 1, 0, 0), (1, 0, 0, 0), (1, 0, 0, 10)]
     for dp, ep, pp, tp in places:

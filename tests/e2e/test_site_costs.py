@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from support.browser import Browser
-from support.build import HAS_LIBDW, lacking, need_command
-from support.jobs import TRACE, messages_of, mpirun, rankweave, under_rankweave
+from support.build import BUILD, HAS_LIBDW, lacking, need_command
+from support.jobs import TRACE, messages_of, mpirun, rankweave, run, under_rankweave
 from support.queries import query, table
 from support.toolchain import PROGRAMS, compile_with, mpi_compiler
 
@@ -23,8 +23,8 @@ def build(source, *flags, compiler="mpicc", output=None):
     )
 
 
-def record(ranks, program, *options):
-    return mpirun(ranks, *under_rankweave(program, options=options)).stdout
+def record(ranks, command, *options):
+    return mpirun(ranks, *under_rankweave(command, options=options)).stdout
 
 
 def line_of(source, text):
@@ -126,6 +126,18 @@ def test_call_paths_without_stacks_say_what_would_add_more(counting):
     folded = rankweave("query", "call-paths", trace, "--folded").stdout.splitlines()
     assert folded == [f"{path} {row['total_ns']}" for path, row in paths.items() if row["total_ns"]]
     assert "is for call-paths" in rankweave("query", "sites", trace, "--folded", status=2).stderr
+
+
+def test_spans_make_the_paths_and_steps_divide_the_sites():
+    run([BUILD / "bench" / "synthetic_run", 4, 3, "run.rwv"])
+    paths = table("stack count", "call-paths", "run.rwv", "--name", "MPI_Allreduce")
+    assert paths == [("step;MPI_Allreduce", 12)]
+    steps = query("frame-times", "run.rwv")
+    rows = query("sites", "run.rwv", "--name", "MPI_Allreduce", "--by", "frame", "--parent", "step")
+    assert sorted((row["frame"], row["count"]) for row in rows) == [(0, 4), (1, 4), (2, 4)]
+    (row,) = (row for row in rows if row["frame"] == 1)
+    step_ns = sum(step["duration_ns"] for step in steps if step["index"] == 1)
+    assert row["run_share"] == pytest.approx(row["total_ns"] / step_ns)
 
 
 def build_with_library(name):
