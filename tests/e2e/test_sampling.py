@@ -102,7 +102,7 @@ def test_a_thread_with_a_deep_stack_gets_more_of_it_and_never_wrong_callers():
     _, trace = sampled("tall")
     samples, spans = trace.within("most"), trace.named("left")
     whole = [s for s in samples if s.stack[0] != "(truncated)"]
-    assert len(whole) > len(samples) / 4 and whole == samples[-len(whole) :]
+    assert len(whole) > 40 and whole == samples[-len(whole) :]
     for sample in whole:
         assert "main" in sample.stack
         inside_ns = max(min(sample.time - s.start, s.end - sample.time) for s in spans)

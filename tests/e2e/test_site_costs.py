@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 
 from support.browser import Browser
-from support.build import BUILD, HAS_LIBDW, lacking, need_command
-from support.jobs import TRACE, messages_of, mpirun, rankweave, run, under_rankweave
+from support.build import HAS_LIBDW, lacking, need_command
+from support.jobs import TRACE, messages_of, mpirun, rankweave, under_rankweave
 from support.queries import query, table
+from support.synthetic import Synthetic
 from support.toolchain import PROGRAMS, compile_with, mpi_compiler
 
 TIMES = ("wait_ns", "transfer_ns", "io_ns", "unmatched_ns")
@@ -128,16 +129,22 @@ def test_call_paths_without_stacks_say_what_would_add_more(counting):
     assert "is for call-paths" in rankweave("query", "sites", trace, "--folded", status=2).stderr
 
 
-def test_spans_make_the_paths_and_steps_divide_the_sites():
-    run([BUILD / "bench" / "synthetic_run", 4, 3, "run.rwv"])
-    paths = table("stack count", "call-paths", "run.rwv", "--name", "MPI_Allreduce")
-    assert paths == [("step;MPI_Allreduce", 12)]
-    steps = query("frame-times", "run.rwv")
-    rows = query("sites", "run.rwv", "--name", "MPI_Allreduce", "--by", "frame", "--parent", "step")
-    assert sorted((row["frame"], row["count"]) for row in rows) == [(0, 4), (1, 4), (2, 4)]
-    (row,) = (row for row in rows if row["frame"] == 1)
-    step_ns = sum(step["duration_ns"] for step in steps if step["index"] == 1)
-    assert row["run_share"] == pytest.approx(row["total_ns"] / step_ns)
+def test_waiting_and_transfer_by_span_and_by_step():
+    job = Synthetic(2)
+    for start, late in ((0, 30), (100, 60)):
+        for rank in range(2):
+            job.span(rank, "step", start + 1, start + 99)
+            job.span(rank, "a;b", start + 5, start + 95)
+        end = start + late + 5
+        job.collective("Allreduce", [(start + 10, end), (start + late, end)])
+    trace = job.write([200, 220])
+    columns = "stack count wait_ns transfer_ns rank_min_ns rank_max_ns max_rank"
+    assert table(columns, "call-paths", trace)[:2] == [
+        ("step;a:b;MPI_Allreduce", 4, 70_000, 20_000, 10_000, 80_000, 0),
+        ("MPI_Finalize", 2, 20_000, 0, 0, 20_000, 0),
+    ]
+    rows = table("frame wait_ns run_share", "sites", trace, "--by", "frame", "--parent", "a;b")
+    assert rows == [(1, 50_000, pytest.approx(60 / 196)), (0, 20_000, pytest.approx(30 / 196))]
 
 
 def build_with_library(name):

@@ -138,22 +138,22 @@ static void deep(void)
     recurse(4, 1 << 16);
 }
 
-/* From the inside, these two look alike. */
+/* From the inside, these two look alike. Their frames have pages that are never touched. */
 OWN_FRAME void tall_left(void)
 {
-    recurse(4, 5 << 10);
+    recurse(1, 10 << 10);
     sink += 1;
 }
 
 OWN_FRAME void tall_right(void)
 {
-    recurse(4, 5 << 10);
+    recurse(1, 10 << 10);
     sink += 2;
 }
 
 static void tall(void)
 {
-    for (int i = 0; i < 8; i++) {
+    for (int i = 0; i < 16; i++) {
         RANKWEAVE_BEGIN("left");
         tall_left();
         RANKWEAVE_END();

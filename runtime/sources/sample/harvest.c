@@ -9,7 +9,12 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+#ifndef MADV_POPULATE_READ
+#define MADV_POPULATE_READ 22
+#endif
 
 enum {
     FRAME_LIMIT = SAMPLE_DEPTH_LIMIT - 2 /* (kernel) and (truncated) may come on top */
@@ -51,11 +56,26 @@ static size_t unwind_with_python(const struct entry *entry, const struct plan *p
     return depth;
 }
 
-/* A larger copy costs every later sample, and would not help beyond the largest. */
-static void note_reach(struct watched_thread *thread, bool is_whole)
+/* The kernel's copy ends at a page that was never touched, as in a large local array. Reading maps
+ * the shared page of zeros there, which takes no memory. Before Linux 5.14 this fails. */
+static void map_untouched_pages(const struct snapshot *snapshot, uint64_t reach)
 {
-    if (!is_whole && thread->trail.reach <= LARGEST_STACK_COPY_SIZE)
-        thread->stack_reach = MAX(thread->stack_reach, thread->trail.reach);
+    uint64_t bottom = snapshot->registers[REGISTER_STACK];
+    uint64_t first = (bottom + snapshot->stack_size) & -(uint64_t)getpagesize();
+
+    madvise((void *)(uintptr_t)first, bottom + reach - first, MADV_POPULATE_READ);
+}
+
+/* A larger copy costs every later sample, and would not help beyond the largest. */
+static void ask_for_more_stack(struct watched_thread *thread, const struct snapshot *snapshot)
+{
+    uint64_t reach = thread->trail.reach;
+
+    if (!snapshot->stack_size || reach <= snapshot->stack_size || reach > LARGEST_STACK_COPY_SIZE)
+        return;
+    thread->stack_reach = MAX(thread->stack_reach, reach);
+    if (snapshot->stack_size < thread->copy_size)
+        map_untouched_pages(snapshot, reach);
 }
 
 /* `words` are the registers and the stack. Returns the depth. */
@@ -84,7 +104,8 @@ static size_t locate_stack(const struct entry *entry, const struct plan *plan,
             images_locate(stack + depth, count);
             depth += count;
         }
-        note_reach(entry->thread, is_whole);
+        if (!is_whole)
+            ask_for_more_stack(entry->thread, &snapshot);
     }
     if (!is_whole || !depth)
         stack[depth++] = LOCATION_TRUNCATED;
