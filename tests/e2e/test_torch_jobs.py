@@ -101,7 +101,7 @@ def test_the_sites_of_the_calls_have_the_reports_waiting(runs):
     sites = query("sites", trace)
     assert sum(site["wait_ns"] for site in sites) == report(trace)["wait_ns"]
     (waits,) = (site for site in sites if site["name"] == "wait(all_reduce)")
-    assert (waits["count"], waits["ranks"], Path(waits["file"]).name) == (32, 4, "job.py")
+    assert (waits["count"], waits["ranks"], Path(waits["file"]).name) == (32, 4, "train.py")
 
 
 def test_nothing_is_left_behind_and_no_message_speaks_of_mpi(runs):
