@@ -2,8 +2,12 @@
 
 #include "mpi/calls/call_records.h"
 #include "mpi/calls/partners.h"
+#include "record/file_names.h"
 
-FAST_THREAD_LOCAL struct call_state call_state;
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
 bool is_tracing;
 bool threads_share_mpi;
 uint32_t latest_serial;
@@ -126,6 +130,24 @@ void call_enter_exchange(enum function function, MPI_Comm comm, int to, int send
 
     enter(stretch_end_now(), caller_site(function, call_state.frame), ROLE_EXCHANGE, record,
           WORDS_OF(record));
+}
+
+/* A name may start with its file system, as in "lustre:out.dat". */
+void call_name_file(uintptr_t handle, const char *name)
+{
+    uint32_t comm = comm_find(handle)->index;
+    int saved_errno = errno;
+
+    if (!comm)
+        return;
+    const char *colon = strchr(name, ':');
+    char *path = realpath(name, NULL) ?: colon ? realpath(colon + 1, NULL) : NULL;
+
+    file_names_define_for_comm(comm, path ?: name);
+    free(path);
+    if (call_state.is_recorded)
+        ring_append(thread_ring->chunk.last_ticks, RECORD_FILE_OPENED, &comm, 1);
+    errno = saved_errno;
 }
 
 void call_note_handle(enum record_kind kind, uintptr_t handle)

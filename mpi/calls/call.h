@@ -4,22 +4,11 @@
 #define RANKWEAVE_MPI_CALLS_CALL_H
 
 #include "mpi/calls/comms.h"
+#include "record/call_state.h"
 #include "record/ring.h"
 
 #define UNKNOWN_BYTES INT64_C(-1)
 #define NO_HANDLE ((uintptr_t)0)
-
-struct call_state {
-    /* The stack frame of the outermost wrapper, or 0. Calls from deeper frames are MPI's own, or
-     * another tool's, and are not recorded. Unlike a depth count, this heals by itself after an
-     * error handler jumps out of a call. */
-    uintptr_t frame;
-    bool is_recorded;
-    uint64_t hidden_since_ticks; /* in a call that hidden.h counts; else 0 */
-    const void *constructing;    /* where the constructor under way stores its communicator */
-};
-
-extern FAST_THREAD_LOCAL struct call_state call_state;
 
 /* From the return of MPI_Init until the gather. */
 extern bool is_tracing;
@@ -64,6 +53,9 @@ void call_enter_message(enum function function, enum call_role role, MPI_Comm co
                         int tag, uint64_t ticks);
 void call_enter_exchange(enum function function, MPI_Comm comm, int to, int send_tag, int from,
                          int receive_tag);
+
+/* For the call that has just opened it. */
+void call_name_file(uintptr_t handle, const char *name);
 
 void call_note_handle(enum record_kind kind, uintptr_t handle);
 

@@ -71,6 +71,7 @@ bool lifecycle_enter_init(enum function function, const void *frame)
     if (stage == STAGE_RUNNING) {
         session_start_for_mpi();
         call_enter_lifetime(function, frame);
+        own_work_begin();
         if (!session_identity()->settings.no_gather)
             roll_call_begin();
     }
@@ -161,8 +162,10 @@ static int finish_on_delete(MPI_Comm comm, int key, void *value, void *extra)
 
     (void)comm, (void)key, (void)value, (void)extra;
     lifecycle_enter_finalize(__builtin_frame_address(0));
+    own_work_begin();
     if (stage == STAGE_FINALIZING)
         call_on_own_stack(finish, NULL);
+    own_work_end();
     errno = saved_errno;
     return MPI_SUCCESS;
 }
@@ -239,6 +242,7 @@ int lifecycle_leave_init(int result)
         roll_call_end(false);
         stage = STAGE_UNTRACED;
     }
+    own_work_end();
     errno = saved_errno;
     return call_leave_at(result, clock_ticks());
 }

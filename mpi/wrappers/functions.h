@@ -239,7 +239,7 @@
 
 /* class: io File_* */
 /* kind: FILE_OPEN+IS_COLLECTIVE_IO */
-#define ROW_File_open(comm, name, mode, info, file)        OPEN_FILE(comm, file)
+#define ROW_File_open(comm, name, mode, info, file)        OPEN_FILE(comm, name, file)
 /* kind: FILE_CLOSE+IS_COLLECTIVE_IO */
 #define ROW_File_close(file)                               DESTROY_JOINTLY(OF_FILE(HANDLE_AT(file)))
 /* kind: FILE_READ */

@@ -312,8 +312,10 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
 
 #define MAKE_WINDOW(comm, made) \
     ONCE(comm, made, comm_add_window_or_file(comm, (uintptr_t) * (made), COMM_OF_WINDOW))
-#define OPEN_FILE(comm, made) \
-    ONCE(comm, made, comm_add_window_or_file(comm, OF_FILE(*(made)), COMM_OF_FILE))
+#define OPEN_FILE(comm, name, made)                                      \
+    ONCE(comm, made,                                                     \
+         (comm_add_window_or_file(comm, OF_FILE(*(made)), COMM_OF_FILE), \
+          call_name_file(OF_FILE(*(made)), name)))
 #define OF_FILE(file) handle_of_file((uintptr_t)(file))
 
 /* We forget it first: once it is free, another thread may be given the same handle. */

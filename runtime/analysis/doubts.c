@@ -1,5 +1,7 @@
 #include "analysis/doubts.h"
 
+#include "analysis/unseen_io.h"
+
 static bool lacks_ranks(const struct blame *blame)
 {
     return blame->rank_count < (size_t)blame->world_size;
@@ -89,11 +91,15 @@ const char *doubt_about_finding(const struct analysis *analysis, const struct fi
                "the others up; 'run --gpu' records them where NCCL allows it";
     if (has_seen_too_little(analysis, accuses))
         return "too little of the run was recorded to tell whether a rank holds the others up";
+    if (!accuses && (!finding || finding->kind != FINDING_IO) &&
+        unseen_io_of(analysis).may_bound_run)
+        return "the run may be bound by I/O that was not recorded";
     if (finding && finding->kind == FINDING_TRANSFER && finding->saving < LEAST_SAVING)
         return "some ranks spend much of the time in transfer while others work, so neither a "
                "quicker network nor less work alone would shorten the run";
     if (finding && finding->kind == FINDING_DEPENDENCY && may_be_held_up_by_thread(analysis))
-        return "one rank causes most of the waiting, but several of its threads communicate, and the "
+        return "one rank causes most of the waiting, but several of its threads communicate, and "
+               "the "
                "report cannot tell whether it is slow";
     return doubt_about_calls(analysis, finding);
 }

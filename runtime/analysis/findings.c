@@ -223,7 +223,7 @@ static void add_bounds(struct finder *finder)
             general(finder, FINDING_IO, "io", share_saved_by(finder, CHANGE_NO_IO), io);
 
         snprintf(finding.text, SENTENCE_SIZE,
-                 "the run is bound by I/O: ranks spend %.0f%% of the time in MPI's calls on files, "
+                 "the run is bound by I/O: ranks spend %.0f%% of the time in calls on files, "
                  "and without that %s",
                  100 * share_of_time(finder, all->io_ns),
                  say_saving(finder->analysis, finding.saving).text);

@@ -1,6 +1,6 @@
 rankweave_folder(record OBJECT
-    SOURCES allowance.c arguments.c error_stream.c facts.c family.c flight.c images.c loader.c
-        mirror.c mixed_stack.c python.c python_places.c ring.c sites.c spool.c spool_access.c
+    SOURCES allowance.c arguments.c error_stream.c facts.c family.c file_names.c flight.c images.c
+        loader.c mirror.c mixed_stack.c python.c python_places.c ring.c sites.c spool.c spool_access.c
         spool_writer.c stacks.c state.c unwinder.c
     USES rankweave_cpython rankweave_spool_reader)
 add_subdirectory(session)

@@ -6,6 +6,7 @@
 #include "record/arguments.h"
 #include "record/spool.h"
 #include "record/state.h"
+#include "spool/format/file_format.h"
 #include "trace/model/model.h"
 
 #include <errno.h>
@@ -23,6 +24,7 @@ static const char *const axes[] = {"tp", "cp", "dp", "pp", "ep"};
 static int32_t coordinates[COUNT_OF(axes)] = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
 static char process_name[PROCESS_TEXT_SIZE];
 static details_buffer facts, metadata;
+static bool records_file_calls;
 
 static void read_command_line(char line[NOTE_TEXT_LIMIT])
 {
@@ -97,6 +99,12 @@ void facts_add(const rankweave_arg *added, size_t count)
     session_unlock(lock);
 }
 
+void facts_expect_file_calls(void)
+{
+    records_file_calls = true;
+    facts_add((rankweave_arg[]){rankweave_int(RECORDS_IO_FACT, 1)}, 1);
+}
+
 void facts_define_all(void)
 {
     static char text[NOTE_TEXT_LIMIT];
@@ -108,6 +116,8 @@ void facts_define_all(void)
     }
     describe_system(text);
     facts_set(rankweave_string("system", text));
+    if (records_file_calls)
+        facts_set(rankweave_int(RECORDS_IO_FACT, 1));
     facts_write();
     define_details(BLOCK_METADATA, details_in(&metadata));
     if (*process_name)

@@ -9,6 +9,9 @@
 /* Sets fields of the rank in the trace's description. They last as long as the session. */
 void facts_add(const rankweave_arg *added, size_t count) PRIVATE_EXPORT(facts_add);
 
+/* Has every later session say that POSIX and stdio calls are recorded. */
+void facts_expect_file_calls(void) PRIVATE_EXPORT(facts_expect_file_calls);
+
 /* Call these with the session lock held. The first two are the halves of facts_add(). */
 void facts_set(rankweave_arg fact);
 void facts_write(void);

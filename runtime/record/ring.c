@@ -29,6 +29,9 @@ struct mapped_ring {
 /* The spare ones are those of ended threads, for new threads to take over. */
 static struct mapped_ring *all_rings, *spare_rings;
 static FAST_THREAD_LOCAL struct mapped_ring *own_mapping;
+/* A thread's first event may be a write in a signal handler, where malloc could hang. */
+static struct mapped_ring first_mappings[1024];
+static size_t first_mappings_used;
 static uint32_t thread_count;
 static pthread_key_t exit_key;
 static bool has_exit_key;
@@ -86,16 +89,24 @@ static void retire_thread(void *unused)
     session_unlock(lock);
 }
 
+static void free_mapping(struct mapped_ring *mapping)
+{
+    if ((uintptr_t)mapping - (uintptr_t)first_mappings >= sizeof first_mappings)
+        free(mapping); /* NOLINT(clang-analyzer-unix.Malloc): it is none of the first */
+}
+
 static struct ring *take_ring(void)
 {
     if ((own_mapping = spare_rings)) {
         spare_rings = own_mapping->next_spare;
         return own_mapping->ring;
     }
-    struct mapped_ring *mapping = malloc(sizeof *mapping);
+    struct mapped_ring *mapping = first_mappings_used < COUNT_OF(first_mappings)
+                                      ? &first_mappings[first_mappings_used++]
+                                      : malloc(sizeof *mapping);
     struct ring *ring = mapping ? spool_new_ring() : NULL;
     if (!ring) {
-        free(mapping);
+        free_mapping(mapping);
         return NULL;
     }
     *mapping = (struct mapped_ring){all_rings, NULL, ring};
@@ -170,7 +181,8 @@ static void count_loss(struct ring *ring, uint32_t code)
     uint32_t kind = code >> 4;
 
     if (code < SITE_CODE_BASE && kind != RECORD_BEGIN && kind != RECORD_ENTER &&
-        kind != RECORD_POLLS && kind != RECORD_NOTE && kind != RECORD_NCCL_ENQUEUE)
+        kind != RECORD_POLLS && kind != RECORD_NOTE && kind != RECORD_NCCL_ENQUEUE &&
+        kind != RECORD_FILE_CALLS)
         return;
     if (ring == NO_RING)
         __atomic_fetch_add(&homeless_events, 1, __ATOMIC_RELAXED);
@@ -228,7 +240,7 @@ static void forget_rings(bool threads_live)
         spool_writer_unmap_ring(spare->ring);
         spare->ring = NULL;
     }
-    for (struct mapped_ring *mapping; (mapping = all_rings); free(mapping)) {
+    for (struct mapped_ring *mapping; (mapping = all_rings); free_mapping(mapping)) {
         all_rings = mapping->next;
         if (mapping->ring && threads_live)
             spool_writer_blank_ring(mapping->ring);
@@ -236,7 +248,7 @@ static void forget_rings(bool threads_live)
             spool_writer_unmap_ring(mapping->ring);
     }
     spare_rings = NULL;
-    thread_count = 0;
+    first_mappings_used = thread_count = 0;
     __atomic_store_n(&homeless_events, 0, __ATOMIC_RELAXED);
 }
 

@@ -1,6 +1,7 @@
 #include "record/state.h"
 
 #include "clock/clock.h"
+#include "record/call_state.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -10,6 +11,7 @@ uint32_t session_generation = 1;
 bool session_is_quick;
 unsigned session_stack_kinds;
 FAST_THREAD_LOCAL bool session_is_locked_here;
+FAST_THREAD_LOCAL struct call_state call_state;
 int rankweave_private_is_on;
 
 /* Drains are brief, so a waiting thread does better to spin than to sleep. */
@@ -29,11 +31,13 @@ struct session_lock session_lock(void)
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &lock.cancel_state);
     pthread_mutex_lock(&mutex);
     session_is_locked_here = true;
+    own_work_begin();
     return lock;
 }
 
 void session_unlock(struct session_lock lock)
 {
+    own_work_end();
     session_is_locked_here = false;
     pthread_mutex_unlock(&mutex);
     pthread_setcancelstate(lock.cancel_state, NULL);

@@ -1,5 +1,5 @@
 rankweave_folder(query
-    SOURCES answer.c cell_text.c collective_topics.c comparison.c distribution.c filter.c
+    SOURCES answer.c cell_text.c collective_topics.c comparison.c distribution.c file_use.c filter.c
         gpu_gaps.c gpu_topics.c groups.c launches.c lock_topics.c memory_topics.c point_topics.c
         run_topics.c sample_topics.c scheduling_topics.c script_rows.c steady_name.c table.c
         io_topics.c openmp_topics.c site_topics.c

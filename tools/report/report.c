@@ -167,7 +167,7 @@ static json_t *describe(const struct run *run, struct analysis *analysis,
     report = with_period(report, blame_period(blame), "start_ns", "end_ns");
     report =
         with_field(with_account(report, &all, blame), "efficiency",
-                   efficiencies_of(run, blame, can_replay ? analysis->diagnosis.ideal_ns : -1));
+                   efficiencies_of(run, analysis, can_replay ? analysis->diagnosis.ideal_ns : -1));
     report = with_field(report, "phases", table_of_phases(analysis));
     report = with_field(report, "what_if",
                         table_of_what_ifs(analysis, &options->analysis.what_ifs, can_replay));
@@ -179,7 +179,7 @@ static json_t *describe(const struct run *run, struct analysis *analysis,
         report, "ranks",
         table_of_ranks(run, blame, blame->has_communication ? analysis->evidence.path_ns : NULL));
     report = with_gpu(with_totals(report, &analysis->totals), &analysis->gpu, blame);
-    report = with_reservations(with_reasons(report, run, blame), run, blame);
+    report = with_reservations(with_reasons(report, run, blame), run, analysis);
     report = with_openmp(with_io(with_sites(report, run, analysis), run, analysis), run, analysis);
     return options->has_heat_map ? with_field(report, "heat", heat_map_of(run, blame)) : report;
 }

@@ -1,5 +1,6 @@
 #include "report/reservations.h"
 
+#include "analysis/unseen_io.h"
 #include "base/compiler.h"
 #include "trace/json_text/json_losses.h"
 
@@ -57,6 +58,23 @@ static void say_unseen_time(FILE *text, const struct blame *blame)
             100 * (double)all.unmatched_ns / (double)account_total_ns(&all));
 }
 
+static void say_unseen_io(FILE *text, struct unseen_io unseen)
+{
+    if (!unseen.may_bound_a_rank)
+        return;
+    if (unseen.may_bound_run)
+        fprintf(text,
+                ". Ranks read or wrote %s outside any recorded call, which may have taken up to "
+                "%.0f%% of the time",
+                byte_size((uint64_t)unseen.bytes).text, 100 * unseen.share);
+    else
+        fprintf(text,
+                ". Rank %d read or wrote outside any recorded call, which may have taken up to "
+                "%.0f%% of its time",
+                unseen.worst_rank, 100 * unseen.worst_share);
+    fputs("; that counts as computing here, and 'run --io' would show it", text);
+}
+
 static void say_unfinished(FILE *text, const struct run *run, const struct blame *blame)
 {
     bool is_unfinished = false;
@@ -68,8 +86,9 @@ static void say_unfinished(FILE *text, const struct run *run, const struct blame
               text);
 }
 
-json_t *with_reservations(json_t *report, const struct run *run, const struct blame *blame)
+json_t *with_reservations(json_t *report, const struct run *run, const struct analysis *analysis)
 {
+    const struct blame *blame = &analysis->blame;
     json_t *verdict = json_object_get(report, "verdict");
     struct losses losses = run_losses(run);
     char *words = NULL;
@@ -87,6 +106,7 @@ json_t *with_reservations(json_t *report, const struct run *run, const struct bl
     bool said = say_missing_ranks(text, run);
     say_losses(text, &losses, blame);
     say_unseen_time(text, blame);
+    say_unseen_io(text, unseen_io_of(analysis));
     say_unfinished(text, run, blame);
     said = fclose(text) == 0 && said &&
            json_object_set_new(verdict, "text", any_string(words)) == 0 &&

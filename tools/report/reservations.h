@@ -2,13 +2,13 @@
 #ifndef RANKWEAVE_REPORT_RESERVATIONS_H
 #define RANKWEAVE_REPORT_RESERVATIONS_H
 
-#include "analysis/timelines/blame.h"
+#include "analysis/analysis.h"
 
 #include <jansson.h>
 
 /* Adds `losses`, and ends the verdict with a sentence for each reservation. Takes over `report`,
  * and is NULL when memory runs out. */
 MUST_CHECK json_t *with_reservations(json_t *report, const struct run *run,
-                                     const struct blame *blame);
+                                     const struct analysis *analysis);
 
 #endif

@@ -1,5 +1,6 @@
 #include "report/tables.h"
 
+#include "analysis/unseen_io.h"
 #include "base/compiler.h"
 #include "trace/json_text/json_values.h"
 
@@ -20,7 +21,7 @@ json_t *waiting_or_null(const struct blame *blame, int64_t time_ns)
     return known_or_null(blame->has_communication || blame->world_size == 1 ? time_ns : UNKNOWN);
 }
 
-/* Only MPI's calls have their I/O and their time without a CPU recorded. */
+/* Only a run that is judged by its calls has its I/O and its time without a CPU apart. */
 json_t *with_account(json_t *object, const struct rank_account *account, const struct blame *blame)
 {
     object = with_field(object, "compute_ns", json_integer(account->compute_ns));
@@ -150,15 +151,16 @@ json_t *table_of_causes(const struct run *run, const struct blame *blame)
     return table;
 }
 
-json_t *efficiencies_of(const struct run *run, const struct blame *blame, double ideal_ns)
+json_t *efficiencies_of(const struct run *run, const struct analysis *analysis, double ideal_ns)
 {
+    const struct blame *blame = &analysis->blame;
     double mean_ns = 0, most_ns = 0, elapsed_ns = (double)blame->elapsed_ns;
 
     for (size_t i = 0; i < run->ranks.count; i++) {
         mean_ns += (double)blame->ranks[i].compute_ns / (double)run->ranks.count;
         most_ns = MAX(most_ns, (double)blame->ranks[i].compute_ns);
     }
-    if (!blame->has_communication || most_ns <= 0)
+    if (!blame->has_communication || most_ns <= 0 || unseen_io_of(analysis).may_bound_run)
         return json_null();
     bool is_known = ideal_ns > 0;
 

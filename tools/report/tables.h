@@ -2,7 +2,7 @@
 #ifndef RANKWEAVE_REPORT_TABLES_H
 #define RANKWEAVE_REPORT_TABLES_H
 
-#include "analysis/timelines/blame.h"
+#include "analysis/analysis.h"
 
 #include <jansson.h>
 
@@ -13,7 +13,7 @@ MUST_CHECK json_t *table_of_groups(const struct run *run, const struct blame *bl
 /* Lists the costliest. */
 MUST_CHECK json_t *table_of_causes(const struct run *run, const struct blame *blame);
 /* `ideal_ns` is the run's length on an ideal network, or negative. */
-MUST_CHECK json_t *efficiencies_of(const struct run *run, const struct blame *blame,
+MUST_CHECK json_t *efficiencies_of(const struct run *run, const struct analysis *analysis,
                                    double ideal_ns);
 MUST_CHECK json_t *heat_map_of(const struct run *run, const struct blame *blame);
 /* Takes the object over, and adds the account's times to it. */

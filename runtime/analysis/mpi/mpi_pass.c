@@ -42,13 +42,17 @@ static struct site_facts *learn_site(struct mpi_pass *pass, const struct event *
     const struct site *site = index < process->sites.count ? &process->sites.items[index] : NULL;
     struct meaning meaning = site_meaning(site);
     bool is_call = library_runs_on_threads(meaning.library) || meaning.kind == KIND_OWN_WORK;
-    enum region_kind kind = is_call ? kind_of_call(meaning) : REGION_WORK;
+    /* A POSIX call involves no other rank, so like a span it only changes the region. */
+    enum region_kind kind = is_call                            ? kind_of_call(meaning)
+                            : meaning.library == LIBRARY_POSIX ? REGION_OWN_IO
+                                                               : REGION_WORK;
 
     *facts = (struct site_facts){
         .site = site && site->name ? site : NULL,
         .meaning = meaning,
-        .what_ifs =
-            is_call ? 0 : what_ifs_of_region(&pass->options->what_ifs, site_name(site), kind),
+        .what_ifs = kind != REGION_WORK
+                        ? 0
+                        : what_ifs_of_region(&pass->options->what_ifs, site_name(site), kind),
         .is_known = true,
         .is_call = is_call,
         .is_step = steps_are_timed_by(&pass->steps, site),
@@ -265,6 +269,17 @@ static void end_step(struct mpi_pass *pass, const struct thread_state *thread,
         mail_check(pass->mail, ARRAY_PUSH(pass->steps.times, step));
 }
 
+static void count_call_on_file(struct mpi_pass *pass, const struct open_slice *slice,
+                               const struct event *end)
+{
+    struct explained *explained = &pass->totals->explained;
+
+    if (slice->facts->meaning.library != LIBRARY_POSIX)
+        explained->file_bytes += (double)MAX(end->bytes, 0);
+    else if (is_judged(pass, slice->begin_ns, end->time_ns))
+        explained->blocked_ns += (double)(end->time_ns - slice->begin_ns);
+}
+
 static void take_end(struct mpi_pass *pass, struct thread_state *thread, const struct event *end)
 {
     if (!thread->open.count)
@@ -273,6 +288,8 @@ static void take_end(struct mpi_pass *pass, struct thread_state *thread, const s
 
     if (UNLIKELY(slice->facts->is_step))
         end_step(pass, thread, slice, end);
+    if (UNLIKELY(kind_is_on_file(slice->facts->meaning.kind)))
+        count_call_on_file(pass, slice, end);
     if (!thread->is_followed || slice->facts->meaning.kind == KIND_FLOW)
         return;
     if (thread->call_depth == thread->open.count + 1)
@@ -333,6 +350,9 @@ static void take(struct mpi_pass *pass, const struct event *event)
             thread->off_cpu[event->request] =
                 (struct off_cpu){event->preempted_ns, event->blocked_ns};
             thread->was_off_cpu = true;
+            if (event->request != OFF_CPU_BEFORE_CALL &&
+                is_judged(pass, event->time_ns, event->time_ns))
+                pass->totals->explained.blocked_ns += (double)event->blocked_ns;
         }
     } else if (!event_has_site(event) && !(event->flags & EVENT_HIDDEN)) {
         if (event->kind == EVENT_RECEIVE && is_judged(pass, event->time_ns, event->time_ns))

@@ -47,9 +47,4 @@ struct mpi_thread {
     uint32_t shared_request, shared_request_segment;
 };
 
-static inline bool kind_is_on_file(enum site_kind kind)
-{
-    return kind >= KIND_FILE_OPEN && kind <= KIND_FILE_OTHER;
-}
-
 #endif

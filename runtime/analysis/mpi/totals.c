@@ -5,7 +5,8 @@
 enum letter_kind {
     LETTER_PAIRS,
     LETTER_SIZE,
-    LETTER_STEPS
+    LETTER_STEPS,
+    LETTER_EXPLAINED
 };
 
 /* The name follows the times. */
@@ -71,6 +72,15 @@ static void take_steps(void *context, const struct letter *letter)
     mail_check(gathering->mail, steps.name && steps_merge(&gathering->totals->steps, &steps));
 }
 
+static void take_explained(void *context, const struct letter *letter)
+{
+    struct explained *sum = &((const struct totals_gathering *)context)->totals->explained;
+    const struct explained *part = letter->data;
+
+    sum->file_bytes += part->file_bytes;
+    sum->blocked_ns += part->blocked_ns;
+}
+
 static void send_steps(const struct steps *steps, struct mail *mail)
 {
     size_t count = steps->times.count, name_size = strlen(steps->name) + 1;
@@ -92,6 +102,7 @@ static void send_totals(const struct totals *totals, struct mail *mail)
                   totals->pairs.count * sizeof(struct pair_volume));
     for (size_t i = 0; i < totals->by_size.all.count; i++)
         mail_send(mail, 0, LETTER_SIZE, &totals->by_size.all.items[i], sizeof(struct volume));
+    mail_send(mail, 0, LETTER_EXPLAINED, &totals->explained, sizeof totals->explained);
     if (totals->steps.preference)
         send_steps(&totals->steps, mail);
 }
@@ -128,8 +139,10 @@ static int compare_sizes(const void *a, const void *b)
 
 bool totals_gather(struct totals *totals, struct mail *mail)
 {
-    static letter_handler *const handlers[] = {
-        [LETTER_PAIRS] = take_pairs, [LETTER_SIZE] = take_size, [LETTER_STEPS] = take_steps};
+    static letter_handler *const handlers[] = {[LETTER_PAIRS] = take_pairs,
+                                               [LETTER_SIZE] = take_size,
+                                               [LETTER_STEPS] = take_steps,
+                                               [LETTER_EXPLAINED] = take_explained};
 
     if (mail->team->member)
         send_totals(totals, mail);

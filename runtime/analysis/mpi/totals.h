@@ -1,4 +1,4 @@
-/* The figures of a run that need no timelines: its messages and its steps. */
+/* The figures of a run that need no timelines: its messages, its steps and some sums. */
 #ifndef RANKWEAVE_ANALYSIS_MPI_TOTALS_H
 #define RANKWEAVE_ANALYSIS_MPI_TOTALS_H
 
@@ -12,11 +12,18 @@ struct pair_volume {
     uint64_t messages, bytes;
 };
 
+/* How much of the kernel's counts the recorded calls account for. */
+struct explained {
+    double file_bytes; /* of MPI's calls on files, in the whole run */
+    double blocked_ns; /* in the judged part */
+};
+
 /* A zeroed one is empty. */
 struct totals {
     ARRAY(struct pair_volume) pairs;
     struct volumes by_size;
     struct steps steps;
+    struct explained explained;
     struct string_table names; /* of steps that came by mail */
 };
 

@@ -1,6 +1,7 @@
 #include "analysis/timelines/blame.h"
 
 #include "base/binary_search.h"
+#include "spool/format/file_format.h"
 
 #include <string.h>
 
@@ -18,6 +19,22 @@ static int64_t hidden_time_ns(const struct details *facts)
                       : INT64_MAX;
 }
 
+/* Damage can give a fact any value, and sums must not overflow. */
+static int64_t count_in(const struct details *facts, const char *key, int64_t otherwise)
+{
+    int64_t count = details_integer(facts, key, otherwise);
+
+    return count < 0 ? otherwise : MIN(count, INT64_MAX / 4);
+}
+
+static struct kernel_counts kernel_counts_in(const struct details *facts)
+{
+    return (struct kernel_counts){
+        count_in(facts, "running_ns", 0), count_in(facts, "blocked_ns", 0),
+        count_in(facts, SYSTEM_NS_FACT, 0), count_in(facts, MOVED_BYTES_FACT, UNKNOWN),
+        count_in(facts, STORED_BYTES_FACT, 0)};
+}
+
 static void send_identity(struct mail *mail, const struct run_rank *rank)
 {
     const struct details *facts = details_in(&rank->process->facts);
@@ -25,6 +42,8 @@ static void send_identity(struct mail *mail, const struct run_rank *rank)
         .rank = rank->process->rank,
         .label = rank->label,
         .hidden_ns = hidden_time_ns(facts),
+        .records_io = details_integer(facts, RECORDS_IO_FACT, 0),
+        .kernel = kernel_counts_in(facts),
         .times_starving = details_integer(facts, TIMES_OFF_CPU_FACT, 0) ||
                           details_integer(facts, "preempted_ns", UNKNOWN) != UNKNOWN};
 

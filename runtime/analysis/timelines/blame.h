@@ -6,6 +6,13 @@
 #include "analysis/timelines/run.h"
 #include "trace/team/mail.h"
 
+/* What the kernel counted over the whole run, for the thread that started MPI. */
+struct kernel_counts {
+    int64_t running_ns, blocked_ns, system_ns;
+    int64_t moved_bytes; /* read and written, on any descriptor; UNKNOWN if it did not say */
+    int64_t stored_bytes;
+};
+
 struct rank_identity {
     int32_t rank;
     struct label label;
@@ -14,6 +21,8 @@ struct rank_identity {
     int64_t
         hidden_ns; /* in calls that can wait, which a filter hid; INT64_MAX if that is not known */
     bool times_starving;
+    bool records_io;
+    struct kernel_counts kernel;
 };
 
 /* The first five add up to no more than the elapsed time. */

@@ -1,3 +1,3 @@
 rankweave_folder(session OBJECT
-    SOURCES cpu_share.c module.c sampled_program.c sampling.c session.c sources.c
+    SOURCES cpu_share.c io_counts.c module.c sampled_program.c sampling.c session.c sources.c
     USES rankweave_record)

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "clock/clock.h"
 #include "record/facts.h"
+#include "record/session/io_counts.h"
 #include "record/state.h"
 
 #include <pthread.h>
@@ -66,6 +67,7 @@ void cpu_share_begin_locked(void)
     facts_write();
     bool can_measure =
         pthread_getcpuclockid(pthread_self(), &thread_clock) == 0 && read_cpu_times(&first);
+    io_counts_begin();
     generation = can_measure ? session_generation : 0;
 }
 
@@ -92,6 +94,7 @@ void cpu_share_end(void)
         facts_set(rankweave_int("running_ns", running_ns));
         facts_set(rankweave_int("preempted_ns", preempted_ns));
         facts_set(rankweave_int("blocked_ns", MAX(blocked_ns, 0)));
+        io_counts_end();
         facts_write();
     }
     generation = 0;

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 static pid_t program_pid;
+static bool starts_at_io;
 static char output_path[PATH_MAX];
 static int64_t output_changed_ns;
 
@@ -31,6 +32,16 @@ static bool is_starter(void)
     return strstr(names, word);
 }
 
+static bool has_only_posix_sites(const struct process *process)
+{
+    for (size_t i = 0; i < process->sites.count; i++)
+        if (process->sites.items[i].name &&
+            process->sites.items[i].meaning.library != LIBRARY_POSIX)
+            return false;
+    return process_calls(process, LIBRARY_POSIX);
+}
+
+/* Calls on files count as samples do: any process makes them. */
 static bool holds_only_samples(int fd)
 {
     char error[ERROR_SIZE];
@@ -39,6 +50,7 @@ static bool holds_only_samples(int fd)
 
     for (size_t i = 0; is_so && i < reader->process.threads.count; i++)
         is_so = strcmp(reader->process.threads.items[i].name, SAMPLER_THREAD_NAME) == 0;
+    is_so = is_so || (reader && has_only_posix_sites(&reader->process));
     if (reader)
         reader->close(reader);
     return is_so;
@@ -72,16 +84,23 @@ void sampled_program_start(void)
         return;
     detected = *session_identity();
     session_detect(&detected, false);
-    if (settings_need_sampler(&detected.settings)) {
+    if (settings_need_sampler(&detected.settings) || detected.settings.traces_io) {
         delete_spool_of_starter(&detected);
         if (!is_starter() && settings_output_path(&detected.settings, detected.folder,
                                                   detected.launcher.run, output_path)) {
             program_pid = getpid();
             output_changed_ns = when_output_changed();
-            session_start();
+            starts_at_io = true;
+            if (settings_need_sampler(&detected.settings))
+                session_start();
         }
     }
     errno = saved_errno;
+}
+
+bool sampled_program_starts_at_io(void)
+{
+    return starts_at_io || (session_identity()->is_child && session_identity()->is_detected);
 }
 
 static bool has_only_samples(void)
@@ -95,6 +114,7 @@ static bool has_only_samples(void)
 
 void sampled_program_discard(void)
 {
+    starts_at_io = false;
     if (program_pid != getpid() || !has_only_samples())
         return;
     session_stop();

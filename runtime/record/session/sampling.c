@@ -2,6 +2,7 @@
 
 #include "base/notice.h"
 #include "modules/sample_module.h"
+#include "record/call_state.h"
 #include "record/facts.h"
 #include "record/session/module.h"
 #include "record/state.h"
@@ -36,6 +37,7 @@ void sampling_start(void)
     if (!settings_need_sampler(settings) || !session_is_recording())
         return;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    own_work_begin();
     const struct sample_module *module =
         module_find(SAMPLE_MODULE_FILE, SAMPLE_MODULE_ENTRY, &problem);
     if (module) {
@@ -48,6 +50,7 @@ void sampling_start(void)
         snprintf(text, sizeof text, "samples and scheduling, because of %s", problem);
         report_missing(text, true);
     }
+    own_work_end();
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
 }

@@ -163,6 +163,11 @@ static void start_if_armed(void *unused)
     sampling_start();
 }
 
+bool session_has_started(void)
+{
+    return session_is_recording();
+}
+
 bool session_start(void)
 {
     if (__atomic_load_n(&session_state, __ATOMIC_ACQUIRE) == SESSION_ARMED)

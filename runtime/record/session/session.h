@@ -12,6 +12,7 @@ void session_arm(void) PRIVATE_EXPORT(session_arm);
 /* Fills in the settings, the launcher and the host from the environment. */
 void session_detect(struct identity *detected, bool complains);
 
+bool session_has_started(void) PRIVATE_EXPORT(session_has_started);
 /* Starts an armed session. True while recording, even if there is no spool to record into. */
 bool session_start(void) PRIVATE_EXPORT(session_start);
 /* The same, but returns its generation, or 0. Definitions are repeated when that changes. */

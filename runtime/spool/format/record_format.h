@@ -48,7 +48,9 @@ enum record_kind {
     RECORD_NCCL_END,
     RECORD_NCCL_DESTROY, /* one word: the communicator */
     RECORD_OFF_CPU,      /* struct off_cpu_record */
-    RECORD_AWAIT_MANY    /* struct wide: the digest of the requests that the open call waits for */
+    RECORD_AWAIT_MANY,   /* struct wide: the digest of the requests that the open call waits for */
+    RECORD_FILE_CALLS,   /* struct file_calls_record, updated in place while the run lasts */
+    RECORD_FILE_OPENED   /* one word: the communicator of the file that the open call has opened */
 };
 
 /* Records are only aligned to 4 bytes. */

@@ -2,6 +2,7 @@
 
 #include "base/compiler.h"
 #include "base/hash.h"
+#include "spool/format/file_format.h"
 #include "spool/format/nccl_format.h"
 
 #include <string.h>
@@ -61,6 +62,7 @@ size_t block_head_size(uint32_t type)
         [BLOCK_NCCL_TEXT] = sizeof(struct nccl_text_block),
         [BLOCK_PYTHON] = sizeof(struct python_block),
         [BLOCK_PYTHON_PLACE] = sizeof(struct python_place_block),
+        [BLOCK_FILE] = sizeof(struct file_block),
         [BLOCK_COMM_NAME] = sizeof(struct comm_name_block),
     };
 

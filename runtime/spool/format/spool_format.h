@@ -59,7 +59,8 @@ enum block_type {
     BLOCK_NCCL_COMM, /* this and the next: nccl_format.h */
     BLOCK_NCCL_TEXT,
     BLOCK_PYTHON,
-    BLOCK_PYTHON_PLACE
+    BLOCK_PYTHON_PLACE,
+    BLOCK_FILE /* file_format.h */
 };
 
 struct block_header {

@@ -8,7 +8,8 @@
 #include <string.h>
 
 enum {
-    RECORD_GAP = 0 /* stands for records that were lost to damage, or to a full spool */
+    RECORD_GAP = 0, /* stands for records that were lost to damage, or to a full spool */
+    RECORD_SECOND_HALF = SITE_CODE_BASE /* see cursor_revisit(); no code gives this kind */
 };
 
 /* Time records are already applied, and every begin has its site. */
@@ -122,6 +123,17 @@ static inline bool cursor_advance_to_span(struct cursor *cursor)
     if (strand->ticks > strand->record.ticks)
         strand->record.ticks = strand->ticks;
     return true;
+}
+
+/* For a record that stands for a stretch of time: has it come again at the stretch's end, as a
+ * RECORD_SECOND_HALF. Its thread's later records then come no earlier. */
+static inline void cursor_revisit(struct cursor *cursor, uint64_t ticks)
+{
+    struct record *record = &cursor->heap.items->record;
+
+    record->kind = RECORD_SECOND_HALF;
+    record->ticks = MAX(record->ticks, ticks);
+    cursor->top_has_changed = !cursor->is_alone;
 }
 
 void cursor_free(struct cursor *cursor);

@@ -373,6 +373,9 @@ enum definition_result definitions_add(struct definitions *definitions, uint32_t
     case BLOCK_PYTHON:
         memcpy(&definitions->code.python, payload, sizeof definitions->code.python);
         return DEFINITION_TAKEN;
+    case BLOCK_FILE:
+        return taken_unless_no_memory(definitions->is_of_trace ||
+                                      file_paths_add(&definitions->paths, payload));
     case BLOCK_PYTHON_PLACE:
         return add_python_place(&definitions->code, payload, size);
     default:

@@ -3,6 +3,7 @@
 #define RANKWEAVE_SPOOL_READER_DEFINITIONS_H
 
 #include "spool/reader/code.h"
+#include "spool/reader/file_paths.h"
 #include "trace/model/model.h"
 
 #include <limits.h>
@@ -19,6 +20,7 @@ struct definitions {
     bool is_of_trace;  /* and not of a spool */
     char ring_path[PATH_MAX];
     struct code code;
+    struct file_paths paths; /* only of a spool */
 };
 
 /* `payload` holds at least the struct that opens its type, and is followed by a NUL. */

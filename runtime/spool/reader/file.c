@@ -419,6 +419,7 @@ void spool_file_close(struct spool_file *file)
     own_events_free(&file->own);
     nccl_definitions_free(&file->nccl);
     code_free(&file->definitions.code);
+    file_paths_free(&file->definitions.paths);
     if (file->copy_fd >= 0)
         close(file->copy_fd);
     ARRAY_FREE(file->ring_offsets);

@@ -2,6 +2,7 @@
 
 #include "base/compiler.h"
 #include "base/hash.h"
+#include "spool/format/file_format.h"
 #include "spool/reader/ranges.h"
 
 #include <string.h>
@@ -50,12 +51,13 @@ static void add_stack(struct note_decoder *decoder, uint32_t stack, details_buff
                                         sizeof(struct details) + NOTE_SIZE_LIMIT));
 }
 
-void note_decoder_attach_stack(struct note_decoder *decoder, struct event *end, uint32_t site)
+void note_decoder_describe_call(struct note_decoder *decoder, struct event *end, uint32_t site,
+                                const char *path)
 {
-    if (site >= decoder->code->stacks_of_sites.count)
-        return;
     decoder->draft.count = 0;
-    add_stack(decoder, decoder->code->stacks_of_sites.items[site], &decoder->draft);
+    decoder->out_of_memory |= path && !details_add_string(&decoder->draft, PATH_KEY, path);
+    if (site < decoder->code->stacks_of_sites.count)
+        add_stack(decoder, decoder->code->stacks_of_sites.items[site], &decoder->draft);
     note_decoder_attach(decoder, end, details_in(&decoder->draft));
 }
 

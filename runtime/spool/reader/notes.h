@@ -49,8 +49,10 @@ void note_decoder_attach(struct note_decoder *decoder, struct event *event,
 /* Adds a NOTE_ARGUMENTS to those that a span has so far. */
 void note_decoder_add_arguments(struct note_decoder *decoder, const struct record *record,
                                 details_buffer *arguments);
-/* Gives the end of a call the stack of its site, if that has one. */
-void note_decoder_attach_stack(struct note_decoder *decoder, struct event *end, uint32_t site);
+/* Gives the end of a call the path of its file, unless that is NULL, and the stack of its site, if
+ * that has one. */
+void note_decoder_describe_call(struct note_decoder *decoder, struct event *end, uint32_t site,
+                                const char *path);
 /* For all other notes. Returns how many events it made. An unordered event has the phase 'b' or 'e'
  * and its id in `flow`, or 'X', its start in `bytes` and its end in `flow`, as they were given.
  * UNORDERED_IN_TICKS is like 'X', and 'f' has its ticks in `bytes` and its id in `flow`. */

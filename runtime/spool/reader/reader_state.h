@@ -26,6 +26,7 @@ struct nesting {
     struct polled
         polled[POLL_RUNS_KEPT]; /* of the last few of those, by their number modulo this */
     struct off_cpu_since_call off_cpu;
+    uint32_t opened_file; /* the communicator of what the open call has opened, or 0 */
     /* PyTorch raises an error when a partner dies or a wait times out, and the process usually ends
      * of it. If no communication follows, it counts as still waiting there. */
     bool was_left_by_error;

@@ -2,6 +2,7 @@
 #include "spool/reader/spool_reader.h"
 
 #include "spool/reader/checkpoint.h"
+#include "spool/reader/file_calls.h"
 #include "spool/reader/own_records.h"
 
 #include <stdio.h>
@@ -64,8 +65,16 @@ ALWAYS_INLINE void end_call(struct spool_reader *self, struct nesting *nesting,
         call_leave(&self->decoder, call, record);
     else
         call_abandon(&self->decoder, call);
-    if (UNLIKELY(self->file.definitions.code.stacks_of_sites.count) && call->site != HIDDEN_SITE)
-        note_decoder_attach_stack(&self->notes, self->decoder.next - 1, call->site);
+    const struct definitions *definitions = &self->file.definitions;
+
+    if (UNLIKELY(definitions->code.stacks_of_sites.count || definitions->paths.of_comms.count)) {
+        const char *path =
+            file_path_of_comm(&definitions->paths, nesting->opened_file ?: call->entry.comm);
+
+        nesting->opened_file = 0;
+        if (call->site != HIDDEN_SITE)
+            note_decoder_describe_call(&self->notes, self->decoder.next - 1, call->site, path);
+    }
 }
 
 static void abandon_innermost(struct spool_reader *self, struct nesting *nesting)
@@ -165,6 +174,15 @@ static void decode(struct spool_reader *self, struct nesting *nesting, const str
         break;
     case RECORD_NOTE:
         decode_note(self, nesting, record);
+        break;
+    case RECORD_FILE_CALLS:
+        file_calls_begin(self, record);
+        return;
+    case RECORD_SECOND_HALF:
+        file_calls_end(self, record);
+        break;
+    case RECORD_FILE_OPENED:
+        nesting->opened_file = nesting->calls ? record->site : 0;
         break;
     case RECORD_GAP:
         decoder->order_is_lost = true;

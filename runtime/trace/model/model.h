@@ -264,6 +264,11 @@ static inline bool library_runs_on_threads(enum library library)
     return library == LIBRARY_MPI || library == LIBRARY_TORCH;
 }
 
+static inline bool kind_is_on_file(enum site_kind kind)
+{
+    return kind >= KIND_FILE_OPEN && kind <= KIND_FILE_OTHER;
+}
+
 static inline bool kind_is_gpu_work(enum site_kind kind)
 {
     return kind >= KIND_KERNEL && kind <= KIND_GPU_COPY;
