@@ -37,6 +37,30 @@ static bool culprits_rule_steady_loop(const struct diagnosis *diagnosis)
            saving_ns > 2 * (double)diagnosis->steady_starved_ns;
 }
 
+/* Even if all time without a CPU lay in calls on files, enough of theirs would be left. */
+static bool io_outweighs_cores(const struct finding *io, const struct finding *starved)
+{
+    return !starved || io->saving - starved->saving >= (1 - starved->saving) / 2;
+}
+
+/* Where all ranks queue for a file system, the one that it serves last is not to blame. */
+static bool io_outweighs_culprits(const struct analysis *analysis, const struct findings *findings,
+                                  const struct finding *io)
+{
+    bool has_culprits = false;
+
+    for (size_t i = 0; i < findings->all.count; i++) {
+        const struct finding *finding = &findings->all.items[i];
+
+        if (finding->kind != FINDING_CULPRITS)
+            continue;
+        if (!string_table_find(&analysis->regions.names, REGION_OWN_IO, finding->region))
+            return false;
+        has_culprits = true;
+    }
+    return !has_culprits || io->saving > 2 * share_saved_by(analysis, CHANGE_MEND);
+}
+
 /* Culprits are what users ask about, so they come before other causes that cost more. But where
  * missing cores cost more, any other figure is the crowded machine's as much as the program's. */
 static const struct finding *choose(const struct analysis *analysis,
@@ -55,6 +79,9 @@ static const struct finding *choose(const struct analysis *analysis,
     }
     double saving = culprits ? share_saved_by(analysis, CHANGE_MEND) : 0;
 
+    if (heaviest && heaviest->kind == FINDING_IO && io_outweighs_cores(heaviest, starved) &&
+        io_outweighs_culprits(analysis, findings, heaviest))
+        return heaviest;
     if (starved && starved->weight > saving && starved->weight > heaviest->weight / 2)
         return culprits && culprits_rule_steady_loop(&analysis->diagnosis) ? culprits : starved;
     return culprits && (!heaviest || saving >= MIN(NOTABLE_SAVING, heaviest->weight)) ? culprits

@@ -26,6 +26,7 @@ struct file {
 struct survey {
     struct string_table paths;
     ARRAY(struct file) files; /* by the numbers of their paths */
+    struct period period;
     struct file_use of_rank;
     int32_t rank;
     bool out_of_memory;
@@ -35,7 +36,8 @@ static bool count_call(void *context, const struct item *item)
 {
     struct survey *survey = context;
 
-    if (!item->is_selected || !item_is_call_on_file(item))
+    if (!item_is_call_on_file(item) || item->start_ns >= survey->period.to_ns ||
+        item->start_ns + item->duration_ns < survey->period.from_ns)
         return true;
     const struct string_entry *path = string_table_add(&survey->paths, 0, item_path(item));
 
@@ -57,9 +59,9 @@ static bool has_calls_on_files(const struct process *process)
     return false;
 }
 
-static void survey_rank(struct survey *survey, const struct run_rank *rank, struct period period)
+static void survey_rank(struct survey *survey, const struct run_rank *rank)
 {
-    const struct filter filter = {.selection = {.from_ns = period.from_ns, .to_ns = period.to_ns}};
+    const struct filter filter = {0};
     struct walk walk = {0};
 
     survey->rank = rank->process->rank;
@@ -152,14 +154,14 @@ static json_t *note_on_blocking(struct unseen_io unseen, bool is_recorded)
 json_t *with_io(json_t *report, const struct run *run, const struct analysis *analysis)
 {
     const struct blame *blame = &analysis->blame;
-    struct period period = blame->elapsed_ns ? blame_period(blame) : (struct period){0, 0};
     struct unseen_io unseen = unseen_io_of(analysis);
-    struct survey survey = {0};
+    struct survey survey = {.period = blame->elapsed_ns ? blame_period(blame)
+                                                        : (struct period){INT64_MIN, INT64_MAX}};
     struct file_use all = {0};
     json_t *ranks = json_array();
 
     for (size_t i = 0; i < run->ranks.count && !survey.out_of_memory; i++) {
-        survey_rank(&survey, &run->ranks.items[i], period);
+        survey_rank(&survey, &run->ranks.items[i]);
         if (!survey.of_rank.ranks)
             continue;
         all.slowest_rank = all.ranks ? all.slowest_rank : survey.rank;
@@ -215,21 +217,39 @@ static void print_file(const json_t *file, int64_t all_ns)
                   shown > path ? "..." : "", shown, who, say_bytes(file).text);
 }
 
+static void print_extreme_ranks(const json_t *ranks)
+{
+    const json_t *most = json_array_get(ranks, 0), *least = most, *rank;
+
+    for (size_t i = 1; (rank = json_array_get(ranks, i)); i++) {
+        if (integer_at(rank, "total_ns") > integer_at(most, "total_ns"))
+            most = rank;
+        if (integer_at(rank, "total_ns") < integer_at(least, "total_ns"))
+            least = rank;
+    }
+    print_wrapped(
+        "I/O by rank", "%s rank %lld, %s (%s)", json_array_size(ranks) > 1 ? "most on" : "only on",
+        (long long)integer_at(most, "rank"), time_at(most, "total_ns").text, say_bytes(most).text);
+    if (least != most)
+        print_wrapped("", "least on rank %lld, %s (%s)", (long long)integer_at(least, "rank"),
+                      time_at(least, "total_ns").text, say_bytes(least).text);
+}
+
 void io_print(const json_t *report)
 {
     const json_t *io = json_object_get(report, "io"), *file;
     int64_t all_ns = integer_at(io, "total_ns");
 
     if (integer_at(io, "max_rank_ns") > integer_at(report, "elapsed_ns") / NEGLIGIBLE_PART) {
-        print_wrapped("files", "%s, %s; rank %lld takes longest, %s%s",
+        print_wrapped("files", "%s, %s%s",
                       counted((uint64_t)integer_at(io, "file_count"), "file").text,
-                      say_bytes(io).text, (long long)integer_at(io, "slowest_rank"),
-                      time_at(io, "max_rank_ns").text,
+                      say_bytes(io).text,
                       json_is_true(json_object_get(io, "has_posix")) ? "" : "; MPI-IO only");
         for (size_t i = 0;
              i < FILES_SHOWN && (file = json_array_get(json_object_get(io, "files"), i)); i++)
             if (integer_at(file, "total_ns") > all_ns / NEGLIGIBLE_PART)
                 print_file(file, all_ns);
+        print_extreme_ranks(json_object_get(io, "ranks"));
     } else if (json_is_true(json_object_get(io, "has_posix"))) {
         print_wrapped("files", "no rank spends as much as 0.5%% of the run in calls on files");
     }

@@ -87,7 +87,7 @@ static bool is_file_of_system(const char *path)
 /* False if it does not fit. Without /proc, the descriptor's number has to do for a name. */
 static bool read_path(int fd, char *path, size_t size)
 {
-    static const char folder[] = "/proc/thread-self/fd/", unnamed[] = "/dev/fd/";
+    static const char folder[] = "/proc/self/fd/", unnamed[] = "/dev/fd/";
     char text[sizeof folder + 10], *digits = text + sizeof text - 1;
 
     *digits = '\0';

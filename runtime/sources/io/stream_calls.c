@@ -17,10 +17,9 @@ static FILE *end_open(uint64_t start_ticks, enum file_function function, FILE *s
 
 static uint32_t file_of_closing(const FILE *stream)
 {
-    const struct stream_mark *mark = stream_mark_of(stream);
     uint32_t file = descriptor_closing(stream_descriptor(stream));
 
-    if (file && mark && mark->has_inlined_calls)
+    if (file)
         stream_count_inlined_calls(stream, file);
     stream_forget(stream);
     return file;

@@ -21,13 +21,21 @@ static void count_since(uint32_t file, enum file_function function, const char *
 
 void stream_count_inlined_calls(const FILE *stream, uint32_t file)
 {
-    const struct stream_mark *mark = stream_mark_of(stream);
+    struct stream_mark *mark = stream_mark_of(stream);
+    const char *read_at = stream->_IO_read_ptr, *write_at = stream->_IO_write_ptr;
 
-    /* Writing and seeking move the pointer for reading too, but only within calls. */
-    if (mark) {
-        count_since(file, IO_fgetc, stream->_IO_read_base, mark->read_at, stream->_IO_read_ptr);
-        count_since(file, IO_fputc, stream->_IO_write_base, mark->write_at, stream->_IO_write_ptr);
+    if (!mark)
+        return;
+    const void *last = __atomic_exchange_n(&mark->thread, &call_state, __ATOMIC_ACQ_REL);
+
+    if (last && last != &call_state)
+        mark->is_shared = true;
+    if (!mark->is_shared || mark->has_inlined_calls) {
+        count_since(file, IO_fgetc, stream->_IO_read_base, mark->read_at, read_at);
+        count_since(file, IO_fputc, stream->_IO_write_base, mark->write_at, write_at);
     }
+    mark->read_at = read_at;
+    mark->write_at = write_at;
 }
 
 void stream_expect_inlined_calls(const FILE *stream)

@@ -16,7 +16,9 @@ enum {
 /* Where the last call that we saw left a stream. Inlined calls show only by moving it on. */
 struct stream_mark {
     const char *read_at, *write_at;
-    /* Other streams are not compared with their marks: threads may be in calls on them at once. */
+    const void *thread; /* the last that used it */
+    /* Another thread may be in the middle of a call, so moving on proves nothing by itself. */
+    bool is_shared;
     bool has_inlined_calls;
 };
 
@@ -48,7 +50,8 @@ ALWAYS_INLINE uint32_t stream_file(const FILE *stream)
     uint32_t file = descriptor_file(stream_descriptor(stream));
     const struct stream_mark *mark = file ? stream_mark_of(stream) : NULL;
 
-    if (UNLIKELY(mark && mark->has_inlined_calls))
+    if (mark && UNLIKELY(mark->thread != &call_state || mark->read_at != stream->_IO_read_ptr ||
+                         mark->write_at != stream->_IO_write_ptr))
         stream_count_inlined_calls(stream, file);
     return file;
 }
