@@ -93,6 +93,7 @@ struct unseen_io unseen_io_of(const struct analysis *analysis)
             unseen.worst_rank = identity->rank;
         }
     }
+    unseen.is_of_one_rank = unseen.worst_share > 0.9 * unseen.share * (double)blame->rank_count;
     unseen.may_bound_run = unseen.share >= NOTABLE_SHARE;
     unseen.may_bound_a_rank = unseen.worst_share >= NOTABLE_SHARE;
     return unseen;

@@ -12,6 +12,7 @@ struct unseen_io {
     double share;       /* the most that this may have taken of all ranks' time */
     double worst_share; /* and of one rank's */
     int32_t worst_rank;
+    bool is_of_one_rank; /* that one has nearly all of it */
     bool may_bound_run, may_bound_a_rank;
 };
 

@@ -62,7 +62,7 @@ static void say_unseen_io(FILE *text, struct unseen_io unseen)
 {
     if (!unseen.may_bound_a_rank)
         return;
-    if (unseen.may_bound_run)
+    if (unseen.may_bound_run && !unseen.is_of_one_rank)
         fprintf(text,
                 ". Ranks read or wrote %s outside any recorded call, which may have taken up to "
                 "%.0f%% of the time",
