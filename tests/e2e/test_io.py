@@ -68,6 +68,9 @@ def test_bytes_are_those_of_strace(users, scene, build):
     assert bytes_by_file() == bytes_by_strace()
 
 
+@pytest.mark.skipif(
+    bool(SANITIZE), reason="with a preloaded sanitizer, HDF5's p11-kit hangs at exit"
+)
 @pytest.mark.parametrize("options", [[], ["--io"]])
 def test_bytes_of_parallel_hdf5_are_those_of_strace(options):
     need_system_mpi()

@@ -32,13 +32,20 @@ static bool is_starter(void)
     return strstr(names, word);
 }
 
-static bool has_only_posix_sites(const struct process *process)
+static bool has_only_posix_calls(struct reader *reader)
 {
-    for (size_t i = 0; i < process->sites.count; i++)
-        if (process->sites.items[i].name &&
-            process->sites.items[i].meaning.library != LIBRARY_POSIX)
-            return false;
-    return process_calls(process, LIBRARY_POSIX);
+    const struct process *process = &reader->process;
+    struct event events[2 * READER_LEAST_ROOM];
+
+    if (!process_calls(process, LIBRARY_POSIX) || process->has_unordered_events)
+        return false;
+    for (size_t count; (count = reader->read(reader, events, COUNT_OF(events)));)
+        for (size_t i = 0; i < count; i++)
+            if (events[i].kind != EVENT_END &&
+                (events[i].kind != EVENT_BEGIN ||
+                 process_meaning(process, events[i].site).library != LIBRARY_POSIX))
+                return false;
+    return !reader->out_of_memory;
 }
 
 /* Calls on files count as samples do: any process makes them. */
@@ -50,7 +57,7 @@ static bool holds_only_samples(int fd)
 
     for (size_t i = 0; is_so && i < reader->process.threads.count; i++)
         is_so = strcmp(reader->process.threads.items[i].name, SAMPLER_THREAD_NAME) == 0;
-    is_so = is_so || (reader && has_only_posix_sites(&reader->process));
+    is_so = is_so || (reader && has_only_posix_calls(reader));
     if (reader)
         reader->close(reader);
     return is_so;
