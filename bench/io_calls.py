@@ -1,6 +1,7 @@
 """What `run --io` adds to a call on a file. Each is timed in turns with libc's own, in one run."""
 
 import json
+from pathlib import Path
 from statistics import median
 
 from harness import RANKWEAVE, TRACE, clear_folder, program, run, under_rankweave
@@ -36,7 +37,8 @@ def costs(repeats: int, *options: str) -> dict[str, tuple[float, float]]:
 
 def check_counts() -> None:
     rows = json.loads(run([RANKWEAVE, "query", "io", TRACE, "--json"]).stdout)
-    if sorted(row["reads"] + row["writes"] for row in rows) != [n * CALLS * ROUNDS for n in (3, 4)]:
+    calls = {Path(row["file"]).name: row["reads"] + row["writes"] for row in rows}
+    if (calls["blocks"], calls["text"]) != (3 * CALLS * ROUNDS, 4 * CALLS * ROUNDS):
         raise SystemExit(f"calls are missing: {rows}")
 
 

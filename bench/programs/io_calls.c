@@ -87,14 +87,15 @@ int main(int argc, char **argv)
     struct functions usual = functions_in(RTLD_DEFAULT),
                      direct = functions_in(dlopen("libc.so.6", RTLD_NOW));
     int fd = open("blocks", O_CREAT | O_RDWR, 0600);
-    FILE *stream = fopen("text", "w+");
+    /* On one stream, the direct calls would be taken for inlined ones, and counted. */
+    FILE *stream = fopen("text", "w+"), *direct_stream = fopen("direct", "w+");
     double plain_ns[ROUND_LIMIT], added_ns[ROUND_LIMIT];
 
-    if (fd < 0 || !stream || rounds > ROUND_LIMIT)
+    if (fd < 0 || !stream || !direct_stream || rounds > ROUND_LIMIT)
         return 1;
     for (size_t kind = 0; kind < sizeof kinds / sizeof *kinds; kind++) {
         for (long round = 0; round < rounds; round++) {
-            plain_ns[round] = time_ns(&direct, kind, calls, fd, stream);
+            plain_ns[round] = time_ns(&direct, kind, calls, fd, direct_stream);
             added_ns[round] = time_ns(&usual, kind, calls, fd, stream) - plain_ns[round];
         }
         printf("%s %.1f %.1f\n", kinds[kind], median(plain_ns, rounds), median(added_ns, rounds));

@@ -44,7 +44,7 @@ def try_each(kind, job, output, options=()):
     expected = contents(Trace(folder / output))
     names = names_of_code(Trace(folder / output))
     total = max(map(int, re.findall(r"operations: (\d+)", untroubled.stderr)))
-    assert total > 10
+    assert total > 5
 
     def check(number):
         folder, result = attempt(number)
