@@ -14,7 +14,9 @@ from demo import demo
 from gather import export, formats, memory
 from gpu_accuracy import gpu_accuracy
 from harness import RANKWEAVE, run, scratch_folder
+from io_calls import io_calls
 from merge import merge
+from openmp import openmp
 from python_spans import python
 from query import query
 from recording import events, nccl, nvtx, ping_pong, polls, spans
@@ -37,6 +39,8 @@ IN_THE_JOB = (
     hpcc,
     python,
     torch_step,
+    io_calls,
+    openmp,
     nccl,
     nvtx,
     sampling,
@@ -51,6 +55,7 @@ COMMANDS = {
     "whole_cost": ["eztrace"],
     "ping_pong": ["eztrace"],
     "hpcc": ["hpcc", "eztrace"],
+    "openmp": ["gcc", "clang"],
     "sampling": ["perf"],
 }
 FOR_ROOT = ("clocks", "scale")

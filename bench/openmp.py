@@ -51,7 +51,7 @@ def openmp(repeats: int) -> list[Row]:
     """The threads record at the same time, so what a region gains is what each of them does."""
     rows = []
     for compiler in RUNTIMES:
-        source = SOURCE / "bench" / "programs" / "parallel_regions.c"
+        source = SOURCE / "bench" / "parallel_regions.c"
         run([compiler, "-O2", "-g", "-fopenmp", source, "-o", compiler])
         for threads in sorted({1, min(len(os.sched_getaffinity(0)), 4)}):
             rows += costs(compiler, threads, repeats)

@@ -11,7 +11,7 @@ from support.jobs import TRACE, mpirun, rankweave, run, under_rankweave
 from support.openmp import QUIET, built_with, line_of, report_of
 from support.toolchain import mpi_compiler
 
-GROMACS_OPTIONS = ["--openmp", "--sample", "1000"]
+GROMACS_OPTIONS = ["--io", "--openmp", "--sample", "1000"]
 
 
 def job(scene, *options, compiler="gcc"):

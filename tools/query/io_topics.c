@@ -49,7 +49,7 @@ const struct topic io_topics[] = {
      "read_ns write_ns other_ns ranks max_rank_ns",
      "-total_ns", ROLE_ZONE,
      .when_absent = "no call on a file was recorded in this selection. MPI-IO always is, but POSIX "
-                    "and stdio calls only with 'run --io'", /* nor from the sampler */
+                    "and stdio calls only with 'run --io'",
      .visit = count_call, .row_size = sizeof(struct file_row), .write_row = write_file,
      .add_row = add_file},
     {0}};
