@@ -18,7 +18,9 @@ class Texts(Dataset):
 
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--workers", type=int, default=0, help="processes that load data, for each rank")
+parser.add_argument(
+    "--workers", type=int, default=0, help="processes that load data, for each rank"
+)
 workers = parser.parse_args().workers
 
 dist.init_process_group("gloo")

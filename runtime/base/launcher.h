@@ -13,8 +13,10 @@ enum {
 /* `rankweave run` passes the run's name on in this, to the processes that its program starts. */
 #define RUN_NAME_VARIABLE "RANKWEAVE_PRIVATE_RUN"
 
-/* A rank of a PyTorch job passes on its rank, the job's size and the run's name in this. */
+/* A rank of a PyTorch job passes on its rank, the job's size and the run's name in the first, and
+ * the name of its family in the second. */
 #define PARENT_RANK_VARIABLE "RANKWEAVE_PRIVATE_PARENT"
+#define PARENT_FAMILY_VARIABLE "RANKWEAVE_PRIVATE_FAMILY"
 
 /* The outermost Python that has imported torch sets this; see _rankweave_torch/roster.py. */
 #define OVERSEER_VARIABLE "RANKWEAVE_PRIVATE_OVERSEER"

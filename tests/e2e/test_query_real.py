@@ -90,7 +90,11 @@ def test_every_format_gives_the_same_answer(example):
             Counter(rankweave("query", topic, path, "--csv").stdout.splitlines()) for path in inputs
         )
         assert all(other == first for other in others), topic
-        assert len(first) > 1 or topic == "leaks"
+        assert len(first) > 1 or topic in (
+            "leaks",
+            "io",
+            "openmp",
+        )  # Those have tests of their own.
         columns = next(iter(first)).split(",")
         assert [word for word in (topic, *columns) if f"`{word}`" not in manual] == []
 

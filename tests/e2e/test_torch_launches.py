@@ -10,7 +10,15 @@ from support.build import RANKWEAVE
 from support.cluster import LOCAL_SPOOL, needs_cluster, run_on_hosts
 from support.gpu_runs import report
 from support.jobs import TRACE, finish, messages_of, preloading, run, start
-from support.torch_jobs import OLDER_PYTORCH, PROGRAMS, PYTORCH, QUIET, command_of, run_traced
+from support.torch_jobs import (
+    OLDER_PYTORCH,
+    PROGRAMS,
+    PYTORCH,
+    QUIET,
+    command_of,
+    run_traced,
+    traces_written,
+)
 from support.traces import Trace
 
 SCENES = PROGRAMS / "scenes.py"
@@ -85,6 +93,32 @@ def test_spawned_workers_are_ranks_and_their_loaders_and_parent_are_not():
     assert [len(rank["subprocesses"]) for rank in trace.ranks.values()] == [2, 1, 1]
     assert [s.rank for s in trace.slices if s.name == "load batch"] == [0] * 4 + [1] * 4 + [2] * 4
     assert list(Path().iterdir()) == [Path(TRACE)]
+
+
+def test_a_helper_with_a_group_of_its_own_is_a_child_of_its_rank():
+    result = run_traced(command_of(PYTORCH), SCENES, "with_helpers", options=["-o", TRACE])
+    assert [len(rank["subprocesses"]) for rank in Trace(TRACE).ranks.values()] == [0, 1, 0]
+    assert list(Path().iterdir()) == [Path(TRACE)], result.stderr
+
+
+def test_two_jobs_at_once_get_a_trace_each():
+    job = f"{command_of(OLDER_PYTORCH)} {SCENES} loader"
+    result = run_traced("bash", "-c", f"{job} & {job}; wait")
+    for trace in map(Trace, traces_written(result)):
+        assert [len(rank["subprocesses"]) for rank in trace.ranks.values()] == [1, 1, 1]
+    assert len(traces_written(result)) == len(list(Path().iterdir())) == 2
+
+
+def test_a_rank_that_starts_the_other_and_ends_first_has_a_trace():
+    Path("job.py").write_text(
+        "import os, time, torch, torch.distributed as dist\n"
+        "rank = int(os.fork() == 0)\n"
+        "dist.init_process_group('gloo', f'file://{os.getcwd()}/store', None, 2, rank)\n"
+        "dist.barrier()\n"
+        "time.sleep(rank / 2)\n"
+    )
+    run_traced(command_of(PYTORCH), "job.py", options=["-o", TRACE])
+    assert [rank["finished"] for rank in Trace(TRACE).ranks.values()] == [True, True]
 
 
 @BOTH_VERSIONS

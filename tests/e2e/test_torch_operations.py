@@ -24,7 +24,7 @@ from support.torch_jobs import (
 from support.traces import Trace
 
 SCENES = PROGRAMS / "scenes.py"
-WAYS_TO_WAIT = ["by_polling", "by_future", "by_tensor", "by_hook"]
+WAYS_TO_WAIT = ["by_polling", "by_future", "by_all_futures", "by_tensor", "by_hook"]
 PLAYED = ["every_operation", "overlap", "twice", "enqueued", *WAYS_TO_WAIT]
 SPOOL = "t.json.spool"
 

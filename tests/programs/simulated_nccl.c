@@ -86,6 +86,9 @@ static bool is_simulated(clockid_t clock)
 
 INTERPOSED int clock_gettime(clockid_t clock, struct timespec *time)
 {
+    /* A thread's real time without a CPU has no place in simulated time. */
+    if (clock < 0)
+        return -1;
     if (!is_simulated(clock))
         return (int)syscall(SYS_clock_gettime, clock, time);
     int64_t ns = (now_ns ? now_ns : number_in("SIMULATED_START_NS")) +

@@ -18,7 +18,7 @@ def _shown(piece, files):
         args["comm"] = args.pop("comm_name")
     elif args.get("comm") in files:
         args["comm"] = "file"
-    for key in ("estimated", "collective", "function", "file", "line"):
+    for key in ("estimated", "collective", "function", "file", "line", "path"):
         args.pop(key, None)
     return piece.name, args
 

@@ -84,7 +84,7 @@ def assert_has_its_modules(command, folder):
     """All that the build under test has is in `folder`, and is loaded from there."""
     expected = names_of(LIBRARIES.glob("lib*.so*"))
     gpu = ["--gpu"] if any("nccl" in name for name in expected) else []
-    options = ["-o", "m.json", "--sample", 100, *gpu]
+    options = ["-o", "m.json", "--sample", 100, "--io", "--openmp", *gpu]
     loaded = as_user(command, "run", *options, interpreter(), "-c", LOADER).stdout.splitlines()
     assert names_of(loaded) | {"librankweave-gather"} == expected
     assert all(folder in Path(path).parents for path in loaded)

@@ -102,6 +102,20 @@ static bool write_trace(const struct conclusion *conclusion)
     return is_written;
 }
 
+/* The paths last as long as the process. */
+static bool read_spool_paths(struct words *spools)
+{
+    static ARRAY(char *) paths;
+    char *path = NULL;
+
+    for (size_t size = 0; getdelim(&path, &size, '\0', stdin) > 0; path = NULL, size = 0)
+        if (!ARRAY_PUSH(paths, path))
+            break;
+    free(path);
+    *spools = (struct words){paths.items, (int)paths.count};
+    return feof(stdin);
+}
+
 int conclude_job(struct words words)
 {
     static struct conclusion conclusion;
@@ -115,17 +129,17 @@ int conclude_job(struct words words)
                               conclusion.output))
         return EXIT_FAILURE;
     conclusion.spool_folder = words.items[0];
-    conclusion.spools = (struct words){words.items + 3, words.count - 3};
+    bool has_paths = read_spool_paths(&conclusion.spools);
     conclusion.has_default_name = !*settings->output || was_written_in_this_run(conclusion.output);
 
     uint64_t bytes = size_of_all(conclusion.spools);
     snprintf(too_large, sizeof too_large,
              "there are %" PRIu64 " MB to gather, more than --gather-limit",
              (bytes + 999999) / 1000000);
-    const char *reason = *words.items[2]                        ? words.items[2]
-                         : bytes > settings->gather_limit_bytes ? too_large
-                         : !write_trace(&conclusion)            ? "the trace was not written"
-                                                                : NULL;
+    const char *reason = *words.items[2]                           ? words.items[2]
+                         : bytes > settings->gather_limit_bytes    ? too_large
+                         : !has_paths || !write_trace(&conclusion) ? "the trace was not written"
+                                                                   : NULL;
     if (reason)
         explain_kept_spools(&conclusion, reason);
     return reason ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -1,4 +1,4 @@
-/* `rankweave private-conclude FOLDER RUN OUTCOME SPOOL...` does at the end of a PyTorch job what
+/* `rankweave private-conclude FOLDER RUN OUTCOME` does at the end of a PyTorch job what
  * the gather does in MPI_Finalize. It runs as a process of its own, so that it cannot harm the job.
  */
 #ifndef RANKWEAVE_CLI_CONCLUDE_H
@@ -6,8 +6,9 @@
 
 #include "cli/commands.h"
 
-/* FOLDER has the spools. OUTCOME is "" if all ranks have ended well, and otherwise says why there
- * will be no trace. The settings come from the environment. */
+/* FOLDER has the spools, and stdin their paths, each ended by a NUL. OUTCOME is "" if all ranks
+ * have ended well, and otherwise says why there will be no trace. The settings come from the
+ * environment. */
 int conclude_job(struct words words);
 
 #endif

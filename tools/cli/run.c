@@ -56,6 +56,8 @@ static int run(struct words words)
         return EXIT_MISUSE;
     /* A job that a rank of another starts under a `run` of its own is no part of that one. */
     unsetenv(PARENT_RANK_VARIABLE);
+    unsetenv(PARENT_FAMILY_VARIABLE);
+    unsetenv("RANKWEAVE_PRIVATE_IN_WORLD");
     unsetenv(OVERSEER_VARIABLE);
     launcher_detect(&launcher);
     if (!prepare_environment(&launcher, &settings))

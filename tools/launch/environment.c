@@ -59,7 +59,6 @@ bool prepare_environment(const struct launcher *launcher, const struct settings 
            (!settings->traces_io || preload_part("librankweave-io.so." RANKWEAVE_VERSION)) &&
            (!settings->traces_openmp ||
             preload_part("librankweave-openmp.so." RANKWEAVE_VERSION)) &&
-           describe_run(launcher) &&
-           arrange_nvtx_injection(!settings->no_nvtx) &&
+           describe_run(launcher) && arrange_nvtx_injection(!settings->no_nvtx) &&
            (!settings->traces_nccl || offer_nccl_plugin(launcher));
 }

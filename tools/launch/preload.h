@@ -17,7 +17,8 @@ MUST_CHECK bool preload_wrappers(void);
 
 /* Whether `program`, looked up as a shell would, has no dynamic linker to preload anything. */
 bool is_statically_linked(const char *program);
-/* After preload_wrappers(). Preloads one of our libraries; false, with a message, if it is missing. */
+/* After preload_wrappers(). Preloads one of our libraries; false, with a message, if it is missing.
+ */
 MUST_CHECK bool preload_part(const char *name);
 /* After preload_wrappers(). False when memory runs out. */
 MUST_CHECK bool preload_torch_hook(void);

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-static const struct topic *const lists[] = {run_topics,   zone_topics, site_topics, io_topics, openmp_topics, gpu_topics,
-                                            point_topics, collective_topics, memory_topics,
-                                            lock_topics,  sample_topics,     scheduling_topics};
+static const struct topic *const lists[] = {
+    run_topics,   zone_topics,       site_topics,   io_topics,   openmp_topics, gpu_topics,
+    point_topics, collective_topics, memory_topics, lock_topics, sample_topics, scheduling_topics};
 
 const struct topic *topic_at(size_t index)
 {

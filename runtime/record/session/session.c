@@ -121,10 +121,15 @@ void session_mark_as_child(void)
 
 void session_detect(struct identity *detected, bool complains)
 {
+    const char *family_of_rank = getenv(PARENT_FAMILY_VARIABLE);
+
     launcher_detect(&detected->launcher);
     settings_from_environment(&detected->settings, complains && detected->launcher.rank <= 0);
     gethostname(detected->host, sizeof detected->host - 1);
-    detected->is_in_torch_job |= detected->is_hosted && getenv(PARENT_RANK_VARIABLE);
+    if (detected->is_hosted && family_of_rank) {
+        detected->is_in_torch_job = true;
+        snprintf(detected->family, sizeof detected->family, "%s", family_of_rank);
+    }
     detected->is_detected = true;
 }
 
@@ -241,6 +246,10 @@ void session_start_for_torch(int32_t rank, int32_t world_size, const char *run)
     identity->launcher.world_size = world_size;
     if (run)
         snprintf(identity->launcher.run, sizeof identity->launcher.run, "%s", run);
+    /* One `run` may start several jobs at once, whose ranks have the same numbers. */
+    char *own_part = strchrnul(identity->family, FAMILY_OF_RANK_MARK);
+    snprintf(own_part, sizeof identity->family - (size_t)(own_part - identity->family), "%c%d",
+             FAMILY_OF_RANK_MARK, (int)getpid());
     identity->is_in_torch_job = identity->leads_family = true;
     identity->is_child = false;
     if (session_is_recording()) {

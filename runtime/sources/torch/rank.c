@@ -4,6 +4,7 @@
 #include "base/notice.h"
 #include "record/error_stream.h"
 #include "record/export/kept_spools.h"
+#include "record/family.h"
 #include "record/off_cpu/off_cpu.h"
 #include "record/session/cpu_share.h"
 #include "record/session/sampled_program.h"
@@ -37,14 +38,10 @@ int start_recording(void)
 
 int become_rank(int32_t rank, int32_t world_size, const char *run)
 {
-    char inherited[RUN_NAME_SIZE + 32];
-
     if (session_identity()->has_mpi)
         return 0;
     session_start_for_torch(rank, world_size, run);
-    snprintf(inherited, sizeof inherited, "%d %d %s", rank, world_size,
-             session_identity()->launcher.run);
-    return setenv(PARENT_RANK_VARIABLE, inherited, 1) == 0;
+    return 1;
 }
 
 void become_launcher(void)
@@ -102,6 +99,10 @@ const char *ask(const char *question)
         return identity->launcher.run;
     if (strcmp(question, "host") == 0)
         return identity->host;
+    if (strcmp(question, "family") == 0)
+        return identity->family;
+    if (strcmp(question, "roster") == 0)
+        return family_roster_path();
     session_spool_path(answer);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         if (strcmp(question, numbers[i].question) == 0)
@@ -128,7 +129,7 @@ void add_marker(int64_t at_ns, int64_t low_ns, int64_t high_ns)
 
 int create_memory_file(const char *name)
 {
-    return memfd_create(name, MFD_CLOEXEC);
+    return memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 }
 
 void say(const char *text)

@@ -19,8 +19,8 @@ void end_job(void) FOR_PYTHON(end_job);
 /* For a process that has stopped recording, and then fails. */
 void note_exit_status(int status) FOR_PYTHON(note_exit_status);
 
-/* As text: rank, world_size, run, host, spool, clock, error_stream, is_in_job, has_mpi, gathers,
- * keeps_spool or gather_limit. It lasts until the next call. */
+/* As text: rank, world_size, run, host, family, roster, spool, clock, error_stream, is_in_job,
+ * has_mpi, gathers, keeps_spool or gather_limit. It lasts until the next call. */
 const char *ask(const char *question) FOR_PYTHON(ask);
 
 /* Both are in the terms in which the spool's times will be read. */

@@ -5,6 +5,9 @@
 
 #include <stdint.h>
 
+/* A rank of PyTorch leads a family whose name is that of its run's, this mark and its pid. */
+#define FAMILY_OF_RANK_MARK '+'
+
 /* It takes the folder, the rank, the host and the family's name. */
 #define ROSTER_PATH_FORMAT "%s/.family-%d.%s.%s"
 /* The ledger has the roster's name, and this. */

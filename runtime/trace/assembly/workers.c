@@ -1,10 +1,12 @@
 #include "trace/assembly/workers.h"
 
 #include "base/hash.h"
+#include "spool/format/family_format.h"
 #include "spool/reader/reader_state.h"
 #include "trace/sources/nccl/joining.h"
 
 #include <stdio.h>
+#include <string.h>
 
 struct membership {
     uint64_t comm;
@@ -265,36 +267,44 @@ static bool renumber(struct ranking *ranking)
     return true;
 }
 
-/* PyTorch's ranks know their places. The parent that has started them has none, or its launcher's,
- * and neither has any other process that leads no family of its own. */
+/* Keeps, for each host and run, the spool of the lowest rank that PyTorch has numbered. */
+static bool note_torch_rank(const struct ranking *ranking, struct string_table *runs, size_t spool)
+{
+    struct process *process = process_of(ranking, spool);
+    char *mark = strchr(process->family, FAMILY_OF_RANK_MARK);
+
+    if (!mark || !process->leads_family)
+        return true;
+    ranking->ranks[spool] = process->rank;
+    *mark = '\0';
+    bool is_noted = note_worker(ranking, family_entry(runs, process, UNKNOWN), spool);
+    *mark = FAMILY_OF_RANK_MARK;
+    return is_noted;
+}
+
+/* PyTorch's ranks know their places. The parent that has started them has none, or its launcher's.
+ * It joins the first rank of its host, and so do its other children. */
 static bool place_parents_of_torch_ranks(const struct ranking *ranking)
 {
-    struct string_table families = {0};
+    struct string_table runs = {0};
     bool placed = true;
 
-    for (size_t i = 0; placed && i < ranking->count; i++) {
-        const struct process *process = process_of(ranking, i);
-
-        ranking->ranks[i] = process_calls(process, LIBRARY_TORCH) ? process->rank : UNKNOWN;
-        placed = ranking->ranks[i] == UNKNOWN ||
-                 (note_worker(ranking, family_entry(&families, process, process->rank), i) &&
-                  note_worker(ranking, family_entry(&families, process, UNKNOWN), i));
-    }
+    for (size_t i = 0; placed && i < ranking->count; i++)
+        placed = note_torch_rank(ranking, &runs, i);
     for (size_t i = 0; placed && i < ranking->count; i++) {
         struct process *process = process_of(ranking, i);
-        const struct string_entry *family = family_entry(&families, process, process->rank);
+        const struct string_entry *run = family_entry(&runs, process, UNKNOWN);
 
-        if (family && !family->value)
-            family = family_entry(&families, process, UNKNOWN);
-        if (!(placed = family) || !family->value || ranking->ranks[i] != UNKNOWN ||
-            process->comms.count)
+        if (!(placed = run) || !run->value || process->comms.count)
             continue;
-        process->rank = ranking->ranks[family->value - 1];
-        process->world_size = process_of(ranking, family->value - 1)->world_size;
-        placed =
-            !process->leads_family || step_down(process, process_of(ranking, family->value - 1));
+        struct process *first = process_of(ranking, run->value - 1);
+
+        process->rank = first->rank;
+        process->world_size = first->world_size;
+        memcpy(process->family, first->family, sizeof process->family);
+        placed = !process->leads_family || step_down(process, first);
     }
-    string_table_free(&families);
+    string_table_free(&runs);
     return placed;
 }
 

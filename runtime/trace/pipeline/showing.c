@@ -105,6 +105,8 @@ static bool *find_shown_processes(const struct process *process)
 {
     bool *is_shown = calloc(process->subprocesses.count + 1, sizeof *is_shown);
 
+    for (size_t i = 0; is_shown && i < process->subprocesses.count; i++)
+        is_shown[i + 1] = strncmp(process->subprocesses.items[i].labels, "GPU ", 4) != 0;
     for (size_t i = 0; is_shown && i < process->threads.count; i++)
         is_shown[process->threads.items[i].subprocess] = true;
     if (is_shown && !process->threads.count)

@@ -22,7 +22,7 @@ class Block(nn.Module):
             return self.layers(x) + 1
 
 
-def graphs_of(function, **options):
+def graphs_of(function, in_place=False, **options):
     graphs = []
 
     def backend(graph, inputs):
@@ -30,7 +30,9 @@ def graphs_of(function, **options):
         return graph
 
     torch._dynamo.reset()
-    compiled = torch.compile(function, backend=backend, **options)
+    if in_place:
+        function.compile(backend=backend, **options)
+    compiled = function if in_place else torch.compile(function, backend=backend, **options)
     return [compiled(torch.ones(4)).tolist() for _ in range(2)], graphs
 
 
@@ -60,6 +62,8 @@ inner.__exit__(None, None, None)
 facts = {
     "whole": graphs_of(model, fullgraph=True),
     "hooked": graphs_of(hooked, fullgraph=True),
+    "in_place": graphs_of(copy.deepcopy(model.layers), in_place=True, fullgraph=True),
+    "hooked_in_place": graphs_of(copy.deepcopy(hooked.layers), in_place=True),
     "broken": graphs_of(with_break),
     "script": torch.jit.script(scripted)(torch.ones(1)).tolist(),
     "fx": [node.op for node in torch.fx.symbolic_trace(model.layers).graph.nodes],

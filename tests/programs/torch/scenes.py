@@ -5,6 +5,7 @@ import importlib
 import os
 import select
 import signal
+import subprocess
 import sys
 import tempfile
 import time
@@ -84,6 +85,11 @@ def by_future(model, tensor):
     dist.all_reduce(tensor, async_op=True).get_future().then(lambda done: 0).wait()
 
 
+def by_all_futures(model, tensor):
+    works = [dist.all_reduce(tensor.clone(), async_op=True) for _ in range(2)]
+    torch.futures.wait_all([work.get_future() for work in works])
+
+
 def by_tensor(model, tensor):
     functional.all_reduce(tensor, "sum", dist.group.WORLD) + 1
 
@@ -99,6 +105,16 @@ def slow_rank(rank):
 def loader(rank):
     for _ in DataLoader(range(4), num_workers=1):
         steps(1)
+
+
+def with_helpers(rank):
+    """Each helper makes a default group of its own, as one that saves a checkpoint does."""
+    helper = f"""import torch, torch.distributed as dist
+dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
+torch.nn.ReLU()(torch.ones({rank}))"""
+    if rank == ODD_RANK:
+        subprocess.run([sys.executable, "-c", helper], env=dict(os.environ), check=True)
+    steps(1)
 
 
 def twice(rank):
@@ -145,7 +161,11 @@ def enqueued_and_skipped(rank):
 
 SCENES = {
     **{f.__name__: f for f in (every_operation, overlap, slow_rank, loader, twice, enqueued)},
-    **{way.__name__: late(way) for way in (by_polling, by_future, by_tensor, by_hook)},
+    **{
+        way.__name__: late(way)
+        for way in (by_polling, by_future, by_all_futures, by_tensor, by_hook)
+    },
+    "with_helpers": with_helpers,
     "enqueued_and_skipped": enqueued_and_skipped,
     "skips": odd_one(stay_away),
     "calls_another": odd_one(dist.barrier),

@@ -43,13 +43,13 @@ def enrol() -> None:
     global _entry
     if spool := native.ask("spool"):
         rank, size = native.ask_number("rank"), native.ask_number("world_size")
-        _entry = Entry("", rank, size, "", os.getpid(), spool, os.stat(spool).st_mtime_ns)
+        _entry = Entry("", rank, size, "", os.getpid(), spool)
         _update(trouble="" if native.ask_number("gathers") else "--no-gather is set")
 
 
 def _enrol_without_group() -> None:
     """For a worker that has a rank from its launcher, and has made no process group."""
-    if native.become_rank(native.ask_number("rank"), native.ask_number("world_size"), None):
+    if native.become_rank(native.ask_number("rank"), native.ask_number("world_size")):
         enrol()
 
 
@@ -85,7 +85,7 @@ def _bring_spools_together(met: meeting.Meeting, own: Entry) -> None:
     deadline = time.monotonic() + meeting.END_PATIENCE_S
     met.measure_clocks_again(deadline)
     native.end_job()
-    children = _children(own)
+    children = native.spools_of_children()
     if met.is_far:
         trouble = met.hand_over([own.spool, *children], deadline)
         _update(children=children, trouble=trouble, is_elsewhere=not trouble, token="")
@@ -111,11 +111,6 @@ def _remove_folder(folder: str) -> None:
                 os.rmdir(os.path.dirname(folder))
     except OSError:  # Another rank was quicker, or other runs are there.
         pass
-
-
-def _children(own: Entry) -> list[str]:
-    """The spool of a parent that has no rank is named like one of rank 0's."""
-    return [path for path in own.find_children() if not path.endswith(f".{os.getppid()}.rwspool")]
 
 
 def _leave_meeting() -> meeting.Meeting | None:
@@ -152,7 +147,7 @@ def _stop(has_failed: bool, met: meeting.Meeting | None) -> None:
     native.end_job()
     native.note_exit_status(int(has_failed))
     if _entry and not has_failed:
-        _update(children=_children(_entry))
+        _update(children=native.spools_of_children())
 
 
 @patching.harmless
@@ -185,8 +180,13 @@ def _end(status: object) -> None:
         _stop(has_failed, None if has_failed else _leave_meeting())
     elif not _entry:
         native.end_job()
-    if entries:
-        overseer.finish_jobs(_the_roster().entries(), has_failed)
+    if _entry and not has_failed:
+        # A rank that has started the others gives them a moment, so that the trace is there when
+        # the command returns.
+        deadline = time.monotonic() + meeting.START_PATIENCE_S
+        wait_until(lambda: not any(map(Entry.is_running, _the_roster().entries())), deadline)
+    if entries := _the_roster().close():
+        overseer.finish_jobs(entries, has_failed)
 
 
 def _at_exit() -> None:

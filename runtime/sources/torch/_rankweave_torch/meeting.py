@@ -45,7 +45,7 @@ class Meeting:
             return False
         first = json.loads(stored)
         if first["run"] != native.ask("run"):
-            native.become_rank(self.rank, self.size, first["run"].encode())
+            native.become_rank(self.rank, self.size, first["run"])
         folder = os.path.dirname(native.ask("spool"))
         self.token = first["token"]
         self.is_shared = os.path.dirname(first["spool"]) == folder and os.path.exists(

@@ -43,7 +43,7 @@ fail = _function("fail")
 release = _function("release")
 
 start_recording = _function("start_recording", _int)
-become_rank = _function("become_rank", _int)
+_become_rank = _function("become_rank", _int)
 become_launcher = _function("become_launcher")
 begin_job = _function("begin_job")
 end_job = _function("end_job")
@@ -72,6 +72,25 @@ def ask(question: str) -> str:
 
 def ask_number(question: str) -> int:
     return int(ask(question))
+
+
+def become_rank(rank: int, size: int, run: str | None = None) -> bool:
+    """False for a rank of MPI. The variables make the programs that it starts its children."""
+    if not _become_rank(rank, size, run and run.encode()):
+        return False
+    os.environ["RANKWEAVE_PRIVATE_PARENT"] = f"{rank} {size} {ask('run')}"
+    os.environ["RANKWEAVE_PRIVATE_FAMILY"] = ask("family")
+    return True
+
+
+def spools_of_children() -> list[str]:
+    """record/family.c has the format of the list."""
+    try:
+        with open(ask("roster"), "rb") as file:
+            paths = [os.fsdecode(entry[1:]) for entry in file.read().split(b"\0")]
+    except FileNotFoundError:
+        return []
+    return [path for path in paths if os.path.exists(path)]
 
 
 def say_once(text: str) -> None:

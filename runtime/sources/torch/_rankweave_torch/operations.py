@@ -133,7 +133,8 @@ def _kernel(torch: Any, keys: _Keys, overload: Any, operator: Operator) -> Funct
             native.leave(operation.size, 0)
         elif operation:
             work = result[-1] if type(result) is tuple else result
-            waits.leave_with_request(operation, unbox_work(work), args[0], sys._getframe().f_back)
+            tensors, caller = args[:group_place], sys._getframe().f_back
+            waits.leave_with_request(operation, unbox_work(work), tensors, caller)
         return result
 
     redispatch = overload._handle.redispatch_boxed

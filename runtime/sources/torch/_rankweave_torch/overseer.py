@@ -17,10 +17,10 @@ def _conclude(entry: Entry, trouble: str, spools: list[str]) -> None:
     command = [os.environ["RANKWEAVE_PRIVATE_PROGRAM"], "private-conclude", entry.folder, entry.run]
     environment = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
     stream = native.ask_number("error_stream")
-    subprocess.call(
-        [*command, trouble, *spools],
+    subprocess.run(
+        [*command, trouble],
+        input=b"".join(os.fsencode(path) + b"\0" for path in spools),
         env=environment,
-        stdin=subprocess.DEVNULL,
         stderr=stream if stream >= 0 else subprocess.DEVNULL,
         close_fds=False,  # The trace may go to one of the program's descriptors.
     )
@@ -68,10 +68,11 @@ def finish_jobs(entries: list[Entry], has_failed: bool) -> None:
     for entry in entries:
         if has_failed and not entry.trouble:
             entry = entry._replace(trouble=FAILED)
-        if not entry.is_elsewhere:
+        # One that goes on will be its own overseer.
+        if not entry.is_elsewhere and not entry.is_running():
             jobs.setdefault((entry.token, "" if entry.token else entry.run), []).append(entry)
     own_spool = "" if any(entry.pid == os.getpid() for entry in entries) else native.ask("spool")
     for number, job in enumerate(jobs.values(), 1):
         _finish_job(job, own_spool if number == len(jobs) else "")
     if own_spool and not jobs:
-        native.say_spools_are_kept("the parent of this host's ranks is not in the trace")
+        native.say_spools_are_kept("the parent of these ranks is not in their trace")

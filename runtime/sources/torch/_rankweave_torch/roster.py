@@ -7,7 +7,7 @@ in its memory, so a kill leaves nothing behind.
 
 from __future__ import annotations
 
-import glob
+import fcntl
 import json
 import os
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from typing import NamedTuple
 from . import native
 
 VARIABLE = "RANKWEAVE_PRIVATE_OVERSEER"
+F_ADD_SEALS, F_SEAL_GROW = 1033, 4  # Some builds of Python lack these.
 
 
 class Entry(NamedTuple):
@@ -24,7 +25,6 @@ class Entry(NamedTuple):
     run: str
     pid: int
     spool: str
-    since_ns: int  # the spool's time of change when it was new
     children: list[str] | None = None  # their spools; set once the rank has ended well
     trouble: str = ""  # why there will be no trace
     is_elsewhere: bool = False  # rank 0's host sees to it
@@ -33,11 +33,14 @@ class Entry(NamedTuple):
     def folder(self) -> str:
         return os.path.dirname(self.spool)
 
-    def find_children(self) -> list[str]:
-        """Older spools of that rank and host are another job's."""
-        pattern = glob.escape(self.spool.rsplit(".", 2)[0]) + ".*.rwspool"
-        others = (path for path in glob.glob(pattern) if path != self.spool)
-        return sorted(path for path in others if os.stat(path).st_mtime_ns >= self.since_ns)
+    def is_running(self) -> bool:
+        if self.children is not None or self.trouble or self.pid == os.getpid():
+            return False
+        try:
+            with open(f"/proc/{self.pid}/stat", "rb") as file:
+                return file.read().rpartition(b")")[2].split()[0] != b"Z"
+        except OSError:
+            return False
 
 
 def write(descriptor: int, entries: list[Entry]) -> None:
@@ -73,15 +76,26 @@ class Roster:
         return self._owner == os.getpid()
 
     def add(self, entries: list[Entry]) -> None:
-        if not self._is_reachable():
+        """A rank that outlives its overseer becomes its own."""
+        if not (self._is_reachable() and self._append(entries)):
             self.make_own()
-        descriptor = os.open(self._place.partition(" ")[0], os.O_WRONLY | os.O_APPEND)
+            self._append(entries)
+
+    def _append(self, entries: list[Entry]) -> bool:
         try:
-            write(descriptor, entries)
-        finally:
-            os.close(descriptor)
+            with open(self._place.partition(" ")[0], "ab", buffering=0) as file:
+                write(file.fileno(), entries)
+        except OSError:
+            return False
+        return True
 
     def entries(self) -> list[Entry]:
         """For the overseer: the last entry of each rank."""
         all_entries = read(self._descriptor) if self.is_own() and self._is_reachable() else []
         return list({(entry.pid, entry.rank): entry for entry in all_entries}.values())
+
+    def close(self) -> list[Entry]:
+        """The same, but nothing can be added from then on."""
+        if self.is_own() and self._is_reachable():
+            fcntl.fcntl(self._descriptor, F_ADD_SEALS, F_SEAL_GROW)
+        return self.entries()

@@ -75,6 +75,22 @@ def _as_backward(original: Function) -> Function:
     return wrapper
 
 
+def _compiling_unwrapped(original: Function) -> Function:
+    """Module.compile() compiles `_call_impl`, and goes by whose function that is."""
+
+    def wrapper(self: Any, *args: Any, **kwargs: Any) -> Any:
+        unwrapped = getattr(type(self)._call_impl, "__wrapped__", None)
+        if not unwrapped or "_call_impl" in vars(self):
+            return original(self, *args, **kwargs)
+        vars(self)["_call_impl"] = unwrapped.__get__(self)
+        try:
+            return original(self, *args, **kwargs)
+        finally:
+            del vars(self)["_call_impl"]
+
+    return wrapper
+
+
 def _as_checkpoint(original: Function) -> Function:
     recorded = _as_span("checkpoint", 0)(original)
 
@@ -119,10 +135,13 @@ def _leaving_range(original: Function) -> Function:
     return wrapper
 
 
-def _note_collection(phase: str, info: object) -> None:
+def _note_collection(phase: str, info: dict[str, int]) -> None:
     global _token_of_collection
     end_span(_token_of_collection)
     _token_of_collection = begin_span(*COLLECTION) if phase == "start" else 0
+    # A program that drops a model calls for a collection to get its memory back.
+    if phase == "stop" and info["generation"] == 2:
+        waits.release_idle_tensors()
 
 
 @patching.harmless
@@ -137,6 +156,7 @@ def _follow_compiler() -> None:
 def attach(torch: Any) -> None:
     loading, outermost = torch.utils.data.dataloader, IS_PASS | ONLY_OUTERMOST
     patching.wrap(torch.nn.Module, "_call_impl", _as_span("forward", outermost | OPENS_STEP))
+    patching.wrap(torch.nn.Module, "compile", _compiling_unwrapped)
     patching.wrap(torch.autograd, "_engine_run_backward", _as_backward)
     patching.wrap(torch.autograd.profiler.record_function, "__enter__", _entering_range)
     patching.wrap(torch.autograd.profiler.record_function, "__exit__", _leaving_range)

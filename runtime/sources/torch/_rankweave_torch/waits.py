@@ -44,9 +44,10 @@ class _Thread(threading.local):
 _thread = _Thread()
 _open: dict[int, Operation] = {}
 _by_storage: dict[int, list[Operation]] = {}
-_by_future: weakref.WeakKeyDictionary[Any, Operation] = weakref.WeakKeyDictionary()
+_by_future: weakref.WeakKeyDictionary[Any, list[Operation]] = weakref.WeakKeyDictionary()
 _of_backward: list[Operation] = []
-_next_request = 0
+_held: dict[int, Any] = {}
+_held_count = _next_request = 0
 _watched_backward = -1
 backward_passes = 0  # that are under way
 _ends_are_told = False
@@ -145,6 +146,24 @@ def abandon_implicit_wait() -> None:
         native.fail()
 
 
+def _hold(tensors: Any) -> None:
+    """A tensor that C++ has made gets a Python object by passing through our kernel. Whoever frees
+    it then needs the GIL, and if that is the backend's thread, destroying the group can hang."""
+    if isinstance(tensors, (list, tuple)):
+        for tensor in tensors:
+            _hold(tensor)
+    else:
+        _held[id(tensors)] = tensors
+
+
+def release_idle_tensors() -> None:
+    global _held_count
+    for key, tensor in list(_held.items()):
+        if tensor._use_count() == 1:
+            _held.pop(key, None)
+    _held_count = len(_held)
+
+
 def _as_blocking(original: Function) -> Function:
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         if patching.is_compiling():
@@ -159,6 +178,8 @@ def _as_blocking(original: Function) -> Function:
             _thread.blocking = None
         if started:
             end_implicit_wait(is_done=True)
+        if started or len(_held) != _held_count:
+            release_idle_tensors()
         return result
 
     return wrapper
@@ -201,7 +222,7 @@ def _leave_to_reducer(operation: Operation, future: Any) -> None:
 
 @patching.harmless
 def leave_with_request(
-    operation: Operation, work: Any, outputs: Any, caller: FrameType | None
+    operation: Operation, work: Any, tensors: Sequence[Any], caller: FrameType | None
 ) -> None:
     global _next_request
     if work is None:
@@ -220,14 +241,17 @@ def leave_with_request(
     native.leave(operation.size, operation.request)
 
     if _thread.blocking is not None:
+        release_idle_tensors()
+        _hold(tensors)
         _thread.blocking.append(operation)
         _begin_implicit_wait(_thread.blocking)
     elif caller is None or caller.f_code.co_name == "_engine_run_backward":
+        _hold(tensors)
         # The end of an inner pass, as under activation checkpointing, need not be the reducer's.
         is_inner = backward_passes > 1 and operation.name == "all_reduce"
         _leave_to_reducer(operation, _future_of(work) if is_inner else None)
     else:
-        operation.storages = _storages(outputs)
+        operation.storages = _storages(tensors[0])
         for storage in operation.storages:
             _by_storage.setdefault(storage, []).append(operation)
 
@@ -268,7 +292,7 @@ def _giving_future(original: Function) -> Function:
     def wrapper(self: Any) -> Any:
         future = original(self)
         if not patching.is_compiling() and (known := _open.get(_address(self))):
-            _by_future[future] = known
+            _by_future[future] = [known]
             _leave_to_reducer(known, future)
         return future
 
@@ -285,11 +309,22 @@ def _chaining_future(original: Function) -> Function:
     return wrapper
 
 
+def _collecting_futures(original: Function) -> Function:
+    def wrapper(futures: Any) -> Any:
+        future = original(futures)
+        if not patching.is_compiling():
+            _by_future[future] = [known for part in futures for known in _by_future.get(part, ())]
+        return future
+
+    return wrapper
+
+
 def _waiting_for_future(original: Function) -> Function:
     def wrapper(self: Any) -> Any:
-        if patching.is_compiling() or not (known := _by_future.get(self)) or not _is_open(known):
-            return original(self)
-        return wait_in((known,), original, self)
+        awaited = (
+            [] if patching.is_compiling() else list(filter(_is_open, _by_future.get(self, ())))
+        )
+        return wait_in(awaited, original, self) if awaited else original(self)
 
     return wrapper
 
@@ -302,11 +337,14 @@ def attach(torch: Any) -> None:
         raise NotImplementedError("its classes are not pybind11's")
     patching.require(torch._C, "_storage_address", "_current_graph_task_id")
     patching.require(dist.Work, "unbox")
+    patching.require(torch.Tensor, "_use_count")
     patching.wrap(dist.Work, "wait", _waiting_for_work)
     patching.wrap(dist.Work, "is_completed", _polling_work)
     patching.wrap(dist.Work, "get_future", _giving_future)
     patching.wrap(torch._C.Future, "then", _chaining_future)
     patching.wrap(torch._C.Future, "wait", _waiting_for_future)
+    patching.wrap(torch._C, "_collect_all", _collecting_futures)
+    patching.wrap(dist.Reducer, "_delay_all_reduce", _as_blocking)
     patching.wrap(dist, "_broadcast_coalesced", _as_blocking)
     patching.wrap(dist, "_verify_params_across_processes", _as_blocking)
     patching.wrap(dist.Reducer, "_rebuild_buckets", _as_blocking)

@@ -8,8 +8,12 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from . import callers, ending, groups, native, operations, patching
+from . import callers, ending, groups, native, operations, patching, waits
 from .patching import Function
+
+# The pid of a rank whose job goes on. A helper that it starts may make a default group of its own,
+# as for a checkpoint, and is still its child.
+IN_WORLD = "RANKWEAVE_PRIVATE_IN_WORLD"
 
 _place: tuple[int, int] | None = None  # the rank and the size that the trace has
 _has_begun = False
@@ -40,7 +44,7 @@ def _binder(original: Function) -> Callable[[Any, Any], dict[str, Any]]:
 
 def _become_rank(rank: int, size: int) -> None:
     global _place
-    if native.become_rank(rank, size, None):
+    if native.become_rank(rank, size):
         _place = rank, size
         ending.enrol()
     else:
@@ -67,6 +71,8 @@ def _begin_world(given: dict[str, Any], is_first: bool) -> None:
     groups.begin_world(rank if _place == (rank, size) else None)
     groups.find(dist.group.WORLD)
     operations.attach(torch)
+    if size > 1:
+        os.environ[IN_WORLD] = str(os.getpid())
     if is_first:
         is_by_variables = given.get("store") is None and given.get("init_method") in (
             None,
@@ -90,6 +96,8 @@ def _initialising(original: Function) -> Function:
         given = bind(args, kwargs)
         # A fake group only pretends to have other members.
         if given.get("backend") == "fake" or sys.modules["torch.distributed"].is_initialized():
+            return original(*args, **kwargs)
+        if os.environ.get(IN_WORLD, str(os.getpid())) != str(os.getpid()):
             return original(*args, **kwargs)
         is_first = not _has_begun
         if is_first:
@@ -137,6 +145,8 @@ def _destroying(original: Function) -> Function:
         result = _recorded(
             callers.site("destroy_process_group", "local"), 0, original, (group,), {}
         )
+        os.environ.pop(IN_WORLD, None)
+        waits.release_idle_tensors()
         ending.lose_store()
         return result
 
