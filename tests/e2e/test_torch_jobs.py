@@ -124,7 +124,8 @@ def test_torchrun_with_a_compiled_model_samples_and_loader_workers():
     )
     trace, found = Trace("t.json"), report("t.json")
     assert sorted(Path().iterdir()) == [Path("checkpoint.pt"), Path("t.json")], result.stderr
-    assert [len(rank["subprocesses"]) for rank in trace.ranks.values()] == [1, 1]
+    for rank in trace.ranks.values():
+        assert [other["name"].split()[0] for other in rank["subprocesses"]] == ["child", "samples"]
     assert sum(s.name == "load batch" for s in trace.slices) == 16
     assert sum(s.name == "wait(all_reduce)" for s in trace.slices) == 16
     assert {s.rank for s in trace.slices if s.name == "compile"} == {0, 1}

@@ -166,7 +166,7 @@ static bool restore_subprocesses(struct import *import, const json_t *rank, size
         struct subprocess subprocess = {
             .system_id = integer_or(item, "system_pid", 0),
             .name = (char *)text_at(item, "name"),
-            .labels = pid ? pid->labels : NULL,
+            .labels = pid && pid->labels ? pid->labels : text_at(item, "labels"),
             .pid_text = text_at(item, "system_pid"),
             .sort_index = (int32_t)integer_or(item, "sort_index", UNKNOWN),
         };

@@ -158,6 +158,9 @@ static json_t *subprocesses_of(const struct job_rank *rank)
                                  *subprocess->pid_text ? any_string(subprocess->pid_text)
                                                        : json_integer(subprocess->system_id));
 
+        /* No event holds the labels of one that is not shown. */
+        if (!rank->showing.processes[i + 1].name && *subprocess->labels)
+            item = with_field(item, "labels", any_string(subprocess->labels));
         if (subprocess->sort_index != UNKNOWN)
             item = with_field(item, "sort_index", json_integer(subprocess->sort_index));
         list = with_item(list, item);
