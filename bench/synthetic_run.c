@@ -142,5 +142,6 @@ int main(int argc, char **argv)
     }
     return !thread_team_run(
         &(struct team){.size = 1, .world_size = ranks, .member_of_rank = members}, write_trace,
-        &(struct pipeline_input){readers, (size_t)ranks, argv[3], .layout = ""});
+        &(struct pipeline_input){readers, (size_t)ranks, .output_path = argv[3], .id = "",
+                                 .layout = ""});
 }

@@ -1,6 +1,7 @@
 #include "mpi/job/gather.h"
 
 #include "base/files.h"
+#include "base/local_ranks.h"
 #include "base/notice.h"
 #include "mpi/job/clock_sync.h"
 #include "mpi/job/rank_team.h"
@@ -10,6 +11,8 @@
 #include "record/session/module.h"
 #include "record/session/session.h"
 #include "record/spool.h"
+
+#include <unistd.h>
 
 /* Agrees before anyone acts. The lowest rank with a problem names it. */
 static bool all_are_ready(MPI_Comm comm, int rank, const char *problem)
@@ -37,6 +40,8 @@ static bool prepare(struct gather_request *request)
         .keeps_existing = !*settings->output,
         .written_path = written_path,
         .as_array = settings->as_array,
+        .gather_limit_bytes = MAX(settings->gather_limit_bytes, 1),
+        .wants_verdict = !settings->no_verdict,
         .layout = settings->layout,
         .id = *settings->id ? settings->id : identity->launcher.run,
         .host = identity->host,
@@ -51,6 +56,16 @@ static bool prepare(struct gather_request *request)
     return settings_output_path(settings, identity->folder, identity->launcher.run, output_path);
 }
 
+/* As if all hosts were like the most crowded one. */
+static int32_t count_cores(const struct rank_team *team)
+{
+    long cores = MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
+    int64_t own = MAX((local_rank_count() + cores - 1) / cores, 1), ranks_per_core = own;
+
+    REAL(Allreduce)(&own, &ranks_per_core, 1, MPI_INT64_T, MPI_MAX, team->comm);
+    return (int32_t)MAX(team->team.size / ranks_per_core, 1);
+}
+
 static void gather_with(struct rank_team *team, struct gather_request *request, const char *problem)
 {
     const struct gather_module *module = module_load(&problem);
@@ -60,6 +75,7 @@ static void gather_with(struct rank_team *team, struct gather_request *request, 
     if (roster.is_incomplete)
         problem = OUT_OF_MEMORY;
     request->team = &team->team;
+    request->cores = count_cores(team);
     request->child_paths = roster.children.items;
     request->child_count = roster.children.count;
     enum gather_result result = all_are_ready(team->comm, team->team.member, problem) && module
@@ -79,13 +95,6 @@ void gather_trace(MPI_Comm comm)
     struct gather_request request;
     struct rank_team team;
     const char *problem = prepare(&request) ? NULL : "the output's path is too long";
-    int64_t own_bytes = (int64_t)session_spool_size(), total_bytes = 0;
-    int rank = 0;
-
-    REAL(Comm_rank)(comm, &rank);
-    REAL(Allreduce)(&own_bytes, &total_bytes, 1, MPI_INT64_T, MPI_SUM, comm);
-    if (!is_within_gather_limit(total_bytes, rank == 0))
-        return;
 
     if (!rank_team_start(&team, comm))
         problem = OUT_OF_MEMORY;

@@ -10,10 +10,13 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum {
     SENDS_IN_FLIGHT = 16,
     IDLE_SPINS = 64,
+    SPINS_BEFORE_SLEEP = 10000,
+    SLEEP_NS = 50000,
     BYTES_WITHOUT_KNOCKING = 1024,
     ADMITTED_PARCEL_LIMIT = 32
 };
@@ -52,6 +55,8 @@ static bool take(struct rank_team *team, enum tag tag, struct parcel *parcel)
         return false;
     int source = status.MPI_SOURCE;
     REAL(Get_count)(&status, MPI_BYTE, &size);
+    if ((size_t)size > team->inbox_size && team->widen_inbox)
+        team->widen_inbox(team, (size_t)size);
     REAL(Recv)(team->inbox, size, MPI_BYTE, source, status.MPI_TAG, team->comm, MPI_STATUS_IGNORE);
     *parcel = (struct parcel){source, team->inbox, (size_t)size};
     return true;
@@ -73,7 +78,9 @@ static void receive_one(struct progress *progress)
         exchange->handler(exchange->context, &parcel);
     } else {
         /* With more ranks than cores, the rank that we wait for may need ours. */
-        if (++progress->idle > IDLE_SPINS)
+        if (++progress->idle > SPINS_BEFORE_SLEEP && team->may_sleep)
+            nanosleep(&(struct timespec){.tv_nsec = SLEEP_NS}, NULL);
+        else if (progress->idle > IDLE_SPINS)
             sched_yield();
         return;
     }
@@ -156,8 +163,10 @@ static void exchange_by_mpi(struct team *base, const struct exchange *exchange)
 
 bool rank_team_start(struct rank_team *team, MPI_Comm comm)
 {
-    *team = (struct rank_team){
-        .team.exchange = exchange_by_mpi, .comm = comm, .inbox = malloc(PARCEL_SIZE_LIMIT)};
+    *team = (struct rank_team){.team.exchange = exchange_by_mpi,
+                               .comm = comm,
+                               .inbox = malloc(PARCEL_SIZE_LIMIT),
+                               .inbox_size = PARCEL_SIZE_LIMIT};
     REAL(Comm_rank)(comm, &team->team.member);
     REAL(Comm_size)(comm, &team->team.size);
     team->team.world_size = team->team.size;

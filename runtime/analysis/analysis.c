@@ -116,7 +116,7 @@ static bool explain(struct workspace *work, struct analysis *analysis)
     return regions_share(&timelines->regions, &work->mail, &analysis->regions) &&
            delays_trace(timelines, &work->costs) &&
            blame_start(blame, &work->mail, timelines->run) &&
-           evidence_gather(&analysis->evidence, timelines, blame, work->options->counts_rank) &&
+           evidence_gather(&analysis->evidence, timelines, blame, work->options) &&
            costs_gather(&work->costs, &work->mail, &analysis->regions, blame) &&
            (!blame->has_communication ||
             diagnosis_make(&analysis->diagnosis, timelines, blame, work->options));
@@ -125,7 +125,7 @@ static bool explain(struct workspace *work, struct analysis *analysis)
 bool analysis_run(struct analysis *analysis, struct team *team, const struct run *share,
                   const struct analysis_options *options, char error[ERROR_SIZE])
 {
-    struct workspace work = {options, .mail.team = team};
+    struct workspace work = {options, .mail = {team, options->deadline_s}};
 
     *analysis = (struct analysis){0};
     bool is_done = read_front_ends(&work, analysis, share) && find_waits(&work) &&
@@ -138,6 +138,8 @@ bool analysis_run(struct analysis *analysis, struct team *team, const struct run
 
     if (work.is_too_long)
         snprintf(error, ERROR_SIZE, "the ranks' times add up to over 292 years");
+    else if (!is_done && mail_is_overdue(&work.mail))
+        snprintf(error, ERROR_SIZE, "the analysis took too long");
     else if (!is_done)
         snprintf(error, ERROR_SIZE,
                  "the run is too large for the memory, or a thread has over %d million slices",
@@ -148,6 +150,7 @@ bool analysis_run(struct analysis *analysis, struct team *team, const struct run
     costs_free(&work.costs);
     call_log_free(&work.calls);
     mail_free(&work.mail);
+    team_log_traffic(team, "analysis");
     return is_done;
 }
 

@@ -81,9 +81,9 @@ static const char *parse_gpu_times(const char *value, void *field, size_t size)
         [GPU_TIMES_AUTO] = "auto", [GPU_TIMES_ALWAYS] = "always", [GPU_TIMES_NEVER] = "never"};
 
     (void)size;
-    for (enum gpu_times choice = 0; choice < COUNT_OF(words); choice++) {
+    for (enum gpu_timing choice = 0; choice < COUNT_OF(words); choice++) {
         if (strcasecmp(value, words[choice]) == 0) {
-            *(enum gpu_times *)field = choice;
+            *(enum gpu_timing *)field = choice;
             return NULL;
         }
     }
@@ -226,10 +226,12 @@ const struct setting setting_table[] = {
     {"spool-share", "RANKWEAVE_SPOOL_SHARE", "PERCENT",
      "of a disk's free space, for all spools together (10), or off", parse_percent,
      FIELD(spool_share_percent)},
-    {"keep-last", "RANKWEAVE_KEEP_LAST", "SIZE",
-     "flight recorder: keep only each rank's newest events", parse_size, FIELD(keep_last_bytes)},
-    {"gather-limit", "RANKWEAVE_GATHER_LIMIT", "SIZE", "do not gather larger spools, in total (4G)",
-     parse_size, FIELD(gather_limit_bytes)},
+    {"keep-last", "RANKWEAVE_KEEP_LAST", "SIZE", "keep only this much of each rank's newest events",
+     parse_size, FIELD(keep_last_bytes)},
+    {"gather-limit", "RANKWEAVE_GATHER_LIMIT", "SIZE",
+     "gather only this much, of the end of the run (4G)", parse_size, FIELD(gather_limit_bytes)},
+    {"no-verdict", "RANKWEAVE_NO_VERDICT", NULL, "do not end the job with a verdict", parse_switch,
+     FIELD(no_verdict)},
     {"keep-spool", "RANKWEAVE_KEEP_SPOOL", NULL, "keep the spools after the trace is written",
      parse_switch, FIELD(keep_spool)},
     {"no-gather", "RANKWEAVE_NO_GATHER", NULL, "send no message; merge the spools afterwards",

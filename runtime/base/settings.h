@@ -26,7 +26,7 @@ enum stack_kinds {
     STACKS_OF_ALLOCATIONS = 4
 };
 
-enum gpu_times {
+enum gpu_timing {
     GPU_TIMES_AUTO,
     GPU_TIMES_ALWAYS,
     GPU_TIMES_NEVER
@@ -54,13 +54,14 @@ struct settings {
     bool no_gather;
     bool no_nvtx;
     bool no_torch;
+    bool no_verdict;
     bool all_traced;
     bool keep_spool;
     bool as_array;
     bool traces_nccl;
     bool traces_io;
     bool traces_openmp;
-    enum gpu_times gpu_times;
+    enum gpu_timing gpu_times;
     bool scheduling;
     bool counters;
     uint32_t sample_hz;

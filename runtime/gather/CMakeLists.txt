@@ -1,5 +1,5 @@
 add_library(rankweave-gather MODULE increment.c increment_writer.c module.c)
 rankweave_shared_library(rankweave-gather)
 set_target_properties(rankweave-gather PROPERTIES SUFFIX ".so.${PROJECT_VERSION}")
-target_link_libraries(rankweave-gather PRIVATE rankweave_assembly rankweave_pipeline)
+target_link_libraries(rankweave-gather PRIVATE rankweave_closing)
 add_dependencies(rankweave rankweave-gather)

@@ -1,6 +1,8 @@
 #include "modules/gather_module.h"
 
 #include "base/files.h"
+#include "closing/closing_verdict.h"
+#include "closing/host_names.h"
 #include "gather/increment.h"
 #include "spool/reader/spool_reader.h"
 #include "trace/assembly/assembly.h"
@@ -40,6 +42,7 @@ struct gathering {
     const struct gather_request *request;
     reader_list ranks; /* in order; empty after a failure */
     ARRAY(int) child_fds;
+    struct closing_plan plan;
     enum gather_result result;
 };
 
@@ -63,7 +66,7 @@ static bool open_children(struct gathering *gathering, reader_list *family)
         if (fd < 0 && errno == ENOENT)
             continue;
         snprintf(error, sizeof error, "%s", strerror(errno));
-        struct reader *child = fd >= 0 ? spool_reader_open(fd, error) : NULL;
+        struct reader *child = fd >= 0 ? spool_reader_open(fd, START_AT_OLDEST, error) : NULL;
         if (!child) {
             notice("cannot read %s: %s", request->child_paths[i], error);
             if (fd >= 0)
@@ -138,21 +141,52 @@ static bool assemble_ranks(struct gathering *gathering, const reader_list *famil
     return assembled;
 }
 
+/* Leaves the family empty after a failure. */
+static void open_family(struct gathering *gathering, reader_list *family, char error[ERROR_SIZE])
+{
+    const struct gather_request *request = gathering->request;
+    struct reader *own = spool_reader_open(request->spool_fd, START_AT_OLDEST, error);
+
+    if (!own)
+        return;
+    snprintf(error, ERROR_SIZE, OUT_OF_MEMORY);
+    if (!ARRAY_PUSH(*family, own)) {
+        own->close(own);
+    } else if (!complete_process(&own->process, request) || !open_children(gathering, family) ||
+               (!request->team && !number_family(family))) {
+        close_readers(family, 0);
+        family->count = 0;
+    }
+}
+
+static bool make_plan(struct gathering *gathering, const reader_list *family)
+{
+    const struct gather_request *request = gathering->request;
+    struct team *team = request->team;
+
+    gathering->plan = (struct closing_plan){request->gather_limit_bytes ?: UINT64_MAX,
+                                            request->wants_verdict && team && team->size > 1,
+                                            .cores = request->cores};
+    if (!team)
+        return !request->gather_limit_bytes ||
+               closing_plan_make(&gathering->plan, &(struct team)TEAM_OF_ONE(1), family);
+    if (!closing_plan_make(&gathering->plan, team, family))
+        return false;
+    /* The ranks that read one clock are those of a host. */
+    host_names_fetch(team, request->clock_owner, family);
+    return true;
+}
+
 static void open_ranks(struct gathering *gathering)
 {
     const struct gather_request *request = gathering->request;
     char error[ERROR_SIZE];
-    struct reader *own = spool_reader_open(request->spool_fd, error);
     reader_list family = {0};
 
-    if (own && !ARRAY_PUSH(family, own))
-        own->close(own);
-    if (family.count)
-        snprintf(error, sizeof error, OUT_OF_MEMORY);
-    if (!family.count || !complete_process(&own->process, request) ||
-        !open_children(gathering, &family) || (!request->team && !number_family(&family))) {
+    open_family(gathering, &family, error);
+    if (!make_plan(gathering, &family)) {
         close_readers(&family, 0);
-    } else if (!assemble_ranks(gathering, &family, error)) {
+    } else if (family.count && !assemble_ranks(gathering, &family, error)) {
         close_readers(&gathering->ranks, 0);
         gathering->ranks.count = 0;
     }
@@ -168,7 +202,10 @@ static void run_pipeline(struct team *team, void *context)
     const struct gather_request *request = gathering->request;
     struct reader *none = NULL, **readers = gathering->ranks.count ? gathering->ranks.items : &none;
     char error[ERROR_SIZE];
+    struct excerpt excerpt;
     struct pipeline_input input = {
+        .excerpt = closing_verdict_prepare(&excerpt, &gathering->plan),
+        .id = request->team ? request->id : gathering->ranks.items[0]->process.id,
         .readers = readers,
         .reader_count = MAX(gathering->ranks.count, 1),
         .output_path = request->output_path,
@@ -190,10 +227,13 @@ static void run_pipeline(struct team *team, void *context)
     else if (team->member == 0 && request->output_path && (!request->is_quiet || is_too_large))
         summary_print(&summary, path_from_here(request->written_path),
                       path_from_here(request->spool_folder), notice);
-    team->exchange(team, &(struct exchange){.values = &is_too_large, .value_count = 1});
-    gathering->result = !written       ? GATHER_FAILED
-                        : is_too_large ? GATHER_TOO_LARGE_TO_VIEW
-                                       : GATHER_DONE;
+    team_exchange(team, &(struct exchange){.values = &is_too_large, .value_count = 1});
+    closing_verdict_give(team, input.excerpt, &gathering->plan,
+                         written && request->output_path ? path_from_here(request->written_path)
+                                                         : NULL);
+    gathering->result = !written                                       ? GATHER_FAILED
+                        : is_too_large || gathering->plan.is_shortened ? GATHER_KEEPS_SPOOLS
+                                                                       : GATHER_DONE;
 }
 
 static void run_alone(struct gathering *gathering)

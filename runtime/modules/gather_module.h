@@ -27,6 +27,9 @@ struct gather_request {
     enum trace_format format;
     bool as_array;
     bool is_quiet;
+    uint64_t gather_limit_bytes; /* or 0 for none */
+    bool wants_verdict;
+    int32_t cores; /* that the ranks have together */
     const char *layout;
     const char *id;
     const char *host;
@@ -40,7 +43,7 @@ struct gather_request {
 
 enum gather_result {
     GATHER_FAILED,
-    GATHER_TOO_LARGE_TO_VIEW, /* written, but the spools are needed to cut pieces from */
+    GATHER_KEEPS_SPOOLS, /* the trace has only a part of them, or is too large to view */
     GATHER_DONE
 };
 

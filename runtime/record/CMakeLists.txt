@@ -1,7 +1,7 @@
 rankweave_folder(record OBJECT
-    SOURCES allowance.c arguments.c error_stream.c facts.c family.c file_names.c flight.c images.c
-        loader.c mirror.c mixed_stack.c python.c python_places.c ring.c sites.c spool.c spool_access.c
-        spool_writer.c stacks.c state.c unwinder.c
+    SOURCES allowance.c arguments.c chunk_queue.c error_stream.c facts.c family.c file_names.c
+        flight.c images.c loader.c mirror.c mixed_stack.c python.c python_places.c read_back.c ring.c
+        sites.c spool.c spool_access.c spool_writer.c stacks.c state.c unwinder.c waypoints.c
     USES rankweave_cpython rankweave_spool_reader)
 add_subdirectory(session)
 add_subdirectory(export)

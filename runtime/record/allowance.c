@@ -27,6 +27,7 @@ static long ranks_on_host;
 /* The leader's first bytes, its head start, are set aside and not counted in the ledger, so a small
  * rank without children never makes that file. */
 static uint64_t granted, head_start, in_ledger;
+static uint64_t last_ceiling;
 
 void allowance_start(const struct identity *identity, struct spool_writer *spool, bool on_network)
 {
@@ -34,7 +35,7 @@ void allowance_start(const struct identity *identity, struct spool_writer *spool
     writer = spool;
     is_shared_by_hosts = on_network;
     ranks_on_host = local_rank_count() ?: LONG_MAX;
-    granted = head_start = in_ledger = 0;
+    granted = head_start = in_ledger = last_ceiling = 0;
 }
 
 /* The default gives way to a flight recorder that is asked to keep more. */
@@ -141,12 +142,18 @@ bool allowance_covers(uint64_t size)
                  (owner->leads_family ? 0 : head_start);
     }
     bool is_covered = others + size <= ceiling;
+    last_ceiling = ceiling - MIN(others, ceiling);
     if (is_covered)
         enter_in_ledger(&ledger, MIN(wanted, ceiling - others));
     close_ledger(fd, &ledger);
     if (!is_covered)
         errno = limit <= share ? OVER_LIMIT : OVER_SHARE;
     return is_covered;
+}
+
+uint64_t allowance_ceiling(void)
+{
+    return MAX(last_ceiling, granted);
 }
 
 uint64_t allowance_granted(void)

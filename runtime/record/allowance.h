@@ -22,6 +22,8 @@ void allowance_start(const struct identity *identity, struct spool_writer *spool
 MUST_CHECK bool allowance_covers(uint64_t size);
 /* The same for the disk alone, were the spool the only one of its rank. */
 bool allowance_disk_could_hold(uint64_t size);
+/* How large the spool could get, as of the last grant. */
+uint64_t allowance_ceiling(void);
 /* Up to this size the answer is yes, without asking. */
 uint64_t allowance_granted(void);
 /* Gives the rest back to the family. */

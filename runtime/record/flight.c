@@ -1,159 +1,144 @@
 #include "record/flight.h"
 
 #include "base/files.h"
-#include "base/own_stack.h"
 #include "record/allowance.h"
-#include "spool/reader/checkpoint.h"
+#include "record/chunk_queue.h"
+#include "record/read_back.h"
+#include "record/waypoints.h"
 
 #include <errno.h>
 #include <fcntl.h>
 
 enum {
+    /* A block with this much room is a slot, which any later chunk can use again. */
     SLOT_CAPACITY = sizeof(struct chunk_header) + RING_WORDS * sizeof(uint32_t),
-    LEAST_SLOTS = 2,
-    /* A checkpoint reads the slots that it frees, and the thread that drains waits for it. */
-    MOST_FREED_AT_ONCE = 32
+    LEAST_SLOTS = 2
 };
 
-struct slot {
-    uint64_t offset;
-    uint64_t last_ticks;
-    size_t newer;
-};
-
-struct checkpoint_place {
-    uint64_t offset;
-    size_t capacity;
-};
-
-static ARRAY(struct slot) slots;
-static size_t oldest, newest;
+static struct spool_writer *writer;
+static uint64_t wanted_slots, slot_count;
+static bool may_lock;
 static bool has_all_slots; /* that the allowance has room for */
-static uint64_t checkpoint_ticks;
-static struct checkpoint_place places[2];
-static unsigned checkpoints_written;
-static uint64_t checkpoint_bytes, checkpoint_room; /* of the last one; of all their blocks */
 
-/* A checkpoint also reads all definitions and rewrites all channels, however little it frees. With
- * many of those it frees as much again, which keeps the cost per event constant. */
-static size_t slots_worth_a_checkpoint(const struct spool_writer *writer)
+void flight_start(struct spool_writer *spool, uint64_t keep_bytes, bool is_lockable)
 {
-    uint64_t slot_size = block_span(SLOT_CAPACITY);
-
-    return (writer->size - slots.count * slot_size - checkpoint_room + checkpoint_bytes) /
-           slot_size;
+    flight_reset(false);
+    writer = spool;
+    wanted_slots = keep_bytes ? MAX(keep_bytes / FULL_CHUNK_SPAN, LEAST_SLOTS) : UINT64_MAX;
+    may_lock = is_lockable;
 }
 
-static bool write_checkpoint(struct spool_writer *writer, uint64_t ticks,
-                             const number_list *numbers)
+/* Definitions and waypoints keep coming, so a fifth of the allowance is left for them. */
+static bool may_grow_by(size_t capacity)
 {
-    struct checkpoint_place *place = &places[checkpoints_written % 2];
-    size_t size = numbers->count * sizeof(uint64_t),
-           needed = sizeof(struct checkpoint_block) + size;
+    uint64_t size = writer->size + block_span(capacity);
+    bool has_room = !has_all_slots && allowance_covers(size + size / 4);
 
-    if (needed > BLOCK_PAYLOAD_LIMIT) {
-        errno = EFBIG;
-        return false;
-    }
-    if (needed > place->capacity) {
-        if (!allowance_covers(writer->size + block_span(2 * needed) + SLOT_CAPACITY / 4))
-            return false;
-        *place = (struct checkpoint_place){writer->size, MIN(2 * needed, BLOCK_PAYLOAD_LIMIT)};
-        checkpoint_room += block_span(place->capacity);
-    }
-    checkpoint_bytes = size;
-    checkpoints_written++;
-    return spool_writer_put(writer, place->offset, place->capacity, BLOCK_CHECKPOINT,
-                            &(struct checkpoint_block){ticks, numbers->count}, numbers->items,
-                            size);
+    has_all_slots = !has_room && slot_count;
+    return has_room;
 }
 
-struct freeing {
-    struct spool_writer *writer;
-    bool succeeded;
-};
-
-static void free_oldest_slots(void *context)
+uint64_t flight_capacity(void)
 {
-    struct freeing *freeing = context;
-    struct spool_writer *writer = freeing->writer;
-    size_t count = MAX(MIN(slots.count / 8, MOST_FREED_AT_ONCE), 1);
-    uint64_t ticks = 0;
-    number_list numbers = {0};
+    uint64_t most = allowance_ceiling() / 5 * 4;
+    uint64_t further = has_all_slots ? 0 : (most - MIN(writer->size, most)) / FULL_CHUNK_SPAN;
 
-    count = MIN(MAX(count, slots_worth_a_checkpoint(writer)), slots.count / 2);
-    for (size_t at = oldest; count--; at = slots.items[at].newer)
-        ticks = MAX(ticks, slots.items[at].last_ticks);
-    freeing->succeeded = spool_writer_is_intact(writer) &&
-                         checkpoint_make(writer->file.fd, ticks, &numbers) &&
-                         write_checkpoint(writer, ticks, &numbers);
-    if (freeing->succeeded)
-        checkpoint_ticks = ticks;
-    ARRAY_FREE(numbers);
+    return MIN(slot_count + further, wanted_slots) * FULL_CHUNK_SPAN;
 }
 
-/* Definitions and checkpoints keep coming, so a fifth of the allowance is left for them. */
-static bool may_add_slot(const struct spool_writer *writer)
+bool flight_may_overwrite(void)
 {
-    uint64_t size = writer->size + block_span(SLOT_CAPACITY);
-
-    has_all_slots = has_all_slots || !allowance_covers(size + size / 4);
-    return !has_all_slots;
+    return wanted_slots != UINT64_MAX || slot_count * FULL_CHUNK_SPAN > flight_capacity() / 4 * 3;
 }
 
-/* While someone reads the spool it grows instead, by half at most. */
-static bool make_oldest_free(struct spool_writer *writer, size_t wanted_slots, bool may_lock)
+static bool write_chunk(const struct ring *ring, uint64_t offset, size_t capacity)
 {
-    if (slots.items[oldest].last_ticks <= checkpoint_ticks)
-        return true;
-    bool locked = may_lock && file_lock_byte(writer->file.fd, LOCK_READING, F_WRLCK);
-    if (may_lock && !locked && errno == EAGAIN && slots.count < wanted_slots + wanted_slots / 2 &&
-        may_add_slot(writer))
-        return true;
-    struct freeing freeing = {writer, false};
-    call_on_own_stack(free_oldest_slots, &freeing);
-    int cause = errno;
-    if (locked)
-        IGNORE(file_lock_byte(writer->file.fd, LOCK_READING, F_UNLCK));
-    errno = cause;
-    return freeing.succeeded;
-}
-
-bool flight_put_events(struct spool_writer *writer, const struct ring *ring, uint64_t keep_bytes,
-                       bool may_lock)
-{
-    size_t wanted_slots = MAX(keep_bytes / block_span(SLOT_CAPACITY), LEAST_SLOTS), at = oldest;
-
-    wanted_slots = MAX(wanted_slots, 2 * slots_worth_a_checkpoint(writer));
-    bool is_full = slots.count >= wanted_slots || !may_add_slot(writer);
-    if (is_full && slots.count < LEAST_SLOTS)
-        return false;
-    if (is_full && !make_oldest_free(writer, wanted_slots, may_lock))
-        return false;
-    if (is_full && slots.items[oldest].last_ticks <= checkpoint_ticks) {
-        oldest = slots.items[oldest].newer;
-    } else {
-        at = slots.count;
-        if (!ARRAY_PUSH(slots, (struct slot){.offset = writer->size}))
-            return false;
-    }
-    /* Even a chunk that ends before the checkpoint may have a record that came too late for it. */
     struct chunk_header header = ring->chunk;
-    slots.items[at].last_ticks = header.last_ticks = MAX(header.last_ticks, checkpoint_ticks + 1);
-    slots.items[newest].newer = at;
-    newest = at;
-    return spool_writer_put(writer, slots.items[at].offset, SLOT_CAPACITY, BLOCK_EVENTS, &header,
-                            ring->words, header.used * sizeof ring->words[0]);
+
+    /* Even a chunk that ends before a waypoint may have a record that came too late for it. */
+    header.last_ticks = MAX(header.last_ticks, read_back_ticks() + 1);
+    if (!chunk_queue_reserve() || !spool_writer_put(writer, offset, capacity, BLOCK_EVENTS, &header,
+                                                    ring->words, header.used * sizeof *ring->words))
+        return false;
+    chunk_queue_add(
+        (struct queued_chunk){header, offset, writer->last_check, .capacity = (uint32_t)capacity});
+    return true;
+}
+
+static bool append_chunk(const struct ring *ring, size_t capacity, uint64_t reserve)
+{
+    bool is_written = write_chunk(
+        ring, writer->size, spool_writer_pad(writer, capacity, allowance_granted() - reserve));
+
+    slot_count += is_written && capacity >= SLOT_CAPACITY;
+    return is_written;
+}
+
+/* The smaller blocks before it, which ended threads have left, are of no more use. */
+static struct queued_chunk oldest_slot(uint64_t *last_ticks)
+{
+    const struct queued_chunk *chunk = chunk_queue_at(chunk_queue_oldest());
+
+    for (*last_ticks = chunk->header.last_ticks; chunk->capacity < SLOT_CAPACITY;) {
+        chunk = chunk_queue_at(chunk->newer);
+        *last_ticks = MAX(*last_ticks, chunk->header.last_ticks);
+    }
+    return *chunk;
+}
+
+/* While someone reads the spool, it grows instead: by half at most, and only within its allowance.
+ */
+static bool gives_way_to_reader(void)
+{
+    return errno == EAGAIN && slot_count - slot_count / 3 < wanted_slots &&
+           may_grow_by(SLOT_CAPACITY);
+}
+
+static bool overwrite_oldest(const struct ring *ring, uint64_t reserve)
+{
+    uint64_t ticks;
+    struct queued_chunk slot = oldest_slot(&ticks);
+
+    if (ticks > waypoints_checkpoint_ticks()) {
+        bool is_locked = may_lock && spool_writer_is_intact(writer) &&
+                         file_lock_byte(writer->file.fd, LOCK_READING, F_WRLCK);
+
+        if (may_lock && !is_locked && gives_way_to_reader())
+            return append_chunk(ring, SLOT_CAPACITY, reserve);
+        bool is_free = (ticks <= waypoints_newest_ticks() ||
+                        read_back_until(writer, flight_capacity(), ticks)) &&
+                       waypoints_advance_checkpoint(writer, ticks);
+        int cause = errno;
+        if (is_locked)
+            IGNORE(file_lock_byte(writer->file.fd, LOCK_READING, F_UNLCK));
+        errno = cause;
+        if (!is_free)
+            return false;
+    }
+    while (chunk_queue_oldest() && chunk_queue_at(chunk_queue_oldest())->progress <= slot.progress)
+        chunk_queue_remove_oldest();
+    return write_chunk(ring, slot.offset, slot.capacity);
+}
+
+bool flight_put_events(const struct ring *ring, uint64_t reserve)
+{
+    size_t size = sizeof ring->chunk + ring->chunk.used * sizeof *ring->words;
+    size_t capacity =
+        size > SLOT_CAPACITY / 2 || wanted_slots != UINT64_MAX ? (size_t)SLOT_CAPACITY : size;
+
+    if (slot_count < wanted_slots && may_grow_by(capacity))
+        return append_chunk(ring, capacity, reserve);
+    if (slot_count)
+        return overwrite_oldest(ring, reserve);
+    /* With no slot to use again, the fifth is better spent on events. */
+    return allowance_covers(writer->size + block_span(capacity) + reserve) &&
+           append_chunk(ring, capacity, reserve);
 }
 
 void flight_reset(bool is_forked_child)
 {
-    /* In a child, another thread may have been growing the list. */
-    if (is_forked_child)
-        slots.items = NULL;
-    ARRAY_FREE(slots);
-    oldest = newest = 0;
+    chunk_queue_reset(is_forked_child);
+    read_back_reset(is_forked_child);
+    slot_count = 0;
     has_all_slots = false;
-    checkpoint_ticks = checkpoint_bytes = checkpoint_room = 0;
-    places[0] = places[1] = (struct checkpoint_place){0};
 }

@@ -21,13 +21,13 @@ FAST_THREAD_LOCAL struct ring *thread_ring = NO_RING;
 static FAST_THREAD_LOCAL char thread_name[THREAD_NAME_SIZE];
 static FAST_THREAD_LOCAL uint32_t ring_generation, denial_generation;
 
-struct mapped_ring {
-    struct mapped_ring *next, *next_spare;
-    struct ring *ring;
+enum {
+    /* Reading this much back takes well under one pause. */
+    WORDS_BETWEEN_PAUSES = 1536
 };
 
 /* The spare ones are those of ended threads, for new threads to take over. */
-static struct mapped_ring *all_rings, *spare_rings;
+static struct mapped_ring *spare_rings;
 static FAST_THREAD_LOCAL struct mapped_ring *own_mapping;
 /* A thread's first event may be a write in a signal handler, where malloc could hang. */
 static struct mapped_ring first_mappings[1024];
@@ -36,6 +36,12 @@ static uint32_t thread_count;
 static pthread_key_t exit_key;
 static bool has_exit_key;
 static uint64_t homeless_events;
+
+static void plan_pause(struct ring *ring)
+{
+    ring->pause_at =
+        spool_wants_pauses() ? MIN(ring->chunk.used + WORDS_BETWEEN_PAUSES, RING_ROOM) : RING_ROOM;
+}
 
 /* A reader trusts a ring only while its thread and sequence stay the same, and ignores one whose
  * sequence was drained. This order of stores therefore loses and repeats nothing, wherever the
@@ -49,6 +55,7 @@ static void restart(struct ring *ring, uint32_t thread, uint64_t sequence, uint6
     ring->chunk.last_ticks = ticks;
     ring->polls_end = UINT32_MAX;
     memset(ring->recent, 0, sizeof ring->recent);
+    plan_pause(ring);
 }
 
 static bool drain(struct ring *ring, uint64_t ticks)
@@ -203,8 +210,25 @@ static struct ring *replace_full_ring(uint64_t ticks, uint32_t code)
     return ready;
 }
 
+/* Calls on files and allocations may come from a signal handler, or from within an allocator. */
+static void pause_for_spool(uint32_t code)
+{
+    uint32_t kind = code < SITE_CODE_BASE ? code >> 4 : RECORD_BEGIN;
+    struct session_lock lock = session_lock();
+
+    drop_detached_ring();
+    if (thread_ring != NO_RING && session_is_recording()) {
+        spool_pause(kind != RECORD_FILE_CALLS && kind != RECORD_NOTE);
+        plan_pause(thread_ring);
+    }
+    session_unlock(lock);
+}
+
 struct ring *ring_prepare(uint64_t ticks, uint32_t code)
 {
+    if (thread_ring->chunk.used >= thread_ring->pause_at && thread_ring->chunk.used < RING_ROOM &&
+        !session_is_locked_here)
+        pause_for_spool(code);
     drop_detached_ring();
     struct ring *ring = thread_ring;
     uint32_t used = ring->chunk.used;

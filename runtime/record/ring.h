@@ -33,7 +33,7 @@ struct ring_slot {
 
 ALWAYS_INLINE bool ring_has_room(const struct ring *ring, uint64_t ticks)
 {
-    return ring->chunk.used < RING_ROOM && ticks - ring->chunk.last_ticks < DELTA_LIMIT;
+    return ring->chunk.used < ring->pause_at && ticks - ring->chunk.last_ticks < DELTA_LIMIT;
 }
 
 ALWAYS_INLINE uint32_t *ring_open_with_room(struct ring_slot *slot, struct ring *ring,

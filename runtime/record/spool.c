@@ -7,7 +7,9 @@
 #include "record/family.h"
 #include "record/flight.h"
 #include "record/mirror.h"
+#include "record/read_back.h"
 #include "record/spool_writer.h"
+#include "record/waypoints.h"
 #include "trace/model/model.h"
 
 #include <errno.h>
@@ -25,7 +27,7 @@ enum {
 };
 
 static struct spool_writer writer = {.file.fd = -1, .alive.fd = -1};
-static uint64_t keep_last_bytes;
+static bool tells_of_overwriting, has_failed_to_read_back;
 static int32_t rank;
 static bool on_network, stopped, is_closing, is_child, has_recording_ancestor;
 static uint64_t recalibration_ticks;
@@ -164,7 +166,7 @@ static void describe(const struct identity *identity)
     add_property(&properties, "layout", settings->layout);
     add_property(&properties, "family", identity->family);
     add_number(&properties, "leads_family", identity->leads_family);
-    add_number(&properties, "keep_last", (int64_t)keep_last_bytes);
+    add_number(&properties, "keep_last", tells_of_overwriting);
     add_property(&properties, "rings", mirror_path());
     spool_define(BLOCK_PROPERTIES, NULL, properties.text, properties.length);
 }
@@ -338,10 +340,10 @@ static void explain_lack(const struct identity *identity)
 
 void spool_open(const struct identity *identity, bool is_new_family)
 {
-    on_network = stopped = is_closing = false;
+    on_network = stopped = is_closing = has_failed_to_read_back = false;
     is_child = identity->is_child;
     rank = identity->launcher.rank;
-    keep_last_bytes = identity->settings.keep_last_bytes;
+    tells_of_overwriting = identity->settings.keep_last_bytes;
     if (is_new_family)
         family_locate("");
     has_recording_ancestor =
@@ -352,6 +354,7 @@ void spool_open(const struct identity *identity, bool is_new_family)
         stopped = true;
         return;
     }
+    flight_start(&writer, identity->settings.keep_last_bytes, !on_network);
     if (!on_network)
         spool_writer_mark_alive(&writer);
     if (on_network && !mirror_start(&writer))
@@ -418,11 +421,11 @@ static void warn_if_deleted(void)
 
 bool spool_append_events(const struct ring *ring)
 {
-    if (keep_last_bytes ? stopped : !has_room_for_a_ring())
+    if (stopped)
         return false;
-    if (keep_last_bytes
-            ? !flight_put_events(&writer, ring, keep_last_bytes, !on_network)
-            : !spool_writer_append_events(&writer, ring, allowance_granted() - 2 * RESERVE)) {
+    if (!tells_of_overwriting && flight_may_overwrite())
+        tells_of_overwriting = spool_set_property("keep_last", "1");
+    if (stopped || !flight_put_events(ring, 2 * RESERVE)) {
         stop_after_error();
         return false;
     }
@@ -430,6 +433,24 @@ bool spool_append_events(const struct ring *ring)
     if (ring->chunk.last_ticks > recalibration_ticks)
         recalibrate();
     return true;
+}
+
+bool spool_wants_pauses(void)
+{
+    return !stopped && read_back_wants_pauses(flight_capacity());
+}
+
+/* A failure shows again when a chunk has to be overwritten, and until then nothing is lost. */
+void spool_pause(bool is_good_moment)
+{
+    if (spool_wants_pauses() && !has_failed_to_read_back)
+        has_failed_to_read_back = !read_back_briefly(&writer, flight_capacity(), is_good_moment);
+}
+
+struct spool_traffic spool_traffic(void)
+{
+    return (struct spool_traffic){read_back_bytes_read(), writer.bytes_written,
+                                  waypoints_checkpoint_ticks()};
 }
 
 bool spool_begin_closing(const struct identity *identity)

@@ -27,6 +27,18 @@ bool spool_has_room(size_t size);
 MUST_CHECK struct ring *spool_new_ring(void);
 MUST_CHECK bool spool_append_events(const struct ring *ring);
 
+/* Whether threads should call the next one now and then, for the spool's own work. It may use
+ * malloc() only if `is_good_moment`, or if the spool would otherwise run out of room. */
+bool spool_wants_pauses(void);
+void spool_pause(bool is_good_moment);
+
+struct spool_traffic {
+    uint64_t bytes_read, bytes_written;
+    bool has_overwritten;
+};
+
+struct spool_traffic spool_traffic(void);
+
 /* Opens the last of the allowance. True if the spool had stopped, and so may lack facts. */
 bool spool_begin_closing(const struct identity *identity);
 /* Marks the spool complete and returns its descriptor, or -1. */

@@ -50,7 +50,7 @@ bool spool_writer_create(struct spool_writer *writer, const char *path, bool is_
         return false;
     }
     writer->size = sizeof header;
-    writer->padding_allowed = 0;
+    writer->padding_allowed = writer->bytes_written = 0;
     return true;
 }
 
@@ -126,6 +126,8 @@ bool spool_writer_put(struct spool_writer *writer, uint64_t offset, size_t capac
     if (file_write_parts(writer->file.fd, parts, COUNT_OF(parts), offset) &&
         (!has_gap || end <= writer->size || file_write(writer->file.fd, padding, 1, end - 1))) {
         writer->size = MAX(writer->size, end);
+        writer->bytes_written += end - offset - (has_gap ? room : 0);
+        writer->last_check = header.payload_check;
         return true;
     }
     /* Half a block would read as damage. */
@@ -143,21 +145,35 @@ bool spool_writer_append(struct spool_writer *writer, enum block_type type, cons
 }
 
 /* The page cache takes an aligned block in one piece, which saves a third of the write's time. */
-bool spool_writer_append_events(struct spool_writer *writer, const struct ring *ring,
-                                uint64_t size_limit)
+size_t spool_writer_pad(struct spool_writer *writer, size_t capacity, uint64_t size_limit)
 {
-    size_t size = ring->chunk.used * sizeof *ring->words, capacity = sizeof ring->chunk + size;
     uint64_t end = writer->size + block_span(capacity), padding = -end % FULL_CHUNK_SPAN;
 
     writer->padding_allowed =
-        MIN(writer->padding_allowed + size / BYTES_PER_PADDING, FULL_CHUNK_SPAN);
-    if (size > FULL_CHUNK_SPAN / 2 && padding <= writer->padding_allowed &&
-        end + padding <= size_limit) {
-        writer->padding_allowed -= padding;
-        capacity += padding;
-    }
-    return spool_writer_put(writer, writer->size, capacity, BLOCK_EVENTS, &ring->chunk, ring->words,
-                            size);
+        MIN(writer->padding_allowed + capacity / BYTES_PER_PADDING, FULL_CHUNK_SPAN);
+    if (capacity <= FULL_CHUNK_SPAN / 2 || padding > writer->padding_allowed ||
+        end + padding > size_limit)
+        return capacity;
+    writer->padding_allowed -= padding;
+    return capacity + padding;
+}
+
+bool spool_writer_put_part(struct spool_writer *writer, uint64_t offset, const void *bytes,
+                           size_t size)
+{
+    writer->bytes_written += size;
+    return spool_writer_is_intact(writer) && file_write(writer->file.fd, bytes, size, offset);
+}
+
+bool spool_writer_seal(struct spool_writer *writer, uint64_t offset, size_t capacity,
+                       enum block_type type, const void *head, uint64_t check)
+{
+    struct block_header header = {BLOCK_MAGIC, type, (uint32_t)capacity, 0, check};
+    struct iovec parts[] = {{&header, sizeof header}, {(void *)head, block_head_size(type)}};
+
+    header.header_check = block_header_check(&header);
+    return spool_writer_is_intact(writer) &&
+           file_write_parts(writer->file.fd, parts, COUNT_OF(parts), offset);
 }
 
 void spool_writer_mark_alive(struct spool_writer *writer)

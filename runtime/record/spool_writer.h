@@ -7,8 +7,9 @@
 
 struct spool_writer {
     struct kept_file file, alive;
-    uint64_t size, padding_allowed;
-    bool is_deleted; /* by someone else, as of the last check */
+    uint64_t size, padding_allowed, bytes_written;
+    uint64_t last_check; /* of the payload that was written last */
+    bool is_deleted;     /* by someone else, as of the last check */
     char path[PATH_MAX];
 };
 
@@ -24,15 +25,21 @@ bool spool_writer_is_on_network(const struct spool_writer *writer);
 MUST_CHECK bool spool_writer_append(struct spool_writer *writer, enum block_type type,
                                     const void *head, const void *tail, size_t tail_size);
 
-/* May add padding, but none beyond `size_limit`. */
-MUST_CHECK bool spool_writer_append_events(struct spool_writer *writer, const struct ring *ring,
-                                           uint64_t size_limit);
-
+/* The capacity for a chunk of at least `capacity` bytes at the end of the file. It may add padding,
+ * but none beyond `size_limit`. */
+size_t spool_writer_pad(struct spool_writer *writer, size_t capacity, uint64_t size_limit);
 /* Writes a block with room for `capacity` bytes of payload at `offset`, which is either the end of
  * the file or that of a block of the same capacity. */
 MUST_CHECK bool spool_writer_put(struct spool_writer *writer, uint64_t offset, size_t capacity,
                                  enum block_type type, const void *head, const void *tail,
                                  size_t tail_size);
+
+/* These two fill a block that is there already: first the tail, in parts, and then what opens it.
+ */
+MUST_CHECK bool spool_writer_put_part(struct spool_writer *writer, uint64_t offset,
+                                      const void *bytes, size_t size);
+MUST_CHECK bool spool_writer_seal(struct spool_writer *writer, uint64_t offset, size_t capacity,
+                                  enum block_type type, const void *head, uint64_t check);
 
 /* Lets readers see that the process lives. The lock has a descriptor of its own, because a forked
  * child keeps the other one alive through the mappings that it inherits. */

@@ -6,6 +6,8 @@
 #include <errno.h>
 #include <pthread.h>
 
+struct mapped_ring *all_rings;
+
 enum session_state session_state;
 uint32_t session_generation = 1;
 bool session_is_quick;

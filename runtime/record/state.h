@@ -81,4 +81,12 @@ void session_set_state(enum session_state state, bool has_filter);
 void session_forbid_quick_spans(void);
 void session_next_generation(void);
 
+struct mapped_ring {
+    struct mapped_ring *next, *next_spare;
+    struct ring *ring;
+};
+
+/* Those of all threads, the newest first. They last as long as the spool, and need the lock. */
+extern struct mapped_ring *all_rings;
+
 #endif

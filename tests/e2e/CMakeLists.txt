@@ -36,6 +36,6 @@ endforeach()
 
 # These record how long things take, or fill the machine with ranks.
 set_tests_properties(
-    accuracy clocks openmp openmp_report report_reasons report_runs sampling sampling_safety scale
+    accuracy clocks closing_verdict long_runs openmp openmp_report report_reasons report_runs sampling sampling_safety scale
     single_faults torch_jobs torch_verdict ways_to_wait
     PROPERTIES RUN_SERIAL ON)

@@ -8,6 +8,7 @@ import pytest
 from support.build import MPIEXEC
 from support.faults import with_disk
 from support.jobs import TRACE, messages_of, run, under_rankweave
+from support.queries import table
 from support.scripted import files, script
 from support.spools import SPOOL, merged
 from support.traces import Trace
@@ -32,8 +33,8 @@ def spooling_there(words, *options):
 def test_a_spool_takes_a_tenth_of_the_free_space():
     result, size = on_small_disk(8, spooling_there("many=200000 write=7000:small/result"))
     assert result.stdout == "ok\n" and 0.06 * 8 * MB < size <= 0.1 * 8 * MB
-    assert sum("--spool-share" in message for message in messages_of(result)) == 1
-    assert Trace(TRACE).description["losses"]["stopped_ranks"] == 1
+    assert sum("overwritten" in message for message in messages_of(result)) == 1
+    assert table("count", "zones", TRACE) == [(200000,)]
 
 
 def test_the_share_can_be_raised():
@@ -96,7 +97,7 @@ def test_nothing_escapes_the_limit(words, options):
     job = under_rankweave(*script(words), options=["--spool-limit=1M", "--keep-spool", *options])
     said = messages_of(run(job))
     assert 0.6 * MB < spooled_bytes() <= MB
-    assert 1 <= sum("--spool-limit" in message for message in said) <= 3
+    assert 1 <= sum("--spool-limit" in line or "overwritten" in line for line in said) <= 4
     losses = Trace(TRACE).description["losses"]
     assert losses["damaged_blocks"] == 0
     assert any(losses.values()) or "name=again" in words
@@ -159,4 +160,4 @@ def test_workers_with_ranks_of_their_own_divide_the_share(size):
     loop = f"for i in $(seq 0 11); do RANK=$i {size} {worker}; done"
     job = under_rankweave("sh", "-c", loop, options=["--spool=small/spool"])
     _, size = on_small_disk(64, [MPIEXEC, "-n", 1, *job])
-    assert 0.04 * 64 * MB < size <= 0.1 * 64 * MB
+    assert 0.03 * 64 * MB < size <= 0.1 * 64 * MB

@@ -12,7 +12,7 @@ from support.jobs import TRACE, messages_of, mpirun, rankweave, run, traced, und
 from support.traces import Trace
 
 STEPS = 6000  # several rings' worth
-SUMMARY = re.compile(r"wrote |\d+ rank|clock error|most MPI")
+SUMMARY = re.compile(r"wrote |\d+ rank|clock error|most MPI|1 rank stopped|verdict: |  ")
 
 
 def warnings_of(result):
@@ -84,18 +84,21 @@ def test_a_deleted_spool_is_still_gathered(rank):
     assert len(trace.arrows) == 2 * STEPS
 
 
-def test_the_size_limit_drops_and_counts():
+def test_a_spool_with_no_room_for_a_waypoint_drops_and_counts():
+    """The job has a new tag in each step, and a waypoint counts the messages of each."""
     job = [*on_rank(1, "RANKWEAVE_SPOOL_LIMIT=256K"), *under_rankweave(RING_JOB, STEPS)]
-    (warning,) = warnings_of(mpirun(2, *job, env={"RANKWEAVE_KEEP_SPOOL": 1}))
+    warning, *_ = warnings_of(mpirun(2, *job, env={"RANKWEAVE_KEEP_SPOOL": 1}))
     assert "--spool-limit" in warning
-    assert_steps_accounted_for(Trace(TRACE), 1)
+    trace = Trace(TRACE)
+    assert trace.ranks[1]["dropped"] > 0 and trace.description["losses"]["damaged_blocks"] == 0
+    assert all(arrow.source.args["tag"] == arrow.target.args["tag"] for arrow in trace.arrows)
     assert next(Path().rglob("rank-1.*")).stat().st_size <= 256 * 1024
 
 
 def test_a_limit_on_file_size_raises_no_signal():
     result, trace = traced(2, RING_JOB, STEPS, "limit-files", 1)
-    (warning,) = warnings_of(result)
-    assert "File too large" in warning
+    warning, of_verdict = warnings_of(result)
+    assert "File too large" in warning and of_verdict.startswith("no verdict")
     assert_steps_accounted_for(trace, 1)
 
 
@@ -109,7 +112,8 @@ def test_a_descriptor_that_the_program_took_over_is_left_alone():
 @pytest.mark.skipif(bool(SANITIZE), reason="the sanitizer has its own allocator")
 @pytest.mark.parametrize("rank", [0, 1])
 def test_failing_allocations(rank):
-    job = under_rankweave(RING_JOB, STEPS, preload=[fault_library("failing_allocations")])
+    faults = [fault_library("failing_allocations")]
+    job = under_rankweave(RING_JOB, STEPS, options=["--no-verdict"], preload=faults)
     total = min(map(int, re.findall(r"allocations: (\d+)", mpirun(2, *job).stderr)))
     for first in (1, 4, 8, total // 5, total // 3, total // 2, total - 5):
         Path(TRACE).unlink(missing_ok=True)

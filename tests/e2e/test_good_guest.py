@@ -102,9 +102,10 @@ def follow_note(path):
     return Trace(TRACE).counts()
 
 
-@pytest.mark.parametrize("option", ["--no-gather", "--gather-limit=1K"])
-def test_without_its_stderr_a_program_leaves_a_note_on_its_spools(option):
-    result = run(under_rankweave(*script("span=a close_stderr write=1:data"), options=[option]))
+def test_without_its_stderr_a_program_leaves_a_note_on_its_spools():
+    result = run(
+        under_rankweave(*script("span=a close_stderr write=1:data"), options=["--no-gather"])
+    )
     assert not result.stderr and Path("data").read_bytes() == bytes(1024)
     assert follow_note(f"{TRACE}.not-written.txt") == {"a": 1}
 

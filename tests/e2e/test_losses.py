@@ -12,7 +12,6 @@ from support.spools import SPOOL, eventually, merged, running, spool_of, status_
 from support.synthetic import Synthetic, report_on
 
 JOB = program("lossy")
-SMALL_SPOOL = ["--spool-limit", "384K", "--keep-spool"]
 
 
 def in_every_format(source):
@@ -35,7 +34,7 @@ def assert_said_by_every_command(source, key, count, phrase):
 
 @pytest.mark.parametrize(("kind", "stopped"), [("all", [0, 1]), ("one", [1]), ("thread", [0])])
 def test_a_spool_that_fills(kind, stopped):
-    result, trace = traced(2, JOB, kind, options=SMALL_SPOOL)
+    result, trace = traced(2, JOB, kind, options=["--keep-spool"])
     assert "stopped recording early" in result.stderr
     for rank in stopped:
         (flood,) = trace.named("flood", rank)
@@ -54,7 +53,7 @@ def test_a_spool_that_fills(kind, stopped):
 
 
 def test_a_gate_does_not_pass_on_what_was_not_recorded():
-    traced(2, JOB, "one", options=SMALL_SPOOL)
+    traced(2, JOB, "one", options=["--keep-spool"])
     gate = ["diff", TRACE, TRACE, "--max-increase", "10"]
     assert "cannot be checked" in rankweave(*gate, status=1).stderr
     assert "stopped recording" in rankweave(*gate, "--ranks", "0", status=1).stderr
@@ -62,7 +61,7 @@ def test_a_gate_does_not_pass_on_what_was_not_recorded():
 
 
 def test_a_piece_from_before_the_stop_is_judged_whole():
-    _, trace = traced(2, JOB, "one", options=SMALL_SPOOL)
+    _, trace = traced(2, JOB, "one", options=["--keep-spool"])
     end = trace.description["losses"]["first_stop_ns"] - 1000
     assert merged(TRACE, "--to", f"{end}ns")[1].description["losses"]["stopped_ranks"] == 0
 

@@ -37,7 +37,14 @@ WAYS = {
     "n": ["--no-gather"],
     "a": ["--all-traced"],
     "l": [],  # and late
-    "o": ["--resync=off", "--clock=monotonic", "--gather-limit=1K", "--keep-last=1M", "--array"],
+    "o": [
+        "--resync=off",
+        "--clock=monotonic",
+        "--gather-limit=1K",
+        "--no-verdict",
+        "--keep-last=1M",
+        "--array",
+    ],
 }
 ASYNC_MODEX = ["--mca", "pmix_base_async_modex", 1, "--mca", "pmix_base_collect_data", 0]
 

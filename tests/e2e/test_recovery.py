@@ -147,7 +147,7 @@ def test_a_kill_in_the_middle_of_a_drain_loses_and_repeats_nothing(cut):
 def test_the_flight_recorder_keeps_the_end_and_matches_it_rightly():
     options = ["--keep-last", "512K", "--keep-spool"]
     result, trace = traced(2, WITNESSED, 20_500, options=options)
-    assert "kept only the end of the run on 2 ranks" in result.stderr
+    assert "overwritten on 2 ranks" in result.stderr
     assert all(spool_of(rank).stat().st_size < 800 * 1024 for rank in (0, 1))
     assert 1000 < trace.counts(0)["MPI_Start"] < 10_000
     assert trace.counts()["main"] == trace.counts()["MPI_Finalize"] == 2
@@ -172,20 +172,13 @@ def test_the_flight_recorder_survives_a_kill(seed):
 def test_a_snapshot_of_a_flight_recorder():
     def probe():
         result, trace = merged(SPOOL)
-        assert "kept only the end of the run on 2" in result.stdout and len(trace.arrows) > 100
+        assert "overwritten on 2 ranks" in result.stdout and len(trace.arrows) > 100
         return trace
 
     # Paced, so that the ranks' stretches overlap however long it takes to open them.
     command = under_rankweave(WITNESSED, 10**7, "paced", 200, options=["--keep-last", "512K"])
     with running([MPIEXEC, "-n", 2, *command]):
         assert_arrows_are_right(eventually(probe))
-
-
-def test_above_the_gather_limit_the_spools_stay():
-    result = mpirun(2, *under_rankweave(RING_JOB, 6000, options=["--gather-limit", "300K"]))
-    assert result.stdout == ring_output(2, 6000) and not Path(TRACE).exists()
-    assert "--gather-limit" in result.stderr
-    run_printed_merge(result).assert_complete()
 
 
 def test_no_gather_with_only_some_ranks_traced():

@@ -51,7 +51,7 @@ void exercise(struct reader **readers, size_t count, size_t choice)
     int32_t members[FUZZED_RANK_LIMIT];
     char path[64];
     struct pipeline_input input = {
-        .readers = readers, .reader_count = count, .output_path = path, .layout = ""};
+        .readers = readers, .reader_count = count, .output_path = path, .id = "", .layout = ""};
 
     if (!count)
         return;

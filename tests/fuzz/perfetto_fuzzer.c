@@ -35,6 +35,7 @@ static void write_and_read_back(struct reader *reader, enum trace_format format)
                                    .reader_count = 1,
                                    .output_fd = scratch_file(),
                                    .format = format,
+                                   .id = "",
                                    .layout = ""};
     struct perfetto_findings packets;
     struct json_findings text;

@@ -63,7 +63,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     symbols_keep_quiet();
     write_mended(fd, data, size);
-    for (; count < 2 && (readers[count] = spool_reader_open(fd, error)); count++) {
+    for (; count < 2 && (readers[count] = spool_reader_open(fd, START_AT_OLDEST, error)); count++) {
         IGNORE(name_spool_code(readers[count]));
         readers[count]->process.rank = (int32_t)count;
         readers[count]->process.clock_id ^= count & size;

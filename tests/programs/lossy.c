@@ -1,21 +1,27 @@
 /* lossy KIND: two ranks meet in each of 20 steps, and rank 1 is slow in the second half.
  *
  *     whole      records little
- *     all, one   all ranks, or only rank 1, record enough in step 5 to fill a small spool
+ *     all, one   all ranks, or only rank 1, record more in step 5 than their files may hold
  *     thread     so does a second thread of rank 0
  *     names      rank 0 has a span whose site is never defined, as those past the limit are */
 #include "expect.h"
 
 #include <pthread.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static void *flood(void *unused)
 {
     RANKWEAVE_SPAN("flood");
+    struct rlimit usual;
+
+    REQUIRE(!getrlimit(RLIMIT_FSIZE, &usual) &&
+            !setrlimit(RLIMIT_FSIZE, &(struct rlimit){384 << 10, usual.rlim_max}));
     for (int i = 0; i < 100000; i++) {
         RANKWEAVE_SPAN("drop");
     }
+    REQUIRE(!setrlimit(RLIMIT_FSIZE, &usual));
     return unused;
 }
 

@@ -56,7 +56,7 @@ static void count_spans(struct reader *reader, struct reading *reading)
 static struct reading read_spool(int fd)
 {
     char error[ERROR_SIZE];
-    struct reader *reader = spool_reader_open(fd, error);
+    struct reader *reader = spool_reader_open(fd, START_AT_OLDEST, error);
     struct reading reading = {.was_opened = reader};
 
     if (reader)
@@ -161,9 +161,9 @@ static size_t find_ring(int fd)
 static void write_native(struct team *team, void *spool)
 {
     char error[ERROR_SIZE];
-    struct reader *reader = spool_reader_open(*(int *)spool, error);
+    struct reader *reader = spool_reader_open(*(int *)spool, START_AT_OLDEST, error);
     struct pipeline_input input = {
-        .readers = &reader, .reader_count = 1, .output_path = "damage.rwv", .layout = ""};
+        .readers = &reader, .reader_count = 1, .output_path = "damage.rwv", .id = "", .layout = ""};
     struct summary summary = {0};
 
     reader->process.rank = 0;

@@ -38,7 +38,7 @@ static long count_begins(const char *name)
     if (glob("t.rwv.spool/*/*.rwspool", 0, NULL, &found) != 0)
         return -1;
     int fd = open(found.gl_pathv[0], O_RDONLY);
-    struct reader *reader = spool_reader_open(fd, error);
+    struct reader *reader = spool_reader_open(fd, START_AT_OLDEST, error);
     globfree(&found);
     if (!reader)
         return -1;

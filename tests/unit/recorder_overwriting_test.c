@@ -34,7 +34,7 @@ int main(void)
     if (glob("t.rwv.spool/*/*.rwspool", 0, NULL, &found) != 0)
         return 1;
     int fd = open(found.gl_pathv[0], O_RDONLY);
-    struct reader *reader = spool_reader_open(fd, error);
+    struct reader *reader = spool_reader_open(fd, START_AT_OLDEST, error);
     if (!reader)
         return 1;
     record("after");

@@ -63,7 +63,7 @@ static void count_begin(struct census *census, const struct site *site, const st
 static struct census take_census(int fd)
 {
     char error[ERROR_SIZE];
-    struct reader *reader = spool_reader_open(fd, error);
+    struct reader *reader = spool_reader_open(fd, START_AT_OLDEST, error);
     struct census census = {0};
     struct event events[64];
     int64_t latest_ns = INT64_MIN, depth = 0;

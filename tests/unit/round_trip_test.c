@@ -49,6 +49,7 @@ static int write_trace(const reader_list *readers, const struct format *format)
                                    .output_fd = memfd_create("trace", 0),
                                    .format = format->format,
                                    .as_array = format->as_array,
+                                   .id = first->id,
                                    .layout = first->layout};
 
     memset(member_of_rank, 0xff, (size_t)first->world_size * sizeof *member_of_rank);

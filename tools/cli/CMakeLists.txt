@@ -23,7 +23,7 @@ rankweave_compile(rankweave-cli)
 add_dependencies(rankweave-product rankweave-cli)
 set_target_properties(rankweave-cli PROPERTIES OUTPUT_NAME rankweave EXPORT_NAME cli)
 target_link_libraries(rankweave-cli PRIVATE
-    rankweave_compare rankweave_html rankweave_launch rankweave_merge rankweave_report
+    rankweave_compare rankweave_html rankweave_launch rankweave_merge rankweave_parallel rankweave_report
     rankweave_status)
 
 # The command writes its own manual page, so a cross build has one only if it has an emulator.

@@ -3,9 +3,9 @@
 #include "base/files.h"
 #include "base/output_path.h"
 #include "input/offline.h"
+#include "trace/team/parallel.h"
 
 #include <dirent.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,16 +41,6 @@ static void explain_kept_spools(const struct conclusion *conclusion, const char 
            is_named ? shell_quote(conclusion->output, quoted[1], PATH_MAX) : "");
 }
 
-static uint64_t size_of_all(struct words paths)
-{
-    uint64_t bytes = 0;
-    struct stat status;
-
-    for (int i = 0; i < paths.count; i++)
-        bytes += stat(paths.items[i], &status) == 0 ? (uint64_t)status.st_size : 0;
-    return bytes;
-}
-
 /* Rosters and the like go with the last spool. */
 static void remove_folder_if_done(const struct conclusion *conclusion)
 {
@@ -80,7 +70,10 @@ static void delete_spools(const struct conclusion *conclusion)
 static bool write_trace(const struct conclusion *conclusion)
 {
     static char written[PATH_MAX];
-    struct inputs inputs = {0};
+    struct closing_plan plan = {MAX(conclusion->settings.gather_limit_bytes, 1),
+                                !conclusion->settings.no_verdict,
+                                .cores = useful_threads((size_t)conclusion->spools.count)};
+    struct inputs inputs = {.plan = &plan};
     struct summary summary;
     struct pipeline_input request = {.output_path = conclusion->output,
                                      .keeps_existing = conclusion->has_default_name,
@@ -88,14 +81,11 @@ static bool write_trace(const struct conclusion *conclusion)
                                      .as_array = conclusion->settings.as_array,
                                      .ends_job = true};
     bool is_written = inputs_open(&inputs, conclusion->spools.items, conclusion->spools.count) &&
-                      run_offline(&inputs, request, &summary);
+                      close_job_offline(&inputs, request, conclusion->spool_folder, &summary);
 
-    if (is_written)
-        summary_print(&summary, path_from_here(written), path_from_here(conclusion->spool_folder),
-                      notice);
     /* Only spools can tell `status` what became of a rank. */
     if (is_written && inputs_are_intact(&inputs) && !conclusion->settings.keep_spool &&
-        !summary.unfinished_ranks && !summary.running_ranks &&
+        !summary.unfinished_ranks && !summary.running_ranks && !plan.is_shortened &&
         !summary_is_too_large_to_view(&summary))
         delete_spools(conclusion);
     inputs_close(&inputs);
@@ -120,7 +110,6 @@ int conclude_job(struct words words)
 {
     static struct conclusion conclusion;
     struct settings *settings = &conclusion.settings;
-    char too_large[96];
 
     if (words.count < 3)
         return EXIT_MISUSE;
@@ -132,12 +121,7 @@ int conclude_job(struct words words)
     bool has_paths = read_spool_paths(&conclusion.spools);
     conclusion.has_default_name = !*settings->output || was_written_in_this_run(conclusion.output);
 
-    uint64_t bytes = size_of_all(conclusion.spools);
-    snprintf(too_large, sizeof too_large,
-             "there are %" PRIu64 " MB to gather, more than --gather-limit",
-             (bytes + 999999) / 1000000);
     const char *reason = *words.items[2]                           ? words.items[2]
-                         : bytes > settings->gather_limit_bytes    ? too_large
                          : !has_paths || !write_trace(&conclusion) ? "the trace was not written"
                                                                    : NULL;
     if (reason)

@@ -63,7 +63,7 @@ struct diff {
     struct inputs inputs[2];
     struct run runs[2];
     struct comparison comparison;
-    struct summary sides[2];
+    struct run_summary sides[2];
     json_t *difference; /* NULL if only zones are needed */
     json_t *breaches;
     struct table table; /* for times, regions or functions alone */

@@ -4,6 +4,7 @@
 #include "cli/input_options.h"
 #include "cli/option_values.h"
 #include "cli/options.h"
+#include "cli/parallel_option.h"
 #include "merge/merge_summary.h"
 #include "terminal/printing.h"
 
@@ -14,7 +15,7 @@ struct merge {
     struct pipeline_input request;
     const struct words *words;
     struct named_output output;
-    bool keeps_going, prints_json;
+    bool keeps_going, prints_json, is_parallel;
 };
 
 static const struct command_option options[] = {
@@ -28,6 +29,7 @@ static const struct command_option options[] = {
     {"sglang-pids", 's', NULL, "JSON with SGLang's pids, such as \"[TP00-DP01] 1234\""},
     {"keep-going", 'k', NULL, "exit with 0 even if an input is unreadable or cut short"},
     {"json", 'j', NULL, "the summary for scripts"},
+    PARALLEL_OPTION,
     {0}};
 
 static const char *take_option(void *context, int option, const char *value)
@@ -68,6 +70,9 @@ static const char *take_option(void *context, int option, const char *value)
         return NULL;
     case 'j':
         merge->prints_json = true;
+        return NULL;
+    case 'P':
+        merge->is_parallel = true;
         return NULL;
     default:
         return inputs_take_option(&merge->inputs, (enum input_option)option, value);
@@ -115,13 +120,17 @@ static int merge_inputs(struct words words)
     struct merge merge = {.words = &words, .output = {.option = "-o", .is_trace = true}};
     int status = read_options(&words, &merge);
 
+    if (status == KEEP_GOING && merge.is_parallel)
+        status = status_of_role(parallel_start(&merge.request.selection, NULL));
     if (status == KEEP_GOING)
         status = may_write(&merge.output, words.items, words.count) &&
-                         inputs_open(&merge.inputs, words.items, words.count) &&
+                         (merge.is_parallel ? parallel_open : inputs_open)(
+                             &merge.inputs, words.items, words.count) &&
                          write_trace(&merge, words.items[0])
                      ? EXIT_SUCCESS
                      : EXIT_FAILURE;
     inputs_close(&merge.inputs);
+    parallel_finish();
     ARRAY_FREE(merge.request.selection.ranks);
     return status;
 }

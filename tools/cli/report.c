@@ -4,6 +4,7 @@
 #include "cli/input_options.h"
 #include "cli/option_values.h"
 #include "cli/options.h"
+#include "cli/parallel_option.h"
 #include "input/output_guard.h"
 #include "input/run_opening.h"
 #include "report/gates.h"
@@ -25,7 +26,7 @@ struct request {
     struct named_output page;
     const char *layout;
     struct gates gates;
-    bool as_json;
+    bool as_json, is_parallel;
 };
 
 static const struct command_option options[] = {
@@ -40,6 +41,7 @@ static const struct command_option options[] = {
      "replay with REGION[@RANKS]=FACTOR, such as solve=0.5; may be repeated"},
     {"max-wait", 'w', "PERCENT", "exit with 1 if ranks wait more of their time than this"},
     {"max-saving", 's', "PERCENT", "exit with 1 if stragglers cost more of the run than this"},
+    PARALLEL_OPTION,
     {0}};
 
 static const char *parse_percent(const char *text, double *percent)
@@ -128,6 +130,9 @@ static const char *take_option(void *context, int option, const char *value)
         return parse_percent(value, &request->gates.most_wait);
     case 's':
         return parse_percent(value, &request->gates.most_saving);
+    case 'P':
+        request->is_parallel = true;
+        return NULL;
     default:
         return inputs_take_option(&request->inputs, (enum input_option)option, value);
     }
@@ -150,6 +155,9 @@ static bool show(const struct run *run, const struct request *request)
     keep_printing_out_of(request->page.path);
     json_object_del(report, "heat");
     json_object_del(report, "flame");
+    const json_t *histories = json_object_get(json_object_get(report, "whole_run"), "ranks");
+    for (size_t i = 0; i < json_array_size(histories); i++)
+        json_object_del(json_array_get(histories, i), "computing");
     if (request->as_json) {
         json_dump_callback(report, print_unlocked, stdout,
                            JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(7));
@@ -164,6 +172,17 @@ static bool show(const struct run *run, const struct request *request)
     return inputs_are_intact(&request->inputs) && written && passed;
 }
 
+static bool open_inputs(struct run *run, struct request *request, struct words words)
+{
+    struct inputs *inputs = &request->inputs;
+
+    inputs->needs_final_events = true;
+    if (!(request->is_parallel ? parallel_open : inputs_open)(inputs, words.items, words.count))
+        return false;
+    request->options.analyse = inputs->run_pipeline ? analyse_among_members : NULL;
+    return run_of_inputs(run, inputs, request->layout);
+}
+
 static int report_on_inputs(struct words words)
 {
     struct request request = {
@@ -176,14 +195,16 @@ static int report_on_inputs(struct words words)
 
     if (status == KEEP_GOING && !words.count)
         status = reject_lack(&report_command, "an input");
+    if (status == KEEP_GOING && request.is_parallel)
+        status = status_of_role(parallel_start(NULL, &request.options.analysis));
     if (status == KEEP_GOING)
-        status =
-            may_write(&request.page, words.items, words.count) &&
-                    open_run(&run, &request.inputs, words.items, words.count, request.layout) &&
-                    spares_inputs(&request.page, &request.inputs) && show(&run, &request)
-                ? EXIT_SUCCESS
-                : EXIT_FAILURE;
+        status = may_write(&request.page, words.items, words.count) &&
+                         open_inputs(&run, &request, words) &&
+                         spares_inputs(&request.page, &request.inputs) && show(&run, &request)
+                     ? EXIT_SUCCESS
+                     : EXIT_FAILURE;
     inputs_close(&request.inputs);
+    parallel_finish();
     ARRAY_FREE(run.ranks);
     ARRAY_FREE(request.communication_patterns);
     what_ifs_free(&request.options.analysis.what_ifs);

@@ -52,7 +52,7 @@ static const char *take_option(void *context, int option, const char *value)
 }
 
 /* Only one run is in memory at a time. */
-static bool summarise(struct request *request, struct summary *summary, char **name)
+static bool summarise(struct request *request, struct run_summary *summary, char **name)
 {
     struct inputs inputs = request->question.inputs;
     struct run run = {0};
@@ -73,7 +73,7 @@ static bool summarise(struct request *request, struct summary *summary, char **n
     return is_done;
 }
 
-static bool show(const struct request *request, struct summary *runs, size_t count)
+static bool show(const struct request *request, struct run_summary *runs, size_t count)
 {
     json_t *scaling = scaling_make(runs, count, request->is_weak);
 
@@ -95,7 +95,7 @@ static bool show(const struct request *request, struct summary *runs, size_t cou
 
 static bool compare(struct request *request, char **names, size_t count)
 {
-    struct summary *runs = calloc(count, sizeof *runs);
+    struct run_summary *runs = calloc(count, sizeof *runs);
     bool is_well = true;
 
     if (!runs)

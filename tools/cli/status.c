@@ -39,7 +39,8 @@ static bool show_status(const struct inputs *inputs, const struct request *reque
 static int watch(const struct request *request)
 {
     for (bool is_first = true;; is_first = false) {
-        struct inputs inputs = {.leaves_out_children = true, .is_quiet = !is_first};
+        struct inputs inputs = {
+            .leaves_out_children = true, .start = START_NEAR_END, .is_quiet = !is_first};
         bool is_running = false;
 
         if (!is_first && access(request->names[0], F_OK) != 0) {

@@ -69,14 +69,14 @@ static json_t *with_sides(json_t *row, const json_t *a, const json_t *b)
 }
 
 /* A side that lacks the region has none of it on its path, if it has a path. */
-static json_t *path_time(const json_t *region, const struct summary *side)
+static json_t *path_time(const json_t *region, const struct run_summary *side)
 {
     return has_value(json_array_get(side->regions, 0), "path_ns")
                ? json_integer(integer_at(region, "path_ns"))
                : json_null();
 }
 
-static json_t *describe_region(const json_t *pair, const struct summary sides[2])
+static json_t *describe_region(const json_t *pair, const struct run_summary sides[2])
 {
     const json_t *a = json_array_get(pair, 0), *b = json_array_get(pair, 1);
     const json_t *latest = latest_row(pair);
@@ -89,7 +89,7 @@ static json_t *describe_region(const json_t *pair, const struct summary sides[2]
     return with_sides(row, a, b);
 }
 
-static json_t *describe_function(const json_t *pair, const struct summary sides[2])
+static json_t *describe_function(const json_t *pair, const struct run_summary sides[2])
 {
     const json_t *a = json_array_get(pair, 0), *b = json_array_get(pair, 1);
     const json_t *latest = latest_row(pair);
@@ -111,13 +111,13 @@ static double size_of_change(const json_t *row)
 }
 
 struct request {
-    const struct summary *sides;
+    const struct run_summary *sides;
     bool is_of_one_run;
     const pattern_list *names;
 };
 
 static json_t *table_of_pairs(const struct request *request, json_t *a, json_t *b,
-                              json_t *(*describe)(const json_t *, const struct summary[2]))
+                              json_t *(*describe)(const json_t *, const struct run_summary[2]))
 {
     if (!a || !b)
         return json_null();
@@ -138,7 +138,7 @@ static json_t *table_of_pairs(const struct request *request, json_t *a, json_t *
 /* The ranks of one run share its length, and a profile is as long as its window was. */
 static const char *deciding_time(const struct request *request)
 {
-    const struct summary *a = &request->sides[0], *b = &request->sides[1];
+    const struct run_summary *a = &request->sides[0], *b = &request->sides[1];
 
     return request->is_of_one_run                                              ? "busy"
            : a->is_profile && b->is_profile && summaries_differ_in_steps(a, b) ? "step"
@@ -195,7 +195,7 @@ static json_t *headline(const json_t *difference, const char *deciding)
 
 static json_t *notes_on(const struct request *request)
 {
-    const struct summary *a = &request->sides[0], *b = &request->sides[1];
+    const struct run_summary *a = &request->sides[0], *b = &request->sides[1];
     json_t *notes = with_reservations_of(json_array(), a, request->is_of_one_run ? "The run" : "A");
 
     if (request->is_of_one_run)
@@ -221,7 +221,7 @@ static json_t *notes_on(const struct request *request)
     return notes;
 }
 
-json_t *difference_make(const struct summary sides[2], bool is_of_one_run,
+json_t *difference_make(const struct run_summary sides[2], bool is_of_one_run,
                         const pattern_list *names)
 {
     struct request request = {sides, is_of_one_run, names};

@@ -13,7 +13,7 @@
     "a_count b_count a_ns b_ns change_ns change_percent a_total_ns b_total_ns only_in file name"
 
 /* `names` choose among the regions and the functions. NULL when memory runs out. */
-MUST_CHECK json_t *difference_make(const struct summary sides[2], bool is_of_one_run,
+MUST_CHECK json_t *difference_make(const struct run_summary sides[2], bool is_of_one_run,
                                    const pattern_list *names);
 
 /* The row of `times` with this name, or NULL. */

@@ -14,23 +14,23 @@
 #define UNPAIRED_NAME "work between calls that only one of the two sizes makes"
 
 struct series {
-    const struct summary *runs;
+    const struct run_summary *runs;
     size_t count;
     bool is_weak;
     /* The smallest and the largest of the runs that can be compared, or NULL. */
-    const struct summary *base, *largest;
+    const struct run_summary *base, *largest;
 };
 
-static double size_of(const struct summary *run)
+static double size_of(const struct run_summary *run)
 {
     return number_at(run->run, "world_size");
 }
 
 /* Runs of one size keep their order. */
-static void sort_by_size(struct summary *runs, size_t count)
+static void sort_by_size(struct run_summary *runs, size_t count)
 {
     for (size_t i = 1; i < count; i++) {
-        struct summary moved = runs[i];
+        struct run_summary moved = runs[i];
         size_t at = i;
 
         for (; at && size_of(&runs[at - 1]) > size_of(&moved); at--)
@@ -40,7 +40,7 @@ static void sort_by_size(struct summary *runs, size_t count)
 }
 
 /* Profiles are as long as their windows were. */
-static bool has_other_window(const struct series *series, const struct summary *run)
+static bool has_other_window(const struct series *series, const struct run_summary *run)
 {
     return run->is_profile && summaries_differ_in_steps(series->base, run);
 }
@@ -50,18 +50,18 @@ static bool shows_two_runs(const struct series *series)
     return series->base && series->largest && series->base != series->largest;
 }
 
-static bool is_comparable(const struct series *series, const struct summary *run)
+static bool is_comparable(const struct series *series, const struct run_summary *run)
 {
     return series->base && summary_is_whole(run) && !has_other_window(series, run);
 }
 
 /* What would be left of a time of the base, if the run scaled perfectly. */
-static double ideal_share(const struct series *series, const struct summary *run)
+static double ideal_share(const struct series *series, const struct run_summary *run)
 {
     return series->is_weak ? 1 : size_of(series->base) / size_of(run);
 }
 
-static double ideal_over_actual(const struct series *series, const struct summary *run,
+static double ideal_over_actual(const struct series *series, const struct run_summary *run,
                                 const char *key)
 {
     return is_comparable(series, run) ? figure_at(series->base->run, key) *
@@ -70,14 +70,14 @@ static double ideal_over_actual(const struct series *series, const struct summar
 }
 
 /* Where no communication was seen, what passes for compute may be waiting. */
-static double computation_scalability(const struct series *series, const struct summary *run)
+static double computation_scalability(const struct series *series, const struct run_summary *run)
 {
     return series->base && has_value(series->base->run, "wait_ns") && has_value(run->run, "wait_ns")
                ? ideal_over_actual(series, run, "compute_ns")
                : (double)NAN;
 }
 
-static json_t *describe_run(const struct series *series, const struct summary *run)
+static json_t *describe_run(const struct series *series, const struct run_summary *run)
 {
     static const char *const keys[] = {"parallel",      "load_balance", "communication",
                                        "serialisation", "transfer",     "openmp"};
@@ -97,8 +97,8 @@ static json_t *describe_run(const struct series *series, const struct summary *r
     return with_field(row, "efficiency", efficiency);
 }
 
-static double time_in(const struct series *series, const json_t *rows, const struct summary *run,
-                      const char *key)
+static double time_in(const struct series *series, const json_t *rows,
+                      const struct run_summary *run, const char *key)
 {
     return has_value(json_array_get(run->regions, 0), key)
                ? number_at(json_array_get(rows, (size_t)(run - series->runs)), key)
@@ -141,7 +141,7 @@ static bool is_unpaired(const struct series *series, const json_t *rows)
 }
 
 static double unpaired_time(const struct series *series, const json_t *things,
-                            const struct summary *run, const char *key)
+                            const struct run_summary *run, const char *key)
 {
     double sum_ns = 0;
 
@@ -156,7 +156,7 @@ static json_t *pool_unpaired(const struct series *series, const json_t *things)
 {
     json_t *rows = json_array();
 
-    for (const struct summary *run = series->runs; run < series->runs + series->count; run++)
+    for (const struct run_summary *run = series->runs; run < series->runs + series->count; run++)
         rows = with_item(
             rows,
             json_pack("{ss ss so so}", "name", UNPAIRED_NAME, "kind", "unannotated", "time_ns",
@@ -167,9 +167,9 @@ static json_t *pool_unpaired(const struct series *series, const json_t *things)
 
 /* The smallest run whose regions are like those of the largest. One rank, which has no neighbours
  * to call, often divides its time quite differently. */
-static const struct summary *base_for_regions(const struct series *series, const json_t *things)
+static const struct run_summary *base_for_regions(const struct series *series, const json_t *things)
 {
-    const struct summary *largest = series->largest;
+    const struct run_summary *largest = series->largest;
 
     for (struct series tried = *series; size_of(tried.base) < size_of(largest); tried.base++)
         if (is_comparable(series, tried.base) && tried.base->regions &&
@@ -270,7 +270,7 @@ static bool looks_like_other_kind(const struct series *series)
 
 static json_t *notes_on(const struct series *series)
 {
-    const struct summary *first = series->base ?: series->runs;
+    const struct run_summary *first = series->base ?: series->runs;
     json_t *notes = json_array();
 
     if (looks_like_other_kind(series))
@@ -280,7 +280,7 @@ static json_t *notes_on(const struct series *series)
                                           "stays the same, leave out --weak."
                                         : "A rank computes hardly less as ranks are added. If the "
                                           "problem grows with them, add --weak."));
-    for (const struct summary *run = series->runs; run < series->runs + series->count; run++) {
+    for (const struct run_summary *run = series->runs; run < series->runs + series->count; run++) {
         const char *input = text_at(run->run, "input");
 
         notes = with_reservations_of(notes, run, input);
@@ -298,12 +298,12 @@ static json_t *notes_on(const struct series *series)
     return notes;
 }
 
-static json_t *index_or_null(const struct series *series, const struct summary *run)
+static json_t *index_or_null(const struct series *series, const struct run_summary *run)
 {
     return run ? json_integer(run - series->runs) : json_null();
 }
 
-json_t *scaling_make(struct summary *runs, size_t count, bool is_weak)
+json_t *scaling_make(struct run_summary *runs, size_t count, bool is_weak)
 {
     struct series series = {runs, count, is_weak, NULL, NULL};
     json_t *rows = json_array();

@@ -7,7 +7,7 @@
 
 /* Puts the runs, of which there is at least one, in order of size. In weak scaling, the problem
  * grows with the ranks. NULL when memory runs out. */
-MUST_CHECK json_t *scaling_make(struct summary *runs, size_t count, bool is_weak);
+MUST_CHECK json_t *scaling_make(struct run_summary *runs, size_t count, bool is_weak);
 
 void scaling_print(const json_t *scaling, size_t region_limit);
 

@@ -153,7 +153,7 @@ static json_t *selection_in_words(const struct run *run, const bool *selected, s
     return words;
 }
 
-static json_t *reservations_about(const struct summary *summary, const json_t *report)
+static json_t *reservations_about(const struct run_summary *summary, const json_t *report)
 {
     double starved = figure_at(summary->run, "starved_ns") / figure_at(summary->run, "elapsed_ns");
     bool is_partial = is_true_at(json_object_get(report, "verdict"), "is_partial");
@@ -172,7 +172,7 @@ static json_t *reservations_about(const struct summary *summary, const json_t *r
     return list;
 }
 
-bool summary_make(struct summary *summary, const char *input, const struct run *run,
+bool summary_make(struct run_summary *summary, const char *input, const struct run *run,
                   const struct filter *filter)
 {
     bool *selected = calloc((size_t)run->world_size + 1, sizeof *selected);
@@ -213,7 +213,7 @@ bool summary_make(struct summary *summary, const char *input, const struct run *
     return false;
 }
 
-bool summary_add_functions(struct summary *summary, const struct run *run,
+bool summary_add_functions(struct run_summary *summary, const struct run *run,
                            const struct filter *filter)
 {
     json_t *functions = sampled_functions_of(run, filter);
@@ -224,12 +224,12 @@ bool summary_add_functions(struct summary *summary, const struct run *run,
     return functions;
 }
 
-bool summary_is_whole(const struct summary *summary)
+bool summary_is_whole(const struct run_summary *summary)
 {
     return !has_value(summary->run, "incomplete");
 }
 
-bool summaries_differ_in_steps(const struct summary *a, const struct summary *b)
+bool summaries_differ_in_steps(const struct run_summary *a, const struct run_summary *b)
 {
     int64_t of_a = integer_at(json_object_get(a->run, "steps"), "count");
     int64_t of_b = integer_at(json_object_get(b->run, "steps"), "count");
@@ -237,14 +237,14 @@ bool summaries_differ_in_steps(const struct summary *a, const struct summary *b)
     return of_a && of_b && of_a != of_b;
 }
 
-bool summaries_differ_in_program(const struct summary *a, const struct summary *b)
+bool summaries_differ_in_program(const struct run_summary *a, const struct run_summary *b)
 {
     const char *of_a = text_at(a->run, "program"), *of_b = text_at(b->run, "program");
 
     return *of_a && *of_b && strcmp(path_file_name(of_a), path_file_name(of_b)) != 0;
 }
 
-json_t *with_reservations_of(json_t *notes, const struct summary *summary, const char *name)
+json_t *with_reservations_of(json_t *notes, const struct run_summary *summary, const char *name)
 {
     for (size_t i = 0; i < json_array_size(summary->reservations); i++)
         notes = with_item(notes,
@@ -253,7 +253,7 @@ json_t *with_reservations_of(json_t *notes, const struct summary *summary, const
     return notes;
 }
 
-void summary_free(struct summary *summary)
+void summary_free(struct run_summary *summary)
 {
     json_decref(summary->run);
     json_decref(summary->regions);

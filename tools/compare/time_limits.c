@@ -37,7 +37,7 @@ bool time_limits_are_given(const struct time_limits *limits)
 
 struct check {
     json_t *difference, *breaches;
-    const struct summary *sides;
+    const struct run_summary *sides;
     double noise_ns;
 };
 
@@ -126,7 +126,7 @@ static void check_named(struct check *check, const struct limited_time *limited,
 }
 
 json_t *with_time_breaches(json_t *list, const struct time_limits *limits, int64_t noise_ns,
-                           json_t *difference, const struct summary sides[2])
+                           json_t *difference, const struct run_summary sides[2])
 {
     struct check check = {difference, list, sides, (double)noise_ns};
 

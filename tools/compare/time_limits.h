@@ -30,6 +30,6 @@ bool time_limits_are_given(const struct time_limits *limits);
  * is broken or cannot be checked. It takes the list over. */
 MUST_CHECK json_t *with_time_breaches(json_t *list, const struct time_limits *limits,
                                       int64_t noise_ns, json_t *difference,
-                                      const struct summary sides[2]);
+                                      const struct run_summary sides[2]);
 
 #endif

@@ -60,7 +60,7 @@ bool is_spool(const char *path)
     return has_magic || (text_ends_with(path, SPOOL_EXTENSION) && !recognise_file(path).format);
 }
 
-static bool add_input(struct inputs *inputs, const char *name)
+bool inputs_add(struct inputs *inputs, const char *name)
 {
     struct stat status;
 
@@ -77,11 +77,18 @@ static int compare_paths(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-static void drop_repeats(path_list *paths)
+void inputs_sort_paths(struct inputs *inputs)
 {
+    if (inputs->paths.count)
+        qsort(inputs->paths.items, inputs->paths.count, sizeof(char *), compare_paths);
+}
+
+void inputs_drop_repeated_paths(struct inputs *inputs)
+{
+    path_list *paths = &inputs->paths;
     size_t kept = 0;
 
-    qsort(paths->items, paths->count, sizeof(char *), compare_paths);
+    inputs_sort_paths(inputs);
     for (size_t i = 0; i < paths->count; i++) {
         if (kept && strcmp(paths->items[i], paths->items[kept - 1]) == 0)
             free(paths->items[i]);
@@ -117,7 +124,7 @@ static bool make_trace_of_spools(struct inputs *inputs, const char *name)
     return made;
 }
 
-static bool open_traces(struct inputs *inputs)
+bool inputs_open_traces(struct inputs *inputs)
 {
     struct trace_set *set = &inputs->traces;
 
@@ -140,17 +147,16 @@ bool inputs_open(struct inputs *inputs, char *const *names, int count)
     const char *first_with_spools = NULL;
 
     for (int i = 0; i < count; i++) {
-        if (!add_input(inputs, names[i]))
+        if (!inputs_add(inputs, names[i]))
             return false;
         if (!first_with_spools && inputs->paths.count)
             first_with_spools = names[i];
     }
-    if (inputs->paths.count)
-        drop_repeats(&inputs->paths);
+    inputs_drop_repeated_paths(inputs);
     if (!inputs->traces.files.count && !inputs->needs_final_events)
         return spool_set_open(inputs);
     return (!first_with_spools || make_trace_of_spools(inputs, first_with_spools)) &&
-           open_traces(inputs);
+           inputs_open_traces(inputs);
 }
 
 rank_list inputs_missing_ranks(const struct inputs *inputs)
@@ -174,9 +180,10 @@ void inputs_name_missing_ranks(const struct inputs *inputs)
     if (missing.count)
         notice("missing %s of %d%s", ranks_named(missing.items, missing.count).text,
                inputs->world_size,
-               inputs->traces.files.count
+               inputs->traces.files.count || inputs->run_pipeline
                    ? ""
-                   : "; for spools on local disks, see 'rankweave collect --help'");
+                   : "; for spools on local disks, use --parallel under mpirun, or 'rankweave "
+                     "collect'");
     ARRAY_FREE(missing);
 }
 
@@ -188,9 +195,9 @@ bool inputs_are_intact(const struct inputs *inputs)
         const struct input_rank *input = &inputs->ranks.items[i];
         const struct process *process = &input->reader->process;
         uint64_t damaged = process->damaged_blocks - process->is_cut_short;
-        if (damaged && process->is_alive && process->has_wrapped)
+        if (damaged && process->is_alive && process->overwrites_events)
             notice("%s: rank %d overwrote events faster than they could be read; a larger "
-                   "--keep-last gives more time",
+                   "--spool-limit or --keep-last gives more time",
                    input->path, process->rank);
         else if (damaged)
             notice("%s: rank %d has %s, the first at byte %" PRIu64 "; taking what is intact",

@@ -32,8 +32,11 @@ bool open_run(struct run *run, struct inputs *inputs, char *const *names, int co
 {
     *run = (struct run){0};
     inputs->needs_final_events = true;
-    if (!inputs_open(inputs, names, count))
-        return false;
+    return inputs_open(inputs, names, count) && run_of_inputs(run, inputs, layout);
+}
+
+bool run_of_inputs(struct run *run, const struct inputs *inputs, const char *layout)
+{
     run->world_size = inputs->world_size;
     for (size_t i = 0; i < inputs->ranks.count; i++) {
         struct reader *reader = inputs->ranks.items[i].reader;

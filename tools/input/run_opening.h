@@ -9,5 +9,7 @@
  * message. The caller frees `run->ranks`. */
 bool open_run(struct run *run, struct inputs *inputs, char *const *names, int count,
               const char *layout);
+/* Its second half, for a zeroed run and inputs that are open with final events. */
+bool run_of_inputs(struct run *run, const struct inputs *inputs, const char *layout);
 
 #endif

@@ -134,14 +134,19 @@ static int compare_leaders(const void *left, const void *right)
                ?: COMPARE(a->input.reader->process.system_id, b->input.reader->process.system_id);
 }
 
+void sort_children(child_list *children)
+{
+    if (children->count)
+        qsort(children->items, children->count, sizeof *children->items, compare_leaders);
+}
+
 bool assemble_ranks(struct inputs *set, child_list *children, struct assembly_options options)
 {
     struct reader **family = calloc(children->count + 1, sizeof(struct reader *));
     char error[ERROR_SIZE] = OUT_OF_MEMORY;
     bool assembled = family && ARRAY_RESERVE(set->child_fds, children->count);
 
-    if (children->count)
-        qsort(children->items, children->count, sizeof *children->items, compare_leaders);
+    sort_children(children);
     for (size_t i = 0, next = 0; assembled && i < set->ranks.count; i++) {
         struct input_rank *rank = &set->ranks.items[i];
         size_t count = 1;

@@ -24,6 +24,8 @@ MUST_CHECK bool count_unrecorded_children(struct inputs *set);
 /* For when children are left out. A rank whose child does its communication is where that child is.
  */
 void let_nccl_children_stand_in(struct inputs *set, child_list *children);
+/* By their leaders' ranks, and then by their starts. */
+void sort_children(child_list *children);
 /* Joins each leader, its children and their sources into one reader, once the clocks are final. It
  * takes over the children's readers. False, with a message, on failure. */
 MUST_CHECK bool assemble_ranks(struct inputs *set, child_list *children,

@@ -5,12 +5,11 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
-static struct reader *open_spool(int fd, char error[ERROR_SIZE])
+static struct reader *open_spool(int fd, enum spool_start start, char error[ERROR_SIZE])
 {
-    struct reader *reader = spool_reader_open(fd, error);
+    struct reader *reader = spool_reader_open(fd, start, error);
     if (!reader)
         return NULL;
     const struct process *process = &reader->process;
@@ -24,16 +23,22 @@ static struct reader *open_spool(int fd, char error[ERROR_SIZE])
     return NULL;
 }
 
+void spool_open(struct input_rank *spool, enum spool_start start, char error[ERROR_SIZE])
+{
+    spool->fd = open_regular_file(spool->path, error);
+    spool->reader = spool->fd >= 0 ? open_spool(spool->fd, start, error) : NULL;
+}
+
 static bool add_spool(struct inputs *inputs, const char *path)
 {
     char error[ERROR_SIZE];
-    struct input_rank spool = {path, open_regular_file(path, error), NULL};
+    struct input_rank spool = {.path = path};
 
+    spool_open(&spool, inputs->start, error);
     if (spool.fd < 0 && errno == EMFILE) {
         notice("cannot open %s: %s; raise 'ulimit -n' above the number of ranks", path, error);
         return false;
     }
-    spool.reader = spool.fd >= 0 ? open_spool(spool.fd, error) : NULL;
     if (spool.reader && ARRAY_PUSH(inputs->ranks, spool))
         return true;
     notice("skipping %s: %s", path, spool.reader ? OUT_OF_MEMORY : error);
@@ -48,12 +53,8 @@ static bool add_spool(struct inputs *inputs, const char *path)
 bool spool_set_open(struct inputs *inputs)
 {
     struct moment now = moment_now();
-    struct rlimit files;
 
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
+    allow_most_open_files();
     for (size_t i = 0; i < inputs->paths.count; i++)
         if (!add_spool(inputs, inputs->paths.items[i]))
             return false;

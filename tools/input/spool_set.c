@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "clock/clock.h"
+#include "closing/plan.h"
 #include "input/spool_nccl.h"
 #include "input/spool_sync.h"
 #include "trace/symbols/symbols.h"
@@ -180,26 +181,46 @@ static bool arrange_leaders(struct inputs *set, const struct moment *now)
     return share_clocks(set);
 }
 
+static bool make_plan(const struct inputs *set, const child_list *children)
+{
+    reader_list spools = {0};
+    bool is_made = ARRAY_RESERVE(spools, set->ranks.count + children->count);
+
+    for (size_t i = 0; is_made && i < set->ranks.count; i++)
+        spools.items[spools.count++] = set->ranks.items[i].reader;
+    for (size_t i = 0; is_made && i < children->count; i++)
+        spools.items[spools.count++] = children->items[i].input.reader;
+    set->plan->wants_verdict &= set->world_size > 1;
+    is_made = is_made &&
+              closing_plan_make(set->plan, &(struct team)TEAM_OF_ONE(set->world_size), &spools);
+    ARRAY_FREE(spools);
+    return is_made || out_of_memory();
+}
+
+bool spool_set_place(struct inputs *set, child_list *children, const struct moment *now)
+{
+    sort_by_rank(set);
+    if (!take_out_children(set, children) ||
+        (!set->run_pipeline && !count_unrecorded_children(set)))
+        return out_of_memory();
+    if (set->leaves_out_children)
+        let_nccl_children_stand_in(set, children);
+    return arrange_leaders(set, now) &&
+           (set->leaves_out_children || align_spools_by_sync_points(set, children) ||
+            out_of_memory());
+}
+
 bool spool_set_arrange(struct inputs *set, const struct moment *now)
 {
     child_list children = {0};
-    bool has_memory = number_workers(set);
+    bool arranged =
+        (number_workers(set) || out_of_memory()) && spool_set_place(set, &children, now) &&
+        (!set->plan || make_plan(set, &children)) &&
+        (set->leaves_out_children
+             ? assemble_ranks_with_nccl(set)
+             : assemble_ranks(set, &children, (struct assembly_options){.sources = ALL_SOURCES}));
 
-    sort_by_rank(set);
-    has_memory = has_memory && take_out_children(set, &children) && count_unrecorded_children(set);
-    if (has_memory && set->leaves_out_children)
-        let_nccl_children_stand_in(set, &children);
-    bool arranged = has_memory && arrange_leaders(set, now);
-    if (arranged && !set->leaves_out_children) {
-        has_memory = align_spools_by_sync_points(set, &children);
-        arranged = has_memory && assemble_ranks(set, &children,
-                                                (struct assembly_options){.sources = ALL_SOURCES});
-    } else if (arranged) {
-        arranged = assemble_ranks_with_nccl(set);
-    }
     symbols_close_files();
-    if (!has_memory)
-        notice(OUT_OF_MEMORY);
     close_children(&children);
     return arranged;
 }

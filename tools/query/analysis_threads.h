@@ -5,6 +5,9 @@
 #include "analysis/analysis.h"
 
 /* False with a message. The analysis must be freed in either case. */
+typedef bool analyser(struct analysis *analysis, const struct run *run,
+                      const struct analysis_options *options);
+
 MUST_CHECK bool analyse_on_threads(struct analysis *analysis, const struct run *run,
                                    const struct analysis_options *options);
 

@@ -1,6 +1,7 @@
 #include "query/answer.h"
 
 #include "base/notice.h"
+#include "query/summed_sites.h"
 #include "trace/json_text/json_details.h"
 #include "trace/team/parallel.h"
 
@@ -63,6 +64,7 @@ static void walk_rank(struct answer *answer)
     answer->state = calloc(1, topic->state_size + 1);
     if (!answer_check(answer, answer->state))
         return;
+    summed_sites_add(answer);
     answer_check(answer, walk_through(&answer->walk, topic->roles, visit, answer));
     if (topic->end_rank)
         topic->end_rank(answer);
@@ -131,7 +133,8 @@ bool answer_read(struct answer *answer, const struct run *run, const struct filt
     if (answer->topic->prepare && !answer->topic->prepare(answer, run, filter))
         return false;
     for (size_t i = 0; i < run->ranks.count; i++)
-        is_parallel &= run->ranks.items[i].process->sites.count <= MOST_SITES_IN_PARALLEL;
+        is_parallel &= run->ranks.items[i].process->sites.count <= MOST_SITES_IN_PARALLEL &&
+                       !sums_can_answer(answer, &run->ranks.items[i], filter);
     if (is_parallel)
         read_on_all_cores(answer, &reading);
     for (size_t i = 0; !is_parallel && i < run->ranks.count; i++)
@@ -193,6 +196,10 @@ bool answer_finish(struct answer *answer)
     const char *not_measured =
         answer->topic->roles & (ROLE_SAMPLE | ROLE_SCHEDULING) ? answer->not_measured : NULL;
 
+    if (answer->summed.sources.count)
+        notice("these figures cover the whole run, but %s come only from the kept events, which "
+               "kept_count counts",
+               answer->topic->unsummed_columns);
     if (not_measured)
         notice("not measured: %s", not_measured);
     if (!answer->table.added && !answer->out_of_memory && !answer->table.out_of_memory)
@@ -204,6 +211,7 @@ void answer_free(struct answer *answer)
 {
     table_free(&answer->table);
     groups_free(&answer->groups);
+    summed_sites_free(&answer->summed);
     if (answer->prepared)
         answer->topic->free_prepared(answer->prepared);
     ARRAY_FREE(answer->json);

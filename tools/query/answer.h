@@ -26,6 +26,11 @@ struct topic {
     unsigned grouping; /* that it always has */
     void (*write_row)(struct answer *answer, const struct group_row *row);
     row_adder *add_row; /* with it, ranks are read on all cores; or NULL */
+    /* NULL, or it takes a site's sums over the whole run, selected or not, before the rank's items.
+     * The item has only a site. False if the topic will count that site's items instead. The text
+     * says which columns the sums do not cover. */
+    bool (*add_sums)(struct answer *answer, const struct item *item, const struct site_sums *sums);
+    const char *unsummed_columns;
 
     /* For a topic that needs the whole run before it reads a rank. It sets the answer's `prepared`,
      * and is false after a message. */
@@ -37,11 +42,18 @@ struct topic {
     void (*end_rank)(struct answer *answer);
 };
 
+struct summed_sites {
+    struct map sources; /* of all ranks so far; both maps go by `source_hash` */
+    struct map of_rank;
+    int64_t run_ns; /* of that rank; 0 if it has no sums */
+};
+
 struct answer {
     const struct topic *topic;
     struct table table;
     struct groups groups;
     struct walk walk;
+    struct summed_sites summed;
     void *state, *prepared;
     text_buffer json;
     struct string_table texts;

@@ -1,6 +1,7 @@
 /* Topics about where the time in MPI's and PyTorch's calls goes: by call site, and by call path. */
 #include "base/hash.h"
 #include "query/call_ledger.h"
+#include "query/summed_sites.h"
 #include "query/topics.h"
 
 #include <stdio.h>
@@ -16,6 +17,7 @@
 struct call_row {
     struct group_row row;
     struct call_sums sums;
+    struct call_sums whole; /* also of overwritten calls, whose time is not divided into kinds */
     const struct call_row *all; /* the row of all calls of its place; NULL in that one */
     /* Of that one: the judged time of the place's ranks. */
     int64_t run_ns;
@@ -75,7 +77,7 @@ static struct call_row *row_of_all(struct answer *answer, const struct item *ite
 
     if (all && all->last_rank != answer->walk.rank) {
         all->last_rank = answer->walk.rank;
-        add_to(&all->run_ns, selected_ns(answer, item));
+        add_to(&all->run_ns, answer->summed.run_ns ?: selected_ns(answer, item));
     }
     return all;
 }
@@ -107,7 +109,9 @@ static void add_call(struct answer *answer, const struct item *item, const struc
 
     if (!all)
         return;
-    call_sums_add(&all->sums, rank, 0, UNKNOWN, &call->times);
+    bool is_in_sums = is_summed(answer, item);
+    if (!is_in_sums)
+        call_sums_add(&all->whole, rank, 0, UNKNOWN, &call->times);
     if (!(path ? selects_path(answer, item, path) : item->is_selected))
         return;
     const struct site *source = item->site->source;
@@ -118,8 +122,31 @@ static void add_call(struct answer *answer, const struct item *item, const struc
     if (!row)
         return;
     row->all = all;
-    call_sums_add(&row->sums, rank, item->event ? call_count_of(item->event) : 0,
-                  item->event ? call_bytes_of(item->event) : UNKNOWN, &call->times);
+    int64_t count = item->event ? call_count_of(item->event) : 0;
+    int64_t bytes = item->event ? call_bytes_of(item->event) : UNKNOWN;
+
+    call_sums_add(&row->sums, rank, count, bytes, &call->times);
+    if (!is_in_sums)
+        call_sums_add(&row->whole, rank, count, bytes, &call->times);
+}
+
+static bool add_sums(struct answer *answer, const struct item *item, const struct site_sums *sums)
+{
+    int32_t rank = answer->walk.rank->process->rank;
+    struct call_times times = {.unmatched_ns = sums->total};
+    struct call_row *all = sums->calls ? row_of_all(answer, item) : NULL;
+    struct call_row *row =
+        all && item->is_selected
+            ? answer_row(answer, item, item->site->source_hash, item->site->source->file)
+            : NULL;
+
+    if (all)
+        call_sums_add(&all->whole, rank, 0, UNKNOWN, &times);
+    if (!row)
+        return all;
+    row->all = all;
+    call_sums_add(&row->whole, rank, sums->calls, sums->has_bytes ? sums->bytes : UNKNOWN, &times);
+    return true;
 }
 
 static void count_call(struct answer *answer, const struct item *item)
@@ -163,7 +190,9 @@ static struct cell rare_time_cell(const struct answer *answer, int64_t ns)
 static struct cell *put_sums(const struct answer *answer, const struct call_row *row,
                              struct cell *cell)
 {
-    struct call_sums sums = row->sums;
+    struct call_sums sums = row->whole;
+    const struct call_times *kept = &row->sums.times;
+    bool is_kept = row->sums.is_open;
     int64_t total_ns = call_times_total_ns(&sums.times);
     bool is_outside_steps = answer->groups.grouping & BY_FRAME && row->row.frame == UNKNOWN;
     bool has_spread =
@@ -173,15 +202,15 @@ static struct cell *put_sums(const struct answer *answer, const struct call_row 
     *cell++ = INTEGER_CELL(sums.count);
     *cell++ = DURATION_CELL(total_ns);
     *cell++ = cell_if(!is_outside_steps, share_cell(total_ns, row->all->run_ns));
-    *cell++ = share_cell(total_ns, call_times_total_ns(&row->all->sums.times));
-    *cell++ = DURATION_CELL(sums.times.wait_ns);
-    *cell++ = DURATION_CELL(sums.times.transfer_ns);
-    *cell++ = rare_time_cell(answer, sums.times.io_ns);
-    *cell++ = rare_time_cell(answer, sums.times.unmatched_ns);
+    *cell++ = share_cell(total_ns, call_times_total_ns(&row->all->whole.times));
+    *cell++ = cell_if(is_kept, DURATION_CELL(kept->wait_ns));
+    *cell++ = cell_if(is_kept, DURATION_CELL(kept->transfer_ns));
+    *cell++ = cell_if(is_kept, rare_time_cell(answer, kept->io_ns));
+    *cell++ = cell_if(is_kept, rare_time_cell(answer, kept->unmatched_ns));
     *cell++ = cell_if(sums.has_bytes, INTEGER_CELL(sums.bytes));
     *cell++ = cell_if(has_spread, INTEGER_CELL(sums.ranks));
     *cell++ = cell_if(has_spread, DURATION_CELL(sums.least_ns));
-    *cell++ = cell_if(has_spread, DURATION_CELL(total_ns / sums.ranks));
+    *cell++ = cell_if(has_spread, DURATION_CELL(total_ns / MAX(sums.ranks, 1)));
     *cell++ = cell_if(has_spread, DURATION_CELL(sums.most_ns));
     *cell++ = cell_if(has_spread, INTEGER_CELL(sums.most_rank));
     return cell;
@@ -199,6 +228,7 @@ static void write_site(struct answer *answer, const struct group_row *row)
     struct cell *cell = put_sums(answer, own, cells + 3);
 
     *cell++ = text_cell(source->file);
+    *cell++ = cell_if(answer->summed.sources.count, INTEGER_CELL(own->sums.count));
     answer_write(answer, row, cells, (size_t)(cell - cells));
 }
 
@@ -236,7 +266,8 @@ static const struct topic folded_paths = {"call-paths",      "",
 
 const struct topic site_topics[] = {
     {"sites", "the time of MPI calls by the place that made them, with its waiting and spread",
-     "name function line " TIME_COLUMNS " " SPREAD_COLUMNS " file", "-total_ns", OF_CALLS,
+     "name function line " TIME_COLUMNS " " SPREAD_COLUMNS " file kept_count", "-total_ns",
+     OF_CALLS, .add_sums = add_sums, .unsummed_columns = "waiting, transfer and I/O",
      .prepare = analyse_sites, .write_row = write_site},
     {"call-paths", "the same by call stack; --folded gives the input of flame graph tools",
      "name " TIME_COLUMNS " " SPREAD_COLUMNS " stack", "-total_ns", OF_CALLS,

@@ -56,8 +56,7 @@ static void describe_steps(struct walk_site *site, const struct steps *steps)
                                             : site->name;
 }
 
-static void describe_site(struct walk_site *site, const struct site *source,
-                          const struct walk *walk)
+void walk_describe_site(struct walk_site *site, const struct site *source, const struct walk *walk)
 {
     const struct filter *filter = walk->filter;
 
@@ -416,8 +415,8 @@ bool walk_start(struct walk *walk, const struct run_rank *rank, const struct fil
     if (!ARRAY_EXTEND(walk->sites, process->sites.count + 1) || !describe_threads(walk))
         return false;
     for (size_t i = 0; i < walk->sites.count; i++)
-        describe_site(&walk->sites.items[i],
-                      i < process->sites.count ? &process->sites.items[i] : NULL, walk);
+        walk_describe_site(&walk->sites.items[i],
+                           i < process->sites.count ? &process->sites.items[i] : NULL, walk);
     return !filter->has_frame || narrow_to_frames(walk);
 }
 

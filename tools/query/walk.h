@@ -91,6 +91,9 @@ MUST_CHECK bool walk_through(struct walk *walk, unsigned roles,
 
 void walk_free(struct walk *walk);
 
+/* For a site that no event of the rank needs to have. */
+void walk_describe_site(struct walk_site *site, const struct site *source, const struct walk *walk);
+
 /* The number of the step at that time, or UNKNOWN. It needs walk_find_steps(). */
 int64_t walk_step_at(const struct walk *walk, int64_t time_ns);
 

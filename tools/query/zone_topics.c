@@ -1,5 +1,6 @@
 /* Topics about what has a start and an end: zones, on the CPU or a GPU, and frames. */
 #include "base/hash.h"
+#include "query/summed_sites.h"
 #include "query/topics.h"
 #include "trace/model/meaning_words.h"
 
@@ -24,12 +25,41 @@ struct zone_row {
     int64_t count, self_ns;
 };
 
+/* The durations are those of the kept events. The rest is what sums over the whole run add. */
+struct summed_zone_row {
+    struct zone_row kept;
+    int64_t total_ns, least_ns, most_ns;
+    bool has_sums;
+};
+
 static void count_zone(struct answer *answer, const struct item *item)
 {
     struct zone_row *zone = answer_row(answer, item, item->site->hash, NULL);
 
-    if (zone && answer_check(answer, distribution_add(&zone->row.durations, item->duration_ns)))
+    if (!zone || !answer_check(answer, distribution_add(&zone->row.durations, item->duration_ns)))
+        return;
+    if (is_summed(answer, item)) {
+        zone->count--;
+        add_to(&((struct summed_zone_row *)zone)->total_ns, -item->duration_ns);
+    } else {
         add_to(&zone->self_ns, item->self_ns);
+    }
+}
+
+static bool add_sums(struct answer *answer, const struct item *item, const struct site_sums *sums)
+{
+    struct summed_zone_row *zone =
+        item->is_selected ? answer_row(answer, item, item->site->hash, NULL) : NULL;
+
+    if (!zone)
+        return false;
+    add_to(&zone->kept.count, sums->slices);
+    add_to(&zone->kept.self_ns, sums->self);
+    add_to(&zone->total_ns, sums->total);
+    zone->least_ns = zone->has_sums ? MIN(zone->least_ns, sums->least) : sums->least;
+    zone->most_ns = MAX(zone->most_ns, sums->most);
+    zone->has_sums = true;
+    return true;
 }
 
 static bool add_zone(struct group_row *row, const struct group_row *more)
@@ -38,15 +68,49 @@ static bool add_zone(struct group_row *row, const struct group_row *more)
     return distribution_add_all(&row->durations, &more->durations);
 }
 
+enum zone_cell {
+    ZONE_COUNT = 2,
+    ZONE_TOTAL,
+    ZONE_MEAN = 5,
+    ZONE_MIN,
+    ZONE_MAX,
+    ZONE_KEPT_COUNT = ZONE_MEAN + STATISTICS_COUNT
+};
+
+static void put_sums(struct cell *cells, const struct summed_zone_row *zone)
+{
+    const struct distribution *kept = &zone->kept.row.durations;
+    int64_t count = zone->kept.count, total_ns = zone->total_ns;
+
+    add_to(&count, kept->count);
+    add_to(&total_ns, kept->total_ns);
+    cells[ZONE_COUNT] = INTEGER_CELL(count);
+    cells[ZONE_TOTAL] = DURATION_CELL(total_ns);
+    cells[ZONE_MEAN] = DURATION_CELL(total_ns / MAX(count, 1));
+    cells[ZONE_MIN] =
+        DURATION_CELL(kept->count ? MIN(zone->least_ns, cells[ZONE_MIN].integer) : zone->least_ns);
+    cells[ZONE_MAX] =
+        DURATION_CELL(kept->count ? MAX(zone->most_ns, cells[ZONE_MAX].integer) : zone->most_ns);
+    cells[ZONE_KEPT_COUNT] = INTEGER_CELL(kept->count);
+}
+
 static void write_zone(struct answer *answer, const struct group_row *row)
 {
-    struct cell cells[5 + STATISTICS_COUNT] = {
-        text_cell(row->name), text_cell(row->category), INTEGER_CELL(row->durations.count),
+    const struct summed_zone_row *zone = (const struct summed_zone_row *)row;
+    bool may_have_sums = answer->topic->add_sums;
+    struct cell cells[ZONE_KEPT_COUNT + 1] = {
+        text_cell(row->name),
+        text_cell(row->category),
+        INTEGER_CELL(row->durations.count),
         DURATION_CELL(row->durations.total_ns),
-        DURATION_CELL(((const struct zone_row *)row)->self_ns)};
+        DURATION_CELL(((const struct zone_row *)row)->self_ns),
+        [ZONE_KEPT_COUNT] = NULL_CELL};
 
-    if (answer_check(answer, distribution_describe(&row->durations, cells + 5)))
-        answer_write(answer, row, cells, COUNT_OF(cells));
+    if (!answer_check(answer, distribution_describe(&row->durations, cells + ZONE_MEAN)))
+        return;
+    if (may_have_sums && zone->has_sums)
+        put_sums(cells, zone);
+    answer_write(answer, row, cells, ZONE_KEPT_COUNT + (size_t)may_have_sums);
 }
 
 static bool add_if_known(details_buffer *buffer, const char *key, int64_t value)
@@ -163,8 +227,9 @@ static void list_frame(struct answer *answer, const struct item *item)
 }
 
 const struct topic zone_topics[] = {
-    {"zones", "statistics of spans and MPI calls, by name", ZONE_COLUMNS, "-total_ns", ROLE_ZONE,
-     .visit = count_zone, .row_size = sizeof(struct zone_row), .write_row = write_zone,
+    {"zones", "statistics of spans and MPI calls, by name", ZONE_COLUMNS " kept_count", "-total_ns",
+     ROLE_ZONE, .add_sums = add_sums, .unsummed_columns = "the deviation and the percentiles",
+     .visit = count_zone, .row_size = sizeof(struct summed_zone_row), .write_row = write_zone,
      .add_row = add_zone, .when_absent = NO_ZONES},
     {"occurrences", "each zone, with its start, duration, text and arguments", OCCURRENCE_COLUMNS,
      NULL, ROLE_ZONE, .visit = list_occurrence, .state_size = sizeof(details_buffer),

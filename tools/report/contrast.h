@@ -2,15 +2,9 @@
 #ifndef RANKWEAVE_REPORT_CONTRAST_H
 #define RANKWEAVE_REPORT_CONTRAST_H
 
-#include "analysis/timelines/blame.h"
+#include "verdict/reasons.h"
 
 #include <jansson.h>
-
-enum side {
-    SIDE_NONE,
-    SIDE_CULPRIT,
-    SIDE_PEER
-};
 
 /* The report's "samples": null unless both sides have some. `sides` go by rank index. NULL when
  * memory runs out. */

@@ -1,7 +1,5 @@
 #include "report/frames.h"
 
-#include "query/analysis_threads.h"
-
 enum {
     BATCH = 256
 };
@@ -68,14 +66,14 @@ static bool search_rank(struct frame_search *search, struct reader *reader, int 
 }
 
 static bool search_iterations(struct frame_search *search, const struct run *run,
-                              struct kernel_patterns patterns)
+                              struct kernel_patterns patterns, analyser *analyse)
 {
     struct analysis_options options = {.judged = WHOLE_TRACE,
                                        .patterns = patterns,
                                        .first_iteration = search->wanted.first,
                                        .last_iteration = search->wanted.last};
     struct analysis analysis;
-    bool is_done = analyse_on_threads(&analysis, run, &options);
+    bool is_done = analyse(&analysis, run, &options);
 
     search->found = left_out_restore(&analysis.blame.left_out, analysis.diagnosis.phases.wanted);
     search->has_first = search->has_last = search->found.from_ns < search->found.to_ns;
@@ -86,12 +84,12 @@ static bool search_iterations(struct frame_search *search, const struct run *run
 }
 
 bool frames_narrow(struct period *period, const struct run *run, struct frame_range frames,
-                   struct kernel_patterns patterns)
+                   struct kernel_patterns patterns, analyser *analyse)
 {
     struct frame_search search = {frames, {INT64_MAX, INT64_MIN}, false, false};
     int preference = steps_preference_of_run(run);
 
-    if (!preference && !search_iterations(&search, run, patterns))
+    if (!preference && !search_iterations(&search, run, patterns, analyse))
         return false;
     for (size_t i = 0; preference && i < run->ranks.count; i++)
         if (!search_rank(&search, run->ranks.items[i].reader, preference)) {

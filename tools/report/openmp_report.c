@@ -3,10 +3,9 @@
 #include "base/files.h"
 #include "report/openmp_summary.h"
 #include "report/report_lines.h"
-#include "report/unseen_threads.h"
 #include "trace/json_text/json_values.h"
+#include "verdict/verdict.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -90,26 +89,6 @@ static struct phrase say_idleness(const json_t *openmp)
     return said;
 }
 
-/* The verdict gets a text of two sentences, each of which has two parts. */
-static bool reword(json_t *verdict, const char *opening, const char *first, const char *joint,
-                   const char *second)
-{
-    char *text;
-
-    if (asprintf(&text, "%s%s. %s%s", opening, first, joint, second) < 0)
-        return false;
-    char *sentence = text + strlen(opening) + strlen(first) + 2;
-    *sentence = (char)toupper((unsigned char)*sentence);
-    bool is_set = json_object_set_new(verdict, "text", any_string(text)) == 0;
-    free(text);
-    return is_set;
-}
-
-static bool is_kind(const json_t *verdict, const char *kind)
-{
-    return strcmp(text_at(verdict, "kind"), kind) == 0;
-}
-
 /* Where the ranks are not at fault, the threads are the news. */
 static bool tell_of_idleness(json_t *report, const json_t *openmp)
 {
@@ -118,11 +97,11 @@ static bool tell_of_idleness(json_t *report, const json_t *openmp)
 
     if (share_of(openmp, openmp, "idle_ns") < NOTABLE_IDLENESS)
         return true;
-    if (is_kind(verdict, "balanced"))
-        return reword(verdict, "", say_idleness(openmp).text, "between its ranks, ", text);
-    if (is_kind(verdict, "unknown") && integer_at(report, "world_size") == 1)
-        return reword(verdict, "", say_idleness(openmp).text, "", text);
-    return reword(verdict, "", text, "", say_idleness(openmp).text);
+    if (verdict_is(verdict, "balanced"))
+        return verdict_reword(verdict, "", say_idleness(openmp).text, "between its ranks, ", text);
+    if (verdict_is(verdict, "unknown") && integer_at(report, "world_size") == 1)
+        return verdict_reword(verdict, "", say_idleness(openmp).text, "", text);
+    return verdict_reword(verdict, "", text, "", say_idleness(openmp).text);
 }
 
 /* POP's efficiency of a hybrid run is the product of those of MPI and of OpenMP. */
@@ -142,34 +121,15 @@ static bool add_efficiency(json_t *report, json_t *of_threads)
     return json_object_set(efficiency, "openmp", of_threads) == 0;
 }
 
-static bool tell_of_unseen(json_t *report, const json_t *unseen)
-{
-    json_t *verdict = json_object_get(report, "verdict");
-    json_t *efficiency = json_object_get(report, "efficiency");
-    const char *text = text_at(verdict, "text");
-    bool says_balanced =
-        is_kind(verdict, "balanced") && !json_is_object(json_object_get(report, "openmp"));
-
-    return reword(verdict, says_balanced ? "between its ranks, " : "", text, "",
-                  text_at(unseen, "text")) &&
-           json_object_set_new(verdict, "is_partial", json_true()) == 0 &&
-           (!json_is_object(efficiency) ||
-            json_object_set_new(efficiency, "parallel", json_null()) == 0);
-}
-
 json_t *with_openmp(json_t *report, const struct run *run, const struct analysis *analysis)
 {
     report = with_field(report, "openmp", report ? openmp_summary(run, &analysis->blame) : NULL);
-    report = with_field(report, "unseen_threads", unseen_threads_of(run));
-
     const json_t *openmp = json_object_get(report, "openmp");
-    const json_t *unseen = json_object_get(report, "unseen_threads");
-    bool has_memory = (!json_is_object(openmp) ||
-                       (add_efficiency(report, json_object_get(openmp, "efficiency")) &&
-                        tell_of_idleness(report, openmp))) &&
-                      (!json_is_object(unseen) || tell_of_unseen(report, unseen));
 
-    return has_memory ? report : with_field(report, "openmp", NULL);
+    if (json_is_object(openmp) && !(add_efficiency(report, json_object_get(openmp, "efficiency")) &&
+                                    tell_of_idleness(report, openmp)))
+        return with_field(report, "openmp", NULL);
+    return report;
 }
 
 void openmp_print(const json_t *report)

@@ -1,16 +1,18 @@
 #include "report/report.h"
 
-#include "analysis/verdict.h"
 #include "analysis/waits/waits.h"
 #include "query/analysis_threads.h"
 #include "report/gpu_report.h"
 #include "report/io_report.h"
 #include "report/openmp_report.h"
-#include "report/reasons.h"
-#include "report/reservations.h"
+#include "report/sampled_reasons.h"
 #include "report/site_report.h"
 #include "report/tables.h"
 #include "trace/json_text/json_values.h"
+#include "verdict/reservations.h"
+#include "verdict/unseen_threads.h"
+#include "verdict/verdict.h"
+#include "verdict/whole_run_history.h"
 
 #include <math.h>
 #include <string.h>
@@ -179,8 +181,10 @@ static json_t *describe(const struct run *run, struct analysis *analysis,
         report, "ranks",
         table_of_ranks(run, blame, blame->has_communication ? analysis->evidence.path_ns : NULL));
     report = with_gpu(with_totals(report, &analysis->totals), &analysis->gpu, blame);
-    report = with_reservations(with_reasons(report, run, blame), run, analysis);
+    report = with_reservations(with_sampled_reasons(report, run, blame), analysis);
+    report = with_whole_run(report, blame, options->has_heat_map);
     report = with_openmp(with_io(with_sites(report, run, analysis), run, analysis), run, analysis);
+    report = with_unseen_threads(report, blame);
     report = options->extend ? options->extend(report, analysis) : report;
     return options->has_heat_map ? with_field(report, "heat", heat_map_of(run, blame)) : report;
 }
@@ -218,14 +222,15 @@ static bool names_regions(const struct analysis *analysis, const struct what_ifs
 json_t *report_make(const struct run *run, const struct report_options *options)
 {
     struct analysis_options chosen = options->analysis;
+    analyser *analyse = options->analyse ?: analyse_on_threads;
     struct analysis analysis;
     json_t *report = NULL;
 
     chosen.wants_call_paths = options->has_heat_map;
     if (options->frames.is_given &&
-        !frames_narrow(&chosen.judged, run, options->frames, chosen.patterns))
+        !frames_narrow(&chosen.judged, run, options->frames, chosen.patterns, analyse))
         return NULL;
-    if (analyse_on_threads(&analysis, run, &chosen) && names_regions(&analysis, &chosen.what_ifs)) {
+    if (analyse(&analysis, run, &chosen) && names_regions(&analysis, &chosen.what_ifs)) {
         bool is_narrowed = chosen.judged.from_ns != INT64_MIN || chosen.judged.to_ns != INT64_MAX;
 
         warn_of_untimed(&analysis.nccl);

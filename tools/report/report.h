@@ -15,6 +15,7 @@ struct analysis;
 struct report_options {
     struct analysis_options analysis;
     struct frame_range frames;
+    analyser *analyse; /* NULL for this process's threads */
     bool has_heat_map;
     /* Takes the report over, and adds what a caller needs beyond it; or NULL. */
     json_t *(*extend)(json_t *report, const struct analysis *analysis);

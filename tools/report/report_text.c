@@ -317,6 +317,23 @@ static void print_verdict(const char *text)
     print_wrapped(NULL, "%s.", text);
 }
 
+static void print_whole_run(const json_t *whole_run)
+{
+    const json_t *ranks = json_object_get(whole_run, "ranks"), *rank = NULL;
+
+    if (!ranks)
+        return;
+    printf("The figures above and below come from the kept events. These cover the whole run of "
+           "%s:\n%5s  %9s %9s\n",
+           time_at(whole_run, "elapsed_ns").text, "rank", "compute", "MPI");
+    for (size_t i = 0; i < RANKS_SHOWN && (rank = next_highest(ranks, "compute_ns", rank)); i++)
+        printf("%5lld  %9s %9s\n", (long long)integer_at(rank, "rank"),
+               time_at(rank, "compute_ns").text, time_at(rank, "mpi_ns").text);
+    if (json_array_size(ranks) > RANKS_SHOWN)
+        printf("  and %zu more that compute no longer\n", json_array_size(ranks) - RANKS_SHOWN);
+    putchar('\n');
+}
+
 void report_print(const json_t *report)
 {
     print_verdict(text_at(json_object_get(report, "verdict"), "text"));
@@ -326,6 +343,7 @@ void report_print(const json_t *report)
     print_what_ifs(json_object_get(report, "what_if"));
     print_overview(report);
     print_ranks(json_object_get(report, "ranks"));
+    print_whole_run(json_object_get(report, "whole_run"));
     print_waits(report);
     sites_print(report);
     io_print(report);

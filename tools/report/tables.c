@@ -3,6 +3,7 @@
 #include "analysis/unseen_io.h"
 #include "base/compiler.h"
 #include "trace/json_text/json_values.h"
+#include "verdict/cores.h"
 
 #include <math.h>
 
@@ -90,6 +91,15 @@ static int64_t *excess_over_peers(const struct run *run, const struct blame *bla
     return excess_ns;
 }
 
+static json_t *describe_cpu(struct cpu_use use)
+{
+    return !use.affinity ? json_null()
+                         : json_pack("{so so so so}", "affinity", any_string(use.affinity),
+                                     "running_ns", known_or_null(use.running_ns), "preempted_ns",
+                                     known_or_null(use.preempted_ns), "blocked_ns",
+                                     known_or_null(use.blocked_ns));
+}
+
 json_t *table_of_ranks(const struct run *run, const struct blame *blame, const int64_t *path_ns)
 {
     int64_t *excess_ns = excess_over_peers(run, blame);
@@ -102,6 +112,7 @@ json_t *table_of_ranks(const struct run *run, const struct blame *blame, const i
 
         row = with_field(with_account(row, &blame->ranks[i], blame), "excess_ns",
                          json_integer(excess_ns[i]));
+        row = with_field(row, "cpu", describe_cpu(cores_judged_use(blame, i)));
         table = with_item(table, with_field(row, "critical_path_ns",
                                             known_or_null(path_ns ? path_ns[i] : UNKNOWN)));
     }

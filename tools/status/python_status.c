@@ -154,6 +154,7 @@ bool python_status_read(struct python_status *status, int spool_fd, bool takes_s
     if (spool_file_open(&file, spool_fd, &process, error) && block->token) {
         if (process.is_alive)
             has_memory = read_process(status, block, (pid_t)process.system_id);
+        spool_file_take_waypoint(&file, UINT64_MAX);
         if (has_memory && takes_sample && !status->is_live)
             has_memory = read_last_sample(status, &file);
     }

@@ -257,6 +257,22 @@ static bool note_collective(struct rank_status *status, const struct thread_stat
     return true;
 }
 
+static bool note_earlier_collectives(struct rank_status *status)
+{
+    const struct process *process = &status->reader->process;
+    const last_collective_list *earlier = process->earlier ? &process->earlier->collectives : NULL;
+
+    for (uint32_t i = 0; earlier && i < earlier->count; i++) {
+        if (!process_comm(process, i) ||
+            process_meaning(process, earlier->items[i].site).library != LIBRARY_TORCH)
+            continue;
+        if (!ARRAY_EXTEND(status->last_collectives, process->comms.count))
+            return false;
+        status->last_collectives.items[i] = earlier->items[i];
+    }
+    return true;
+}
+
 static bool read_rank_status(struct rank_status *status)
 {
     struct reader *reader = status->reader;
@@ -265,7 +281,7 @@ static bool read_rank_status(struct rank_status *status)
     struct event events[256];
     int64_t end_ns = process->until_ticks ? process_local_ns(process, process->until_ticks) : 0;
     struct flaws flaws = {0};
-    bool has_memory = threads;
+    bool has_memory = threads && note_earlier_collectives(status);
 
     for (size_t count; has_memory && (count = reader->read(reader, events, COUNT_OF(events)));) {
         for (size_t i = 0; i < count; i++)

@@ -3,6 +3,7 @@
 #define RANKWEAVE_STATUS_RANK_STATUS_H
 
 #include "base/compiler.h"
+#include "spool/reader/seeking.h"
 #include "trace/model/losses.h"
 #include "trace/model/reader.h"
 
@@ -19,11 +20,6 @@ enum rank_state {
 struct open_span {
     const char *name;
     int64_t for_ns;
-};
-
-struct last_collective {
-    uint32_t site; /* 0 if there is none */
-    uint64_t ordinal;
 };
 
 struct rank_status {
@@ -44,8 +40,8 @@ struct rank_status {
     bool main_is_outside_mpi;      /* while another thread is in it */
     ARRAY(struct open_span) spans; /* outermost first */
     ARRAY(struct event) awaited;
-    ARRAY(struct last_collective) last_collectives; /* by communicator; only PyTorch's */
-    int64_t end_ns;                                 /* on the wall clock: its last sign of life */
+    last_collective_list last_collectives; /* by communicator; only PyTorch's */
+    int64_t end_ns;                        /* on the wall clock: its last sign of life */
     struct losses losses;
 };
 

@@ -147,6 +147,19 @@ static void remember(struct wait_graph *graph, int32_t rank, const struct event 
     }
 }
 
+static void recall_earlier_collectives(struct wait_graph *graph, int32_t rank)
+{
+    const struct process *process = process_of(graph, rank);
+    const last_collective_list *earlier = process->earlier ? &process->earlier->collectives : NULL;
+
+    for (uint32_t i = 0; earlier && i < earlier->count; i++) {
+        const struct comm *comm = process_comm(process, i);
+
+        if (comm && earlier->items[i].site && map_find(&graph->watched_comms, comm->id))
+            *insert(graph, &graph->histories[rank], comm->id) = earlier->items[i].ordinal + 1;
+    }
+}
+
 static void read_history(struct wait_graph *graph, int32_t rank)
 {
     struct reader *reader = graph->job->ranks[rank].reader;
@@ -155,6 +168,7 @@ static void read_history(struct wait_graph *graph, int32_t rank)
     struct event events[256];
 
     graph->out_of_memory |= !calls;
+    recall_earlier_collectives(graph, rank);
     reader->rewind(reader);
     for (size_t count; calls && (count = reader->read(reader, events, COUNT_OF(events)));)
         for (const struct event *event = events; event < events + count; event++)
@@ -349,14 +363,21 @@ static void wait_for_any_sender(struct wait_graph *graph, int32_t rank, const st
  * call that was about to return. */
 static bool has_partner(const struct wait_graph *graph, int32_t rank, const struct event *awaited)
 {
-    const uint64_t *balance =
-        map_find(&graph->balances, channel_of(process_of(graph, rank), awaited));
-    int64_t in_flight = balance ? (int64_t)*balance : 0;
-
-    /* A flight recorder has lost its oldest messages, so its counts cannot be compared. */
+    const struct process *process = process_of(graph, rank);
     const struct reader *peer = graph->job->ranks[awaited->peer].reader;
-    if (process_of(graph, rank)->has_wrapped || (peer && peer->process.has_wrapped))
+    const uint64_t *balance = map_find(&graph->balances, channel_of(process, awaited));
+    bool sends = awaited->kind == EVENT_AWAIT_SEND;
+    struct event own = {
+        .kind = sends ? EVENT_SEND : EVENT_RECEIVE, .peer = awaited->peer, .tag = awaited->tag};
+    struct event other = {
+        .kind = sends ? EVENT_RECEIVE : EVENT_SEND, .peer = rank, .tag = awaited->tag};
+    uint64_t id = process_comm(process, awaited->comm)->id, own_count, other_count = 0;
+
+    if (!earlier_messages(process, id, &own, &own_count) ||
+        (peer && !earlier_messages(&peer->process, id, &other, &other_count)))
         return false;
+    int64_t in_flight = (int64_t)((balance ? *balance : 0) +
+                                  (sends ? own_count - other_count : other_count - own_count));
     if (awaited->kind == EVENT_AWAIT_SEND)
         return in_flight == 0;
     /* A living rank with nothing else to wait for must be waiting for its sender to finish. */

@@ -10,6 +10,7 @@ enum {
     /* With very many ranks a batch has more than that, if it stays a small part of the run. */
     LONGEST_WIDE_BATCH = 16,
     BATCHES = 50,
+    ROUNDS_OF_A_WIDE_TEAM = 16,
     FETCHED_SEGMENTS = 64
 };
 
@@ -106,6 +107,11 @@ static letter_handler *const handlers[] = {[LETTER_EFFORTS] = take_efforts,
                                            [LETTER_STANDINGS] = take_standings,
                                            [LETTER_HANDOVER] = take_handover};
 
+static bool has_one_home(const struct comparison *comparison)
+{
+    return team_is_wide(comparison->mail->team) && comparison->stretches->replicas.count == 1;
+}
+
 static void send_efforts(struct comparison *comparison, size_t index, size_t batch,
                          size_t batch_size)
 {
@@ -119,9 +125,12 @@ static void send_efforts(struct comparison *comparison, size_t index, size_t bat
     struct batch_head head = {replica_of(&comparison->stretches->replicas, number), (uint32_t)first,
                               (uint32_t)MIN(batch_size, stretch_count(rank->timeline) - first),
                               number, rank->is_peer};
-    struct efforts_letter *letter = mail_write(
-        comparison->mail, (int32_t)((batch + head.replica) % (size_t)comparison->mail->team->size),
-        LETTER_EFFORTS, sizeof *letter + head.count * sizeof *letter->efforts);
+    size_t home = has_one_home(comparison)
+                      ? 0
+                      : (batch + head.replica) % (size_t)comparison->mail->team->size;
+    struct efforts_letter *letter =
+        mail_write(comparison->mail, (int32_t)home, LETTER_EFFORTS,
+                   sizeof *letter + head.count * sizeof *letter->efforts);
 
     if (!letter)
         return;
@@ -194,10 +203,9 @@ static int compare_rows(const void *left, const void *right)
     const struct batch_head *a = &((const struct row *)left)->head,
                             *b = &((const struct row *)right)->head;
 
-    return COMPARE(a->replica, b->replica) ?: COMPARE(a->rank, b->rank);
+    return COMPARE(a->replica, b->replica) ?: COMPARE(a->first, b->first) ?: COMPARE(a->rank, b->rank);
 }
 
-/* A round brings a home at most one batch of each replica. */
 static void judge_batches(struct comparison *comparison)
 {
     struct row *rows = comparison->rows.items;
@@ -205,7 +213,8 @@ static void judge_batches(struct comparison *comparison)
     if (rows)
         qsort(rows, comparison->rows.count, sizeof *rows, compare_rows);
     for (size_t first = 0, end = 0; rows && first < comparison->rows.count; first = end) {
-        while (end < comparison->rows.count && rows[end].head.replica == rows[first].head.replica)
+        while (end < comparison->rows.count && rows[end].head.replica == rows[first].head.replica &&
+               rows[end].head.first == rows[first].head.first)
             end++;
         judge_batch(comparison, rows + first, end - first);
     }
@@ -232,12 +241,15 @@ static void fetch_ahead(const struct rank_stretches *ranks, size_t stretch)
         timeline_prefetch_segments(next, stretch_first_segment(next, stretch), FETCHED_SEGMENTS);
 }
 
-static void run_rounds(struct comparison *comparison, int64_t least_batch)
+static void run_rounds(struct comparison *comparison, int64_t most_beats)
 {
     const struct stretches *stretches = comparison->stretches;
     size_t rank_count = stretches->timelines->run->ranks.count;
-    size_t batch_size = (size_t)MAX(EFFORTS_PER_BATCH / stretches->timelines->count, least_batch);
-    size_t members = (size_t)comparison->mail->team->size;
+    size_t batch_size = (size_t)MAX(EFFORTS_PER_BATCH / stretches->timelines->count,
+                                    MIN(1 + most_beats / BATCHES, LONGEST_WIDE_BATCH));
+    size_t per_round = has_one_home(comparison)
+                           ? 1 + (size_t)most_beats / batch_size / ROUNDS_OF_A_WIDE_TEAM
+                           : (size_t)comparison->mail->team->size;
 
     for (size_t i = 0; i < rank_count; i++) {
         comparison->cursors[i].timeline = stretches->ranks[i].timeline;
@@ -247,8 +259,8 @@ static void run_rounds(struct comparison *comparison, int64_t least_batch)
     for (size_t round = 0;; round++) {
         for (size_t i = 0; i < rank_count; i++) {
             if (i + 3 < rank_count)
-                fetch_ahead(stretches->ranks + i, round * members * batch_size);
-            for (size_t batch = round * members; batch < (round + 1) * members; batch++)
+                fetch_ahead(stretches->ranks + i, round * per_round * batch_size);
+            for (size_t batch = round * per_round; batch < (round + 1) * per_round; batch++)
                 send_efforts(comparison, i, batch, batch_size);
         }
         if (!mail_deliver(comparison->mail, handlers, comparison))
@@ -275,7 +287,7 @@ bool stretches_compare(struct stretches *stretches)
     for (size_t i = 0; i < timelines->own.count; i++)
         most = MAX(most, (int64_t)timelines->own.items[i]->beats.count);
     if (mail_maximum(comparison.mail, &most, 1) && has_memory)
-        run_rounds(&comparison, MIN(1 + most / BATCHES, LONGEST_WIDE_BATCH));
+        run_rounds(&comparison, most);
     free(comparison.cursors);
     free(comparison.by_region_ns);
     ARRAY_FREE(comparison.rows);

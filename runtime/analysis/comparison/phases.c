@@ -220,9 +220,8 @@ static void search_and_tell(struct phases *phases, const struct stretches *stret
 
     if (first != NO_ITERATION)
         head.wanted = find_iterations(&search, first, last);
-    for (int32_t member = 0; member < mail->team->size; member++)
-        mail_send_joined(mail, member, 0, &head, sizeof head, phases->all.items,
-                         phases->all.count * sizeof(struct phase));
+    mail_send_joined(mail, 0, 0, &head, sizeof head, phases->all.items,
+                     phases->all.count * sizeof(struct phase));
 }
 
 struct phase_delivery {
@@ -230,12 +229,16 @@ struct phase_delivery {
     struct mail *mail;
 };
 
+/* Member 0 passes them on. */
 static void take_phases(void *context, const struct letter *letter)
 {
     const struct phase_delivery *delivery = context;
     const struct phases_letter *sent = letter->data;
     struct phases *phases = delivery->phases;
 
+    for (int32_t member = 1; !delivery->mail->team->member && member < delivery->mail->team->size;
+         member++)
+        mail_send(delivery->mail, member, 0, sent, letter->size);
     phases->steady = sent->steady;
     phases->wanted = sent->wanted;
     phases->all.count = 0;
@@ -263,6 +266,7 @@ bool phases_find(struct phases *phases, const struct stretches *stretches, int64
 
     if (index >= 0)
         search_and_tell(phases, stretches, &stretches->ranks[index], first, last);
-    mail_deliver(mail, (letter_handler *[]){take_phases}, &(struct phase_delivery){phases, mail});
+    mail_deliver_all(mail, (letter_handler *[]){take_phases},
+                     &(struct phase_delivery){phases, mail});
     return mail_all_are_well(mail);
 }

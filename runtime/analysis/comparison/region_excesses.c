@@ -82,6 +82,11 @@ static void take_answer(void *context, const struct letter *letter)
 static letter_handler *const handlers[] = {
     [LETTER_WORK] = take_work, [LETTER_QUESTION] = take_question, [LETTER_ANSWER] = take_answer};
 
+static int32_t home_of(const struct excess_search *search, uint64_t key)
+{
+    return team_home_of_shared(search->mail->team, key, search->stretches->replicas.count == 1);
+}
+
 static void send_works(struct excess_search *search, int64_t least_lead_ns)
 {
     const struct timelines *timelines = search->stretches->timelines;
@@ -106,8 +111,8 @@ static void send_works(struct excess_search *search, int64_t least_lead_ns)
                 (int64_t)time->work_ns,
                 {0, 0}};
 
-            MAIL_SEND(search->mail, team_home_of(search->mail->team, query.key), LETTER_WORK,
-                      struct work_letter, query.key, query.work_ns);
+            MAIL_SEND(search->mail, home_of(search, query.key), LETTER_WORK, struct work_letter,
+                      query.key, query.work_ns);
             mail_check(search->mail,
                        rank->totals.lead_ns < least_lead_ns || ARRAY_PUSH(search->queries, query));
             IGNORE(timelines_pace_mail(timelines, &written, handlers, search));
@@ -161,8 +166,8 @@ bool region_excesses_find(struct stretches *stretches, int64_t least_lead_ns)
     const struct query *queries = search.queries.items;
 
     for (size_t i = 0; i < search.queries.count && !search.mail->failed; i++) {
-        MAIL_SEND(search.mail, team_home_of(search.mail->team, queries[i].key), LETTER_QUESTION,
-                  struct question, queries[i].key, i);
+        MAIL_SEND(search.mail, home_of(&search, queries[i].key), LETTER_QUESTION, struct question,
+                  queries[i].key, i);
         IGNORE(timelines_pace_mail(stretches->timelines, &written, handlers, &search));
     }
     mail_deliver_all(search.mail, handlers, &search);

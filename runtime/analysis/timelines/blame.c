@@ -1,9 +1,23 @@
 #include "analysis/timelines/blame.h"
 
+#include "trace/json_text/whole_run.h"
+
 #include "base/binary_search.h"
 #include "spool/format/file_format.h"
 
 #include <string.h>
+
+/* Followed by the history if it has one, and then by the affinity. */
+struct identity_letter {
+    struct rank_identity identity;
+    struct losses losses;
+    bool has_history, has_affinity;
+};
+
+struct identity_delivery {
+    struct blame *blame;
+    struct mail *mail;
+};
 
 /* Polls are too quick to be timed, and a few of them cannot hide a wait. */
 static int64_t hidden_time_ns(const struct details *facts)
@@ -43,21 +57,50 @@ static void send_identity(struct mail *mail, const struct run_rank *rank)
         .label = rank->label,
         .hidden_ns = hidden_time_ns(facts),
         .records_io = details_integer(facts, RECORDS_IO_FACT, 0),
+        .has_finished = rank->process->finished,
         .kernel = kernel_counts_in(facts),
+        .cpu = {NULL, count_in(facts, "core", UNKNOWN), count_in(facts, "running_ns", UNKNOWN),
+                count_in(facts, "preempted_ns", UNKNOWN), count_in(facts, "blocked_ns", UNKNOWN)},
+        .threads = thread_use_of(rank->process),
         .times_starving = details_integer(facts, TIMES_OFF_CPU_FACT, 0) ||
                           details_integer(facts, "preempted_ns", UNKNOWN) != UNKNOWN};
 
     memcpy(identity.label_text, rank->label_text, sizeof identity.label_text);
     memcpy(identity.host, rank->process->host, sizeof identity.host);
-    mail_send(mail, 0, 0, &identity, sizeof identity);
+
+    const char *affinity = details_text(facts, "affinity");
+    json_t *whole_run = whole_run_of(rank->process);
+    struct {
+        struct identity_letter head;
+        struct call_history history;
+    } letter = {
+        {identity, losses_of_final_rank(rank->process), json_is_object(whole_run), affinity},
+        whole_run_history(whole_run)};
+    mail_check(mail, whole_run);
+    mail_send_joined(mail, 0, 0, &letter,
+                     letter.head.has_history ? sizeof letter : sizeof letter.head, affinity,
+                     affinity ? strlen(affinity) + 1 : 0);
+    json_decref(whole_run);
 }
 
 static void take_identity(void *context, const struct letter *letter)
 {
-    struct blame *blame = context;
-    const struct rank_identity *identity = letter->data;
+    const struct identity_delivery *delivery = context;
+    const struct identity_letter *sent = letter->data;
+    const struct call_history *history = (const struct call_history *)(sent + 1);
+    const char *affinity = (const char *)(history + sent->has_history);
+    struct blame *blame = delivery->blame;
+    struct rank_identity *identity = &blame->identities[blame->rank_count++];
 
-    blame->identities[blame->rank_count++] = *identity;
+    *identity = sent->identity;
+    identity->history = sent->has_history ? malloc(sizeof *history) : NULL;
+    if (sent->has_history && mail_check(delivery->mail, identity->history))
+        *identity->history = *history;
+    if (sent->has_affinity) {
+        identity->cpu.affinity = string_table_intern(&blame->texts, affinity);
+        mail_check(delivery->mail, identity->cpu.affinity);
+    }
+    losses_add(&blame->losses, &sent->losses);
     blame->times_starving |= blame->is_of_mpi && identity->times_starving;
 }
 
@@ -70,6 +113,7 @@ static int compare_ranks(const void *a, const void *b)
 bool blame_start(struct blame *blame, struct mail *mail, const struct run *run)
 {
     static letter_handler *const handlers[] = {take_identity};
+    struct identity_delivery delivery = {blame, mail};
     int64_t count = (int64_t)run->ranks.count;
 
     blame->world_size = run->world_size;
@@ -84,9 +128,9 @@ bool blame_start(struct blame *blame, struct mail *mail, const struct run *run)
     for (size_t i = 0; i < run->ranks.count; i++) {
         send_identity(mail, &run->ranks.items[i]);
         if ((i + 1) % RANKS_PER_DELIVERY == 0)
-            mail_deliver(mail, handlers, blame);
+            mail_deliver(mail, handlers, &delivery);
     }
-    mail_deliver_all(mail, handlers, blame);
+    mail_deliver_all(mail, handlers, &delivery);
     if (blame->identities)
         qsort(blame->identities, blame->rank_count, sizeof *blame->identities, compare_ranks);
     return mail_all_are_well(mail);
@@ -140,6 +184,9 @@ void blame_free(struct blame *blame)
 {
     ARRAY_FREE(blame->causes);
     ARRAY_FREE(blame->left_out.periods);
+    for (size_t i = 0; i < blame->rank_count; i++)
+        free(blame->identities[i].history);
+    string_table_free(&blame->texts);
     free(blame->identities);
     free(blame->ranks);
     free(blame->heat_ns);

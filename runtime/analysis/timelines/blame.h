@@ -4,6 +4,8 @@
 
 #include "analysis/timelines/left_out.h"
 #include "analysis/timelines/run.h"
+#include "analysis/timelines/thread_use.h"
+#include "base/string_table.h"
 #include "trace/team/mail.h"
 
 /* What the kernel counted over the whole run, for the thread that started MPI. */
@@ -11,6 +13,12 @@ struct kernel_counts {
     int64_t running_ns, blocked_ns, system_ns;
     int64_t moved_bytes; /* read and written, on any descriptor; UNKNOWN if it did not say */
     int64_t stored_bytes;
+};
+
+/* Where the rank ran, and for how long; each is UNKNOWN, or NULL, if the trace does not say. */
+struct cpu_use {
+    const char *affinity;
+    int64_t core, running_ns, preempted_ns, blocked_ns;
 };
 
 struct rank_identity {
@@ -22,7 +30,11 @@ struct rank_identity {
         hidden_ns; /* in calls that can wait, which a filter hid; INT64_MAX if that is not known */
     bool times_starving;
     bool records_io;
+    bool has_finished;
     struct kernel_counts kernel;
+    struct cpu_use cpu;
+    struct thread_use threads;
+    struct call_history *history; /* of the whole run, where the trace has only a part; or NULL */
 };
 
 /* The first five add up to no more than the elapsed time. */
@@ -73,6 +85,8 @@ struct blame {
     int64_t caused_by_transfer_ns, caused_by_io_ns, caused_by_same_work_ns;
     int64_t wait_at_end_ns; /* the part of all waiting that is for the end of the run */
     int64_t unjudged_ns;    /* how long the run went on after a rank had stopped recording */
+    struct losses losses;
+    struct string_table texts;
     bool has_communication;
     bool is_of_mpi;       /* and not of GPUs */
     bool times_starving;  /* the trace says whether its ranks lacked a CPU */

@@ -5,6 +5,8 @@
 #include "analysis/timelines/left_out.h"
 #include "analysis/timelines/what_if.h"
 
+#include <time.h>
+
 #define NO_ITERATION (-1)
 
 /* By which the user names further kernels that communicate; see kernel_name_matches(). */
@@ -23,6 +25,8 @@ struct analysis_options {
     /* May be NULL. Each member gives it the calls of its own ranks. False when memory runs out. */
     bool (*take_call)(void *taker, const struct call_cost *cost);
     void *call_taker;
+    bool skips_critical_path; /* which the verdict does not need */
+    time_t deadline_s;        /* see mail.h */
     struct kernel_patterns patterns;
     struct what_ifs what_ifs;
     /* Of the longest loop: the iterations whose period is wanted, or NO_ITERATION. */

@@ -219,18 +219,18 @@ static inline int64_t wait_begin_ns(const struct timeline *timeline, const struc
 }
 
 /* FOR_EACH_PIECE() cuts a stretch of time at the borders of segments, from its end backwards. */
-struct piece {
+struct timeline_piece {
     int64_t from_ns, to_ns;
     uint32_t segment, region;
 };
 
-#define FOR_EACH_PIECE(piece, timeline, from, to)                    \
-    for (struct piece piece = timeline_piece_at(timeline, from, to); \
+#define FOR_EACH_PIECE(piece, timeline, from, to)                             \
+    for (struct timeline_piece piece = timeline_piece_at(timeline, from, to); \
          timeline_earlier_piece(timeline, from, &piece);)
 
 /* One of no length, from which to go back. */
-ALWAYS_INLINE struct piece timeline_piece_at(struct timeline *timeline, int64_t from_ns,
-                                             int64_t to_ns)
+ALWAYS_INLINE struct timeline_piece timeline_piece_at(struct timeline *timeline, int64_t from_ns,
+                                                      int64_t to_ns)
 {
     const int64_t *starts = timeline->starts.items;
     uint32_t segment = timeline->segment_hint;
@@ -238,11 +238,11 @@ ALWAYS_INLINE struct piece timeline_piece_at(struct timeline *timeline, int64_t 
 
     if (!is_near && from_ns < to_ns)
         segment = timeline_segment_at(timeline, to_ns);
-    return (struct piece){.from_ns = to_ns, .segment = segment};
+    return (struct timeline_piece){.from_ns = to_ns, .segment = segment};
 }
 
 ALWAYS_INLINE bool timeline_earlier_piece(struct timeline *timeline, int64_t from_ns,
-                                          struct piece *piece)
+                                          struct timeline_piece *piece)
 {
     const int64_t *starts = timeline->starts.items;
 

@@ -161,6 +161,13 @@ static struct collective_key key_of(const struct timelines *timelines,
     return collective_key_of(timelines->series.items[dependency->series].id, &dependency->part);
 }
 
+static int32_t home_of(const struct timelines *timelines, const struct dependency *dependency,
+                       struct collective_key key)
+{
+    return team_home_of_shared(timelines->mail->team, key.hash,
+                               timelines->series.items[dependency->series].has_all_ranks);
+}
+
 /* These two return whether they wrote a letter. */
 static bool announce(const struct timelines *timelines, const struct timeline *timeline,
                      uint32_t index)
@@ -175,7 +182,7 @@ static bool announce(const struct timelines *timelines, const struct timeline *t
     uint32_t call = part_call(timeline, dependency);
 
     MAIL_SEND(
-        timelines->mail, team_home_of(timelines->mail->team, key.hash), LETTER_ANNOUNCEMENT,
+        timelines->mail, home_of(timelines, dependency, key), LETTER_ANNOUNCEMENT,
         struct announcement, key,
         {timeline->starts.items[call == NO_SEGMENT ? dependency->segment : call], timeline->id},
         dependency->is_awaited, call != NO_SEGMENT && part_is_long(timeline, dependency));
@@ -194,7 +201,7 @@ static bool ask(const struct timelines *timelines, const struct timeline *timeli
     if (dependency->form == DEPENDENCY_PART) {
         struct collective_key key = key_of(timelines, dependency);
 
-        MAIL_SEND(mail, team_home_of(mail->team, key.hash), LETTER_PART, struct part_letter, key,
+        MAIL_SEND(mail, home_of(timelines, dependency, key), LETTER_PART, struct part_letter, key,
                   asker);
         return true;
     }

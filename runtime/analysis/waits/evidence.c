@@ -185,7 +185,7 @@ static void send_all(struct adder *adder)
 }
 
 bool evidence_gather(struct evidence *evidence, struct timelines *timelines, struct blame *blame,
-                     const bool *counts_rank)
+                     const struct analysis_options *options)
 {
     struct mail *mail = timelines->mail;
     size_t region_count = timelines->regions.kinds.count;
@@ -209,9 +209,10 @@ bool evidence_gather(struct evidence *evidence, struct timelines *timelines, str
             left_out_restore(&timelines->left_out,
                              (struct period){timelines->start_ns, timelines->end_ns}),
             times_ns + 2 * region_count,
-            counts_rank};
+            options->counts_rank};
 
-        if (critical_path_find(timelines, adder.path_ns, adder.rank_path_ns))
+        if (options->skips_critical_path ||
+            critical_path_find(timelines, adder.path_ns, adder.rank_path_ns))
             send_all(&adder);
     }
     free(times_ns);

@@ -3,6 +3,7 @@
 #define RANKWEAVE_ANALYSIS_WAITS_EVIDENCE_H
 
 #include "analysis/timelines/blame.h"
+#include "analysis/timelines/options.h"
 #include "analysis/timelines/timelines.h"
 
 struct state_total {
@@ -27,7 +28,7 @@ struct evidence {
 /* All members call it, once the waits are found and the regions shared. Member 0 gets the evidence,
  * and in `blame` all but the causes. False if any member has failed. */
 MUST_CHECK bool evidence_gather(struct evidence *evidence, struct timelines *timelines,
-                                struct blame *blame, const bool *counts_rank);
+                                struct blame *blame, const struct analysis_options *options);
 void evidence_free(struct evidence *evidence);
 
 #endif

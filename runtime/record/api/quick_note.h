@@ -65,7 +65,7 @@ ALWAYS_INLINE bool note_append_quickly(enum note_type type, uint32_t site,
     uint32_t used = ring->chunk.used;
 
     count = args ? count : 0;
-    if (used >= RING_ROOM - QUICK_NOTE_WORDS || count > QUICK_ARG_LIMIT ||
+    if (used + QUICK_NOTE_WORDS >= ring->pause_at || count > QUICK_ARG_LIMIT ||
         (!count && type != NOTE_INSTANT))
         return false;
     /* The time of a span's arguments says nothing, so they save reading the clock. */

@@ -87,7 +87,7 @@ ALWAYS_INLINE bool append_quickly(uint32_t code)
     struct ring *ring = thread_ring;
     struct ring_slot slot;
 
-    if (UNLIKELY(ring->chunk.used >= RING_ROOM ||
+    if (UNLIKELY(ring->chunk.used >= ring->pause_at ||
                  !__atomic_load_n(&session_is_quick, __ATOMIC_RELAXED)))
         return false;
     uint64_t ticks = clock_counter();

@@ -78,12 +78,6 @@ static bool is_one_of_several(struct ending *ending)
            identity->settings.no_gather || has_spool_of_another_rank();
 }
 
-static bool is_over_gather_limit(struct ending *ending)
-{
-    return ending->identity->is_hosted && ending->identity->leads_family &&
-           !is_within_gather_limit((int64_t)session_spool_size(), true);
-}
-
 static bool appends(struct ending *ending)
 {
     return ending->destination->appends;
@@ -203,7 +197,6 @@ static const struct ending_case {
     {was_only_a_starter, delete_spool},
     {is_child_of_mpi_rank, leave_spool},
     {is_one_of_several, leave_spool_for_merge},
-    {is_over_gather_limit, leave_spool},
     {appends, append_events},
     {is_leader, write_trace},
     {has_missed_pipe, delete_spool},

@@ -70,6 +70,10 @@ int export_whole(struct destination *destination, int leader_fd, const struct ro
         .format = destination->format,
         .as_array = session_identity()->settings.as_array && session_identity()->is_hosted,
         .is_quiet = !speaks,
+        /* A program that asks for its own trace gets all of it. */
+        .gather_limit_bytes = session_identity()->is_hosted
+                                  ? MAX(session_identity()->settings.gather_limit_bytes, 1)
+                                  : 0,
         .dropped = ring_homeless_events(),
     };
 
@@ -85,7 +89,7 @@ int export_whole(struct destination *destination, int leader_fd, const struct ro
             error ? error : export_complain(destination_replace(destination, request.output_fd));
         close(request.output_fd);
     }
-    return !error && result == GATHER_TOO_LARGE_TO_VIEW ? ECANCELED : error;
+    return !error && result == GATHER_KEEPS_SPOOLS ? ECANCELED : error;
 }
 
 void export_note_stamp(const struct destination *destination, const struct roster *roster)

@@ -104,16 +104,3 @@ void kept_spools_explain_once(const char *reason)
     if (*folder && path_format(path, "%s/.announced", folder) && is_first_to_announce(path))
         kept_spools_explain(reason);
 }
-
-bool is_within_gather_limit(int64_t total_bytes, bool speaks)
-{
-    char reason[128];
-
-    if ((uint64_t)total_bytes <= session_identity()->settings.gather_limit_bytes)
-        return true;
-    snprintf(reason, sizeof reason, "there are %" PRId64 " MB to gather, more than --gather-limit",
-             (total_bytes + 999999) / 1000000);
-    if (speaks)
-        kept_spools_explain(reason);
-    return false;
-}

@@ -6,17 +6,11 @@
 #include "base/compiler.h"
 
 #include <stdbool.h>
-#include <stdint.h>
 
 void kept_spools_explain(const char *reason) PRIVATE_EXPORT(kept_spools_explain);
 /* With `has_default_name`, the command names no output, and so replaces nothing. */
 void kept_spools_explain_for(const char *reason, bool has_default_name);
 /* For when every rank has the same news: only the first one in each spool folder speaks. */
 void kept_spools_explain_once(const char *reason) PRIVATE_EXPORT(kept_spools_explain_once);
-
-/* Writing a huge trace could use up what is left of the job's allocation. If it is too large and
- * `speaks` is set, this explains that. */
-bool is_within_gather_limit(int64_t total_bytes, bool speaks)
-    PRIVATE_EXPORT(is_within_gather_limit);
 
 #endif

@@ -18,7 +18,9 @@ enum {
 
 struct io_counts {
     bool are_known;
-    int64_t read_bytes, written_bytes, stored_bytes, spool_bytes, system_ns;
+    int64_t read_bytes, written_bytes, stored_bytes;
+    struct spool_traffic spool;
+    int64_t system_ns;
 };
 
 static pid_t thread;
@@ -45,7 +47,7 @@ static struct io_counts read_counts(void)
                               number_after(text, "rchar:"),
                               number_after(text, "wchar:"),
                               number_after(text, "\nwrite_bytes:"),
-                              (int64_t)spool_size(),
+                              spool_traffic(),
                               usage.ru_stime.tv_sec * INT64_C(1000000000) +
                                   usage.ru_stime.tv_usec * 1000};
 }
@@ -59,14 +61,16 @@ void io_counts_begin(void)
 void io_counts_end(void)
 {
     struct io_counts last = read_counts();
-    int64_t own = last.spool_bytes - first.spool_bytes;
+    int64_t own = (int64_t)(last.spool.bytes_written - first.spool.bytes_written);
+    int64_t own_read = (int64_t)(last.spool.bytes_read - first.spool.bytes_read);
+    int64_t read = MAX(last.read_bytes - first.read_bytes - own_read, 0);
     int64_t written = MAX(last.written_bytes - first.written_bytes - own, 0);
     int64_t stored = MAX(last.stored_bytes - first.stored_bytes - own - RING_ALLOWANCE, 0);
 
-    /* A flight recorder reads and writes without growing. */
-    if (!first.are_known || !last.are_known || session_identity()->settings.keep_last_bytes)
+    /* They would be of the whole run, and the events only of its end. */
+    if (!first.are_known || !last.are_known || last.spool.has_overwritten)
         return;
-    facts_set(rankweave_int(MOVED_BYTES_FACT, last.read_bytes - first.read_bytes + written));
+    facts_set(rankweave_int(MOVED_BYTES_FACT, read + written));
     facts_set(rankweave_int(STORED_BYTES_FACT, written ? stored : 0));
     facts_set(rankweave_int(SYSTEM_NS_FACT, MAX(last.system_ns - first.system_ns, 0)));
 }

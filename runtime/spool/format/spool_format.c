@@ -51,6 +51,7 @@ size_t block_head_size(uint32_t type)
         [BLOCK_GROUP] = sizeof(struct group_block),
         [BLOCK_COMM] = sizeof(struct comm_block),
         [BLOCK_CHECKPOINT] = sizeof(struct checkpoint_block),
+        [BLOCK_WAYPOINT] = sizeof(struct checkpoint_block),
         [BLOCK_SYNC_POINT] = sizeof(struct sync_point_block),
         [BLOCK_SUBPROCESS] = sizeof(struct subprocess_block),
         [BLOCK_STEADY_TIME] = sizeof(struct steady_time_block),

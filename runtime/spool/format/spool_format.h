@@ -60,7 +60,8 @@ enum block_type {
     BLOCK_NCCL_TEXT,
     BLOCK_PYTHON,
     BLOCK_PYTHON_PLACE,
-    BLOCK_FILE /* file_format.h */
+    BLOCK_FILE, /* file_format.h */
+    BLOCK_WAYPOINT
 };
 
 struct block_header {
@@ -87,7 +88,7 @@ struct ring {
     uint64_t polled_ticks;  /* the last timed poll: a sign of life that makes no record */
     /* Where the newest run of failed polls ends; a new poll joins it while `used` equals this. */
     uint32_t polls_end;
-    uint32_t reserved;
+    uint32_t pause_at; /* the thread takes its slow path once this many words are used */
     uint16_t recent[1 << RECENT_BITS]; /* by hash: where a record's payload starts, or 0 */
     uint32_t words[RING_WORDS];
 };
@@ -274,9 +275,9 @@ struct comm_name_block {
     char name[132];
 };
 
-/* In a flight recorder, what a reader would know had it read all up to `ticks`, which lets the
- * chunks before that be overwritten. Followed by `count` numbers of 64 bits, and unused room. Two
- * such blocks are rewritten in turn; the intact one with the higher ticks holds. */
+/* What a reader would know had it read all up to `ticks`. Followed by `count` numbers of 64 bits,
+ * and unused room. As a waypoint, it lets a reader start there. Once it has become a checkpoint,
+ * the chunks before it may be overwritten; the intact checkpoint with the highest ticks holds. */
 struct checkpoint_block {
     uint64_t ticks;
     uint64_t count;

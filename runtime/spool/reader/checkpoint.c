@@ -1,9 +1,10 @@
 #include "spool/reader/checkpoint.h"
 
 #include "spool/reader/reader_state.h"
-#include "spool/reader/spool_reader.h"
 
-#include <errno.h>
+enum {
+    ITEMS_PER_STEP = 2048
+};
 
 /* One function per part both saves and restores it, so that the two cannot disagree. */
 struct transfer {
@@ -12,8 +13,6 @@ struct transfer {
     bool is_invalid;
     bool out_of_memory;
 };
-
-typedef ARRAY(struct event) event_list;
 
 static uint64_t pass(struct transfer *transfer, uint64_t value)
 {
@@ -80,6 +79,17 @@ static void pass_threads(struct transfer *transfer, struct spool_reader *self)
     }
 }
 
+/* A ring may have been copied, and then have grown and been drained. */
+static struct chunk_header furthest_chunk(const struct spool_file *file,
+                                          const struct chunk_range *range)
+{
+    const struct chunk *last = &file->chunks.items[range->end - 1];
+
+    return range->end - range->first > 1 && last[-1].header.sequence == last->header.sequence
+               ? last[-1].header
+               : last->header;
+}
+
 static void pass_positions(struct transfer *transfer, struct spool_reader *self)
 {
     const struct spool_file *file = &self->file;
@@ -88,11 +98,29 @@ static void pass_positions(struct transfer *transfer, struct spool_reader *self)
         struct chunk_header last = {0};
 
         if (transfer->saved)
-            last = file->chunks.items[file->threads.items[i].end - 1].header;
+            last = furthest_chunk(file, &file->threads.items[i]);
         size_t thread = pass_below(transfer, last.thread, self->reader.process.threads.count);
         self->threads[thread].checkpoint_position =
             pass(transfer, record_position(last.sequence, last.used));
     }
+}
+
+/* Until it is reopened, a begin has its true time in ticks, and the time of its children. */
+static bool list_open_slices(struct spool_reader *self)
+{
+    self->reopened.count = 0;
+    for (uint32_t thread = 0; thread < self->summing.open.count; thread++) {
+        const slice_stack *stack = &self->summing.open.items[thread];
+
+        for (size_t i = 0; i < stack->count; i++)
+            if (!ARRAY_PUSH(self->reopened, (struct event){.time_ns = stack->items[i].begin,
+                                                           .bytes = stack->items[i].in_children,
+                                                           .thread = thread,
+                                                           .site = stack->items[i].site,
+                                                           .flags = stack->items[i].is_call}))
+                return false;
+    }
+    return true;
 }
 
 static void pass_open_slices(struct transfer *transfer, struct spool_reader *self)
@@ -181,16 +209,22 @@ static void pass_collective_rounds(struct transfer *transfer, struct requests *r
     }
 }
 
-static void pass_map(struct transfer *transfer, struct map *map)
+static void save_entries(struct transfer *transfer, const struct map *map, size_t first, size_t end)
 {
-    size_t count = pass_count(transfer, map->count);
-
-    for (size_t i = 0; transfer->saved && i < map->capacity; i++) {
+    for (size_t i = first; i < MIN(end, map->capacity); i++) {
         if (map->entries[i].used) {
             pass(transfer, map->entries[i].key);
             pass(transfer, map->entries[i].value);
         }
     }
+}
+
+static void pass_map(struct transfer *transfer, struct map *map)
+{
+    size_t count = pass_count(transfer, map->count);
+
+    if (transfer->saved)
+        save_entries(transfer, map, 0, map->capacity);
     transfer->out_of_memory |= !map_reserve(map, count);
     for (; !transfer->saved && count && !transfer->out_of_memory; count--) {
         uint64_t *value = map_insert(map, pass(transfer, 0));
@@ -224,7 +258,82 @@ static void pass_holes(struct transfer *transfer, struct ordered_sets *holes)
     }
 }
 
-static void pass_all(struct transfer *transfer, struct spool_reader *self)
+static int64_t pass_amount(struct transfer *transfer, int64_t value)
+{
+    return (int64_t)pass_below(transfer, (uint64_t)value, (UINT64_C(1) << 60) + 1);
+}
+
+#define PASS_AMOUNT(transfer, field) ((field) = pass_amount(transfer, field))
+
+static void pass_slice_times(struct transfer *transfer, struct spool_reader *self)
+{
+    struct summing *summing = &self->summing;
+
+    for (size_t i = 0; i < self->reopened.count; i++) {
+        struct event *begin = &self->reopened.items[i];
+        struct summed_slice slice = {PASS_AMOUNT(transfer, begin->time_ns), 0, begin->site,
+                                     begin->flags};
+
+        slice.in_children = pass_amount(transfer, begin->bytes);
+        if (transfer->saved)
+            continue;
+        summing->open_calls += slice.is_call;
+        transfer->out_of_memory |= !ARRAY_EXTEND(summing->open, (size_t)begin->thread + 1) ||
+                                   !ARRAY_PUSH(summing->open.items[begin->thread], slice);
+    }
+}
+
+static void pass_awaited(struct transfer *transfer, struct spool_reader *self)
+{
+    for (size_t thread = 0; thread < self->reader.process.threads.count; thread++) {
+        for (uint32_t i = 0; i < self->threads[thread].calls; i++) {
+            struct open_call *call = &self->threads[thread].open[i].call;
+
+            PASS(transfer, call->awaits_many);
+            call->awaited_count =
+                (uint32_t)pass_below(transfer, call->awaited_count, AWAITED_LIMIT + 1);
+            for (uint32_t k = 0; k < MAX(call->awaited_count, call->awaits_many); k++)
+                pass_handle(transfer, &call->awaited[k]);
+        }
+    }
+}
+
+static void pass_collectives(struct transfer *transfer, last_collective_list *collectives)
+{
+    size_t count = pass_count(transfer, collectives->count);
+
+    transfer->out_of_memory |= !ARRAY_EXTEND(*collectives, count);
+    for (size_t i = 0; i < collectives->count; i++) {
+        PASS(transfer, collectives->items[i].site);
+        PASS(transfer, collectives->items[i].ordinal);
+    }
+}
+
+static void pass_history(struct transfer *transfer, struct summing *summing)
+{
+    struct call_history *history = &summing->sums.history;
+
+    PASS(transfer, summing->has_ended);
+    PASS(transfer, summing->sums.lacks_start);
+    PASS_AMOUNT(transfer, summing->in_calls_since);
+    PASS_AMOUNT(transfer, history->start);
+    PASS_AMOUNT(transfer, history->end);
+    history->column = (int64_t)pass_below(transfer, (uint64_t)history->column, UINT64_C(1) << 55);
+    transfer->is_invalid |= (history->column & (history->column - 1)) != 0;
+    for (size_t i = 0; i < HISTORY_COLUMNS; i++)
+        history->in_calls[i] = MIN(pass_amount(transfer, history->in_calls[i]), history->column);
+}
+
+static void pass_site_sums(struct transfer *transfer, struct site_sums *sums)
+{
+    int64_t *fields[] = {&sums->slices, &sums->calls, &sums->total, &sums->self,
+                         &sums->least,  &sums->most,  &sums->bytes, &sums->has_bytes};
+
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        PASS_AMOUNT(transfer, *fields[i]);
+}
+
+static void pass_opening(struct transfer *transfer, struct spool_reader *self)
 {
     PASS(transfer, self->decoder.order_is_lost);
     PASS(transfer, self->decoder.post_order);
@@ -232,14 +341,87 @@ static void pass_all(struct transfer *transfer, struct spool_reader *self)
     pass_positions(transfer, self);
     pass_open_slices(transfer, self);
     pass_requests(transfer, &self->decoder);
-    pass_map(transfer, &self->numbering.next_by_channel);
+}
+
+static void pass_middle(struct transfer *transfer, struct spool_reader *self)
+{
     pass_holes(transfer, &self->numbering.holes);
     /* A checkpoint of release 0.1.0 ends here. */
-    if (!transfer->saved && transfer->at == transfer->end)
+    if (!transfer->saved && transfer->at == transfer->end) {
+        self->summing.sums.lacks_start = true;
         return;
+    }
     pass_map(transfer, &self->decoder.posted.doubts);
     pass_map(transfer, &self->decoder.doubted_sends);
     pass_collective_rounds(transfer, &self->decoder.requests);
+    pass_slice_times(transfer, self);
+    pass_awaited(transfer, self);
+    pass_collectives(transfer, &self->summing.collectives);
+    pass_history(transfer, &self->summing);
+}
+
+/* The channels and the sites may be many, so they are saved a few at a time. */
+bool checkpoint_save_some(struct spool_reader *self, struct checkpoint_saving *saving)
+{
+    enum {
+        OPENING,
+        CHANNELS,
+        MIDDLE,
+        SITES,
+        DONE
+    };
+    struct transfer transfer = {.saved = &saving->numbers};
+    const struct map *channels = &self->numbering.next_by_channel;
+    const struct sums *sums = &self->summing.sums;
+    size_t first = saving->at, length = 0;
+
+    saving->at += ITEMS_PER_STEP;
+    if (saving->part == OPENING) {
+        saving->numbers.count = 0;
+        transfer.out_of_memory = !list_open_slices(self);
+        pass_opening(&transfer, self);
+        pass(&transfer, channels->count);
+    } else if (saving->part == CHANNELS) {
+        save_entries(&transfer, channels, first, saving->at);
+        length = channels->capacity;
+    } else if (saving->part == MIDDLE) {
+        pass_middle(&transfer, self);
+    } else {
+        length = sums->by_site.count;
+        for (size_t site = first; site < MIN(saving->at, length); site++)
+            if (sums->by_site.items[site].slices) {
+                pass(&transfer, site);
+                pass_site_sums(&transfer, &sums->by_site.items[site]);
+            }
+    }
+    if (saving->at >= length) {
+        saving->part++;
+        saving->at = 0;
+    }
+    saving->out_of_memory |= transfer.out_of_memory || transfer.is_invalid;
+    return saving->part == DONE;
+}
+
+static void restore_all(struct transfer *transfer, struct spool_reader *self)
+{
+    struct sums *sums = &self->summing.sums;
+
+    pass_opening(transfer, self);
+    pass_map(transfer, &self->numbering.next_by_channel);
+    pass_middle(transfer, self);
+    while (transfer->at != transfer->end && !transfer->is_invalid) {
+        size_t site = pass(transfer, 0);
+        struct site_sums found = {0};
+
+        pass_site_sums(transfer, &found);
+        /* The definition may be lost to damage. */
+        if (site >= self->reader.process.sites.count)
+            continue;
+        if (ARRAY_EXTEND(sums->by_site, site + 1))
+            sums->by_site.items[site] = found;
+        else
+            transfer->out_of_memory = true;
+    }
 }
 
 void checkpoint_restore(struct spool_reader *self)
@@ -249,60 +431,16 @@ void checkpoint_restore(struct spool_reader *self)
     struct transfer transfer = {.at = numbers,
                                 .end = numbers ? numbers + self->file.checkpoint.count : NULL};
 
-    pass_all(&transfer, self);
+    restore_all(&transfer, self);
     self->reader.out_of_memory |= transfer.out_of_memory;
     if (transfer.is_invalid) {
         for (size_t i = 0; i < process->threads.count; i++)
             self->threads[i] = (struct nesting){.checkpoint_position = UINT64_MAX};
         self->reopened.count = 0;
+        summing_free(&self->summing);
+        self->summing.sums.lacks_start = true;
     }
     /* A thread's first chunk may be among the damaged, and no gap would show that. */
     self->decoder.order_is_lost |=
         transfer.is_invalid || process->damaged_blocks > process->is_cut_short;
-}
-
-/* Leaves the begins of the slices that are still open in `reopened`. */
-static bool read_to_the_end(struct spool_reader *self)
-{
-    struct reader *reader = &self->reader;
-    size_t thread_count = reader->process.threads.count;
-    event_list *stacks = calloc(thread_count + 1, sizeof *stacks);
-    struct event events[32];
-    bool has_memory = stacks;
-
-    for (size_t count; has_memory && (count = reader->read(reader, events, COUNT_OF(events)));) {
-        for (const struct event *event = events; event < events + count; event++) {
-            event_list *stack = &stacks[event->thread];
-            if (event->kind == EVENT_BEGIN)
-                has_memory &= ARRAY_PUSH(*stack, *event);
-            else if (event->kind == EVENT_END && stack->count)
-                stack->count--;
-        }
-    }
-    self->reopened.count = 0;
-    for (size_t thread = 0; stacks && thread < thread_count; thread++) {
-        for (size_t i = 0; i < stacks[thread].count; i++)
-            has_memory &= ARRAY_PUSH(self->reopened, stacks[thread].items[i]);
-        ARRAY_FREE(stacks[thread]);
-    }
-    free(stacks);
-    return has_memory && !reader->out_of_memory;
-}
-
-bool checkpoint_make(int fd, uint64_t ticks, number_list *numbers)
-{
-    static char error[ERROR_SIZE];
-    struct spool_reader *self = (struct spool_reader *)spool_reader_open_as_owner(fd, error);
-    struct transfer transfer = {.saved = numbers, .out_of_memory = true};
-
-    if (self) {
-        self->reader.process.until_ticks = ticks + 1;
-        self->reader.process.numbers_messages = true;
-        self->leaves_threads_open = true;
-        transfer.out_of_memory = !read_to_the_end(self);
-        pass_all(&transfer, self);
-        self->reader.close(&self->reader);
-    }
-    errno = ENOMEM;
-    return !transfer.out_of_memory;
 }

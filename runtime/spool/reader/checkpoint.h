@@ -2,18 +2,20 @@
 #ifndef RANKWEAVE_SPOOL_READER_CHECKPOINT_H
 #define RANKWEAVE_SPOOL_READER_CHECKPOINT_H
 
-#include "base/array.h"
-#include "base/compiler.h"
-
-#include <stdint.h>
+#include "spool/reader/file.h"
 
 struct spool_reader;
 
-typedef ARRAY(uint64_t) number_list;
+/* Starts zeroed. The list may keep its memory from an earlier use. */
+struct checkpoint_saving {
+    number_list numbers;
+    int part;
+    size_t at; /* within a long part */
+    bool out_of_memory;
+};
 
-/* Reads the spool on from its last checkpoint, up to and including `ticks`. Failure sets errno. */
-MUST_CHECK bool checkpoint_make(int fd, uint64_t ticks, number_list *numbers);
-
+/* Saves a little more of a reader that has been summing, and is true once that is all. */
+bool checkpoint_save_some(struct spool_reader *reader, struct checkpoint_saving *saving);
 /* For a reader at the start of a spool that has a checkpoint. */
 void checkpoint_restore(struct spool_reader *reader);
 

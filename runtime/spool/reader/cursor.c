@@ -130,9 +130,12 @@ static void start_thread(struct cursor *cursor, const struct chunk_range *range)
     struct strand strand = {.next_chunk = range->first, .end_chunk = range->end};
 
     strand.record.thread = cursor->file->chunks.items[range->first].header.thread;
+    while (strand.next_chunk < strand.end_chunk &&
+           chunk_is_passed(cursor->file, &cursor->file->chunks.items[strand.next_chunk]))
+        strand.next_chunk++;
     /* After a checkpoint, a thread's first chunks are gone as they should be. */
-    if (cursor->file->checkpoint_ticks)
-        strand.next_sequence = cursor->file->chunks.items[range->first].header.sequence;
+    if (cursor->file->checkpoint_ticks && strand.next_chunk < strand.end_chunk)
+        strand.next_sequence = cursor->file->chunks.items[strand.next_chunk].header.sequence;
     if (!decode_next(cursor, &strand)) {
         free(strand.buffer);
         return;

@@ -9,6 +9,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define CHUNK_HEADS_SIZE (sizeof(struct block_header) + sizeof(struct chunk_header))
+
+enum {
+    BLOCKS_PER_STEP = 64
+};
+
 struct scan {
     struct spool_file *file;
     int fd;
@@ -17,8 +23,10 @@ struct scan {
     ARRAY(char) payload;
     /* Chunks are indexed in a second pass, after the rings are copied, so that none is missed. */
     bool takes_chunks;
+    size_t block_limit;        /* or 0 */
     struct map last_sequences; /* of a live process: by thread, that of its ring */
     bool out_of_memory;
+    bool is_after_chunk;
     uint64_t window_offset;
     size_t window_size;
     char window[2048];
@@ -31,7 +39,11 @@ static bool scan_read(struct scan *scan, void *data, size_t size, uint64_t offse
         return file_read(scan->fd, data, size, offset) == size;
     if (offset < scan->window_offset || offset + size > scan->window_offset + scan->window_size) {
         scan->window_offset = offset;
-        scan->window_size = file_read(scan->fd, scan->window, sizeof scan->window, offset);
+        /* After a chunk there is mostly another, of which only the head is wanted. */
+        size_t wanted = scan->is_after_chunk ? MAX(size, CHUNK_HEADS_SIZE) : sizeof scan->window;
+
+        scan->window_size = file_read(scan->fd, scan->window, wanted, offset);
+        scan->file->bytes_read += scan->window_size;
         if (scan->window_size < size)
             return false;
     }
@@ -85,29 +97,66 @@ static bool take_events(struct scan *scan, const struct block_header *header)
     return true;
 }
 
-/* One that is not intact may be half rewritten; the other one then still holds. */
-static void take_checkpoint(struct scan *scan, const struct block_header *header)
+/* Has reading start there. False if it is not intact, as when it is being rewritten. */
+static bool take_checkpoint(struct spool_file *file, struct waypoint place)
 {
-    struct spool_file *file = scan->file;
-    struct checkpoint_block block;
-    uint64_t offset = scan->offset + sizeof *header;
+    struct {
+        struct block_header header;
+        struct checkpoint_block block;
+    } heads;
 
-    if (file_read(scan->fd, &block, sizeof block, offset) != sizeof block ||
-        block.ticks <= file->checkpoint_ticks ||
-        block.count > (header->size - sizeof block) / sizeof(uint64_t))
-        return;
-    size_t size = block.count * sizeof(uint64_t);
+    if (file_read(file->fd, &heads, sizeof heads, place.offset) != sizeof heads ||
+        !header_is_valid(&heads.header) || heads.header.size < sizeof heads.block ||
+        heads.block.ticks != place.ticks ||
+        heads.block.count > (heads.header.size - sizeof heads.block) / sizeof(uint64_t))
+        return false;
+    size_t size = heads.block.count * sizeof(uint64_t);
     uint64_t *numbers = malloc(size + 1);
-    scan->out_of_memory |= !numbers;
-    if (!numbers || file_read(scan->fd, numbers, size, offset + sizeof block) != size ||
-        block_payload_check(BLOCK_CHECKPOINT, &block, numbers, size) != header->payload_check) {
+    file->out_of_memory |= !numbers;
+    if (!numbers || file_read(file->fd, numbers, size, place.offset + sizeof heads) != size ||
+        block_payload_check(BLOCK_CHECKPOINT, &heads.block, numbers, size) !=
+            heads.header.payload_check) {
         free(numbers);
-        return;
+        return false;
     }
     free(file->checkpoint.items);
-    file->checkpoint.items = numbers;
-    file->checkpoint.count = file->checkpoint.capacity = block.count;
-    file->checkpoint_ticks = block.ticks;
+    file->checkpoint = (number_list){numbers, heads.block.count, heads.block.count};
+    file->checkpoint_ticks = place.ticks;
+    return true;
+}
+
+/* A waypoint that comes after the rings were copied may be later than all that we have. */
+static void note_checkpoint(struct scan *scan, const struct block_header *header)
+{
+    struct spool_file *file = scan->file;
+    struct waypoint place = {scan->offset, 0};
+
+    if (scan->block_limit ||
+        !scan_read(scan, &place.ticks, sizeof place.ticks, scan->offset + sizeof *header) ||
+        place.ticks <= file->checkpoint_ticks)
+        return;
+    if (header->type == BLOCK_CHECKPOINT)
+        take_checkpoint(file, place);
+    else if (!scan->takes_chunks)
+        file->out_of_memory |= !ARRAY_PUSH(file->waypoints, place);
+    scan->out_of_memory |= file->out_of_memory;
+}
+
+static int compare_waypoints(const void *left, const void *right)
+{
+    return COMPARE(((const struct waypoint *)right)->ticks, ((const struct waypoint *)left)->ticks);
+}
+
+void spool_file_take_waypoint(struct spool_file *file, uint64_t ticks)
+{
+    struct waypoint *latest = file->waypoints.items;
+
+    if (!latest)
+        return;
+    qsort(latest, file->waypoints.count, sizeof *latest, compare_waypoints);
+    for (size_t i = 0; i < file->waypoints.count && latest[i].ticks > file->checkpoint_ticks; i++)
+        if (latest[i].ticks <= ticks && take_checkpoint(file, latest[i]))
+            return;
 }
 
 static bool take_definition(struct scan *scan, const struct block_header *header)
@@ -143,8 +192,8 @@ static bool take_block(struct scan *scan, const struct block_header *header)
         return !scan->takes_chunks || take_events(scan, header);
     if (scan->offset < scan->file->described_up_to)
         return true;
-    if (header->type == BLOCK_CHECKPOINT)
-        take_checkpoint(scan, header);
+    if (header->type == BLOCK_CHECKPOINT || header->type == BLOCK_WAYPOINT)
+        note_checkpoint(scan, header);
     else if (header->type == BLOCK_RING)
         scan->out_of_memory |= !ARRAY_PUSH(scan->file->ring_offsets, scan->offset + sizeof *header);
     else if (header->type == BLOCK_ADDED_EVENTS)
@@ -164,8 +213,11 @@ static void scan_blocks(struct scan *scan)
     scan->file->definitions.id_limit = scan->size / sizeof header;
     scan->offset = scan->file->indexed_up_to;
     scan->window_size = 0;
-    while (!scan->out_of_memory && scan->offset < scan->size &&
-           scan_read(scan, &header, sizeof header, scan->offset)) {
+    for (size_t left = scan->block_limit ?: SIZE_MAX;
+         left && !scan->out_of_memory && scan->offset < scan->size &&
+         scan_read(scan, &header, sizeof header, scan->offset);
+         left--) {
+        scan->is_after_chunk = header.type == BLOCK_EVENTS && header.size > sizeof scan->window;
         if (!header_is_valid(&header)) {
             if (scan->takes_chunks)
                 process_note_damage(scan->file->process, scan->offset);
@@ -279,7 +331,7 @@ static int compare_ranges(const void *left, const void *right)
                                             : COMPARE(a->first, b->first);
 }
 
-static bool index_threads(struct spool_file *file)
+bool spool_file_index_threads(struct spool_file *file)
 {
     struct process *process = file->process;
     struct chunk *chunks = file->chunks.items;
@@ -327,7 +379,7 @@ static bool check_header(int fd, char error[ERROR_SIZE])
     return false;
 }
 
-static void forget_chunks(struct spool_file *file)
+void spool_file_forget_chunks(struct spool_file *file)
 {
     for (size_t i = 0; i < file->chunks.count; i++)
         free(file->chunks.items[i].ring_copy);
@@ -339,12 +391,14 @@ bool spool_file_read_on(struct spool_file *file)
     struct scan scan = {.file = file, .fd = file->fd};
     struct process *process = file->process;
 
-    forget_chunks(file);
+    spool_file_forget_chunks(file);
     process->is_alive = file_byte_is_locked(file->fd, LOCK_ALIVE);
     scan_blocks(&scan);
     copy_rings(&scan);
     /* Chunks from here on may hold more than the rings did. */
     uint64_t before_rings = file->described_up_to = MAX(file->described_up_to, scan.offset);
+    if (process->overwrites_events)
+        file->indexed_up_to = sizeof(struct spool_header);
     scan.takes_chunks = true;
     scan_blocks(&scan);
     file->described_up_to = MAX(file->described_up_to, scan.offset);
@@ -356,7 +410,19 @@ bool spool_file_read_on(struct spool_file *file)
     if (process->is_cut_short)
         process_note_damage(process, scan.offset);
     ARRAY_FREE(scan.payload);
-    return !scan.out_of_memory && index_threads(file);
+    return !scan.out_of_memory && spool_file_index_threads(file);
+}
+
+bool spool_file_read_definitions(struct spool_file *file)
+{
+    struct scan scan = {.file = file, .fd = file->fd, .block_limit = BLOCKS_PER_STEP};
+    uint64_t start = file->indexed_up_to;
+
+    scan_blocks(&scan);
+    file->described_up_to = file->indexed_up_to = scan.offset;
+    file->out_of_memory |= scan.out_of_memory;
+    ARRAY_FREE(scan.payload);
+    return scan.offset >= scan.size || scan.offset == start;
 }
 
 bool spool_file_open(struct spool_file *file, int fd, struct process *process,
@@ -380,6 +446,7 @@ bool spool_file_read_chunk(struct spool_file *file, struct chunk *chunk, uint32_
     size_t size = chunk->header.used * sizeof *words;
     uint64_t offset = offset_of_words(chunk);
 
+    file->bytes_read += size;
     if (file_read(file->copy_fd >= 0 ? file->copy_fd : file->fd, words, size, offset) == size &&
         block_payload_check(BLOCK_EVENTS, &chunk->header, words, size) == chunk->check)
         return true;
@@ -415,7 +482,7 @@ char *spool_file_read_added(struct spool_file *file, size_t index, size_t *size)
 
 void spool_file_close(struct spool_file *file)
 {
-    forget_chunks(file);
+    spool_file_forget_chunks(file);
     own_events_free(&file->own);
     nccl_definitions_free(&file->nccl);
     code_free(&file->definitions.code);
@@ -426,4 +493,5 @@ void spool_file_close(struct spool_file *file)
     ARRAY_FREE(file->chunks);
     ARRAY_FREE(file->threads);
     ARRAY_FREE(file->checkpoint);
+    ARRAY_FREE(file->waypoints);
 }

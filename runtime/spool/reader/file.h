@@ -28,29 +28,54 @@ struct chunk_range {
     uint64_t first_ticks;
 };
 
+struct waypoint {
+    uint64_t offset, ticks;
+};
+
+typedef ARRAY(uint64_t) number_list;
+
 struct spool_file {
     int fd;
     struct process *process;
     ARRAY(struct chunk) chunks;
     ARRAY(struct chunk_range) threads; /* by first_ticks */
-    uint64_t checkpoint_ticks;         /* 0 if there is none */
-    ARRAY(uint64_t) checkpoint;
+    uint64_t checkpoint_ticks; /* of the checkpoint or waypoint at which reading starts, or 0 */
+    number_list checkpoint;
+    ARRAY(struct waypoint) waypoints;
     struct own_events own;
     struct nccl_definitions nccl;
     int copy_fd;        /* -1, or a file of ours that has the chunks in place of the spool */
-    bool out_of_memory; /* in spool_file_read_added() */
+    bool out_of_memory; /* in a function that cannot return that */
 
     /* For reading on. */
     struct definitions definitions;
     ARRAY(uint64_t) ring_offsets;
     uint64_t described_up_to, indexed_up_to;
+    uint64_t bytes_read;
 };
+
+/* Whether the checkpoint stands for all of it. */
+static inline bool chunk_is_passed(const struct spool_file *file, const struct chunk *chunk)
+{
+    return !chunk->ring_copy && file->checkpoint_ticks &&
+           chunk->header.last_ticks <= file->checkpoint_ticks;
+}
 
 MUST_CHECK bool spool_file_open(struct spool_file *file, int fd, struct process *process,
                                 char error[ERROR_SIZE]);
 
 /* Takes in what has been written since. It may forget the chunks that it had. */
 MUST_CHECK bool spool_file_read_on(struct spool_file *file);
+/* Has reading start at the latest intact waypoint up to `ticks`, if that is later than now. */
+void spool_file_take_waypoint(struct spool_file *file, uint64_t ticks);
+
+/* These serve the process that writes the spool, and so knows its chunks. The first takes in some
+ * of the new definitions, and is true once it has all. */
+bool spool_file_read_definitions(struct spool_file *file);
+void spool_file_forget_chunks(struct spool_file *file);
+/* Sorts the chunks that have been added. False when memory runs out. */
+MUST_CHECK bool spool_file_index_threads(struct spool_file *file);
+
 /* The text of a block of added events, which the caller frees, or NULL. */
 MUST_CHECK char *spool_file_read_added(struct spool_file *file, size_t index, size_t *size);
 /* Reads a drained chunk's words. False, with the damage noted, if they are not intact. */

@@ -3,19 +3,19 @@
 #include "base/hash.h"
 
 /* Checkpoints store this, so it must never change. */
-static uint64_t channel_of(const struct process *process, const struct event *event)
+uint64_t numbering_channel(uint64_t comm_id, const struct event *event)
 {
     uint64_t kind =
         (event->kind == EVENT_SEND ? 1U : 0) | (event->flags & EVENT_PARTITIONED ? 2U : 0);
 
-    return hash_add(hash_add(kind, process_comm(process, event->comm)->id),
+    return hash_add(hash_add(kind, comm_id),
                     (uint64_t)(uint32_t)event->peer << 32 | (uint32_t)event->tag);
 }
 
 bool numbering_apply(struct numbering *numbering, const struct process *process,
                      struct event *event)
 {
-    uint64_t channel = channel_of(process, event);
+    uint64_t channel = numbering_channel(process_comm(process, event->comm)->id, event);
     uint64_t skipped = event->kind == EVENT_RECEIVE ? event->overtaken : 0;
 
     /* The table never shrinks, so a channel that is refused once is never numbered wrongly later.

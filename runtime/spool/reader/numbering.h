@@ -17,6 +17,8 @@ struct numbering {
     struct ordered_sets holes;
 };
 
+/* The key of a send's or a receive's channel. */
+uint64_t numbering_channel(uint64_t comm_id, const struct event *event);
 /* Takes a send or a receive, and flags it if it gets a number. False when memory runs out. */
 MUST_CHECK bool numbering_apply(struct numbering *numbering, const struct process *process,
                                 struct event *event);

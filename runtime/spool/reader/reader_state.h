@@ -8,6 +8,8 @@
 #include "spool/reader/numbering.h"
 #include "spool/reader/off_cpu.h"
 #include "spool/reader/partners.h"
+#include "spool/reader/seeking.h"
+#include "spool/reader/summing.h"
 #include "trace/model/reader.h"
 
 enum {
@@ -63,9 +65,18 @@ struct spool_reader {
     size_t reopened_count;
     struct partner_queue partners;
     bool leaves_threads_open;
+    struct summing summing; /* as of the checkpoint, unless the reader's user adds to it */
+    /* For that user: times are ticks, and what was open at the checkpoint does not begin again. */
+    bool is_summing;
+    bool reopens_at_true_times; /* and not at the checkpoint's */
+    /* If this is set, a read may give no event and yet not be at the end, which `has_more` says. */
+    bool keeps_reads_short;
+    bool has_more;
+    struct earlier_traffic earlier;
     size_t threads_closed;
     awaited_list awaited; /* by the thread being closed */
     size_t awaited_step;  /* 0 until that is listed; then 1 more than the events emitted */
+    struct calibration calibration;
     double ns_per_tick;
     uint64_t latest_ticks;
     uint64_t spans_dropped;

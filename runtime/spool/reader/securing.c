@@ -34,7 +34,8 @@ static bool copy_chunks(struct spool_file *file)
     for (size_t i = 0; is_copied && i < file->chunks.count; i++) {
         struct chunk *chunk = by_age[i];
 
-        if (!chunk->ring_copy && spool_file_read_chunk(file, chunk, words))
+        if (!chunk->ring_copy && !chunk_is_passed(file, chunk) &&
+            spool_file_read_chunk(file, chunk, words))
             is_copied = file_write(copy_fd, words, chunk->header.used * sizeof *words,
                                    offset_of_words(chunk));
     }
@@ -59,10 +60,19 @@ static void announce_reading(int fd)
     }
 }
 
-/* A flight recorder can write faster than its events are decoded, but not than they are copied. */
-struct reader *spool_reader_open(int fd, char error[ERROR_SIZE])
+static struct reader *open_unsecured(int fd, enum spool_start start, char error[ERROR_SIZE])
 {
     struct reader *reader = spool_reader_open_as_owner(fd, error);
+
+    if (reader && start == START_NEAR_END)
+        spool_start_near_end(reader);
+    return reader;
+}
+
+/* A flight recorder can write faster than its events are decoded, but not than they are copied. */
+struct reader *spool_reader_open(int fd, enum spool_start start, char error[ERROR_SIZE])
+{
+    struct reader *reader = open_unsecured(fd, start, error);
 
     if (!reader || !reader->process.overwrites_events || !reader->process.is_alive ||
         reader->process.finished)
@@ -70,7 +80,7 @@ struct reader *spool_reader_open(int fd, char error[ERROR_SIZE])
     for (int attempt = 0; reader && attempt < SECURING_ATTEMPTS; attempt++) {
         reader->close(reader);
         announce_reading(fd);
-        reader = spool_reader_open_as_owner(fd, error);
+        reader = open_unsecured(fd, start, error);
         bool is_whole = reader && copy_chunks(&((struct spool_reader *)reader)->file);
         IGNORE(file_lock_byte(fd, LOCK_READING, F_UNLCK));
         if (is_whole)

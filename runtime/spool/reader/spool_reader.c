@@ -209,8 +209,7 @@ static void decode(struct spool_reader *self, struct nesting *nesting, const str
 ALWAYS_INLINE void set_time(struct spool_reader *self, uint64_t ticks, uint32_t thread)
 {
     self->latest_ticks = ticks;
-    self->decoder.time_ns =
-        calibrated_ns(&self->reader.process.calibration, self->ns_per_tick, ticks);
+    self->decoder.time_ns = calibrated_ns(&self->calibration, self->ns_per_tick, ticks);
     self->decoder.thread = thread;
 }
 
@@ -230,7 +229,7 @@ static void close_threads(struct spool_reader *self, const struct event *full)
         const struct open_call *call = innermost_call(nesting);
         set_time(self, MAX(self->latest_ticks, process->last_ticks),
                  (uint32_t)self->threads_closed);
-        if (process->open_until_ns)
+        if (process->open_until_ns && !self->is_summing)
             decoder->time_ns = MAX(decoder->time_ns, process->open_until_ns);
 
         if (!self->awaited_step) {
@@ -280,7 +279,11 @@ static void reopen_next(struct spool_reader *self)
     struct call_decoder *decoder = &self->decoder;
 
     *decoder->next = self->reopened.items[self->reopened_count++];
-    set_time(self, self->file.checkpoint_ticks, 0);
+    set_time(self,
+             self->reopens_at_true_times && decoder->next->time_ns
+                 ? (uint64_t)decoder->next->time_ns
+                 : self->file.checkpoint_ticks,
+             0);
     decoder->next++->time_ns = decoder->time_ns;
     if (self->reopened_count < self->reopened.count)
         return;
@@ -312,7 +315,9 @@ static void decode_records(struct spool_reader *self, const struct event *full)
     bool is_whole = !self->file.checkpoint_ticks && !self->reader.process.stop_ticks &&
                     !self->file.own.marks.count;
 
-    while (self->reopened_count < self->reopened.count && decoder->next < full)
+    size_t passes_left = self->keeps_reads_short ? RING_WORDS : SIZE_MAX;
+
+    while (!self->is_summing && self->reopened_count < self->reopened.count && decoder->next < full)
         reopen_next(self);
     while (has_room(self, full)) {
         if (UNLIKELY(self->partners.events.count)) {
@@ -332,6 +337,8 @@ static void decode_records(struct spool_reader *self, const struct event *full)
             nesting->poll_runs = record->kind == RECORD_POLLS ? nesting->poll_runs : 0;
         } else if (passes_over(self, record)) {
             cursor_advance(&self->cursor);
+            if ((self->has_more = !--passes_left))
+                return;
             continue;
         }
         if (record->kind == RECORD_ENTER && !nesting->calls)
@@ -358,7 +365,7 @@ static struct event *number_messages(struct spool_reader *self, struct event *ev
     for (; event < end; event++) {
         if (event->kind == EVENT_SEND || event->kind == EVENT_RECEIVE) {
             self->reader.out_of_memory |= !numbering_apply(&self->numbering, process, event);
-            if (event->time_ns < process->messages_from_ns)
+            if (event->time_ns < process->messages_from_ns && !self->is_summing)
                 continue;
             self->decoder.unlinked_messages += !(event->flags & EVENT_NUMBERED);
             if (!(event->flags & EVENT_NUMBERED))
@@ -375,7 +382,9 @@ static size_t read_events(struct reader *reader, struct event *events, size_t ro
     struct call_decoder *decoder = &self->decoder;
     struct event *end = events;
 
-    self->ns_per_tick = calibration_ns_per_tick(&reader->process.calibration);
+    self->calibration = self->is_summing ? (struct calibration){0} : reader->process.calibration;
+    self->ns_per_tick = calibration_ns_per_tick(&self->calibration);
+    self->has_more = false;
     do {
         decoder->next = events;
         self->notes.used = 0;
@@ -402,6 +411,7 @@ static void start_over(struct reader *reader)
     self->threads_closed = self->awaited_step = self->reopened.count = self->reopened_count = 0;
     self->partners.events.count = self->partners.emitted = 0;
     numbering_free(&self->numbering);
+    summing_free(&self->summing);
     forget_notes(self);
     self->latest_ticks = 0;
     reader->process.dropped -= self->spans_dropped;
@@ -420,6 +430,8 @@ static void close_reader(struct reader *reader)
     spool_file_close(&self->file);
     process_free(&reader->process);
     numbering_free(&self->numbering);
+    summing_free(&self->summing);
+    earlier_traffic_free(&self->earlier);
     ARRAY_FREE(self->reopened);
     ARRAY_FREE(self->awaited);
     ARRAY_FREE(self->partners.events);
@@ -436,8 +448,11 @@ struct reader *spool_reader_open_as_owner(int fd, char error[ERROR_SIZE])
     if (!self)
         return NULL;
     struct reader *reader = &self->reader;
-    *reader = (struct reader){
-        .process.rank = UNKNOWN, .read = read_events, .rewind = start_over, .close = close_reader};
+    *reader = (struct reader){.process.rank = UNKNOWN,
+                              .read = read_events,
+                              .rewind = start_over,
+                              .sum_up = spool_sum_up,
+                              .close = close_reader};
     if (!spool_file_open(&self->file, fd, &reader->process, error) ||
         !(self->threads = calloc(reader->process.threads.count + 1, sizeof *self->threads)) ||
         !(self->thread_notes =

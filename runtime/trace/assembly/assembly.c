@@ -84,9 +84,9 @@ static void include_time(struct process *process, int64_t local_ns)
     uint64_t ticks = calibration->last_ticks + (uint64_t)(int64_t)MAX(MIN(since, 0x1p60), -0x1p60);
     const uint64_t margin = 8; /* for rounding */
 
-    /* A flight recorder's first tick says from when on its messages are all there. */
-    if (!process->last_ticks ||
-        (local_ns < process_local_ns(process, process->first_ticks) && !process->has_wrapped))
+    if (process->has_wrapped && !process->kept_ticks)
+        process->kept_ticks = process->first_ticks;
+    if (!process->last_ticks || local_ns < process_local_ns(process, process->first_ticks))
         process->first_ticks = ticks - margin;
     if (!process->last_ticks || local_ns > process_local_ns(process, process->last_ticks))
         process->last_ticks = (ticks + margin) | 1;

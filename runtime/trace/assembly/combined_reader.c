@@ -125,6 +125,28 @@ static void start_over(struct reader *reader)
     pass_counts_up(self);
 }
 
+/* The history is the leader's. */
+static bool sum_up(struct reader *reader, struct sums *sums)
+{
+    struct combined_reader *self = (struct combined_reader *)reader;
+    bool has_memory = ARRAY_EXTEND(sums->by_site, reader->process.sites.count);
+
+    for (struct part *part = self->parts; part < self->parts + self->part_count; part++) {
+        struct sums own = {0};
+
+        has_memory =
+            has_memory && (!part->reader->sum_up || part->reader->sum_up(part->reader, &own));
+        for (size_t i = 0; has_memory && i < own.by_site.count; i++)
+            sums->by_site.items[part->first_site + i] = own.by_site.items[i];
+        if (part == self->parts)
+            sums->history = own.history;
+        sums->lacks_start |= own.lacks_start;
+        ARRAY_FREE(own.by_site);
+    }
+    start_over(reader);
+    return has_memory;
+}
+
 static void close_reader(struct reader *reader)
 {
     struct combined_reader *self = (struct combined_reader *)reader;
@@ -207,6 +229,7 @@ struct reader *combined_reader_open(const struct reader_part *parts, size_t coun
     self->reader = (struct reader){.process = parts[0].reader->process,
                                    .read = read_events,
                                    .rewind = start_over,
+                                   .sum_up = sum_up,
                                    .close = close_reader};
     memset(&rank->sites, 0, sizeof rank->sites);
     memset(&rank->threads, 0, sizeof rank->threads);

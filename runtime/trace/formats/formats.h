@@ -30,8 +30,8 @@ struct format {
                                 char error[ERROR_SIZE]);
     /* A format that stores the event model gives a reader for each rank instead. Even after a
      * failure, the caller closes the readers, then `*state`, and then the descriptor. */
-    bool (*open)(int fd, void **state, reader_list *readers, bool *is_cut_short,
-                 char error[ERROR_SIZE]);
+    bool (*open)(int fd, struct portion ranks, void **state, reader_list *readers,
+                 bool *is_cut_short, char error[ERROR_SIZE]);
     void (*close)(void *state);
 
     const struct writer *writer;

@@ -12,9 +12,10 @@ static const struct {
     [LOSS_DROPPED_EVENTS] = {"dropped_events", "events were dropped, so counts and times lack ",
                              "event", "events", ""},
     [LOSS_STOPPED_RANKS] = {"stopped_ranks", "", "rank", "ranks", " stopped recording early"},
-    [LOSS_OVERWRITING_RANKS] = {"overwriting_ranks",
-                                "the flight recorder kept only the end of the run on ", "rank",
-                                "ranks", ""},
+    [LOSS_OVERWRITING_RANKS] =
+        {"overwriting_ranks",
+         "this is only the end of the run, since older events were overwritten on ", "rank",
+         "ranks", ""},
     [LOSS_UNNAMED_EVENTS] = {"unnamed_events", "there was no room for the names of ", "event",
                              "events", ", shown as " UNNAMED_SITE},
     [LOSS_DAMAGED_BLOCKS] = {"damaged_blocks", "", "block", "blocks",
@@ -32,6 +33,11 @@ static const struct {
                                 " that MPI_Comm_spawn started"},
     [LOSS_UNRECORDED_CHILDREN] = {"unrecorded_children", "this trace lacks ", "child process",
                                   "child processes", " that could not record"},
+    [LOSS_SHORTENED_RANKS] =
+        {"shortened_ranks",
+         "this trace is a piece: to fit --gather-limit, it has only the end of "
+         "the run of ",
+         "rank", "ranks", ", and the spools have the rest"},
 };
 
 /* A damaged file may have any number, and sums over all ranks must not overflow. */
@@ -60,6 +66,7 @@ struct losses losses_of_rank(const struct process *process, const struct rank_ou
         .counts[LOSS_HIDING_RANKS] = count_in_facts(process, "hides_calls") != 0,
         .counts[LOSS_SPAWNED_PROCESSES] = count_in_facts(process, "spawned_processes"),
         .counts[LOSS_UNRECORDED_CHILDREN] = count_in_facts(process, "unrecorded_children"),
+        .counts[LOSS_SHORTENED_RANKS] = count_in_facts(process, SHORTENED_FACT) != 0,
         .first_stop_ns = MAX(outcome->stopped_ns, 0),
     };
 }

@@ -87,6 +87,8 @@ enum off_cpu_part {
 /* Integer facts of a piece of a trace: the times at which it was cut, where they were given. */
 #define PIECE_FROM_FACT "piece_from_ns"
 #define PIECE_TO_FACT "piece_to_ns"
+/* True if the job itself made the piece, since its spools were too large to gather. */
+#define SHORTENED_FACT "is_shortened"
 
 enum {
     UNKNOWN = -1,
@@ -388,7 +390,10 @@ struct process {
     uint64_t stop_ticks; /* when a thread first found its spool full, or 0 */
     bool has_unordered_events;
     bool overwrites_events;
-    bool has_wrapped; /* a flight recorder has overwritten all before first_ticks */
+    bool has_wrapped;       /* its oldest events are overwritten */
+    uint64_t kept_ticks;    /* from when on it has all; 0 if that is `first_ticks` */
+    uint64_t skipped_ticks; /* the reader passes over all up to this, to save time; or 0 */
+    const struct earlier_traffic *earlier; /* see spool/reader/seeking.h; or NULL */
 
     /* These may be set before reading, or rewinding. */
     uint64_t until_ticks;     /* events from this on are left out; 0 for no limit */

@@ -6,11 +6,6 @@
 
 #include <string.h>
 
-enum {
-    /* Lists are in order of rank, so member 0 holds back the items of this many members. */
-    MEMBERS_PER_BATCH = 64
-};
-
 typedef ARRAY(struct parcel) parcel_list;
 
 static void append_piece(void *context, const struct parcel *parcel)
@@ -102,20 +97,52 @@ void collect_summary(struct collector *collector, struct summary *summary)
     free(ranks);
 }
 
-struct batch {
-    struct job *job;
-    json_text texts[MEMBERS_PER_BATCH];
+/* A rank's items of a list, or a part of them. Its text follows. */
+struct list_part {
+    int32_t rank;
+    uint32_t size;
 };
 
-static void hold_text(void *context, const struct parcel *parcel)
-{
-    struct batch *batch = context;
-    json_text *text = &batch->texts[parcel->member % MEMBERS_PER_BATCH];
+struct list {
+    struct job *job;
+    json_text bytes; /* the parts, each at a multiple of its head's size */
+    ARRAY(size_t) offsets;
+};
 
-    if (job_check(batch->job, ARRAY_RESERVE(*text, text->count + parcel->size))) {
-        memcpy(text->items + text->count, parcel->data, parcel->size);
-        text->count += parcel->size;
-    }
+static size_t part_span(size_t size)
+{
+    return sizeof(struct list_part) + size + -size % sizeof(struct list_part);
+}
+
+static const struct list_part *part_at(const struct list *list, size_t offset)
+{
+    return (const struct list_part *)(list->bytes.items + offset);
+}
+
+static void add_part(struct list *list, int32_t rank, const char *text, size_t size)
+{
+    size_t offset = list->bytes.count;
+
+    if (!job_check(list->job, ARRAY_EXTEND(list->bytes, offset + part_span(size)) &&
+                                  ARRAY_PUSH(list->offsets, offset)))
+        return;
+    memcpy(mempcpy(list->bytes.items + offset, &(struct list_part){rank, (uint32_t)size},
+                   sizeof(struct list_part)),
+           text, size);
+}
+
+static void hold_part(void *list, const struct parcel *parcel)
+{
+    const struct list_part *part = parcel->data;
+
+    add_part(list, part->rank, (const char *)(part + 1), part->size);
+}
+
+static int compare_parts(const void *left, const void *right, void *list)
+{
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+
+    return COMPARE(part_at(list, a)->rank, part_at(list, b)->rank) ?: COMPARE(a, b);
 }
 
 static void add_text(struct collector *collector, const char *text, size_t length)
@@ -134,36 +161,42 @@ static void add_string(struct collector *collector, const char *text)
     add_text(collector, text, strlen(text));
 }
 
+/* Members may hold any ranks, so member 0 takes all items in, and then puts them in order. */
 static void collect_list(struct collector *collector, const char *opening,
                          bool (*describe)(json_text *, const struct job *, struct job_rank *))
 {
+    const size_t largest = PARCEL_SIZE_LIMIT - sizeof(struct list_part);
     struct job *job = collector->job;
-    struct batch batch = {.job = job};
-    json_text own = {0};
+    struct list list = {.job = job};
+    json_text text = {0};
     parcel_list parcels = {0};
-    size_t skipped = 1; /* the first item's comma */
 
     FOR_EACH_RANK(job, rank)
-    job_check(job, describe(&own, job, rank));
-    for (size_t at = 0; at < own.count; at += PARCEL_SIZE_LIMIT)
-        job_check(job,
-                  ARRAY_PUSH(parcels, (struct parcel){0, own.items + at,
-                                                      MIN(own.count - at, PARCEL_SIZE_LIMIT)}));
+    {
+        text.count = 0;
+        job_check(job, describe(&text, job, rank));
+        for (size_t at = 0; at < text.count; at += largest)
+            add_part(&list, rank->process->rank, text.items + at, MIN(text.count - at, largest));
+    }
+    for (size_t i = 0; job->team->member != 0 && i < list.offsets.count; i++) {
+        const struct list_part *part = part_at(&list, list.offsets.items[i]);
+
+        job_check(job, ARRAY_PUSH(parcels, (struct parcel){0, part, part_span(part->size)}));
+    }
+    job_exchange(job, &(struct exchange){parcels.items, parcels.count, hold_part, &list, NULL, 0});
+    if (list.offsets.count)
+        qsort_r(list.offsets.items, list.offsets.count, sizeof(size_t), compare_parts, &list);
     add_string(collector, opening);
-    for (int32_t turn = 0; turn * MEMBERS_PER_BATCH < job->team->size; turn++) {
-        bool is_own_turn = job->team->member / MEMBERS_PER_BATCH == turn;
-        job_exchange(job, &(struct exchange){parcels.items, is_own_turn ? parcels.count : 0,
-                                             hold_text, &batch, NULL, 0});
-        for (json_text *text = batch.texts; text < batch.texts + MEMBERS_PER_BATCH; text++) {
-            if (text->count) {
-                add_text(collector, text->items + skipped, text->count - skipped);
-                skipped = 0;
-            }
-            ARRAY_FREE(*text);
-        }
+    for (size_t i = 0; i < list.offsets.count; i++) {
+        const struct list_part *part = part_at(&list, list.offsets.items[i]);
+
+        /* The first item needs no comma. */
+        add_text(collector, (const char *)(part + 1) + !i, part->size - !i);
     }
     add_string(collector, "]");
-    ARRAY_FREE(own);
+    ARRAY_FREE(text);
+    ARRAY_FREE(list.bytes);
+    ARRAY_FREE(list.offsets);
     ARRAY_FREE(parcels);
 }
 

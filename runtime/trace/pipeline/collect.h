@@ -1,5 +1,5 @@
 /* Brings what all members have encoded to member 0, which appends it to the file. It takes one
- * bounded parcel at a time, so its memory depends neither on the events nor on the team's size. */
+ * bounded parcel at a time, so its memory does not depend on the events. */
 #ifndef RANKWEAVE_TRACE_PIPELINE_COLLECT_H
 #define RANKWEAVE_TRACE_PIPELINE_COLLECT_H
 

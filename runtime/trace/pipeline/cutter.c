@@ -54,10 +54,10 @@ void cutter_start(struct cutter *cutter, const struct selection *selection,
         .shows_site = calloc(process->sites.count + 1, sizeof(bool)),
         .site_count = process->sites.count,
         .first_ns = INT64_MAX,
+        .slack_ns = MAX(slack_ns, LEAST_SLACK_NS),
     };
     if (!selection->from_ns ||
-        __builtin_add_overflow(cutter->from_ns, MAX(slack_ns, LEAST_SLACK_NS),
-                               &cutter->all_entered_ns))
+        __builtin_add_overflow(cutter->from_ns, cutter->slack_ns, &cutter->all_entered_ns))
         cutter->all_entered_ns = INT64_MAX;
     cutter->out_of_memory =
         !cutter->shows_site || !ARRAY_EXTEND(cutter->threads, process->threads.count);
@@ -375,6 +375,51 @@ void cutter_take(struct cutter *cutter, const struct event *events, size_t count
             take(cutter, thread, event);
         }
     }
+}
+
+/* Ends all but the outermost `depth` of the open slices, as if that was before the range. */
+static void drop_slices(struct cut_thread *thread, size_t depth, int64_t time_ns)
+{
+    while (thread->open.count > depth) {
+        const struct cut_slice *slice = &thread->open.items[--thread->open.count];
+
+        thread->held.count = slice->first_held;
+        thread->open_calls -= slice->is_call;
+    }
+    thread->earlier_sends.count = 0;
+    thread->last_polls.kind = EVENT_END;
+    start_parts(thread, time_ns);
+}
+
+size_t cutter_skip(struct cutter *cutter, const struct event *events, size_t count)
+{
+    if (cutter->out_of_memory)
+        return count;
+    struct cut_thread *thread = &cutter->threads.items[events->thread];
+    ptrdiff_t depth = (ptrdiff_t)thread->open.count, lowest = depth;
+    uint32_t threads = 0;
+    size_t skipped = 0;
+
+    /* Repair keeps the events of threads in order but for a small slack. */
+    if (events->time_ns > cutter->to_ns && events->time_ns - cutter->to_ns > cutter->slack_ns &&
+        !cutter_needs_more(cutter))
+        return count;
+    if (thread->stage != BEFORE_RANGE || events[count - 1].time_ns >= cutter->from_ns)
+        return 0;
+    /* Up to the last end at the lowest depth, all that has begun has ended too. */
+    for (size_t i = 0; i < count; i++) {
+        bool is_end = events[i].kind == EVENT_END;
+
+        threads |= events[i].thread ^ events->thread;
+        depth += (events[i].kind == EVENT_BEGIN) - is_end;
+        skipped = is_end && depth <= lowest ? i + 1 : skipped;
+        lowest = MIN(lowest, depth);
+    }
+    if (threads || !skipped || lowest < 0)
+        return 0;
+    cutter->first_ns = MIN(cutter->first_ns, events->time_ns);
+    drop_slices(thread, (size_t)lowest, events[skipped - 1].time_ns);
+    return skipped;
 }
 
 bool cutter_needs_more(const struct cutter *cutter)

@@ -15,7 +15,7 @@ typedef ARRAY(struct event) cut_events;
 struct cutter {
     const struct selection *selection;
     const struct process *process;
-    int64_t from_ns, to_ns;
+    int64_t from_ns, to_ns, slack_ns;
     int64_t all_entered_ns; /* once an event is this late, no earlier one than `from_ns` follows */
     bool shows_messages;
     bool *shows_site;
@@ -31,6 +31,9 @@ void cutter_start(struct cutter *cutter, const struct selection *selection,
                   const struct process *process, int64_t origin_ns, int64_t slack_ns);
 void cutter_take(struct cutter *cutter, const struct event *events, size_t count);
 
+/* A short cut through events that lie far from the range. Returns how many of them need not be
+ * taken. The piece is then the same, but for a part of the time without a CPU at its start. */
+size_t cutter_skip(struct cutter *cutter, const struct event *events, size_t count);
 /* Once it has all events of the range: whether later ones may add to the piece. */
 bool cutter_needs_more(const struct cutter *cutter);
 

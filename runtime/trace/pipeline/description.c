@@ -71,13 +71,12 @@ bool describe_run(json_text *text, const struct job *job, const struct summary *
     for (int32_t rank = 0; rank < summary->world_size; rank++)
         if (team_member_of(job->team, rank) < 0)
             missing = with_item(missing, json_integer(rank));
-    json_t *run =
-        json_pack("{si si ss so so si so so sI}", "format", DESCRIPTION_VERSION, "event_format",
-                  EVENT_FORMAT_VERSION, "version", RANKWEAVE_VERSION, "id",
-                  any_string(job->ranks[0].process->id), "layout", any_string(job->input->layout),
-                  "world_size", summary->world_size, "missing_ranks", missing, "clock_error_ns",
-                  known_or_null(summary->clock_error_ns), "unix_time_ns",
-                  (json_int_t)outcome_of(job, job->ranks).unix_time_ns);
+    json_t *run = json_pack(
+        "{si si ss so so si so so sI}", "format", DESCRIPTION_VERSION, "event_format",
+        EVENT_FORMAT_VERSION, "version", RANKWEAVE_VERSION, "id", any_string(job->input->id),
+        "layout", any_string(job->input->layout), "world_size", summary->world_size,
+        "missing_ranks", missing, "clock_error_ns", known_or_null(summary->clock_error_ns),
+        "unix_time_ns", (json_int_t)job_unix_time_ns(job));
     if (!append(text, "", with_tally(run, &summary->total)))
         return false;
     text->count--;

@@ -1,5 +1,6 @@
 #include "trace/pipeline/emit.h"
 
+#include "trace/pipeline/excerpt_writer.h"
 #include "trace/pipeline/link.h"
 #include "trace/pipeline/timeline.h"
 
@@ -104,6 +105,7 @@ static void write_cut_events(struct emitter *emitter, struct job_rank *rank)
 static void emit(struct emitter *emitter, struct job_rank *rank, const struct event *events,
                  size_t count)
 {
+    excerpt_take(emitter->job, rank, events, count);
     if (!rank->stream)
         return;
     if (!rank->cutter.selection) {
@@ -128,7 +130,7 @@ static bool any_clipped_call_goes_on(struct job *job)
 static void emit_linked(struct emitter *emitter)
 {
     struct job *job = emitter->job;
-    int64_t to_ns = job->input->selection.to_ns, horizon_ns;
+    int64_t to_ns = job->selection.to_ns, horizon_ns;
     int64_t end_ns = to_ns ? MIN(job->origin_ns + to_ns, job->end_ns) : job->end_ns;
 
     while (windows_advance(job, &horizon_ns)) {
@@ -150,7 +152,7 @@ static void emit_linked(struct emitter *emitter)
 static void emit_final(struct emitter *emitter)
 {
     struct job *job = emitter->job;
-    const struct selection *selection = &job->input->selection;
+    const struct selection *selection = &job->selection;
     struct event *events = malloc(FINAL_BATCH * sizeof *events);
     struct job_rank *rank = job->ranks, *end = job->ranks + job->rank_count;
     int64_t any_left = true, time_ns = 0;
@@ -200,10 +202,10 @@ void emit_events(struct collector *collector)
     struct emitter emitter = {collector, job, monotonic_seconds(), INT64_MAX};
 
     FOR_EACH_RANK(job, rank)
-    if (rank->stream && !selection_is_everything(&job->input->selection))
-        cutter_start(&rank->cutter, &job->input->selection, rank->process, job->origin_ns,
+    if (rank->stream && !selection_is_everything(&job->selection))
+        cutter_start(&rank->cutter, &job->selection, rank->process, job->origin_ns,
                      MAX(job->slack_ns, rank->process->outcome.largest_move_ns));
-    if (job->ranks[0].process->is_final)
+    if (job->is_final)
         emit_final(&emitter);
     else
         emit_linked(&emitter);

@@ -13,7 +13,7 @@ bool job_exchange(struct job *job, const struct exchange *exchange)
         values[i + 1] = exchange->values[i];
     with_news.values = values;
     with_news.value_count++;
-    job->team->exchange(job->team, &with_news);
+    team_exchange(job->team, &with_news);
     for (int i = 0; i < exchange->value_count; i++)
         exchange->values[i] = values[i + 1];
     job->failed = values[0];

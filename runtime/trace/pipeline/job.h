@@ -30,8 +30,8 @@ struct job_rank {
     struct barriers barriers;
     struct repair repair;
     struct cutter cutter;
-    details_buffer reader_facts; /* kept here while the process has those of a piece */
-    bool has_piece_facts;
+    details_buffer reader_facts; /* kept here while the process has those of the output */
+    bool has_output_facts;
     struct stream *stream; /* NULL if the rank is not selected */
     bool opens_file;
     struct tally tally;
@@ -41,6 +41,11 @@ struct job_rank {
 struct job {
     struct team *team;
     const struct pipeline_input *input;
+    struct selection selection; /* the input's, but for what the readers have skipped */
+    bool is_final;              /* the readers are those of traces */
+    bool lacks_start;           /* some reader has not got the start of the run */
+    bool is_shortened;          /* since it has skipped that */
+    struct excerpt_writer *excerpt;
     struct job_rank *ranks;
     size_t rank_count;
     struct outbox outbox;
@@ -70,6 +75,12 @@ static inline bool job_check(struct job *job, bool succeeded)
 {
     job->failed_here |= !succeeded;
     return succeeded;
+}
+
+/* Of time 0. */
+static inline int64_t job_unix_time_ns(const struct job *job)
+{
+    return (int64_t)((uint64_t)job->origin_ns + (uint64_t)job->wall_offset_ns);
 }
 
 /* NULL if another member holds the rank. */

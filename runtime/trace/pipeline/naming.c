@@ -35,7 +35,7 @@ static void label_ranks(struct job *job)
     char problem[256];
     int32_t ranks = job->input->layout_ranks ? job->input->layout_ranks : job->team->world_size;
 
-    if (job->ranks[0].process->is_final && !job->input->overrides_labels) {
+    if (job->is_final && !job->input->overrides_labels) {
         FOR_EACH_RANK(job, rank)
         rank->label = label_stored_in(rank->process);
         return;
@@ -97,7 +97,7 @@ static void open_stream(struct collector *collector, struct job_rank *rank,
 bool open_named_streams(struct collector *collector)
 {
     struct job *job = collector->job;
-    const struct selection *selection = &job->input->selection;
+    const struct selection *selection = &job->selection;
     int64_t negated_first_rank = -RANK_LIMIT;
     struct label largest;
 

@@ -3,40 +3,33 @@
 #include "base/output_path.h"
 #include "trace/formats/formats.h"
 #include "trace/pipeline/emit.h"
+#include "trace/pipeline/excerpt_writer.h"
 #include "trace/pipeline/naming.h"
+#include "trace/pipeline/output_facts.h"
 #include "trace/pipeline/timeline.h"
 
 #include <stdio.h>
 
-/* A reader may share its facts with another that it wraps, so they are set aside, not changed. */
-static bool state_piece(const struct selection *selection, struct job_rank *rank)
-{
-    details_buffer facts = {0};
-
-    if (!selection->from_ns && !selection->to_ns)
-        return true;
-    if (!piece_facts_make(&facts, rank->process, piece_range_after(selection, rank->process)))
-        return false;
-    rank->reader_facts = rank->process->facts;
-    rank->process->facts = facts;
-    rank->has_piece_facts = true;
-    return true;
-}
-
 static bool open_ranks(struct job *job)
 {
-    job->ranks = calloc(job->input->reader_count, sizeof *job->ranks);
+    job->ranks = calloc(job->input->reader_count + 1, sizeof *job->ranks);
     for (size_t i = 0; job->ranks && i < job->input->reader_count; i++) {
         struct job_rank *rank = &job->ranks[i];
         if (!(rank->reader = job->input->readers[i]))
             return false;
         rank->process = &rank->reader->process;
         job->rank_count++;
-        if (!repair_start(&rank->repair, rank->process->threads.count) ||
-            !state_piece(&job->input->selection, rank))
+        if (!repair_start(&rank->repair, rank->process->threads.count))
             return false;
     }
     return job->ranks;
+}
+
+static bool state_facts(struct job *job)
+{
+    FOR_EACH_RANK(job, rank)
+    output_facts_state(job, rank);
+    return job_agree(job, NULL, 0);
 }
 
 static void close_ranks(struct job *job, const struct writer *writer)
@@ -53,10 +46,7 @@ static void close_ranks(struct job *job, const struct writer *writer)
         barriers_free(&rank->barriers);
         repair_free(&rank->repair);
         cutter_free(&rank->cutter);
-        if (rank->has_piece_facts) {
-            ARRAY_FREE(rank->process->facts);
-            rank->process->facts = rank->reader_facts;
-        }
+        output_facts_withdraw(rank);
     }
     free(job->ranks);
     outbox_free(&job->outbox);
@@ -71,7 +61,7 @@ bool pipeline_run(struct team *team, const struct pipeline_input *input, struct 
     const struct format *row = &formats[format];
     const struct writer *writer =
         input->as_array && row->array_writer ? row->array_writer : row->writer;
-    struct job job = {.team = team, .input = input};
+    struct job job = {.team = team, .input = input, .selection = input->selection};
     struct collector collector = {.job = &job, .writer = writer, .output.fd = -1};
     struct output *output = &collector.output;
     struct output_rules rules = {.keeps_existing = input->keeps_existing,
@@ -89,9 +79,12 @@ bool pipeline_run(struct team *team, const struct pipeline_input *input, struct 
                   open_ranks(&job));
     if (input->has_spare_cores && !job.failed_here)
         packer_use_spare_core(&collector.packer);
-    if (job_agree(&job, NULL, 0) && agree_on_timeline(&job) && open_named_streams(&collector)) {
+    if (job_agree(&job, NULL, 0) && agree_on_timeline(&job) && state_facts(&job) &&
+        open_named_streams(&collector)) {
         collect_outcomes(&collector);
+        excerpt_open(&job);
         emit_events(&collector);
+        excerpt_close(&job);
         collect_outcomes(&collector);
         collect_summary(&collector, summary);
         collect_description(&collector, summary);
@@ -116,5 +109,6 @@ bool pipeline_run(struct team *team, const struct pipeline_input *input, struct 
     output_close(output);
     close_ranks(&job, writer);
     packer_free(&collector.packer);
+    team_log_traffic(team, "pipeline");
     return !job.failed;
 }

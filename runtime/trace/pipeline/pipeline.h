@@ -9,11 +9,22 @@
 #include "trace/pipeline/summary.h"
 #include "trace/team/team.h"
 
+/* A further trace that each member writes of its own ranks, in the native format, to analyse them
+ * afterwards. A failure in it fails nothing else. */
+struct excerpt {
+    int fd; /* an empty file, which stays so if the member has no rank */
+    /* How long before the end of the run it starts and ends, or 0 for no bound. */
+    int64_t from_age_ns, to_age_ns;
+    bool is_written;
+    int64_t run_ns; /* the length of all that the main trace has */
+};
+
 struct pipeline_input {
-    /* This member's ranks, in order and at least one; members too are in order of rank. A NULL
-     * reader, for a member that could not open one, fails the run for all. */
+    /* This member's ranks, in order. A NULL reader, for a member that could not open one, fails the
+     * run for all. */
     struct reader **readers;
     size_t reader_count;
+    struct excerpt *excerpt; /* or NULL */
     /* The rest is the same on all members, though only member 0 opens the output. */
     const char *output_path;
     bool keeps_existing; /* takes the first free name of NAME.json, NAME-2.json, ... */
@@ -31,6 +42,7 @@ struct pipeline_input {
     const char *top_level_members, *metadata_members;
     void (*show_progress)(double done); /* or NULL, for a message now and then */
     struct selection selection;
+    const char *id; /* of the run */
     const char *layout;
     bool overrides_labels;  /* of a trace, which otherwise keeps its own */
     int32_t layout_ranks;   /* how many ranks it is for; 0 for all */

@@ -1,5 +1,7 @@
 #include "trace/pipeline/selection.h"
 
+#include "trace/model/sums.h"
+
 #include "base/compiler.h"
 
 #include <string.h>
@@ -62,7 +64,8 @@ bool piece_facts_make(details_buffer *facts, const struct process *process,
 
     for (size_t start = 0, end = 0; made && details_next(old, &end, &fact); start = end)
         if (fact.is_field ||
-            (strcmp(fact.key, PIECE_FROM_FACT) != 0 && strcmp(fact.key, PIECE_TO_FACT) != 0))
+            (strcmp(fact.key, PIECE_FROM_FACT) != 0 && strcmp(fact.key, PIECE_TO_FACT) != 0 &&
+             strcmp(fact.key, WHOLE_RUN_FACT) != 0))
             made = details_add_packed(facts, old->bytes + start, end - start);
     made = made && (!range.from_ns || details_add_integer(facts, PIECE_FROM_FACT, range.from_ns)) &&
            (!range.to_ns || details_add_integer(facts, PIECE_TO_FACT, range.to_ns));

@@ -34,8 +34,8 @@ struct piece_range piece_range_of(const struct process *process);
 /* Once the selection has been applied, perhaps to what is a piece already. */
 struct piece_range piece_range_after(const struct selection *selection,
                                      const struct process *process);
-/* Fills an empty buffer with the process's facts, and this range in place of its own. False, with
- * the buffer empty, when memory runs out. */
+/* Fills an empty buffer with the process's facts, and this range in place of its own. The sums of
+ * the whole run are left out. False, with the buffer empty, when memory runs out. */
 MUST_CHECK bool piece_facts_make(details_buffer *facts, const struct process *process,
                                  struct piece_range range);
 

@@ -10,7 +10,7 @@ struct rank_outcome outcome_of(const struct job *job, const struct job_rank *ran
 {
     const struct tally *tally = &rank->tally;
     struct rank_outcome outcome = {
-        .unix_time_ns = (int64_t)((uint64_t)job->origin_ns + (uint64_t)job->wall_offset_ns),
+        .unix_time_ns = job_unix_time_ns(job),
         .clock_error_ns = rank->clock.error_ns,
         .has_several_clocks = job->has_several_clocks,
         .dropped = (int64_t)tally->dropped,
@@ -27,7 +27,7 @@ struct rank_outcome outcome_of(const struct job *job, const struct job_rank *ran
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         outcome.coordinates[axis] = rank->label.coordinate[axis];
     /* A piece may end before the recording did. */
-    int64_t to_ns = job->input->selection.to_ns ?: INT64_MAX;
+    int64_t to_ns = job->selection.to_ns ?: INT64_MAX;
     if (rank->stopped_ns && rank->stopped_ns < to_ns) {
         outcome.stopped_ns = rank->stopped_ns;
         outcome.unrecorded_ns = MIN(rank->unrecorded_ns, to_ns - rank->stopped_ns);
@@ -80,14 +80,17 @@ static bool leave_out_early_messages(struct job *job)
 
     FOR_EACH_RANK(job, rank)
     {
-        int64_t first_ns = process_local_ns(rank->process, rank->process->first_ticks);
-        if (rank->process->has_wrapped)
+        const struct process *process = rank->process;
+        int64_t first_ns = process_local_ns(process, process->skipped_ticks ?: process->kept_ticks ?: process->first_ticks);
+        if (process->has_wrapped || process->skipped_ticks)
             start_ns = MAX(start_ns, first_ns + clock_model_offset(&rank->clock, first_ns));
     }
     if (!job_agree(job, &start_ns, 1))
         return false;
     FOR_EACH_RANK(job, rank)
     rank->process->messages_from_ns = local_time_of(rank, start_ns);
+    if (job->is_shortened)
+        job->selection.from_ns = MAX(job->selection.from_ns, MAX(start_ns - job->origin_ns, 1));
     return true;
 }
 
@@ -112,22 +115,43 @@ static void place_stop(const struct job *job, struct job_rank *rank)
     rank->unrecorded_ns = MAX(job->end_ns - stop_ns, 0);
 }
 
+static bool agree_on_readers(struct job *job)
+{
+    enum {
+        IS_FINAL,
+        HAS_WRAPPED,
+        HAS_SKIPPED,
+        VALUE_COUNT
+    };
+    int64_t values[VALUE_COUNT] = {0};
+
+    FOR_EACH_RANK(job, rank)
+    {
+        values[IS_FINAL] |= rank->process->is_final;
+        values[HAS_WRAPPED] |= rank->process->has_wrapped;
+        values[HAS_SKIPPED] |= rank->process->skipped_ticks != 0;
+    }
+    job_agree(job, values, VALUE_COUNT);
+    job->is_final = values[IS_FINAL];
+    job->is_shortened = values[HAS_SKIPPED];
+    job->lacks_start = values[HAS_WRAPPED] || values[HAS_SKIPPED];
+    return !job->failed;
+}
+
 bool agree_on_timeline(struct job *job)
 {
-    int64_t any_has_wrapped = false;
-
-    if (job->ranks[0].process->is_final)
+    if (!agree_on_readers(job))
+        return false;
+    if (job->is_final)
         return adopt_outcomes(job);
-    FOR_EACH_RANK(job, rank)
-    any_has_wrapped |= rank->process->has_wrapped;
-    if (!find_nccl_members(job) || !job_agree(job, &any_has_wrapped, 1))
+    if (!find_nccl_members(job))
         return false;
     FOR_EACH_RANK(job, rank)
     {
-        rank->process->numbers_messages = any_has_wrapped;
+        rank->process->numbers_messages = job->lacks_start;
         rank->process->messages_from_ns = INT64_MIN;
     }
-    if (!align_clocks(job) || (any_has_wrapped && !leave_out_early_messages(job)))
+    if (!align_clocks(job) || (job->lacks_start && !leave_out_early_messages(job)))
         return false;
     /* A rank that hangs records nothing more, but is in its call for as long as the job lasts. */
     FOR_EACH_RANK(job, rank)

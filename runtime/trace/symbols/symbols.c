@@ -208,22 +208,58 @@ static const struct frames *resolve_python(const struct python_place *place)
     return frames;
 }
 
+/* Call with the lock held. */
+static const struct frames *resolve_in(struct known_file *known, const struct image *image,
+                                       uint64_t offset)
+{
+    uint64_t *slot = known ? map_insert(&known->frames, offset) : NULL;
+
+    if (slot && !*slot)
+        *slot = (uintptr_t)look_up(known, image, offset);
+    return slot ? (const struct frames *)(uintptr_t)*slot : NULL;
+}
+
 const struct frames *symbols_resolve(const struct code *code, uint64_t location)
 {
     const struct image *image = code_image(code, location);
-    uint64_t offset = image ? location_offset(location) : 0;
     const struct python_place *place = code_python_place(code, location);
 
     if (place)
         return resolve_python(place);
     lock();
-    struct known_file *known = find_file(image);
-    uint64_t *slot = known ? map_insert(&known->frames, offset) : NULL;
-    if (slot && !*slot)
-        *slot = (uintptr_t)look_up(known, image, offset);
-    const struct frames *frames = slot ? (const struct frames *)(uintptr_t)*slot : NULL;
+    const struct frames *frames =
+        resolve_in(find_file(image), image, image ? location_offset(location) : 0);
     unlock();
     return frames;
+}
+
+const struct frames *symbols_resolve_for_other(const struct image *image, uint64_t offset)
+{
+    lock();
+    struct known_file *known = find_file(image);
+    const struct frames *frames = resolve_in(known, image, offset);
+    if (frames && (known->is_unreadable || known->has_lacked_memory))
+        frames = NULL;
+    unlock();
+    return frames;
+}
+
+bool symbols_learn(const struct image *image, uint64_t offset, const struct frames *given)
+{
+    struct lookup lookup = {
+        .path = image->path, .offset = offset, .nameless_start = given->nameless_start};
+
+    lock();
+    struct known_file *known = find_file(image);
+    uint64_t *slot = known ? map_insert(&known->frames, offset) : NULL;
+    for (size_t i = 0; slot && !*slot && i < given->count; i++)
+        take_frame(&lookup, &given->items[i]);
+    if (lookup.out_of_memory)
+        free(lookup.frames);
+    else if (lookup.frames)
+        *slot = (uintptr_t)lookup.frames;
+    unlock();
+    return slot && !lookup.out_of_memory;
 }
 
 void symbols_close_files(void)

@@ -25,6 +25,12 @@ struct frames {
 /* NULL when memory runs out. A spool reader's code is `file.definitions.code`. */
 MUST_CHECK const struct frames *symbols_resolve(const struct code *code, uint64_t location);
 
+/* These two let one process read a file for others. The first is also NULL if it cannot be read. */
+const struct frames *symbols_resolve_for_other(const struct image *image, uint64_t offset);
+/* `given` has the texts of all its frames. False when memory runs out. */
+MUST_CHECK bool symbols_learn(const struct image *image, uint64_t offset,
+                              const struct frames *given);
+
 /* Frees the files that were opened, which may be large. Call it after a batch of locations. */
 void symbols_close_files(void);
 

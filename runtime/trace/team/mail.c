@@ -57,16 +57,16 @@ void mail_send_joined(struct mail *mail, int32_t member, uint32_t kind, const vo
 /* Of the letter that starts here, with its envelope. */
 static size_t span_at(const char *bytes)
 {
-    size_t size = ((const struct envelope *)bytes)->size;
+    size_t size = ((const struct letter_head *)bytes)->size;
 
-    return sizeof(struct envelope) + size + -size % LETTER_ALIGNMENT;
+    return sizeof(struct letter_head) + size + -size % LETTER_ALIGNMENT;
 }
 
 static void open_letters(const struct delivery *delivery, int32_t sender, const char *bytes,
                          size_t size)
 {
     for (size_t at = 0; at < size && !delivery->mail->failed_here; at += span_at(bytes + at)) {
-        const struct envelope *envelope = (const struct envelope *)(bytes + at);
+        const struct letter_head *envelope = (const struct letter_head *)(bytes + at);
 
         delivery->handlers[envelope->kind](delivery->context,
                                            &(struct letter){envelope + 1, envelope->size, sender});
@@ -135,6 +135,14 @@ static void empty_bags(struct mailbags *bags, size_t kept)
     bags->used = 0;
 }
 
+bool mail_is_overdue(const struct mail *mail)
+{
+    struct timespec now;
+
+    return mail->deadline_s > 0 && clock_gettime(CLOCK_MONOTONIC, &now) == 0 &&
+           now.tv_sec > mail->deadline_s;
+}
+
 static bool exchange(struct delivery *delivery, int64_t *values, int count)
 {
     struct mail *mail = delivery->mail;
@@ -143,6 +151,7 @@ static bool exchange(struct delivery *delivery, int64_t *values, int count)
 
     if (mail->failed)
         return false;
+    mail_check(mail, !mail_is_overdue(mail));
     mail->next = mail->spare;
     mail->parcels.count = 0;
     for (size_t i = 0; i < outgoing.used; i++)
@@ -150,9 +159,9 @@ static bool exchange(struct delivery *delivery, int64_t *values, int count)
     for (int i = 0; i < count; i++)
         news[i] = values[i];
     news[count] = mail->failed_here;
-    mail->team->exchange(mail->team, &(struct exchange){mail->parcels.items,
-                                                        mail->failed_here ? 0 : mail->parcels.count,
-                                                        take_parcel, delivery, news, count + 1});
+    team_exchange(mail->team, &(struct exchange){mail->parcels.items,
+                                                 mail->failed_here ? 0 : mail->parcels.count,
+                                                 take_parcel, delivery, news, count + 1});
     for (int i = 0; i < count; i++)
         values[i] = news[i];
     mail->failed = news[count];

@@ -8,6 +8,8 @@
 #include "base/compiler.h"
 #include "trace/team/team.h"
 
+#include <time.h>
+
 enum {
     LETTER_ALIGNMENT = 8,
     MAIL_VALUE_LIMIT = TEAM_VALUE_LIMIT - 1
@@ -28,7 +30,7 @@ struct mailbag {
     int32_t member;
 };
 
-struct envelope {
+struct letter_head {
     uint32_t kind, size;
 };
 
@@ -37,9 +39,10 @@ struct mailbags {
     size_t used;
 };
 
-/* Starts zeroed, but for the team. */
+/* Starts zeroed, but for the first two. */
 struct mail {
     struct team *team;
+    time_t deadline_s; /* on CLOCK_MONOTONIC: a delivery after it fails; or 0 */
     bool failed_here;
     bool failed; /* on any member, as of the last delivery */
 
@@ -55,6 +58,8 @@ static inline bool mail_check(struct mail *mail, bool ok)
     return ok;
 }
 
+bool mail_is_overdue(const struct mail *mail);
+
 /* Serves mail_write(). */
 MUST_CHECK struct mailbag *mail_make_room(struct mail *mail, int32_t member, size_t size);
 
@@ -63,16 +68,16 @@ MUST_CHECK struct mailbag *mail_make_room(struct mail *mail, int32_t member, siz
 MUST_CHECK static inline void *mail_write(struct mail *mail, int32_t member, uint32_t kind,
                                           size_t size)
 {
-    size_t step = sizeof(struct envelope) + size + -size % LETTER_ALIGNMENT;
+    size_t step = sizeof(struct letter_head) + size + -size % LETTER_ALIGNMENT;
     uint32_t number = mail->bag_numbers.count ? mail->bag_numbers.items[member] : 0;
     struct mailbag *bag = number ? &mail->next.all.items[number - 1] : NULL;
 
     if (UNLIKELY(!bag || bag->bytes.count + step > bag->bytes.capacity || step > UINT32_MAX) &&
         !(bag = mail_make_room(mail, member, step)))
         return NULL;
-    struct envelope *envelope = (struct envelope *)(bag->bytes.items + bag->bytes.count);
+    struct letter_head *envelope = (struct letter_head *)(bag->bytes.items + bag->bytes.count);
 
-    *envelope = (struct envelope){kind, (uint32_t)size};
+    *envelope = (struct letter_head){kind, (uint32_t)size};
     bag->bytes.count += step;
     return envelope + 1;
 }

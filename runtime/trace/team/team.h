@@ -3,12 +3,14 @@
 #ifndef RANKWEAVE_TRACE_TEAM_TEAM_H
 #define RANKWEAVE_TRACE_TEAM_TEAM_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 enum {
     PARCEL_SIZE_LIMIT = 512 * 1024,
-    TEAM_VALUE_LIMIT = 16
+    TEAM_VALUE_LIMIT = 16,
+    LARGEST_NARROW_TEAM = 32
 };
 
 struct parcel {
@@ -29,6 +31,11 @@ struct exchange {
     int value_count; /* at least 1: agreeing on them is what ends the exchange */
 };
 
+/* What a member has sent to others and received from them. */
+struct team_traffic {
+    uint64_t rounds, parcels, bytes;
+};
+
 struct team {
     int32_t member;
     int32_t size;
@@ -39,7 +46,21 @@ struct team {
     /* The only way to communicate. All members call it, and it returns once each has handled the
      * parcels meant for it, those of any one sender in order. It cannot fail. */
     void (*exchange)(struct team *team, const struct exchange *exchange);
+    struct team_traffic traffic;
 };
+
+/* Serves the next. */
+void team_exchange_alone(struct team *team, const struct exchange *exchange);
+#define TEAM_OF_ONE(ranks)                                                \
+    {                                                                     \
+        .size = 1, .world_size = (ranks), .exchange = team_exchange_alone \
+    }
+
+/* Calls the team's `exchange`, and counts the traffic. */
+void team_exchange(struct team *team, const struct exchange *exchange);
+/* For benchmarks: appends the traffic since the last call to the file that
+ * RANKWEAVE_PRIVATE_TRAFFIC names, if it names one. */
+void team_log_traffic(struct team *team, const char *task);
 
 static inline int32_t team_member_of(const struct team *team, int32_t rank)
 {
@@ -52,6 +73,18 @@ static inline int32_t team_member_of(const struct team *team, int32_t rank)
 static inline int32_t team_home_of(const struct team *team, uint64_t hash)
 {
     return (int32_t)((hash >> 32) * (uint64_t)team->size >> 32);
+}
+
+/* If all members wrote to homes all over a wide team, each would need a connection to every other.
+ * So there member 0, which hears from all anyway, looks after what all ranks take part in. */
+static inline bool team_is_wide(const struct team *team)
+{
+    return team->size > LARGEST_NARROW_TEAM;
+}
+
+static inline int32_t team_home_of_shared(const struct team *team, uint64_t hash, bool is_of_all)
+{
+    return is_of_all && team_is_wide(team) ? 0 : team_home_of(team, hash);
 }
 
 #endif

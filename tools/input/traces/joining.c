@@ -9,15 +9,9 @@
 #include <stdio.h>
 #include <string.h>
 
-struct part {
-    struct trace_file *file;
-    size_t file_index;
-    struct reader **reader; /* in the file's list */
-};
-
 static int compare_parts(const void *left, const void *right)
 {
-    const struct part *a = left, *b = right;
+    const struct rank_part *a = left, *b = right;
     int32_t difference = (*a->reader)->process.rank - (*b->reader)->process.rank;
 
     return difference ?: COMPARE(a->file_index, b->file_index);
@@ -38,7 +32,7 @@ static bool add_json_fact(struct process *process, const char *key, const char *
                                                          .length = strlen(value)});
 }
 
-static bool name_sources(struct process *process, const struct part *parts, size_t count)
+static bool name_sources(struct process *process, const struct rank_part *parts, size_t count)
 {
     json_t *names = json_array();
 
@@ -52,7 +46,7 @@ static bool name_sources(struct process *process, const struct part *parts, size
 }
 
 /* So that they survive in a native trace, as far as they fit. */
-static void keep_keys(struct process *process, const struct part *part)
+static void keep_keys(struct process *process, const struct rank_part *part)
 {
     struct trace_file *file = part->file;
 
@@ -72,13 +66,13 @@ static void add_label(struct rank_outcome *outcome, const struct label *label)
 }
 
 static void sum_up_outcome(const struct trace_set *set, struct process *process,
-                           const struct part *parts, size_t count)
+                           const struct rank_part *parts, size_t count)
 {
     struct rank_outcome *outcome = &process->outcome;
     int64_t own_error_ns = parts[0].file->is_ours ? outcome->clock_error_ns : 0, error_ns = 0;
 
     outcome->unix_time_ns = set->unix_time_ns;
-    for (const struct part *part = parts; part < parts + count; part++) {
+    for (const struct rank_part *part = parts; part < parts + count; part++) {
         const struct trace_file *file = part->file;
 
         error_ns =
@@ -105,14 +99,15 @@ static void read_host(struct process *process, const struct trace_file *file)
 }
 
 /* A rank that is joined from our pieces reaches as far as all of them, in the merged times. */
-static bool place_pieces(struct process *process, const struct part *parts, size_t count)
+static bool place_pieces(struct process *process, const struct rank_part *parts, size_t count)
 {
     struct piece_range range = {INT64_MAX, 0};
     details_buffer facts = {0};
 
     if (!parts->file->is_ours)
         return true;
-    for (const struct part *part = parts; part < parts + count && part->file->is_ours; part++) {
+    for (const struct rank_part *part = parts; part < parts + count && part->file->is_ours;
+         part++) {
         struct piece_range own = piece_range_of(&(*part->reader)->process);
         int64_t from_ns = merged_time_ns(part->file, MIN(own.from_ns, NO_BOUND_NS));
         int64_t to_ns = merged_time_ns(part->file, MIN(own.to_ns, NO_BOUND_NS));
@@ -128,7 +123,7 @@ static bool place_pieces(struct process *process, const struct part *parts, size
     return true;
 }
 
-static bool describe(const struct trace_set *set, const struct part *parts, size_t count)
+static bool describe(const struct trace_set *set, const struct rank_part *parts, size_t count)
 {
     struct process *process = &(*parts[0].reader)->process;
     struct trace_file *file = parts[0].file;
@@ -150,7 +145,7 @@ static bool describe(const struct trace_set *set, const struct part *parts, size
     return place_pieces(process, parts, count) && name_sources(process, parts, count);
 }
 
-static struct reader *join(const struct part *parts, size_t count)
+struct reader *join_parts(const struct rank_part *parts, size_t count)
 {
     struct reader_part *placed = calloc(count, sizeof *placed);
     struct reader *joined = NULL;
@@ -176,24 +171,25 @@ static struct reader *join(const struct part *parts, size_t count)
 
 bool join_ranks(struct trace_set *set)
 {
-    ARRAY(struct part) parts = {0};
+    ARRAY(struct rank_part) parts = {0};
     bool joined = true;
 
     for (size_t index = 0; index < set->files.count; index++) {
         struct trace_file *file = set->files.items[index];
 
         for (size_t i = 0; joined && i < file->readers.count; i++)
-            joined = ARRAY_PUSH(parts, (struct part){file, index, &file->readers.items[i]});
+            joined = ARRAY_PUSH(parts, (struct rank_part){file, index, &file->readers.items[i]});
     }
     if ((joined = joined && parts.count && ARRAY_RESERVE(set->ranks, parts.count)))
         qsort(parts.items, parts.count, sizeof *parts.items, compare_parts);
     for (size_t at = 0, count; joined && at < parts.count; at += count) {
-        const struct part *first = &parts.items[at];
+        const struct rank_part *first = &parts.items[at];
 
         for (count = 1; at + count < parts.count &&
                         (*first[count].reader)->process.rank == (*first->reader)->process.rank;)
             count++;
-        struct reader *reader = describe(set, first, count) ? join(first, count) : NULL;
+        struct reader *reader =
+            describe(set, first, count) ? (set->join_elsewhere ?: join_parts)(first, count) : NULL;
 
         if ((joined = reader))
             set->ranks.items[set->ranks.count++] = (struct trace_rank){first->file->path, reader};

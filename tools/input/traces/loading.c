@@ -6,7 +6,6 @@
 
 #include <pthread.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
 
@@ -51,15 +50,11 @@ static bool load_all(struct trace_set *set)
     size_t started = 0, wanted = (size_t)useful_threads(set->files.count);
     uint64_t total_bytes = 0;
     bool shows_progress = progress_is_shown();
-    struct rlimit limit;
     struct stat status;
 
     if (!work.space)
         return out_of_memory();
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
+    allow_most_open_files();
     FOR_EACH_FILE (set, file)
         total_bytes += stat(file->path, &status) == 0 ? (uint64_t)status.st_size : 0;
     /* This thread either shows the progress or helps. */
@@ -111,7 +106,7 @@ bool load_files(struct trace_set *set)
 {
     size_t kept = 0;
 
-    if (!load_all(set))
+    if (!(set->load_elsewhere ?: load_all)(set))
         return false;
     FOR_EACH_FILE (set, file)
         if (is_earlier_result(set, file) && is_same_file(set->options.output_path, file->path))

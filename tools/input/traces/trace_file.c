@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -35,6 +36,16 @@ int open_regular_file(const char *path, char error[ERROR_SIZE])
     if (fd >= 0)
         close(fd);
     return -1;
+}
+
+void allow_most_open_files(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
 }
 
 bool is_same_file(const char *path, const char *other)
@@ -158,8 +169,8 @@ static bool load(struct file_loading *loading, struct import_space *space, char 
     if (!file->format && formats[by_name].open)
         file->format = by_name;
     if ((file->is_ours = trace_file_stores_model(file)))
-        return formats[file->format].open(file->fd, &file->format_state, &file->readers,
-                                          &file->lacks_index, error);
+        return formats[file->format].open(file->fd, file->portion, &file->format_state,
+                                          &file->readers, &file->lacks_index, error);
     if (file->format)
         return load_imported(loading, space, error);
     snprintf(error, ERROR_SIZE, "%s",

@@ -28,6 +28,7 @@ struct trace_file {
     bool was_named;  /* by the user, and not found in a folder */
     bool has_spools; /* it is a temporary trace of the spools at `path` */
     struct file_name name;
+    struct portion portion; /* of its ranks, if it stores the model */
 
     /* Set by loading. */
     reader_list readers; /* empty if it could not be read, and once they are handed on */
@@ -66,6 +67,8 @@ struct recognised_file recognise_file(const char *path);
 bool is_same_file(const char *path, const char *other);
 /* -1, with the reason, for anything else. */
 MUST_CHECK int open_regular_file(const char *path, char error[ERROR_SIZE]);
+
+void allow_most_open_files(void);
 
 /* Several may be loaded at once. Adds the file's size to `bytes_done`, bit by bit. */
 void trace_file_load(struct trace_file *file, struct import_space *space, int32_t spare_cores,

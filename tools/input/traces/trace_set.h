@@ -26,9 +26,21 @@ struct trace_rank {
     struct reader *reader;
 };
 
-/* Starts zeroed but for the options. */
+/* What one file has of a rank. */
+struct rank_part {
+    struct trace_file *file;
+    size_t file_index;
+    struct reader **reader; /* in the file's list */
+};
+
+/* Starts zeroed but for the first three. */
 struct trace_set {
     struct trace_options options;
+    /* For when other processes read the files: these take the place of trace_file_load() for all
+     * files, and of join_parts(). Otherwise NULL. */
+    bool (*load_elsewhere)(struct trace_set *set);
+    struct reader *(*join_elsewhere)(const struct rank_part *parts, size_t count);
+
     ARRAY(struct trace_file *) files; /* once it is open: those in use, ours first, then by rank */
     ARRAY(struct trace_file *) unreadable;
     bool is_intact;
@@ -60,6 +72,8 @@ MUST_CHECK bool load_files(struct trace_set *set);
 MUST_CHECK bool number_ranks(struct trace_set *set);
 MUST_CHECK bool place_in_time(struct trace_set *set);
 MUST_CHECK bool join_ranks(struct trace_set *set);
+/* Serves the last. It takes the readers out of their files. NULL when memory runs out. */
+MUST_CHECK struct reader *join_parts(const struct rank_part *parts, size_t count);
 
 /* Frees the files for which `is_unwanted` holds. */
 void trace_set_drop(struct trace_set *set,

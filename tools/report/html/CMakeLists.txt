@@ -30,7 +30,7 @@ function(make_page name)
     set(${name}_bytes "${bytes}" PARENT_SCOPE)
 endfunction()
 
-make_page(report sites.js io.js openmp.js sections.js)
+make_page(report sites.js io.js openmp.js whole_run.js sections.js)
 make_page(diff comparing.js diff.js)
 make_page(scaling comparing.js scaling.js)
 configure_file(page.c.in page.c @ONLY)

@@ -233,6 +233,7 @@ function addGpuKernels(gpu) {
 addHeader();
 addVerdict();
 addFindings();
+addWholeRun();
 addOverview();
 addPhases();
 addCauses();

@@ -13,6 +13,7 @@ bool native_is_trace(const char *start, size_t size)
 
 struct opening {
     const struct native_file *file;
+    size_t first;
     struct reader **readers;
 };
 
@@ -21,12 +22,13 @@ static bool open_rank(void *context, size_t index, size_t worker)
     const struct opening *opening = context;
 
     (void)worker;
-    opening->readers[index] = native_reader_open(opening->file, &opening->file->ranks.items[index]);
+    opening->readers[index] =
+        native_reader_open(opening->file, &opening->file->ranks.items[opening->first + index]);
     return opening->readers[index];
 }
 
-bool native_trace_open(int fd, void **state, reader_list *readers, bool *is_cut_short,
-                       char error[ERROR_SIZE])
+bool native_trace_open(int fd, struct portion ranks, void **state, reader_list *readers,
+                       bool *is_cut_short, char error[ERROR_SIZE])
 {
     struct native_file *file = *state = calloc(1, sizeof *file);
 
@@ -34,8 +36,13 @@ bool native_trace_open(int fd, void **state, reader_list *readers, bool *is_cut_
         return false;
     *is_cut_short = file && file->lacks_index;
     snprintf(error, ERROR_SIZE, OUT_OF_MEMORY);
-    return file && ARRAY_EXTEND(*readers, file->ranks.count) &&
-           for_each_in_parallel(readers->count, open_rank, &(struct opening){file, readers->items});
+    if (!file)
+        return false;
+    size_t first = portion_start(ranks, file->ranks.count);
+
+    return ARRAY_EXTEND(*readers, portion_end(ranks, file->ranks.count) - first) &&
+           for_each_in_parallel(readers->count, open_rank,
+                                &(struct opening){file, first, readers->items});
 }
 
 void native_trace_close(void *state)

@@ -10,8 +10,8 @@
 bool native_is_trace(const char *start, size_t size);
 
 /* The `open` and `close` of formats.h. */
-MUST_CHECK bool native_trace_open(int fd, void **state, reader_list *readers, bool *is_cut_short,
-                                  char error[ERROR_SIZE]);
+MUST_CHECK bool native_trace_open(int fd, struct portion ranks, void **state, reader_list *readers,
+                                  bool *is_cut_short, char error[ERROR_SIZE]);
 void native_trace_close(void *state);
 
 #endif

@@ -228,9 +228,8 @@ static void send_parcels(struct census *census, parcel_handler *handler)
 {
     int64_t any_failed = census->out_of_memory;
 
-    census->team->exchange(census->team,
-                           &(struct exchange){census->parcels.items, census->parcels.count, handler,
-                                              census, &any_failed, 1});
+    team_exchange(census->team, &(struct exchange){census->parcels.items, census->parcels.count,
+                                                   handler, census, &any_failed, 1});
     census->out_of_memory |= any_failed != 0;
     census->parcels.count = 0;
 }

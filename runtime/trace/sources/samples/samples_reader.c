@@ -315,6 +315,42 @@ bool spool_has_samples(const struct process *process)
     return false;
 }
 
+/* Makes a copy of the spool's file that has only the sampler's thread. Free its `threads`. */
+static bool view_sampler(struct spool_file *view, const struct reader *spool)
+{
+    const struct spool_file *whole = &((const struct spool_reader *)spool)->file;
+
+    *view = *whole;
+    memset(&view->threads, 0, sizeof view->threads);
+    for (size_t i = 0; i < whole->threads.count; i++) {
+        uint32_t thread = whole->chunks.items[whole->threads.items[i].first].header.thread;
+
+        if (is_sampler(&spool->process.threads.items[thread]) &&
+            !ARRAY_PUSH(view->threads, whole->threads.items[i]))
+            return false;
+    }
+    return true;
+}
+
+bool spool_list_sampled_locations(struct reader *spool, struct map *locations)
+{
+    struct spool_file view;
+    struct sampler_note note;
+    struct cursor cursor;
+    bool has_memory = view_sampler(&view, spool);
+
+    cursor_start(&cursor, &view);
+    for (const struct record *record; has_memory && (record = cursor_record(&cursor));
+         cursor_advance(&cursor))
+        if (sampler_note_of(record, &note) && note.kind == SAMPLER_SAMPLE)
+            for (size_t i = 0; has_memory && i < note.location_count; i++)
+                has_memory = map_insert(locations, sampler_note_location(&note, i));
+    has_memory &= !cursor.out_of_memory;
+    cursor_free(&cursor);
+    ARRAY_FREE(view.threads);
+    return has_memory;
+}
+
 static bool has_recorded(const struct process *process, int32_t system_id)
 {
     for (size_t i = 0; i < process->threads.count; i++)
@@ -352,7 +388,6 @@ static bool set_tall_tracks_aside(struct samples_reader *self, const struct proc
 
 struct reader *samples_reader_open(struct reader *spool)
 {
-    const struct spool_file *whole = &((struct spool_reader *)spool)->file;
     struct samples_reader *self = calloc(1, sizeof *self);
 
     if (!self)
@@ -361,14 +396,7 @@ struct reader *samples_reader_open(struct reader *spool)
                                    .read = read_events,
                                    .rewind = start_over,
                                    .close = close_reader};
-    self->file = *whole;
-    memset(&self->file.threads, 0, sizeof self->file.threads);
-    for (size_t i = 0; i < whole->threads.count; i++) {
-        uint32_t thread = whole->chunks.items[whole->threads.items[i].first].header.thread;
-
-        if (is_sampler(&spool->process.threads.items[thread]))
-            check(self, ARRAY_PUSH(self->file.threads, whole->threads.items[i]));
-    }
+    check(self, view_sampler(&self->file, spool));
     /* By its pid, a combined reader puts the tracks into the leader or the right child. */
     check(self, process_add_subprocess(
                     &self->reader.process,

@@ -1,4 +1,4 @@
-#include "report/cores.h"
+#include "verdict/cores.h"
 
 #include "base/compiler.h"
 #include "base/cpu_list.h"
@@ -7,7 +7,7 @@
 #include <string.h>
 
 struct placement {
-    const struct process *process;
+    const struct rank_identity *rank;
     const char *affinity;
     int64_t core; /* of a rank on one CPU, or UNKNOWN */
     size_t core_count;
@@ -25,14 +25,12 @@ static struct cpu_list cores_of(const struct placement *placement)
     return cores;
 }
 
-static struct placement placement_of(const struct process *process)
+static struct placement placement_of(const struct rank_identity *rank)
 {
-    const struct details *facts = details_in(&process->facts);
-    struct placement placement = {process, details_text(facts, "affinity") ?: "", UNKNOWN, 0,
-                                  false};
+    struct placement placement = {rank, rank->cpu.affinity ?: "", UNKNOWN, 0, false};
 
     if (*placement.affinity && !strpbrk(placement.affinity, ",-"))
-        placement.core = details_integer(facts, "core", UNKNOWN);
+        placement.core = rank->cpu.core;
     struct cpu_list cores = cores_of(&placement);
     placement.core_count = cpu_list_count(&cores);
     return placement;
@@ -42,8 +40,8 @@ static int compare_placements(const void *left, const void *right)
 {
     const struct placement *a = left, *b = right;
 
-    return strcmp(a->process->host, b->process->host)
-               ?: COMPARE(a->core_count, b->core_count) ?: COMPARE(a->process->rank, b->process->rank);
+    return strcmp(a->rank->host, b->rank->host)
+               ?: COMPARE(a->core_count, b->core_count) ?: COMPARE(a->rank->rank, b->rank->rank);
 }
 
 static int compare_ranks(const void *left, const void *right)
@@ -66,7 +64,7 @@ static json_t *with_crowd(json_t *table, struct placement *first, const struct p
             continue;
         other->is_counted |= other->core_count == widest->core_count;
         IGNORE(cpu_list_read(&cpus, other->affinity));
-        ranks[count++] = other->process->rank;
+        ranks[count++] = other->rank->rank;
     }
     if (count <= widest->core_count || !cpu_list_write(&cpus, text))
         return table;
@@ -75,25 +73,25 @@ static json_t *with_crowd(json_t *table, struct placement *first, const struct p
     for (size_t i = 0; i < count; i++)
         list = with_item(list, json_integer(ranks[i]));
     return with_item(table,
-                     json_pack("{so so sI ss}", "host", any_string(widest->process->host), "ranks",
+                     json_pack("{so so sI ss}", "host", any_string(widest->rank->host), "ranks",
                                list, "cores", (json_int_t)widest->core_count, "cpus", text));
 }
 
-json_t *cores_find_shared(const struct run *run)
+json_t *cores_find_shared(const struct blame *blame)
 {
-    struct placement *all = calloc(run->ranks.count, sizeof *all);
-    int32_t *ranks = calloc(run->ranks.count, sizeof *ranks);
+    struct placement *all = calloc(blame->rank_count, sizeof *all);
+    int32_t *ranks = calloc(blame->rank_count, sizeof *ranks);
     json_t *table = all && ranks ? json_array() : NULL;
     size_t count = 0;
 
-    for (size_t i = 0; table && i < run->ranks.count; i++) {
-        all[count] = placement_of(run->ranks.items[i].process);
-        count += all[count].core_count && *all[count].process->host;
+    for (size_t i = 0; table && i < blame->rank_count; i++) {
+        all[count] = placement_of(&blame->identities[i]);
+        count += all[count].core_count && *all[count].rank->host;
     }
     if (count)
         qsort(all, count, sizeof *all, compare_placements);
     for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && strcmp(all[end].process->host, all[first].process->host) == 0)
+        while (end < count && strcmp(all[end].rank->host, all[first].rank->host) == 0)
             end++;
         for (size_t i = first; i < end; i++)
             if (!all[i].is_counted)
@@ -104,22 +102,14 @@ json_t *cores_find_shared(const struct run *run)
     return table;
 }
 
-json_t *cores_describe_rank(const struct process *process, int64_t elapsed_ns)
+struct cpu_use cores_judged_use(const struct blame *blame, size_t index)
 {
-    static const char *const keys[] = {"running_ns", "preempted_ns", "blocked_ns"};
-    const struct details *facts = details_in(&process->facts);
-    const char *affinity = details_text(facts, "affinity");
-    double total_ns = 0;
+    struct cpu_use use = blame->identities[index].cpu;
+    double total_ns = (double)MAX(use.running_ns, 0) + (double)MAX(use.preempted_ns, 0) +
+                      (double)MAX(use.blocked_ns, 0);
 
-    if (!affinity)
-        return json_null();
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        total_ns += (double)details_integer(facts, keys[i], 0);
     /* A piece of a trace still has the totals of the whole run. */
-    bool fits = total_ns < 1.25 * (double)elapsed_ns;
-    json_t *cpu = json_pack("{so}", "affinity", any_string(affinity));
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        cpu = with_field(cpu, keys[i],
-                         known_or_null(fits ? details_integer(facts, keys[i], UNKNOWN) : UNKNOWN));
-    return cpu;
+    if (!use.affinity || total_ns >= 1.25 * (double)blame->elapsed_ns)
+        use.running_ns = use.preempted_ns = use.blocked_ns = UNKNOWN;
+    return use;
 }

@@ -1,4 +1,4 @@
-#include "analysis/verdict.h"
+#include "verdict/verdict.h"
 
 #include "analysis/doubts.h"
 #include "analysis/subjects.h"
@@ -271,4 +271,23 @@ json_t *verdict_of(const struct analysis *analysis)
     findings_free(&findings);
     free(words);
     return both;
+}
+
+bool verdict_reword(json_t *verdict, const char *opening, const char *first, const char *joint,
+                    const char *second)
+{
+    char *text;
+
+    if (asprintf(&text, "%s%s. %s%s", opening, first, joint, second) < 0)
+        return false;
+    char *sentence = text + strlen(opening) + strlen(first) + 2;
+    *sentence = (char)toupper((unsigned char)*sentence);
+    bool is_set = json_object_set_new(verdict, "text", any_string(text)) == 0;
+    free(text);
+    return is_set;
+}
+
+bool verdict_is(const json_t *verdict, const char *kind)
+{
+    return strcmp(text_at(verdict, "kind"), kind) == 0;
 }

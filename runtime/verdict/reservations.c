@@ -1,4 +1,4 @@
-#include "report/reservations.h"
+#include "verdict/reservations.h"
 
 #include "analysis/unseen_io.h"
 #include "base/compiler.h"
@@ -7,16 +7,20 @@
 #include <ctype.h>
 #include <stdio.h>
 
-static bool say_missing_ranks(FILE *text, const struct run *run)
+static bool say_missing_ranks(FILE *text, const struct blame *blame)
 {
     ARRAY(int32_t) missing = {0};
     bool has_memory = true;
+    size_t next = 0;
 
-    for (int32_t rank = 0; has_memory && rank < run->world_size; rank++)
-        has_memory = run_index_of(run, rank) >= 0 || ARRAY_PUSH(missing, rank);
+    for (int32_t rank = 0; has_memory && rank < blame->world_size; rank++)
+        if (next < blame->rank_count && blame->identities[next].rank == rank)
+            next++;
+        else
+            has_memory = ARRAY_PUSH(missing, rank);
     if (missing.count)
         fprintf(text, ". Only %zu of the %d ranks %s here; nothing is known of %s",
-                run->ranks.count, run->world_size, run->ranks.count == 1 ? "is" : "are",
+                blame->rank_count, blame->world_size, blame->rank_count == 1 ? "is" : "are",
                 ranks_named(missing.items, missing.count).text);
     ARRAY_FREE(missing);
     return has_memory;
@@ -75,22 +79,21 @@ static void say_unseen_io(FILE *text, struct unseen_io unseen)
     fputs("; that counts as computing here, and 'run --io' would show it", text);
 }
 
-static void say_unfinished(FILE *text, const struct run *run, const struct blame *blame)
+static void say_unfinished(FILE *text, const struct blame *blame)
 {
     bool is_unfinished = false;
 
-    for (size_t i = 0; i < run->ranks.count; i++)
-        is_unfinished |= !run->ranks.items[i].process->finished;
-    if (is_unfinished && run->ranks.count > 1 && blame->has_communication)
+    for (size_t i = 0; i < blame->rank_count; i++)
+        is_unfinished |= !blame->identities[i].has_finished;
+    if (is_unfinished && blame->rank_count > 1 && blame->has_communication)
         fputs(". The job had not finished; if it hung, 'rankweave status' on its spool says why",
               text);
 }
 
-json_t *with_reservations(json_t *report, const struct run *run, const struct analysis *analysis)
+json_t *with_reservations(json_t *report, const struct analysis *analysis)
 {
     const struct blame *blame = &analysis->blame;
     json_t *verdict = json_object_get(report, "verdict");
-    struct losses losses = run_losses(run);
     char *words = NULL;
     size_t size;
     FILE *text = open_memstream(&words, &size);
@@ -103,14 +106,14 @@ json_t *with_reservations(json_t *report, const struct run *run, const struct an
               "layout and the times",
               text);
     long plain_size = ftell(text);
-    bool said = say_missing_ranks(text, run);
-    say_losses(text, &losses, blame);
+    bool said = say_missing_ranks(text, blame);
+    say_losses(text, &blame->losses, blame);
     say_unseen_time(text, blame);
     say_unseen_io(text, unseen_io_of(analysis));
-    say_unfinished(text, run, blame);
+    say_unfinished(text, blame);
     said = fclose(text) == 0 && said &&
            json_object_set_new(verdict, "text", any_string(words)) == 0 &&
            json_object_set_new(verdict, "is_partial", json_boolean((long)size > plain_size)) == 0;
     free(words);
-    return with_field(report, "losses", said ? json_of_losses(&losses) : NULL);
+    return with_field(report, "losses", said ? json_of_losses(&blame->losses) : NULL);
 }
