@@ -8,9 +8,9 @@ from pathlib import Path
 
 from accuracy_generator import generate_job
 from accuracy_judge import miss_of, rows_of
-from accuracy_runs import busy_processes, outcomes_in, record
+from accuracy_runs import busy_processes, closes_as_reported, outcomes_in, record
 from harness import scratch_folder
-from table import Row, print_table
+from table import Row, at_least, print_table
 
 JOBS, SEED = 200, 1
 BUSY_PROCESSES = {"quiet": 0, "busy": 2}
@@ -30,7 +30,18 @@ def judge_jobs(folder: Path, load: str, lists_misses: bool) -> list[Row]:
     for name, outcome in outcomes.items():
         if lists_misses and (miss := miss_of(outcome, is_busy)):
             print(f"{load}/{name} {miss}\n{textwrap.indent(str(outcome), '    ')}")
-    return rows_of(list(outcomes.values()), is_busy) if outcomes else []
+    if not outcomes:
+        return []
+    differing = [name for name in outcomes if not closes_as_reported(folder / load / name)]
+    for name in differing if lists_misses else []:
+        print(f"{load}/{name} closed with another verdict than the report's")
+    same = len(outcomes) - len(differing)
+    closing = Row(
+        "Closing verdicts that equal the report's" + ", beside two busy processes" * is_busy,
+        f"{same} of {len(outcomes)}",
+        at_least(same, len(outcomes)),
+    )
+    return [*rows_of(list(outcomes.values()), is_busy), closing]
 
 
 def accuracy(repeats: int) -> list[Row]:

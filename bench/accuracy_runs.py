@@ -48,11 +48,20 @@ def play(job: Job, trace: Path) -> float:
     Path("job.txt").write_text(job.as_program_input())
     launcher: list[Word] = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", job.ranks]
     traced: list[Word] = [RANKWEAVE, "run", "-o", trace, "--", program("play_job"), "job.txt"]
-    return real_seconds(job, run(launcher + traced, **OPEN_MPI).stdout)
+    result = run(launcher + traced, **OPEN_MPI)
+    trace.with_suffix(".txt").write_text(result.stderr)
+    return real_seconds(job, result.stdout)
 
 
 def verdict_on(trace: Path) -> dict[str, Any]:
     return dict(json.loads(run([RANKWEAVE, "report", trace, "--json"]).stdout)["verdict"])
+
+
+def closes_as_reported(folder: Path) -> bool:
+    """Whether the job's last words have the whole text of the report's verdict."""
+    lines = (folder / TRACE).with_suffix(".txt").read_text().splitlines()
+    said = " ".join(line.removeprefix("rankweave:").strip() for line in lines)
+    return f"verdict: {verdict_on(folder / TRACE)['text']}." in said
 
 
 def record(job: Job, folder: Path, is_busy: bool) -> None:

@@ -15,6 +15,7 @@ from gather import export, formats, memory
 from gpu_accuracy import gpu_accuracy
 from harness import RANKWEAVE, run, scratch_folder
 from io_calls import io_calls
+from long_run import long_run
 from merge import merge
 from openmp import openmp
 from python_spans import python
@@ -27,6 +28,7 @@ from table import Row, print_table
 from torch_step import torch_step
 from whole_cost import whole_cost
 from whole_job import empty_job, hpcc
+from wide import parallel
 from wildcards import wildcards
 
 IN_THE_JOB = (
@@ -45,8 +47,9 @@ IN_THE_JOB = (
     nvtx,
     sampling,
     clocks,
+    long_run,
 )
-AFTERWARDS = (export, formats, memory, scale, merge, query, report, wildcards)
+AFTERWARDS = (export, formats, memory, scale, merge, query, report, parallel, wildcards)
 OF_THE_VERDICT = (accuracy, gpu_accuracy, demo)
 BENCHMARKS: dict[str, Callable[[int], list[Row]]] = {
     function.__name__: function for function in (*IN_THE_JOB, *AFTERWARDS, *OF_THE_VERDICT)
@@ -56,6 +59,7 @@ COMMANDS = {
     "ping_pong": ["eztrace"],
     "hpcc": ["hpcc", "eztrace"],
     "openmp": ["gcc", "clang"],
+    "parallel": ["/usr/bin/time"],
     "sampling": ["perf"],
 }
 FOR_ROOT = ("clocks", "scale")

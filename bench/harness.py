@@ -15,6 +15,7 @@ SOURCE = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("RANKWEAVE_BENCH_BUILD", SOURCE / "build")).resolve()
 RANKWEAVE = BUILD / "bin" / "rankweave"
 TRACE = "out.json.gz"
+ALLOW_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
 
 Word = str | int | float | Path
 
@@ -26,10 +27,9 @@ def program(name: str) -> Path:
 
 
 def run(command: Sequence[Word], **variables: str) -> subprocess.CompletedProcess[str]:
-    allow_root = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
     result = subprocess.run(
         [str(word) for word in command],
-        env={**os.environ, **allow_root, **variables},
+        env={**os.environ, **ALLOW_ROOT, **variables},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,

@@ -62,7 +62,9 @@ def assert_nothing_is_misplaced(trace):
     for side, other in (("left", "right"), ("right", "left")):
         samples = trace.within(f"native_{side}")
         assert len(samples) > 50
-        assert not [s for s in samples if {other, f"made_{other:_<5}"} & set(s.stack)]
+        misplaced = [s for s in samples if {other, f"made_{other:_<5}"} & set(s.stack)]
+        # The thread may move on in the moment between a sample and the reading of its frames.
+        assert len(misplaced) <= 1 + len(samples) // 100
     assert not trace.within("wrapper")
 
 
