@@ -14,6 +14,7 @@ from typing import Any
 SOURCE = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("RANKWEAVE_BENCH_BUILD", SOURCE / "build")).resolve()
 RANKWEAVE = BUILD / "bin" / "rankweave"
+LONG_JOB = BUILD / "tests" / "programs" / "long_job"
 TRACE = "out.json.gz"
 ALLOW_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from harness import (
     ALLOW_ROOT,
-    BUILD,
+    LONG_JOB,
     RANKWEAVE,
     TRACE,
     Word,
@@ -21,7 +21,6 @@ from harness import (
 )
 from table import Row, at_most
 
-JOB = BUILD / "tests" / "programs" / "long_job"
 SPOOL = f"{TRACE}.spool"
 LIMIT, STEPS, WORK_NS = 1 << 20, 4_500_000, 200
 PAUSE_STEPS = 20_000_000
@@ -34,7 +33,7 @@ def asked(*arguments: Word) -> Any:
 def status_of_hang(steps: int, *options: Word) -> tuple[float, float, int]:
     """The seconds that `status` takes, when rank 1 turned slow, and the size of a spool."""
     clear_folder()
-    job = under_rankweave(JOB, steps, "both", WORK_NS, "hang", options=options)
+    job = under_rankweave(LONG_JOB, steps, "both", WORK_NS, "hang", options=options)
     command = ["env", *(f"{k}={v}" for k, v in ALLOW_ROOT.items()), "mpirun", "-n", "2", *job]
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
         try:

@@ -9,7 +9,16 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from harness import RANKWEAVE, Word, program, read_back, run, scratch_folder, under_rankweave
+from harness import (
+    LONG_JOB,
+    RANKWEAVE,
+    Word,
+    program,
+    read_back,
+    run,
+    scratch_folder,
+    under_rankweave,
+)
 from harness import TRACE as JOB_TRACE
 from table import Row, at_least, at_most, print_table
 
@@ -97,6 +106,12 @@ def job_traffic(ranks: int) -> list[str]:
     return counts
 
 
+def ring_traffic(ranks: int) -> list[str]:
+    counts = traffic_of(ranks, *under_rankweave(LONG_JOB, STEPS, "ring"))
+    read_back(JOB_TRACE, {"work": ranks * STEPS, "MPI_Sendrecv": ranks * STEPS})
+    return counts
+
+
 def report_traffic(processes: int) -> list[str]:
     run([program("synthetic_run"), 64 * processes, STEPS, TRACE])
     return traffic_of(processes, RANKWEAVE, "report", TRACE, "--parallel")
@@ -109,7 +124,8 @@ def main() -> None:
     header = ["Members", "Rounds", "Messages", "kB", "Messages of rank 0", "kB of rank 0"]
     with scratch_folder():
         for title, measure in (
-            ("A job's gather and verdict", job_traffic),
+            ("The gather and verdict of a job whose ranks have two partners", ring_traffic),
+            ("The same, with an allreduce in each step", job_traffic),
             ("`report --parallel`, with 64 ranks for each process", report_traffic),
         ):
             print_table(title, [header, *([str(size), *measure(size)] for size in sizes)])
