@@ -64,7 +64,8 @@ def overwritten_run() -> list[Row]:
     return [
         Row(
             f"`status` of a hang, after {whole_size / LIMIT:.0f} times the spool limit",
-            f"{seconds:.2f} s; all counts exact; slow from {found_s:.2f} s, truly {half_time_s:.2f} s",
+            f"{seconds:.2f} s; all counts exact;"
+            f" slow from {found_s:.2f} s, truly {half_time_s:.2f} s",
             at_most(seconds, 1),
         ),
         Row(

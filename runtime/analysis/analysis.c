@@ -125,7 +125,7 @@ static bool explain(struct workspace *work, struct analysis *analysis)
 bool analysis_run(struct analysis *analysis, struct team *team, const struct run *share,
                   const struct analysis_options *options, char error[ERROR_SIZE])
 {
-    struct workspace work = {options, .mail = {team, options->deadline_s}};
+    struct workspace work = {options, .mail = {.team = team, .deadline_s = options->deadline_s}};
 
     *analysis = (struct analysis){0};
     bool is_done = read_front_ends(&work, analysis, share) && find_waits(&work) &&

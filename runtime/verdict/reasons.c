@@ -173,7 +173,7 @@ json_t *with_reasons(json_t *report, const struct blame *blame)
         take_sides(blame, json_object_get(json_object_get(report, "verdict"), "culprit_ranks"));
 
     report = with_field(report, "shared_cores", sides ? cores_find_shared(blame) : NULL);
-    if (report && !add_to_verdict(report, blame, sides))
+    if (report && sides && !add_to_verdict(report, blame, sides))
         report = with_field(report, "verdict", NULL);
     free(sides);
     return report;

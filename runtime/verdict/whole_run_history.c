@@ -64,9 +64,9 @@ static int compare_shares(const void *left, const void *right)
 static bool fill_columns(struct chart *chart)
 {
     size_t count = chart->blame->rank_count;
-    float *shares = calloc(count, sizeof *shares);
+    float *shares = calloc(count + 1, sizeof *shares);
 
-    chart->computing = calloc(count, sizeof *chart->computing);
+    chart->computing = calloc(count + 1, sizeof *chart->computing);
     for (int column = 0; shares && chart->computing && column < COLUMNS; column++) {
         double from_ns = column_start_ns(chart, column), to_ns = column_start_ns(chart, column + 1);
 
@@ -158,8 +158,9 @@ static bool say_worst_period(json_t *verdict, const struct chart *chart)
     snprintf(
         text, sizeof text,
         "over the whole run of %.24s, %s computed longer than the median rank %s, by %.0f%% of "
-        "that time",
-        time_into_run(chart, COLUMNS).text, subject.text, when, 100 * lead_share(worst));
+        "that time%s",
+        time_into_run(chart, COLUMNS).text, subject.text, when, 100 * lead_share(worst),
+        verdict_is(verdict, "starved") ? ", which may be time without a core" : "");
     json_decref(subject.ranks);
     free(has);
     return verdict_reword(verdict, "", text_at(verdict, "text"), "", text);

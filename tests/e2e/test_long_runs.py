@@ -82,6 +82,11 @@ def test_the_page_shows_when_a_rank_became_slow(tmp_path):
     try:
         browser.open("page.html")
         assert browser.value("document.querySelectorAll('#whole-run canvas').length") == 1
+        tips = set()
+        for across in (0.3, 0.4, 0.5, 0.6):
+            browser.hover("#whole-run canvas", across, 0.27)
+            tips.update(browser.each("#tooltip"))
+        assert any("rank 1 is slow from" in tip for tip in tips)
         assert browser.complaints() == []
     finally:
         browser.close()

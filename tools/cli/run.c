@@ -27,6 +27,9 @@ static const char *take_option(void *settings, int index, const char *given)
 /* Also looks at what follows '=', as in --config=FILE, and at the standard input. */
 static bool spares_inputs_of_program(const char *output, const struct words *command)
 {
+    /* Every rank comes here, and each look at a shared folder is a request to its server. */
+    if (access(output, F_OK) != 0)
+        return true;
     const char *input = is_same_file(output, "/proc/self/fd/0") ? "the standard input" : NULL;
 
     for (int i = 0; !input && i < command->count; i++) {

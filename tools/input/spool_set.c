@@ -184,12 +184,12 @@ static bool arrange_leaders(struct inputs *set, const struct moment *now)
 static bool make_plan(const struct inputs *set, const child_list *children)
 {
     reader_list spools = {0};
-    bool is_made = ARRAY_RESERVE(spools, set->ranks.count + children->count);
+    bool is_made = true;
 
     for (size_t i = 0; is_made && i < set->ranks.count; i++)
-        spools.items[spools.count++] = set->ranks.items[i].reader;
+        is_made = ARRAY_PUSH(spools, set->ranks.items[i].reader);
     for (size_t i = 0; is_made && i < children->count; i++)
-        spools.items[spools.count++] = children->items[i].input.reader;
+        is_made = ARRAY_PUSH(spools, children->items[i].input.reader);
     set->plan->wants_verdict &= set->world_size > 1;
     is_made = is_made &&
               closing_plan_make(set->plan, &(struct team)TEAM_OF_ONE(set->world_size), &spools);

@@ -121,10 +121,3 @@ void fail_here(const char *format, ...)
         notice("process %d on %s: %s", member.team->member, host, cause);
     member.has_said_why = member.mail.failed_here = true;
 }
-
-bool check_memory(bool succeeded)
-{
-    if (!succeeded)
-        fail_here(OUT_OF_MEMORY);
-    return succeeded;
-}

@@ -56,7 +56,13 @@ void follow_orders(void);
 
 /* Ends the command on all members. */
 void fail_here(const char *format, ...) PRINTF_LIKE(1);
+
 /* Takes whether an allocation succeeded, and returns it. */
-bool check_memory(bool succeeded);
+static inline bool check_memory(bool succeeded)
+{
+    if (!succeeded)
+        fail_here(OUT_OF_MEMORY);
+    return succeeded;
+}
 
 #endif

@@ -34,7 +34,7 @@ uint64_t unpack_number(struct unpack *unpack)
 
 void pack_text(struct pack *pack, const char *text)
 {
-    pack_bytes(pack, &(char){text != NULL}, 1);
+    pack_bytes(pack, &(uint8_t){text != NULL}, 1);
     if (text)
         pack_bytes(pack, text, strlen(text) + 1);
 }
@@ -61,10 +61,10 @@ static void pack_sparse(struct pack *pack, const struct process *process)
 {
     uint64_t word;
 
-    for (uint16_t at = 0; at < sizeof *process; at += sizeof word) {
+    for (size_t at = 0; at < sizeof *process; at += sizeof word) {
         memcpy(&word, (const char *)process + at, sizeof word);
         if (word) {
-            PACK(pack, at);
+            pack_bytes(pack, &(uint16_t){(uint16_t)at}, sizeof(uint16_t));
             PACK(pack, word);
         }
     }

@@ -390,7 +390,7 @@ static bool find_waits_for_gpus(struct job_status *job)
     bool has_memory = true;
 
     for (struct rank_status *rank = job->ranks; has_memory && rank < end; rank++)
-        has_memory = !rank_is_known(rank) || note_progress(rank, &progress);
+        has_memory = !rank->reader || !rank_is_known(rank) || note_progress(rank, &progress);
     for (struct rank_status *rank = job->ranks; has_memory && rank < end; rank++)
         if ((rank->state == RANK_RUNNING || rank->state == RANK_DEAD) && !rank->call)
             has_memory = find_enqueued_waits(rank, &progress);

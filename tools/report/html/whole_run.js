@@ -6,6 +6,7 @@ function historyPanel({ from_ns, elapsed_ns, slow_periods }, historyOf) {
   return {
     title: "Computing over the whole run",
     weight: 6,
+    from_ns: 0,
     extent_ns: elapsed_ns,
     draw(pen, rank, x, y, width, height) {
       const { computing } = historyOf(rank);
