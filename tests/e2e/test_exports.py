@@ -60,7 +60,9 @@ def test_a_program_needs_no_private_version():
     assert re.findall(r"RANKWEAVE_\S+", run(["objdump", "-p", "a.out"]).stdout) == ["RANKWEAVE_1"]
 
 
-@pytest.mark.parametrize("library", sorted(FILES.keys() - {"rankweave-gather"}))
+@pytest.mark.parametrize(
+    "library", sorted(FILES.keys() - {"rankweave-gather", "rankweave-parallel"})
+)
 def test_a_library_brings_nothing_but_libc_into_a_program(library):
     needed = re.findall(r"NEEDED +([\w-]+)", run(["objdump", "-p", FILES[library]]).stdout)
     allowed = r"lib(c|dl|pthread|rt|rankweave|rankweave-cuda)|ld-linux.*"

@@ -76,6 +76,7 @@ def test_zone_statistics():
         "p50_ns": 20 * US,
         "p90_ns": 60 * US,
         "p99_ns": 60 * US,
+        "kept_count": None,
     }
     assert (step["total_ns"], step["self_ns"], step["stddev_ns"]) == (280 * US, 190 * US, 50 * US)
     assert (load["name"], inner["name"], inner["stddev_ns"]) == ("load", "inner", 0)

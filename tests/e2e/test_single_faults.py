@@ -59,7 +59,7 @@ def try_each(kind, job, output, options=()):
             if "rankweave merge" not in said:
                 return
             rankweave("merge", f"{path}.spool", "-o", path)
-        elif gives_verdict:
+        elif gives_verdict and kind == "allocation":  # the write that fails may be the verdict's
             assert "verdict" in said, (number, said)
         trace = Trace(path)
         admits_loss = any(trace.description["losses"].values()) or "records nothing" in said

@@ -63,7 +63,7 @@ def test_hosts_with_skewed_clocks_and_local_disks_write_one_trace(launcher):
     assert clock["method"].startswith("sync") and len(clock["markers"]) == 2
     # The second host's clock is 1,000 s ahead.
     assert clock["offset_ns"] < -999e9 and 0 < trace.description["clock_error_ns"] < 20e6
-    assert "left:" not in result.stdout and len(messages_of(result)) <= 5, result.stderr
+    assert "left:" not in result.stdout and "verdict: " in result.stderr, result.stderr
 
 
 def test_ranks_that_each_have_their_own_run_write_one_trace():

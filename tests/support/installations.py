@@ -86,7 +86,7 @@ def assert_has_its_modules(command, folder):
     gpu = ["--gpu"] if any("nccl" in name for name in expected) else []
     options = ["-o", "m.json", "--sample", 100, "--io", "--openmp", *gpu]
     loaded = as_user(command, "run", *options, interpreter(), "-c", LOADER).stdout.splitlines()
-    assert names_of(loaded) | {"librankweave-gather"} == expected
+    assert names_of(loaded) | {"librankweave-gather"} == expected - {"librankweave-parallel"}
     assert all(folder in Path(path).parents for path in loaded)
     if (GPU_PROGRAMS / "nvtx_user").exists():
         shutil.copy(GPU_PROGRAMS / "nvtx_user", ".")
@@ -98,6 +98,8 @@ def assert_does_the_main_job(prefix):
     command = prefix / "bin" / "rankweave"
     run([MPICC, RING_JOB, *flags_of(prefix, "rankweave"), "-o", "job"])
     assert_traces_ring(command, "run", "./job")
-    assert "culprit_ranks" in as_user(command, "report", "--json", "t.json").stdout
+    report = [command, "report", "--json", "t.json"]
+    assert "culprit_ranks" in as_user(*report).stdout
+    assert "culprit_ranks" in as_user(MPIEXEC, "-n", 2, *report, "--parallel").stdout
     assert_has_its_modules(command, prefix)
     assert_stands_alone(prefix)

@@ -5,10 +5,8 @@ rankweave_folder(parallel
 
 if(RANKWEAVE_WITH_MPI)
     add_library(rankweave-parallel MODULE mpi_team.c "${PROJECT_SOURCE_DIR}/mpi/job/rank_team.c")
-    rankweave_compile(rankweave-parallel)
-    add_dependencies(rankweave-product rankweave-parallel)
+    rankweave_shared_library(rankweave-parallel)
     target_compile_definitions(rankweave-parallel PRIVATE RANKWEAVE_LINKS_MPI)
     target_include_directories(rankweave-parallel PRIVATE "${PROJECT_SOURCE_DIR}")
-    target_link_options(rankweave-parallel PRIVATE LINKER:--as-needed)
     target_link_libraries(rankweave-parallel PRIVATE rankweave_base MPI::MPI_C)
 endif()
