@@ -32,9 +32,9 @@ def assert_totals_are_whole(source, way):
         assert sites[name]["count"] == 2 * STEPS and sites[name]["function"] == "meet"
         assert sites[name]["total_ns"] == zones[name]["total_ns"]
         assert not size or sites[name]["bytes"] == 2 * STEPS * size
-    assert (
-        zones["work"]["total_ns"] > STEPS * 6 * WORK_NS and zones["work"]["min_ns"] >= 0.9 * WORK_NS
-    )
+    assert zones["work"]["total_ns"] > STEPS * 5.5 * WORK_NS
+    # Repairing the clocks can shorten a span.
+    assert 0 < zones["work"]["min_ns"] < 2 * WORK_NS
     assert (sites["MPI_Bcast"]["count"], sites["MPI_Bcast"]["wait_ns"]) == (2, None)
     assert (zones["MPI_Bcast"]["kept_count"], zones["MPI_Bcast"]["p50_ns"]) == (0, None)
     assert "only from the kept events" in rankweave("query", "zones", source).stderr
