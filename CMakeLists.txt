@@ -17,20 +17,10 @@ endif()
 
 include(cmake/Targets.cmake)
 include(cmake/Dependencies.cmake)
-
-if(RANKWEAVE_WITH_MPI)
-    find_package(MPI 3.0 COMPONENTS C)
-    if(NOT MPI_C_FOUND)
-        message(FATAL_ERROR "No MPI of version 3 or later was found. Install one (on Debian and "
-            "Ubuntu, libopenmpi-dev), name its mpicc with -DMPI_C_COMPILER=PATH, or do without it "
-            "with -DRANKWEAVE_WITH_MPI=OFF.")
-    endif()
-endif()
+include(cmake/MpiInterfaces.cmake)
 
 add_subdirectory(runtime)
-if(RANKWEAVE_WITH_MPI)
-    add_subdirectory(mpi)
-endif()
+add_subdirectory(mpi)
 add_subdirectory(tools)
 include(cmake/Install.cmake)
 if(is_top_level)

@@ -16,7 +16,7 @@ function(rankweave_compile target)
         INTERPROCEDURAL_OPTIMIZATION_RELEASE ${has_lto}
         INTERPROCEDURAL_OPTIMIZATION_RELWITHDEBINFO ${has_lto})
     # That way, clang would make the wrappers' weak references to the unwinder strong.
-    if(target MATCHES "^rankweave[-_]mpi" AND CMAKE_C_COMPILER_ID MATCHES Clang)
+    if(target MATCHES "^rankweave-wrappers" AND CMAKE_C_COMPILER_ID MATCHES Clang)
         target_compile_options(${target} PRIVATE -fno-lto)
     endif()
     set_target_properties(${target} PROPERTIES
@@ -39,10 +39,12 @@ endfunction()
 # All that is installed, and nothing else.
 add_custom_target(rankweave-product)
 
-# Exports only what the version script of its name in exports/ lists.
+# Exports only what the version script of its name in exports/ lists. The modules for all MPIs
+# share one.
 function(rankweave_limit_exports target)
-    set(script "${PROJECT_BINARY_DIR}/exports/${target}.map")
-    configure_file("${PROJECT_SOURCE_DIR}/cmake/exports/${target}.map" "${script}" @ONLY)
+    string(REGEX REPLACE "^(rankweave-(wrappers|commands))-.*" "\\1" name ${target})
+    set(script "${PROJECT_BINARY_DIR}/exports/${name}.map")
+    configure_file("${PROJECT_SOURCE_DIR}/cmake/exports/${name}.map" "${script}" @ONLY)
     target_link_options(${target} PRIVATE "LINKER:--version-script=${script}")
     set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS "${script}")
 endfunction()
@@ -58,6 +60,17 @@ function(rankweave_shared_library target)
     if(NOT RANKWEAVE_SANITIZE)
         target_link_options(${target} PRIVATE LINKER:-z,defs)
     endif()
+endfunction()
+
+# The module NAME-INTERFACE, which is compiled against the mpi.h of that binary interface.
+function(rankweave_mpi_module name interface)
+    set(module ${name}-${interface})
+    add_library(${module} MODULE)
+    rankweave_shared_library(${module})
+    set_target_properties(${module} PROPERTIES SUFFIX ".so.${PROJECT_VERSION}")
+    target_include_directories(${module} PRIVATE "${PROJECT_SOURCE_DIR}")
+    target_compile_options(${module} PRIVATE ${mpi_flags_${interface}})
+    install(TARGETS ${module} LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 endfunction()
 
 # rankweave_folder(NAME [OBJECT] SOURCES file... USES target...) makes the target rankweave_NAME of the

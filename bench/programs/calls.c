@@ -24,9 +24,11 @@ static struct entry_points find_bare_functions(void)
     /* No tracer defines this one, so it leads to the library itself. */
     dladdr(dlsym(RTLD_DEFAULT, "PMPI_Wtick"), &library);
     void *handle = dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-    return (struct entry_points){(__typeof__(&MPI_Send))dlsym(handle, "PMPI_Send"),
-                                 (__typeof__(&MPI_Recv))dlsym(handle, "PMPI_Recv"),
-                                 (__typeof__(&MPI_Test))dlsym(handle, "PMPI_Test")};
+    /* Under rankweave, the usual dlsym() would give its wrappers. */
+    __typeof__(&dlsym) look_up = (__typeof__(&dlsym))dlsym(dlopen("libdl.so.2", RTLD_LAZY), "dlsym");
+    return (struct entry_points){(__typeof__(&MPI_Send))look_up(handle, "PMPI_Send"),
+                                 (__typeof__(&MPI_Recv))look_up(handle, "PMPI_Recv"),
+                                 (__typeof__(&MPI_Test))look_up(handle, "PMPI_Test")};
 }
 
 /* Each rank makes `calls` calls, and each half of a round trip is one of them long. */

@@ -3,6 +3,8 @@
 #include "mpi/calls/call_records.h"
 #include "mpi/calls/partners.h"
 #include "record/file_names.h"
+#include "record/images.h"
+#include "record/sites.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -99,8 +101,8 @@ void call_enter_ordered_on(enum function function, enum call_role role, uintptr_
 void call_enter_control(int level)
 {
     uint32_t site = level == 0 || level == 1
-                        ? shown_caller_site(FUNCTION_Pcontrol, call_state.frame)
-                        : caller_site(FUNCTION_Pcontrol, call_state.frame);
+                        ? shown_caller_site(FUNCTION_MPI_Pcontrol, call_state.frame)
+                        : caller_site(FUNCTION_MPI_Pcontrol, call_state.frame);
     struct enter_record record = {.peer = PEER_NONE, .tag = portable_tag(level)};
 
     enter(stretch_end_now(), site, ROLE_PLAIN, record, 4);
@@ -109,6 +111,14 @@ void call_enter_control(int level)
 void call_enter_lifetime(enum function function, const void *frame)
 {
     uint32_t site = caller_site(function, (uintptr_t)frame);
+
+    enter(stretch_end_now(), site, ROLE_LIFETIME, (struct enter_record){0}, 1);
+}
+
+void call_enter_first_session(void)
+{
+    uint32_t site = sites_id_of_call(function_names[FUNCTION_MPI_Session_init], "mpi",
+                                     function_meaning(FUNCTION_MPI_Init), LOCATION_UNKNOWN, 0);
 
     enter(stretch_end_now(), site, ROLE_LIFETIME, (struct enter_record){0}, 1);
 }

@@ -49,6 +49,8 @@ void call_enter_ordered_on(enum function function, enum call_role role, uintptr_
 void call_enter_control(int level);
 /* For MPI_Init and MPI_Finalize, which claim no frame. */
 void call_enter_lifetime(enum function function, const void *frame);
+/* The MPI_Session_init that takes the place of MPI_Init. */
+void call_enter_first_session(void);
 void call_enter_message(enum function function, enum call_role role, MPI_Comm comm, int peer,
                         int tag, uint64_t ticks);
 void call_enter_exchange(enum function function, MPI_Comm comm, int to, int send_tag, int from,

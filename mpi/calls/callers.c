@@ -8,7 +8,6 @@
 #include "record/stacks.h"
 #include "trace/model/names.h"
 
-#include <dlfcn.h>
 #include <string.h>
 #include <sys/auxv.h>
 
@@ -18,12 +17,6 @@ enum {
     UNSTEADY_STEP = 0,
     STEP_INTO_PYTHON = CALLER_IS_FURTHER - 1 /* the interpreter knows the caller */
 };
-
-/* The part of the thread's stack that the unwinder has been through. Longer steps stay within it.
- */
-static FAST_THREAD_LOCAL struct {
-    uintptr_t low, high;
-} climbed;
 
 struct caller_set caller_cache[FUNCTION_COUNT][1 << CALLER_SET_BITS];
 
@@ -43,18 +36,8 @@ static void remember(enum function function, uint64_t address, uint64_t value)
                      __ATOMIC_RELAXED);
 }
 
-/* The next library may be loaded where this one was. */
-EXPORTED int dlclose(void *library)
+void callers_forget(void)
 {
-    static __typeof__(dlclose) *next;
-    __typeof__(dlclose) *close_library = __atomic_load_n(&next, __ATOMIC_RELAXED);
-
-    if (!close_library) {
-        close_library = (__typeof__(dlclose) *)dlsym(RTLD_NEXT, "dlclose")
-                            ?: (__typeof__(dlclose) *)dlsym(RTLD_DEFAULT, "dlclose");
-        __atomic_store_n(&next, close_library, __ATOMIC_RELAXED);
-    }
-    int result = close_library(library);
     for (int function = 0; function < FUNCTION_COUNT; function++) {
         if (!__atomic_load_n(&is_cached[function], __ATOMIC_RELAXED))
             continue;
@@ -63,7 +46,6 @@ EXPORTED int dlclose(void *library)
             __atomic_store_n(&caller_cache[function][i].older, 0, __ATOMIC_RELAXED);
         }
     }
-    return result;
 }
 
 static uint64_t location_of(uint64_t address)
@@ -75,7 +57,7 @@ static uint64_t location_of(uint64_t address)
 /* Whether code only passes the call on: we, a binding, or another tool's library. */
 static bool is_go_between(enum function function, uint64_t location)
 {
-    static const char *const libraries[] = {"libmpi.",     "libmpi_mpifh", "libmpi_usempi",
+    static const char *const libraries[] = {"libmpi.", "libmpi_abi.",     "libmpi_mpifh", "libmpi_usempi",
                                             "libmpi_cxx.", "libmpich",     "libmpifort.",
                                             "libmpicxx.",  "libfmpich."};
     const char *name = images_file_name(location);
@@ -157,7 +139,8 @@ static void remember_step(const struct climb *climb, const uint64_t *slot)
     remember(climb->function, climb->address, CALLER_IS_FURTHER | words);
 }
 
-/* A part that does not touch the known one may be of another stack, such as a coroutine's. */
+/* Notes the part of the thread's stack that the unwinder has been through; longer steps stay within
+ * it. A part that does not touch the known one may be of another stack, such as a coroutine's. */
 static void note_climbed(const uint64_t *from, const uint64_t *to)
 {
     uintptr_t low = (uintptr_t)from, high = (uintptr_t)to;

@@ -44,6 +44,9 @@ ALWAYS_INLINE uint64_t caller_entry(enum function function, uint64_t address)
     return entry >> CALLER_VALUE_BITS == caller_tag(address) ? entry : 0;
 }
 
+/* For when a library has been unloaded. */
+void callers_forget(void);
+
 struct meaning function_meaning(enum function function);
 
 uint32_t callers_find(enum function function, const uint64_t *slot);

@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "base/hash.h"
 #include "base/map.h"
+#include "mpi/calls/sessions.h"
 #include "record/session/session.h"
 
 #include <pthread.h>
@@ -32,7 +33,7 @@ static bool find_runs(MPI_Group group, const int *members, int size, run_list *r
     };
     int ranks[BATCH], world_ranks[BATCH];
     MPI_Group world;
-    bool found = REAL(Comm_group)(MPI_COMM_WORLD, &world) == MPI_SUCCESS;
+    bool found = world_group_take(&world);
 
     if (!found)
         return false;
@@ -48,7 +49,7 @@ static bool find_runs(MPI_Group group, const int *members, int size, run_list *r
         for (int i = 0; found && i < count; i++)
             found = add_member(runs, world_ranks[i] == MPI_UNDEFINED ? -1 : world_ranks[i]);
     }
-    REAL(Group_free)(&world);
+    world_group_release(&world);
     return found;
 }
 

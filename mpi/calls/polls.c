@@ -13,8 +13,6 @@ enum {
     MOST_STRIDE = 1024
 };
 
-FAST_THREAD_LOCAL struct poll_run poll_run;
-
 static uint64_t clock_cost_ticks;
 
 void polls_start(void)

@@ -34,7 +34,9 @@ struct poll_run {
     struct polls_record hidden;
 };
 
-extern FAST_THREAD_LOCAL struct poll_run poll_run;
+/* It lies in librankweave-mpi; entry/state.h says why. */
+extern FAST_THREAD_LOCAL struct poll_run poll_run PRIVATE_EXPORT(poll_run);
+_Static_assert(sizeof poll_run <= POLL_RUN_SIZE, "librankweave-mpi has too little room for it");
 
 void polls_start(void);
 

@@ -10,7 +10,7 @@
 #include <signal.h>
 
 static const uint8_t classes[FUNCTION_COUNT] = {
-#define FUNCTION(prefix, name, class) class,
+#define FUNCTION(name, class) class,
 #include "function_list.inc"
 #undef FUNCTION
 };
@@ -46,7 +46,7 @@ static bool is_shown(enum function function)
     const struct settings *settings = &session_identity()->settings;
 
     /* A pause should be seen for what it is. */
-    if (is_paused && function != FUNCTION_Pcontrol)
+    if (is_paused && function != FUNCTION_MPI_Pcontrol)
         return false;
     return (!*settings->include || is_listed(settings->include, function)) &&
            !is_listed(settings->exclude, function);

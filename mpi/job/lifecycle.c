@@ -5,11 +5,12 @@
 #include "base/own_stack.h"
 #include "mpi/calls/hidden.h"
 #include "mpi/calls/polls.h"
+#include "mpi/calls/sessions.h"
 #include "mpi/calls/unseen.h"
 #include "mpi/calls/visibility.h"
+#include "mpi/host/meeting.h"
 #include "mpi/job/clock_sync.h"
 #include "mpi/job/gather.h"
-#include "mpi/job/process_exit.h"
 #include "mpi/job/resync.h"
 #include "mpi/job/roll_call.h"
 #include "record/export/kept_spools.h"
@@ -23,8 +24,6 @@
 #include <string.h>
 #include <unistd.h>
 
-static enum lifecycle_stage stage;
-
 /* Carries all of our traffic, which a wildcard receive of the program would otherwise steal. */
 static MPI_Comm own_comm;
 static bool communicates;
@@ -36,49 +35,60 @@ struct agreement {
     char run[RUN_NAME_SIZE];
 };
 
-enum lifecycle_stage lifecycle_stage(void)
-{
-    return stage;
-}
-
-static void stop_tracing_in_child(void)
+static void stop_tracing(void)
 {
     __atomic_store_n(&is_tracing, false, __ATOMIC_RELEASE);
-    if (stage != STAGE_BEFORE_INIT)
-        stage = STAGE_UNTRACED;
 }
 
-__attribute__((constructor)) static void load(void)
+void lifecycle_prepare_recording(void)
 {
-    int saved_errno = errno;
+    const struct identity *identity = session_identity();
 
-    session_arm();
-    pthread_atfork(NULL, NULL, stop_tracing_in_child);
-    process_exit_arrange();
-    errno = saved_errno;
+    if (identity->launcher.rank == 0)
+        visibility_check_lists();
+    if (*identity->settings.include || *identity->settings.exclude)
+        facts_add((rankweave_arg[]){rankweave_bool("hides_calls", true)}, 1);
+    polls_start();
+    pthread_atfork(NULL, NULL, stop_tracing);
+}
+
+void lifecycle_begin_recording(void)
+{
+    cpu_share_begin();
+    off_cpu_start(200);
+    __atomic_store_n(&is_tracing, true, __ATOMIC_RELEASE);
+}
+
+void lifecycle_end_recording(void)
+{
+    stop_tracing();
+    unseen_note_total();
+    polls_count_hidden();
+    hidden_note_totals();
 }
 
 bool lifecycle_enter_init(enum function function, const void *frame)
 {
     int saved_errno = errno;
-    struct launcher launcher;
 
-    if (stage != STAGE_BEFORE_INIT)
-        return false;
-    launcher_detect(&launcher);
     /* Many libraries start MPI only to ask whether there is any. The ranks are then PyTorch's. */
-    stage = library_is_ours(launcher.rank <= 0) && !launcher_is_torchrun_alone() ? STAGE_RUNNING
-                                                                                 : STAGE_UNTRACED;
+    if (mpi_stage == STAGE_BEFORE_INIT && launcher_is_torchrun_alone())
+        mpi_stage = STAGE_UNTRACED;
+    if (has_comm_world || (mpi_stage != STAGE_BEFORE_INIT && mpi_stage != STAGE_SESSIONS))
+        return false;
     /* Even a process that cannot record has to join the others' collectives. */
-    if (stage == STAGE_RUNNING) {
-        session_start_for_mpi();
-        call_enter_lifetime(function, frame);
-        own_work_begin();
-        if (!session_identity()->settings.no_gather)
-            roll_call_begin();
-    }
+    session_start_for_mpi();
+    /* After a session, it is too late to tell the launcher that we are here. */
+    if (mpi_stage == STAGE_SESSIONS && session_identity()->settings.all_traced)
+        meeting_cancel();
+    if (mpi_stage != STAGE_SESSIONS || session_identity()->settings.all_traced)
+        mpi_stage = STAGE_RUNNING;
+    call_enter_lifetime(function, frame);
+    own_work_begin();
+    if (mpi_stage == STAGE_RUNNING && !session_identity()->settings.no_gather)
+        roll_call_begin();
     errno = saved_errno;
-    return stage == STAGE_RUNNING;
+    return true;
 }
 
 /* Spawned processes inherit their parents' settings, but are a world of their own. */
@@ -131,11 +141,8 @@ static void agree_on_identity(void)
 static void finish(void *unused)
 {
     (void)unused;
-    __atomic_store_n(&is_tracing, false, __ATOMIC_RELEASE);
+    lifecycle_end_recording();
     resync_stop();
-    unseen_note_total();
-    polls_count_hidden();
-    hidden_note_totals();
     if (communicates)
         REAL(Barrier)(own_comm);
     call_leave_at(MPI_SUCCESS, clock_ticks());
@@ -148,7 +155,7 @@ static void finish(void *unused)
         session_stop();
         kept_spools_explain_once(why_no_gather);
     }
-    stage = STAGE_DONE;
+    mpi_stage = STAGE_DONE;
 }
 
 static int copy_nothing(MPI_Comm comm, int key, void *extra, void *in, void *out, int *copied)
@@ -165,7 +172,7 @@ static int finish_on_delete(MPI_Comm comm, int key, void *value, void *extra)
     (void)comm, (void)key, (void)value, (void)extra;
     lifecycle_enter_finalize(__builtin_frame_address(0));
     own_work_begin();
-    if (stage == STAGE_FINALIZING)
+    if (mpi_stage == STAGE_FINALIZING)
         call_on_own_stack(finish, NULL);
     own_work_end();
     errno = saved_errno;
@@ -211,14 +218,10 @@ static void start_tracing(void *unused)
         REAL(Comm_set_errhandler)(own_comm, MPI_ERRORS_RETURN);
     }
     agree_on_identity();
-    if (identity->launcher.rank == 0)
-        visibility_check_lists();
-    if (*identity->settings.include || *identity->settings.exclude)
-        facts_add((rankweave_arg[]){rankweave_bool("hides_calls", true)}, 1);
+    lifecycle_prepare_recording();
     REAL(Query_thread)(&thread_level);
-    threads_share_mpi = thread_level == MPI_THREAD_MULTIPLE;
+    threads_share_mpi |= thread_level == MPI_THREAD_MULTIPLE;
     comms_start();
-    polls_start();
     finish_at_finalize();
     if (communicates) {
         bool has_several_clocks = clock_sync_start(own_comm);
@@ -229,20 +232,25 @@ static void start_tracing(void *unused)
                          clock_monotonic_ns() - start_ns);
     }
     roll_call_withdraw();
-    cpu_share_begin();
-    off_cpu_start(200);
-    __atomic_store_n(&is_tracing, true, __ATOMIC_RELEASE);
+    lifecycle_begin_recording();
+}
+
+static void add_world_to_sessions(void *unused)
+{
+    (void)unused;
+    comms_start();
 }
 
 int lifecycle_leave_init(int result)
 {
     int saved_errno = errno;
 
-    if (result == MPI_SUCCESS) {
-        call_on_own_stack(start_tracing, NULL);
-    } else {
+    has_comm_world = result == MPI_SUCCESS;
+    if (has_comm_world) {
+        call_on_own_stack(mpi_stage == STAGE_SESSIONS ? add_world_to_sessions : start_tracing, NULL);
+    } else if (mpi_stage != STAGE_SESSIONS) {
         roll_call_end(false);
-        stage = STAGE_UNTRACED;
+        mpi_stage = STAGE_UNTRACED;
     }
     own_work_end();
     errno = saved_errno;
@@ -251,10 +259,21 @@ int lifecycle_leave_init(int result)
 
 void lifecycle_enter_finalize(const void *frame)
 {
-    if (stage != STAGE_RUNNING)
+    if (mpi_stage == STAGE_SESSIONS)
+        call_enter_lifetime(FUNCTION_MPI_Finalize, frame);
+    if (mpi_stage != STAGE_RUNNING)
         return;
-    stage = STAGE_FINALIZING;
+    mpi_stage = STAGE_FINALIZING;
     call_state.frame = 0;
-    call_enter_lifetime(FUNCTION_Finalize, frame);
+    call_enter_lifetime(FUNCTION_MPI_Finalize, frame);
     cpu_share_end();
+}
+
+/* Any other job has ended within the call. */
+int lifecycle_leave_finalize(int result)
+{
+    if (mpi_stage != STAGE_SESSIONS)
+        return result;
+    has_comm_world = false;
+    return call_leave_at(result, clock_ticks());
 }

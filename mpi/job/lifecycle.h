@@ -12,14 +12,12 @@ int lifecycle_leave_init(int result);
 
 void lifecycle_enter_finalize(const void *frame);
 
-enum lifecycle_stage {
-    STAGE_BEFORE_INIT,
-    STAGE_UNTRACED,
-    STAGE_RUNNING,
-    STAGE_FINALIZING,
-    STAGE_DONE
-};
+/* Returns `result`. */
+int lifecycle_leave_finalize(int result);
 
-enum lifecycle_stage lifecycle_stage(void);
+/* The steps that a job of MPI Sessions takes too. */
+void lifecycle_prepare_recording(void);
+void lifecycle_begin_recording(void);
+void lifecycle_end_recording(void);
 
 #endif

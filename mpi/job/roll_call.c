@@ -1,7 +1,7 @@
 #include "mpi/job/roll_call.h"
 
-#include "mpi/job/pmi_roll.h"
-#include "mpi/job/pmix_roll.h"
+#include "mpi/roll/pmi_roll.h"
+#include "mpi/roll/pmix_roll.h"
 #include "mpi/library/library.h"
 
 #include <stdint.h>

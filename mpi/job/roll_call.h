@@ -3,7 +3,7 @@
 #ifndef RANKWEAVE_MPI_JOB_ROLL_CALL_H
 #define RANKWEAVE_MPI_JOB_ROLL_CALL_H
 
-#include "mpi/job/roll.h"
+#include "mpi/roll/roll.h"
 
 /* A rank that is willing to communicate calls these around the real MPI_Init. The others count as
  * absent. All that get ROLL_PRESENT can rely on every rank getting it. */

@@ -1,9 +1,8 @@
-/* The program's MPI library. We do not link against it, so that preloading us loads no MPI into a
- * shell, and no second one into a program that brings its own. */
+/* The program's MPI library, as the module of wrappers for its binary interface sees it. */
 #ifndef RANKWEAVE_MPI_LIBRARY_LIBRARY_H
 #define RANKWEAVE_MPI_LIBRARY_LIBRARY_H
 
-#include "base/compiler.h"
+#include "mpi/entry/state.h"
 
 #include <mpi.h>
 #include <stdbool.h>
@@ -30,46 +29,19 @@ extern struct open_mpi_globals {
 #define OMPI_PREDEFINED_GLOBAL(type, global) ((type)open_mpi_globals.global)
 #endif
 
-enum function {
-#define FUNCTION(prefix, name, class) FUNCTION_##name,
-#include "function_list.inc"
-#undef FUNCTION
-    FUNCTION_COUNT
-};
+/* An older mpi.h lacks these, and the program's library may still have them. */
+#ifndef MPI_SESSION_NULL
+typedef MPI_Comm MPI_Session;
+int PMPI_Group_from_session_pset(MPI_Session session, const char *name, MPI_Group *made);
+#endif
 
-/* We export every function under both names, because the Fortran bindings call only PMPI_X. Each
- * name goes on to the next definition of the same name, so another tool still sees MPI_X. */
-enum entry {
-    ENTRY_MPI,
-    ENTRY_PMPI,
-    ENTRY_COUNT
-};
-
-typedef void any_function(void);
-
-extern const char *const function_names[FUNCTION_COUNT];
-
-/* Filled in by library_next(). */
-extern any_function *next_functions[FUNCTION_COUNT][ENTRY_COUNT];
-
-/* The same: another tool's MPI_X that comes before ours, or NULL. */
-extern any_function *earlier_functions[FUNCTION_COUNT];
+/* As in struct found_mpi. The first is a copy, which saves every call a step. */
+extern HIDDEN function_table next_functions;
+extern any_function *const *earlier_functions;
 
 /* For our own calls, which no tool should see. */
-#define REAL(name) ((__typeof__(&PMPI_##name))next_functions[FUNCTION_##name][ENTRY_PMPI])
+#define REAL(name) ((__typeof__(&PMPI_##name))next_functions[FUNCTION_MPI_##name][ENTRY_PMPI])
 
-/* Finds the library on first use. Never NULL: a function that is missing returns an error. */
-any_function *library_next(enum function function, enum entry entry);
-
-/* The function of this name that `caller` would have reached if we did not stand in for it, or
- * NULL. Keeps errno. */
-any_function *library_next_for_caller(const char *name, const void *caller);
-
-/* Whether the program's MPI has the binary interface that we were built for. If not, and
- * `explain` is set, says so. */
-bool library_is_ours(bool explain);
-
-/* Whether the program's calls would find another definition before ours. */
-bool library_hides_wrappers(void);
+void library_start(const struct found_mpi *mpi, void *library);
 
 #endif

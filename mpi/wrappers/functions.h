@@ -1,4 +1,4 @@
-/* The table of MPI functions. At build time, every function that mpi.h declares gets a wrapper,
+/* The table of MPI functions. At build time, every function that an mpi.h declares gets a wrapper,
  * unless it is excluded here. One without a row is only timed. Open MPI 4 has the persistent
  * collectives as MPIX_Bcast_init and so on, in mpi-ext.h, and those get wrappers too.
  *
@@ -30,7 +30,9 @@
 #define ROW_Finalize()                                FINALIZE
 /* kind: ABORT Abort */
 /* kind: OTHER_CALL+MAY_WAIT Buffer_detach Buffer_flush Session_detach_buffer Session_flush_buffer */
-/* kind: OTHER_CALL+MAY_WAIT Session_finalize Lookup_name Publish_name Unpublish_name */
+/* kind: OTHER_CALL+MAY_WAIT Lookup_name Publish_name Unpublish_name */
+#define ROW_Session_init(info, handler, made)         START_SESSION(made)
+#define ROW_Session_finalize(session)                 END_SESSION(session)
 /* kind: CONTROL */
 #define ROW_Pcontrol(level)                           CONTROL(level)
 

@@ -1,8 +1,8 @@
-# Joins the table in functions.h with the prototypes of the installed MPI.
+# Joins the table in functions.h with the prototypes of the installed MPIs.
 #
-#   cmake -DTABLE=functions.h -DPROTOTYPES=<preprocessed mpi.h> -DFOLDER=<output> -P <this file>
+#   cmake -DTABLE=functions.h -DPROTOTYPES=<list of files> -DFOLDER=<output> -P <this file>
 #
-# function_list.inc gets a FUNCTION(prefix, name, class) per function, and wrappers.inc the
+# function_list.inc gets a FUNCTION(name, class) per function, and wrappers.inc the
 # definitions that wrapper_template.h expands into its wrapper.
 cmake_minimum_required(VERSION 3.16)
 
@@ -141,18 +141,27 @@ function(wrapper_of prefix name row class parameters result)
 endfunction()
 
 read_table()
-file(READ "${PROTOTYPES}" text)
+foreach(file IN LISTS PROTOTYPES)
+    file(READ "${file}" part)
+    string(APPEND text "${part}")
+endforeach()
 # Brackets and semicolons have a meaning in CMake's lists.
 string(REGEX REPLACE "\\[[0-9]*\\]" "@" text "${text}")
 string(REGEX REPLACE "[][; \t\n]+" " " text "${text}")
 string(REGEX MATCHALL "int PMPIX?_[A-Za-z0-9_]+ ?\\([^)]*\\)" prototypes "${text}")
+# What is an extension in Open MPI 4 has the standard's name in Open MPI 5.
+set(extensions ${prototypes})
+list(FILTER extensions INCLUDE REGEX "PMPIX_")
+list(FILTER extensions INCLUDE REGEX "_init ?\\(.*MPI_Comm.*MPI_Info")
+list(TRANSFORM extensions REPLACE PMPIX_ PMPI_)
+list(APPEND prototypes ${extensions})
 
 foreach(prototype IN LISTS prototypes)
     string(REGEX MATCH "P(MPIX?_)([A-Za-z0-9_]+) ?\\( ?([^)]*)\\)" _ "${prototype}")
     set(prefix "${CMAKE_MATCH_1}")
     set(name "${CMAKE_MATCH_2}")
     string(REGEX REPLACE "^void ?$" "" parameters "${CMAKE_MATCH_3}")
-    if(name MATCHES "${exclusions}" OR seen_${name})
+    if(name MATCHES "${exclusions}" OR seen_${prefix}${name})
         continue()
     endif()
     find_row(${name} row)
@@ -161,16 +170,16 @@ foreach(prototype IN LISTS prototypes)
     if(prefix STREQUAL "MPIX_" AND NOT (class STREQUAL "COLLECTIVE" AND name MATCHES "_init$"))
         continue()
     endif()
-    set(seen_${name} TRUE)
+    set(seen_${prefix}${name} TRUE)
     # MPI_Pcontrol's further arguments are for other tools; pass on all that come in registers.
     string(REGEX REPLACE " ?\\.\\.\\. ?" "word,word,word,word,word" parameters "${parameters}")
     string(REPLACE "," ";" parameters "${parameters}")
     wrapper_of(${prefix} ${name} "${row}" ${class} "${parameters}" wrapper)
-    string(APPEND function_list "FUNCTION(${prefix}, ${name}, CLASS_${class})\n")
+    string(APPEND function_list "FUNCTION(${prefix}${name}, CLASS_${class})\n")
     string(APPEND wrappers "${wrapper}")
 endforeach()
 
-if(NOT seen_Init)
+if(NOT seen_MPI_Init)
     message(FATAL_ERROR "found no prototype of PMPI_Init in mpi.h")
 endif()
 file(WRITE "${FOLDER}/function_list.inc" "${function_list}")

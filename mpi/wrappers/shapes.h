@@ -3,7 +3,7 @@
  *
  *   function   the wrapped function's number
  *   CALL       the call to MPI
- *   PASS       the same call with the arguments untouched, which is safe on any MPI
+ *   PASS       the same call, for when it is not recorded
  *   full_path  NULL, except in the quick version of a poll
  *   FORM       BLOCKING, NONBLOCKING or PERSISTENT
  *   REQUEST    the last argument if that is a request, else NULL
@@ -19,11 +19,13 @@
 #include "mpi/calls/completion.h"
 #include "mpi/calls/partners.h"
 #include "mpi/calls/polls.h"
+#include "mpi/calls/sessions.h"
 #include "mpi/calls/sizes.h"
 #include "mpi/calls/unseen.h"
 #include "mpi/calls/visibility.h"
 #include "mpi/job/lifecycle.h"
 #include "mpi/job/resync.h"
+#include "mpi/job/sessions_job.h"
 
 enum form {
     BLOCKING,
@@ -87,7 +89,15 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
 
 #define FINALIZE                                          \
     lifecycle_enter_finalize(__builtin_frame_address(0)); \
-    return PASS
+    return lifecycle_leave_finalize(PASS)
+
+#define START_SESSION(made) \
+    if (sessions_job_enter_start()) \
+        return sessions_job_leave_start(PASS, made); \
+    ANY_DEPTH(call_enter(function), sessions_add(*(made))); \
+    return returned
+
+#define END_SESSION(session) FREE(call_enter(function), sessions_forget(HANDLE_AT(session)))
 
 #define CONTROL(level)                                 \
     if (tracing() && ((level) == 0 || (level) == 1)) { \

@@ -1,4 +1,4 @@
-/* The exported MPI functions, expanded from the table. */
+/* The wrappers, expanded from the table. */
 #include "mpi/wrappers/functions.h"
 #include "mpi/wrappers/shapes.h"
 
@@ -17,10 +17,20 @@ typedef uintptr_t word;
         unwound = NULL;                                                                         \
         code;                                                                                   \
     })
-#define PASS ((int (*)(WORDS))library_next(function, entry))(WORD_ARGUMENTS)
+#define PASS ((int (*)(WORDS))next_functions[function][entry])(WORD_ARGUMENTS)
 
 /* Shapes serve several forms of a function, so some of their tests are constant. */
 #pragma GCC diagnostic ignored "-Waddress"
 #pragma GCC diagnostic ignored "-Wunused-variable"
 
 #include "wrappers.inc"
+
+EXPORTED const struct wrapper_module rankweave_private_wrapper_module = {
+    .wrappers =
+        {
+#define FUNCTION(name, class) {(any_function *)wrap_##name, (any_function *)wrap_P##name},
+#include "function_list.inc"
+        },
+    .start = library_start,
+    .forget_callers = callers_forget,
+    .end_sessions = sessions_job_end};

@@ -18,6 +18,7 @@ FILES = {
 
 def promised(library):
     """Each name or pattern of the version script, as nm shows it."""
+    library = re.sub(r"(wrappers|commands)-.*", r"\1", library)
     script = (SOURCE / "cmake" / "exports" / f"{library}.map").read_text()
     script = re.sub(r"/\*.*?\*/", "", script, flags=re.S).replace("@PROJECT_VERSION@", VERSION)
     return {
@@ -35,7 +36,7 @@ def exported(library):
 @pytest.mark.parametrize("library", sorted(FILES))
 def test_a_library_exports_exactly_its_list(library):
     families = rf"^(P?MPIX?_)\w+$|^(rankweave_private_)\w+(?=@@RANKWEAVE_PRIVATE_{VERSION}$)"
-    families += r"|^(rankweave_private_torch_)\w+$"
+    families += r"|^(rankweave_private_(?:torch_)?)\w+$"
     names = {re.sub(families, r"\1\2\3*", name) for name in exported(library)}
     only_in_open_mpi_4 = {"MPIX_*", "PMPIX_*"}
     assert names - only_in_open_mpi_4 == promised(library) - only_in_open_mpi_4
@@ -61,11 +62,11 @@ def test_a_program_needs_no_private_version():
 
 
 @pytest.mark.parametrize(
-    "library", sorted(FILES.keys() - {"rankweave-gather", "rankweave-parallel"})
+    "library", [name for name in sorted(FILES) if not re.search("gather|commands", name)]
 )
 def test_a_library_brings_nothing_but_libc_into_a_program(library):
     needed = re.findall(r"NEEDED +([\w-]+)", run(["objdump", "-p", FILES[library]]).stdout)
-    allowed = r"lib(c|dl|pthread|rt|rankweave|rankweave-cuda)|ld-linux.*"
+    allowed = r"lib(c|dl|pthread|rt|rankweave|rankweave-cuda|rankweave-mpi)|ld-linux.*"
     assert [name for name in needed if not re.fullmatch(allowed, name)] == []
 
 
@@ -74,4 +75,4 @@ def test_a_library_takes_little_of_each_threads_stack(library):
     """That is where the thread-local variables of a preloaded library lie."""
     headers = run(["objdump", "-p", FILES[library]]).stdout
     sizes = re.findall(r"^ +TLS .*\n.* memsz (\w+)", headers, re.M)
-    assert sum(int(size, 16) for size in sizes) <= 1024
+    assert sum(int(size, 16) for size in sizes) <= (0 if "wrappers" in library else 1024)

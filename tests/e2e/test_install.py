@@ -116,7 +116,7 @@ def test_the_debian_package():
     (package,) = Path().glob(f"rankweave_{VERSION}_*.deb")
     depends = run(["dpkg-deb", "--field", package, "Depends"]).stdout
     names = {re.match(r"[a-z]+", name.strip())[0] for name in depends.split(",")}
-    assert names - {"libisal"} == {"libc", "libjansson", "libopenmpi", "zlib"}
+    assert names - {"libisal"} == {"libc", "libjansson", "zlib"}
     for line in run(["dpkg-deb", "--contents", package]).stdout.splitlines():
         assert re.match(r"(drwxr-xr-x|-rw-r--r--|-rwxr-xr-x|lrwxrwxrwx) root/root .* \./usr/", line)
     run(["dpkg-deb", "--extract", package, "root"])

@@ -31,6 +31,7 @@ pytestmark = [
 ]
 
 QUICK = ["-DCMAKE_BUILD_TYPE=None", "-DRANKWEAVE_WERROR=ON", f"-DMPI_C_COMPILER={MPICC}"]
+QUICK += ["-DRANKWEAVE_FIND_MPIS=OFF"]
 GENERATOR = {"CMAKE_GENERATOR": "Ninja"} if shutil.which("ninja") else {}
 OPTIONAL = ["MPI", "ISAL", "LIBDW", "CUDA", "NVTX", "NCCL"]
 

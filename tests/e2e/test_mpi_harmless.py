@@ -74,12 +74,3 @@ def test_another_thread_may_free_a_datatype_during_a_send():
     # Freed memory is overwritten, so that a use of it shows.
     _, trace = traced(1, LIFETIMES, "shared-type", env={"MALLOC_PERTURB_": 165}, timeout=30)
     assert trace.named("MPI_Ssend")[0].args["bytes"] == 12
-
-
-def test_a_program_with_only_sessions_runs_untraced_and_is_told_so():
-    if not mpi_has("MPI_Session_init"):
-        pytest.skip("this MPI has no sessions")
-    result = mpirun(2, *under_rankweave(LIFETIMES, "sessions"))
-    assert result.stdout.split() == ["2", "2"]
-    (message,) = messages_of(result)
-    assert "nothing was recorded" in message and "MPI Sessions" in message

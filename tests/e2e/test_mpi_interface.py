@@ -23,7 +23,8 @@ def test_every_function_is_wrapped_under_both_names_or_excluded():
     names = {f"MPI_{name}" for name in wanted}
     names.update(filter(None, map(persistent_form, collective_rows())))
     ours = {name for name in exported_functions(WRAPPERS) if re.match("P?MPIX?_", name)}
-    assert sorted(ours ^ {prefix + name for name in names for prefix in ("", "P")}) == []
+    assert sorted({prefix + name for name in names for prefix in ("", "P")} - ours) == []
+    assert not [name for name in ours for glob in exclusions if fnmatchcase(name, f"MPI_{glob}")]
 
 
 def collective_rows():

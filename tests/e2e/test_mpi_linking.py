@@ -17,7 +17,7 @@ from support.jobs import (
     traced,
     under_rankweave,
 )
-from support.toolchain import WRAPPERS, compile_with, mpi_compiler, mpi_library, other_mpi
+from support.toolchain import WRAPPERS, compile_with, mpi_compiler, mpi_library
 from support.traces import Trace
 
 pytestmark = pytest.mark.skipif(not HAS_MPI, reason="this build has no MPI")
@@ -118,20 +118,14 @@ def test_a_process_without_mpi_does_not_seem_to_have_one():
     names = ["MPI_Get_version", "MPI_Get_library_version", "MPI_Abi_get_version", "MPI_Initialized"]
     found = f"[n for n in {[*names, 'MPI_Send']} if hasattr(ctypes.CDLL(None), n)]"
     probe = f"import ctypes; print({found})"
-    assert run(under_rankweave(sys.executable, "-c", probe)).stdout == "['MPI_Send']\n"
+    assert run(under_rankweave(sys.executable, "-c", probe)).stdout == "[]\n"
 
 
-def test_an_mpi_without_a_version_in_its_name_is_not_taken_for_ours():
-    library = compile_with(CC, "linking/unknown_mpi.c", "-shared", "-fPIC", output="libmpi.so")
+@pytest.mark.parametrize("name", ["libmpi.so", "libmpi.so.12", "libmpi.so.40"])
+def test_an_unknown_mpi_is_not_taken_for_ours_whatever_its_name(name):
+    library = compile_with(CC, "linking/unknown_mpi.c", "-shared", "-fPIC", output=name)
     caller = compile_with(CC, "linking/unknown_mpi.c", "-DPROGRAM", library)
-    assert_untraced(run(under_rankweave(caller)), "", "running untraced")
-
-
-def test_a_program_on_another_mpi_runs_untraced():
-    mpicc, mpiexec = other_mpi()
-    foreign = compile_with(mpicc, "linking/greeting.c")
-    result = run([mpiexec, "-n", 2, *under_rankweave(foreign)])
-    assert_untraced(result, GREETING, "this rankweave was built for", "running untraced")
+    assert_untraced(run(under_rankweave(caller)), "", "running untraced", name, "MPI_C_COMPILER")
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from support.build import CC, HAS_LIBDW, MPIEXEC, SOURCE, lacking, need_command,
 from support.jobs import TRACE, rankweave, run, traced, under_rankweave
 from support.samples import AT_1_KHZ, Sampled, need_perf_events
 from support.spools import SPOOL, eventually, running, spool_of, status_of
-from support.torch_jobs import CACHE
+from support.build import TOOLS
 
 PROGRAMS = SOURCE / "tests" / "programs" / "python"
 SCENES, RANKS = PROGRAMS / "scenes.py", PROGRAMS / "ranks.py"
@@ -24,7 +24,7 @@ EVALUATOR = "_PyEval_EvalFrameDefault"
 def interpreter(version):
     if version == "system":
         return sys.executable
-    folder = CACHE / "rankweave-ci" / FOLDERS[version]
+    folder = TOOLS / FOLDERS[version]
     if not (folder / "ready").exists():
         lacking(f"conda-forge's Python {version} in {folder}, where .ci/run installs it")
     return folder / "bin" / "python"

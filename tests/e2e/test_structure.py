@@ -52,7 +52,7 @@ def test_dependencies_point_one_way():
 
 def test_few_folders_include_mpi():
     users = {path.parent for path in SOURCES if "#include <mpi.h>" in (SOURCE / path).read_text()}
-    assert users == {Path("mpi/library"), Path("mpi/job"), Path("tools/collect")}
+    assert users == {Path("mpi/library"), Path("mpi/job"), Path("tools/mpi_commands")}
 
 
 def test_the_recorder_has_no_circle_of_files():

@@ -20,7 +20,7 @@ foreach(source IN LISTS sources)
     target_link_libraries(test_program_${name} PRIVATE
         rankweave::rankweave Threads::Threads ${CMAKE_DL_LIBS} m)
     if(RANKWEAVE_WITH_MPI)
-        add_dependencies(test-programs rankweave-mpi)
+        add_dependencies(test-programs rankweave-wrappers)
         target_compile_definitions(test_program_${name} PRIVATE HAS_MPI)
         target_link_libraries(test_program_${name} PRIVATE MPI::MPI_C)
     endif()

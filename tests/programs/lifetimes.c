@@ -1,4 +1,4 @@
-/* lifetimes spawn|abort|sessions|callback|tail-call|shared-type: jobs that do not simply run from
+/* lifetimes spawn|abort|callback|tail-call|shared-type: jobs that do not simply run from
  * MPI_Init to MPI_Finalize. */
 #include "expect.h"
 
@@ -99,29 +99,8 @@ static int free_type_during_send(void)
     return MPI_Finalize();
 }
 
-static int use_sessions(void)
-{
-#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
-    MPI_Session session;
-    MPI_Group group;
-    MPI_Comm comm;
-
-    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
-    MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
-    MPI_Comm_create_from_group(group, "test", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
-    MPI_Allreduce(&(int){1}, &size, 1, MPI_INT, MPI_SUM, comm);
-    printf("%d\n", size);
-    MPI_Group_free(&group);
-    MPI_Comm_free(&comm);
-    MPI_Session_finalize(&session);
-#endif
-    return 0;
-}
-
 int main(int argc, char **argv)
 {
-    if (strcmp(argv[1], "sessions") == 0)
-        return use_sessions();
     if (strcmp(argv[1], "shared-type") == 0)
         return free_type_during_send();
     MPI_Init(&argc, &argv);

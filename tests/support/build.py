@@ -10,6 +10,8 @@ import pytest
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("RANKWEAVE_TEST_BUILD", SOURCE / "build")).resolve()
+# What .ci/run gets from conda-forge.
+TOOLS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "rankweave-ci")
 _facts = json.loads((BUILD / "build.json").read_text())
 
 RANKWEAVE = Path(_facts["rankweave"])

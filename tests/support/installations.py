@@ -86,7 +86,8 @@ def assert_has_its_modules(command, folder):
     gpu = ["--gpu"] if any("nccl" in name for name in expected) else []
     options = ["-o", "m.json", "--sample", 100, "--io", "--openmp", *gpu]
     loaded = as_user(command, "run", *options, interpreter(), "-c", LOADER).stdout.splitlines()
-    assert names_of(loaded) | {"librankweave-gather"} == expected - {"librankweave-parallel"}
+    for_mpi = {name for name in expected if "-wrappers-" in name or "-commands-" in name}
+    assert names_of(loaded) | {"librankweave-gather"} == expected - for_mpi
     assert all(folder in Path(path).parents for path in loaded)
     if (GPU_PROGRAMS / "nvtx_user").exists():
         shutil.copy(GPU_PROGRAMS / "nvtx_user", ".")

@@ -7,7 +7,6 @@ from pathlib import Path
 from support.build import (
     BUILD,
     CC,
-    IS_OPEN_MPI,
     LIBRARIES,
     MPICC,
     SOURCE,
@@ -27,12 +26,6 @@ def mpi_compiler(name):
     need_mpi()
     mpicc = Path(MPICC)
     return need_command(str(mpicc.with_name(mpicc.name.replace("mpicc", name))))
-
-
-def other_mpi():
-    """The mpicc and mpiexec of an MPI that the build is not for, by Debian's names for them."""
-    suffix = "mpich" if IS_OPEN_MPI else "openmpi"
-    return need_command(f"mpicc.{suffix}"), need_command(f"mpiexec.{suffix}")
 
 
 def compile_with(compiler, source, *flags, output=None):

@@ -4,12 +4,11 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from support.build import RANKWEAVE, SOURCE, lacking
+from support.build import RANKWEAVE, SOURCE, TOOLS, lacking
 from support.jobs import messages_of, preloading, run
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-PYTORCH = CACHE / "rankweave-ci" / "pytorch"
-OLDER_PYTORCH = CACHE / "rankweave-ci" / "pytorch-old"
+PYTORCH = TOOLS / "pytorch"
+OLDER_PYTORCH = TOOLS / "pytorch-old"
 PROGRAMS = SOURCE / "tests" / "programs" / "torch"
 TRAIN = PROGRAMS / "train.py"
 QUIET = {"OMP_NUM_THREADS": 1, "GLOO_SOCKET_IFNAME": "lo", "PYTHONDONTWRITEBYTECODE": 1}

@@ -17,7 +17,8 @@ add_executable(rankweave-cli
     report.c
     run.c
     scaling.c
-    status.c)
+    status.c
+    version.c)
 add_executable(rankweave::cli ALIAS rankweave-cli)
 rankweave_compile(rankweave-cli)
 add_dependencies(rankweave-product rankweave-cli)
@@ -25,6 +26,22 @@ set_target_properties(rankweave-cli PROPERTIES OUTPUT_NAME rankweave EXPORT_NAME
 target_link_libraries(rankweave-cli PRIVATE
     rankweave_compare rankweave_html rankweave_launch rankweave_merge rankweave_parallel rankweave_report
     rankweave_status)
+
+set(present_parts "")
+set(absent_parts "")
+foreach(part ISA-L=has_isal libdw=has_libdw OTF2=RANKWEAVE_HAS_OTF2 CUDA=has_cuda NVTX=has_nvtx
+        NCCL=RANKWEAVE_WITH_NCCL)
+    string(REGEX MATCH "(.*)=(.*)" _ ${part})
+    if(${CMAKE_MATCH_2})
+        list(APPEND present_parts ${CMAKE_MATCH_1})
+    else()
+        list(APPEND absent_parts ${CMAKE_MATCH_1})
+    endif()
+endforeach()
+list(JOIN present_parts ", " present_parts)
+list(JOIN absent_parts ", " absent_parts)
+set_property(SOURCE version.c PROPERTY COMPILE_DEFINITIONS
+    "PRESENT_PARTS=\"${present_parts}\"" "ABSENT_PARTS=\"${absent_parts}\"")
 
 # The command writes its own manual page, so a cross build has one only if it has an emulator.
 if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)

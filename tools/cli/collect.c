@@ -1,12 +1,7 @@
-/* `rankweave collect` becomes a helper program, so that this one needs no MPI library. */
-#include "base/notice.h"
 #include "cli/options.h"
-#include "launch/preload.h"
+#include "mpi_commands/mpi_commands.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 static const struct command_option options[] = {
     {"output", 'o', "DIR", "the folder to copy the spools into"}, {0}};
@@ -20,7 +15,7 @@ static const char *take_target(void *target, int option, const char *value)
 
 static int collect(struct words words)
 {
-    char helper[PATH_MAX];
+    struct team *team;
     const char *target = "";
     int status = options_read(&collect_command, &words, take_target, &target);
 
@@ -28,11 +23,12 @@ static int collect(struct words words)
         return status;
     if (words.count != 1 || !*target)
         return reject_lack(&collect_command, "one spool folder and -o DIR");
-    if (!find_mpi_part("rankweave-collect", helper))
+    const struct mpi_commands *mpi = mpi_commands_start(&team);
+    if (!mpi)
         return EXIT_FAILURE;
-    execl(helper, helper, words.items[0], target, (char *)NULL);
-    notice("cannot run %s: %s", helper, strerror(errno));
-    return EXIT_FAILURE;
+    status = mpi->collect(words.items[0], target);
+    mpi->finish();
+    return status;
 }
 
 const struct command collect_command = {

@@ -4,7 +4,7 @@
 #include "cli/help.h"
 #include "cli/manual.h"
 #include "cli/options.h"
-#include "trace/output/deflate.h"
+#include "cli/version.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -19,7 +19,7 @@ static int dispatch(const char *name, struct words words)
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0)
         return help_command.run(words);
     if (strcmp(name, "--version") == 0)
-        printf("rankweave %s (gzip by %s)\n", RANKWEAVE_VERSION, deflate_library);
+        version_print();
     else if (strcmp(name, "private-manual") == 0)
         manual_print();
     else if (strcmp(name, "private-complete") == 0)

@@ -1,16 +1,14 @@
 #include "parallel/parallel.h"
 
 #include "base/hash.h"
-#include "launch/preload.h"
-#include "parallel/mpi_team.h"
+#include "mpi_commands/mpi_commands.h"
 #include "parallel/remote_reader.h"
 #include "parallel/shared_spools.h"
 #include "parallel/shared_traces.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 
-static const struct mpi_team_module *module;
+static const struct mpi_commands *module;
 
 static void leave(struct unpack *letter)
 {
@@ -53,28 +51,13 @@ static uint64_t hash_of_command(void)
     return hash;
 }
 
-static bool load_module(void)
-{
-    char path[PATH_MAX];
-
-    if (!find_mpi_part(MPI_TEAM_LIBRARY, path))
-        return false;
-    /* Open MPI's own modules need its symbols. */
-    void *library = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
-
-    module = library ? dlsym(library, MPI_TEAM_ENTRY) : NULL;
-    if (!module)
-        notice("--parallel needs the MPI library that rankweave was built with: %s", dlerror());
-    return module;
-}
-
 enum parallel_role parallel_start(const struct selection *selection,
                                   const struct analysis_options *options)
 {
-    if (!load_module())
-        return PARALLEL_FAILED;
     allow_most_open_files();
-    member.mail.team = member.team = module->start();
+    if (!(module = mpi_commands_start(&member.team)))
+        return PARALLEL_FAILED;
+    member.mail.team = member.team;
     member.handlers = handlers;
     member.command_hash = hash_of_command();
     tasks_start(selection, options);

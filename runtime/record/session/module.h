@@ -11,6 +11,7 @@
 MUST_CHECK const struct gather_module *module_load(const char **problem)
     PRIVATE_EXPORT(module_load);
 /* Loads another module from our folder. */
-MUST_CHECK const void *module_find(const char *file, const char *entry, const char **problem);
+MUST_CHECK const void *module_find(const char *file, const char *entry, const char **problem)
+    PRIVATE_EXPORT(module_find);
 
 #endif

@@ -1,8 +1,10 @@
 /* What the launcher can say of who is traced. Each traced rank publishes a key through the
  * launcher, before its MPI's own start-up spreads such keys, and looks the others' up afterwards.
  */
-#ifndef RANKWEAVE_MPI_JOB_ROLL_H
-#define RANKWEAVE_MPI_JOB_ROLL_H
+#ifndef RANKWEAVE_MPI_ROLL_ROLL_H
+#define RANKWEAVE_MPI_ROLL_ROLL_H
+
+#include "base/compiler.h"
 
 #include <stdbool.h>
 
@@ -26,11 +28,11 @@ struct roll {
 
 typedef enum roll_answer roll_look_up(int rank);
 
-struct roll roll_take(int rank, int size, roll_look_up *look_up);
+struct roll roll_take(int rank, int size, roll_look_up *look_up) PRIVATE_EXPORT(roll_take);
 
-bool roll_is_one_section(const struct roll *roll);
-int roll_parent(int rank);
+bool roll_is_one_section(const struct roll *roll) PRIVATE_EXPORT(roll_is_one_section);
+int roll_parent(int rank) PRIVATE_EXPORT(roll_parent);
 /* The children of `rank` are those from the first up to that of `rank + 1`. */
-int roll_first_child(int rank, int size);
+int roll_first_child(int rank, int size) PRIVATE_EXPORT(roll_first_child);
 
 #endif

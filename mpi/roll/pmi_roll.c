@@ -1,4 +1,4 @@
-#include "mpi/job/pmi_roll.h"
+#include "mpi/roll/pmi_roll.h"
 
 #include "base/compiler.h"
 #include "base/own_thread.h"

@@ -1,5 +1,7 @@
-/* rankweave-collect SPOOL TARGET: the MPI program behind `rankweave collect`. Rank 0 asks each
- * rank in turn for its host's spools, and declines those that another rank has already sent. */
+/* The work of `rankweave collect`. Rank 0 asks each rank in turn for its host's spools, and
+ * declines those that another rank has already sent. */
+#include "mpi_commands/collect.h"
+
 #include "base/files.h"
 #include "base/notice.h"
 #include "base/string_table.h"
@@ -168,29 +170,23 @@ static void offer_spools(struct collection *collection, const path_list *paths, 
         MPI_Ssend("", 1, MPI_CHAR, 0, 0, MPI_COMM_WORLD);
 }
 
-int main(int argc, char **argv)
+int collect_spools(const char *spool, const char *target)
 {
     static struct collection collection;
     char run[NAME_SIZE];
     path_list paths = {0};
     int rank, size;
 
-    if (argc != 3) {
-        notice("this program is run by 'rankweave collect'");
-        return 2;
-    }
-    MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    collection.failed = !list_newest_run(argv[1], rank, run, &paths);
-    path_format(collection.folder, "%s/%s", argv[2], run);
+    collection.failed = !list_newest_run(spool, rank, run, &paths);
+    path_format(collection.folder, "%s/%s", target, run);
     offer_spools(&collection, &paths, rank);
     for (int sender = 1; rank == 0 && sender < size; sender++)
         receive_spools(&collection, sender);
-    MPI_Finalize();
 
     if (rank == 0 && !*run) {
-        notice("no host has a spool in %s", argv[1]);
+        notice("no host has a spool in %s", spool);
         collection.failed = true;
     } else if (rank == 0) {
         make_printable(collection.folder);

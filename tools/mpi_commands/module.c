@@ -1,7 +1,7 @@
-#include "parallel/mpi_team.h"
-
 #include "base/notice.h"
 #include "mpi/job/rank_team.h"
+#include "mpi_commands/collect.h"
+#include "mpi_commands/mpi_commands.h"
 
 #include <stdlib.h>
 
@@ -40,5 +40,4 @@ static void finish(void)
     MPI_Finalize();
 }
 
-__attribute__((visibility("default")))
-const struct mpi_team_module rankweave_private_mpi_team = {start, finish};
+EXPORTED const struct mpi_commands rankweave_private_mpi_commands = {start, finish, collect_spools};

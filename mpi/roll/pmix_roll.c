@@ -1,6 +1,6 @@
-#include "mpi/job/pmix_roll.h"
+#include "mpi/roll/pmix_roll.h"
 
-#include "mpi/library/library.h"
+#include "mpi/entry/search.h"
 
 #include <stdint.h>
 #include <stdio.h>
@@ -87,7 +87,7 @@ static any_function *find(const char *prefix, const char *name, const void *call
     char symbol[64];
 
     snprintf(symbol, sizeof symbol, "%sPMIx_%s", prefix, name);
-    return library_next_for_caller(symbol, caller);
+    return next_for_caller(symbol, caller);
 }
 
 /* True if the key has been put just now, and is yet to be committed. */

@@ -1,4 +1,4 @@
-#include "mpi/job/roll.h"
+#include "mpi/roll/roll.h"
 
 #include "base/compiler.h"
 
