@@ -25,9 +25,10 @@ foreach(folder entry roll host)
     add_dependencies(rankweave_mpi_${folder} rankweave-mpi-tables)
     target_link_libraries(rankweave-mpi PRIVATE rankweave_mpi_${folder})
 endforeach()
-# A Fortran program names no function of ours, so --as-needed would drop us.
+# A Fortran program names no function of ours, so --as-needed would drop us. And since we define
+# all that a C program calls, it would drop the MPI, which tells us what handles the program has.
 target_link_options(rankweave-mpi INTERFACE
-    "LINKER:--push-state,--no-as-needed,$<TARGET_LINKER_FILE:rankweave::mpi>,--pop-state")
+    "LINKER:--no-as-needed,$<TARGET_LINKER_FILE:rankweave::mpi>")
 
 # These folders include mpi.h, so they are compiled for each interface. None is linked to its MPI.
 add_custom_target(rankweave-wrappers)

@@ -118,9 +118,8 @@ static void *find_scope(void *hint)
         return RTLD_NEXT;
     if ((handle = find_private_library("MPI_Init")))
         return handle;
-    /* We define all that a linked program calls, so --as-needed may have dropped MPI from it. That
-     * is rarely Open MPI, whose handles are its variables. */
-    return launcher_mpi_load(INTERFACE_MPICH) ?: RTLD_NEXT;
+    /* We define all that a linked program calls, so --as-needed may have dropped MPI from it. */
+    return launcher_mpi_load_dropped() ?: RTLD_NEXT;
 }
 
 static any_function *find_function(const char *name)

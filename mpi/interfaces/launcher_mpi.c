@@ -12,7 +12,7 @@
 
 struct search {
     enum interface_kind launcher; /* INTERFACE_OTHER if it is not known */
-    char prefix[PATH_MAX];        /* where the launcher is installed */
+    char prefix[PATH_MAX];        /* where the launcher is installed, or "" */
     const struct interface *interface;
 };
 
@@ -39,6 +39,7 @@ static void find_launcher(struct search *search)
             return;
         }
     }
+    *search->prefix = '\0';
 }
 
 /* `folder` ends in a slash, or is "" for the dynamic linker's own search. */
@@ -69,7 +70,7 @@ static void *load_beside_launcher(const struct search *search)
     char folder[PATH_MAX];
     void *library = NULL;
 
-    for (size_t i = 0; search->launcher && !library && i < COUNT_OF(folders); i++)
+    for (size_t i = 0; *search->prefix && !library && i < COUNT_OF(folders); i++)
         if (path_format(folder, "%s/%s/", search->prefix, folders[i]))
             library = load_from(search, folder);
     return library;
@@ -123,10 +124,25 @@ static void *load_named(const char *path)
     return library;
 }
 
-void *launcher_mpi_load(enum interface_kind preferred)
+/* In each place, the launcher's own interface comes first. */
+static void *load_from_anywhere(struct search search)
 {
     static void *(*const places[])(const struct search *) = {
         load_beside_launcher, load_from_library_path, load_as_built, load_from_system};
+    void *library;
+
+    for (size_t place = 0; place < COUNT_OF(places); place++)
+        for (int round = 0; round < 2; round++)
+            for (search.interface = built_interfaces; search.interface->word; search.interface++)
+                if ((round || search.interface->kind == search.launcher) && may_suit(&search) &&
+                    (library = places[place](&search)))
+                    return library;
+    return NULL;
+}
+
+/* `likeliest` stands in for a launcher that is not known. */
+static void *load(enum interface_kind likeliest)
+{
     const char *named = getenv(MPI_LIBRARY_VARIABLE);
     struct search search = {0};
     void *library = NULL;
@@ -134,15 +150,22 @@ void *launcher_mpi_load(enum interface_kind preferred)
     if (named && *named)
         return load_named(named);
     find_launcher(&search);
-    preferred = search.launcher ?: preferred;
-    for (size_t place = 0; place < COUNT_OF(places); place++)
-        for (int round = 0; round < 2; round++)
-            for (search.interface = built_interfaces; search.interface->word; search.interface++)
-                if ((search.interface->kind == preferred) == !round && may_suit(&search) &&
-                    (library = places[place](&search)))
-                    return library;
+    if (!search.launcher && likeliest)
+        library = load_from_anywhere((struct search){.launcher = likeliest});
+    if (library || (library = load_from_anywhere(search)))
+        return library;
     notice("found no MPI library that suits both the launcher%s%s and this build, whose MPIs "
            "'rankweave --version' lists. " MPI_LIBRARY_VARIABLE " can name one",
            search.launcher ? " of " : "", search.launcher ? interface_title(search.launcher) : "");
     return NULL;
+}
+
+void *launcher_mpi_load(void)
+{
+    return load(INTERFACE_OTHER);
+}
+
+void *launcher_mpi_load_dropped(void)
+{
+    return load(INTERFACE_MPICH);
 }

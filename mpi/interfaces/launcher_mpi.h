@@ -6,8 +6,14 @@
 
 #define MPI_LIBRARY_VARIABLE "RANKWEAVE_MPI_LIBRARY"
 
-/* Returns its handle, or NULL with a message. Its symbols are global, as Open MPI's own modules
- * need. Unless the launcher is Open MPI's or Hydra, `preferred` is tried first if it is built. */
-void *launcher_mpi_load(enum interface_kind preferred);
+/* These return its handle, or NULL with a message. Its symbols are global, as Open MPI's own modules
+ * need. They differ where the launcher is neither Open MPI's nor Hydra. */
+
+/* For our commands, to which any interface will do. */
+void *launcher_mpi_load(void);
+
+/* For a program from which --as-needed has dropped its MPI. That is rarely Open MPI, whose handles
+ * are its variables. */
+void *launcher_mpi_load_dropped(void);
 
 #endif

@@ -77,8 +77,11 @@ def test_fortran(mpi, tracing):
 
 @on_mpis("openmpi4", "mpich4", "openmpi5", "mpich5")
 def test_mpi4py(mpi, tracing):
-    result = mpi.run(2, *tracing, *mpi.python(), PROGRAMS / "languages" / "exchange.py")
+    python = mpi.python()
+    result = mpi.run(2, *tracing, *python, PROGRAMS / "languages" / "exchange.py")
     assert_shows_exchange(result, Trace(TRACE))
+    maps = run([*python, "-c", "from mpi4py import MPI; print(open('/proc/self/maps').read())"])
+    assert str(mpi.library().resolve()) in maps.stdout
 
 
 @on_mpis()
@@ -152,9 +155,9 @@ def test_collect_and_parallel_take_the_launchers_mpi(mpi, command):
 
 
 def test_parallel_refuses_an_mpi_that_is_not_the_launchers(command):
-    foreign = {"RANKWEAVE_MPI_LIBRARY": served("mpich4").library()}
-    result = served("openmpi4").run(2, command, "report", "x", "--parallel", env=foreign, status=1)
-    assert "RANKWEAVE_MPI_LIBRARY" in result.stderr or "No such file" in result.stderr
+    foreign = {"RANKWEAVE_MPI_LIBRARY": served("openmpi4").library()}
+    result = served("mpich4").run(2, command, "report", "x", "--parallel", env=foreign, status=1)
+    assert "process 1 is alone in its job" in result.stderr
 
 
 @on_mpis(*WITH_SESSIONS)

@@ -24,7 +24,7 @@ pytestmark = pytest.mark.skipif(not HAS_MPI, reason="this build has no MPI")
 
 GREETING = "2 ranks, sum 2, single: 1\n"
 OUTPUT = {"RANKWEAVE_OUTPUT": TRACE}
-# As in rankweave-mpi.pc.
+# As in the rankweave-mpi.pc of 0.1.0, which let the linker drop MPICH's library.
 LINK_FLAGS = [
     f"-L{LIBRARIES}",
     f"-Wl,-rpath,{LIBRARIES}",

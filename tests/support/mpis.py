@@ -44,10 +44,14 @@ class Mpi(NamedTuple):
         # As from a wheel: built with the newest release, and asking an older one what it has.
         newest = MPIS[f"{self.interface}5"]
         (package,) = newest.folder.glob("lib/python3.1?/site-packages/mpi4py")
-        shutil.copytree(package, "wheel/mpi4py")
-        Path("wheel", newest.library().name).symlink_to(self.library())
         folder = Path("wheel").resolve()
-        return ["env", f"PYTHONPATH={folder}", f"LD_LIBRARY_PATH={folder}", *newest.python()]
+        shutil.copytree(package, folder / "mpi4py")
+        # That Python looks for libraries beside itself before anywhere else.
+        for part in ("bin", "lib"):
+            (folder / part).mkdir()
+        (folder / "lib" / newest.library().name).symlink_to(self.library())
+        python = shutil.copy(*newest.python(), folder / "bin")
+        return ["env", f"PYTHONHOME={newest.folder}", f"PYTHONPATH={folder}", python]
 
 
 MPIS = {

@@ -38,7 +38,7 @@ const struct mpi_commands *mpi_commands_start(struct team **team)
         return NULL;
     }
     launcher_detect(&launcher);
-    void *library = launcher_mpi_load(built_interfaces->kind);
+    void *library = launcher_mpi_load();
     const struct mpi_commands *commands = library ? load_module(library) : NULL;
 
     if (!commands)

@@ -24,22 +24,8 @@ enum {
     CLOSE_WATCH_READINGS = 256
 };
 
-/* What a thread knew at its last reading. */
-struct account {
-    int64_t wall_ns; /* 0 before the first */
-    int64_t cpu_ns;
-    int64_t sleeps;
-    int64_t queued_ns;  /* as read last, plus what was lost since without sleeping */
-    int64_t guessed_ns; /* lost since then with sleeping, and divided by `queued_share` */
-    int64_t paid_ns;    /* when the readings so far are paid for */
-    double queued_share;
-    uint32_t close_readings_left;
-};
-
-FAST_THREAD_LOCAL struct stretch stretch;
 int64_t long_stretch_ticks = INT64_MAX;
 
-static FAST_THREAD_LOCAL struct account account;
 static double ns_per_tick;
 static int64_t cost_divisor;
 

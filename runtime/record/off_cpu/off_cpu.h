@@ -19,7 +19,20 @@ struct stretch {
     enum stretch_mark counts_from;
 };
 
-extern FAST_THREAD_LOCAL struct stretch stretch;
+/* What a thread knew at its last reading. */
+struct account {
+    int64_t wall_ns; /* 0 before the first */
+    int64_t cpu_ns;
+    int64_t sleeps;
+    int64_t queued_ns;  /* as read last, plus what was lost since without sleeping */
+    int64_t guessed_ns; /* lost since then with sleeping, and divided by `queued_share` */
+    int64_t paid_ns;    /* when the readings so far are paid for */
+    double queued_share;
+    uint32_t close_readings_left;
+};
+
+extern FAST_THREAD_LOCAL struct stretch stretch PRIVATE_EXPORT(stretch);
+extern FAST_THREAD_LOCAL struct account account PRIVATE_EXPORT(account);
 /* No stretch is long before off_cpu_start(), or where the kernel cannot tell. */
 extern int64_t long_stretch_ticks;
 
