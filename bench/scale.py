@@ -1,14 +1,11 @@
 #!/usr/bin/env python3
-"""Sync time, gather time and rank 0's memory as a job grows, and a cost model fitted to them."""
+"""Sync time, gather time and rank 0's memory as a job grows."""
 
 import argparse
 import json
-import math
 import os
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import linear_regression
 
 from cluster import on_cluster
 from harness import (
@@ -26,7 +23,6 @@ from table import Row, print_table
 
 STEPS = 10
 FEW_SPANS, MANY_SPANS = 20_000, 80_000
-PROJECTED_RANKS = 10_000
 
 # Ranks on one clock have nothing to measure. A time namespace each makes the worst case.
 OWN_CLOCK: list[Word] = ["unshare", "--time", "--fork"]
@@ -37,7 +33,6 @@ class Costs:
     sync_ms: float
     gather_ms: float
     memory_mb: float
-    file_mb: float
 
 
 def ring(spans: int) -> list[Word]:
@@ -68,7 +63,7 @@ def costs_of(ranks: int, spans: int, traced_output: str, untraced_output: str) -
     file = os.stat(TRACE)
     gather_us = (file.st_ctime_ns - description["unix_time_ns"]) / 1e3 - start_us - sync_us
     memory_kb = int(traced_output) - int(untraced_output)
-    return Costs(sync_us / 1e3, gather_us / 1e3, memory_kb * 1024 / 1e6, file.st_size / 1e6)
+    return Costs(sync_us / 1e3, gather_us / 1e3, memory_kb * 1024 / 1e6)
 
 
 def measure_ranks(ranks: int) -> tuple[Costs, Costs]:
@@ -90,24 +85,6 @@ def powers_of_two(limit: int) -> list[int]:
     return [2**power for power in range(1, limit.bit_length())]
 
 
-def print_model(sizes: Sequence[int], costs: Sequence[tuple[Costs, Costs]]) -> None:
-    figures = {
-        "Sync, ms": [min(few.sync_ms, many.sync_ms) for few, many in costs],
-        f"Gather of {FEW_SPANS:,} spans a rank, ms": [few.gather_ms for few, _ in costs],
-        f"Gather of {MANY_SPANS:,} spans a rank, ms": [many.gather_ms for _, many in costs],
-        "Rank 0's added memory, MB": [many.memory_mb for _, many in costs],
-        f"File of {MANY_SPANS:,} spans a rank, MB": [many.file_mb for _, many in costs],
-    }
-    rows = [["Cost", "a", "b", "Largest residual", f"Projection to {PROJECTED_RANKS:,} ranks"]]
-    for name, values in figures.items():
-        b, a = linear_regression(sizes, values)
-        residual = max(abs(a + b * size - value) for size, value in zip(sizes, values, strict=True))
-        projection = a + b * PROJECTED_RANKS
-        rows.append([name, f"{a:.1f}", f"{b:.3f}", f"{residual:.1f}", f"{projection:,.0f}"])
-    cores = len(os.sched_getaffinity(0))
-    print_table(f"Least squares fit of a + b * ranks, with all ranks on {cores} cores", rows)
-
-
 def report_ranks(limit: int) -> None:
     sizes = powers_of_two(limit)
     costs = [measure_ranks(ranks) for ranks in sizes]
@@ -124,7 +101,6 @@ def report_ranks(limit: int) -> None:
         f"One machine, a clock for each rank; {FEW_SPANS:,} / {MANY_SPANS:,} spans a rank",
         [["Ranks", "Sync, ms", "Gather, ms", "Rank 0's added memory, MB"], *rows],
     )
-    print_model(sizes, costs)
 
 
 def report_hosts(limit: int) -> None:
@@ -136,11 +112,6 @@ def report_hosts(limit: int) -> None:
     print_table(
         f"Test hosts over TCP, one rank each; {MANY_SPANS:,} spans a rank",
         [["Hosts", "Sync, ms", "Gather, ms", "Rank 0's added memory, MB"], *rows],
-    )
-    levels, level_ms = math.ceil(math.log2(PROJECTED_RANKS)), costs[2].sync_ms
-    print(
-        f"\nProjection of a sync of {PROJECTED_RANKS:,} hosts with cores of their own:"
-        f" {levels} levels of {level_ms:.1f} ms, {levels * level_ms:.0f} ms."
     )
 
 
