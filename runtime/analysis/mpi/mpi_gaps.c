@@ -42,7 +42,7 @@ static bool are_alike(int64_t a_ns, int64_t b_ns)
 }
 
 /* A loop's first round follows another call than the later ones do, but it is the same work unless
- * its length is quite another. */
+ * its length is quite another. A timeline's first segment has no length yet. */
 static void join_first_round(struct timeline *timeline, struct site_gaps *gaps, uint32_t segment)
 {
     const uint32_t *firsts = gaps->first_segments;
@@ -53,7 +53,7 @@ static void join_first_round(struct timeline *timeline, struct site_gaps *gaps, 
         return;
     if (gaps->count < COUNT_OF(gaps->first_segments))
         gaps->first_segments[gaps->count] = segment;
-    else if (regions[firsts[1]] == gaps->recent.region &&
+    else if (firsts[0] && regions[firsts[1]] == gaps->recent.region &&
              are_alike(timeline_length_ns(timeline, firsts[0]),
                        timeline_length_ns(timeline, firsts[1])))
         regions[firsts[0]] = gaps->recent.region;
