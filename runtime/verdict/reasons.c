@@ -88,7 +88,8 @@ static void say_samples(FILE *text, const json_t *samples, bool is_plural)
 static void say_absence(FILE *text, const char *how, double lead_ns, bool is_plural)
 {
     fprintf(text, ". %s was not running for %s more than its peers, but %s",
-            is_plural ? "Each" : "It", duration((uint64_t)MIN(lead_ns, 0x1p62)).text, how);
+            is_plural ? "Each slow rank" : "The slow rank",
+            duration((uint64_t)MIN(lead_ns, 0x1p62)).text, how);
 }
 
 /* The crowd with the first culprit in it, or else the first. */

@@ -56,7 +56,7 @@ def test_no_function_is_named_if_the_samples_agree():
     ("key", "words"),
     [
         ("preempted_ns", "rank 1 on node lacked a core: it could have gone on"),
-        ("blocked_ns", "It was not running for 60.0 us more than its peers, but blocked"),
+        ("blocked_ns", "slow rank was not running for 60.0 us more than its peers, but blocked"),
     ],
 )
 def test_a_rank_that_was_not_running(key, words):
