@@ -25,7 +25,8 @@ static struct entry_points find_bare_functions(void)
     dladdr(dlsym(RTLD_DEFAULT, "PMPI_Wtick"), &library);
     void *handle = dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
     /* Under rankweave, the usual dlsym() would give its wrappers. */
-    __typeof__(&dlsym) look_up = (__typeof__(&dlsym))dlsym(dlopen("libdl.so.2", RTLD_LAZY), "dlsym");
+    __typeof__(&dlsym) look_up =
+        (__typeof__(&dlsym))dlsym(dlopen("libdl.so.2", RTLD_LAZY), "dlsym");
     return (struct entry_points){(__typeof__(&MPI_Send))look_up(handle, "PMPI_Send"),
                                  (__typeof__(&MPI_Recv))look_up(handle, "PMPI_Recv"),
                                  (__typeof__(&MPI_Test))look_up(handle, "PMPI_Test")};

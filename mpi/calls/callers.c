@@ -57,9 +57,9 @@ static uint64_t location_of(uint64_t address)
 /* Whether code only passes the call on: we, a binding, or another tool's library. */
 static bool is_go_between(enum function function, uint64_t location)
 {
-    static const char *const libraries[] = {"libmpi.", "libmpi_abi.",     "libmpi_mpifh", "libmpi_usempi",
-                                            "libmpi_cxx.", "libmpich",     "libmpifort.",
-                                            "libmpicxx.",  "libfmpich."};
+    static const char *const libraries[] = {"libmpi.",       "libmpi_abi.", "libmpi_mpifh",
+                                            "libmpi_usempi", "libmpi_cxx.", "libmpich",
+                                            "libmpifort.",   "libmpicxx.",  "libfmpich."};
     const char *name = images_file_name(location);
     uint32_t image = location_image(location);
 

@@ -44,7 +44,8 @@ static uintptr_t dynamic_value(const struct loaded_file *file, Elf64_Sxword tag)
 {
     const Elf64_Phdr *segment = find_segment(file, PT_DYNAMIC);
 
-    for (const Elf64_Dyn *item = segment ? (const Elf64_Dyn *)(file->base + segment->p_vaddr) : NULL;
+    for (const Elf64_Dyn *item = segment ? (const Elf64_Dyn *)(file->base + segment->p_vaddr)
+                                         : NULL;
          item && item->d_tag != DT_NULL; item++)
         if (item->d_tag == tag)
             return item->d_un.d_val;
@@ -90,7 +91,8 @@ static bool is_writable_at_load(const struct loaded_file *file, uintptr_t addres
 {
     for (const Elf64_Phdr *segment = file->segments; segment < file->segments + file->segment_count;
          segment++)
-        if (segment->p_type == PT_LOAD && address - file->base - segment->p_vaddr < segment->p_memsz)
+        if (segment->p_type == PT_LOAD &&
+            address - file->base - segment->p_vaddr < segment->p_memsz)
             return segment->p_flags & PF_W;
     return false;
 }
@@ -236,7 +238,8 @@ void bindings_correct(void)
     if (dl_iterate_phdr(count_file, &survey))
         return;
     /* The loader lists its files in the order in which they came. */
-    size_t new_files = survey.loads - __atomic_exchange_n(&seen_loads, survey.loads, __ATOMIC_RELAXED);
+    size_t new_files =
+        survey.loads - __atomic_exchange_n(&seen_loads, survey.loads, __ATOMIC_RELAXED);
     survey.old_files = survey.files - MIN(new_files, survey.files);
     dl_iterate_phdr(list_if_suspect, &survey);
     for (size_t i = 0; i < survey.suspects.count; i++) {

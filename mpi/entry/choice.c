@@ -68,7 +68,8 @@ static void choose(void *hint)
 {
     search_mpi(hint);
     const struct wrapper_module *module = load_wrappers();
-    const function_table *targets = module ? &module->wrappers : (const function_table *)&found_mpi.next;
+    const function_table *targets =
+        module ? &module->wrappers : (const function_table *)&found_mpi.next;
 
     if (!module)
         mpi_stage = STAGE_UNTRACED;

@@ -7,7 +7,6 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <stdio.h>
 
 /* Sanitizers and allocators call dlsym() before they have set themselves up. */
 #define EARLY __attribute__((no_sanitize("address", "thread")))
@@ -56,6 +55,16 @@ static void *stand_in_for(void *symbol, enum function function, enum entry asked
     return symbol;
 }
 
+static void choose_for_handle(void *handle)
+{
+    void *start = look_up(handle, "PMPI_Init");
+    /* The program may close its own handle. There is no file for one from dlmopen(). */
+    void *file = start && !search_has_found() ? open_file_at(start) : NULL;
+
+    if (file || (start && search_has_found()))
+        choose_wrappers(file);
+}
+
 static void answer_lookup(void *context)
 {
     struct lookup *lookup = context;
@@ -63,17 +72,15 @@ static void answer_lookup(void *context)
     enum function function;
     enum entry entry;
 
-    if (!symbol || !function_named(lookup->name, &function, &entry))
+    if (!symbol || was_forked || !function_named(lookup->name, &function, &entry))
         return;
-    if (is_own_symbol(symbol)) {
-        /* We must not seem to be a function that the process lacks. This fails with its reason. */
-        if (!next_for_caller(lookup->name, lookup->caller))
-            lookup->answer = look_up(RTLD_NEXT, lookup->name);
+    /* We must not seem to be a function that the process lacks. This fails with its reason. */
+    if (is_own_symbol(symbol) && !look_up_for_caller(lookup->name, lookup->caller)) {
+        lookup->answer = look_up(RTLD_NEXT, lookup->name);
         return;
     }
-    if (lookup->handle != RTLD_DEFAULT && !was_forked && look_up(lookup->handle, "PMPI_Init")) {
-        /* The program may close its own handle. */
-        choose_wrappers(search_has_found() ? NULL : open_file_at(look_up(lookup->handle, "PMPI_Init")));
+    if (!is_own_symbol(symbol) && lookup->handle != RTLD_DEFAULT) {
+        choose_for_handle(lookup->handle);
         lookup->answer = stand_in_for(symbol, function, entry);
     }
     dlerror();

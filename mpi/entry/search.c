@@ -154,15 +154,22 @@ void search_mpi(void *hint)
     __atomic_store_n(&has_found, true, __ATOMIC_RELEASE);
 }
 
-any_function *next_for_caller(const char *name, const void *caller)
+void *look_up_for_caller(const char *name, const void *caller)
 {
-    int saved_errno = errno;
     void *symbol = look_up(RTLD_NEXT, name), *handle = symbol ? NULL : open_file_at(caller);
 
     if (handle) {
         symbol = look_up(handle, name);
         dlclose(handle);
     }
+    return symbol;
+}
+
+any_function *next_for_caller(const char *name, const void *caller)
+{
+    int saved_errno = errno;
+    void *symbol = look_up_for_caller(name, caller), *handle;
+
     /* After a tail call, the return address is in another library. */
     if (!symbol && (handle = find_private_library(name))) {
         symbol = look_up(handle, name);

@@ -11,7 +11,8 @@ struct found_mpi {
     void *scope; /* RTLD_NEXT, or the handle of a file that was loaded privately */
     void *witness;
     function_table next; /* what a call would reach without us; `missing_function` if nothing */
-    any_function *earlier[FUNCTION_COUNT]; /* another tool's MPI_X that comes before ours, or NULL */
+    any_function
+        *earlier[FUNCTION_COUNT]; /* another tool's MPI_X that comes before ours, or NULL */
 };
 
 /* It is filled in once search_has_found(). */
@@ -41,8 +42,10 @@ void *witness_in(void *handle);
 /* Its handle, which the caller closes, or NULL. */
 void *open_file_at(const void *address);
 
-/* The function of this name that `caller` would have reached if we did not stand in for it, or
- * NULL. Keeps errno. */
+/* What the code at `caller` would find under this name without us, or NULL. */
+void *look_up_for_caller(const char *name, const void *caller);
+
+/* The same for a function that has been called, and so must be somewhere. Keeps errno. */
 any_function *next_for_caller(const char *name, const void *caller);
 
 /* False if we do not export it. */

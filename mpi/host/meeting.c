@@ -126,8 +126,8 @@ static char **environment_for_command(void)
 static bool conclude(int fd)
 {
     static char folder[PATH_MAX];
-    char *words[] = {program, "private-conclude", folder, (char *)session_identity()->launcher.run,
-                     "",      NULL};
+    char *words[] = {
+        program, "private-conclude", folder, (char *)session_identity()->launcher.run, "", NULL};
     char **variables = environment_for_command();
     posix_spawn_file_actions_t actions;
     pid_t child;

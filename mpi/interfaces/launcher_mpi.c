@@ -53,7 +53,8 @@ static void *load_from(const struct search *search, const char *folder)
     char path[PATH_MAX];
 
     for (size_t i = 0; i < COUNT_OF(names) && names[i]; i++) {
-        void *library = path_format(path, "%s%s", folder, names[i]) ? dlopen(path, RTLD_LAZY) : NULL;
+        void *library =
+            path_format(path, "%s%s", folder, names[i]) ? dlopen(path, RTLD_LAZY) : NULL;
 
         if (library && interface_built_for(library) == interface)
             return dlopen(path, RTLD_LAZY | RTLD_GLOBAL);

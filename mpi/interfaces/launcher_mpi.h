@@ -6,8 +6,8 @@
 
 #define MPI_LIBRARY_VARIABLE "RANKWEAVE_MPI_LIBRARY"
 
-/* These return its handle, or NULL with a message. Its symbols are global, as Open MPI's own modules
- * need. They differ where the launcher is neither Open MPI's nor Hydra. */
+/* These return its handle, or NULL with a message. Its symbols are global, as Open MPI's own
+ * modules need. They differ where the launcher is neither Open MPI's nor Hydra. */
 
 /* For our commands, to which any interface will do. */
 void *launcher_mpi_load(void);

@@ -247,7 +247,8 @@ int lifecycle_leave_init(int result)
 
     has_comm_world = result == MPI_SUCCESS;
     if (has_comm_world) {
-        call_on_own_stack(mpi_stage == STAGE_SESSIONS ? add_world_to_sessions : start_tracing, NULL);
+        call_on_own_stack(mpi_stage == STAGE_SESSIONS ? add_world_to_sessions : start_tracing,
+                          NULL);
     } else if (mpi_stage != STAGE_SESSIONS) {
         roll_call_end(false);
         mpi_stage = STAGE_UNTRACED;

@@ -1,8 +1,8 @@
 #include "mpi/job/roll_call.h"
 
+#include "mpi/library/library.h"
 #include "mpi/roll/pmi_roll.h"
 #include "mpi/roll/pmix_roll.h"
-#include "mpi/library/library.h"
 
 #include <stdint.h>
 

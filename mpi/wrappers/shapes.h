@@ -91,9 +91,9 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
     lifecycle_enter_finalize(__builtin_frame_address(0)); \
     return lifecycle_leave_finalize(PASS)
 
-#define START_SESSION(made) \
-    if (sessions_job_enter_start()) \
-        return sessions_job_leave_start(PASS, made); \
+#define START_SESSION(made)                                 \
+    if (sessions_job_enter_start())                         \
+        return sessions_job_leave_start(PASS, made);        \
     ANY_DEPTH(call_enter(function), sessions_add(*(made))); \
     return returned
 

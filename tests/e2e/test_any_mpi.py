@@ -112,7 +112,8 @@ def test_a_program_sees_only_the_functions_that_its_mpi_has(mpi, tracing):
 @pytest.mark.parametrize("names", [("openmpi4", "mpich4"), ("mpich4", "openmpi4")], ids="-".join)
 def test_a_second_mpi_in_the_process_keeps_its_own_calls(names, when, tracing):
     modules = [
-        served(name).compile("linking/greeting.c", "-shared", "-fPIC", output=name) for name in names
+        served(name).compile("linking/greeting.c", "-shared", "-fPIC", output=name)
+        for name in names
     ]
     result = run([*tracing, compile_with(CC, "any_mpi/two_modules.c", "-ldl"), when, *modules])
     assert result.stdout == "1 ranks, sum 0, single: 1\n" * 2
@@ -178,7 +179,9 @@ def test_several_sessions_and_a_world_beside_them(mpi, way, rounds, tracing):
     assert mpi.run(2, *tracing, mpi.compile("any_mpi/sessions.c"), way).stdout == "2 1\n" * rounds
     trace = Trace(TRACE)
     assert trace.counts()["MPI_Allreduce"] == 20 * rounds and len(trace.arrows) == 2 * rounds
-    assert [call.args["comm"] for call in trace.named("MPI_Barrier")] == ["world"] * 2 * (rounds == 1)
+    assert [call.args["comm"] for call in trace.named("MPI_Barrier")] == ["world"] * 2 * (
+        rounds == 1
+    )
 
 
 def test_sessions_that_cannot_end_in_a_trace_say_why(tracing):

@@ -7,7 +7,6 @@ import pytest
 from support.build import IS_OPEN_MPI, program
 from support.jobs import TRACE, messages_of, mpirun, preloading, rankweave, traced, under_rankweave
 from support.ledger import assert_arrows_are_true
-from support.toolchain import mpi_has
 from support.traces import Trace
 
 LIFETIMES = program("lifetimes")

@@ -9,11 +9,19 @@ from pathlib import Path
 
 import pytest
 
-from support.build import CC, HAS_LIBDW, MPIEXEC, SOURCE, lacking, need_command, need_system_mpi
+from support.build import (
+    CC,
+    HAS_LIBDW,
+    MPIEXEC,
+    SOURCE,
+    TOOLS,
+    lacking,
+    need_command,
+    need_system_mpi,
+)
 from support.jobs import TRACE, rankweave, run, traced, under_rankweave
 from support.samples import AT_1_KHZ, Sampled, need_perf_events
 from support.spools import SPOOL, eventually, running, spool_of, status_of
-from support.build import TOOLS
 
 PROGRAMS = SOURCE / "tests" / "programs" / "python"
 SCENES, RANKS = PROGRAMS / "scenes.py", PROGRAMS / "ranks.py"

@@ -1,4 +1,4 @@
-"""The MPIs that one build is tested with: Debian's two, and those that .ci/run gets from conda-forge."""
+"""The MPIs that one build is tested with: Debian's two, and some of conda-forge's."""
 
 import functools
 import re

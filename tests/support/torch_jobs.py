@@ -1,6 +1,5 @@
 """Runs the real PyTorch jobs in programs/torch, under rankweave or with torch.profiler."""
 
-import os
 from pathlib import Path
 from typing import NamedTuple
 

@@ -1,5 +1,6 @@
 /* `rankweave private-conclude FOLDER RUN OUTCOME` does at the end of a job of PyTorch or MPI
- * Sessions what the gather does in MPI_Finalize. It runs as a process of its own, so that it cannot harm the job.
+ * Sessions what the gather does in MPI_Finalize. It runs as a process of its own, so that it cannot
+ * harm the job.
  */
 #ifndef RANKWEAVE_CLI_CONCLUDE_H
 #define RANKWEAVE_CLI_CONCLUDE_H

@@ -1,5 +1,5 @@
-/* Prints which newer functions its MPI has: by a weak reference, and by dlsym(). It also serves as a
- * module for linking/loader.c. */
+/* Prints which newer functions its MPI has: by a weak reference, and by dlsym(). It also serves as
+ * a module for linking/loader.c. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
-/* two_modules early|late FIRST SECOND: runs two builds of greeting.c, each loaded privately. `early`
- * loads the second before the first runs. */
+/* two_modules early|late FIRST SECOND: runs two builds of greeting.c, each loaded privately.
+ * `early` loads the second before the first runs. */
 #include <dlfcn.h>
 #include <string.h>
 
