@@ -7,6 +7,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <stddef.h>
 
 /* Sanitizers and allocators call dlsym() before they have set themselves up. */
 #define EARLY __attribute__((no_sanitize("address", "thread")))
