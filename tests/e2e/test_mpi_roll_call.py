@@ -167,7 +167,7 @@ def test_the_roll_speaks_the_second_version_of_pmi(absent, answers):
         lacking("Slurm's library for PMI-2")
     sources = [
         SOURCE / name
-        for name in ("mpi/job/pmi_roll.c", "mpi/job/roll.c", "runtime/base/own_thread.c")
+        for name in ("mpi/roll/pmi_roll.c", "mpi/roll/roll.c", "runtime/base/own_thread.c")
     ]
     flags = ["-D_GNU_SOURCE", '-DRANKWEAVE_VERSION="0"', f"-I{SOURCE}", f"-I{SOURCE}/runtime"]
     client = compile_with(CC, "linking/pmi2_client.c", *sources, *flags, "-pthread", "-lpmi2")

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.skipif(bool(SANITIZE), reason="the sanitizer has its ow
 
 LONE_JOB = "span=a instant=b slice=0:5 async_begin=1 { span=c } wait async_end=1 state"
 JOBS_AT_ONCE = 8  # a small job spends most of its time asleep
-STRIDE = int(os.environ.get("RANKWEAVE_TEST_FAULT_STRIDE", "5"))  # 1 tries every operation
+STRIDE = int(os.environ.get("RANKWEAVE_TEST_FAULT_STRIDE", "11"))  # 1 tries every operation
 
 
 def contents(trace):

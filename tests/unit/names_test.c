@@ -32,7 +32,7 @@ static const struct {
     {"MPI_Comm_iflush_buffer", "mpi", "mpi other_call"},
     {"MPI_Comm_set_name", "mpi", "mpi other_call"},
     {"MPI_Info_get", "mpi", "mpi other_call"},
-    {"MPI_Session_init", "mpi", "mpi other_call"},
+    {"MPI_Session_init", "mpi", "mpi other_call may_wait"},
     {"MPI_", "mpi", "mpi other_call"},
     {"MPI_Send", "span", "span"},
     {"halo exchange", "mpi", "span"},

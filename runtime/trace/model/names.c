@@ -216,7 +216,8 @@ struct meaning meaning_of_mpi_function(const char *name)
     memcpy(plain, name, strnlen(name, sizeof plain - 1));
     cut_ending(plain, "_c");
     bool is_found = find_mpi_function(plain, &meaning);
-    if (cut_ending(plain, "_init") && (is_found || find_mpi_function(plain, &meaning)))
+    if (strcmp(plain, "Session_init") != 0 && cut_ending(plain, "_init") &&
+        (is_found || find_mpi_function(plain, &meaning)))
         meaning.traits |= CALL_IS_PERSISTENT;
     else if ((!is_found || meaning.kind == KIND_FILE_OTHER) && make_blocking(plain) &&
              find_mpi_function(plain, &meaning))

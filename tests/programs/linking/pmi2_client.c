@@ -1,6 +1,6 @@
 /* pmi2_client ABSENT_RANK: starts as an MPI does that uses Slurm's library for PMI-2, with the roll
  * around that on all ranks but one. Each prints its answer, and what it got from its neighbour. */
-#include "mpi/job/pmi_roll.h"
+#include "mpi/roll/pmi_roll.h"
 
 #include <slurm/pmi2.h>
 #include <stdio.h>
