@@ -49,7 +49,7 @@ bool text_ends_with(const char *text, const char *suffix)
     return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
 
-static bool make_parent_folders(const char *path)
+bool make_parent_folders(const char *path)
 {
     char folder[PATH_MAX];
 

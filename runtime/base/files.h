@@ -22,6 +22,7 @@ const char *path_file_name(const char *path);
 
 bool text_ends_with(const char *text, const char *suffix);
 
+MUST_CHECK bool make_parent_folders(const char *path);
 /* Creates the folders that lead to `path`, then the file, which must not exist. */
 MUST_CHECK int file_create(const char *path);
 /* The same, for its owner alone. */

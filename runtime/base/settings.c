@@ -48,6 +48,9 @@ enum trace_format format_of_name(const char *path, const char **ending)
 
 const char *output_name_problem(const char *path)
 {
+    if (text_ends_with(path, OTF2_ENDING))
+        return "a job cannot write OTF2; write NAME.rwv, and then run 'rankweave merge NAME.rwv -o "
+               "NAME.otf2'";
     return format_of_name(path, NULL) == FORMAT_NONE
                ? "the name must end in .json.gz, .json, .pftrace or .rwv, which picks the format"
                : NULL;

@@ -115,6 +115,9 @@ enum trace_format {
     FORMAT_COUNT
 };
 
+/* An archive is no such format, since only the commands read and write one. */
+#define OTF2_ENDING ".otf2"
+
 /* Such as ".json.gz"; "" for FORMAT_NONE. */
 const char *format_ending(enum trace_format format);
 

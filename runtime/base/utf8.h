@@ -76,6 +76,14 @@ static inline size_t utf8_cut(const char *text, size_t limit)
     return length;
 }
 
+/* Replaces, in place, each byte that is no part of a character with a question mark. */
+static inline void utf8_make_valid(char *text)
+{
+    for (; *text; text += utf8_character_size(text))
+        if (!utf8_character_size(text))
+            *text = '?';
+}
+
 /* Copies as many whole characters as fit in `size` bytes together with the NUL. */
 static inline void utf8_copy(char *to, size_t size, const char *text)
 {

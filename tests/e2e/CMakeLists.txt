@@ -5,6 +5,7 @@ file(GENERATE OUTPUT "${PROJECT_BINARY_DIR}/build.json" CONTENT "{
   \"version\": \"${PROJECT_VERSION}\",
   \"has_mpi\": $<IF:$<BOOL:${RANKWEAVE_WITH_MPI}>,true,false>,
   \"has_libdw\": $<IF:$<BOOL:${has_libdw}>,true,false>,
+  \"has_otf2\": $<IF:$<BOOL:${RANKWEAVE_HAS_OTF2}>,true,false>,
   \"mpiexec\": \"${MPIEXEC_EXECUTABLE}\",
   \"mpicc\": \"${MPI_C_COMPILER}\",
   \"cc\": \"${CMAKE_C_COMPILER}\",

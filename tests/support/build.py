@@ -16,6 +16,7 @@ RANKWEAVE = Path(_facts["rankweave"])
 LIBRARIES = Path(_facts["libraries"])
 MPIEXEC, MPICC, CC, SANITIZE = (_facts[key] for key in ("mpiexec", "mpicc", "cc", "sanitize"))
 VERSION, HAS_MPI, HAS_LIBDW = (_facts[key] for key in ("version", "has_mpi", "has_libdw"))
+HAS_OTF2 = _facts["has_otf2"]
 # Stands for what a build without MPI lacks. A test that runs a command with this in it is skipped.
 NEEDS_MPI = "/needs-mpi"
 if HAS_MPI:

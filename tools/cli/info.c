@@ -153,7 +153,7 @@ const struct command info_command = {
     .usage = "rankweave info INPUT... [OPTIONS]",
     .description =
         "Lists a run's ranks, labels, counts, losses and clock error. INPUT is as for "
-        "'rankweave merge': traces in JSON, .pftrace or .rwv, folders of them, or spools.",
+        "'rankweave merge': traces in JSON, .pftrace, .rwv or OTF2, folders of them, or spools.",
     .options = {options, input_options},
     .examples = {{"See whether a trace is whole", "rankweave info merged-1234.trace.json.gz"},
                  {"The same of a running job, for a script",

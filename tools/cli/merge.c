@@ -1,4 +1,5 @@
 /* `rankweave merge`: spools or traces in, all or part of them out. */
+#include "base/files.h"
 #include "base/output_path.h"
 #include "base/settings.h"
 #include "cli/input_options.h"
@@ -7,6 +8,7 @@
 #include "cli/parallel_option.h"
 #include "merge/merge_summary.h"
 #include "terminal/printing.h"
+#include "trace/formats/otf2/conversion.h"
 
 #include <string.h>
 
@@ -19,7 +21,7 @@ struct merge {
 };
 
 static const struct command_option options[] = {
-    {"output", 'o', "FILE", ".json.gz, .json, .pftrace or .rwv (merged-ID.trace.json.gz)"},
+    {"output", 'o', "FILE", ".json.gz, .json, .pftrace, .rwv or .otf2 (merged-ID.trace.json.gz)"},
     {"layout", 'l', "SPEC", "labels the ranks, in place of the inputs' labels"},
     {"ranks", 'r', "LIST", "only these ranks, such as 0,8-15"},
     {"from", 'f', "TIME", "only from this time of the trace on, such as 90s or 1500ms"},
@@ -42,11 +44,17 @@ static const char *take_option(void *context, int option, const char *value)
     case 'o':
         request->output_path = merge->inputs.traces.options.output_path = value;
         name_output(&merge->output, value, merge->words->items);
+        /* An archive is made of a native trace. */
+        request->format = FORMAT_NATIVE;
+        if (text_ends_with(value, OTF2_ENDING))
+            return otf2_problem;
         /* The likes of /dev/stdout have no ending to choose by. */
         request->format = format_of_name(value, NULL)
                               ?: output_path_is_stream(value) ? FORMAT_JSON
                                                               : FORMAT_NONE;
-        return request->format ? NULL : output_name_problem(value);
+        return request->format ? NULL
+                               : "the name must end in .json.gz, .json, .pftrace, .rwv or .otf2, "
+                                 "which picks the format";
     case 'l':
         request->layout = value;
         return strlen(value) >= SETTING_TEXT_SIZE ? "it is too long" : layout_problem(value);
@@ -143,6 +151,8 @@ const struct command merge_command = {
         "Writes one trace of the inputs, and leaves them as they are. An INPUT is:\n"
         "- a trace, or a folder of traces: JSON from PyTorch, SGLang, vLLM or any other tool, "
         ".pftrace, or .rwv\n"
+        "- an OTF2 archive, as Score-P or EZTrace writes it: its .otf2 file, or the folder that "
+        "holds that\n"
         "- the spools of a job that has crashed, is still running, or did not gather: a file, a "
         "run's folder, or a folder of runs, of which the newest is taken",
     .options = {options, input_options},
@@ -150,6 +160,8 @@ const struct command merge_command = {
                   "rankweave merge job.json.gz.spool -o job.json.gz"},
                  {"Join the per-rank traces of one SGLang profile",
                   "rankweave merge profiles/ --profile-id 1769071195.6634595"},
+                 {"Write an OTF2 archive for Vampir or Scalasca",
+                  "rankweave merge job.rwv -o job.otf2"},
                  {"Cut one second of eight ranks out of a large trace",
                   "rankweave merge job.rwv --ranks 0-7 --from 10min --to 601s -o piece.pftrace"}},
     .run = merge_inputs};

@@ -113,8 +113,9 @@ const struct command query_command = {
     .name = "query",
     .purpose = "print tables of call sites, zones, frames, messages and more",
     .usage = "rankweave query TOPIC INPUT... [OPTIONS]",
-    .description = "Prints a table about a run. INPUT is as for 'rankweave merge': traces in JSON, "
-                   ".pftrace or .rwv, folders of them, or the spools of a dead or running job.",
+    .description =
+        "Prints a table about a run. INPUT is as for 'rankweave merge': traces in JSON, "
+        ".pftrace, .rwv or OTF2, folders of them, or the spools of a dead or running job.",
     .operands = OPERANDS_TOPIC_AND_FILES,
     .options = {question_options, own_options, input_options},
     .examples =

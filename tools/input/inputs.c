@@ -2,9 +2,11 @@
 
 #include "base/files.h"
 #include "base/wording.h"
+#include "input/archives.h"
 #include "input/offline.h"
 #include "input/spool_set.h"
 #include "input/traces/discovery.h"
+#include "trace/formats/otf2/files/archive_files.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -25,6 +27,7 @@ static bool add_folder(struct inputs *inputs, const char *folder)
 {
     const char *id = inputs->traces.options.profile_id;
     path_list paths = {0};
+    char anchor[PATH_MAX];
 
     if (access(folder, R_OK) != 0) {
         notice("cannot read %s: %s", folder, strerror(errno));
@@ -32,7 +35,10 @@ static bool add_folder(struct inputs *inputs, const char *folder)
     }
     if (!id && find_run_folder(folder).runs)
         return find_spools(folder, &inputs->paths, inputs->is_quiet);
-    bool added = find_traces(folder, id, &paths) && add_traces(inputs, &paths);
+    bool added = find_traces(folder, id, &paths) &&
+                 (paths.count || id || !find_anchor_of_folder(folder, anchor) ||
+                  path_list_add(&paths, path_from_here(anchor))) &&
+                 add_traces(inputs, &paths);
 
     if (added && !paths.count && id)
         notice("no trace files found for profile id '%.200s': looked for [PREFIX-]%.200s[-*]"
@@ -40,7 +46,7 @@ static bool add_folder(struct inputs *inputs, const char *folder)
                id, id, folder, TRACE_SEARCH_DEPTH);
     else if (added && !paths.count)
         notice("no *" SPOOL_EXTENSION
-               ", *.json, *.json.gz, *.pftrace or *.rwv file in %s, and no trace up to "
+               ", *.json, *.json.gz, *.pftrace, *.rwv or *.otf2 file in %s, and no trace up to "
                "%d folders below it",
                folder, TRACE_SEARCH_DEPTH);
     added &= paths.count > 0;
@@ -128,6 +134,7 @@ bool inputs_open_traces(struct inputs *inputs)
 {
     struct trace_set *set = &inputs->traces;
 
+    set->convert = convert_archives;
     if (!trace_set_open(set))
         return false;
     if (!ARRAY_RESERVE(inputs->ranks, set->ranks.count))

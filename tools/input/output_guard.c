@@ -4,6 +4,7 @@
 #include "base/output_path.h"
 #include "input/traces/authorship.h"
 #include "input/traces/statements.h"
+#include "trace/formats/otf2/files/archive_output.h"
 
 #include <ctype.h>
 #include <jansson.h>
@@ -90,11 +91,20 @@ static bool is_empty(const char *path)
 
 bool may_write(const struct named_output *output, char *const *operands, int count)
 {
+    char error[ERROR_SIZE];
+
     for (int i = 0; output->path && i < count; i++)
         if (is_same_file(output->path, operands[i]))
             return refuse_input(output, operands[i]);
+    if (output->path && output->is_trace && text_ends_with(output->path, OTF2_ENDING) &&
+        !archive_may_be_written(output->path, error)) {
+        notice("%s", error);
+        return false;
+    }
     if (!would_replace(output))
         return true;
+    if (belongs_to_archive(output->path))
+        return refuse_file(output, "which is part of an OTF2 archive");
     enum authorship author = authorship_of(output->path);
 
     if (is_spool(output->path))

@@ -1,3 +1,3 @@
 rankweave_folder(merge
-    SOURCES merge.c merge_summary.c
+    SOURCES archive_export.c merge.c merge_summary.c
     USES rankweave_input)

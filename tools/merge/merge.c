@@ -5,6 +5,7 @@
 #include "input/offline.h"
 #include "input/spool_nccl.h"
 #include "input/traces/top_level_keys.h"
+#include "merge/archive_export.h"
 #include "trace/output/source_keys.h"
 
 #include <stdio.h>
@@ -80,7 +81,9 @@ bool merge_write(struct merge_result *result, struct pipeline_input request,
 
     request.written_path = result->output_path;
     pass_on_keys(&inputs->traces, &keys, &request);
-    written = written && run_offline(inputs, request, &result->summary);
+    written = written && (text_ends_with(request.output_path, OTF2_ENDING)
+                              ? export_archive
+                              : run_offline)(inputs, request, &result->summary);
     result->device_count = keys.device_count;
     merged_keys_free(&keys);
     return written;

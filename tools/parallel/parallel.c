@@ -1,6 +1,7 @@
 #include "parallel/parallel.h"
 
 #include "base/hash.h"
+#include "input/archives.h"
 #include "launch/preload.h"
 #include "parallel/mpi_team.h"
 #include "parallel/remote_reader.h"
@@ -127,9 +128,10 @@ static enum sharing share(struct inputs *inputs, char *const *names, int count)
         is_found = add_input(inputs, &shelves, names[i]);
     enum sharing sharing = !is_found                     ? SHARING_FAILED
                            : !inputs->traces.files.count ? share_spools(inputs, &shelves)
-                           : inputs->paths.count         ? SHARING_IMPOSSIBLE
-                           : shared_traces_open(inputs)  ? SHARING_DONE
-                                                         : SHARING_FAILED;
+                           : inputs->paths.count || has_archives(&inputs->traces)
+                               ? SHARING_IMPOSSIBLE
+                           : shared_traces_open(inputs) ? SHARING_DONE
+                                                        : SHARING_FAILED;
 
     shelves_free(&shelves);
     inputs_sort_paths(inputs);
@@ -144,8 +146,9 @@ bool parallel_open(struct inputs *inputs, char *const *names, int count)
     enum sharing sharing = share(inputs, names, count);
     if (sharing == SHARING_IMPOSSIBLE) {
         notice("process 0 reads this input alone, since it has %s",
-               inputs->traces.files.count ? "both spools and traces"
-                                          : "workers whose ranks only NCCL tells");
+               has_archives(&inputs->traces) ? "an OTF2 archive"
+               : inputs->traces.files.count  ? "both spools and traces"
+                                             : "workers whose ranks only NCCL tells");
         inputs_close(inputs);
         *inputs = unopened;
         return inputs_open(inputs, names, count);

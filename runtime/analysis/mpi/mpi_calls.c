@@ -103,8 +103,12 @@ static void keep_timelines(struct mpi_pass *pass)
     if (!busiest)
         return;
     /* In a piece, or a job that did not finish, a rank is still at work after its last event.
-     * That is not known if it dropped events and does not say when. */
-    if (!pass->process->outcome.dropped || pass->timelines->until_ns != INT64_MAX)
+     * That is not known if it dropped events and does not say when. Another tracer may just not
+     * show MPI_Finalize. */
+    bool has_ended =
+        pass->may_lack_partners && pass->process->finished && !pass->timelines->is_piece;
+
+    if (!has_ended && (!pass->process->outcome.dropped || pass->timelines->until_ns != INT64_MAX))
         rank->end_ns = MAX(rank->end_ns, pass->timelines->last_event_ns);
     rank->end_ns = MIN(rank->end_ns, pass->finalize_ns);
     rank->reaches_finalize = pass->finalize_ns != INT64_MAX;
@@ -156,6 +160,7 @@ static void read_rank(struct mpi_pass pass, size_t index)
     pass.threads = calloc(process->threads.count + 1, sizeof *pass.threads);
     pass.has_calls |= has_calls(process);
     pass.names_requests = details_integer(details_in(&process->facts), TIMES_OFF_CPU_FACT, 0);
+    pass.may_lack_partners = details_text(details_in(&process->facts), OTHER_TRACER_FACT);
     steps_choose(&pass.steps, process);
     if (mail_check(pass.mail, pass.sites && pass.threads)) {
         read_events(&pass, reader);

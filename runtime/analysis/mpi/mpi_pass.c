@@ -95,10 +95,11 @@ static void enter_call(struct mpi_pass *pass, struct thread_state *thread,
     }
 }
 
-/* OpenMP's spans would take the place of names that say more. */
+/* OpenMP's spans, and a tracer's own extent, would take the place of names that say more. */
 static bool names_no_region(struct meaning meaning)
 {
-    return meaning.kind == KIND_FLOW || meaning.library == LIBRARY_OPENMP;
+    return meaning.kind == KIND_FLOW || meaning.kind == KIND_PROFILER ||
+           meaning.library == LIBRARY_OPENMP;
 }
 
 static void take_begin(struct mpi_pass *pass, struct thread_state *thread,
@@ -170,6 +171,18 @@ static bool take_one_sided(struct mpi_pass *pass, struct thread_state *thread,
                                 before->preempted_ns + before->blocked_ns);
 }
 
+/* For a call that has neither received nor completed anything. */
+static bool awaits_unknown_partner(const struct mpi_pass *pass, struct meaning meaning,
+                                   const struct event *end)
+{
+    /* Its request comes from a function that we do not wrap, or from a call that was hidden. */
+    if (meaning.kind == KIND_WAIT)
+        return pass->names_requests || pass->may_lack_partners;
+    return pass->may_lack_partners &&
+           (meaning.kind == KIND_PROBE || (kind_of_call(meaning) == REGION_BLOCKING_MESSAGE &&
+                                           (meaning.kind != KIND_SEND || !end->comm)));
+}
+
 static bool take_other_call(struct mpi_pass *pass, struct thread_state *thread,
                             const struct event *end)
 {
@@ -183,8 +196,7 @@ static bool take_other_call(struct mpi_pass *pass, struct thread_state *thread,
         has_memory = mpi_requests_add_late_sender(mpi, mpi->partners.items[i]);
     if ((kind == KIND_PROBE || kind == KIND_POLL) && !mpi->call.has_found && end->comm)
         return has_memory && mpi_requests_take_probe(mpi, end);
-    /* Its request comes from a function that we do not wrap, or from a call that was hidden. */
-    if (kind == KIND_WAIT && !mpi->call.has_found && pass->names_requests)
+    if (!mpi->call.has_found && awaits_unknown_partner(pass, mpi->call.meaning, end))
         return has_memory && timeline_mark_unmatched(&mpi->timeline, mpi->call.segment);
     if (kind == KIND_EXCHANGE)
         return has_memory && timeline_add_beat(&mpi->timeline, mpi->call.segment, BEAT_EXCHANGE);

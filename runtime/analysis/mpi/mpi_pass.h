@@ -63,7 +63,8 @@ struct mpi_pass {
     int64_t finalize_ns;
     int64_t paused_ns; /* since when, or INT64_MAX */
     bool has_calls;
-    bool names_requests; /* as release 0.1.0 did not */
+    bool names_requests;    /* as release 0.1.0 did not */
+    bool may_lack_partners; /* since another tool has recorded it */
 };
 
 /* These record a lack of memory in the mail. */

@@ -50,28 +50,14 @@ static bool add_group(struct process *process, const json_t *members, uint32_t *
     return true;
 }
 
-static int32_t place_in(const struct group *group, int32_t rank)
-{
-    for (size_t i = 0; group && i < group->runs.count; i++) {
-        const struct group_run *run = &group->runs.items[i];
-        int64_t distance = (int64_t)rank - run->ranks.first;
-        int64_t steps = run->ranks.stride ? distance / run->ranks.stride : 0;
-
-        if (run->ranks.first >= 0 && steps >= 0 && steps < run->ranks.count &&
-            steps * run->ranks.stride == distance)
-            return run->start + (int32_t)steps;
-    }
-    return UNKNOWN;
-}
-
 static bool set_members(struct process *process, struct comm *comm, const json_t *item)
 {
     if (!add_group(process, json_object_get(item, "members"), &comm->group) ||
         !add_group(process, json_object_get(item, "remote_members"), &comm->remote_group))
         return false;
-    if (place_in(process_group(process, comm->remote_group), process->rank) != UNKNOWN)
+    if (group_place_of(process_group(process, comm->remote_group), process->rank) != UNKNOWN)
         *comm = (struct comm){comm->id, comm->remote_group, comm->group, 0, comm->name, comm->kind};
-    comm->own_rank = place_in(process_group(process, comm->group), process->rank);
+    comm->own_rank = group_place_of(process_group(process, comm->group), process->rank);
     /* Its members are unknown, so it must not seem to be the first, which describes it. */
     if (comm->own_rank == UNKNOWN)
         comm->own_rank = comm->id != COMM_ID_SELF;

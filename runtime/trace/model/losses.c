@@ -38,6 +38,9 @@ static const struct {
          "this trace is a piece: to fit --gather-limit, it has only the end of "
          "the run of ",
          "rank", "ranks", ", and the spools have the rest"},
+    [LOSS_UNNAMED_MESSAGES] = {"unnamed_messages", "the tracer did not note the partner of ",
+                               "send or receive", "sends or receives",
+                               ", so that waiting is not judged, and arrows may be wrong"},
 };
 
 /* A damaged file may have any number, and sums over all ranks must not overflow. */
@@ -67,6 +70,7 @@ struct losses losses_of_rank(const struct process *process, const struct rank_ou
         .counts[LOSS_SPAWNED_PROCESSES] = count_in_facts(process, "spawned_processes"),
         .counts[LOSS_UNRECORDED_CHILDREN] = count_in_facts(process, "unrecorded_children"),
         .counts[LOSS_SHORTENED_RANKS] = count_in_facts(process, SHORTENED_FACT) != 0,
+        .counts[LOSS_UNNAMED_MESSAGES] = count_in_facts(process, UNNAMED_MESSAGES_FACT),
         .first_stop_ns = MAX(outcome->stopped_ns, 0),
     };
 }

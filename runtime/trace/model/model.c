@@ -104,6 +104,36 @@ const struct group *process_group(const struct process *process, uint32_t group)
                : NULL;
 }
 
+int32_t group_place_of(const struct group *group, int32_t rank)
+{
+    for (size_t i = 0; group && i < group->runs.count; i++) {
+        const struct group_run *run = &group->runs.items[i];
+        int64_t distance = (int64_t)rank - run->ranks.first;
+        int64_t steps = run->ranks.stride ? distance / run->ranks.stride : 0;
+
+        if (run->ranks.first >= 0 && steps >= 0 && steps < run->ranks.count &&
+            steps * run->ranks.stride == distance)
+            return run->start + (int32_t)steps;
+    }
+    return UNKNOWN;
+}
+
+bool group_add_member(struct group *group, int32_t rank)
+{
+    struct rank_run *last =
+        group->runs.count ? &group->runs.items[group->runs.count - 1].ranks : NULL;
+    bool may_continue = last && last->first >= 0 && rank >= 0;
+
+    if (may_continue && last->count == 1)
+        last->stride = rank - last->first;
+    if (may_continue && rank == last->first + last->stride * last->count)
+        last->count++;
+    else if (!ARRAY_PUSH(group->runs, (struct group_run){{rank, 1, 1}, group->size}))
+        return false;
+    group->size++;
+    return true;
+}
+
 static bool starts_by(const void *runs, size_t index, int64_t rank)
 {
     return ((const struct group_run *)runs)[index].start <= rank;

@@ -89,6 +89,11 @@ enum off_cpu_part {
 #define PIECE_TO_FACT "piece_to_ns"
 /* True if the job itself made the piece, since its spools were too large to gather. */
 #define SHORTENED_FACT "is_shortened"
+/* The name of the tool that recorded the calls, if we did not. It may have left out their partners.
+ */
+#define OTHER_TRACER_FACT "recorded_by"
+/* How many of its sends and receives that tool has left without an envelope. */
+#define UNNAMED_MESSAGES_FACT "unnamed_messages"
 
 enum {
     UNKNOWN = -1,
@@ -324,6 +329,11 @@ struct group {
     bool lacks_members; /* NCCL's, until nccl/members.h has found them */
 };
 
+/* The group rank of a world rank, or UNKNOWN. It takes NULL too. */
+int32_t group_place_of(const struct group *group, int32_t rank);
+/* False when memory runs out. */
+MUST_CHECK bool group_add_member(struct group *group, int32_t rank);
+
 /* A communicator, a window or a file. Its groups are indexes, or 0 if they are not known. */
 struct comm {
     uint64_t id; /* 0 if the definition is lost */
@@ -385,10 +395,12 @@ struct process {
     struct calibration calibration;
     struct calibration newest_calibration; /* its own, with the freshest wall-clock time */
     ARRAY(struct marker) markers;
-    uint64_t first_ticks; /* both 0 if there are no events */
+    bool has_aligned_times; /* though they are not final; its outcome says how well */
+    uint64_t first_ticks;   /* both 0 if there are no events */
     uint64_t last_ticks;
     uint64_t stop_ticks; /* when a thread first found its spool full, or 0 */
     bool has_unordered_events;
+    bool receives_nothing; /* if that is known beforehand, sends to it need not be kept */
     bool overwrites_events;
     bool has_wrapped;       /* its oldest events are overwritten */
     uint64_t kept_ticks;    /* from when on it has all; 0 if that is `first_ticks` */

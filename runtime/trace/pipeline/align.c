@@ -137,11 +137,34 @@ static bool fit_all(struct job *job, bool *wants_more_evidence)
     return true;
 }
 
+/* For ranks whose reader has put them on one clock already. */
+static bool keep_times(struct job *job)
+{
+    int64_t has_several_clocks = false;
+    bool sparse;
+
+    FOR_EACH_RANK(job, rank)
+    {
+        rank->is_reference = true;
+        rank->clock.error_ns = MAX(rank->process->outcome.clock_error_ns, UNKNOWN);
+        has_several_clocks |= rank->process->outcome.has_several_clocks != 0;
+    }
+    if (!fit_all(job, &sparse) || !job_agree(job, &has_several_clocks, 1))
+        return false;
+    job->has_several_clocks = has_several_clocks;
+    return true;
+}
+
 bool align_clocks(struct job *job)
 {
     bool sparse = false;
 
-    if (!choose_reference(job) || !fit_all(job, &sparse))
+    if (!choose_reference(job))
+        return false;
+    /* Either all ranks have such times, or none. */
+    if (job->rank_count && job->ranks->process->has_aligned_times)
+        return keep_times(job);
+    if (!fit_all(job, &sparse))
         return false;
     /* Inference takes the offset as steady for a short while. That is only true enough once the
      * drift is out of the model, so a pass that changed much is followed by another. */

@@ -49,7 +49,8 @@ static void take_send(struct job *job, struct job_rank *rank, const struct note 
 {
     struct half send = {note->time_ns, note->token}, receive;
 
-    if (window_is_finished(&rank->window) && !rank->matcher.waiting_receives) {
+    if (rank->process->receives_nothing ||
+        (window_is_finished(&rank->window) && !rank->matcher.waiting_receives)) {
         rank->tally.unmatched++;
         return;
     }

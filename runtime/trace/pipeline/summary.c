@@ -1,5 +1,6 @@
 #include "trace/pipeline/summary.h"
 
+#include "base/files.h"
 #include "base/wording.h"
 #include "trace/formats/formats.h"
 
@@ -53,6 +54,11 @@ static void print_first_line(const struct summary *summary, const char *path, co
     const char *view_ending = format_ending(format->for_viewing);
     char quoted[PATH_MAX];
 
+    if (text_ends_with(path, OTF2_ENDING)) {
+        print_line("wrote %s (%s, with its .def file and its folder)", path,
+                   byte_size(summary->file_size).text);
+        return;
+    }
     if (!format->writer->viewable_size) {
         print_line("wrote %s (%s); to view it: rankweave merge %s -o view%s", path,
                    byte_size(summary->file_size).text, shell_quote(path, quoted, sizeof quoted),

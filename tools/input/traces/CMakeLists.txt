@@ -3,4 +3,4 @@ rankweave_folder(input_traces
         loading.c markers.c numbering.c placed_reader.c placing.c statements.c
         top_level_keys.c trace_file.c trace_set.c
     USES rankweave_analysis rankweave_assembly rankweave_clocks rankweave_formats
-        rankweave_terminal)
+        rankweave_otf2_files rankweave_terminal)

@@ -1,6 +1,7 @@
 #include "input/traces/authorship.h"
 
 #include "input/traces/trace_file.h"
+#include "trace/formats/otf2/files/archive_files.h"
 
 #include <unistd.h>
 
@@ -23,9 +24,12 @@ enum authorship authorship_of(const char *path)
 {
     char error[ERROR_SIZE];
     struct recognised_file file = recognise_file(path);
+    enum anchor_kind anchor = anchor_kind_of(path);
 
-    if (file.is_ours)
+    if (file.is_ours || anchor == OWN_ANCHOR)
         return OWN_TRACE;
+    if (anchor == FOREIGN_ANCHOR)
+        return FOREIGN_TRACE;
     if (file.format != FORMAT_JSON)
         return file.format ? FOREIGN_TRACE : NO_TRACE;
     int fd = open_regular_file(path, error);

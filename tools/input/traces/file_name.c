@@ -30,7 +30,7 @@ size_t stem_length(const char *name)
         length = without(name, length, format_ending(format));
         length = without(name, length, formats[format].other_ending ?: "");
     }
-    length = without(name, length, PROTO_ENDING);
+    length = without(name, without(name, length, OTF2_ENDING), PROTO_ENDING);
     /* PyTorch's names end in .pt.trace.json. */
     return without(name, without(name, length, ".trace"), ".pt");
 }

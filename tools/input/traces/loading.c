@@ -106,6 +106,8 @@ bool load_files(struct trace_set *set)
 {
     size_t kept = 0;
 
+    if (set->convert)
+        set->convert(set);
     if (!(set->load_elsewhere ?: load_all)(set))
         return false;
     FOR_EACH_FILE (set, file)

@@ -193,7 +193,7 @@ void trace_file_load(struct trace_file *file, struct import_space *space, int32_
     struct file_loading loading = {file, bytes_done, .spare_cores = spare_cores};
     char error[ERROR_SIZE];
 
-    if (!load(&loading, space, error)) {
+    if (!file->problem && !load(&loading, space, error)) {
         close_readers(file);
         file->problem = strdup(error);
     }

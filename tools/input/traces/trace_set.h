@@ -33,9 +33,11 @@ struct rank_part {
     struct reader **reader; /* in the file's list */
 };
 
-/* Starts zeroed but for the first three. */
+/* Starts zeroed but for the first four. */
 struct trace_set {
     struct trace_options options;
+    /* NULL, or what gives some files another descriptor, or a problem, before they are loaded. */
+    void (*convert)(struct trace_set *set);
     /* For when other processes read the files: these take the place of trace_file_load() for all
      * files, and of join_parts(). Otherwise NULL. */
     bool (*load_elsewhere)(struct trace_set *set);

@@ -1,0 +1,63 @@
+#include "trace/formats/otf2/reading/event_file.h"
+
+#include "base/files.h"
+#include "base/output_path.h"
+#include "trace/formats/otf2/conventions/worker.h"
+
+#include <string.h>
+
+enum {
+    BUFFER_SIZE = 256 << 10
+};
+
+static void need_room(bool has_room)
+{
+    if (!has_room)
+        give_up("cannot write a temporary file in %s: %s", temporary_folder(),
+                output_problem(errno));
+}
+
+struct event_file *event_file_new(void)
+{
+    struct event_file *file = need_bytes(sizeof *file);
+
+    need_room((file->fd = file_create_temporary()) >= 0);
+    return file;
+}
+
+void event_file_flush(struct event_file *file)
+{
+    need_room(file_write(file->fd, file->unwritten.items, file->unwritten.count,
+                         file->size - file->unwritten.count));
+    file->unwritten.count = 0;
+}
+
+struct filed_event event_file_add(struct event_file *file, struct event event,
+                                  const struct details *details)
+{
+    size_t size = sizeof event + (details ? details_span(details) : 0);
+
+    if (file->unwritten.count + size > BUFFER_SIZE)
+        event_file_flush(file);
+    need_memory(ARRAY_RESERVE(file->unwritten, file->unwritten.count + size));
+    event.flags |= details ? EVENT_HAS_DETAILS : 0;
+    unsigned char *at =
+        mempcpy(file->unwritten.items + file->unwritten.count, &event, sizeof event);
+
+    if (details)
+        memcpy(at, details, details_span(details));
+    file->unwritten.count += size;
+    file->size += size;
+    return (struct filed_event){file->size - size, event};
+}
+
+void event_file_amend(struct event_file *file, const struct filed_event *filed)
+{
+    uint64_t written = file->size - file->unwritten.count;
+
+    if (filed->position >= written)
+        memcpy(file->unwritten.items + (filed->position - written), &filed->event,
+               sizeof filed->event);
+    else
+        need_room(file_write(file->fd, &filed->event, sizeof filed->event, filed->position));
+}
