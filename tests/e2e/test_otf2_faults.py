@@ -146,8 +146,8 @@ def test_a_job_refuses_to_write_an_archive():
 
 
 def test_no_library_needs_libotf2():
-    libraries = list(LIBRARIES.glob("lib*.so"))
-    assert LIBRARIES / "librankweave-gather.so" in libraries
+    libraries = list(LIBRARIES.glob("lib*.so*"))
+    assert any("gather" in library.name for library in libraries)
     for library in libraries:
         symbols = run(["readelf", "-W", "--dynamic", "--dyn-syms", library]).stdout
         assert not any(name in symbols for name in ("OTF2_", "libotf2", "open-trace-format"))

@@ -50,7 +50,9 @@ def meet_without_sizes(thread, arrival, release):
 
 
 def meet_in_broadcast(thread, arrival, release):
-    thread.collective("Bcast", arrival, release, root=2, sizes=(8, 0) if thread.rank == 2 else (0, 8))
+    thread.collective(
+        "Bcast", arrival, release, root=2, sizes=(8, 0) if thread.rank == 2 else (0, 8)
+    )
 
 
 def meet_in_nonblocking_collective(thread, arrival, release):
@@ -126,7 +128,9 @@ def test_definitions_may_repeat_and_come_in_any_order():
 
 
 def test_a_balanced_job_has_no_culprit():
-    assert verdict_on(stepping_job(meet_in_allreduce, slow_rank=None).write())["culprit_ranks"] == []
+    assert (
+        verdict_on(stepping_job(meet_in_allreduce, slow_rank=None).write())["culprit_ranks"] == []
+    )
 
 
 @pytest.mark.parametrize("name", ["MPI_Allreduce", "MPI_Recv", "MPI_Wait", "MPI_Probe", "MPI_Send"])
@@ -207,7 +211,9 @@ def test_receives_take_messages_in_the_order_of_posting():
     for index, size in enumerate((100, 200, 300)):
         archive[0].send(index * 10 * US, index * 10 * US + US, 1, size=size)
     for request in (1, 2, 9):
-        archive[1].call("MPI_Irecv", request * US, request * US + 500, first("MpiIrecvRequest", request))
+        archive[1].call(
+            "MPI_Irecv", request * US, request * US + 500, first("MpiIrecvRequest", request)
+        )
     archive[1].receive(40 * US, 41 * US, 0, size=300)
     archive[1].call("MPI_Wait", 50 * US, 51 * US, last("MpiIrecv", 0, WORLD, 0, 200, 2))
     archive[1].call("MPI_Wait", 60 * US, 61 * US, last("MpiIrecv", 0, WORLD, 0, 100, 1))
@@ -260,10 +266,15 @@ def test_threads_belong_to_their_rank_and_share_its_requests():
 
 def test_metrics_become_counters():
     archive = Archive(1)
-    cycles, power = archive.metric("cycles", lib.TYPE_UINT64), archive.metric("power", lib.TYPE_INT64, -3)
+    cycles, power = (
+        archive.metric("cycles", lib.TYPE_UINT64),
+        archive.metric("power", lib.TYPE_INT64, -3),
+    )
     meter = archive.thread(0, "meter", "METRIC")
     for time, value in ((0, 5), (US, 2**40)):
-        archive[0].add(time, "Metric", cycles, [lib.TYPE_UINT64], [lib.MetricValue(unsigned_int=value)])
+        archive[0].add(
+            time, "Metric", cycles, [lib.TYPE_UINT64], [lib.MetricValue(unsigned_int=value)]
+        )
     meter.add(500, "Metric", power, [lib.TYPE_INT64], [lib.MetricValue(signed_int=-1500)])
     assert sorted(table("time_ns name value", "counter-samples", archive.write())) == [
         (0, "cycles", 5),

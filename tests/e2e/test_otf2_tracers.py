@@ -1,7 +1,7 @@
 """Archives that Score-P and EZTrace wrote."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
@@ -67,13 +67,14 @@ def blames_rank_2(record, way):
     return None
 
 
-@pytest.mark.parametrize(("way", "messages"), [("allreduce", 0), ("any", 24), ("halo", 0)])
-def test_eztrace_gives_the_same_culprit_as_our_own_trace(way, messages):
+@pytest.mark.parametrize("way", ["allreduce", "any", "waitall", "halo"])
+def test_eztrace_gives_the_same_culprit_as_our_own_trace(way):
     assert blames_rank_2(own_trace, way)
     archive = blames_rank_2(eztrace, way)
     assert archive
     assert rankweave("merge", archive, "-o", "view.json").stderr == ""
-    assert len(Trace("view.json").arrows) == messages
+    senders = Counter(arrow.source.rank for arrow in Trace("view.json").arrows)
+    assert way == "allreduce" or senders[2] >= 8
 
 
 def test_the_verdict_says_that_eztrace_leaves_out_nonblocking_receives():

@@ -14,8 +14,9 @@ from support.jobs import rankweave, run
 
 if importlib.util.find_spec("_otf2"):
     import _otf2 as lib
+    import otf2
 else:
-    lib = None
+    lib = otf2 = None
 
 US, MS = 1000, 1_000_000
 WORLD = 0
@@ -59,7 +60,9 @@ class Thread:
         region = self.archive.region(name)
         self.add(start, "Enter", region)
         for index, (is_late, record, arguments) in enumerate(records):
-            self.add(end - 200 + 10 * index if is_late else start + 10 + 10 * index, record, *arguments)
+            self.add(
+                end - 200 + 10 * index if is_late else start + 10 + 10 * index, record, *arguments
+            )
         self.add(end, "Leave", region)
 
     def send(self, start, end, peer, tag=0, size=8, comm=WORLD):

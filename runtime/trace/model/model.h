@@ -54,11 +54,13 @@ enum event_flags {
     EVENT_HIDDEN = 1 << 5,       /* send, receive: only keeps the order of messages */
     EVENT_STANDS_ALONE = 1 << 6, /* send: one of possibly many that its call starts */
     EVENT_PARTITIONED = 1 << 7,  /* send, receive: matches only its like */
-    EVENT_UNSEEN = 1 << 8,       /* receive: freed while open, so its message may come much later */
-    EVENT_HAS_ARROW = 1 << 9,    /* receive: `flow` names its send */
-    EVENT_ESTIMATED = 1 << 10,   /* end: its begin is a guess; await: NCCL has only enqueued it */
-    EVENT_NUMBERED = 1 << 11,    /* send, receive, until matched: `number` is set */
-    EVENT_CLIPPED = 1 << 12, /* end: the slice reaches out of the time range that was asked for */
+    /* receive: freed while open, so its message may come much later; send, until it is matched: it
+     * is known to have no receive */
+    EVENT_UNSEEN = 1 << 8,
+    EVENT_HAS_ARROW = 1 << 9,  /* receive: `flow` names its send */
+    EVENT_ESTIMATED = 1 << 10, /* end: its begin is a guess; await: NCCL has only enqueued it */
+    EVENT_NUMBERED = 1 << 11,  /* send, receive, until matched: `number` is set */
+    EVENT_CLIPPED = 1 << 12,   /* end: the slice reaches out of the time range that was asked for */
     EVENT_HAS_DETAILS = 1 << 13, /* end, and instant to unordered: `details` is set */
     /* barrier: on GPUs, so no member ends long after another. An exit has its length in
      * `estimated_ns`. */
@@ -400,7 +402,7 @@ struct process {
     uint64_t last_ticks;
     uint64_t stop_ticks; /* when a thread first found its spool full, or 0 */
     bool has_unordered_events;
-    bool receives_nothing; /* if that is known beforehand, sends to it need not be kept */
+    bool knows_unpaired_messages; /* from its outcome; the partners that were hidden are gone now */
     bool overwrites_events;
     bool has_wrapped;       /* its oldest events are overwritten */
     uint64_t kept_ticks;    /* from when on it has all; 0 if that is `first_ticks` */

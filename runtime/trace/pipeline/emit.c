@@ -216,6 +216,10 @@ void emit_events(struct collector *collector)
             write_cut_events(&emitter, rank);
         }
         rank->tally.unmatched += rank->process->unlinked_messages;
+        if (rank->process->knows_unpaired_messages) {
+            rank->tally.unmatched = (uint64_t)MAX(rank->process->outcome.unmatched, 0);
+            rank->tally.unordered = (uint64_t)MAX(rank->process->outcome.unordered, 0);
+        }
         rank->tally.dropped += rank->process->dropped;
         rank->tally.damaged_blocks += rank->process->damaged_blocks;
         struct rank_outcome outcome = outcome_of(job, rank);

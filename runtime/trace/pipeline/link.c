@@ -49,8 +49,7 @@ static void take_send(struct job *job, struct job_rank *rank, const struct note 
 {
     struct half send = {note->time_ns, note->token}, receive;
 
-    if (rank->process->receives_nothing ||
-        (window_is_finished(&rank->window) && !rank->matcher.waiting_receives)) {
+    if (window_is_finished(&rank->window) && !rank->matcher.waiting_receives) {
         rank->tally.unmatched++;
         return;
     }
@@ -99,9 +98,11 @@ static void announce_send(struct job *job, struct job_rank *rank, size_t index)
         event->flow =
             ++rank->tally.sends * (uint64_t)job->team->world_size + (uint64_t)rank->process->rank;
     rank->window.timings.items[index].partner_ns = event->time_ns;
-    if (!notes_post(job,
+    if (event->flags & EVENT_UNSEEN ||
+        !notes_post(job,
                     (struct note){channel, event->flow, event->time_ns, event->peer, NOTE_SEND}))
         rank->tally.unmatched++;
+    event->flags &= (uint16_t)~EVENT_UNSEEN;
 }
 
 static void introduce_fresh_messages(struct job *job, struct job_rank *rank)

@@ -4,6 +4,8 @@
 
 const char *const extra_names[EXTRA_COUNT] = {
     [EXTRA_FUNCTION] = OWN_PREFIX "function",
+    [EXTRA_CALL_SITE] = OWN_PREFIX "call_site",
+    [EXTRA_MESSAGE] = OWN_PREFIX "message",
     [EXTRA_BYTES] = OWN_PREFIX "bytes",
     [EXTRA_COMM] = OWN_PREFIX "comm",
     [EXTRA_PEER] = OWN_PREFIX "peer",
@@ -48,6 +50,8 @@ const struct stored_field stored_process_fields[] = {
     FIELD(process, "has_several_clocks", outcome.has_several_clocks, false),
     FIELD(process, "dropped", outcome.dropped, false),
     FIELD(process, "damaged_blocks", outcome.damaged_blocks, false),
+    FIELD(process, "unmatched", outcome.unmatched, false),
+    FIELD(process, "unordered", outcome.unordered, false),
     FIELD(process, "stopped_ns", outcome.stopped_ns, false),
     FIELD(process, "has_wrapped", outcome.has_wrapped, false),
     {0}};

@@ -9,18 +9,27 @@
 /* Score-P's attribute for the place of a call. */
 #define SOURCE_ATTRIBUTE "SOURCE_CODE_LOCATION"
 
-/* Properties of the machine, of a process, and of a location. */
-#define COMM_PROPERTY OWN_PREFIX "comm" /* its number, its id and its kind */
+/* How the names of properties start. No definition may have two of one name. */
+#define COMM_PROPERTY OWN_PREFIX "comm" /* and its number: its id and its kind */
 #define FACT_PROPERTY OWN_PREFIX "fact::"
 #define METADATA_PROPERTY OWN_PREFIX "metadata::"
-#define CHILD_PROPERTY OWN_PREFIX "child" /* its pid, then lines: name, labels, pid as a text */
+#define CHILD_PROPERTY OWN_PREFIX "child" /* and its number: lines of pid, name, labels, pid text \
+                                           */
 /* Before a key whose value is JSON, in a property or an attribute. */
 #define JSON_MARK "json::"
 
-/* Attributes. All but the first are of a Leave. */
+/* Attributes. */
 enum extra {
+    /* Of an Enter. */
     EXTRA_FUNCTION,
-    /* The envelope of a call, where its records do not imply it. The size is always there then. */
+    EXTRA_CALL_SITE, /* tells calls apart whose function, file and line are the same */
+    EXTRA_ASYNC_ID,
+    /* Of a send and of its receive. Their order does not show the pairs where a receive was freed,
+     * hidden or matched by a probe. */
+    EXTRA_MESSAGE,
+    /* Of a Leave, from here on. These four are the envelope of a call, where its records do not
+     * imply it, and the size is always there then. They also describe a receive whose send the
+     * trace lacks. */
     EXTRA_BYTES,
     EXTRA_COMM,
     EXTRA_PEER,
@@ -29,7 +38,6 @@ enum extra {
     EXTRA_ERROR,
     EXTRA_FLAGS,
     EXTRA_INSTANT, /* its scope */
-    EXTRA_ASYNC_ID,
     EXTRA_FAILED_POLLS,
     EXTRA_OBSERVED_NS,
     /* Lists of numbers, as texts. */

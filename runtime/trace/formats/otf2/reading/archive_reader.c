@@ -5,8 +5,8 @@
 #include "trace/formats/otf2/reading/definition_reading.h"
 #include "trace/formats/otf2/reading/rank_description.h"
 #include "trace/formats/otf2/reading/record_reading.h"
+#include "trace/formats/otf2/reading/sender_guessing.h"
 #include "trace/formats/otf2/reading/slice_translation.h"
-#include "trace/formats/otf2/reading/time_placing.h"
 #include "trace/team/parallel.h"
 
 #include <string.h>
@@ -18,6 +18,7 @@ struct archive_reading {
     bool needs_local_definitions;
     struct event_file *files[THREAD_LIMIT];
     read_rank_list present;
+    bool *has_receives; /* by rank */
 };
 
 /* A writer need not make such files. But where it does, events mean something else without. */
@@ -46,16 +47,17 @@ static bool read_rank(void *context, size_t index, size_t worker)
 
     describe_archive_rank(&reading->definitions, translation.rank, process);
     translation.threads = need_bytes(process->threads.count * sizeof *translation.threads);
-    rank->translated.fd = file->fd;
+
     rank->translated.start = file->size;
     read_records(&translation, reading->needs_local_definitions);
     finish_translating(&translation);
     event_file_flush(file);
-    rank->translated.end = file->size;
+    rank->translated.events =
+        (struct event_cursor){file, rank->translated.start, .end = file->size};
     rank->findings = translation.findings;
     map_free(&rank->findings.clock_samples.turns);
     rank->findings.clock_samples.turns = (struct map){0};
-    process->receives_nothing = !rank->findings.receives;
+    reading->has_receives[process->rank] = rank->findings.receives;
     if (!reading->definitions.is_ours)
         state_findings(&reading->definitions, &rank->findings, process);
     return true;
@@ -89,6 +91,7 @@ static void remark_on(const char *anchor, const struct rank_findings *sum)
 
 static void list_present_ranks(struct archive_reading *reading)
 {
+    reading->has_receives = need_bytes(reading->ranks.count * sizeof(bool));
     for (size_t rank = 0; rank < reading->ranks.count; rank++) {
         if (!reading->ranks.items[rank].threads.count)
             continue;
@@ -97,6 +100,7 @@ static void list_present_ranks(struct archive_reading *reading)
             &reading->present.items[reading->present.count - 1].translated;
 
         translated_reader_init(translated);
+        translated->has_receives = reading->has_receives;
         translated->numbers_collectives = !reading->definitions.is_ours;
         translated->reader.process.rank = (int32_t)rank;
         translated->reader.process.world_size = (int32_t)reading->ranks.count;
@@ -119,6 +123,7 @@ reader_list archive_read(const char *anchor, bool keeps_times)
 
     remark_on(anchor, &sum);
     place_ranks_in_time(&reading.definitions, &reading.present, keeps_times);
+    guess_senders(&reading.present);
     for (size_t i = 0; i < reading.present.count; i++)
         need_memory(ARRAY_PUSH(readers, &reading.present.items[i].translated.reader));
     return readers;

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "trace/formats/otf2/conventions/collective_operations.h"
+#include "trace/formats/otf2/reading/sender_guessing.h"
 
 /* Sets the requests that our Leave lists apart from those of records, which we count from 1. */
 #define LISTED_REQUEST (UINT64_C(1) << 63)
@@ -90,6 +91,13 @@ static struct event event_of_message(struct translation *translation, enum event
     event.peer = world_rank_in(translation, comm, record->peer);
     event.tag = record->tag <= INT32_MAX ? (int32_t)record->tag : UNKNOWN;
     event.bytes = record->bytes <= INT64_MAX ? (int64_t)record->bytes : UNKNOWN;
+    if (translation->definitions->is_ours) {
+        struct record_extras extras;
+
+        read_attributes(translation->definitions, record->attributes, &extras, NULL);
+        event.flags = EVENT_NUMBERED;
+        event.number = (uint64_t)extra_number(&extras, EXTRA_MESSAGE, UNKNOWN);
+    }
     return event;
 }
 
@@ -100,7 +108,7 @@ void translate_send(struct translation *translation, const struct message_record
 
     if (!call || call->implied.count ||
         (call->meaning.kind != KIND_SEND && call->meaning.kind != KIND_EXCHANGE))
-        send.flags = EVENT_STANDS_ALONE;
+        send.flags |= EVENT_STANDS_ALONE;
     imply(translation, &send);
     translation->findings.unnamed_messages += !send.comm;
     if (send.peer == UNKNOWN)
@@ -130,6 +138,7 @@ void translate_start(struct translation *translation, uint64_t id)
 
     start.request = request->number;
     request->start = add_event(translation, start, NULL);
+    translation->has_posted_receive |= is_open_receive(request);
     request->probe = translation->thread->probe;
     translation->thread->probe.is_there = false;
 }
@@ -206,23 +215,60 @@ void translate_receive(struct translation *translation, const struct message_rec
     const struct open_region *call = innermost_region(translation);
 
     request = request && !request->sent.count ? request : NULL;
-    if (receive.peer == UNKNOWN || receive.tag == UNKNOWN) {
+    if (receive.peer == UNKNOWN || (receive.tag == UNKNOWN && !translation->definitions->is_ours)) {
         translation->findings.unnamed_messages++;
         return;
     }
     imply(translation, &receive);
-    sample_clock(translation, &receive, request ? &request->probe : &translation->thread->probe);
-    if (request) {
-        describe_posting(translation, request, &receive);
-        receive.request = request->number;
-    } else {
-        give_probe_its_message(translation, &translation->thread->probe, &receive);
+    translation->findings.receives++;
+    receive.request = request ? request->number : 0;
+    if (receive.flags & EVENT_NUMBERED) {
+        add_event(translation, receive, NULL);
+        return;
     }
+    sample_clock(translation, &receive, request ? &request->probe : &translation->thread->probe);
+    if (request)
+        describe_posting(translation, request, &receive);
+    else
+        give_probe_its_message(translation, &translation->thread->probe, &receive);
     receive.overtaken = request                         ? request->start.position
                         : call && call->meaning.library ? call->begin.position
                                                         : translation->file->size;
-    translation->findings.receives++;
 
+    add_event(translation, receive, NULL);
+}
+
+static void restore_envelope(struct translation *translation, const struct record_extras *extras,
+                             struct event *event)
+{
+    int64_t peer = extra_number(extras, EXTRA_PEER, UNKNOWN);
+    const struct comm_definition *comm =
+        has_extra(extras, EXTRA_COMM)
+            ? definition_of(&translation->definitions->comms, extras->values[EXTRA_COMM].commRef)
+            : NULL;
+
+    event->bytes = MAX(extra_number(extras, EXTRA_BYTES, UNKNOWN), UNKNOWN);
+    event->peer = peer >= 0 && peer < RANK_LIMIT ? (int32_t)peer : UNKNOWN;
+    event->tag = (int32_t)extra_number(extras, EXTRA_TAG, UNKNOWN);
+    event->comm = use_comm(translation, comm).index;
+}
+
+void translate_test(struct translation *translation, uint64_t id,
+                    const OTF2_AttributeList *attributes)
+{
+    struct event receive = event_now(translation, EVENT_RECEIVE);
+    struct record_extras extras;
+
+    read_attributes(translation->definitions, attributes, &extras, NULL);
+    restore_envelope(translation, &extras, &receive);
+    if (!receive.comm || receive.peer == UNKNOWN)
+        return;
+    const struct translated_request *request = close_request(translation, id);
+
+    receive.request = request ? request->number : 0;
+    receive.flags = EVENT_NUMBERED;
+    receive.number = (uint64_t)UNKNOWN;
+    imply(translation, &receive);
     add_event(translation, receive, NULL);
 }
 
@@ -351,7 +397,6 @@ static void restore_own_call(struct translation *translation, const struct recor
                              struct event *end)
 {
     const struct archive_definitions *definitions = translation->definitions;
-    int64_t peer = extra_number(extras, EXTRA_PEER, UNKNOWN);
 
     for (enum extra extra = EXTRA_PARTNERS; extra <= EXTRA_COMPLETES; extra++)
         if (has_extra(extras, extra))
@@ -365,16 +410,8 @@ static void restore_own_call(struct translation *translation, const struct recor
         if (off_cpu.preempted_ns || off_cpu.blocked_ns)
             add_event(translation, off_cpu, NULL);
     }
-    if (has_extra(extras, EXTRA_BYTES)) {
-        end->bytes = MAX(extras->values[EXTRA_BYTES].int64, UNKNOWN);
-        end->peer = peer >= 0 && peer < RANK_LIMIT ? (int32_t)peer : UNKNOWN;
-        end->tag = (int32_t)extra_number(extras, EXTRA_TAG, UNKNOWN);
-        end->comm = has_extra(extras, EXTRA_COMM)
-                        ? use_comm(translation, definition_of(&definitions->comms,
-                                                              extras->values[EXTRA_COMM].commRef))
-                              .index
-                        : 0;
-    }
+    if (has_extra(extras, EXTRA_BYTES))
+        restore_envelope(translation, extras, end);
     end->flags |= has_extra(extras, EXTRA_ORDINAL) ? EVENT_IS_COLLECTIVE : 0;
     end->flags |= has_extra(extras, EXTRA_ERROR) ? EVENT_FAILED : 0;
     end->error = extra_number(extras, EXTRA_ERROR, extra_number(extras, EXTRA_ORDINAL, 0));
@@ -391,6 +428,11 @@ void describe_call(struct translation *translation, const struct record_extras *
         restore_own_call(translation, extras, end);
     else if (call->has_collective)
         end->flags |= EVENT_IS_COLLECTIVE;
+    if (translation->definitions->is_of_eztrace && call->meaning.kind == KIND_WAIT &&
+        !call->has_content && translation->has_posted_receive) {
+        add_event(translation, unnamed_receive(end, call->begin.event.time_ns), NULL);
+        translation->findings.has_unnamed_waits = true;
+    }
 }
 
 void remember_call(struct translation *translation, const struct open_region *call,

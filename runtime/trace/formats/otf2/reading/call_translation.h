@@ -10,6 +10,7 @@ struct message_record {
     uint32_t peer, tag;
     uint64_t bytes;
     const uint64_t *request; /* NULL if it blocks */
+    const OTF2_AttributeList *attributes;
 };
 
 struct collective_part {
@@ -21,6 +22,9 @@ struct collective_part {
 
 void translate_send(struct translation *translation, const struct message_record *record);
 void translate_receive(struct translation *translation, const struct message_record *record);
+/* In our archives, a test may stand for a receive whose send is not there. */
+void translate_test(struct translation *translation, uint64_t request,
+                    const OTF2_AttributeList *attributes);
 /* A put, a get or an atomic operation on a window. */
 void translate_access(struct translation *translation, const struct message_record *record);
 

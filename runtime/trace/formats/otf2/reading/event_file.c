@@ -61,3 +61,46 @@ void event_file_amend(struct event_file *file, const struct filed_event *filed)
     else
         need_room(file_write(file->fd, &filed->event, sizeof filed->event, filed->position));
 }
+
+/* That of the next event with its details, or a size that shows more of it. */
+static size_t size_of_next(const struct event_cursor *cursor, struct event *event)
+{
+    size_t left = cursor->bytes.count - cursor->offset;
+
+    if (left < sizeof *event)
+        return sizeof *event;
+    memcpy(event, cursor->bytes.items + cursor->offset, sizeof *event);
+    if (!(event->flags & EVENT_HAS_DETAILS))
+        return sizeof *event;
+    if (left < sizeof *event + sizeof(struct details))
+        return sizeof *event + sizeof(struct details);
+    event->details = (const struct details *)(cursor->bytes.items + cursor->offset + sizeof *event);
+    return sizeof *event + details_span(event->details);
+}
+
+bool event_cursor_fetch(struct event_cursor *cursor, size_t count)
+{
+    struct event first;
+    size_t size = (size_t)MIN(count * sizeof first, cursor->end - cursor->position);
+
+    cursor->bytes.count = cursor->offset = 0;
+    for (; size > cursor->bytes.count; size = size_of_next(cursor, &first)) {
+        need_memory(ARRAY_RESERVE(cursor->bytes, size));
+        if (file_read(cursor->file->fd, cursor->bytes.items, size, cursor->position) != size)
+            give_up("a temporary file could not be read back");
+        cursor->bytes.count = size;
+    }
+    return cursor->bytes.count;
+}
+
+bool event_cursor_next(struct event_cursor *cursor, struct filed_event *filed)
+{
+    size_t size = size_of_next(cursor, &filed->event);
+
+    if (size > cursor->bytes.count - cursor->offset)
+        return false;
+    filed->position = cursor->position;
+    cursor->position += size;
+    cursor->offset += size;
+    return true;
+}

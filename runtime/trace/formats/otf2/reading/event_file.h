@@ -28,4 +28,17 @@ struct filed_event event_file_add(struct event_file *file, struct event event,
 void event_file_amend(struct event_file *file, const struct filed_event *filed);
 void event_file_flush(struct event_file *file);
 
+/* Reads a stretch of a file that is flushed. The caller sets the first three. */
+struct event_cursor {
+    struct event_file *file;
+    uint64_t position, end;
+    ARRAY(unsigned char) bytes;
+    size_t offset; /* in those, of `position` */
+};
+
+/* Fetches at least one event, and about so many. False at the end. */
+bool event_cursor_fetch(struct event_cursor *cursor, size_t count);
+/* False if no more are fetched. Details are valid until the next fetch. */
+bool event_cursor_next(struct event_cursor *cursor, struct filed_event *filed);
+
 #endif

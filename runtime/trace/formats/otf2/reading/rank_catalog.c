@@ -148,10 +148,14 @@ static uint32_t add_region(struct translation *translation, uint64_t key,
 }
 
 uint32_t site_of_region(struct translation *translation, OTF2_RegionRef reference,
-                        OTF2_StringRef function, OTF2_SourceCodeLocationRef place)
+                        const struct record_extras *extras)
 {
     const struct archive_definitions *definitions = translation->definitions;
-    uint64_t key = hash_add(hash_add(SITE_OF_REGION, (uint64_t)function << 32 | place), reference);
+    OTF2_StringRef function = has_extra(extras, EXTRA_FUNCTION)
+                                  ? extras->values[EXTRA_FUNCTION].stringRef
+                                  : OTF2_UNDEFINED_STRING;
+    uint64_t key = hash_add(hash_add(SITE_OF_REGION, (uint64_t)function << 32 | extras->place),
+                            (uint64_t)extra_number(extras, EXTRA_CALL_SITE, 0) << 32 | reference);
     const uint64_t *known = map_find(&translation->sites, key);
 
     if (LIKELY(known))
@@ -163,7 +167,7 @@ uint32_t site_of_region(struct translation *translation, OTF2_RegionRef referenc
                 ", which %s does not define",
                 translation->process->rank, reference, definitions->paths.definitions);
     return add_region(translation, key, region, function,
-                      definition_of(&definitions->places, place));
+                      definition_of(&definitions->places, extras->place));
 }
 
 uint32_t site_of_metric(struct translation *translation, OTF2_MetricMemberRef reference, size_t cut)

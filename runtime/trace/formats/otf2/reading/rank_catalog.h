@@ -2,13 +2,14 @@
 #ifndef RANKWEAVE_TRACE_FORMATS_OTF2_READING_RANK_CATALOG_H
 #define RANKWEAVE_TRACE_FORMATS_OTF2_READING_RANK_CATALOG_H
 
+#include "trace/formats/otf2/reading/attribute_reading.h"
 #include "trace/formats/otf2/reading/translation.h"
 
 #define MEASUREMENT_CATEGORY "measurement"
 
-/* `function` and `place` tell where it is entered from, or are undefined. */
+/* The extras tell where it is entered from. */
 uint32_t site_of_region(struct translation *translation, OTF2_RegionRef region,
-                        OTF2_StringRef function, OTF2_SourceCodeLocationRef place);
+                        const struct record_extras *extras);
 /* The last `cut` bytes of the member's name are no part of the site's. */
 uint32_t site_of_metric(struct translation *translation, OTF2_MetricMemberRef member, size_t cut);
 /* For what the tracer itself did. `name` is a constant. */

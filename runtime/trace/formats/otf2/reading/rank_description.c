@@ -70,6 +70,7 @@ static void restore_process(const struct archive_definitions *definitions,
     for (size_t axis = 0; axis < COUNT_OF(outcome->coordinates); axis++)
         process->given_coordinates[axis] =
             (int32_t)MAX(MIN(outcome->coordinates[axis], RANK_LIMIT), UNKNOWN) + 1;
+    process->knows_unpaired_messages = true;
     process->dropped = (uint64_t)MAX(outcome->dropped, 0);
     process->damaged_blocks = (uint64_t)MAX(outcome->damaged_blocks, 0);
 }

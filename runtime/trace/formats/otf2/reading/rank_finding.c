@@ -153,18 +153,19 @@ static void restore_own_comms(struct archive_definitions *definitions)
 {
     for (size_t i = 0; i < definitions->node_properties.count; i++) {
         const struct property *property = &definitions->node_properties.items[i];
+        const char *name = string_of(definitions, property->name);
         char *rest;
 
         if (property->type != OTF2_TYPE_STRING ||
-            strcmp(string_of(definitions, property->name), COMM_PROPERTY) != 0)
+            strncmp(name, COMM_PROPERTY, strlen(COMM_PROPERTY)) != 0)
             continue;
         struct comm_definition *comm =
-            definition_of(&definitions->comms,
-                          strtoull(string_of(definitions, property->value.stringRef), &rest, 10));
+            definition_of(&definitions->comms, strtoull(name + strlen(COMM_PROPERTY), NULL, 10));
 
         if (!comm)
             continue;
-        comm->id = strtoull(rest, &rest, 16) ?: comm->id;
+        comm->id =
+            strtoull(string_of(definitions, property->value.stringRef), &rest, 16) ?: comm->id;
         comm->kind = comm_kind_of_word(rest + strspn(rest, " "));
     }
 }

@@ -83,32 +83,32 @@ static OTF2_CallbackCode take_sample(RECORD, OTF2_CallingContextRef reference, u
 static OTF2_CallbackCode take_send(RECORD, uint32_t peer, OTF2_CommRef comm, uint32_t tag,
                                    uint64_t bytes)
 {
-    translate_send(TRANSLATION,
-                   &(struct message_record){DEFINED(comms, comm), peer, tag, bytes, NULL});
+    translate_send(TRANSLATION, &(struct message_record){DEFINED(comms, comm), peer, tag, bytes,
+                                                         NULL, attributes});
     return OTF2_CALLBACK_SUCCESS;
 }
 
 static OTF2_CallbackCode take_isend(RECORD, uint32_t peer, OTF2_CommRef comm, uint32_t tag,
                                     uint64_t bytes, uint64_t request)
 {
-    translate_send(TRANSLATION,
-                   &(struct message_record){DEFINED(comms, comm), peer, tag, bytes, &request});
+    translate_send(TRANSLATION, &(struct message_record){DEFINED(comms, comm), peer, tag, bytes,
+                                                         &request, attributes});
     return OTF2_CALLBACK_SUCCESS;
 }
 
 static OTF2_CallbackCode take_receive(RECORD, uint32_t peer, OTF2_CommRef comm, uint32_t tag,
                                       uint64_t bytes)
 {
-    translate_receive(TRANSLATION,
-                      &(struct message_record){DEFINED(comms, comm), peer, tag, bytes, NULL});
+    translate_receive(TRANSLATION, &(struct message_record){DEFINED(comms, comm), peer, tag, bytes,
+                                                            NULL, attributes});
     return OTF2_CALLBACK_SUCCESS;
 }
 
 static OTF2_CallbackCode take_ireceive(RECORD, uint32_t peer, OTF2_CommRef comm, uint32_t tag,
                                        uint64_t bytes, uint64_t request)
 {
-    translate_receive(TRANSLATION,
-                      &(struct message_record){DEFINED(comms, comm), peer, tag, bytes, &request});
+    translate_receive(TRANSLATION, &(struct message_record){DEFINED(comms, comm), peer, tag, bytes,
+                                                            &request, attributes});
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -121,6 +121,12 @@ static OTF2_CallbackCode take_start(RECORD, uint64_t request)
 static OTF2_CallbackCode take_completion(RECORD, uint64_t request)
 {
     translate_completion(TRANSLATION, request);
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode take_test(RECORD, uint64_t request)
+{
+    translate_test(TRANSLATION, request, attributes);
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -167,7 +173,7 @@ static OTF2_CallbackCode take_access(RECORD, OTF2_RmaWinRef window, uint32_t tar
                                      uint64_t id)
 {
     translate_access(TRANSLATION, &(struct message_record){DEFINED(windows, window), target,
-                                                           UINT32_MAX, bytes, NULL});
+                                                           UINT32_MAX, bytes, NULL, attributes});
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -233,6 +239,7 @@ static void register_callbacks(OTF2_Reader *archive, OTF2_GlobalEvtReader *reade
     TAKE(MpiRecv, take_receive);
     TAKE(MpiIrecvRequest, take_start);
     TAKE(MpiIrecv, take_ireceive);
+    TAKE(MpiRequestTest, take_test);
     TAKE(MpiRequestCancelled, take_completion);
     TAKE(MpiCollectiveBegin, take_collective_begin);
     TAKE(MpiCollectiveEnd, take_collective_end);

@@ -68,11 +68,7 @@ void translate_enter(struct translation *translation, OTF2_RegionRef reference,
     struct record_extras extras;
 
     read_attributes(translation->definitions, attributes, &extras, &region.arguments);
-    begin.site =
-        site_of_region(translation, reference,
-                       has_extra(&extras, EXTRA_FUNCTION) ? extras.values[EXTRA_FUNCTION].stringRef
-                                                          : OTF2_UNDEFINED_STRING,
-                       extras.place);
+    begin.site = site_of_region(translation, reference, &extras);
     begin.thread_time_ns = UNKNOWN;
     begin.flow = (uint64_t)extra_number(&extras, EXTRA_ASYNC_ID, 0);
     region.meaning = process_meaning(translation->process, begin.site);

@@ -1,11 +1,7 @@
 #include "trace/formats/otf2/reading/translated_reader.h"
 
-#include "base/files.h"
 #include "base/hash.h"
 #include "trace/formats/otf2/conventions/worker.h"
-#include "trace/formats/otf2/reading/event_file.h"
-
-#include <string.h>
 
 static uint64_t channel_of(const struct event *event)
 {
@@ -54,51 +50,26 @@ static void complete_event(struct translated_reader *self, struct event *event)
         number_collective(self, event);
     else if (event->kind == EVENT_START && !is_collective)
         post_receive(self, event);
+    else if (event->flags & EVENT_NUMBERED)
+        return;
     else if (event->kind == EVENT_RECEIVE)
         count_overtaken(self, event);
-}
-
-static void fetch(struct translated_reader *self, size_t size)
-{
-    size = (size_t)MIN(size, self->end - self->start - self->done);
-    need_memory(ARRAY_RESERVE(self->bytes, size));
-    if (file_read(self->fd, self->bytes.items, size, self->start + self->done) != size)
-        give_up("a temporary file could not be read back");
-    self->bytes.count = size;
-}
-
-/* That of the event at this offset, with its details, or a size that shows more of it. */
-static size_t size_at(const struct translated_reader *self, size_t offset, struct event *event)
-{
-    size_t left = self->bytes.count - offset;
-
-    if (left < sizeof *event)
-        return sizeof *event;
-    memcpy(event, self->bytes.items + offset, sizeof *event);
-    if (!(event->flags & EVENT_HAS_DETAILS))
-        return sizeof *event;
-    if (left < sizeof *event + sizeof(struct details))
-        return sizeof *event + sizeof(struct details);
-    event->details = (const struct details *)(self->bytes.items + offset + sizeof *event);
-    return sizeof *event + details_span(event->details);
+    else if (event->kind == EVENT_SEND && !self->has_receives[event->peer])
+        event->flags |= EVENT_UNSEEN;
 }
 
 static size_t read_events(struct reader *reader, struct event *events, size_t room)
 {
     struct translated_reader *self = (struct translated_reader *)reader;
-    size_t count = 0, wanted = 0;
+    struct filed_event filed;
+    size_t count = 0;
 
-    while (!count && self->done < self->end - self->start) {
-        size_t offset = 0;
-
-        fetch(self, MAX(wanted, room * sizeof *events));
-        while (count < room &&
-               (wanted = size_at(self, offset, &events[count])) <= self->bytes.count - offset) {
-            offset += wanted;
-            complete_event(self, &events[count]);
-            count += events[count].kind != EVENT_PLACEHOLDER;
+    while (!count && event_cursor_fetch(&self->events, room)) {
+        while (count < room && event_cursor_next(&self->events, &filed)) {
+            complete_event(self, &filed.event);
+            if (filed.event.kind != EVENT_PLACEHOLDER)
+                events[count++] = filed.event;
         }
-        self->done += offset;
     }
     return count;
 }
@@ -109,7 +80,8 @@ static void start_over(struct reader *reader)
 
     ordered_sets_free(&self->posted);
     self->posted = (struct ordered_sets){0};
-    self->done = self->counts.count = 0;
+    self->events.position = self->start;
+    self->counts.count = 0;
 }
 
 void translated_reader_init(struct translated_reader *reader)

@@ -4,6 +4,7 @@
 #define RANKWEAVE_TRACE_FORMATS_OTF2_READING_TRANSLATED_READER_H
 
 #include "base/ordered_sets.h"
+#include "trace/formats/otf2/reading/event_file.h"
 #include "trace/model/reader.h"
 
 /* What is added to a time: `offset_ns` at `at_ns`, and more by the drift from there. */
@@ -21,13 +22,12 @@ static inline int64_t corrected_ns(const struct time_correction *correction, int
 /* Starts zeroed but for what translated_reader_init() sets. The caller sets the first group. */
 struct translated_reader {
     struct reader reader;
-    int fd;
-    uint64_t start, end; /* in the event file */
+    struct event_cursor events;
+    uint64_t start;           /* of those */
+    const bool *has_receives; /* by rank */
     struct time_correction correction;
     bool numbers_collectives; /* unless they have their numbers */
 
-    uint64_t done; /* bytes */
-    ARRAY(unsigned char) bytes;
     struct ordered_sets posted;      /* by channel */
     ARRAY(uint64_t) counts;          /* of collectives, by communicator */
     ARRAY(uint64_t) current_numbers; /* of a collective, by thread */

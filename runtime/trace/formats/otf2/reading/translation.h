@@ -55,7 +55,7 @@ struct rank_findings {
     int64_t mpi_ns;
     struct clock_samples clock_samples;
     uint64_t receives, unnamed_messages, stray_leaves, samples, flushes;
-    bool has_paused, has_unfinished_call;
+    bool has_unnamed_waits, has_paused, has_unfinished_call;
 };
 
 struct translation {
@@ -76,6 +76,7 @@ struct translation {
     ARRAY(struct translated_request) requests;
     ARRAY(uint32_t) free_slots;
     uint32_t last_request_number;
+    bool has_posted_receive;
     details_buffer details;
 };
 

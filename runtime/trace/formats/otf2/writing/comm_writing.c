@@ -110,15 +110,15 @@ static OTF2_GroupRef define_group(struct written_comms *comms,
 static void write_identity(struct written_definitions *definitions, OTF2_CommRef number,
                            const struct comm *comm)
 {
-    char text[PROCESS_TEXT_SIZE];
+    char name[PROCESS_TEXT_SIZE], text[PROCESS_TEXT_SIZE];
 
-    snprintf(text, sizeof text, "%" PRIu32 " %" PRIx64 " %s", number, comm->id,
-             comm_kind_word(comm->kind));
+    snprintf(name, sizeof name, COMM_PROPERTY "%" PRIu32, number);
+    snprintf(text, sizeof text, "%" PRIx64 " %s", comm->id, comm_kind_word(comm->kind));
     struct typed_value identity = define_text_value(definitions, text);
 
-    need_success(OTF2_GlobalDefWriter_WriteSystemTreeNodeProperty(
-        definitions->writer, MACHINE_NODE, define_string(definitions, COMM_PROPERTY), identity.type,
-        identity.value));
+    need_success(OTF2_GlobalDefWriter_WriteSystemTreeNodeProperty(definitions->writer, MACHINE_NODE,
+                                                                  define_string(definitions, name),
+                                                                  identity.type, identity.value));
 }
 
 static void write_comm(struct written_comms *comms, struct written_definitions *definitions,

@@ -60,8 +60,7 @@ static void add_to_list(struct written_call *call, enum extra extra, int64_t num
 static void imply(struct written_call *call, struct event event)
 {
     event.bytes = event.kind == EVENT_COMPLETE ? UNKNOWN : MAX(event.bytes, 0);
-    event.tag =
-        event.kind == EVENT_SEND || event.kind == EVENT_RECEIVE ? MAX(event.tag, 0) : UNKNOWN;
+
     implied_envelope_add(&call->slice->implied, &event);
 }
 
@@ -84,12 +83,28 @@ static bool address(struct written_rank *rank, const struct event *message, OTF2
     return true;
 }
 
+static void add_envelope_extras(struct written_rank *rank, const struct event *event)
+{
+    const struct comm *comm = process_comm(rank->process, event->comm);
+
+    add_extra_number(rank, EXTRA_BYTES, event->bytes);
+    if (comm)
+        add_extra(rank, EXTRA_COMM,
+                  (struct typed_value){
+                      OTF2_TYPE_COMM,
+                      {.commRef = comms_add(&rank->archive->comms, rank->process, comm)}});
+    if (event->peer != UNKNOWN)
+        add_extra_number(rank, EXTRA_PEER, event->peer);
+    if (event->tag != UNKNOWN)
+        add_extra_number(rank, EXTRA_TAG, event->tag);
+}
+
 static void write_send(struct written_call *call, struct event send)
 {
     struct written_rank *rank = call->rank;
     OTF2_EvtWriter *writer = call->thread->writer;
     OTF2_CommRef comm;
-    uint32_t peer, tag = (uint32_t)MAX(send.tag, 0);
+    uint32_t peer, tag = (uint32_t)send.tag;
 
     if (!address(rank, &send, &comm, &peer))
         return;
@@ -98,14 +113,15 @@ static void write_send(struct written_call *call, struct event send)
     uint64_t time = thread_advance(call->thread, send.time_ns), size = (uint64_t)MAX(send.bytes, 0);
 
     imply(call, send);
+    add_extra_number(rank, EXTRA_MESSAGE, (int64_t)send.flow);
     if (!send.request) {
-        need_success(OTF2_EvtWriter_MpiSend(writer, NULL, time, peer, comm, tag, size));
+        need_success(OTF2_EvtWriter_MpiSend(writer, rank->attributes, time, peer, comm, tag, size));
         return;
     }
     *open_request(rank, send.request) =
         (struct written_request){.send_id = ++rank->last_request_id};
-    need_success(
-        OTF2_EvtWriter_MpiIsend(writer, NULL, time, peer, comm, tag, size, rank->last_request_id));
+    need_success(OTF2_EvtWriter_MpiIsend(writer, rank->attributes, time, peer, comm, tag, size,
+                                         rank->last_request_id));
 }
 
 static void complete_send(struct written_call *call, const struct written_request *request)
@@ -123,21 +139,28 @@ static void write_receive(struct written_call *call, const struct event *receive
     struct written_request request = close_request(rank, receive->request);
     OTF2_EvtWriter *writer = call->thread->writer;
     OTF2_CommRef comm;
-    uint32_t peer, tag = (uint32_t)MAX(receive->tag, 0);
+    uint32_t peer, tag = (uint32_t)receive->tag;
     uint64_t size = (uint64_t)MAX(receive->bytes, 0);
 
     complete_send(call, &request);
-    /* Readers match messages by their order, so one whose send is cut off would take the next. */
-    if ((rank->lacks_start && !(receive->flags & EVENT_HAS_ARROW)) ||
-        !address(rank, receive, &comm, &peer))
+    if (!address(rank, receive, &comm, &peer))
         return;
     uint64_t time = thread_advance(call->thread, receive->time_ns);
 
     imply(call, *receive);
-    need_success(
-        request.receive_id
-            ? OTF2_EvtWriter_MpiIrecv(writer, NULL, time, peer, comm, tag, size, request.receive_id)
-            : OTF2_EvtWriter_MpiRecv(writer, NULL, time, peer, comm, tag, size));
+    /* Other tools match by order, and would give it the next message. They pass over a test. */
+    if (!(receive->flags & EVENT_HAS_ARROW) && !rank->process->outcome.unordered) {
+        add_envelope_extras(rank, receive);
+        need_success(
+            OTF2_EvtWriter_MpiRequestTest(writer, rank->attributes, time, request.receive_id));
+        return;
+    }
+    if (receive->flags & EVENT_HAS_ARROW)
+        add_extra_number(rank, EXTRA_MESSAGE, (int64_t)receive->flow);
+    need_success(request.receive_id ? OTF2_EvtWriter_MpiIrecv(writer, rank->attributes, time, peer,
+                                                              comm, tag, size, request.receive_id)
+                                    : OTF2_EvtWriter_MpiRecv(writer, rank->attributes, time, peer,
+                                                             comm, tag, size));
 }
 
 /* The model has one size, which is what the member gives, or else what it gets. */
@@ -231,12 +254,10 @@ static void write_completion(struct written_call *call, uint32_t number)
         return;
     struct collective_record record = describe(rank, &request.collective, request.operation);
 
-    need_success(OTF2_AttributeList_AddInt64(
-        rank->ordinal, define_extra(&rank->archive->definitions, EXTRA_ORDINAL, OTF2_TYPE_INT64),
-        (int64_t)request.collective.ordinal));
+    add_extra_number(rank, EXTRA_ORDINAL, (int64_t)request.collective.ordinal);
     need_success(OTF2_EvtWriter_NonBlockingCollectiveComplete(
-        thread->writer, rank->ordinal, thread->time_ns, request.operation, record.comm, record.root,
-        record.sent, record.received, request.collective_id));
+        thread->writer, rank->attributes, thread->time_ns, request.operation, record.comm,
+        record.root, record.sent, record.received, request.collective_id));
 }
 
 static void write_blocking_collective(struct written_call *call)
@@ -260,7 +281,6 @@ static void add_envelope(struct written_call *call)
 {
     struct written_rank *rank = call->rank;
     const struct event *end = call->end;
-    const struct comm *comm = process_comm(rank->process, end->comm);
     struct event implied = *end;
 
     if (event_is_numbered_collective(end))
@@ -271,16 +291,7 @@ static void add_envelope(struct written_call *call)
     if (implied.bytes == end->bytes && implied.peer == end->peer && implied.tag == end->tag &&
         implied.comm == end->comm)
         return;
-    add_extra_number(rank, EXTRA_BYTES, end->bytes);
-    if (comm)
-        add_extra(rank, EXTRA_COMM,
-                  (struct typed_value){
-                      OTF2_TYPE_COMM,
-                      {.commRef = comms_add(&rank->archive->comms, rank->process, comm)}});
-    if (end->peer != UNKNOWN)
-        add_extra_number(rank, EXTRA_PEER, end->peer);
-    if (end->tag != UNKNOWN)
-        add_extra_number(rank, EXTRA_TAG, end->tag);
+    add_envelope_extras(rank, end);
 }
 
 static void finish_call(struct written_call *call)

@@ -89,10 +89,11 @@ static void write_details(const struct written_rank *rank, const char *prefix,
 {
     char name[PROCESS_TEXT_SIZE];
     struct typed_value value;
-    struct detail detail;
+    struct detail detail, last;
 
     for (size_t offset = 0; details_next(details_in(details), &offset, &detail);)
-        if (define_detail(&rank->archive->definitions, &detail, prefix, name, &value))
+        if (details_find(details_in(details), detail.key, &last) && last.key == detail.key &&
+            define_detail(&rank->archive->definitions, &detail, prefix, name, &value))
             write_property(rank, name, value);
 }
 
@@ -167,7 +168,7 @@ static void write_events(struct written_rank *rank, struct reader *reader)
 static void free_rank(struct written_rank *rank)
 {
     OTF2_AttributeList_Delete(rank->attributes);
-    OTF2_AttributeList_Delete(rank->ordinal);
+    map_free(&rank->site_counts);
     for (size_t i = 0; i < COUNT_OF(rank->lists); i++)
         ARRAY_FREE(rank->lists[i]);
     map_free(&rank->request_slots);
@@ -182,16 +183,11 @@ void rank_write(struct written_archive *archive, struct reader *reader)
     const struct process *process = &reader->process;
     size_t first = main_thread_of(process);
     struct written_rank rank = {
-        archive,
-        process,
-        .lacks_start = process->outcome.has_wrapped ||
-                       details_integer(details_in(&process->facts), PIECE_FROM_FACT, 0) > 0,
-        .threads = need_bytes(process->threads.count * sizeof *rank.threads),
+        archive, process, .threads = need_bytes(process->threads.count * sizeof *rank.threads),
         .sites = need_bytes((process->sites.count + 1) * sizeof *rank.sites),
-        .attributes = OTF2_AttributeList_New(),
-        .ordinal = OTF2_AttributeList_New()};
+        .attributes = OTF2_AttributeList_New()};
 
-    need_memory(rank.attributes && rank.ordinal);
+    need_memory(rank.attributes);
     /* The world comes first, since it is the parent of the others. */
     for (size_t i = 0; i < process->comms.count; i++)
         if (process->comms.items[i].id == COMM_ID_WORLD)

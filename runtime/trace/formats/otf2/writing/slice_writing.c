@@ -1,5 +1,6 @@
 #include "trace/formats/otf2/writing/slice_writing.h"
 
+#include "base/hash.h"
 #include "trace/formats/otf2/writing/message_writing.h"
 
 #include <string.h>
@@ -33,6 +34,12 @@ static const struct written_site *define_site(struct written_rank *rank, uint32_
     written->place = site && site->meaning.library && (*site->file || site->line)
                          ? define_source_place(definitions, site)
                          : OTF2_UNDEFINED_SOURCE_CODE_LOCATION;
+    uint64_t *count = map_insert(
+        &rank->site_counts,
+        hash_add(hash_add(0, written->region), (uint64_t)written->function << 32 | written->place));
+
+    need_memory(count);
+    written->alike_before = (uint32_t)(*count)++;
     return written;
 }
 
@@ -57,6 +64,8 @@ static void enter(struct written_rank *rank, struct written_thread *thread,
                                        OTF2_TYPE_SOURCE_CODE_LOCATION),
                       (struct typed_value){OTF2_TYPE_SOURCE_CODE_LOCATION,
                                            {.sourceCodeLocationRef = site->place}});
+    if (site->alike_before)
+        add_extra_number(rank, EXTRA_CALL_SITE, site->alike_before);
     add_async_id(rank, event);
     need_memory(ARRAY_PUSH(thread->open, (struct written_slice){.site = index}));
     need_success(OTF2_EvtWriter_Enter(thread->writer, rank->attributes,

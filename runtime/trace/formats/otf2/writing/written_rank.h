@@ -16,6 +16,7 @@ struct written_archive {
 
 struct written_site {
     bool is_defined, has_operation;
+    uint32_t alike_before;
     OTF2_CollectiveOp operation;
     OTF2_RegionRef region;
     OTF2_StringRef function;          /* or undefined */
@@ -46,11 +47,10 @@ struct written_request {
 struct written_rank {
     struct written_archive *archive;
     const struct process *process;
-    bool lacks_start; /* of the run */
+    struct map site_counts; /* of those that look alike */
     struct written_thread *threads;
     struct written_site *sites;     /* and one more, for those that are not defined */
-    OTF2_AttributeList *attributes; /* of the next Enter or Leave */
-    OTF2_AttributeList *ordinal;    /* of the next completion of a collective */
+    OTF2_AttributeList *attributes; /* of the next record that takes any */
     struct map request_slots;       /* by number: its index plus 1 */
     ARRAY(struct written_request) requests;
     ARRAY(uint32_t) free_slots;
