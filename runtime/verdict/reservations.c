@@ -105,6 +105,11 @@ json_t *with_reservations(json_t *report, const struct analysis *analysis)
         fputs(". The trace does not name all groups and peers, so they were inferred from the "
               "layout and the times",
               text);
+    if (blame->rank_count && blame->identities->knows_few_calls &&
+        !json_array_size(json_object_get(verdict, "culprit_ranks")))
+        fputs(". The tracer does not record most calls on windows, files and neighbourhoods, so "
+              "any waiting in those counts as work",
+              text);
     long plain_size = ftell(text);
     bool said = say_missing_ranks(text, blame);
     say_losses(text, &blame->losses, blame);

@@ -384,3 +384,35 @@ def test_many_ranks_need_few_descriptors():
     run([*limited, "merge", anchor, "-o", "again.otf2"])
     report = json.loads(run([*limited, "report", "again.otf2", "--json"]).stdout)
     assert report["verdict"]["culprit_ranks"] == [2]
+
+
+def like_eztrace(archive):
+    """Each process counts from its own start, and ends in a region of EZTrace's."""
+    for thread in archive.threads:
+        thread.ahead = 7 * MS * thread.rank
+        thread.call("EZTrace finalize", 64 * MS, 64 * MS + US)
+    return archive.write()
+
+
+@pytest.mark.parametrize("name", ["MPI_Put", "MPI_Cart_create"])
+def test_nobody_is_cleared_where_eztrace_cannot_see_the_waiting(name):
+    def meet(thread, arrival, release):
+        thread.call(name, arrival, arrival + US)
+        thread.collective("Barrier", release - 5 * US, release)
+
+    verdict = verdict_on(like_eztrace(stepping_job(meet)))
+    assert verdict["kind"] == "unknown" and "does not record most calls" in verdict["text"]
+
+
+def test_the_send_that_ends_a_wait_of_eztrace_is_inferred():
+    def meet(thread, arrival, release):
+        post_receives(thread, arrival)
+        end = release - 60 * US
+        thread.call("MPI_Waitall", arrival + 20 * US, end)
+        thread.collective("Barrier", end + US, release)
+
+    anchor = like_eztrace(stepping_job(meet))
+    assert_blames_rank_2(anchor)
+    trace = merged(anchor)
+    assert [arrow.source.rank for arrow in trace.arrows] == [2] * 60
+    assert all(arrow.target.parent.args["uncertain_order"] for arrow in trace.arrows)

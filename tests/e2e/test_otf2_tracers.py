@@ -59,7 +59,7 @@ def own_trace(way):
 
 
 def blames_rank_2(record, way):
-    """A neighbour on the machine can really hold a rank up. A fault of ours comes back each time."""
+    """A neighbour on the machine can really hold a rank up. A fault of ours comes back."""
     for attempt in range(ATTEMPTS):
         trace = record(way).rename(f"{attempt}-{record.__name__}")
         if verdict_on(trace)["culprit_ranks"] == [2]:

@@ -57,6 +57,7 @@ static void send_identity(struct mail *mail, const struct run_rank *rank)
         .label = rank->label,
         .hidden_ns = hidden_time_ns(facts),
         .records_io = details_integer(facts, RECORDS_IO_FACT, 0),
+        .knows_few_calls = details_integer(facts, FEW_CALLS_FACT, 0),
         .has_finished = rank->process->finished,
         .kernel = kernel_counts_in(facts),
         .cpu = {NULL, count_in(facts, "core", UNKNOWN), count_in(facts, "running_ns", UNKNOWN),

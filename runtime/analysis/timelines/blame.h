@@ -30,6 +30,7 @@ struct rank_identity {
         hidden_ns; /* in calls that can wait, which a filter hid; INT64_MAX if that is not known */
     bool times_starving;
     bool records_io;
+    bool knows_few_calls;
     bool has_finished;
     struct kernel_counts kernel;
     struct cpu_use cpu;

@@ -96,6 +96,8 @@ enum off_cpu_part {
 #define OTHER_TRACER_FACT "recorded_by"
 /* How many of its sends and receives that tool has left without an envelope. */
 #define UNNAMED_MESSAGES_FACT "unnamed_messages"
+/* True if that tool knows no calls on windows, files or neighbourhoods. */
+#define FEW_CALLS_FACT "knows_few_calls"
 
 enum {
     UNKNOWN = -1,

@@ -7,6 +7,11 @@
 /* Sets the requests that our Leave lists apart from those of records, which we count from 1. */
 #define LISTED_REQUEST (UINT64_C(1) << 63)
 
+enum {
+    /* A receive that takes longer after a probe that does not block shows that this has failed. */
+    PROMPT_RECEIVE_NS = 200000
+};
+
 static uint64_t key_of_request(uint32_t thread, uint64_t id)
 {
     return hash_add(hash_add(0, id), thread);
@@ -199,7 +204,8 @@ static void sample_clock(struct translation *translation, const struct event *re
     const struct open_region *call = innermost_region(translation);
     bool was_probed =
         probe->is_there &&
-        process_meaning(translation->process, probe->begin.event.site).kind == KIND_PROBE;
+        (process_meaning(translation->process, probe->begin.event.site).kind == KIND_PROBE ||
+         receive->time_ns - probe->end.event.time_ns < PROMPT_RECEIVE_NS);
 
     clock_samples_take_message(&translation->findings.clock_samples, translation->process, receive,
                                call && call->meaning.library ? call->begin.event.time_ns

@@ -7,7 +7,9 @@
 enum {
     /* Noise can make a circle of ties push its ranks on for ever. */
     MOVES_PER_CLUSTER = 16,
-    LEAST_TRANSFER_NS = 100
+    LEAST_TRANSFER_NS = 100,
+    /* Fewer give no median, and a rank that lacked its CPU leaves one of them late. */
+    LEAST_MEETINGS = 3
 };
 
 #define UNPLACED INT64_MIN
@@ -123,6 +125,31 @@ static bool starts_below(const void *ties, size_t index, int64_t rank)
                  ? &(list).items[lower_bound((list).items, 0, (list).count, rank, starts_below)] \
                  : NULL;                                                                         \
          name && name < (list).items + (list).count && name->from == (rank); name++)
+
+/* Makes the member that came last the cause of the others' leaving. Messages can then overrule it.
+ */
+static void weaken_rare_meetings(clock_sample_list *samples, size_t rank_count)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < samples->count; i++)
+        count += samples->items[i].role == SAMPLE_OF_MEETING;
+    for (size_t first = 0, end; count < LEAST_MEETINGS * rank_count && first < samples->count;
+         first = end) {
+        struct clock_sample *shortest = &samples->items[first];
+
+        end = end_of_key(samples, first);
+        if (shortest->role != SAMPLE_OF_MEETING)
+            continue;
+        for (struct clock_sample *member = shortest; member < samples->items + end; member++) {
+            member->role = SAMPLE_OF_EFFECT;
+            if (member->end_ns - member->begin_ns < shortest->end_ns - shortest->begin_ns)
+                shortest = member;
+        }
+        shortest->role = SAMPLE_OF_CAUSE;
+    }
+    sort_samples(samples);
+}
 
 static void tie_meetings(struct solver *solver, const clock_sample_list *samples)
 {
@@ -319,6 +346,7 @@ void solve_clocks(clock_sample_list *samples, struct solved_clock *clocks, size_
         .moves = need_bytes(2 * count)};
 
     sort_samples(samples);
+    weaken_rare_meetings(samples, count);
     tie_meetings(&solver, samples);
     form_clusters(&solver);
     bind_clusters(&solver, samples);

@@ -17,7 +17,7 @@ struct solved_clock {
     int32_t root;      /* ranks that are tied together have the same */
 };
 
-/* These sort the samples, which are of all ranks. There is a clock for each rank. */
+/* These sort and may change the samples, which are of all ranks. There is a clock for each rank. */
 
 void solve_clocks(clock_sample_list *samples, struct solved_clock *clocks, size_t count);
 /* The shortest time from a cause on one rank to its effect on another, with the offsets added. It

@@ -120,11 +120,34 @@ void describe_archive_rank(const struct archive_definitions *definitions,
         add_thread(definitions, rank->threads.items[i], process);
 }
 
+/* EZTrace records neither the calls that synchronise a window, nor the collectives of a topology,
+ * nor which test succeeds. These are the signs that a rank has used them. */
+static bool may_wait_unseen(const struct process *process, const struct rank_findings *findings)
+{
+    bool has_topology = false, sends = false;
+
+    for (size_t i = 0; i < process->sites.count; i++) {
+        const struct site *site = &process->sites.items[i];
+        enum site_kind kind = site->meaning.kind;
+
+        if ((kind >= KIND_WINDOW_PUT && kind <= KIND_WINDOW_ACCUMULATE) ||
+            (kind == KIND_POLL && findings->unnamed_messages && !strstr(site->name, "probe")))
+            return true;
+        has_topology |= kind == KIND_CONSTRUCTOR &&
+                        (strstr(site->name, "Cart_create") || strcasestr(site->name, "graph"));
+        sends |= kind == KIND_SEND || kind == KIND_EXCHANGE;
+    }
+    return has_topology && !sends;
+}
+
 void state_findings(const struct archive_definitions *definitions,
                     const struct rank_findings *findings, struct process *process)
 {
     details_buffer *facts = &process->facts;
     const char *creator = definitions->creator;
+
+    bool hides_calls = findings->has_unshown_pause ||
+                       (definitions->is_of_eztrace && may_wait_unseen(process, findings));
 
     process->finished = !findings->has_unfinished_call;
     need_memory(
@@ -132,7 +155,8 @@ void state_findings(const struct archive_definitions *definitions,
                            creator && *creator          ? creator
                            : definitions->is_of_eztrace ? "EZTrace"
                                                         : "unknown") &&
-        (!findings->has_paused || details_add_integer(facts, "hides_calls", 1)) &&
+        (!definitions->is_of_eztrace || details_add_integer(facts, FEW_CALLS_FACT, 1)) &&
+        (!hides_calls || details_add_integer(facts, "hides_calls", 1)) &&
         (!findings->unnamed_messages ||
          details_add_integer(facts, UNNAMED_MESSAGES_FACT, (int64_t)findings->unnamed_messages)));
 }

@@ -48,9 +48,10 @@ void translate_switch(struct translation *translation, bool is_on)
 {
     struct event end = event_now(translation, EVENT_END);
 
-    translation->findings.has_paused |= !is_on;
-    if (translation->thread->open_calls || !process_calls(translation->process, LIBRARY_MPI))
+    if (translation->thread->open_calls || !process_calls(translation->process, LIBRARY_MPI)) {
+        translation->findings.has_unshown_pause |= !is_on && translation->thread->open_calls;
         return;
+    }
     end.tag = is_on;
     end.flags = EVENT_IS_MPI_TIME;
     add_measurement(translation,

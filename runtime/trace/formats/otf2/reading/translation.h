@@ -55,7 +55,7 @@ struct rank_findings {
     int64_t mpi_ns;
     struct clock_samples clock_samples;
     uint64_t receives, unnamed_messages, stray_leaves, samples, flushes;
-    bool has_unnamed_waits, has_paused, has_unfinished_call;
+    bool has_unnamed_waits, has_unshown_pause, has_unfinished_call;
 };
 
 struct translation {
