@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.build import HAS_OTF2, LIBRARIES, RANKWEAVE, SOURCE
-from support.jobs import messages_of, rankweave, run
+from support.jobs import finish, messages_of, rankweave, run, start
 from support.otf2_archives import meet_in_allreduce, stepping_job, with_otf2  # noqa: F401
 from support.queries import table
 
@@ -136,6 +136,22 @@ def test_a_failure_to_write_leaves_the_earlier_archive(anchor):
     assert result.stderr.startswith("rankweave: cannot write out.otf2: its files could not be")
     assert len(result.stderr.splitlines()) == 1 and all_files() == before
     assert table("count", "zones", "out.otf2", "--name", "solve") == [(80,)]
+
+
+def test_the_draft_of_a_killed_writer_is_removed_by_the_next(anchor):
+    rankweave("merge", stepping_job(meet_in_allreduce, steps=2000).write("long"), "-o", "long.rwv")
+    drafts = []
+    for _ in range(20):
+        writer = start([RANKWEAVE, "merge", "long.rwv", "-o", "out.otf2"])
+        while writer.poll() is None and not list(Path().glob(".rankweave-*")):
+            continue
+        writer.kill()
+        finish(writer, status=None)
+        if drafts := list(Path().glob(".rankweave-*")):
+            break
+    assert drafts
+    rankweave("merge", anchor, "-o", "other.otf2")
+    assert not list(Path().glob(".rankweave-*"))
 
 
 def test_a_job_refuses_to_write_an_archive():

@@ -1,6 +1,7 @@
 """Other tools' OTF2 archives, made up so that every value is known."""
 
 import json
+import os
 
 import pytest
 
@@ -147,7 +148,8 @@ def test_calls_without_records_are_not_judged(name):
 def test_every_command_reads_an_archive_by_any_of_its_names():
     anchor = stepping_job(meet_in_allreduce).write()
     smaller = stepping_job(meet_in_allreduce, size=3).write("smaller")
-    for name in (anchor, "archive", "archive/traces"):
+    os.symlink(anchor, "link.otf2")
+    for name in (anchor, "archive", "archive/traces", "link.otf2"):
         assert table("name count", "zones", name, "--name", "solve") == [("solve", 80)]
     assert json.loads(rankweave("info", anchor, "--json").stdout)["world_size"] == 4
     assert "solve" in rankweave("diff", anchor, anchor, "--a-ranks", 0, "--b-ranks", 2).stdout
@@ -248,6 +250,15 @@ def test_nonblocking_collectives_are_numbered_as_they_start():
         archive[rank].call("MPI_Waitall", 7 * US, 8 * US, *endings)
     calls = [call for call in merged(archive.write()).slices if call.name != "MPI_Waitall"]
     assert [call.args["collective"] for call in calls] == [0, 1, 2] * 2
+
+
+def test_a_constructor_that_only_some_call_is_not_counted():
+    archive = Archive(2)
+    ending = last("MpiCollectiveEnd", operation("create_handle"), WORLD, NONE, 0, 0)
+    archive[0].call("MPI_Comm_create_group", 0, US, first("MpiCollectiveBegin"), ending)
+    for thread in archive.threads:
+        thread.collective("Barrier", 2 * US, 3 * US)
+    assert [call.args["collective"] for call in merged(archive.write()).named("MPI_Barrier")] == [0, 0]
 
 
 def test_threads_belong_to_their_rank_and_share_its_requests():

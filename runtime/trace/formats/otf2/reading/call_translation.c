@@ -4,6 +4,8 @@
 #include "trace/formats/otf2/conventions/collective_operations.h"
 #include "trace/formats/otf2/reading/sender_guessing.h"
 
+#include <string.h>
+
 /* Sets the requests that our Leave lists apart from those of records, which we count from 1. */
 #define LISTED_REQUEST (UINT64_C(1) << 63)
 
@@ -69,6 +71,12 @@ static struct translated_request *close_request(struct translation *translation,
         return request;
     }
     return NULL;
+}
+
+static const char *name_of_region(const struct translation *translation,
+                                  const struct open_region *region)
+{
+    return translation->process->sites.items[region->begin.event.site].name;
 }
 
 static void imply(struct translation *translation, const struct event *event)
@@ -327,7 +335,9 @@ void translate_collective_end(struct translation *translation, const struct coll
     if (!thread->is_in_collective)
         translate_collective_begin(translation);
     thread->is_in_collective = false;
-    if (!collective.comm)
+    /* Only some members make this call, so counting it would put the others out of step. */
+    if (!collective.comm || (call && call->meaning.kind == KIND_CONSTRUCTOR &&
+                             strstr(name_of_region(translation, call), "create_group")))
         return;
     thread->collective.event.comm = collective.comm;
     clock_samples_take_collective(&translation->findings.clock_samples, translation->process,
@@ -461,8 +471,7 @@ void remember_call(struct translation *translation, const struct open_region *ca
     thread->probe.is_there =
         !call->has_content &&
         (kind == KIND_PROBE ||
-         (kind == KIND_POLL &&
-          strstr(translation->process->sites.items[call->begin.event.site].name, "probe")));
+         (kind == KIND_POLL && strstr(name_of_region(translation, call), "probe")));
     thread->probe.begin = call->begin;
     thread->probe.end = *end;
 }

@@ -251,12 +251,19 @@ static void recognise_extras(struct archive_definitions *definitions)
 static void check_anchor(struct archive_definitions *definitions, const char *anchor)
 {
     enum anchor_kind kind = anchor_kind_of(anchor);
+    char target[PATH_MAX];
 
     if (access(anchor, R_OK) != 0)
         give_up("%s", strerror(errno));
     if (kind == NO_ANCHOR)
         give_up("it is not the anchor file of an OTF2 archive");
-    if (!archive_paths_of(anchor, &definitions->paths))
+    bool is_named_well = archive_paths_of(anchor, &definitions->paths);
+
+    /* A link to the anchor alone leads to the rest too. */
+    if ((!is_named_well || access(definitions->paths.definitions, F_OK) != 0) &&
+        readlink(anchor, target, 1) > 0)
+        is_named_well = realpath(anchor, target) && archive_paths_of(target, &definitions->paths);
+    if (!is_named_well)
         give_up("the name of an anchor file must end in " OTF2_ENDING);
     definitions->is_ours = kind == OWN_ANCHOR;
 }

@@ -166,13 +166,13 @@ OTF2_RegionRef define_region(struct written_definitions *definitions, const stru
     struct meaning meaning = site_meaning(site);
     bool has_place = site && site->name && !meaning.library;
     const char *file = has_place ? site->file : meaning.library == LIBRARY_MPI ? "MPI" : "";
+    const char *text = site && site->name ? site->name : UNNAMED_SITE;
     uint32_t line = has_place ? site->line : 0, region;
 
     if (!is_new(&definitions->regions,
-                hash_add(hash_add_text(hash_of_description(site), file), line), site_name(site),
-                &region))
+                hash_add(hash_add_text(hash_of_description(site), file), line), text, &region))
         return region;
-    OTF2_StringRef name = define_string(definitions, site_name(site));
+    OTF2_StringRef name = define_string(definitions, text);
 
     need_success(OTF2_GlobalDefWriter_WriteRegion(
         definitions->writer, region, name, name, define_description(definitions, site),
