@@ -258,7 +258,10 @@ def test_a_constructor_that_only_some_call_is_not_counted():
     archive[0].call("MPI_Comm_create_group", 0, US, first("MpiCollectiveBegin"), ending)
     for thread in archive.threads:
         thread.collective("Barrier", 2 * US, 3 * US)
-    assert [call.args["collective"] for call in merged(archive.write()).named("MPI_Barrier")] == [0, 0]
+    assert [call.args["collective"] for call in merged(archive.write()).named("MPI_Barrier")] == [
+        0,
+        0,
+    ]
 
 
 def test_threads_belong_to_their_rank_and_share_its_requests():

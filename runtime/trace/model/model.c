@@ -118,20 +118,26 @@ int32_t group_place_of(const struct group *group, int32_t rank)
     return UNKNOWN;
 }
 
+static bool extend_run(struct rank_run *run, int32_t rank)
+{
+    if (run->first < 0 || rank < 0)
+        return false;
+    if (run->count == 1)
+        run->stride = rank - run->first;
+    if (rank != run->first + run->stride * run->count)
+        return false;
+    run->count++;
+    return true;
+}
+
 bool group_add_member(struct group *group, int32_t rank)
 {
-    struct rank_run *last =
-        group->runs.count ? &group->runs.items[group->runs.count - 1].ranks : NULL;
-    bool may_continue = last && last->first >= 0 && rank >= 0;
+    bool is_added =
+        (group->runs.count && extend_run(&group->runs.items[group->runs.count - 1].ranks, rank)) ||
+        ARRAY_PUSH(group->runs, (struct group_run){{rank, 1, 1}, group->size});
 
-    if (may_continue && last->count == 1)
-        last->stride = rank - last->first;
-    if (may_continue && rank == last->first + last->stride * last->count)
-        last->count++;
-    else if (!ARRAY_PUSH(group->runs, (struct group_run){{rank, 1, 1}, group->size}))
-        return false;
-    group->size++;
-    return true;
+    group->size += is_added;
+    return is_added;
 }
 
 static bool starts_by(const void *runs, size_t index, int64_t rank)

@@ -13,7 +13,7 @@ static const char file_ending[] = {2, 1};
 
 OTF2_Reader *archive_open(const struct archive_paths *paths)
 {
-    OTF2_FileSubstrate substrate;
+    OTF2_FileSubstrate substrate = OTF2_SUBSTRATE_UNDEFINED;
 
     worker_expect("the anchor file is damaged, or of a later release than libotf2 " OTF2_VERSION
                   " reads");

@@ -43,7 +43,8 @@ static bool read_rank(void *context, size_t index, size_t worker)
     struct process *process = &rank->translated.reader.process;
     struct event_file *file = reading->files[worker] = reading->files[worker] ?: event_file_new();
     struct translation translation = {&reading->definitions, &reading->ranks.items[process->rank],
-                                      process, file, .findings = {INT64_MAX, INT64_MIN}};
+                                      process, file,
+                                      .findings = {.first_ns = INT64_MAX, .last_ns = INT64_MIN}};
 
     describe_archive_rank(&reading->definitions, translation.rank, process);
     translation.threads = need_bytes(process->threads.count * sizeof *translation.threads);
