@@ -13,8 +13,9 @@
 #define COMM_PROPERTY OWN_PREFIX "comm" /* and its number: its id and its kind */
 #define FACT_PROPERTY OWN_PREFIX "fact::"
 #define METADATA_PROPERTY OWN_PREFIX "metadata::"
-#define CHILD_PROPERTY OWN_PREFIX "child" /* and its number: lines of pid, name, labels, pid text \
-                                           */
+/* And its number. The value has a line each for the pid, the name, the labels and the pid's text.
+ */
+#define CHILD_PROPERTY OWN_PREFIX "child"
 /* Before a key whose value is JSON, in a property or an attribute. */
 #define JSON_MARK "json::"
 

@@ -336,7 +336,7 @@ void translate_collective_end(struct translation *translation, const struct coll
         translate_collective_begin(translation);
     thread->is_in_collective = false;
     /* Only some members make this call, so counting it would put the others out of step. */
-    if (!collective.comm || (call && call->meaning.kind == KIND_CONSTRUCTOR &&
+    if (!collective.comm || (call && part->operation == OTF2_COLLECTIVE_OP_CREATE_HANDLE &&
                              strstr(name_of_region(translation, call), "create_group")))
         return;
     thread->collective.event.comm = collective.comm;
