@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.build import RANKWEAVE, SOURCE, lammps_melt, program
+from support.build import RANKWEAVE, SANITIZE, SOURCE, lammps_melt, program
 from support.jobs import mpirun, rankweave, under_rankweave
 from support.otf2_archives import otf2, printed, printed_records, with_otf2  # noqa: F401
 from support.queries import query, table
@@ -85,6 +85,7 @@ def replayed_messages(anchor):
     return Counter((*channel[:3], size) for channel, sizes in sent.items() for size in sizes)
 
 
+@pytest.mark.skipif(SANITIZE != "", reason="under ASan, LAMMPS hangs in p11-kit's destructor")
 def test_lammps_is_valid_for_other_tools_and_comes_back():
     melt = lammps_melt()
     script = melt[2].read_text()
