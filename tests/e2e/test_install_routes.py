@@ -33,7 +33,7 @@ pytestmark = [
 QUICK = ["-DCMAKE_BUILD_TYPE=None", "-DRANKWEAVE_WERROR=ON", f"-DMPI_C_COMPILER={MPICC}"]
 QUICK += ["-DRANKWEAVE_FIND_MPIS=OFF"]
 GENERATOR = {"CMAKE_GENERATOR": "Ninja"} if shutil.which("ninja") else {}
-OPTIONAL = ["MPI", "ISAL", "LIBDW", "CUDA", "NVTX", "NCCL"]
+OPTIONAL = ["MPI", "ISAL", "LIBDW", "OTF2", "CUDA", "NVTX", "NCCL"]
 
 SCRIPT = """
 import sys, rankweave

@@ -104,6 +104,42 @@ const struct group *process_group(const struct process *process, uint32_t group)
                : NULL;
 }
 
+int32_t group_place_of(const struct group *group, int32_t rank)
+{
+    for (size_t i = 0; group && i < group->runs.count; i++) {
+        const struct group_run *run = &group->runs.items[i];
+        int64_t distance = (int64_t)rank - run->ranks.first;
+        int64_t steps = run->ranks.stride ? distance / run->ranks.stride : 0;
+
+        if (run->ranks.first >= 0 && steps >= 0 && steps < run->ranks.count &&
+            steps * run->ranks.stride == distance)
+            return run->start + (int32_t)steps;
+    }
+    return UNKNOWN;
+}
+
+static bool extend_run(struct rank_run *run, int32_t rank)
+{
+    if (run->first < 0 || rank < 0)
+        return false;
+    if (run->count == 1)
+        run->stride = rank - run->first;
+    if (rank != run->first + run->stride * run->count)
+        return false;
+    run->count++;
+    return true;
+}
+
+bool group_add_member(struct group *group, int32_t rank)
+{
+    bool is_added =
+        (group->runs.count && extend_run(&group->runs.items[group->runs.count - 1].ranks, rank)) ||
+        ARRAY_PUSH(group->runs, (struct group_run){{rank, 1, 1}, group->size});
+
+    group->size += is_added;
+    return is_added;
+}
+
 static bool starts_by(const void *runs, size_t index, int64_t rank)
 {
     return ((const struct group_run *)runs)[index].start <= rank;

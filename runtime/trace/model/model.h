@@ -54,11 +54,13 @@ enum event_flags {
     EVENT_HIDDEN = 1 << 5,       /* send, receive: only keeps the order of messages */
     EVENT_STANDS_ALONE = 1 << 6, /* send: one of possibly many that its call starts */
     EVENT_PARTITIONED = 1 << 7,  /* send, receive: matches only its like */
-    EVENT_UNSEEN = 1 << 8,       /* receive: freed while open, so its message may come much later */
-    EVENT_HAS_ARROW = 1 << 9,    /* receive: `flow` names its send */
-    EVENT_ESTIMATED = 1 << 10,   /* end: its begin is a guess; await: NCCL has only enqueued it */
-    EVENT_NUMBERED = 1 << 11,    /* send, receive, until matched: `number` is set */
-    EVENT_CLIPPED = 1 << 12, /* end: the slice reaches out of the time range that was asked for */
+    /* receive: freed while open, so its message may come much later; send, until it is matched: it
+     * is known to have no receive */
+    EVENT_UNSEEN = 1 << 8,
+    EVENT_HAS_ARROW = 1 << 9,  /* receive: `flow` names its send */
+    EVENT_ESTIMATED = 1 << 10, /* end: its begin is a guess; await: NCCL has only enqueued it */
+    EVENT_NUMBERED = 1 << 11,  /* send, receive, until matched: `number` is set */
+    EVENT_CLIPPED = 1 << 12,   /* end: the slice reaches out of the time range that was asked for */
     EVENT_HAS_DETAILS = 1 << 13, /* end, and instant to unordered: `details` is set */
     /* barrier: on GPUs, so no member ends long after another. An exit has its length in
      * `estimated_ns`. */
@@ -89,6 +91,13 @@ enum off_cpu_part {
 #define PIECE_TO_FACT "piece_to_ns"
 /* True if the job itself made the piece, since its spools were too large to gather. */
 #define SHORTENED_FACT "is_shortened"
+/* The name of the tool that recorded the calls, if we did not. It may have left out their partners.
+ */
+#define OTHER_TRACER_FACT "recorded_by"
+/* How many of its sends and receives that tool has left without an envelope. */
+#define UNNAMED_MESSAGES_FACT "unnamed_messages"
+/* True if that tool knows no calls on windows, files or neighbourhoods. */
+#define FEW_CALLS_FACT "knows_few_calls"
 
 enum {
     UNKNOWN = -1,
@@ -324,6 +333,11 @@ struct group {
     bool lacks_members; /* NCCL's, until nccl/members.h has found them */
 };
 
+/* The group rank of a world rank, or UNKNOWN. It takes NULL too. */
+int32_t group_place_of(const struct group *group, int32_t rank);
+/* False when memory runs out. */
+MUST_CHECK bool group_add_member(struct group *group, int32_t rank);
+
 /* A communicator, a window or a file. Its groups are indexes, or 0 if they are not known. */
 struct comm {
     uint64_t id; /* 0 if the definition is lost */
@@ -385,10 +399,12 @@ struct process {
     struct calibration calibration;
     struct calibration newest_calibration; /* its own, with the freshest wall-clock time */
     ARRAY(struct marker) markers;
-    uint64_t first_ticks; /* both 0 if there are no events */
+    bool has_aligned_times; /* though they are not final; its outcome says how well */
+    uint64_t first_ticks;   /* both 0 if there are no events */
     uint64_t last_ticks;
     uint64_t stop_ticks; /* when a thread first found its spool full, or 0 */
     bool has_unordered_events;
+    bool knows_unpaired_messages; /* from its outcome; the partners that were hidden are gone now */
     bool overwrites_events;
     bool has_wrapped;       /* its oldest events are overwritten */
     uint64_t kept_ticks;    /* from when on it has all; 0 if that is `first_ticks` */
