@@ -10,13 +10,13 @@
 
 #include <stdbool.h>
 
-/* For a program that is linked to MPI, before it runs. */
-void bindings_correct_at_start(void);
-
-/* For the files that have been loaded since the last call. The MPI must have been found. */
+/* For the files that have been loaded since the last call. Call it at load time too. */
 void bindings_correct(void);
 
-/* Whether that has anything to do. */
+/* For all files again, once the MPI has been found. */
+void bindings_correct_all(void);
+
+/* Whether bindings_correct() has anything to do. */
 bool bindings_have_grown(void);
 
 #endif

@@ -74,7 +74,7 @@ static void choose(void *hint)
     if (!module)
         mpi_stage = STAGE_UNTRACED;
     __atomic_store_n(&chosen, module, __ATOMIC_RELEASE);
-    bindings_correct();
+    bindings_correct_all();
     for (int function = 0; function < FUNCTION_COUNT; function++)
         for (int entry = 0; entry < ENTRY_COUNT; entry++)
             __atomic_store_n(&jump_targets[function][entry], (*targets)[function][entry],

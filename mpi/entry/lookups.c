@@ -75,12 +75,17 @@ static void answer_lookup(void *context)
 
     if (!symbol || was_forked || !function_named(lookup->name, &function, &entry))
         return;
-    /* We must not seem to be a function that the process lacks. This fails with its reason. */
-    if (is_own_symbol(symbol) && !look_up_for_caller(lookup->name, lookup->caller)) {
-        lookup->answer = look_up(RTLD_NEXT, lookup->name);
-        return;
-    }
-    if (!is_own_symbol(symbol) && lookup->handle != RTLD_DEFAULT) {
+    if (is_own_symbol(symbol)) {
+        void *own = look_up_for_caller(lookup->name, lookup->caller);
+
+        /* We must not seem to be a function that the process lacks. This fails with its reason. */
+        if (!own) {
+            lookup->answer = look_up(RTLD_NEXT, lookup->name);
+            return;
+        }
+        if (search_has_found() && own != (void *)found_mpi.next[function][entry])
+            lookup->answer = own;
+    } else if (lookup->handle != RTLD_DEFAULT) {
         choose_for_handle(lookup->handle);
         lookup->answer = stand_in_for(symbol, function, entry);
     }
@@ -119,8 +124,8 @@ EARLY any_function *target_of_dlsym(void *handle, const char *name)
 {
     if (handle == RTLD_NEXT)
         return (any_function *)next_dlsym();
-    /* Whoever loads a file looks something up in it before running its code. */
-    if (handle != RTLD_DEFAULT && !was_forked && search_has_found() && bindings_have_grown())
+    /* Whoever loads a file looks something up in it before calling it. */
+    if (handle != RTLD_DEFAULT && !was_forked && bindings_have_grown())
         call_on_own_stack(correct_bindings, NULL);
     return may_be_wrapped(name) ? (any_function *)look_up_mpi_name : (any_function *)next_dlsym();
 }

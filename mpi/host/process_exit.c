@@ -69,11 +69,7 @@ __attribute__((constructor)) static void load(void)
     pthread_atfork(NULL, NULL, stop_tracing_in_child);
     meeting_locate_program();
     at_exit_arrange(end_at_exit);
-    if (look_up(RTLD_NEXT, "PMPI_Init")) {
-        search_mpi(NULL);
-        bindings_correct_at_start();
-    }
-    dlerror();
+    bindings_correct();
     errno = saved_errno;
 }
 

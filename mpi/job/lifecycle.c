@@ -78,10 +78,14 @@ bool lifecycle_enter_init(enum function function, const void *frame)
         return false;
     /* Even a process that cannot record has to join the others' collectives. */
     session_start_for_mpi();
-    /* After a session, it is too late to tell the launcher that we are here. */
-    if (mpi_stage == STAGE_SESSIONS && session_identity()->settings.all_traced)
+    /* After a session it is too late to tell the launcher that we are here, so the other ranks do
+     * not count on us. Where they cannot ask it, --all-traced makes them. */
+    bool stays_apart = mpi_stage == STAGE_SESSIONS &&
+                       (!session_identity()->settings.all_traced || roll_call_is_possible());
+
+    if (mpi_stage == STAGE_SESSIONS && !stays_apart)
         meeting_cancel();
-    if (mpi_stage != STAGE_SESSIONS || session_identity()->settings.all_traced)
+    if (!stays_apart)
         mpi_stage = STAGE_RUNNING;
     call_enter_lifetime(function, frame);
     own_work_begin();

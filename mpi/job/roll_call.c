@@ -5,6 +5,7 @@
 #include "mpi/roll/pmix_roll.h"
 
 #include <stdint.h>
+#include <stdlib.h>
 
 enum {
     ROLL_TAG = 0
@@ -14,6 +15,11 @@ void roll_call_begin(void)
 {
     pmix_roll_begin();
     pmi_roll_begin();
+}
+
+bool roll_call_is_possible(void)
+{
+    return getenv("PMIX_NAMESPACE") || getenv("PMI_FD");
 }
 
 static void tell(int rank, enum roll_answer answer)

@@ -8,6 +8,9 @@
 /* A rank that is willing to communicate calls these around the real MPI_Init. The others count as
  * absent. All that get ROLL_PRESENT can rely on every rank getting it. */
 void roll_call_begin(void);
+
+/* Whether the launcher is one that can be asked. */
+bool roll_call_is_possible(void);
 enum roll_answer roll_call_end(bool has_started);
 
 /* Takes the rank off the roll, lest a later program of the same launch count it. A rank that

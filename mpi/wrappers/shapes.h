@@ -91,13 +91,21 @@ ALWAYS_INLINE uintptr_t handle_at(const void *pointer, size_t size)
     lifecycle_enter_finalize(__builtin_frame_address(0)); \
     return lifecycle_leave_finalize(PASS)
 
-#define START_SESSION(made)                                 \
-    if (sessions_job_enter_start())                         \
-        return sessions_job_leave_start(PASS, made);        \
-    ANY_DEPTH(call_enter(function), sessions_add(*(made))); \
-    return returned
+/* A thread may open or end one while another is still starting the job, and we trace nothing. */
+#define START_SESSION(made)                          \
+    if (sessions_job_enter_start())                  \
+        return sessions_job_leave_start(PASS, made); \
+    bool is_outermost = CLAIM;                       \
+    if (is_outermost)                                \
+        call_enter(function);                        \
+    int returned = CALL;                             \
+    if (returned == MPI_SUCCESS)                     \
+        sessions_add(*(made));                       \
+    return is_outermost ? call_leave(returned) : returned
 
-#define END_SESSION(session) FREE(call_enter(function), sessions_forget(HANDLE_AT(session)))
+#define END_SESSION(session)             \
+    sessions_forget(HANDLE_AT(session)); \
+    TIMED
 
 #define CONTROL(level)                                 \
     if (tracing() && ((level) == 0 || (level) == 1)) { \

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -108,17 +109,43 @@ def test_a_program_sees_only_the_functions_that_its_mpi_has(mpi, tracing):
         assert Trace(TRACE).counts()["MPI_Finalize"] == 1
 
 
-@pytest.mark.parametrize("when", ["early", "late"])
-@pytest.mark.parametrize("names", [("openmpi4", "mpich4"), ("mpich4", "openmpi4")], ids="-".join)
+# Open MPI 4 makes itself global, so that no other MPI can be loaded after it has started.
+@pytest.mark.parametrize(
+    ("names", "when"),
+    [("openmpi4 mpich4", "early"), ("mpich4 openmpi4", "early"), ("mpich4 openmpi4", "late")],
+)
 def test_a_second_mpi_in_the_process_keeps_its_own_calls(names, when, tracing):
     modules = [
         served(name).compile("linking/greeting.c", "-shared", "-fPIC", output=name)
-        for name in names
+        for name in names.split()
     ]
     result = run([*tracing, compile_with(CC, "any_mpi/two_modules.c", "-ldl"), when, *modules])
     assert result.stdout == "1 ranks, sum 0, single: 1\n" * 2
     assert Trace(TRACE).counts()["MPI_Sendrecv"] == 1
     assert sum("a second MPI" in message for message in messages_of(result)) == 1
+
+
+def test_an_mpi_that_is_global_leaves_an_earlier_private_one_alone(tracing):
+    first, second = (
+        served(name).compile("linking/greeting.c", "-shared", "-fPIC", output=name)
+        for name in ("mpich4", "openmpi4")
+    )
+    script = f"""from ctypes import *
+early = CDLL('{first}')
+CDLL('{second}', RTLD_GLOBAL).greet() or early.greet()"""
+    assert run([*tracing, sys.executable, "-c", script]).stdout == "1 ranks, sum 0, single: 1\n" * 2
+
+
+def test_constructors_keep_their_order(tracing):
+    mpi, needed = served("mpich4"), []
+    for part in (1, 2, 3):
+        flags = [f"-DPART={part}", "-shared", "-fPIC", "-Wl,--no-as-needed", *needed]
+        needed = [mpi.compile("any_mpi/constructors.c", *flags, output=f"part{part}.so")]
+    script = f"""from ctypes import *
+mpi = CDLL('{mpi.library()}')
+mpi.MPI_Init(None, None) or CDLL('{needed[0]}').barrier() or mpi.MPI_Finalize()"""
+    assert run([*tracing, sys.executable, "-c", script]).stdout == "first\nsecond\n"
+    assert Trace(TRACE).counts()["MPI_Barrier"] == 1
 
 
 def test_an_mpi_is_known_by_what_it_is_and_not_by_its_name(tracing):

@@ -19,6 +19,7 @@ static void show(void)
 
 int greet(void)
 {
+    show();
     MPI_Init(NULL, NULL);
     show();
     return MPI_Finalize();
@@ -26,6 +27,5 @@ int greet(void)
 
 int main(void)
 {
-    show();
     return greet();
 }
