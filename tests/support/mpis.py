@@ -43,6 +43,7 @@ class Mpi(NamedTuple):
             return [self.command("python")]
         # As from a wheel: built with the newest release, and asking an older one what it has.
         newest = MPIS[f"{self.interface}5"]
+        (original,) = newest.python()
         (package,) = newest.folder.glob("lib/python3.1?/site-packages/mpi4py")
         folder = Path("wheel").resolve()
         shutil.copytree(package, folder / "mpi4py")
@@ -50,7 +51,7 @@ class Mpi(NamedTuple):
         for part in ("bin", "lib"):
             (folder / part).mkdir()
         (folder / "lib" / newest.library().name).symlink_to(self.library())
-        python = shutil.copy(*newest.python(), folder / "bin")
+        python = shutil.copy(original, folder / "bin")
         return ["env", f"PYTHONHOME={newest.folder}", f"PYTHONPATH={folder}", python]
 
 
