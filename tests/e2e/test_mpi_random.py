@@ -34,7 +34,13 @@ def test_a_run_of_several_pipeline_windows():
 
 @pytest.mark.parametrize("seed", range(SEEDS // 2))
 def test_threads_that_recycle_each_others_handles(seed):
-    _, trace = traced(2, RANDOM, seed, 40 if IS_OPEN_MPI else 10, 3)
+    job = [MPIEXEC, "-n", 2, *under_rankweave(RANDOM, seed, 40 if IS_OPEN_MPI else 10, 3)]
+    result = run(job, status=None)
+    # Open MPI 4 has been seen to crash while it numbers communicators that threads make at once.
+    if result.returncode and "opal_progress" in result.stderr:
+        result = run(job)
+    assert result.returncode == 0, result.stderr
+    trace = Trace(TRACE)
     assert assert_arrows_are_true(trace) > 300
     assert not any("uncertain_order" in piece.args for piece in trace.slices)
 

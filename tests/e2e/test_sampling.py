@@ -172,7 +172,9 @@ def test_ranks_have_their_samples_on_the_timeline_in_every_format():
     assert {trace.rank_of(sample) for sample in slow} == {1} and len(slow) == about(100)
     assert_ranks_are_compact(trace)
     # Our own barrier in MPI_Finalize runs on our own stack, where the program's frames are not.
-    assert all(s.stack[0] == "rankweave_own_work" for s in trace.within("rankweave_own_work"))
+    # The first instructions there, which touch a fresh page, do not yet say that the stack ends.
+    own = [s for s in trace.within("rankweave_own_work") if s.stack[-1] != "rankweave_own_work"]
+    assert all(s.stack[0] == "rankweave_own_work" for s in own)
     programs = [s for s in trace.samples if s.stack[0] != "rankweave_own_work"]
     waiting = [s for s in programs if any("MPI_Barrier" in name for name in s.stack)]
     assert waiting and sum("main" in s.stack for s in waiting) > 0.9 * len(waiting)
