@@ -21,14 +21,9 @@ struct census {
     size_t files, mpis;
 };
 
-static bool is_ours(const loaded_file *file)
+static bool is_other_definer(const loaded_file *file, const char *name)
 {
-    return loaded_file_holds(file, &weak_seen);
-}
-
-static bool is_mpi(const loaded_file *file)
-{
-    return loaded_file_defines(file, "MPI_Init") && !is_ours(file);
+    return loaded_file_defines(file, name) && !loaded_file_holds(file, &weak_seen);
 }
 
 static int count_file(loaded_file *file, size_t size, void *context)
@@ -38,7 +33,7 @@ static int count_file(loaded_file *file, size_t size, void *context)
     (void)size;
     census->loads = file->dlpi_adds;
     census->files++;
-    census->mpis += is_mpi(file);
+    census->mpis += is_other_definer(file, "MPI_Init");
     return 0;
 }
 
@@ -66,7 +61,7 @@ static size_t files_before(const struct census *census, const load_count *seen)
 static int defines_it(loaded_file *file, size_t size, void *name)
 {
     (void)size;
-    return loaded_file_defines(file, name) && !is_ours(file);
+    return is_other_definer(file, name);
 }
 
 static bool clear_if_missing(const loaded_file *file, const struct binding *binding, void *unused)

@@ -44,8 +44,10 @@ static void explain_untraced(void *library)
 
 static const struct wrapper_module *load_wrappers(void)
 {
+    /* No tool wraps this function, so it shows where the library itself is. */
+    void *witness = look_up(found_mpi.scope, "PMPI_Get_library_version");
     /* It is never closed, so the addresses that we hold stay true. */
-    void *library = interface_open_library(look_up(found_mpi.scope, "PMPI_Get_library_version"));
+    void *library = witness ? open_file_at(witness) : NULL;
     const struct interface *interface = library ? interface_built_for(library) : NULL;
     const char *problem = NULL;
     char file[128];
@@ -108,11 +110,12 @@ struct first_call {
 static void direct_first_call(void *context)
 {
     struct first_call *call = context;
-    char name[128];
 
-    snprintf(name, sizeof name, "%s%s", call->entry == ENTRY_PMPI ? "P" : "",
-             function_names[call->function]);
     if (is_choosing) {
+        char name[128];
+
+        snprintf(name, sizeof name, "%s%s", call->entry == ENTRY_PMPI ? "P" : "",
+                 function_names[call->function]);
         call->target = next_for_caller(name, call->caller) ?: (any_function *)missing_function;
         return;
     }

@@ -136,8 +136,6 @@ bool search_has_found(void)
 
 void search_mpi(void *hint)
 {
-    if (has_found)
-        return;
     found_mpi.scope = find_scope(hint);
     found_mpi.witness = witness_in(found_mpi.scope);
     for (int function = 0; function < FUNCTION_COUNT; function++) {

@@ -20,8 +20,7 @@ extern struct found_mpi found_mpi;
 
 bool search_has_found(void);
 
-/* Only the first call searches. `hint` is a handle whose MPI to take if there is no global one, or
- * NULL. One thread at a time may call it. */
+/* Call it once. `hint` is a handle whose MPI to take if there is no global one, or NULL. */
 void search_mpi(void *hint);
 
 /* Returns an error. */

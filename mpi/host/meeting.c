@@ -4,9 +4,9 @@
 #include "record/error_stream.h"
 #include "record/export/kept_spools.h"
 #include "record/family.h"
+#include "record/session/module.h"
 #include "record/session/session.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
@@ -20,19 +20,6 @@
 struct attendance {
     int32_t arrived, left;
 };
-
-static char program[PATH_MAX];
-
-void meeting_locate_program(void)
-{
-    static char folder[PATH_MAX];
-    Dl_info self;
-
-    if (dladdr(program, &self) && realpath(self.dli_fname, folder)) {
-        path_to_parent(folder);
-        path_format(program, "%s/" PROGRAM_FROM_LIBRARY, folder);
-    }
-}
 
 /* NULL if there is no spool. */
 static const char *meeting_path(void)
@@ -125,7 +112,7 @@ static char **environment_for_command(void)
 /* tools/cli/conclude.h explains the command. */
 static bool conclude(int fd)
 {
-    static char folder[PATH_MAX];
+    static char folder[PATH_MAX], program[PATH_MAX];
     char *words[] = {
         program, "private-conclude", folder, (char *)session_identity()->launcher.run, "", NULL};
     char **variables = environment_for_command();
@@ -139,7 +126,8 @@ static bool conclude(int fd)
         posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
     else
         posix_spawn_file_actions_adddup2(&actions, error_stream_now(), STDERR_FILENO);
-    bool has_run = variables && lseek(fd, sizeof(struct attendance), SEEK_SET) > 0 &&
+    bool has_run = variables && path_format(program, "%s" PROGRAM_FROM_LIBRARY, module_folder()) &&
+                   lseek(fd, sizeof(struct attendance), SEEK_SET) > 0 &&
                    posix_spawn(&child, program, &actions, NULL, words, variables) == 0;
     while (has_run && waitpid(child, NULL, 0) < 0 && errno == EINTR)
         continue;

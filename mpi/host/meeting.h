@@ -6,9 +6,6 @@
 
 #include "base/compiler.h"
 
-/* Call at load time. */
-void meeting_locate_program(void);
-
 void meeting_arrive(void) PRIVATE_EXPORT(meeting_arrive);
 
 /* For a job that will gather after all. */

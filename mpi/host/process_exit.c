@@ -67,7 +67,6 @@ __attribute__((constructor)) static void load(void)
 
     session_arm();
     pthread_atfork(NULL, NULL, stop_tracing_in_child);
-    meeting_locate_program();
     at_exit_arrange(end_at_exit);
     bindings_correct();
     errno = saved_errno;

@@ -22,14 +22,6 @@ const char *interface_title(enum interface_kind kind)
     return titles[kind];
 }
 
-void *interface_open_library(const void *witness)
-{
-    Dl_info place;
-
-    return witness && dladdr(witness, &place) ? dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
-                                              : NULL;
-}
-
 enum interface_kind interface_kind_of(void *library)
 {
     int (*ask_abi)(int *, int *) = (int (*)(int *, int *))dlsym(library, "PMPI_Abi_get_version");

@@ -25,10 +25,6 @@ extern const struct interface built_interfaces[];
 /* As in "the interface of Open MPI". */
 const char *interface_title(enum interface_kind kind);
 
-/* A handle of the file that defines `witness`, which is an MPI's PMPI_Get_library_version. No tool
- * wraps that function, so it shows where the library itself is. NULL on failure. */
-void *interface_open_library(const void *witness);
-
 /* By what the library has and says. It passes no handle, and works before MPI_Init. */
 enum interface_kind interface_kind_of(void *library);
 

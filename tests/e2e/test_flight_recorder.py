@@ -1,7 +1,6 @@
 """`rankweave status` on the dumps of PyTorch's flight recorder."""
 
 import json
-import os
 import pickle
 import shlex
 import sys
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.build import SOURCE, lacking
+from support.build import SOURCE, TOOLS, lacking
 from support.foreign import kineto_trace, write
 from support.jobs import finish, messages_of, rankweave, run, start
 
@@ -185,8 +184,7 @@ def test_bad_input(name, content, words):
 
 
 def test_a_real_gloo_job():
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    pytorch = cache / "rankweave-ci" / "pytorch"
+    pytorch = TOOLS / "pytorch"
     if not (pytorch / "ready").exists():
         lacking(f"conda-forge's pytorch-cpu in {pytorch}")
     command = [pytorch / "bin" / "python", SOURCE / "tests/programs/flight_recorder/hang.py"]

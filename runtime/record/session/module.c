@@ -9,7 +9,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-static char module_folder[PATH_MAX]; /* with its slash, or "" */
+static char own_folder[PATH_MAX];
 static const struct gather_module *loaded;
 
 /* At load time, since our own path may be relative to a folder that the program will leave. */
@@ -20,11 +20,16 @@ __attribute__((constructor)) static void locate_module(void)
     int saved_errno = errno;
     Dl_info self;
 
-    if (dladdr(module_folder, &self) && realpath(self.dli_fname, folder)) {
+    if (dladdr(own_folder, &self) && realpath(self.dli_fname, folder)) {
         path_to_parent(folder);
-        path_format(module_folder, "%s/", folder);
+        path_format(own_folder, "%s/", folder);
     }
     errno = saved_errno;
+}
+
+const char *module_folder(void)
+{
+    return own_folder;
 }
 
 /* A module may load further libraries, so even one that is there already is of no use. */
@@ -44,7 +49,7 @@ const void *module_find(const char *file, const char *entry, const char **proble
     if (!can_load(problem))
         return NULL;
     void *library =
-        dlopen(path_format(path, "%s%s", module_folder, file) ? path : file, RTLD_NOW | RTLD_LOCAL);
+        dlopen(path_format(path, "%s%s", own_folder, file) ? path : file, RTLD_NOW | RTLD_LOCAL);
     const void *module = library ? dlsym(library, entry) : NULL;
     if (!module) {
         *problem = dlerror() ?: OUT_OF_MEMORY;

@@ -10,6 +10,8 @@
  * calls this before. */
 MUST_CHECK const struct gather_module *module_load(const char **problem)
     PRIVATE_EXPORT(module_load);
+/* Where our libraries are, with its slash, or "". */
+const char *module_folder(void) PRIVATE_EXPORT(module_folder);
 /* Loads another module from our folder. */
 MUST_CHECK const void *module_find(const char *file, const char *entry, const char **problem)
     PRIVATE_EXPORT(module_find);
